@@ -1,0 +1,1 @@
+//! IK, retargeting, motion capture and procedural motion for gambol (internal: use the gambol crate).

@@ -1,0 +1,66 @@
+"""What the benchmark scripts share: paths, building, timing, and rows of the results table."""
+
+import json
+import os
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+SHARED = Path(os.environ.get("GAMBOL_SHARED", ROOT.parent / "shared")).resolve()
+
+
+@dataclass(frozen=True)
+class Run:
+    """One whole process, measured from outside."""
+
+    seconds: float
+    megabytes: float
+    stdout: str
+
+    def json(self) -> Any:
+        """The last line of its standard output."""
+        return json.loads(self.stdout.strip().splitlines()[-1])
+
+
+def run(command: Sequence[object]) -> Run:
+    """Run a command from the repository's root, and raise if it fails."""
+    words = [str(word) for word in command]
+    start = time.perf_counter()
+    with subprocess.Popen(words, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout is not None
+        stdout = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, words, stdout)
+    return Run(time.perf_counter() - start, usage.ru_maxrss / 1024, stdout)
+
+
+def gambol() -> Path:
+    """The release build of the command, built if need be."""
+    run(["cargo", "build", "--release", "--quiet"])
+    return Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release" / "gambol"
+
+
+def cargo_bench(crate: str, bench: str, *arguments: object) -> Any:
+    """The JSON on the last line that one of a crate's benchmarks prints."""
+    return run(["cargo", "bench", "--quiet", "-p", crate, "--bench", bench, "--", *arguments]).json()
+
+
+def best_seconds(work: Callable[[], object], repeats: int = 5) -> float:
+    """The shortest of several wall times."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def row(work: str, ours: str, peer: str, ratio: str) -> None:
+    """Print one row of the table."""
+    print(f"| {work} | {ours} | {peer} | {ratio} |", flush=True)

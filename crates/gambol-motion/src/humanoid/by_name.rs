@@ -1,0 +1,143 @@
+//! Finds limbs and fingers from their names.
+//!
+//! Conventions disagree: `Shoulder` is the collarbone or the upper arm, `Leg` the thigh or the shin,
+//! and `Foot` the ankle or the toes. So the unambiguous joints, elbows and knees, are found first, and
+//! their neighbours are chosen by where they stand in the tree.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use super::names::Name;
+use super::{Bone, Humanoid, Side};
+use crate::Rig;
+
+/// The names of the nodes that may belong to one body.
+pub(super) struct Names<'a> {
+    rig: &'a Rig<'a>,
+    entries: Vec<(usize, Name)>,
+}
+
+impl<'a> Names<'a> {
+    pub fn new(rig: &'a Rig<'a>, nodes: Range<usize>) -> Self {
+        let mut entries: Vec<(usize, Name)> = nodes.map(|node| (node, Name::parse(rig.name(node)))).collect();
+        if entries.iter().filter(|(_, name)| name.is_deform).count() >= 12 {
+            entries.retain(|(_, name)| name.is_deform);
+        }
+        Self { rig, entries }
+    }
+
+    pub fn of(&self, node: usize) -> Option<&Name> {
+        self.entries.binary_search_by_key(&node, |entry| entry.0).ok().map(|k| &self.entries[k].1)
+    }
+
+    pub fn is(&self, node: usize, side: Option<Side>, words: &[&str]) -> bool {
+        self.of(node).is_some_and(|name| words.iter().any(|word| name.is(side, word)))
+    }
+
+    /// The best of the `allowed` nodes: a joint, then the earliest word, then one that moves the mesh, then the highest.
+    pub fn best(&self, side: Option<Side>, words: &[&str], allowed: impl Fn(usize) -> bool) -> Option<usize> {
+        let matches = self.entries.iter().filter_map(|(node, name)| {
+            let rank = words.iter().position(|word| name.is(side, word)).filter(|_| allowed(*node))?;
+            Some((!self.rig.is_joint(*node), rank, !self.rig.deforms[*node], *node))
+        });
+        matches.min().map(|(.., node)| node)
+    }
+
+    /// The best ancestor of a node, or failing that the best joint outside its subtree.
+    fn above(&self, below: usize, side: Side, words: &[&str]) -> Option<usize> {
+        let outside = |node| self.rig.is_joint(node) && !self.rig.hierarchy.subtree(below).contains(&node);
+        self.best(Some(side), words, |node| self.rig.is_above(node, below))
+            .or_else(|| self.best(Some(side), words, outside))
+    }
+
+    /// The best descendant of a node, or failing that the best joint elsewhere: some rigs hang their feet from the root.
+    fn below(&self, above: usize, side: Side, words: &[&str]) -> Option<usize> {
+        let elsewhere = |node| self.rig.is_joint(node) && node != above && !self.rig.is_above(node, above);
+        self.best(Some(side), words, |node| self.rig.is_above(above, node))
+            .or_else(|| self.best(Some(side), words, elsewhere))
+    }
+
+    pub fn limbs(&self) -> Humanoid {
+        let mut body = Humanoid::default();
+        for side in Side::BOTH {
+            self.arm(side, &mut body);
+            self.leg(side, &mut body);
+        }
+        body
+    }
+
+    fn arm(&self, side: Side, body: &mut Humanoid) {
+        const UPPER: &[&str] = &["upperarm", "uparm", "armupper", "shldr", "humerus", "bicep", "arm", "shoulder"];
+        const LOWER: &[&str] = &["forearm", "lowerarm", "lowarm", "loarm", "armlower", "elbow", "radius"];
+        let Some(lower) = self.best(Some(side), LOWER, |_| true) else { return };
+        let upper = self.above(lower, side, UPPER);
+        let shoulder = upper.and_then(|upper| self.above(upper, side, &["clavicle", "collar", "shoulder", "scapula"]));
+        let hand = self.below(lower, side, &["wrist", "hand", "palm"]).or_else(|| self.continuation(lower));
+        body.set(Bone::Shoulder(side), shoulder);
+        body.set(Bone::UpperArm(side), upper);
+        body.set(Bone::LowerArm(side), Some(lower));
+        body.set(Bone::Hand(side), hand);
+        hand.into_iter().for_each(|hand| self.fingers(side, hand, body));
+    }
+
+    fn leg(&self, side: Side, body: &mut Humanoid) {
+        const UPPER: &[&str] = &["upperleg", "upleg", "legupper", "thigh", "femur", "leg", "hip"];
+        const LOWER: &[&str] = &["lowerleg", "lowleg", "loleg", "leglower", "shin", "calf", "knee", "tibia", "crus"];
+        let has_thigh = |lower| self.rig.lineage(lower).skip(1).any(|above| self.is(above, Some(side), UPPER));
+        let plain_leg = |node| !self.is(node, Some(side), &UPPER[..2]) && has_thigh(node);
+        let named = self.best(Some(side), LOWER, has_thigh).or_else(|| self.best(Some(side), &["leg"], plain_leg));
+        let Some(lower) = named.or_else(|| self.best(Some(side), LOWER, |_| true)) else { return };
+        let foot = self.below(lower, side, &["ankle", "foot"]).or_else(|| self.continuation(lower));
+        let toes = foot.and_then(|foot| {
+            let words = &["toebase", "toes", "toe", "ball", "foot"];
+            self.best(Some(side), words, |node| self.rig.is_above(foot, node)).or_else(|| self.continuation(foot))
+        });
+        body.set(Bone::UpperLeg(side), self.above(lower, side, UPPER));
+        body.set(Bone::LowerLeg(side), Some(lower));
+        body.set(Bone::Foot(side), foot);
+        body.set(Bone::Toes(side), toes);
+    }
+
+    /// The farthest child joint, for a limb whose last bone has no telling name.
+    fn continuation(&self, node: usize) -> Option<usize> {
+        let reach = |child: usize| self.rig.position(child).distance(self.rig.position(node));
+        let joints = self.rig.hierarchy.children(node).filter(|&child| self.rig.is_joint(child) && reach(child) > 0.0);
+        joints.max_by(|&a, &b| reach(a).total_cmp(&reach(b)))
+    }
+
+    fn fingers(&self, side: Side, hand: usize, body: &mut Humanoid) {
+        const WORDS: [&[&str]; 5] =
+            [&["thumb"], &["index"], &["middle", "mid"], &["ring"], &["pinky", "little", "pinkie"]];
+        let finger_of = |name: &Name| {
+            let numbered = name.number.as_ref().filter(|_| name.mentions("finger"));
+            let named = WORDS.iter().rposition(|words| words.iter().any(|word| name.mentions(word)));
+            named.or_else(|| Some(numbered?.chars().next()?.to_digit(5)? as usize))
+        };
+        let mut chains: [Vec<usize>; 5] = Default::default();
+        for (node, name) in self.entries.iter().filter(|(node, _)| self.rig.is_above(hand, *node)) {
+            // A thumb's metacarpal moves like a finger's first segment; the others lie still in the palm.
+            let is_thumb_base = name.mentions("thumb") && name.mentions("metacarpal");
+            let Some(chain) = finger_of(name).filter(|_| is_thumb_base || !name.is_helper).map(|k| &mut chains[k])
+            else {
+                continue;
+            };
+            if !name.mentions("in") && chain.last().is_none_or(|&last| self.rig.is_above(last, *node)) {
+                chain.push(*node);
+            }
+        }
+        for (finger, chain) in (0..).zip(&chains) {
+            (0..3).zip(chain).for_each(|(segment, &node)| body.set(Bone::Finger(side, finger, segment), Some(node)));
+        }
+    }
+
+    /// The head; in Rigify it is the last of the numbered spine bones.
+    pub fn head(&self, is_past_the_arms: impl Fn(usize) -> bool) -> Option<usize> {
+        let is_bone = |node| {
+            self.rig.is_joint(node) || self.rig.hierarchy.parent(node).is_some_and(|above| !self.rig.is_joint(above))
+        };
+        let in_trunk = |node| is_bone(node) && is_past_the_arms(node);
+        let spines = self.entries.iter().filter(|(node, name)| name.is(None, "spine") && in_trunk(*node));
+        self.best(None, &["head", "skull"], in_trunk)
+            .or_else(|| spines.map(|entry| entry.0).min_by_key(|&node| Reverse(node)))
+    }
+}

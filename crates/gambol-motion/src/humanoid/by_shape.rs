@@ -1,0 +1,180 @@
+//! Finds limbs from a skeleton's shape alone: two pairs of matching branches, the arms farther from
+//! the root than the legs, each cut into bones by how well they fit human proportions.
+
+use std::ops::Range;
+
+use glam::Vec3;
+
+use super::{Bone, Humanoid, Side};
+use crate::Rig;
+
+/// No limb has more joints than this, which also bounds the search along it.
+const LONGEST_LIMB: usize = 16;
+/// The longest children of a joint, and the longest pairs of all, that are considered.
+const CANDIDATES: usize = 12;
+
+/// A limb's parts as fractions of its two long bones together.
+struct Proportions {
+    /// From the body's middle to the limb's first joint.
+    half_width: f32,
+    /// Past the wrist or the ankle.
+    extremity: f32,
+}
+
+const ARM: Proportions = Proportions { half_width: 0.33, extremity: 0.22 };
+const LEG: Proportions = Proportions { half_width: 0.12, extremity: 0.2 };
+
+/// The joints that shape the body, with the longest way down from each.
+pub(super) struct Branches<'a> {
+    rig: &'a Rig<'a>,
+    nodes: Range<usize>,
+    /// Along the longest way down, and the child that it takes; `None` outside the body.
+    reach: Vec<Option<(f32, Option<usize>)>>,
+}
+
+#[derive(Clone, Copy)]
+struct Pair {
+    fork: usize,
+    tops: [usize; 2],
+    length: f32,
+}
+
+impl<'a> Branches<'a> {
+    pub fn new(rig: &'a Rig<'a>, nodes: Range<usize>) -> Self {
+        let is_skinned = nodes.clone().any(|node| rig.deforms[node]);
+        let counts = |node: usize| {
+            let is_tip =
+                rig.hierarchy.subtree(node).len() == 1 && rig.hierarchy.parent(node).is_some_and(|p| rig.deforms[p]);
+            rig.is_joint(node) && (!is_skinned || rig.deforms[node] || is_tip)
+        };
+        let mut branches = Self { rig, nodes: nodes.clone(), reach: vec![None; rig.hierarchy.len()] };
+        for node in nodes.rev() {
+            let longest = branches.children(node).first().map(|&(length, child)| (length, Some(child)));
+            branches.reach[node] = longest.or(counts(node).then_some((0.0, None)));
+        }
+        branches
+    }
+
+    /// The children that are part of the body, longest branch first.
+    pub fn children(&self, node: usize) -> Vec<(f32, usize)> {
+        let length = |child: usize| Some((self.reach[child]?.0 + self.distance(node, child), child));
+        let mut children: Vec<(f32, usize)> = self.rig.hierarchy.children(node).filter_map(length).collect();
+        children.sort_by(|a, b| b.0.total_cmp(&a.0));
+        children.truncate(CANDIDATES);
+        children
+    }
+
+    /// The longest way down from a node, starting with it.
+    pub fn chain(&self, top: usize) -> Vec<usize> {
+        std::iter::successors(Some(top), |&node| self.reach[node]?.1).take(LONGEST_LIMB).collect()
+    }
+
+    fn distance(&self, a: usize, b: usize) -> f32 {
+        self.rig.position(a).distance(self.rig.position(b))
+    }
+
+    fn pairs(&self) -> Vec<Pair> {
+        let mut pairs = Vec::new();
+        for fork in self.nodes.clone() {
+            let mut limbs = self.children(fork);
+            limbs.retain(|&(_, top)| self.chain(top).len() >= 3);
+            for (k, &(length, a)) in limbs.iter().enumerate() {
+                let size =
+                    |top: usize| self.rig.hierarchy.subtree(top).filter(|&node| self.reach[node].is_some()).count();
+                let alike = |&&(other, b): &&(f32, usize)| {
+                    other > 0.85 * length
+                        && self.chain(a).len().abs_diff(self.chain(b).len()) <= 1
+                        && size(a).abs_diff(size(b)) <= 3
+                };
+                pairs.extend(limbs[k + 1..].iter().filter(alike).map(|&(_, b)| Pair { fork, tops: [a, b], length }));
+            }
+        }
+        pairs.sort_by(|a, b| b.length.total_cmp(&a.length));
+        pairs.truncate(CANDIDATES);
+        pairs
+    }
+
+    /// Arms and legs, if the skeleton has two pairs of limbs with a trunk between them.
+    pub fn limbs(&self) -> Option<Humanoid> {
+        let pairs = self.pairs();
+        let fits = |legs: &Pair, arms: &Pair| {
+            let inside =
+                |pair: &Pair, node| pair.tops.iter().any(|&top| self.rig.hierarchy.subtree(top).contains(&node));
+            let trunk = self.distance(legs.fork, arms.fork);
+            let root = self.rig.common_ancestor(legs.fork, arms.fork);
+            !inside(legs, arms.fork)
+                && !inside(arms, legs.fork)
+                && trunk > 0.15 * legs.length
+                && arms.length > 0.3 * legs.length
+                && root.is_some_and(|root| self.distance(root, legs.fork) < self.distance(root, arms.fork))
+        };
+        let bodies =
+            pairs.iter().flat_map(|legs| pairs.iter().filter(|arms| fits(legs, arms)).map(move |arms| (legs, arms)));
+        let (legs, arms) = bodies.min_by(|a, b| (b.0.length + b.1.length).total_cmp(&(a.0.length + a.1.length)))?;
+        let (leg_joints, arm_joints) = (self.cut(legs, &LEG)?, self.cut(arms, &ARM)?);
+        let up = (self.rig.position(arms.fork) - self.rig.position(legs.fork)).normalize_or_zero();
+        let left = up.cross(self.forward(&leg_joints, up));
+        let mut body = Humanoid::default();
+        for (side, [_, upper, lower, foot, toes]) in self.sided(leg_joints, left) {
+            Bone::leg(side).into_iter().zip([upper, lower, foot]).for_each(|(bone, node)| body.set(bone, node));
+            body.set(Bone::Toes(side), toes);
+        }
+        for (side, [shoulder, upper, lower, hand, _]) in self.sided(arm_joints, left) {
+            Bone::arm(side).into_iter().zip([upper, lower, hand]).for_each(|(bone, node)| body.set(bone, node));
+            body.set(Bone::Shoulder(side), shoulder);
+        }
+        Some(body)
+    }
+
+    /// For each limb of a pair: the joint before it, its three joints, and the one after it.
+    fn cut(&self, pair: &Pair, ideal: &Proportions) -> Option<[Limb; 2]> {
+        let chains = pair.tops.map(|top| self.chain(top));
+        let count = chains[0].len().min(chains[1].len());
+        let span = |from: usize, to: usize| self.distance(chains[0][from], chains[0][to]);
+        let cuts = (0..count).flat_map(|a| (a + 1..count).flat_map(move |b| (b + 1..count).map(move |c| [a, b, c])));
+        let misfit = |[a, b, c]: [usize; 3]| {
+            let length = span(a, b) + span(b, c);
+            let width = self.distance(chains[0][a], chains[1][a]) / (2.0 * length) - ideal.half_width;
+            let extremity = span(c, chains[0].len() - 1) / length - ideal.extremity;
+            let balance = (span(a, b) - span(b, c)) / length - 0.03;
+            let lead = self.distance(pair.fork, chains[0][a]) / length - ideal.half_width;
+            // Fingers fan out at the wrist, or past it.
+            let fans = (a + 1..c).filter(|&k| {
+                self.children(chains[0][k]).iter().filter(|child| self.chain(child.1).len() > 1).count() > 2
+            });
+            // Of joints in one place the first carries the others.
+            let late = [a, b, c].iter().filter(|&&k| k > 0 && span(k - 1, k) < 1e-3 * length).count();
+            let penalties = 0.01 * (c - a - 2 + late) as f32 + fans.count() as f32;
+            width * width + 0.5 * lead * lead + extremity * extremity + 2.0 * balance * balance + penalties
+        };
+        let (_, [a, b, c]) = cuts
+            .map(|cut| (misfit(cut), cut))
+            .filter(|(misfit, _)| *misfit < 1.0)
+            .min_by(|a, b| a.0.total_cmp(&b.0))?;
+        Some(chains.map(|chain| {
+            [chain[..a].first(), chain.get(a), chain.get(b), chain.get(c), chain.get(c + 1)].map(|node| node.copied())
+        }))
+    }
+
+    /// Toes and knees point forwards. Where neither does, glTF's convention decides.
+    fn forward(&self, legs: &[Limb; 2], up: Vec3) -> Vec3 {
+        let cues = legs.iter().map(|leg| {
+            let [_, hip, knee, ankle, toes] = leg.map(|node| node.map(|node| self.rig.position(node)));
+            let (Some(hip), Some(knee), Some(ankle)) = (hip, knee, ankle) else { return Vec3::ZERO };
+            let cue = toes.map_or(Vec3::ZERO, |toes| toes - ankle) + (knee - hip).reject_from(ankle - hip);
+            cue / hip.distance(ankle)
+        });
+        (cues.sum::<Vec3>() + 0.01 * (Vec3::Z - Vec3::Y)).reject_from_normalized(up)
+    }
+
+    fn sided(&self, [a, b]: [Limb; 2], left: Vec3) -> [(Side, Limb); 2] {
+        let leftness = |limb: &Limb| limb[1].map_or(0.0, |node| self.rig.position(node).dot(left));
+        if leftness(&a) > leftness(&b) {
+            [(Side::Left, a), (Side::Right, b)]
+        } else {
+            [(Side::Left, b), (Side::Right, a)]
+        }
+    }
+}
+
+type Limb = [Option<usize>; 5];

@@ -1,0 +1,136 @@
+//! A graph seen as a skeleton: its flat hierarchy, its stored pose, and the pose that its skin was bound in.
+//!
+//! Nodes are named by their index in the [`Hierarchy`].
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use gambol_scene::{Graph, Hierarchy, Pose, Skin, Trs};
+use glam::{Affine3A, Mat3A, Vec3};
+
+#[derive(Clone, Debug)]
+pub struct Rig<'a> {
+    pub graph: &'a Graph,
+    pub hierarchy: Hierarchy,
+    /// As stored in the file, which may be any frame of an animation.
+    pub rest: Pose,
+    /// World transforms when the skin was bound, usually a T- or an A-pose; `rest` where there is no skin.
+    pub bind: Vec<Affine3A>,
+    /// Whether any vertex is weighted to each node.
+    pub deforms: Vec<bool>,
+}
+
+impl<'a> Rig<'a> {
+    pub fn new(graph: &'a Graph) -> Self {
+        let hierarchy = Hierarchy::new(graph);
+        let rest = hierarchy.rest_pose(graph);
+        let mut rig = Self { graph, bind: rest.worlds.clone(), deforms: vec![false; hierarchy.len()], hierarchy, rest };
+        rig.mark_deforming_joints();
+        let bind = rig.bind_pose();
+        if rig.has_rest_proportions(&bind) {
+            rig.bind = bind;
+        }
+        rig
+    }
+
+    pub fn name(&self, node: usize) -> &'a str {
+        &self.graph[self.hierarchy.ids()[node]].name
+    }
+
+    pub fn is_joint(&self, node: usize) -> bool {
+        self.deforms[node] || self.graph[self.hierarchy.ids()[node]].is_joint
+    }
+
+    /// Where a node is in the bind pose.
+    pub fn position(&self, node: usize) -> Vec3 {
+        self.bind[node].translation.into()
+    }
+
+    /// A node, its parent, and so on.
+    pub fn lineage(&self, node: usize) -> impl Iterator<Item = usize> + '_ {
+        std::iter::successors(Some(node), |&node| self.hierarchy.parent(node))
+    }
+
+    /// Whether `above` is a strict ancestor of `below`.
+    pub fn is_above(&self, above: usize, below: usize) -> bool {
+        above != below && self.hierarchy.subtree(above).contains(&below)
+    }
+
+    /// The lowest node whose subtree holds both.
+    pub fn common_ancestor(&self, a: usize, b: usize) -> Option<usize> {
+        self.lineage(a).find(|&above| self.hierarchy.subtree(above).contains(&b))
+    }
+
+    fn mark_deforming_joints(&mut self) {
+        for (_, node) in self.graph.iter() {
+            let (Some(model), Some(skin)) = (&node.model, &node.skin) else { continue };
+            let mut used = vec![false; skin.joints.len()];
+            for influences in model.parts().iter().filter_map(|part| part.geometry.influences.as_ref()) {
+                for (&joint, &weight) in influences.joints.iter().zip(&influences.weights) {
+                    if let Some(used) = used.get_mut(joint as usize) {
+                        *used |= weight > 0.0;
+                    }
+                }
+            }
+            for (&joint, _) in skin.joints.iter().zip(used).filter(|&(_, used)| used) {
+                self.hierarchy.index_of(joint).into_iter().for_each(|node| self.deforms[node] = true);
+            }
+        }
+    }
+
+    /// Each skin has a space of its own, so the largest is placed first and the others join on to it.
+    fn bind_pose(&self) -> Vec<Affine3A> {
+        let mut skins: Vec<&Arc<Skin>> = self.graph.iter().filter_map(|(_, node)| node.skin.as_ref()).collect();
+        skins.sort_by_key(|skin| Reverse(skin.joints.len()));
+        let mut known: Vec<Option<Affine3A>> = vec![None; self.hierarchy.len()];
+        for skin in skins {
+            let joints = skin.joints.iter().zip(&skin.joint_from_mesh);
+            let mut joints: Vec<(usize, Affine3A)> = joints
+                .filter_map(|(&id, &joint_from_mesh)| Some((self.hierarchy.index_of(id)?, joint_from_mesh)))
+                .filter(|(node, matrix)| {
+                    (self.deforms[*node] || *matrix != Affine3A::IDENTITY) && matrix.inverse().is_finite()
+                })
+                .collect();
+            joints.sort_by_key(|&(node, _)| (!self.deforms[node], node));
+            let shared = joints.iter().find_map(|&(node, joint_from_mesh)| Some(known[node]? * joint_from_mesh));
+            let own =
+                || joints.first().map(|&(node, joint_from_mesh)| squared_up(self.rest.worlds[node] * joint_from_mesh));
+            let Some(world_from_mesh) = shared.or_else(own) else { continue };
+            for (node, joint_from_mesh) in joints {
+                known[node].get_or_insert(world_from_mesh * joint_from_mesh.inverse());
+            }
+        }
+        let mut bind: Vec<Affine3A> = Vec::with_capacity(known.len());
+        for (node, known) in known.into_iter().enumerate() {
+            let parent = self.hierarchy.parent(node).map_or(Affine3A::IDENTITY, |parent| bind[parent]);
+            bind.push(known.unwrap_or_else(|| parent * self.rest.locals[node].matrix()));
+        }
+        bind
+    }
+
+    /// Inverse bind matrices may hold more than a pose, in which case they say nothing of the skeleton.
+    fn has_rest_proportions(&self, bind: &[Affine3A]) -> bool {
+        let bones = (0..bind.len()).filter(|&node| self.deforms[node]);
+        let votes = bones.filter_map(|node| Some((node, self.hierarchy.parent(node)?))).map(|(node, parent)| {
+            let length = |worlds: &[Affine3A]| worlds[node].translation.distance(worlds[parent].translation);
+            let (bound, stored) = (length(bind), length(&self.rest.worlds));
+            if (bound - stored).abs() <= 0.1 * stored { 1 } else { -1 }
+        });
+        votes.sum::<i64>() > 0
+    }
+}
+
+/// The signed coordinate axis nearest to a direction.
+pub(crate) fn nearest_axis(direction: Vec3) -> Vec3 {
+    let axis = direction.abs().max_position();
+    Vec3::AXES[axis] * direction[axis].signum()
+}
+
+/// The same transform, turned to the nearest arrangement of the coordinate axes.
+fn squared_up(transform: Affine3A) -> Affine3A {
+    let rotation = Trs::nearest(&transform).rotation;
+    let y = nearest_axis(rotation * Vec3::Y);
+    let x = nearest_axis((rotation * Vec3::X).reject_from_normalized(y));
+    let correction = Mat3A::from_cols(x.into(), y.into(), x.cross(y).into()) * Mat3A::from_quat(rotation.conjugate());
+    Affine3A { matrix3: correction * transform.matrix3, translation: transform.translation }
+}

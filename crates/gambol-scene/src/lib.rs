@@ -11,6 +11,7 @@ pub mod color;
 pub mod deform;
 mod diagnostic;
 mod environment;
+pub mod expr;
 mod geometry;
 mod graph;
 mod hierarchy;

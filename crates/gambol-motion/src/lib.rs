@@ -4,3 +4,11 @@ pub mod humanoid;
 mod rig;
 
 pub use rig::Rig;
+
+pub mod flock;
+mod obstacle;
+pub mod particles;
+mod random;
+
+pub use obstacle::Obstacle;
+pub use random::{Random, Span};

@@ -1,0 +1,202 @@
+//! Moves blocks of particles through one step, in one pass over their memory.
+//!
+//! The width is fixed and nothing is fused, so every SIMD level gives the same bits.
+
+use fearless_simd::f32x16;
+use fearless_simd::prelude::*;
+use glam::Vec3;
+
+use super::pool::{Block, LANES};
+use super::{Emitter, Particle, Turbulence};
+use crate::Obstacle;
+
+/// A slower impact than this, in metres a second, is resting or sliding and not a bounce.
+const GENTLEST_BOUNCE: f32 = 0.5;
+
+/// The exact motion under a steady acceleration and linear drag, over some span of time.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Glide {
+    /// The share of the velocity that is left.
+    keep: f32,
+    /// Distance for each unit of velocity, and velocity for each unit of acceleration.
+    coast: f32,
+    /// Distance for each unit of acceleration.
+    fall: f32,
+}
+
+impl Glide {
+    pub fn new(drag: f32, seconds: f32) -> Self {
+        let x = drag * seconds;
+        let bend = if x.abs() < 0.1 { 0.5 - x * (1.0 / 6.0 - x / 24.0) } else { (libm::expm1f(-x) + x) / (x * x) };
+        let coast = seconds * (1.0 - x * bend);
+        Self { keep: 1.0 - drag * coast, coast, fall: seconds * seconds * bend }
+    }
+
+    pub fn carry(&self, particle: &mut Particle, emitter: &Emitter) {
+        let acceleration = emitter.gravity + emitter.wind * emitter.drag;
+        particle.position += particle.velocity * self.coast + acceleration * self.fall;
+        particle.velocity = particle.velocity * self.keep + acceleration * self.coast;
+    }
+}
+
+/// What befell the particles of some blocks, by their indices in the pool.
+#[derive(Debug, Default)]
+pub(super) struct Outcome {
+    pub died: Vec<u32>,
+    pub bounced: Vec<u32>,
+}
+
+pub(super) struct Forces<'a> {
+    pub emitter: &'a Emitter,
+    pub obstacles: &'a [Obstacle],
+    pub seconds: f32,
+    /// Seconds since the emitter began.
+    pub clock: f64,
+}
+
+impl Forces<'_> {
+    /// Steps the blocks whose first particle has the index `first`, of a pool that holds `len`.
+    #[inline(always)]
+    pub fn apply<S: Simd>(&self, simd: S, blocks: &mut [Block], first: usize, len: usize) -> Outcome {
+        let emitter = self.emitter;
+        let glide = Glide::new(emitter.drag, self.seconds);
+        let steady = emitter.gravity + emitter.wind * emitter.drag;
+        let eddies = emitter.turbulence.map(|turbulence| Eddies::new(turbulence, self.clock));
+        let mut outcome = Outcome::default();
+        for (number, block) in blocks.iter_mut().enumerate() {
+            let first = first + number * LANES;
+            let (mut position, mut velocity) = (load(simd, &block.position), load(simd, &block.velocity));
+            let swirl = match &eddies {
+                Some(eddies) => eddies.at(position),
+                None => [f32x16::splat(simd, 0.0); 3],
+            };
+            for k in 0..3 {
+                let acceleration = swirl[k] + steady[k];
+                position[k] += velocity[k] * glide.coast + acceleration * glide.fall;
+                // The last two terms cancel, and flush what drag leaves before it turns subnormal and slow.
+                velocity[k] = velocity[k] * glide.keep + acceleration * glide.coast + 1e-18 - 1e-18;
+            }
+            let mut bounced = match emitter.floor {
+                Some(floor) => self.meet_floor(simd, floor, &mut position, &mut velocity),
+                None => 0,
+            };
+            for k in 0..3 {
+                position[k].store_array(&mut block.position[k]);
+                velocity[k].store_array(&mut block.velocity[k]);
+            }
+            for obstacle in self.obstacles {
+                let (center, reach) = (obstacle.center, obstacle.reach());
+                let [x, y, z] = [position[0] - center.x, position[1] - center.y, position[2] - center.z];
+                for lane in lanes((x * x + y * y + z * z).simd_lt(reach * reach).to_bitmask()) {
+                    bounced |= u64::from(self.meet_obstacle(obstacle, block, lane)) << lane;
+                }
+            }
+            let age = f32x16::load_array(simd, block.age) + self.seconds;
+            age.store_array(&mut block.age);
+            let died = age.simd_ge(f32x16::load_array(simd, block.life)).to_bitmask();
+            let living = (1 << (len - first).min(LANES)) - 1;
+            lanes(died & living).for_each(|lane| outcome.died.push((first + lane) as u32));
+            lanes(bounced & living).for_each(|lane| outcome.bounced.push((first + lane) as u32));
+        }
+        outcome
+    }
+
+    /// Returns a bit for each lane that bounced.
+    #[inline(always)]
+    fn meet_floor<S: Simd>(
+        &self,
+        simd: S,
+        floor: f32,
+        position: &mut [f32x16<S>; 3],
+        velocity: &mut [f32x16<S>; 3],
+    ) -> u64 {
+        let Emitter { restitution, friction, .. } = *self.emitter;
+        let hit = position[1].simd_lt(floor) & velocity[1].simd_lt(0.0);
+        if !hit.any_true() {
+            return 0;
+        }
+        let (zero, one) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 1.0));
+        let hard = hit & velocity[1].simd_lt(-GENTLEST_BOUNCE);
+        let rebound = hard.select(f32x16::splat(simd, restitution), zero);
+        let sliding = (velocity[0] * velocity[0] + velocity[2] * velocity[2]).sqrt() + 1e-9;
+        let grip = one + velocity[1] * (rebound + 1.0) * friction / sliding;
+        let grip = hit.select(grip.simd_gt(0.0).select(grip, zero), one);
+        position[1] = hit.select(-(position[1] - floor) * rebound + floor, position[1]);
+        *velocity = [velocity[0] * grip, hit.select(-velocity[1] * rebound, velocity[1]), velocity[2] * grip];
+        hard.to_bitmask()
+    }
+
+    /// Returns whether the particle bounced.
+    fn meet_obstacle(&self, obstacle: &Obstacle, block: &mut Block, lane: usize) -> bool {
+        let mut particle = block.get(lane);
+        let (distance, outward) = obstacle.distance(particle.position);
+        if distance >= 0.0 {
+            return false;
+        }
+        let closing = (-particle.velocity.dot(outward)).max(0.0);
+        let impulse = closing * if closing > GENTLEST_BOUNCE { 1.0 + self.emitter.restitution } else { 1.0 };
+        let sliding = particle.velocity.reject_from_normalized(outward);
+        particle.position -= outward * distance;
+        particle.velocity += outward * impulse - sliding.clamp_length_max(self.emitter.friction * impulse);
+        block.set(lane, &particle);
+        closing > GENTLEST_BOUNCE
+    }
+}
+
+/// A sum of shear waves, each pushing across the way it varies, so that the sum has no divergence.
+struct Eddies {
+    /// For each wave: turns a metre, the acceleration at a crest, and its phase in turns.
+    waves: [(Vec3, Vec3, f32); 6],
+}
+
+impl Eddies {
+    /// Unrelated directions and lengths, so that no lattice shows.
+    const WAVES: [[f32; 3]; 6] = [
+        [0.21, 0.43, 0.14],
+        [-0.37, 0.19, 0.41],
+        [0.47, -0.23, 0.33],
+        [-0.31, 0.83, -0.52],
+        [0.91, 0.37, -0.61],
+        [0.29, -0.67, -1.13],
+    ];
+
+    fn new(Turbulence { strength, scale }: Turbulence, clock: f64) -> Self {
+        let turnover = f64::from((strength / scale).sqrt()) * 0.15;
+        let waves = std::array::from_fn(|k| {
+            let [wave, other] = [k, (k + 1) % 6].map(|k| Vec3::from_array(Self::WAVES[k]));
+            let phase = (clock * turnover * (1.0 + 0.37 * k as f64) + 0.618 * k as f64).fract();
+            (wave / scale, wave.cross(other).normalize() * (0.58 * strength), phase as f32)
+        });
+        Self { waves }
+    }
+
+    #[inline(always)]
+    fn at<S: Simd>(&self, [x, y, z]: [f32x16<S>; 3]) -> [f32x16<S>; 3] {
+        let mut sum = [f32x16::splat(x.simd, 0.0); 3];
+        for (wave, push, phase) in &self.waves {
+            let turns = x * wave.x + y * wave.y + z * wave.z + *phase;
+            let turns = turns - turns.round_ties_even();
+            // Two parabolas stand in for a sine.
+            let height = turns * (turns.abs() * -16.0 + 8.0);
+            for k in 0..3 {
+                sum[k] += height * push[k];
+            }
+        }
+        sum
+    }
+}
+
+#[inline(always)]
+fn load<S: Simd>(simd: S, [x, y, z]: &[[f32; LANES]; 3]) -> [f32x16<S>; 3] {
+    [f32x16::load_array_ref(simd, x), f32x16::load_array_ref(simd, y), f32x16::load_array_ref(simd, z)]
+}
+
+/// The numbers of the bits that are set.
+#[inline(always)]
+fn lanes(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (bits != 0).then_some(bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lane
+    })
+}

@@ -5,6 +5,7 @@
 use std::fmt;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use glam::Affine3A;
 
@@ -112,9 +113,26 @@ pub struct Graph {
     links: Vec<Links>,
     roots: Ends,
     free: Vec<u32>,
+    lineage: Lineage,
+}
+
+/// A number that each new graph draws afresh, and that its clones keep.
+#[derive(Clone, Copy, Debug)]
+struct Lineage(u32);
+
+impl Default for Lineage {
+    fn default() -> Self {
+        static NEXT: AtomicU32 = AtomicU32::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
 }
 
 impl Graph {
+    /// Tells this graph and its clones from all others. It varies between runs, so no result may depend on it.
+    pub fn lineage(&self) -> u32 {
+        self.lineage.0
+    }
+
     pub fn len(&self) -> usize {
         self.nodes.len() - self.free.len()
     }

@@ -3,9 +3,12 @@
 #![warn(missing_docs)]
 
 mod error;
+mod math;
+mod paths;
 mod scene;
 mod stage;
 
 pub use error::{Error, Message, Result};
-pub use scene::Scene;
+pub use math::{Bounds, Direction, EulerOrder, Normal, Point, Rotation, Transform, Vector};
+pub use scene::{NodeId, Scene};
 pub use stage::{Player, Stage};

@@ -1,6 +1,9 @@
 //! The editable scene.
 
+mod node_id;
+
 use gambol_scene::Diagnostic;
+pub use node_id::NodeId;
 
 use crate::{Message, Result};
 

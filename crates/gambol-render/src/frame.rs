@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use gambol_scene::deform::Deformation;
+use gambol_scene::deformer::Warp;
 use gambol_scene::{Camera, Environment, Light, Model, Skinning};
 use glam::{Affine3A, Vec3, Vec4};
 
@@ -17,6 +18,9 @@ pub struct Draw {
     /// Its joints, in [`Frame::palettes`]; empty without a skin.
     pub palette: Range<usize>,
     pub skinning: Skinning,
+    /// Moves its vertices once they are in the world, perhaps out of the model's bounds. A model that
+    /// has one holds no instances.
+    pub warp: Option<Arc<Warp>>,
     /// Multiplies the colour and opacity of its materials.
     pub tint: Vec4,
     pub casts_shadow: bool,
@@ -30,6 +34,7 @@ impl Draw {
             weights: 0..0,
             palette: 0..0,
             skinning: Skinning::Linear,
+            warp: None,
             tint: Vec4::ONE,
             casts_shadow: true,
         }
@@ -105,12 +110,13 @@ impl Frame {
     }
 
     /// How the parts of a draw's own model reach the world.
-    pub fn deformation(&self, draw: &Draw) -> Deformation<'_> {
+    pub fn deformation<'a>(&'a self, draw: &'a Draw) -> Deformation<'a> {
         Deformation {
             world_from_mesh: draw.world_from_model,
             weights: &self.weights[draw.weights.clone()],
             palette: &self.palettes[draw.palette.clone()],
             skinning: draw.skinning,
+            warp: draw.warp.as_deref(),
         }
     }
 

@@ -1,8 +1,9 @@
-//! Morphing and skinning, one vertex at a time. This is the definition, which the renderer's wide
+//! Morphing, skinning and warping, in that order. This is the definition, which the renderer's wide
 //! version is tested against.
 
 use glam::{Affine3A, Mat3A, Quat, Vec3, Vec4};
 
+use crate::deformer::Warp;
 use crate::{Geometry, Hierarchy, Pose, Skin, Skinning, Trs, normal_matrix};
 
 /// Appends `world_from_mesh` for each joint of a skin. A joint that was removed stays at the origin.
@@ -54,22 +55,44 @@ pub struct Deformation<'a> {
     /// From [`extend_palette`]; empty without a skin.
     pub palette: &'a [Affine3A],
     pub skinning: Skinning,
+    /// Acts last, on vertices that are already in the world.
+    pub warp: Option<&'a Warp>,
 }
 
 impl Deformation<'_> {
     pub fn rigid(world_from_mesh: Affine3A) -> Self {
-        Self { world_from_mesh, weights: &[], palette: &[], skinning: Skinning::Linear }
+        Self { world_from_mesh, weights: &[], palette: &[], skinning: Skinning::Linear, warp: None }
     }
 
     /// Each vertex's position in the world.
     pub fn positions<'a>(&'a self, geometry: &'a Geometry) -> impl Iterator<Item = Vec3> + 'a {
+        let mut skinned = self.skinned_positions(geometry);
+        let warped = self.warp.map(|warp| {
+            let mut positions: Vec<Vec3> = skinned.by_ref().collect();
+            warp.apply(&mut positions, &mut []);
+            positions
+        });
+        warped.unwrap_or_default().into_iter().chain(skinned)
+    }
+
+    /// Each vertex's unit normal in the world; none if the geometry has none.
+    pub fn normals<'a>(&'a self, geometry: &'a Geometry) -> impl Iterator<Item = Vec3> + 'a {
+        let mut skinned = self.skinned_normals(geometry);
+        let warped = self.warp.map(|warp| {
+            let mut normals: Vec<Vec3> = skinned.by_ref().collect();
+            warp.apply(&mut self.skinned_positions(geometry).collect::<Vec<_>>(), &mut normals);
+            normals
+        });
+        warped.unwrap_or_default().into_iter().chain(skinned)
+    }
+
+    fn skinned_positions<'a>(&'a self, geometry: &'a Geometry) -> impl Iterator<Item = Vec3> + 'a {
         self.transforms(geometry).zip(&geometry.positions).enumerate().map(|(vertex, (transform, &position))| {
             transform.transform_point3(position + self.offset(geometry.morphs.iter().map(|m| &m.positions), vertex))
         })
     }
 
-    /// Each vertex's unit normal in the world; none if the geometry has none.
-    pub fn normals<'a>(&'a self, geometry: &'a Geometry) -> impl Iterator<Item = Vec3> + 'a {
+    fn skinned_normals<'a>(&'a self, geometry: &'a Geometry) -> impl Iterator<Item = Vec3> + 'a {
         self.transforms(geometry).zip(&geometry.normals).enumerate().map(|(vertex, (transform, &normal))| {
             let normal = normal + self.offset(geometry.morphs.iter().map(|m| &m.normals), vertex);
             (normal_matrix(&transform.matrix3) * normal).normalize_or_zero()

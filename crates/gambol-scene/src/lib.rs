@@ -9,6 +9,7 @@ mod camera;
 mod clip;
 pub mod color;
 pub mod deform;
+pub mod deformer;
 mod diagnostic;
 mod environment;
 pub mod expr;

@@ -59,7 +59,9 @@ fn main() -> std::io::Result<()> {
     let mut flock = boids(100_000);
     let small = flock_step(&mut flock);
     if let Some(path) = std::env::args().skip(1).find(|argument| !argument.starts_with("--")) {
-        let numbers = flock.members().iter().flat_map(|member| member.position.to_array());
+        let mut members = flock.members().to_vec();
+        members.sort_by_key(|member| member.id);
+        let numbers = members.iter().flat_map(|member| member.position.to_array());
         std::fs::write(path, numbers.flat_map(f32::to_le_bytes).collect::<Vec<u8>>())?;
     }
     let large = flock_step(&mut boids(1_000_000));

@@ -10,39 +10,38 @@ use gambol_scene::Aabb;
 use glam::Vec3;
 use rayon::prelude::*;
 
-const CELLS_PER_RADIUS: [f32; 3] = [4.0, 1.0, 1.0];
+const CELLS_PER_RADIUS: [usize; 3] = [4, 1, 1];
 
-/// Cell numbers are clamped to this, so that their differences cannot overflow.
-const FURTHEST_CELL: f32 = 5e8;
-
+/// In double precision, so that one far point does not blur the cells of the rest.
 #[derive(Clone, Copy, Debug, Default)]
 struct Axis {
-    origin: f32,
-    cells_per_metre: f32,
-    count: i32,
+    origin: f64,
+    cells_per_metre: f64,
+    count: usize,
     folded: bool,
-    /// The search radius, with room for rounding.
-    reach: f32,
 }
 
 impl Axis {
-    /// Never falls as the coordinate rises, which is what makes the search exact.
     #[inline(always)]
-    fn unfolded(&self, coordinate: f32) -> i32 {
-        ((coordinate - self.origin) * self.cells_per_metre).clamp(-FURTHEST_CELL, FURTHEST_CELL).floor() as i32
+    fn cell(&self, coordinate: f32) -> usize {
+        let cell = ((f64::from(coordinate) - self.origin) * self.cells_per_metre) as i64;
+        (if cell < self.count as i64 { cell.max(0) } else { cell % self.count as i64 }) as usize
     }
 
+    /// The cells within `margin` of those from `first` to `last`, as two ranges because they may fold.
     #[inline(always)]
-    fn fold(&self, cell: i32) -> usize {
-        if self.folded { cell.rem_euclid(self.count) as usize } else { cell.clamp(0, self.count - 1) as usize }
-    }
-
-    /// The first cell within reach of a coordinate, and how many there are; they may run past the end and fold.
-    #[inline(always)]
-    fn near(&self, coordinate: f32) -> (usize, usize) {
-        let (low, high) = (self.unfolded(coordinate - self.reach), self.unfolded(coordinate + self.reach));
-        let first = self.fold(low);
-        (first, if self.folded { (high - low + 1).min(self.count) as usize } else { self.fold(high) + 1 - first })
+    fn around(&self, first: usize, last: usize, margin: usize) -> [Range<usize>; 2] {
+        let end = last + margin + 1;
+        let plain = first.saturating_sub(margin)..end.min(self.count);
+        if !self.folded || plain.len() == end + margin - first {
+            [plain, 0..0]
+        } else if end + margin - first >= self.count {
+            [0..self.count, 0..0]
+        } else if first < margin {
+            [plain, self.count + first - margin..self.count]
+        } else {
+            [plain, 0..end - self.count]
+        }
     }
 }
 
@@ -69,13 +68,13 @@ impl Grid {
         let axes = self.axes;
         let cell_of = |item: &T| {
             let point = position(item);
-            (0..3).rev().fold(0, |cell, k| cell * axes[k].count as usize + axes[k].fold(axes[k].unfolded(point[k])))
+            (0..3).rev().fold(0, |cell, k| cell * axes[k].count + axes[k].cell(point[k]))
         };
         items.par_iter().with_min_len(4096).map(|item| cell_of(item) as u32).collect_into_vec(&mut self.cells);
 
         // A counting sort. Counts go in two places late, so that placing the items leaves the starts behind.
         self.starts.clear();
-        self.starts.resize(axes.iter().map(|axis| axis.count as usize).product::<usize>() + 2, 0);
+        self.starts.resize(axes.iter().map(|axis| axis.count).product::<usize>() + 2, 0);
         self.cells.iter().for_each(|&cell| self.starts[cell as usize + 2] += 1);
         let mut total = 0;
         for start in &mut self.starts {
@@ -95,50 +94,49 @@ impl Grid {
         &self.order
     }
 
-    /// Replaces `runs` with ranges of sorted items that hold, once each, all those within the radius of a point.
+    /// Takes as many of the sorted items in `places` as lie in one row with the first, and returns how many.
+    /// `runs` becomes ranges of sorted items that hold, once each, all those within the radius of any taken.
     #[inline(always)]
-    pub fn runs_near(&self, point: Vec3, runs: &mut Vec<Range<u32>>) {
-        let [columns, rows, layers] = self.axes.map(|axis| axis.count as usize);
-        let (column, width) = self.axes[0].near(point.x);
-        let (row, height) = self.axes[1].near(point.y);
-        let (layer, depth) = self.axes[2].near(point.z);
-        let wrapped = |cell: usize, count: usize| if cell < count { cell } else { cell - count };
+    pub fn gather_row(&self, places: Range<usize>, runs: &mut Vec<Range<usize>>) -> usize {
+        let [columns, rows, layers] = self.axes;
+        let cell_at = |place: usize| self.cells[self.order[place] as usize] as usize;
+        let first = cell_at(places.start);
+        let row = first / columns.count;
+        let end = places.end.min(self.starts[(row + 1) * columns.count] as usize);
+        let spans = columns.around(first % columns.count, cell_at(end - 1) % columns.count, CELLS_PER_RADIUS[0]);
+        let (y, z) = (row % rows.count, row / rows.count);
         runs.clear();
-        for z in layer..layer + depth {
-            for y in row..row + height {
-                let base = (wrapped(z, layers) * rows + wrapped(y, rows)) * columns;
-                runs.push(self.starts[base + column]..self.starts[base + columns.min(column + width)]);
-                if column + width > columns {
-                    runs.push(self.starts[base]..self.starts[base + column + width - columns]);
+        for z in layers.around(z, z, CELLS_PER_RADIUS[2]).into_iter().flatten() {
+            for y in rows.around(y, y, CELLS_PER_RADIUS[1]).into_iter().flatten() {
+                let starts = &self.starts[(z * rows.count + y) * columns.count..];
+                for span in spans.iter().filter(|span| !span.is_empty()) {
+                    runs.push(starts[span.start] as usize..starts[span.end] as usize);
                 }
             }
         }
+        end - places.start
     }
 }
 
 /// Chooses axes with at most `budget` cells between them.
 fn lay_out(extent: Aabb, radius: f32, periodic: bool, budget: usize) -> [Axis; 3] {
-    let size = extent.size();
+    let size = extent.max.as_dvec3() - extent.min.as_dvec3();
     let mut axes: [Axis; 3] = std::array::from_fn(|k| {
-        let cells_per_metre = CELLS_PER_RADIUS[k] / radius;
-        let whole_cells = (size[k] * cells_per_metre).min(FURTHEST_CELL) as i32;
-        let rounding = if periodic { 1e-6 * (extent.min[k].abs() + extent.max[k].abs()) } else { 0.0 };
-        Axis {
-            origin: extent.min[k],
-            cells_per_metre,
-            count: if periodic { whole_cells.max(1) } else { whole_cells + 1 },
-            folded: periodic,
-            reach: radius * 1.000_01 + rounding,
-        }
+        // Cells are a little large, so that no rounding of a distance reaches past them.
+        let slack = 1e-5 * radius + if periodic { 1e-6 * (extent.min[k].abs() + extent.max[k].abs()) } else { 0.0 };
+        let cells_per_metre = CELLS_PER_RADIUS[k] as f64 / f64::from(radius + slack);
+        let whole_cells = ((size[k] * cells_per_metre) as u32) as usize;
+        let count = if periodic { whole_cells.max(1) } else { whole_cells + 1 };
+        Axis { origin: extent.min[k].into(), cells_per_metre, count, folded: periodic }
     });
-    while axes.iter().map(|axis| f64::from(axis.count)).product::<f64>() > budget as f64 {
-        let longest = Vec3::from_array([0, 1, 2].map(|k| (axes[k].count - 1) as f32 / CELLS_PER_RADIUS[k]));
-        let axis = &mut axes[longest.max_position()];
-        (axis.count, axis.folded) = ((axis.count + 1) / 2, true);
+    while axes.iter().map(|axis| axis.count as f64).product::<f64>() > budget as f64 {
+        let lengths = Vec3::from_array([0, 1, 2].map(|k| (axes[k].count - 1) as f32 / CELLS_PER_RADIUS[k] as f32));
+        let longest = &mut axes[lengths.max_position()];
+        (longest.count, longest.folded) = (longest.count.div_ceil(2), true);
     }
     if periodic {
         for (axis, period) in axes.iter_mut().zip(size.to_array()) {
-            axis.cells_per_metre = if period > 0.0 { axis.count as f32 / period } else { 0.0 };
+            axis.cells_per_metre = if period > 0.0 { axis.count as f64 / period } else { 0.0 };
         }
     }
     axes

@@ -11,18 +11,18 @@ mod steering;
 #[cfg(test)]
 mod tests;
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Level, dispatch};
 use gambol_scene::Aabb;
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
 use grid::Grid;
 pub use member::{Member, Placement};
-use neighbors::{Columns, Neighborhood, Search};
+use neighbors::{Columns, Search};
 pub use rules::{Bounds, Gait, Leader, Rules, Surroundings, Threat};
 use steering::Step;
 
-const CHUNK: usize = 1024;
+const CHUNK: usize = 512;
 
 /// Memory that steps reuse. It carries nothing from one to the next, so a copy starts empty.
 #[derive(Debug, Default)]
@@ -98,12 +98,14 @@ impl Flock {
         };
         let mut next = std::mem::take(&mut self.scratch.next);
         next.resize(self.members.len(), Member::default());
-        next.par_chunks_mut(CHUNK).zip(self.scratch.grid.order().par_chunks(CHUNK)).for_each(|(next, order)| {
-            dispatch!(level, simd => {
-                for ((next, &index), near) in next.iter_mut().zip(order).zip(self.neighborhoods(simd, &search, order)) {
-                    *next = step.advance(&self.members[index as usize], &near);
-                }
-            });
+        let Scratch { grid, columns, .. } = &self.scratch;
+        next.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, next)| {
+            let places = chunk * CHUNK..chunk * CHUNK + next.len();
+            for (next, &index) in next.iter_mut().zip(&grid.order()[places.clone()]) {
+                *next = self.members[index as usize];
+            }
+            let neighborhoods = dispatch!(level, simd => search.over(simd, grid, columns, places));
+            step.advance(next, &neighborhoods);
         });
         self.scratch.next = std::mem::replace(&mut self.members, next);
         self.age += f64::from(seconds);
@@ -123,16 +125,5 @@ impl Flock {
         columns.gather(&self.members, grid.order());
         let search = Search { radius: rules.radius, spacing: rules.spacing, period: cell.map(Aabb::size) };
         (search, (sum / self.members.len().max(1) as f64).as_vec3())
-    }
-
-    #[inline(always)]
-    fn neighborhoods<S: Simd>(&self, simd: S, search: &Search, indices: &[u32]) -> Vec<Neighborhood> {
-        let (mut runs, mut found) = (Vec::new(), Vec::with_capacity(indices.len()));
-        for &index in indices {
-            let member = &self.members[index as usize];
-            self.scratch.grid.runs_near(member.position, &mut runs);
-            found.push(search.around(simd, member, &self.scratch.columns, &runs));
-        }
-        found
     }
 }

@@ -1,15 +1,16 @@
-//! Sums over each member's exact neighbours, sixteen candidates at a time.
+//! Sums over each member's exact neighbours, for sixteen members of a row at a time.
 //!
 //! The width is fixed and nothing is fused, so every SIMD level gives the same bits.
 
 use std::ops::Range;
 
+use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, mask32x16};
 use glam::Vec3;
 use rayon::prelude::*;
 
 use super::Member;
+use super::grid::Grid;
 
 const LANES: usize = 16;
 
@@ -18,6 +19,11 @@ const LANES: usize = 16;
 pub(super) struct Columns([Vec<f32>; 6]);
 
 impl Columns {
+    #[inline(always)]
+    fn vector(&self, first_column: usize, place: usize) -> Vec3 {
+        Vec3::from_array([0, 1, 2].map(|k| self.0[first_column + k][place]))
+    }
+
     pub fn gather(&mut self, members: &[Member], order: &[u32]) {
         const CHUNK: usize = 4096;
         self.0.iter_mut().for_each(|column| column.resize(order.len() + LANES, 0.0));
@@ -58,51 +64,110 @@ impl Search {
     /// Keeps the push finite, in units of the spacing squared.
     const SOFTENING: f32 = 0.02;
 
+    /// The neighbourhoods of the members at some places in the sorted order.
     #[inline(always)]
-    pub fn around<S: Simd>(&self, simd: S, member: &Member, columns: &Columns, runs: &[Range<u32>]) -> Neighborhood {
-        let zero = f32x16::splat(simd, 0.0);
-        let (mut offsets, mut velocities, mut push) = ([zero; 3], [zero; 3], [zero; 3]);
-        let (mut count, mut touching) = (0, 0);
-        let per_spacing_squared = 1.0 / (self.spacing * self.spacing);
-        for run in runs {
-            let mut first = run.start as usize;
-            while first < run.end as usize {
-                let lanes = first..first + LANES;
-                let mut offset = [zero; 3];
-                for (k, offset) in offset.iter_mut().enumerate() {
-                    *offset = f32x16::from_slice(simd, &columns.0[k][lanes.clone()]) - member.position[k];
-                    if let Some(period) = self.period {
-                        *offset -= (*offset / period[k].max(f32::MIN_POSITIVE)).round_ties_even() * period[k];
-                    }
-                }
-                let squared = offset[0] * offset[0] + offset[1] * offset[1] + offset[2] * offset[2];
-                let in_run = mask32x16::from_bitmask(simd, (1 << (run.end as usize - first).min(LANES)) - 1);
-                let near = squared.simd_lt(self.radius * self.radius) & in_run;
-                let relative = squared * per_spacing_squared;
-                let overlap = (f32x16::splat(simd, 1.0) - relative).max(zero);
-                let strength = near.select(overlap * overlap / (relative + Self::SOFTENING), zero);
-                for k in 0..3 {
-                    offsets[k] += near.select(offset[k], zero);
-                    velocities[k] += near.select(f32x16::from_slice(simd, &columns.0[3 + k][lanes.clone()]), zero);
-                    push[k] -= offset[k] * strength;
-                }
-                count += near.to_bitmask().count_ones();
-                touching += (relative.simd_lt(1e-4) & in_run).to_bitmask().count_ones();
-                first += LANES;
+    pub fn over<S: Simd>(&self, simd: S, grid: &Grid, columns: &Columns, places: Range<usize>) -> Vec<Neighborhood> {
+        let (mut runs, mut crowding, mut found) = (Vec::new(), Vec::new(), Vec::with_capacity(places.len()));
+        while found.len() < places.len() {
+            let first = places.start + found.len();
+            let taken = grid.gather_row(first..places.end.min(first + LANES), &mut runs);
+            crowding.resize(crowding.len().max(runs.iter().map(Range::len).sum()), 0);
+            let group = Group { simd, search: self, columns, first };
+            let (sums, crowders) = match self.period {
+                Some(_) => group.survey::<true>(&runs, &mut crowding),
+                None => group.survey::<false>(&runs, &mut crowding),
+            };
+            let (push, touching) = group.push(&crowding[..crowders]);
+            let vector = |vectors: &[f32x16<S>], lane: usize| Vec3::from_array([0, 1, 2].map(|k| vectors[k][lane]));
+            for lane in 0..taken {
+                // Each member has met itself along the way.
+                found.push(Neighborhood {
+                    count: (sums[6][lane] as u32).saturating_sub(1),
+                    offsets: vector(&sums, lane),
+                    velocities: vector(&sums[3..], lane) - columns.vector(3, first + lane),
+                    push: vector(&push, lane),
+                    coincident: touching[lane] > 1.0,
+                });
             }
         }
-        // The member has met itself along the way.
-        Neighborhood {
-            count: count.saturating_sub(1),
-            offsets: total(offsets),
-            velocities: total(velocities) - member.velocity,
-            push: total(push) / self.spacing,
-            coincident: touching > 1,
-        }
+        found
     }
 }
 
+/// The sixteen members from `first` on, one in each lane. Only those in the first one's row get true sums.
+struct Group<'a, S: Simd> {
+    simd: S,
+    search: &'a Search,
+    columns: &'a Columns,
+    first: usize,
+}
+
+impl<S: Simd> Group<'_, S> {
+    /// The sums of offsets (three), velocities (three) and ones over each member's neighbours. The few
+    /// candidates that are within the spacing of any member are listed in `crowding`, and counted.
+    #[inline(always)]
+    fn survey<const PERIODIC: bool>(&self, runs: &[Range<usize>], crowding: &mut [u32]) -> ([f32x16<S>; 7], usize) {
+        let Search { radius, spacing, period } = *self.search;
+        let (own, period) = (self.positions(), period.filter(|_| PERIODIC));
+        let (mut sums, mut crowders) = ([f32x16::splat(self.simd, 0.0); 7], 0);
+        for run in runs {
+            let [x, y, z, u, v, w] = self.columns.0.each_ref().map(|column| &column[run.clone()]);
+            for k in 0..x.len() {
+                let ([dx, dy, dz], squared) = offsets(own, Vec3::new(x[k], y[k], z[k]), period);
+                let near = squared.simd_lt(radius * radius);
+                let [a, b, c, d, e, f, count] = sums;
+                sums = [
+                    near.select(a + dx, a),
+                    near.select(b + dy, b),
+                    near.select(c + dz, c),
+                    near.select(d + u[k], d),
+                    near.select(e + v[k], e),
+                    near.select(f + w[k], f),
+                    near.select(count + 1.0, count),
+                ];
+                crowding[crowders] = (run.start + k) as u32;
+                crowders += usize::from(squared.simd_lt(spacing * spacing).any_true());
+            }
+        }
+        (sums, crowders)
+    }
+
+    /// Each member's push, and how many touch it.
+    #[inline(always)]
+    fn push(&self, crowding: &[u32]) -> ([f32x16<S>; 3], f32x16<S>) {
+        let Search { spacing, period, .. } = *self.search;
+        let (own, zero) = (self.positions(), f32x16::splat(self.simd, 0.0));
+        let (mut push, mut touching) = ([zero; 3], zero);
+        for &place in crowding {
+            let (offset, squared) = offsets(own, self.columns.vector(0, place as usize), period);
+            let relative = squared * (1.0 / (spacing * spacing));
+            let overlap = -relative + 1.0;
+            let strength = overlap * overlap / ((relative + Search::SOFTENING) * spacing);
+            let strength = relative.simd_lt(1.0).select(strength, zero);
+            for k in 0..3 {
+                push[k] -= offset[k] * strength;
+            }
+            touching = relative.simd_lt(1e-4).select(touching + 1.0, touching);
+        }
+        (push, touching)
+    }
+
+    #[inline(always)]
+    fn positions(&self) -> [f32x16<S>; 3] {
+        let [x, y, z] = [0, 1, 2].map(|k| &self.columns.0[k][self.first..self.first + LANES]);
+        [f32x16::from_slice(self.simd, x), f32x16::from_slice(self.simd, y), f32x16::from_slice(self.simd, z)]
+    }
+}
+
+/// From each of sixteen points to another, by the shortest way, and the squares of the distances.
 #[inline(always)]
-fn total<S: Simd>([x, y, z]: [f32x16<S>; 3]) -> Vec3 {
-    Vec3::new(x.reduce_sum(), y.reduce_sum(), z.reduce_sum())
+fn offsets<S: Simd>(mut points: [f32x16<S>; 3], other: Vec3, period: Option<Vec3>) -> ([f32x16<S>; 3], f32x16<S>) {
+    for (k, offset) in points.iter_mut().enumerate() {
+        *offset = f32x16::splat(offset.simd, other[k]) - *offset;
+        if let Some(period) = period {
+            *offset -= (*offset / period[k].max(1e-20)).round_ties_even() * period[k];
+        }
+    }
+    let [x, y, z] = points;
+    (points, x * x + y * y + z * z)
 }

@@ -36,46 +36,62 @@ pub(super) struct Step<'a> {
 }
 
 impl Step<'_> {
-    #[inline(always)]
-    pub fn advance(&self, member: &Member, near: &Neighborhood) -> Member {
+    /// Moves members on by one step. Each stage is a loop of its own, short enough for the processor
+    /// to overlap one member's square roots with the next one's.
+    pub fn advance(&self, members: &mut [Member], neighborhoods: &[Neighborhood]) {
         let Self { rules, seconds, .. } = *self;
-        let (top_speed, hop_height) = rules.traits(member.id);
-        let urge = self.social(member, near, top_speed) + self.purpose(member, top_speed);
-        let urge = (urge * rules.axes()).clamp_length_max(rules.max_acceleration);
-        let acceleration =
-            (urge + self.caution(member, top_speed) * rules.axes()).clamp_length_max(rules.max_acceleration);
-        let mut next = Member {
-            velocity: self.limited(member, member.velocity + acceleration * seconds, top_speed),
-            position_before: member.position,
-            heading_before: member.heading,
-            lean_before: member.lean,
-            hop_before: member.hop,
-            ..*member
+        let traits: Vec<(f32, f32)> = members.iter().map(|member| rules.traits(member.id)).collect();
+        let urge = |((member, near), &(top_speed, _))| {
+            (self.social(member, near, top_speed) + self.purpose(member, top_speed)) * rules.axes()
         };
-        let speed = next.velocity.length();
-        let eager = rules.min_speed > 0.0 || speed > top_speed * if member.resting { SET_OFF } else { STOP };
-        next.resting = !eager && member.hop == 0.0;
-        if !next.resting {
-            next.position += next.velocity * seconds;
-            let effort = (speed / (SIDESTEP * top_speed)).min(1.0);
-            let wanted = next.velocity.normalize_or(member.heading);
-            next.heading = turned_towards(member.heading, wanted, self.turn * effort);
-            if hop_height > 0.0 {
-                next.hop += seconds / (8.0 * hop_height / GRAVITY).sqrt();
-                if next.hop >= 1.0 {
-                    next.hop = if speed > SET_OFF * top_speed { next.hop.fract() } else { 0.0 };
-                    next.resting = next.hop == 0.0;
-                }
+        let mut urges: Vec<Vec3> = members.iter().zip(neighborhoods).zip(&traits).map(urge).collect();
+        urges.iter_mut().for_each(|urge| *urge = at_most(*urge, rules.max_acceleration));
+        let Surroundings { threats, obstacles, .. } = self.surroundings;
+        if !threats.is_empty() || !obstacles.is_empty() || rules.bounds.is_some() {
+            for ((urge, member), &(top_speed, _)) in urges.iter_mut().zip(&*members).zip(&traits) {
+                *urge = at_most(*urge + self.caution(member, top_speed) * rules.axes(), rules.max_acceleration);
             }
         }
-        let leftwards = member.heading.cross(next.heading).y / seconds * speed;
-        next.lean += ((rules.banking * leftwards / GRAVITY).clamp(-2.0, 2.0) - next.lean) * (6.0 * seconds).min(1.0);
-        if next.lean.abs() < 1e-6 {
-            next.lean = 0.0;
+        for ((member, &urge), &(top_speed, _)) in members.iter_mut().zip(&urges).zip(&traits) {
+            member.velocity = self.limited(member, member.velocity + urge * seconds, top_speed);
         }
-        self.confine(&mut next);
-        next.travelled += next.position.distance(next.position_before);
-        next
+        for (member, &(top_speed, hop_height)) in members.iter_mut().zip(&traits) {
+            self.travel(member, top_speed, hop_height);
+        }
+        for member in members {
+            self.confine(member);
+            member.travelled += member.position.distance(member.position_before);
+            let leftwards = member.heading_before.cross(member.heading).y * member.velocity.length();
+            let wanted = (leftwards * (rules.banking / (GRAVITY * seconds))).clamp(-2.0, 2.0);
+            member.lean_before = member.lean;
+            member.lean += (wanted - member.lean) * (6.0 * seconds).min(1.0);
+            member.lean = if member.lean.abs() < 1e-6 { 0.0 } else { member.lean };
+        }
+    }
+
+    /// Moves, turns and hops a member that has its new velocity, unless it would rather rest.
+    #[inline(always)]
+    fn travel(&self, member: &mut Member, top_speed: f32, hop_height: f32) {
+        (member.position_before, member.heading_before) = (member.position, member.heading);
+        member.hop_before = member.hop;
+        let (speed, restless) = (member.velocity.length(), self.rules.min_speed > 0.0);
+        let eager = restless || speed > top_speed * if member.resting { SET_OFF } else { STOP };
+        member.resting = !eager && member.hop == 0.0;
+        if member.resting {
+            return;
+        }
+        member.position += member.velocity * self.seconds;
+        if speed > 0.0 {
+            let effort = (speed / (SIDESTEP * top_speed)).min(1.0);
+            member.heading = turned_towards(member.heading, member.velocity * speed.recip(), self.turn * effort);
+        }
+        if hop_height > 0.0 {
+            member.hop += self.seconds / (8.0 * hop_height / GRAVITY).sqrt();
+            if member.hop >= 1.0 {
+                member.resting = !restless && speed <= SET_OFF * top_speed;
+                member.hop = if member.resting { 0.0 } else { member.hop.fract() };
+            }
+        }
     }
 
     /// Separation, alignment and cohesion.
@@ -93,8 +109,8 @@ impl Step<'_> {
                 change += (near.velocities * share - member.velocity) * rules.alignment;
                 change += near.offsets * (0.5 * share * rules.cohesion * top_speed / rules.radius);
             }
-            let inwards = (self.center - member.position) / (4.0 * self.natural_radius);
-            change += inwards.clamp_length_max(1.0) * (rules.centering * top_speed);
+            let inwards = (self.center - member.position) * (0.25 / self.natural_radius);
+            change += at_most(inwards, 1.0) * (rules.centering * top_speed);
         }
         change * RESPONSE
     }
@@ -158,10 +174,10 @@ impl Step<'_> {
     #[inline(always)]
     fn limited(&self, member: &Member, wanted: Vec3, top_speed: f32) -> Vec3 {
         let speed = wanted.length();
-        let mut direction = if speed > 1e-6 * top_speed { wanted / speed } else { member.heading };
+        let mut direction = if speed > 1e-6 * top_speed { wanted * speed.recip() } else { member.heading };
         let before = member.velocity.length();
         if before > SIDESTEP * top_speed || self.rules.min_speed > 0.0 && before > 0.0 {
-            direction = turned_towards(member.velocity / before, direction, self.turn);
+            direction = turned_towards(member.velocity * before.recip(), direction, self.turn);
         }
         let speed = speed.max(self.rules.min_speed).min(top_speed);
         if speed > 1e-6 * top_speed { direction * speed } else { Vec3::ZERO }
@@ -198,6 +214,12 @@ impl Step<'_> {
     }
 }
 
+/// Shortens a vector to a limit above 0, without a branch to mispredict.
+#[inline(always)]
+fn at_most(vector: Vec3, limit: f32) -> Vec3 {
+    vector * (limit / vector.length().max(limit))
+}
+
 /// A unit vector across another, level if it can be.
 #[inline(always)]
 fn perpendicular(direction: Vec3) -> Vec3 {
@@ -209,10 +231,11 @@ fn perpendicular(direction: Vec3) -> Vec3 {
 fn turned_towards(from: Vec3, to: Vec3, limit: f32) -> Vec3 {
     let along = from.dot(to);
     let across = to - from * along;
-    let width = across.length();
-    if width <= along * limit {
+    let squared = across.length_squared();
+    if along > 0.0 && squared <= along * along * limit * limit {
         return to;
     }
-    let side = if width > 1e-4 || along > 0.0 { across / width } else { perpendicular(from) };
-    (from + side * limit).normalize_or(from)
+    let side =
+        if squared > 1e-8 || along > 0.0 { across * (limit / squared.sqrt()) } else { perpendicular(from) * limit };
+    (from + side).normalize_or(from)
 }

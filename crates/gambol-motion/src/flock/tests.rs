@@ -39,9 +39,9 @@ fn neighbours_equal_brute_force() {
     ] {
         let mut flock = Flock::of(members.clone());
         let (search, _) = flock.sort(&Rules { radius: 2.0, bounds, ..Rules::new(1.0, 0.8) });
-        let all: Vec<u32> = (0..members.len() as u32).collect();
-        let found = dispatch!(Level::new(), simd => flock.neighborhoods(simd, &search, &all));
-        for (member, found) in members.iter().zip(found) {
+        let Scratch { grid, columns, .. } = &flock.scratch;
+        let found = dispatch!(Level::new(), simd => search.over(simd, grid, columns, 0..members.len()));
+        for (member, found) in grid.order().iter().map(|&index| &members[index as usize]).zip(found) {
             let (mut count, mut offsets, mut velocities) = (0, Vec3::ZERO, Vec3::ZERO);
             for other in members.iter().filter(|other| other.id != member.id) {
                 let offset = other.position - member.position;

@@ -8,6 +8,7 @@ mod bounds;
 mod camera;
 mod clip;
 pub mod color;
+mod cube_map;
 pub mod deform;
 pub mod deformer;
 mod diagnostic;

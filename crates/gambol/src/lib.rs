@@ -4,11 +4,13 @@
 
 mod error;
 mod math;
+mod motion;
 mod paths;
 mod scene;
 mod stage;
 
 pub use error::{Error, Message, Result};
 pub use math::{Bounds, Direction, EulerOrder, Normal, Point, Rotation, Transform, Vector};
+pub use motion::Ease;
 pub use scene::{NodeId, Scene};
 pub use stage::{Player, Stage};

@@ -14,6 +14,9 @@ pub struct Scene {
     /// The clip that plays; the first if none was chosen.
     pub(crate) chosen_clip: Option<usize>,
     pub(crate) messages: Vec<Message>,
+    pub(crate) script: crate::stage::Script,
+    /// The files that were read.
+    pub(crate) inputs: Vec<std::path::PathBuf>,
 }
 
 impl Scene {

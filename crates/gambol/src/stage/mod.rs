@@ -1,35 +1,132 @@
 //! A compiled scene, and playing it.
+//!
+//! Every kind of motion is a [`Recipe`] in the scene's [`Script`]. Compiling turns each into
+//! [`Operator`]s, which are pure, or [`Simulation`]s, which have state, and sorts those by their [`Access`].
 
-use gambol_render::{Draw, Frame, PlacedLight, View};
-use gambol_scene::deform::extend_palette;
-use gambol_scene::{BoundClip, Hierarchy, Pose};
+mod checkpoints;
+mod compiler;
+mod operator;
+mod origin;
+mod player;
+mod schedule;
+mod script;
+mod state;
+mod why;
 
-use crate::{Result, Scene};
+use std::any::Any;
+use std::fmt;
+use std::sync::OnceLock;
+
+use gambol_scene::{Diagnostic, Graph, Hierarchy, NodeId, Pose};
+
+pub(crate) use compiler::Compiler;
+pub(crate) use operator::*;
+pub(crate) use origin::*;
+pub use player::Player;
+use schedule::Schedule;
+pub(crate) use script::*;
+
+use crate::paths::Paths;
+use crate::{Error, Message, Result, Scene};
+
+const DEFAULT_TICK_RATE: f64 = 60.0;
+/// The least length of a scene that has no timeline and some motion with no end.
+const DEFAULT_SECONDS: f64 = 5.0;
 
 /// A scene compiled for playing. It never changes, so any number of [`Player`]s can share it.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Stage {
     pub(crate) content: gambol_scene::Scene,
     pub(crate) hierarchy: Hierarchy,
-    rest: Pose,
-    clip: BoundClip,
+    pub(crate) rest: Pose,
+    /// The files that were read, which an output must not replace.
+    pub(crate) inputs: Vec<std::path::PathBuf>,
+    pub(crate) variables: Vec<Variable>,
+    /// The nodes whose models are drawn, in the order of a frame's first draws.
+    pub(crate) drawn: Vec<usize>,
+    /// The nodes whose lights shine.
+    pub(crate) lit: Vec<usize>,
+    /// Times and cameras, in order. The first holds from the start.
+    pub(crate) cuts: Vec<(f64, usize)>,
+    /// Simulation ticks a second.
+    pub(crate) tick_rate: f64,
+    camera: Option<usize>,
+    paths: OnceLock<Paths>,
+    schedule: Schedule,
+    simulations: usize,
+    reads_previous: bool,
     duration: f64,
     rate: Option<f64>,
+    messages: Vec<Message>,
+}
+
+impl fmt::Debug for Stage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Stage");
+        fields.field("nodes", &self.hierarchy.len()).field("duration", &self.duration).finish_non_exhaustive()
+    }
 }
 
 impl Scene {
     /// Resolves names and orders the work, once, so that frames are cheap.
     pub fn compile(&self) -> Result<Stage> {
-        let hierarchy = Hierarchy::new(&self.content.graph);
+        let (graph, script) = (&self.content.graph, &self.script);
+        let hierarchy = Hierarchy::new(graph);
+        let (rest, paths) = (hierarchy.rest_pose(graph), OnceLock::new());
+        let tick_rate = script.ticks.unwrap_or(DEFAULT_TICK_RATE);
+        let mut compiler = Compiler {
+            scene: self,
+            graph,
+            hierarchy: &hierarchy,
+            rest: &rest,
+            tick_seconds: 1.0 / tick_rate,
+            origin: Origin::default(),
+            messages: Vec::new(),
+            paths: &paths,
+            tasks: Vec::new(),
+            simulations: 0,
+            hidden: vec![false; hierarchy.len()],
+            end: None,
+            endless: false,
+        };
+        let mut faults = compiler.run();
+        let cuts = cuts(&mut compiler, &mut faults);
+        let schedule = Schedule::new(&mut compiler).map_err(|more| faults.extend(more)).unwrap_or_default();
+        if !faults.is_empty() {
+            faults.dedup();
+            return Err(Error::several(faults));
+        }
+        let Compiler { simulations, hidden, end, endless, messages, .. } = compiler;
         let clip = self.content.clips.get(self.chosen_clip.unwrap_or(0));
+        let least = if endless && clip.is_none() { DEFAULT_SECONDS } else { 0.0 };
+        let having = |wanted: fn(&gambol_scene::Node) -> bool| {
+            (0..hierarchy.len()).filter(|&index| !hidden[index] && wanted(&graph[hierarchy.ids()[index]])).collect()
+        };
         Ok(Stage {
             content: self.content.clone(),
-            rest: hierarchy.rest_pose(&self.content.graph),
-            clip: clip.map(|clip| hierarchy.bind(clip)).unwrap_or_default(),
-            duration: clip.map_or(0.0, |clip| clip.duration),
-            rate: clip.and_then(|clip| clip.rate),
+            inputs: self.inputs.clone(),
+            variables: script.variables.clone(),
+            drawn: having(|node| node.model.is_some()),
+            lit: having(|node| node.light.is_some()),
+            camera: script.camera.and_then(|id| hierarchy.index_of(id)),
+            reads_previous: schedule.tasks.iter().any(|task| task.access.reads_previous),
+            duration: script.seconds.unwrap_or(end.unwrap_or(0.0).max(least)),
+            rate: script.fps.or(clip.and_then(|clip| clip.rate)),
+            messages: messages.into_iter().map(Message).collect(),
+            cuts,
+            tick_rate,
+            paths,
+            schedule,
+            simulations,
+            rest,
             hierarchy,
         })
+    }
+
+    /// Chooses the camera to look through, by its name or path, in place of the first camera and any cuts.
+    pub fn select_camera(&mut self, path: &str) -> Result<()> {
+        self.script.camera = Some(find_camera(&self.content.graph, &Paths::new(&self.content.graph), path)?);
+        Ok(())
     }
 }
 
@@ -44,55 +141,61 @@ impl Stage {
         self.rate
     }
 
-    /// A player, standing at time 0.
-    pub fn player(&self) -> Result<Player<'_>> {
-        let mut player = Player { stage: self, time: 0.0, pose: self.rest.clone() };
-        player.seek(0.0)?;
-        Ok(player)
+    /// Warnings and notes from compiling it.
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+
+    pub(crate) fn paths(&self) -> &Paths {
+        self.paths.get_or_init(|| Paths::new(&self.content.graph))
+    }
+
+    pub(crate) fn path(&self, node: usize) -> String {
+        self.paths().path(&self.content.graph, self.hierarchy.ids()[node])
+    }
+
+    /// The nodes whose locals or weights can differ from rest, in order.
+    pub(crate) fn driven(&self) -> &[usize] {
+        &self.schedule.written
+    }
+
+    /// The operators of one type.
+    pub(crate) fn operators<T: Operator>(&self) -> impl Iterator<Item = &T> {
+        self.schedule.tasks.iter().filter_map(|task| match &task.work {
+            compiler::Work::Pure(operator) => (&**operator as &dyn Any).downcast_ref(),
+            compiler::Work::Simulated(..) => None,
+        })
     }
 }
 
-/// One moment of a [`Stage`].
-#[derive(Clone, Debug)]
-pub struct Player<'a> {
-    pub(crate) stage: &'a Stage,
-    time: f64,
-    pub(crate) pose: Pose,
-}
-
-impl Player<'_> {
-    /// Seconds from the start.
-    pub fn time(&self) -> f64 {
-        self.time
-    }
-
-    /// Goes to a time in seconds. The result does not depend on where the player was before.
-    pub fn seek(&mut self, time: f64) -> Result<()> {
-        self.time = time;
-        self.stage.clip.sample(time, &mut self.pose);
-        self.stage.hierarchy.update(&mut self.pose);
-        Ok(())
-    }
-
-    /// Replaces a frame's contents with all that there is to draw now.
-    pub(crate) fn fill(&self, frame: &mut Frame) {
-        let Stage { content, hierarchy, .. } = self.stage;
-        frame.clear();
-        frame.environment = content.environment.clone();
-        frame.weights.extend_from_slice(&self.pose.weights);
-        for (index, (&id, &world)) in hierarchy.ids().iter().zip(&self.pose.worlds).enumerate() {
-            let node = &content.graph[id];
-            if let Some(model) = &node.model {
-                let mut draw = Draw { weights: hierarchy.weights(index), ..Draw::rigid(model.clone(), world) };
-                if let Some(skin) = &node.skin {
-                    let start = frame.palettes.len();
-                    extend_palette(&mut frame.palettes, skin, hierarchy, &self.pose);
-                    (draw.palette, draw.skinning) = (start..frame.palettes.len(), skin.method);
-                }
-                frame.draws.push(draw);
-            }
-            frame.lights.extend(node.light.as_deref().map(|&light| PlacedLight { light, world_from_light: world }));
-            frame.view = frame.view.or(node.camera.as_deref().map(|&camera| View { camera, world_from_view: world }));
+/// The first camera, and then the script's cuts in order of time.
+fn cuts(compiler: &mut Compiler<'_>, faults: &mut Vec<Diagnostic>) -> Vec<(f64, usize)> {
+    let (scene, ids) = (compiler.scene, compiler.hierarchy.ids());
+    let is_camera = |index: &usize| scene.content.graph[ids[*index]].camera.is_some();
+    let mut cuts: Vec<_> = (0..ids.len()).find(is_camera).map(|first| (f64::NEG_INFINITY, first)).into_iter().collect();
+    for Cut { time, camera, origin } in &scene.script.cuts {
+        compiler.origin = origin.clone();
+        compiler.lasts_until(time + 1.0);
+        match compiler.index(camera) {
+            Ok(index) if is_camera(&index) => cuts.push((*time, index)),
+            Ok(index) => faults.push(origin.error(format!("\"{}\" is not a camera", compiler.path(index)))),
+            Err(fault) => faults.push(fault),
         }
     }
+    cuts.sort_by(|a, b| a.0.total_cmp(&b.0));
+    cuts
+}
+
+/// The camera at a path, or the first one below it: exporters often hang a camera under a named node.
+fn find_camera(graph: &Graph, paths: &Paths, path: &str) -> std::result::Result<NodeId, Diagnostic> {
+    let found = paths.find(graph, path);
+    let camera = found.iter().flat_map(|&top| graph.subtree(top)).find(|&id| graph[id].camera.is_some());
+    camera.ok_or_else(|| {
+        let cameras = graph.iter().filter(|(_, node)| node.camera.is_some());
+        let listed: Vec<String> = cameras.take(12).map(|(id, _)| format!("\"{}\"", paths.path(graph, id))).collect();
+        Diagnostic::error(format!("there is no camera \"{path}\"")).with_help(match listed.len() {
+            0 => "the input has no cameras".to_owned(),
+            _ => format!("the cameras are {}", listed.join(", ")),
+        })
+    })
 }

@@ -1,0 +1,47 @@
+//! Saved states, so that seeking back need not start again. They are evenly spaced, and the spacing
+//! doubles whenever they outgrow their budget. The state at tick 0 is always kept.
+
+use super::state::State;
+
+const BUDGET_BYTES: usize = 256 << 20;
+const MAX_COUNT: usize = 512;
+
+#[derive(Clone)]
+pub(super) struct Checkpoints {
+    /// With their sizes, in order of tick.
+    saved: Vec<(State, usize)>,
+    /// Ticks between one and the next.
+    spacing: u64,
+}
+
+impl Checkpoints {
+    pub(super) fn new(start: State, spacing: u64) -> Self {
+        Self { saved: vec![(start, 0)], spacing: spacing.max(1) }
+    }
+
+    /// Keeps a copy of the state if one is due.
+    pub(super) fn offer(&mut self, state: &State, bytes: impl FnOnce() -> usize) {
+        if !state.tick.is_multiple_of(self.spacing) || self.latest(u64::MAX).tick >= state.tick {
+            return;
+        }
+        let bytes = bytes();
+        let held = |saved: &[(State, usize)]| saved.iter().map(|entry| entry.1).sum::<usize>();
+        while self.saved.len() > 1 && (self.saved.len() >= MAX_COUNT || held(&self.saved) + bytes > BUDGET_BYTES) {
+            self.spacing *= 2;
+            self.saved.retain(|(state, _)| state.tick.is_multiple_of(self.spacing));
+        }
+        if state.tick.is_multiple_of(self.spacing) && bytes <= BUDGET_BYTES {
+            self.saved.push((state.clone(), bytes));
+        }
+    }
+
+    /// The latest that is not after a tick.
+    pub(super) fn latest(&self, tick: u64) -> &State {
+        &self.saved[self.saved.partition_point(|(state, _)| state.tick <= tick) - 1].0
+    }
+
+    /// Forgets those that new input has made untrue.
+    pub(super) fn forget_after(&mut self, tick: u64) {
+        self.saved.retain(|(state, _)| state.tick <= tick);
+    }
+}

@@ -1,0 +1,141 @@
+//! Turns a scene's recipes into operators and simulations.
+
+use std::sync::Arc;
+
+use gambol_scene::expr::{Expr, Scope, hash};
+use gambol_scene::{BoundClip, Diagnostic, Graph, Hierarchy, Pose};
+
+use super::operator::AnySimulation;
+use super::{Access, Moment, NodeRef, Operator, Origin, Role, Simulation, TIME};
+use crate::Scene;
+use crate::paths::Paths;
+
+#[derive(Clone)]
+pub(super) enum Work {
+    Pure(Arc<dyn Operator>),
+    /// With the index of its state.
+    Simulated(Arc<dyn AnySimulation>, usize),
+}
+
+/// One operator or simulation of a stage.
+#[derive(Clone)]
+pub(super) struct Task {
+    pub(super) work: Work,
+    pub(super) access: Access,
+    pub(super) origin: Origin,
+    /// The moving nodes whose world transforms it needs, parents first.
+    pub(super) refresh: Vec<u32>,
+    /// Whether it is a simulation, or one depends on it.
+    pub(super) runs_each_tick: bool,
+}
+
+/// What a [`Recipe`](super::Recipe) sees of the scene, and where it puts its work.
+pub(crate) struct Compiler<'a> {
+    pub(crate) scene: &'a Scene,
+    pub(crate) graph: &'a Graph,
+    pub(crate) hierarchy: &'a Hierarchy,
+    pub(crate) rest: &'a Pose,
+    /// The length of a tick.
+    pub(crate) tick_seconds: f64,
+    /// Where the recipe being compiled was written. Its errors, now and while playing, point there.
+    pub(crate) origin: Origin,
+    /// Warnings and notes for the user.
+    pub(crate) messages: Vec<Diagnostic>,
+    pub(super) paths: &'a std::sync::OnceLock<Paths>,
+    pub(super) tasks: Vec<Task>,
+    pub(super) simulations: usize,
+    pub(super) hidden: Vec<bool>,
+    pub(super) end: Option<f64>,
+    pub(super) endless: bool,
+}
+
+impl Compiler<'_> {
+    /// The index of a node, given a `NodeId` or a `&NodeRef`.
+    pub(crate) fn index(&self, node: impl Into<NodeRef>) -> Result<usize, Diagnostic> {
+        let index = node.into().get().and_then(|id| self.hierarchy.index_of(id));
+        index.ok_or_else(|| self.origin.error("a motion refers to a node that has been removed"))
+    }
+
+    pub(crate) fn path(&self, node: usize) -> String {
+        self.paths.get_or_init(|| Paths::new(self.graph)).path(self.graph, self.hierarchy.ids()[node])
+    }
+
+    /// A seed made from the scene's and the node's path, so that editing elsewhere does not change it.
+    pub(crate) fn seed(&self, node: usize) -> u32 {
+        self.path(node).bytes().map(u32::from).fold(self.scene.script.seed(), hash)
+    }
+
+    pub(crate) fn operator(&mut self, access: Access, operator: impl Operator) {
+        self.push(access, Work::Pure(Arc::new(operator)));
+    }
+
+    pub(crate) fn simulation(&mut self, access: Access, simulation: impl Simulation) {
+        self.push(access, Work::Simulated(Arc::new(simulation), self.simulations));
+        self.simulations += 1;
+        self.endless = true;
+    }
+
+    /// Leaves the models and lights of a node and all below it out of frames, as for a population's prototype.
+    pub(crate) fn hide(&mut self, node: usize) {
+        self.hidden[self.hierarchy.subtree(node)].fill(true);
+    }
+
+    /// The motion ends at a time. Without a timeline, the scene lasts until the latest such time.
+    pub(crate) fn lasts_until(&mut self, seconds: f64) {
+        self.end = Some(self.end.map_or(seconds, |end| end.max(seconds)));
+    }
+
+    /// Notes that an expression is played, which makes the scene endless if it reads `t`.
+    pub(crate) fn plays(&mut self, expr: &Expr) {
+        self.endless |= expr.reads(TIME);
+    }
+
+    /// The motion has no end of its own.
+    pub(crate) fn never_ends(&mut self) {
+        self.endless = true;
+    }
+
+    fn push(&mut self, access: Access, work: Work) {
+        let runs_each_tick = matches!(work, Work::Simulated(..));
+        self.tasks.push(Task { work, access, origin: self.origin.clone(), refresh: Vec::new(), runs_each_tick });
+    }
+
+    /// Adds the scene's chosen clip, its joints and its recipes, and gathers every fault.
+    pub(super) fn run(&mut self) -> Vec<Diagnostic> {
+        let (scene, graph) = (self.scene, self.graph);
+        if let Some(clip) = scene.content.clips.get(scene.chosen_clip.unwrap_or(0)) {
+            let bound = self.hierarchy.bind(clip);
+            self.lasts_until(clip.duration);
+            self.operator(Access::of_clip(format!("clip \"{}\"", clip.name), &bound), WholeClip(bound));
+        }
+        for keys in scene.script.variables.iter().filter_map(|variable| variable.keys.as_ref()) {
+            self.lasts_until(keys.end());
+        }
+        for (&node, joint) in &scene.script.joints {
+            joint.compile(node, self);
+        }
+        let living = scene.script.entries.iter().filter(|entry| entry.owner.is_none_or(|id| graph.contains(id)));
+        let faults = living.filter_map(|entry| {
+            self.origin = entry.origin.clone();
+            entry.recipe.compile(self).err().map(|fault| self.origin.locate(fault))
+        });
+        faults.collect()
+    }
+}
+
+impl Access {
+    /// The source of every channel that a clip animates.
+    pub(crate) fn of_clip(label: String, clip: &BoundClip) -> Self {
+        let start = Self::new(Role::Source, label);
+        clip.channels().fold(start, |access, (node, channel)| access.writes([node], channel.into()))
+    }
+}
+
+struct WholeClip(BoundClip);
+
+impl Operator for WholeClip {
+    fn apply(&self, now: &Moment<'_>, pose: &mut Pose) -> Result<(), Diagnostic> {
+        self.0.sample(now.time, pose);
+        Ok(())
+    }
+}

@@ -1,0 +1,129 @@
+//! All that animates an editable scene: its recipes, variables, timeline and camera cuts.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::fmt::Debug;
+
+use gambol_scene::expr::{Expr, Scope, Type};
+use gambol_scene::{Diagnostic, NodeId};
+
+use super::{Compiler, NodeRef, Origin};
+use crate::motion::{Joint, Keyed};
+
+/// The input slot of `t`. Variable `k` is at slot `k + 1`.
+pub(crate) const TIME: usize = 0;
+
+/// A description of some motion, in terms of node ids. Compiling turns it into operators and simulations.
+pub(crate) trait Recipe: CloneRecipe + Any + Debug + Send + Sync {
+    fn compile(&self, compiler: &mut Compiler<'_>) -> Result<(), Diagnostic>;
+}
+
+pub(crate) trait CloneRecipe {
+    fn clone_recipe(&self) -> Box<dyn Recipe>;
+}
+
+impl<T: Recipe + Clone> CloneRecipe for T {
+    fn clone_recipe(&self) -> Box<dyn Recipe> {
+        Box::new(self.clone())
+    }
+}
+
+impl Clone for Box<dyn Recipe> {
+    fn clone(&self) -> Self {
+        (**self).clone_recipe()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Entry {
+    /// The recipe lapses when this node is removed.
+    pub(super) owner: Option<NodeId>,
+    pub(super) origin: Origin,
+    pub(super) recipe: Box<dyn Recipe>,
+}
+
+/// A number that can change while the scene plays.
+#[derive(Clone, Debug)]
+pub(crate) struct Variable {
+    pub(crate) name: String,
+    pub(crate) kind: Type,
+    pub(crate) initial: f64,
+    /// The ends of its slider.
+    pub(crate) range: Option<[f64; 2]>,
+    /// If it has keys they give its value, and nothing else can set it.
+    pub(crate) keys: Option<Keyed<f64>>,
+    /// Where its initial value is written.
+    pub(crate) origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Cut {
+    pub(crate) time: f64,
+    pub(crate) camera: NodeRef,
+    pub(crate) origin: Origin,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Script {
+    pub(super) entries: Vec<Entry>,
+    pub(crate) variables: Vec<Variable>,
+    pub(crate) joints: BTreeMap<NodeId, Joint>,
+    /// The kind of each marker.
+    pub(crate) markers: BTreeMap<NodeId, String>,
+    pub(crate) cuts: Vec<Cut>,
+    /// A camera that overrides the cuts.
+    pub(crate) camera: Option<NodeId>,
+    pub(crate) seconds: Option<f64>,
+    pub(crate) fps: Option<f64>,
+    /// Simulation ticks a second.
+    pub(crate) ticks: Option<f64>,
+    pub(crate) seed: u64,
+}
+
+impl Script {
+    /// Adds a recipe. Modifiers of one node run in the order that they were added.
+    pub(crate) fn add(&mut self, owner: Option<NodeId>, origin: Origin, recipe: impl Recipe) {
+        self.entries.push(Entry { owner, origin, recipe: Box::new(recipe) });
+    }
+
+    /// The one recipe of a type, such as the world that all rigid bodies share, added on first use.
+    pub(crate) fn shared<T: Recipe + Default>(&mut self) -> &mut T {
+        if self.recipes::<T>().next().is_none() {
+            self.add(None, Origin::default(), T::default());
+        }
+        self.recipes_mut().next().expect("added above")
+    }
+
+    pub(crate) fn recipes<T: Recipe>(&self) -> impl Iterator<Item = &T> {
+        self.entries.iter().filter_map(|entry| (&*entry.recipe as &dyn Any).downcast_ref())
+    }
+
+    pub(crate) fn recipes_mut<T: Recipe>(&mut self) -> impl Iterator<Item = &mut T> {
+        self.entries.iter_mut().filter_map(|entry| (&mut *entry.recipe as &mut dyn Any).downcast_mut())
+    }
+
+    /// The input slot of a variable.
+    pub(crate) fn slot(&self, name: &str) -> Option<usize> {
+        self.variables.iter().position(|variable| variable.name == name).map(|index| index + 1)
+    }
+
+    /// Parses an expression of `t` and the variables, as given to the Rust builders.
+    pub(crate) fn parse(&self, text: &str, kind: Type) -> Result<Expr, Diagnostic> {
+        Expr::parse_as(text, self, Some(kind)).map_err(|fault| fault.in_text(text, 0))
+    }
+}
+
+impl Scope for Script {
+    fn lookup(&self, name: &str) -> Option<Expr> {
+        let variable = self.slot(name).map(|slot| Expr::input(slot).typed(self.variables[slot - 1].kind));
+        variable.or_else(|| (name == "t").then(|| Expr::input(TIME)))
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.variables.iter().map(|variable| variable.name.clone()).chain(["t".to_owned()]).collect()
+    }
+
+    fn seed(&self) -> u32 {
+        (self.seed ^ self.seed >> 32) as u32
+    }
+}

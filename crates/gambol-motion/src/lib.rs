@@ -1,6 +1,7 @@
 //! IK, retargeting, motion capture and procedural motion for gambol (internal: use the gambol crate).
 
 pub mod humanoid;
+pub mod ik;
 mod rig;
 
 pub use rig::Rig;

@@ -1,0 +1,4 @@
+//! Integration tests, a module for each topic.
+
+mod ik;
+mod panda;

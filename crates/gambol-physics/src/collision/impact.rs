@@ -1,0 +1,70 @@
+//! Times of impact, by conservative advancement: each stride is too short for anything to meet within it.
+
+use std::ops::Range;
+
+use glam::DVec3;
+
+use super::closest::{Features, blend};
+
+/// The first time in `span` at which `gap(time)` is within `tolerance`, along any trajectories.
+///
+/// `top_speed` must bound how fast the gap can close, spin included, or contacts are missed.
+pub fn time_of_impact(
+    span: Range<f64>,
+    top_speed: f64,
+    tolerance: f64,
+    mut gap: impl FnMut(f64) -> f64,
+) -> Option<f64> {
+    let mut time = span.start;
+    loop {
+        let distance = gap(time);
+        if distance <= tolerance {
+            return Some(time);
+        }
+        let next = time + (distance - 0.5 * tolerance) / top_speed;
+        if !(next > time && next <= span.end) {
+            return None;
+        }
+        time = next;
+    }
+}
+
+/// How two features lie as they meet.
+#[derive(Clone, Copy, Debug)]
+pub struct Impact {
+    /// From 0 at the start of the motion to 1 at its end.
+    pub time: f64,
+    /// As from [`Features::weights`].
+    pub weights: [f64; 4],
+    /// From the second feature to the first.
+    pub normal: DVec3,
+}
+
+/// When two features, whose points move straight from `start` to `end`, first come within `gap`.
+///
+/// The plane between the closest points separates the features until some pair of their points closes on it,
+/// so that time can be skipped. No cubic is solved, and so coplanar and parallel motions need no special care.
+/// A search that does not settle reports an impact: it errs only that way.
+pub fn first_approach(features: Features, start: [DVec3; 4], end: [DVec3; 4], gap: f64) -> Option<Impact> {
+    const STRIDES: usize = 48;
+    let travel: [DVec3; 4] = std::array::from_fn(|k| end[k] - start[k]);
+    let mut impact = Impact { time: 0.0, weights: [0.0; 4], normal: DVec3::ZERO };
+    for _ in 0..STRIDES {
+        let points: [DVec3; 4] = std::array::from_fn(|k| start[k] + travel[k] * impact.time);
+        impact.weights = features.weights(points);
+        let (normal, distance) = blend(points, impact.weights).normalize_and_length();
+        impact.normal = normal;
+        if distance <= gap {
+            break;
+        }
+        let safe_time = |(a, b): (usize, usize)| {
+            let (room, closing) = (normal.dot(points[a] - points[b]) - 0.999 * gap, normal.dot(travel[b] - travel[a]));
+            if closing > 0.0 { room.max(0.0) / closing } else { f64::INFINITY }
+        };
+        impact.time += features.across().map(safe_time).into_iter().fold(f64::INFINITY, f64::min);
+        if impact.time >= 1.0 {
+            return None;
+        }
+    }
+    Some(impact)
+}

@@ -1,0 +1,208 @@
+//! Shapes that things collide with, as signed distances, and placed, moving copies of them.
+
+use std::sync::Arc;
+
+use glam::{DVec2, DVec3};
+
+use crate::collision::closest::{blend, on_triangle};
+use crate::collision::{Box3, Tree};
+use crate::mesh::{NO_TRIANGLE, area_normal};
+use crate::{Mesh, Placement, Twist};
+
+/// How far a half-space's bounds reach, in metres.
+pub(crate) const HORIZON: f64 = 1e4;
+
+/// A shape about its own origin. Capsules and cylinders lie along Y.
+#[derive(Clone, Debug)]
+pub enum Shape {
+    Sphere {
+        radius: f64,
+    },
+    Cuboid {
+        half: DVec3,
+    },
+    /// `half_height` reaches the centre of each cap.
+    Capsule {
+        radius: f64,
+        half_height: f64,
+    },
+    Cylinder {
+        radius: f64,
+        half_height: f64,
+    },
+    /// All that is below `y = 0`.
+    HalfSpace,
+    /// A closed, convex mesh.
+    Hull(Arc<Surface>),
+    /// Any mesh. An open one has no inside, and repels from both faces.
+    Mesh(Arc<Surface>),
+}
+
+impl Shape {
+    pub fn bounds(&self) -> Box3 {
+        let half = match *self {
+            Self::Sphere { radius } => DVec3::splat(radius),
+            Self::Cuboid { half } => half,
+            Self::Capsule { radius, half_height } => DVec3::new(radius, half_height + radius, radius),
+            Self::Cylinder { radius, half_height } => DVec3::new(radius, half_height, radius),
+            Self::HalfSpace => return Box3::new(DVec3::splat(-HORIZON), DVec3::new(HORIZON, 0.0, HORIZON)),
+            Self::Hull(ref surface) | Self::Mesh(ref surface) => return surface.bounds,
+        };
+        Box3::new(-half, half)
+    }
+
+    /// The farthest that it reaches from its origin, or more.
+    pub fn radius(&self) -> f64 {
+        let bounds = self.bounds();
+        if let Self::Sphere { radius } = *self { radius } else { bounds.min().abs().max(bounds.max().abs()).length() }
+    }
+
+    /// The distance to the surface, negative inside, and the way out; `None` if that is more than `reach`.
+    pub fn distance(&self, point: DVec3, reach: f64) -> Option<(f64, DVec3)> {
+        let round = |offset: DVec3, radius: f64| (offset.length() - radius, offset.normalize_or(DVec3::Y));
+        let (distance, normal) = match *self {
+            Self::Sphere { radius } => round(point, radius),
+            Self::Capsule { radius, half_height } => {
+                round(point - DVec3::Y * point.y.clamp(-half_height, half_height), radius)
+            }
+            Self::Cuboid { half } => cuboid_distance(point, half),
+            Self::Cylinder { radius, half_height } => {
+                let (out, across) = DVec2::new(point.x, point.z).normalize_and_length();
+                let half = DVec3::new(radius, half_height, f64::INFINITY);
+                let (distance, normal) = cuboid_distance(DVec3::new(across, point.y, 0.0), half);
+                (distance, DVec3::new(out.x * normal.x, normal.y, out.y * normal.x))
+            }
+            Self::HalfSpace => (point.y, DVec3::Y),
+            Self::Hull(ref surface) | Self::Mesh(ref surface) => surface.distance(point, reach)?,
+        };
+        (distance <= reach).then_some((distance, normal))
+    }
+}
+
+fn cuboid_distance(point: DVec3, half: DVec3) -> (f64, DVec3) {
+    let beyond = point.abs() - half;
+    if beyond.max_element() > 1e-100 {
+        let (normal, distance) = beyond.max(DVec3::ZERO).normalize_and_length();
+        (distance, normal * point.signum())
+    } else {
+        (beyond.max_element(), DVec3::AXES[beyond.max_position()] * point.signum())
+    }
+}
+
+/// A mesh prepared for distance queries.
+#[derive(Debug)]
+pub struct Surface {
+    mesh: Mesh,
+    tree: Tree<Box3>,
+    bounds: Box3,
+    is_closed: bool,
+    /// Normals at vertices, and at the edge facing each corner, tell inside from outside where a face's cannot.
+    vertex_normals: Vec<DVec3>,
+    edge_normals: Vec<[DVec3; 3]>,
+}
+
+impl Surface {
+    /// A closed mesh that is inside out is turned the right way.
+    pub fn new(mut mesh: Mesh) -> Self {
+        let is_closed = mesh.open_edges() == 0;
+        if is_closed && mesh.volume() < 0.0 {
+            mesh.triangles.iter_mut().for_each(|corners| corners.swap(1, 2));
+        }
+        let mut edge_normals = vec![[DVec3::ZERO; 3]; mesh.triangles.len()];
+        for edge in mesh.edges() {
+            let beside = edge.triangles.into_iter().filter(|&triangle| triangle != NO_TRIANGLE).map(|t| t as usize);
+            let normal = beside.clone().map(|triangle| area_normal(mesh.corners(triangle)).normalize_or_zero()).sum();
+            for triangle in beside {
+                let facing = mesh.triangles[triangle].iter().position(|corner| !edge.ends.contains(corner));
+                edge_normals[triangle][facing.unwrap_or(0)] = normal;
+            }
+        }
+        let boxes: Vec<Box3> = (0..mesh.triangles.len()).map(|triangle| Box3::around(mesh.corners(triangle))).collect();
+        let (tree, bounds, vertex_normals) = (Tree::of_boxes(&boxes), mesh.bounds(), mesh.normals());
+        Self { mesh, tree, bounds, is_closed, vertex_normals, edge_normals }
+    }
+
+    pub fn mesh(&self) -> &Mesh {
+        &self.mesh
+    }
+
+    pub fn tree(&self) -> &Tree<Box3> {
+        &self.tree
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.is_closed
+    }
+
+    /// As [`Shape::distance`], though it may also answer for a point that is out of reach.
+    pub fn distance(&self, point: DVec3, reach: f64) -> Option<(f64, DVec3)> {
+        let offset_from = |triangle: usize| {
+            let corners = self.mesh.corners(triangle);
+            let weights = on_triangle(point, corners);
+            (point - blend(corners, weights), weights)
+        };
+        let reach = if self.is_closed && self.bounds.contains(point) { f64::INFINITY } else { reach };
+        let triangle = self.tree.nearest(point, reach, |triangle| offset_from(triangle).0.length_squared())?;
+        let (offset, weights) = offset_from(triangle);
+        let outwards = match (weights.iter().position(|&w| w == 1.0), weights.iter().position(|&w| w == 0.0)) {
+            (Some(corner), _) => self.vertex_normals[self.mesh.triangles[triangle][corner] as usize],
+            (None, Some(facing)) => self.edge_normals[triangle][facing],
+            (None, None) => area_normal(self.mesh.corners(triangle)),
+        };
+        let distance = offset.length() * if self.is_closed && offset.dot(outwards) < 0.0 { -1.0 } else { 1.0 };
+        Some((distance, if distance.abs() > 1e-12 { offset / distance } else { outwards.normalize_or(DVec3::Y) }))
+    }
+}
+
+/// The part of a solid's surface nearest to some point.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Touch {
+    /// Negative inside.
+    pub distance: f64,
+    /// Out of the solid.
+    pub normal: DVec3,
+    /// Of the surface there.
+    pub velocity: DVec3,
+}
+
+/// A shape in the world, moving steadily for the length of a step.
+#[derive(Clone, Debug)]
+pub struct Solid {
+    pub shape: Shape,
+    pub placement: Placement,
+    pub twist: Twist,
+    pub friction: f64,
+    /// The rigid body that it is part of.
+    pub body: Option<usize>,
+    /// Of that body; zero if nothing can push it.
+    pub inverse_mass: f64,
+}
+
+impl Solid {
+    /// Scenery that stands still, with a friction of 1.
+    pub fn fixed(shape: Shape, placement: Placement) -> Self {
+        Self { shape, placement, twist: Twist::default(), friction: 1.0, body: None, inverse_mass: 0.0 }
+    }
+
+    pub fn bounds(&self) -> Box3 {
+        self.shape.bounds().placed(&self.placement)
+    }
+
+    /// A bound on the speed of its surface.
+    pub fn top_speed(&self) -> f64 {
+        self.twist.top_speed(self.shape.radius())
+    }
+
+    /// Its nearest surface, if that is within `reach` of a point or the point is inside.
+    pub fn touch(&self, point: DVec3, reach: f64) -> Option<Touch> {
+        self.touch_after(0.0, point, reach)
+    }
+
+    /// As [`Solid::touch`], once it has moved for `seconds`.
+    pub fn touch_after(&self, seconds: f64, point: DVec3, reach: f64) -> Option<Touch> {
+        let placement = if seconds == 0.0 { self.placement } else { self.placement.advanced(self.twist, seconds) };
+        let (distance, normal) = self.shape.distance(placement.local_point(point), reach)?;
+        let normal = placement.rotation * normal;
+        Some(Touch { distance, normal, velocity: self.twist.at(point - normal * distance - placement.position) })
+    }
+}

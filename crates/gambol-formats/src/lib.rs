@@ -2,3 +2,14 @@
 //!
 //! This crate is internal and has no stable API; use the `gambol` crate.
 pub mod output;
+
+mod bvh;
+pub mod files;
+pub mod limits;
+mod model;
+pub mod picture;
+pub mod rate;
+pub mod text;
+
+pub use files::Files;
+pub use model::{has_model_signature, parse_model, read_model};

@@ -1,0 +1,5 @@
+//! Biovision hierarchies (BVH).
+
+mod read;
+
+pub(crate) use read::read;

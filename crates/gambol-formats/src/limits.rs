@@ -1,0 +1,34 @@
+//! How much a file may ask for. Each limit is checked before the memory is taken; docs/formats.md lists them.
+
+use gambol_scene::Diagnostic;
+
+/// Bytes in one file.
+pub const FILE_BYTES: u64 = 1 << 30;
+/// Bytes of vertices, indices and keys that one model may unpack to.
+pub const DECODED_BYTES: u64 = 1 << 30;
+/// Nodes in one file.
+pub const NODES: usize = 4_000_000;
+/// Pixels along one side of a picture.
+pub const PICTURE_SIDE: u32 = 16_384;
+/// Pixels in all the textures of one model.
+pub const PIXELS: u64 = 1 << 29;
+/// Seconds in a clip.
+pub const CLIP_SECONDS: f64 = 1e6;
+
+/// Counts what a model unpacks to, so that a small file cannot claim all memory.
+#[derive(Debug, Default)]
+pub(crate) struct Budget {
+    spent: u64,
+}
+
+impl Budget {
+    /// Accounts for `count` items of `size` bytes, before they are allocated.
+    pub fn spend(&mut self, count: usize, size: usize) -> Result<(), Diagnostic> {
+        self.spent = self.spent.saturating_add((count as u64).saturating_mul(size as u64));
+        if self.spent > DECODED_BYTES {
+            let limit = DECODED_BYTES >> 20;
+            return Err(Diagnostic::error(format!("the model unpacks to more than the limit of {limit} MiB")));
+        }
+        Ok(())
+    }
+}

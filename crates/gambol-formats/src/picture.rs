@@ -1,0 +1,101 @@
+//! Decodes PNG, JPEG, WebP, BMP, TGA and Radiance HDR, telling them apart by content.
+
+use std::io::Cursor;
+
+use gambol_scene::color::linear_from_srgb;
+use gambol_scene::{Diagnostic, Encoded, Image, Panorama};
+use glam::Vec3;
+use image::{DynamicImage, ImageFormat, ImageReader};
+
+use crate::limits;
+
+/// Decodes a texture. A PNG or JPEG file is kept as well, for baking.
+pub fn decode(name: &str, bytes: Vec<u8>) -> Result<Image, Diagnostic> {
+    let rgba = load(&bytes, 4)?.into_rgba8();
+    let mime = match format_of(&bytes) {
+        ImageFormat::Png => Some("image/png"),
+        ImageFormat::Jpeg => Some("image/jpeg"),
+        _ => None,
+    };
+    Ok(Image {
+        name: name.to_owned(),
+        width: rgba.width(),
+        height: rgba.height(),
+        pixels: bytemuck::try_cast_vec(rgba.into_raw()).unwrap_or_else(|(_, raw)| raw.as_chunks().0.to_vec()),
+        encoded: mime.map(|mime| Encoded { mime, bytes }),
+    })
+}
+
+pub fn decode_panorama(bytes: &[u8]) -> Result<Panorama, Diagnostic> {
+    let rgb = load(bytes, 12)?.into_rgb32f();
+    let is_linear = format_of(bytes) == ImageFormat::Hdr;
+    let pixels = rgb.pixels().map(|pixel| Vec3::from_array(if is_linear { pixel.0 } else { pixel.0.map(linear_from_srgb) }));
+    Ok(Panorama { width: rgb.width(), height: rgb.height(), pixels: pixels.collect() })
+}
+
+/// Width times height, from the header alone; 0 if that is unreadable.
+pub(crate) fn pixel_count(bytes: &[u8]) -> u64 {
+    reader(bytes).into_dimensions().map_or(0, |(width, height)| u64::from(width) * u64::from(height))
+}
+
+/// TGA has no signature, so it is what remains.
+fn format_of(bytes: &[u8]) -> ImageFormat {
+    image::guess_format(bytes).ok().filter(ImageFormat::reading_enabled).unwrap_or(ImageFormat::Tga)
+}
+
+fn reader(bytes: &[u8]) -> ImageReader<Cursor<&[u8]>> {
+    let mut reader = ImageReader::with_format(Cursor::new(bytes), format_of(bytes));
+    let mut allowed = image::Limits::default();
+    allowed.max_alloc = Some(limits::DECODED_BYTES);
+    reader.limits(allowed);
+    reader
+}
+
+fn load(bytes: &[u8], bytes_per_pixel: u64) -> Result<DynamicImage, Diagnostic> {
+    let damaged = |cause: image::ImageError| match format_of(bytes) {
+        ImageFormat::Tga => Diagnostic::error("the picture is not a readable PNG, JPEG, WebP, BMP, TGA or HDR file"),
+        _ => Diagnostic::error(format!("the picture is damaged: {}", cause.to_string().trim())),
+    };
+    let (width, height) = reader(bytes).into_dimensions().map_err(damaged)?;
+    if width.min(height) == 0 {
+        return Err(Diagnostic::error("the picture has no pixels"));
+    }
+    if width.max(height) > limits::PICTURE_SIDE || pixel_count(bytes) * bytes_per_pixel > limits::DECODED_BYTES {
+        let (side, size) = (limits::PICTURE_SIDE, limits::DECODED_BYTES >> 20);
+        let cause = format!("the picture is {width}x{height}, over the limit of {side} a side or {size} MiB unpacked");
+        return Err(Diagnostic::error(cause));
+    }
+    reader(bytes).decode().map_err(damaged)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn saved(picture: impl Into<DynamicImage>, format: ImageFormat) -> Vec<u8> {
+        let mut bytes = Cursor::new(Vec::new());
+        picture.into().write_to(&mut bytes, format).unwrap();
+        bytes.into_inner()
+    }
+
+    #[test]
+    fn lossless_formats_give_their_pixels_top_row_first() {
+        let pixels = [[255, 0, 0, 255], [0, 128, 255, 64]];
+        let picture = image::RgbaImage::from_raw(1, 2, pixels.concat()).unwrap();
+        for format in [ImageFormat::Png, ImageFormat::Bmp, ImageFormat::Tga, ImageFormat::WebP] {
+            assert_eq!(decode("", saved(picture.clone(), format)).unwrap().pixels, pixels, "{format:?}");
+        }
+    }
+
+    #[test]
+    fn a_panorama_keeps_light_brighter_than_white() {
+        let picture = image::Rgb32FImage::from_raw(1, 1, vec![8.0, 4.0, 0.5]).unwrap();
+        assert_eq!(decode_panorama(&saved(picture, ImageFormat::Hdr)).unwrap().pixels, [Vec3::new(8.0, 4.0, 0.5)]);
+    }
+
+    #[test]
+    fn an_oversized_picture_is_refused_from_its_header() {
+        let bytes = saved(image::GrayImage::new(limits::PICTURE_SIDE + 1, 1), ImageFormat::Png);
+        assert!(decode("", bytes).unwrap_err().message().contains("limit"));
+    }
+}

@@ -1,1 +1,34 @@
-fn main() {}
+//! The `gambol` command: a thin shell over the library, with one file for each subcommand.
+//!
+//! It exits with 0 on success, 1 on bad input and 2 on bad usage. Results go to standard output,
+//! and progress and warnings to standard error.
+
+mod console;
+mod info;
+mod input;
+mod pose;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Render, inspect and bake 3D animation, with no GPU and no set-up.
+#[derive(Parser)]
+#[command(name = "gambol", version, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Info(info::Args),
+    Pose(pose::Args),
+}
+
+fn main() -> ExitCode {
+    console::finish(match Cli::parse().command {
+        Command::Info(args) => info::run(&args),
+        Command::Pose(args) => pose::run(&args),
+    })
+}

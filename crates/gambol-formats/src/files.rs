@@ -107,13 +107,19 @@ impl Files {
         let spellings = [written.to_owned(), percent_decoded(written)];
         let exact = spellings.iter().flat_map(|spelling| {
             // Two leading slashes name another machine on Windows.
-            let absolute = (spelling.starts_with('/') || Path::new(spelling).is_absolute()) && !spelling.starts_with("//");
+            let absolute =
+                (spelling.starts_with('/') || Path::new(spelling).is_absolute()) && !spelling.starts_with("//");
             if absolute { Some(PathBuf::from(spelling)) } else { find_ignoring_case(folder, spelling) }
         });
-        let moved = spellings.iter().flat_map(|spelling| tails(spelling, from)).flat_map(|tail| find_ignoring_case(folder, &tail));
+        let moved = spellings
+            .iter()
+            .flat_map(|spelling| tails(spelling, from))
+            .flat_map(|tail| find_ignoring_case(folder, &tail));
         let allowed = |path: &PathBuf| path.canonicalize().is_ok_and(|canonical| self.allows(&canonical));
         exact.chain(moved).find(allowed).ok_or_else(|| match self.allowed {
-            Some(_) => Diagnostic::error(format!("\"{reference}\" is not in the input's folder, to which reading is confined")),
+            Some(_) => {
+                Diagnostic::error(format!("\"{reference}\" is not in the input's folder, to which reading is confined"))
+            }
             None => Diagnostic::error(format!("cannot find \"{reference}\"")),
         })
     }
@@ -158,7 +164,8 @@ fn unreadable(path: &Path, cause: &io::Error) -> Diagnostic {
 fn tails(path: &str, model: &Path) -> Vec<String> {
     const DEEPEST: usize = 8;
     let parts: Vec<&str> = path.split('/').filter(|part| !part.is_empty() && *part != "..").collect();
-    let mut tails: Vec<String> = (parts.len().saturating_sub(DEEPEST)..parts.len()).map(|k| parts[k..].join("/")).collect();
+    let mut tails: Vec<String> =
+        (parts.len().saturating_sub(DEEPEST)..parts.len()).map(|k| parts[k..].join("/")).collect();
     if let Some(name) = parts.last() {
         tails.extend([format!("textures/{name}"), format!("{}.fbm/{name}", stem(model))]);
     }

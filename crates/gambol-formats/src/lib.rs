@@ -5,8 +5,11 @@ pub mod output;
 
 mod bvh;
 pub mod files;
+mod gltf;
+mod influences;
 pub mod limits;
 mod model;
+mod normals;
 pub mod picture;
 pub mod rate;
 pub mod text;

@@ -1,5 +1,7 @@
 //! How much a file may ask for. Each limit is checked before the memory is taken; docs/formats.md lists them.
 
+use std::cell::Cell;
+
 use gambol_scene::Diagnostic;
 
 /// Bytes in one file.
@@ -18,14 +20,14 @@ pub const CLIP_SECONDS: f64 = 1e6;
 /// Counts what a model unpacks to, so that a small file cannot claim all memory.
 #[derive(Debug, Default)]
 pub(crate) struct Budget {
-    spent: u64,
+    spent: Cell<u64>,
 }
 
 impl Budget {
     /// Accounts for `count` items of `size` bytes, before they are allocated.
-    pub fn spend(&mut self, count: usize, size: usize) -> Result<(), Diagnostic> {
-        self.spent = self.spent.saturating_add((count as u64).saturating_mul(size as u64));
-        if self.spent > DECODED_BYTES {
+    pub fn spend(&self, count: usize, size: usize) -> Result<(), Diagnostic> {
+        self.spent.set(self.spent.get().saturating_add((count as u64).saturating_mul(size as u64)));
+        if self.spent.get() > DECODED_BYTES {
             let limit = DECODED_BYTES >> 20;
             return Err(Diagnostic::error(format!("the model unpacks to more than the limit of {limit} MiB")));
         }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use gambol_scene::{Diagnostic, Scene};
 
-use crate::{Files, bvh, files, text};
+use crate::{Files, bvh, files, gltf, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Format {
@@ -27,7 +27,8 @@ impl Format {
 
     fn from_signature(bytes: &[u8]) -> Option<Self> {
         let opening = opening(bytes);
-        let signatures = [("gltf", Self::Gltf), ("kaydara fbx binary", Self::Fbx), ("; fbx ", Self::Fbx), ("hierarchy", Self::Bvh)];
+        let signatures =
+            [("gltf", Self::Gltf), ("kaydara fbx binary", Self::Fbx), ("; fbx ", Self::Fbx), ("hierarchy", Self::Bvh)];
         signatures.into_iter().find(|(signature, _)| opening.starts_with(signature)).map(|(_, format)| format)
     }
 
@@ -64,6 +65,7 @@ pub fn parse_model(files: &mut Files, path: &Path, bytes: &[u8]) -> Result<Scene
         _ if bytes.starts_with(b"version https://git-lfs") => {
             Err(Diagnostic::error("this is a Git LFS pointer, not the file itself").with_help("run `git lfs pull`"))
         }
+        Some(Format::Gltf) => gltf::read(bytes, path, files),
         Some(Format::Bvh) => bvh::read(bytes, path, files),
         _ => Err(Diagnostic::error("the file is in no format that gambol reads")
             .with_help("models are read from .glb, .gltf, .fbx, .obj and .bvh files, and scenes from .kdl files")),

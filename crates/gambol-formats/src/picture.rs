@@ -29,13 +29,19 @@ pub fn decode(name: &str, bytes: Vec<u8>) -> Result<Image, Diagnostic> {
 pub fn decode_panorama(bytes: &[u8]) -> Result<Panorama, Diagnostic> {
     let rgb = load(bytes, 12)?.into_rgb32f();
     let is_linear = format_of(bytes) == ImageFormat::Hdr;
-    let pixels = rgb.pixels().map(|pixel| Vec3::from_array(if is_linear { pixel.0 } else { pixel.0.map(linear_from_srgb) }));
+    let pixels =
+        rgb.pixels().map(|pixel| Vec3::from_array(if is_linear { pixel.0 } else { pixel.0.map(linear_from_srgb) }));
     Ok(Panorama { width: rgb.width(), height: rgb.height(), pixels: pixels.collect() })
 }
 
 /// Width times height, from the header alone; 0 if that is unreadable.
 pub(crate) fn pixel_count(bytes: &[u8]) -> u64 {
     reader(bytes).into_dimensions().map_or(0, |(width, height)| u64::from(width) * u64::from(height))
+}
+
+/// Why a texture past the total of [`limits::PIXELS`] is not decoded.
+pub(crate) fn over_budget() -> Diagnostic {
+    Diagnostic::error(format!("the textures together pass the limit of {} million pixels", limits::PIXELS / 1_000_000))
 }
 
 /// TGA has no signature, so it is what remains.

@@ -10,7 +10,11 @@ pub fn decode(bytes: &[u8]) -> String {
     let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or_else(|| (guess_encoding(bytes), 0));
     let text = encoding.decode_without_bom_handling(&bytes[mark..]).0;
     let text = text.trim_start_matches('\u{feff}').trim_end_matches(['\0', '\u{1a}']);
-    if text.contains('\r') { text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() }
+    if text.contains('\r') {
+        text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text.to_owned()
+    }
 }
 
 /// Text in these formats is mostly ASCII, so UTF-16 shows as a zero in every other byte.

@@ -5,12 +5,20 @@
 mod error;
 mod math;
 mod motion;
+mod open;
 mod paths;
 mod scene;
+mod skinning;
+mod snapshot;
 mod stage;
+mod summary;
 
 pub use error::{Error, Message, Result};
 pub use math::{Bounds, Direction, EulerOrder, Normal, Point, Rotation, Transform, Vector};
 pub use motion::Ease;
+pub use open::OpenOptions;
 pub use scene::{NodeId, Scene};
+pub use skinning::Skinning;
+pub use snapshot::PlacedNode;
 pub use stage::{Player, Stage};
+pub use summary::{ClipSummary, Summary};

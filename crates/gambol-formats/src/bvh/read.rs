@@ -188,7 +188,9 @@ impl<'a> Parser<'a> {
                     Some(value) => values.push(value as f32),
                     // A file that was cut short may end inside a number.
                     None if is_last && words.peek().is_none() && word.ends_with(['-', '+', 'e', 'E', '.']) => {}
-                    None => return Err(self.fault(word, format!("frame {frame} has a value that is not a finite number"))),
+                    None => {
+                        return Err(self.fault(word, format!("frame {frame} has a value that is not a finite number")));
+                    }
                 }
             }
             if values.len() - start != width {
@@ -203,7 +205,9 @@ impl<'a> Parser<'a> {
                 values.truncate(frame * width);
             }
             Some((frame, row, found, _)) => {
-                return Err(self.fault(row, format!("frame {frame} has {found} values, but the joints have {width} channels")));
+                return Err(
+                    self.fault(row, format!("frame {frame} has {found} values, but the joints have {width} channels"))
+                );
             }
         }
         Ok(values)
@@ -265,7 +269,8 @@ fn vectors(rest: Vec3, frames: impl Iterator<Item = impl Iterator<Item = (usize,
 fn rotations(frames: impl Iterator<Item = impl Iterator<Item = (usize, f32)>>) -> Vec<f32> {
     let mut previous = Quat::IDENTITY;
     let rotations = frames.flat_map(|turns| {
-        let turns = turns.map(|(axis, degrees)| DQuat::from_axis_angle(DVec3::AXES[axis], f64::from(degrees).to_radians()));
+        let turns =
+            turns.map(|(axis, degrees)| DQuat::from_axis_angle(DVec3::AXES[axis], f64::from(degrees).to_radians()));
         let rotation = turns.product::<DQuat>().as_quat();
         previous = if rotation.dot(previous) < 0.0 { -rotation } else { rotation };
         previous.to_array()

@@ -1,0 +1,63 @@
+//! Results, messages and exit codes. Nothing here panics when a stream is closed.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+
+/// Why a subcommand stopped early.
+pub enum Failure {
+    /// Bad input, which exits with 1.
+    Input(gambol::Error),
+    /// Standard output could not be written.
+    Output(io::Error),
+}
+
+impl From<gambol::Error> for Failure {
+    fn from(error: gambol::Error) -> Self {
+        Self::Input(error)
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Output(error)
+    }
+}
+
+/// What every subcommand's `run` returns.
+pub type Outcome = Result<ExitCode, Failure>;
+
+pub fn finish(outcome: Outcome) -> ExitCode {
+    match outcome {
+        Ok(code) => return code,
+        // The reader has all it wants, as with `| head`.
+        Err(Failure::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => return ExitCode::SUCCESS,
+        Err(Failure::Output(error)) => report([format!("error: cannot write to standard output: {error}")]),
+        Err(Failure::Input(error)) => report([error]),
+    }
+    ExitCode::FAILURE
+}
+
+/// Writes a result to standard output, through a buffer.
+pub fn write(body: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    body(&mut out)?;
+    out.flush()
+}
+
+/// Writes one result and a line end to standard output.
+pub fn print(result: impl Display) -> io::Result<()> {
+    write(|out| writeln!(out, "{result}"))
+}
+
+/// Writes warnings and notes to standard error.
+pub fn report(messages: impl IntoIterator<Item = impl Display>) {
+    let mut out = io::stderr().lock();
+    // With standard error gone there is nobody left to tell.
+    let _ = messages.into_iter().try_for_each(|message| writeln!(out, "{message}"));
+}
+
+/// A name from a file, with its control characters escaped so that it cannot drive the terminal.
+pub fn plain(name: &str) -> String {
+    name.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
+}

@@ -1,0 +1,75 @@
+//! The files and flags that every subcommand starts from.
+
+use std::path::PathBuf;
+
+use gambol::{OpenOptions, Scene, Skinning};
+
+use crate::console;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Input")]
+pub struct Input {
+    /// A model, motion or scene file; or a character followed by motions to put on it
+    #[arg(required = true, value_name = "INPUT")]
+    pub paths: Vec<PathBuf>,
+    /// Which clip, by name or by index from 0
+    #[arg(long, value_name = "NAME|INDEX")]
+    pub clip: Option<String>,
+    /// Override a variable of a scene file; may be repeated
+    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = assignment)]
+    variables: Vec<(String, String)>,
+    /// Override the seed of a scene file's random numbers
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// How skins follow their joints [default: as the file says]
+    #[arg(long, value_name = "METHOD")]
+    skinning: Option<Method>,
+    /// Refuse to read anything outside the folders of the inputs
+    #[arg(long)]
+    confine: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Method {
+    Linear,
+    DualQuaternion,
+}
+
+impl Input {
+    /// Opens the inputs, prints their warnings, and chooses the clip.
+    pub fn open(&self) -> gambol::Result<Scene> {
+        self.open_paths(&self.paths)
+    }
+
+    /// As [`Input::open`], with the same flags for other files.
+    pub fn open_paths(&self, paths: &[PathBuf]) -> gambol::Result<Scene> {
+        let mut options = OpenOptions::new().confine(self.confine);
+        for (name, value) in &self.variables {
+            options = options.set(name, value);
+        }
+        if let Some(seed) = self.seed {
+            options = options.seed(seed);
+        }
+        let mut scene = options.open_all(paths)?;
+        console::report(scene.messages());
+        if let Some(clip) = &self.clip {
+            scene.select_clip(clip)?;
+        }
+        match self.skinning {
+            Some(Method::Linear) => scene.set_skinning(Skinning::Linear),
+            Some(Method::DualQuaternion) => scene.set_skinning(Skinning::DualQuaternion),
+            None => {}
+        }
+        Ok(scene)
+    }
+}
+
+fn assignment(text: &str) -> Result<(String, String), String> {
+    let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write it as NAME=VALUE")?;
+    Ok((name.trim().to_owned(), value.to_owned()))
+}
+
+/// Parses `--time`.
+pub fn seconds(text: &str) -> Result<f64, String> {
+    text.parse().ok().filter(|time: &f64| time.is_finite() && *time >= 0.0).ok_or("give seconds, from 0".to_owned())
+}

@@ -1,0 +1,75 @@
+//! `gambol pose`: where every node is at one time.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use gambol::{Bounds, Player};
+use serde_json::{Value, json};
+
+use crate::console::{self, Outcome, plain};
+use crate::input::{Input, seconds};
+
+/// Print every node's position and rotation in the world at one time
+#[derive(clap::Args)]
+pub struct Args {
+    /// Seconds from the start of the clip or scene
+    #[arg(long, value_name = "T", default_value_t = 0.0, value_parser = seconds, allow_negative_numbers = true)]
+    time: f64,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    input: Input,
+}
+
+pub fn run(args: &Args) -> Outcome {
+    let stage = args.input.open()?.compile()?;
+    console::report(stage.messages());
+    let mut player = stage.player()?;
+    if stage.duration() > 0.0 && args.time > stage.duration() + 1e-3 {
+        console::report([format!("warning: {} s is past the end, at {:.3} s", args.time, stage.duration())]);
+    }
+    player.seek(args.time)?;
+    console::write(|out| if args.json { as_json(out, &player) } else { as_text(out, &player) })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Written node by node, so that a million of them take no memory.
+fn as_json(out: &mut dyn Write, player: &Player) -> io::Result<()> {
+    write!(out, "{{\"time\": {}, \"nodes\": [", json!(player.time()))?;
+    for (index, node) in player.nodes().enumerate() {
+        let (name, path) = (json!(node.name()), json!(node.path()));
+        let (position, rotation) = (numbers(node.position().into()), numbers(node.rotation().into()));
+        let comma = if index == 0 { "" } else { "," };
+        write!(
+            out,
+            "{comma}\n  {{\"name\": {name}, \"path\": {path}, \"position\": {position}, \"rotation\": {rotation}}}"
+        )?;
+    }
+    writeln!(out, "\n], \"bounds\": {}}}", bounds_json(player.bounds()))
+}
+
+fn as_text(out: &mut dyn Write, player: &Player) -> io::Result<()> {
+    writeln!(out, "{:>35}   {:>31}   path", "position (x y z)", "rotation (x y z w)")?;
+    for node in player.nodes() {
+        let position = <[f32; 3]>::from(node.position()).map(|value| format!("{:11.4}", value + 0.0));
+        let rotation = <[f32; 4]>::from(node.rotation()).map(|value| format!("{:7.4}", value + 0.0));
+        writeln!(out, "{}   {}   {}", position.join(" "), rotation.join(" "), plain(node.path()))?;
+    }
+    player.bounds().iter().try_for_each(|&bounds| writeln!(out, "bounds {}", bounds_text(bounds)))
+}
+
+/// Each in the fewest digits that give the same single-precision number back.
+fn numbers<const N: usize>(values: [f32; N]) -> Value {
+    values.iter().map(|value| (value + 0.0).to_string().parse::<f64>().ok()).collect()
+}
+
+pub fn bounds_json(bounds: Option<Bounds>) -> Value {
+    bounds
+        .map_or(Value::Null, |bounds| json!({"min": numbers(bounds.min().into()), "max": numbers(bounds.max().into())}))
+}
+
+pub fn bounds_text(bounds: Bounds) -> String {
+    let corner = |point: gambol::Point| format!("({:.3}, {:.3}, {:.3})", point.x, point.y, point.z);
+    format!("{} to {}", corner(bounds.min()), corner(bounds.max()))
+}

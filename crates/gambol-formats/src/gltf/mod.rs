@@ -1,0 +1,22 @@
+//! glTF 2.0, as text and as GLB.
+
+mod read;
+
+pub(crate) use read::read;
+
+const GLB_MAGIC: &[u8; 4] = b"glTF";
+const JSON_CHUNK: &[u8; 4] = b"JSON";
+const BINARY_CHUNK: &[u8; 4] = b"BIN\0";
+
+// Component types.
+const BYTE: usize = 5120;
+const UNSIGNED_BYTE: usize = 5121;
+const SHORT: usize = 5122;
+const UNSIGNED_SHORT: usize = 5123;
+const UNSIGNED_INT: usize = 5125;
+const FLOAT: usize = 5126;
+
+// Sampler settings.
+const NEAREST: usize = 9728;
+const CLAMP_TO_EDGE: usize = 33071;
+const MIRRORED_REPEAT: usize = 33648;

@@ -1,0 +1,192 @@
+//! Buffers, views and accessors. Every range is checked before it is read, and every array is
+//! charged to the budget before it is allocated.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use super::json::{Json, Result};
+use super::{container, meshopt};
+use crate::Files;
+use crate::gltf::{BYTE, FLOAT, SHORT, UNSIGNED_BYTE, UNSIGNED_INT, UNSIGNED_SHORT};
+use crate::limits::Budget;
+
+pub struct Data<'a> {
+    buffers: Vec<Cow<'a, [u8]>>,
+    /// For each view, its contents if it was compressed.
+    unpacked: Vec<Option<Vec<u8>>>,
+    pub budget: Budget,
+}
+
+/// An accessor's numbers, row after row.
+pub struct Table<T> {
+    pub values: Vec<T>,
+    pub width: usize,
+}
+
+/// How an accessor's elements are stored.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    component: usize,
+    size: usize,
+    pub width: usize,
+    normalized: bool,
+}
+
+impl Layout {
+    pub fn of(accessor: Json) -> Result<Self> {
+        let kind = accessor.need("type")?;
+        let width = match kind.text()? {
+            "SCALAR" => 1,
+            "VEC2" => 2,
+            "VEC3" => 3,
+            "VEC4" => 4,
+            "MAT4" => 16,
+            other => return Err(kind.fault(format!("an accessor of type \"{other}\" cannot be used here"))),
+        };
+        Ok(Self { width, normalized: accessor.flag("normalized")?, ..Self::scalar(accessor)? })
+    }
+
+    fn scalar(owner: Json) -> Result<Self> {
+        let code = owner.need("componentType")?;
+        let size = match code.whole()? {
+            BYTE | UNSIGNED_BYTE => 1,
+            SHORT | UNSIGNED_SHORT => 2,
+            UNSIGNED_INT | FLOAT => 4,
+            other => return Err(code.fault(format!("{other} is not a component type"))),
+        };
+        Ok(Self { component: code.whole()?, size, width: 1, normalized: false })
+    }
+
+    /// Maps a stored integer to 0..1 or -1..1, if the accessor asks for that.
+    pub fn normalize(self, stored: f64) -> f64 {
+        match self.component {
+            _ if !self.normalized => stored,
+            BYTE => (stored / 127.0).max(-1.0),
+            UNSIGNED_BYTE => stored / 255.0,
+            SHORT => (stored / 32_767.0).max(-1.0),
+            UNSIGNED_SHORT => stored / 65_535.0,
+            _ => stored,
+        }
+    }
+
+    #[inline]
+    fn decode(self, bytes: &[u8]) -> f64 {
+        self.normalize(match self.component {
+            BYTE => bytes[0].cast_signed().into(),
+            UNSIGNED_BYTE => bytes[0].into(),
+            SHORT => i16::from_le_bytes([bytes[0], bytes[1]]).into(),
+            UNSIGNED_SHORT => u16::from_le_bytes([bytes[0], bytes[1]]).into(),
+            UNSIGNED_INT => u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]).into(),
+            _ => f32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]).into(),
+        })
+    }
+}
+
+impl<'a> Data<'a> {
+    pub fn load(root: Json, binary: Option<&'a [u8]>, path: &Path, files: &mut Files) -> Result<Self> {
+        let mut data = Self { buffers: Vec::new(), unpacked: Vec::new(), budget: Budget::default() };
+        let stored = Budget::default();
+        for (index, buffer) in root.list("buffers")?.enumerate() {
+            let is_fallback = meshopt::extension(buffer).map_or(Ok(false), |packing| packing.flag("fallback"))?;
+            let bytes = match buffer.get("uri") {
+                Some(uri) if !is_fallback => container::fetch(uri, path, files)?.into(),
+                _ => Cow::Borrowed(binary.filter(|_| index == 0).unwrap_or_default()),
+            };
+            stored.spend(bytes.len(), 1).map_err(|fault| fault.at(buffer.place()))?;
+            data.buffers.push(bytes);
+        }
+        for view in root.list("bufferViews")? {
+            let unpack = |packing| meshopt::unpack(packing, data.range(packing)?, &data.budget);
+            data.unpacked.push(meshopt::extension(view).map(unpack).transpose()?);
+        }
+        Ok(data)
+    }
+
+    /// The bytes that a view names by buffer, offset and length.
+    fn range(&self, view: Json) -> Result<&[u8]> {
+        let buffer = view.need("buffer")?.follow("buffers")?.0;
+        let (bytes, start) = (&self.buffers[buffer], view.whole_or("byteOffset", 0)?);
+        let end = start.saturating_add(view.need("byteLength")?.whole()?);
+        let beyond =
+            || view.fault(format!("the view ends at byte {end}, but buffers[{buffer}] has only {}", bytes.len()));
+        bytes.get(start..end).ok_or_else(beyond)
+    }
+
+    /// The contents of the view that `reference` indexes.
+    pub fn view(&self, reference: Json) -> Result<&[u8]> {
+        let (index, view) = reference.follow("bufferViews")?;
+        self.unpacked[index].as_deref().map_or_else(|| self.range(view), Ok)
+    }
+
+    /// The first `count` elements at the `bufferView` and `byteOffset` of `owner`.
+    fn elements(&self, owner: Json, layout: Layout, count: usize) -> Result<impl Iterator<Item = &[u8]>> {
+        let reference = owner.need("bufferView")?;
+        let (bytes, view) = (self.view(reference)?, reference.follow("bufferViews")?.1);
+        let (size, start) = (layout.size * layout.width, owner.whole_or("byteOffset", 0)?);
+        let stride = match view.whole_or("byteStride", 0)? {
+            0 => size,
+            stride if stride < size => {
+                return Err(view.fault(format!("a stride of {stride} is less than an element's {size} bytes")));
+            }
+            stride => stride,
+        };
+        let end = count.checked_sub(1).map_or(0, |last| last.saturating_mul(stride).saturating_add(start + size));
+        if end > bytes.len() {
+            return Err(
+                owner.fault(format!("{count} elements end at byte {end}, but their view has only {}", bytes.len()))
+            );
+        }
+        Ok((0..count).map(move |row| &bytes[start + row * stride..][..size]))
+    }
+
+    fn table<T: Copy + Default>(&self, accessor: Json, convert: impl Fn(f64) -> T) -> Result<Table<T>> {
+        let (layout, count) = (Layout::of(accessor)?, accessor.need("count")?.whole()?);
+        let stored = accessor.get("bufferView").map(|_| self.elements(accessor, layout, count)).transpose()?;
+        self.budget.spend(count, layout.width * size_of::<T>()).map_err(|fault| fault.at(accessor.place()))?;
+        let mut values = vec![T::default(); count * layout.width];
+        let mut fill = |row: usize, element: &[u8]| {
+            let components = element.chunks_exact(layout.size).map(|bytes| convert(layout.decode(bytes)));
+            values[row * layout.width..].iter_mut().zip(components).for_each(|(slot, value)| *slot = value);
+        };
+        stored.into_iter().flatten().enumerate().for_each(|(row, element)| fill(row, element));
+        if let Some(sparse) = accessor.get("sparse") {
+            let (indices, changed) = (sparse.need("indices")?, sparse.need("count")?.whole()?.min(count));
+            let index_layout = Layout::scalar(indices)?;
+            let rows = self.elements(indices, index_layout, changed)?.map(|bytes| index_layout.decode(bytes) as usize);
+            for (row, element) in rows.zip(self.elements(sparse.need("values")?, layout, changed)?) {
+                if row >= count {
+                    return Err(indices.fault(format!("sparse index {row} is past the last of {count} elements")));
+                }
+                fill(row, element);
+            }
+        }
+        Ok(Table { values, width: layout.width })
+    }
+
+    /// The numbers of the accessor that `reference` indexes. They may be infinite or NaN.
+    pub fn floats(&self, reference: Json) -> Result<Table<f32>> {
+        self.table(reference.follow("accessors")?.1, |value| value as f32)
+    }
+
+    /// As [`Data::floats`], with `width` finite numbers a row.
+    pub fn finite(&self, reference: Json, width: usize) -> Result<Vec<f32>> {
+        let values = self.floats(reference)?.of_width(width, reference)?;
+        match values.iter().position(|value| !value.is_finite()) {
+            Some(at) => Err(reference.fault(format!("element {} is not a finite number", at / width))),
+            None => Ok(values),
+        }
+    }
+
+    pub fn indices(&self, reference: Json) -> Result<Vec<u32>> {
+        self.table(reference.follow("accessors")?.1, |value| value as u32)?.of_width(1, reference)
+    }
+}
+
+impl<T> Table<T> {
+    pub fn of_width(self, width: usize, reference: Json) -> Result<Vec<T>> {
+        if self.width != width {
+            return Err(reference.fault(format!("the accessor has {} numbers an element, not {width}", self.width)));
+        }
+        Ok(self.values)
+    }
+}

@@ -1,0 +1,171 @@
+//! glTF materials and their textures. A texture that cannot be had is a warning, not an error.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use gambol_scene::{Alpha, Diagnostic, Image, Material, Shading, Texture, Wrap};
+use glam::{Affine2, Vec3, Vec4};
+use rayon::prelude::*;
+
+use super::container;
+use super::data::Data;
+use super::json::{Json, Result};
+use crate::gltf::{CLAMP_TO_EDGE, MIRRORED_REPEAT, NEAREST};
+use crate::{Files, files, limits, picture};
+
+/// The decoded images, by their index.
+struct Images(BTreeMap<usize, Arc<Image>>);
+
+pub fn read_all(root: Json, data: &Data, path: &Path, files: &mut Files) -> Result<Vec<Arc<Material>>> {
+    let images = Images::load(root, data, path, files)?;
+    root.list("materials")?.map(|material| images.material(material).map(Arc::new)).collect()
+}
+
+/// The image that a texture shows, if it has one in a format that can be read.
+fn source(texture: Json) -> Option<Json> {
+    texture.extension("EXT_texture_webp").and_then(|webp| webp.get("source")).or(texture.get("source"))
+}
+
+impl Images {
+    fn load(root: Json, data: &Data, path: &Path, files: &mut Files) -> Result<Self> {
+        let wanted = root.list("textures")?.filter_map(source).map(|source| source.follow("images"));
+        let wanted: BTreeMap<usize, Json> = wanted.collect::<Result<_>>()?;
+        let left_out = |index: usize, cause: &Diagnostic| {
+            Diagnostic::warning(format!("a texture is left out: {}", cause.message()))
+                .in_file(path)
+                .at(format!("images[{index}]"))
+        };
+        let (mut encoded, mut pixels) = (Vec::new(), 0);
+        for (index, image) in wanted {
+            let bytes = match image.get("uri") {
+                Some(uri) => container::fetch(uri, path, files),
+                None => Ok(data.view(image.need("bufferView")?)?.to_vec()),
+            };
+            pixels += bytes.as_ref().map_or(0, |bytes| picture::pixel_count(bytes).max(bytes.len() as u64 / 4));
+            match bytes {
+                Ok(_) if pixels > limits::PIXELS => files.report(left_out(index, &picture::over_budget())),
+                Ok(bytes) => encoded.push((index, name_of(image), bytes)),
+                Err(cause) => files.report(left_out(index, &cause)),
+            }
+        }
+        let decoded: Vec<_> =
+            encoded.into_par_iter().map(|(index, name, bytes)| (index, picture::decode(&name, bytes))).collect();
+        let usable = decoded.into_iter().filter_map(|(index, image)| {
+            Some((index, Arc::new(image.map_err(|cause| files.report(left_out(index, &cause))).ok()?)))
+        });
+        Ok(Self(usable.collect()))
+    }
+
+    fn material(&self, json: Json) -> Result<Material> {
+        let extended = |name: &str, key: &str, default: f32| {
+            json.extension(name).map_or(Ok(default), |e| e.number_or(key, default))
+        };
+        let slot = |name: &str, key: &str| json.get(name).map_or(Ok(1.0), |map| map.number_or(key, 1.0));
+        let strength = extended("KHR_materials_emissive_strength", "emissiveStrength", 1.0)?;
+        let ior = extended("KHR_materials_ior", "ior", 1.5)?;
+        let mut material = Material {
+            name: json.name(),
+            emission: Vec3::from_array(json.array_or("emissiveFactor", [0.0; 3])?) * strength,
+            alpha: match json.text_or("alphaMode", "OPAQUE")? {
+                "OPAQUE" => Alpha::Opaque,
+                "MASK" => Alpha::Mask(json.number_or("alphaCutoff", 0.5)?),
+                "BLEND" => Alpha::Blend,
+                _ => return Err(json.need("alphaMode")?.fault("expected OPAQUE, MASK or BLEND")),
+            },
+            double_sided: json.flag("doubleSided")?,
+            transmission: Vec3::splat(
+                extended("KHR_materials_transmission", "transmissionFactor", 0.0)?.clamp(0.0, 1.0),
+            ),
+            ior: if ior >= 1.0 { ior } else { 1.5 },
+            emission_map: self.texture(json.get("emissiveTexture"))?,
+            normal_map: self.texture(json.get("normalTexture"))?,
+            normal_scale: slot("normalTexture", "scale")?,
+            occlusion_map: self.texture(json.get("occlusionTexture"))?,
+            occlusion_strength: slot("occlusionTexture", "strength")?,
+            ..unspecified()
+        };
+        match (json.extension("KHR_materials_pbrSpecularGlossiness"), json.get("pbrMetallicRoughness")) {
+            (Some(glossy), _) => self.specular_glossiness(glossy, &mut material)?,
+            (None, Some(pbr)) => self.metallic_roughness(pbr, &mut material)?,
+            (None, None) => {}
+        }
+        if json.extension("KHR_materials_unlit").is_some() {
+            material.shading = Shading::Unlit;
+        }
+        Ok(material)
+    }
+
+    fn metallic_roughness(&self, pbr: Json, material: &mut Material) -> Result<()> {
+        material.color = pbr.array_or("baseColorFactor", [1.0; 4])?.into();
+        material.color_map = self.texture(pbr.get("baseColorTexture"))?;
+        material.metallic_roughness_map = self.texture(pbr.get("metallicRoughnessTexture"))?;
+        material.shading = Shading::MetallicRoughness {
+            metallic: pbr.number_or("metallicFactor", 1.0)?.clamp(0.0, 1.0),
+            roughness: pbr.number_or("roughnessFactor", 1.0)?.clamp(0.0, 1.0),
+        };
+        Ok(())
+    }
+
+    /// A surface whose specular colour outshines its diffuse one is taken for metal. Where maps
+    /// supply those colours the factors say nothing, and it is taken for a dielectric.
+    fn specular_glossiness(&self, glossy: Json, material: &mut Material) -> Result<()> {
+        let diffuse = Vec4::from_array(glossy.array_or("diffuseFactor", [1.0; 4])?);
+        let specular = Vec3::from_array(glossy.array_or("specularFactor", [1.0; 3])?);
+        let map = self.texture(glossy.get("specularGlossinessTexture"))?;
+        let glossiness = glossy.number_or("glossinessFactor", 1.0)?.clamp(0.0, 1.0);
+        material.color_map = self.texture(glossy.get("diffuseTexture"))?;
+        let shine =
+            if map.is_some() || material.color_map.is_some() { 0.0 } else { (specular.max_element() - 0.04).max(0.0) };
+        let metallic = shine / (shine + diffuse.truncate().max_element()).max(1e-6);
+        material.color = (diffuse.truncate() + specular * metallic).min(Vec3::ONE).extend(diffuse.w);
+        let mean_alpha =
+            |image: &Image| image.pixels.iter().map(|p| f64::from(p[3])).sum::<f64>() / image.pixels.len() as f64;
+        let mapped = map.map_or(1.0, |map| (mean_alpha(&map.image) / 255.0) as f32);
+        material.shading =
+            Shading::MetallicRoughness { metallic: metallic.clamp(0.0, 1.0), roughness: 1.0 - glossiness * mapped };
+        Ok(())
+    }
+
+    fn texture(&self, slot: Option<Json>) -> Result<Option<Texture>> {
+        let Some(slot) = slot else { return Ok(None) };
+        let json = slot.need("index")?.follow("textures")?.1;
+        let Some(image) = source(json).and_then(|source| self.0.get(&source.whole().ok()?)) else { return Ok(None) };
+        let mut texture = Texture { uv_set: slot.whole_or("texCoord", 0)?, ..Texture::new(image.clone()) };
+        if let Some(sampler) = json.get("sampler") {
+            let sampler = sampler.follow("samplers")?.1;
+            texture.nearest = sampler.whole_or("magFilter", 0)? == NEAREST;
+            texture.wrap = [sampler.whole_or("wrapS", 0)?, sampler.whole_or("wrapT", 0)?].map(|code| match code {
+                CLAMP_TO_EDGE => Wrap::Clamp,
+                MIRRORED_REPEAT => Wrap::Mirror,
+                _ => Wrap::Repeat,
+            });
+        }
+        if let Some(transform) = slot.extension("KHR_texture_transform") {
+            texture.uv_set = transform.whole_or("texCoord", texture.uv_set)?;
+            // V points down the picture, so glTF's anticlockwise angle is a negative one in UV space.
+            texture.image_from_uv = Affine2::from_scale_angle_translation(
+                transform.array_or("scale", [1.0; 2])?.into(),
+                -transform.number_or("rotation", 0.0)?,
+                transform.array_or("offset", [0.0; 2])?.into(),
+            );
+        }
+        Ok(Some(texture))
+    }
+}
+
+/// What glTF assumes for every property that a material leaves out.
+fn unspecified() -> Material {
+    Material {
+        color: Vec4::ONE,
+        shading: Shading::MetallicRoughness { metallic: 1.0, roughness: 1.0 },
+        ..Material::default()
+    }
+}
+
+fn name_of(image: Json) -> String {
+    match image.text_or("uri", "") {
+        Ok(uri) if image.get("name").is_none() && !uri.starts_with("data:") => files::stem(Path::new(uri)),
+        _ => image.name(),
+    }
+}

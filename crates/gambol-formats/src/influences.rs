@@ -1,0 +1,61 @@
+//! Brings skin weights, as files store them, to the form that [`Influences`] promises.
+
+use gambol_scene::Influences;
+
+/// Gathers the weights of one vertex after another.
+#[derive(Default)]
+pub(crate) struct InfluenceList {
+    pairs: Vec<(u32, f32)>,
+    ends: Vec<usize>,
+    widest: usize,
+}
+
+impl InfluenceList {
+    /// Adds a vertex: repeated joints merge, and weights that are not positive go. With none left, it follows `fallback`.
+    pub fn push(&mut self, weights: impl IntoIterator<Item = (u32, f32)>, fallback: u32) {
+        let start = self.pairs.len();
+        for (joint, weight) in weights.into_iter().filter(|&(_, weight)| weight > 0.0 && weight < 1e30) {
+            match self.pairs[start..].iter_mut().find(|pair| pair.0 == joint) {
+                Some(pair) => pair.1 += weight,
+                None => self.pairs.push((joint, weight)),
+            }
+        }
+        if self.pairs.len() == start {
+            self.pairs.push((fallback, 1.0));
+        }
+        let own = &mut self.pairs[start..];
+        let total: f32 = own.iter().map(|pair| pair.1).sum();
+        own.iter_mut().for_each(|pair| pair.1 /= total);
+        own.sort_by(|a, b| b.1.total_cmp(&a.1));
+        self.widest = self.widest.max(own.len());
+        self.ends.push(self.pairs.len());
+    }
+
+    /// How many slots [`InfluenceList::finish`] will take.
+    pub fn slots(&self) -> usize {
+        self.ends.len() * self.widest
+    }
+
+    pub fn finish(self) -> Influences {
+        let starts = std::iter::once(&0).chain(&self.ends);
+        let padded = starts.zip(&self.ends).flat_map(|(&start, &end)| {
+            self.pairs[start..end].iter().copied().chain(std::iter::repeat((0, 0.0))).take(self.widest)
+        });
+        let (joints, weights) = padded.unzip();
+        Influences { per_vertex: self.widest, joints, weights }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn weights_are_merged_sorted_normalised_and_padded() {
+        let mut list = InfluenceList::default();
+        list.push([(4, 1.0), (7, 2.0), (9, 0.0), (7, 1.0), (2, f32::NAN)], 0);
+        list.push([(3, 0.0)], 5);
+        let expected = Influences { per_vertex: 2, joints: vec![7, 4, 5, 0], weights: vec![0.75, 0.25, 1.0, 0.0] };
+        assert_eq!(list.finish(), expected);
+    }
+}

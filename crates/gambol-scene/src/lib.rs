@@ -21,6 +21,7 @@ mod light;
 mod material;
 mod model;
 mod scene;
+pub mod shapes;
 mod texture;
 mod transform;
 

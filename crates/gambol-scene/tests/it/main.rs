@@ -1,0 +1,3 @@
+//! Tests of the crate as the others use it.
+
+mod shapes;

@@ -2,6 +2,7 @@
 //!
 //! Nothing here recurses: a chain may be as deep as memory allows.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
@@ -19,6 +20,9 @@ pub struct NodeId {
 }
 
 impl NodeId {
+    /// In no graph.
+    const GONE: Self = Self { slot: NONE, generation: 0 };
+
     /// A small number that no other living node of the graph has, for side tables.
     pub fn slot(self) -> usize {
         self.slot as usize
@@ -165,6 +169,25 @@ impl Graph {
         self.nodes[slot as usize] = node;
         self.link(slot, parent);
         NodeId { slot, generation: self.links[slot as usize].generation }
+    }
+
+    /// Copies all of another graph under `parent`, skins included. Returns each node's copy, by [`NodeId::slot`].
+    pub fn graft(&mut self, parent: Option<NodeId>, other: &Self) -> Vec<Option<NodeId>> {
+        let mut copies = vec![None; other.slot_count()];
+        for (id, node) in other.iter() {
+            let above = other.parent(id).map_or(parent, |above| copies[above.slot()]);
+            copies[id.slot()] = Some(self.add(above, node.clone()));
+        }
+        let copy_of = |joint: &NodeId| other.get(*joint).and_then(|_| copies[joint.slot()]).unwrap_or(NodeId::GONE);
+        let mut skins = HashMap::new();
+        for &copy in copies.iter().flatten() {
+            if let Some(skin) = &mut self[copy].skin {
+                let rebound =
+                    || Arc::new(Skin { joints: skin.joints.iter().map(copy_of).collect(), ..Skin::clone(skin) });
+                *skin = skins.entry(Arc::as_ptr(skin)).or_insert_with(rebound).clone();
+            }
+        }
+        copies
     }
 
     /// Removes a node and all below it.

@@ -20,6 +20,7 @@ mod hierarchy;
 mod light;
 mod material;
 mod model;
+pub mod rays;
 mod scene;
 pub mod shapes;
 mod texture;

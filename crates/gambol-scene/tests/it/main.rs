@@ -1,3 +1,4 @@
 //! Tests of the crate as the others use it.
 
+mod rays;
 mod shapes;

@@ -1,0 +1,48 @@
+//! Searches that keep their best genomes: random search with refinement, and a genetic algorithm.
+
+use super::Random;
+use super::random::fold;
+
+/// Genomes with their scores, the best first.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Survivors(pub Vec<(f64, Vec<f64>)>);
+
+impl Survivors {
+    /// Keeps the best `room`. Among equals the newer wins, so a search can drift across a plateau.
+    pub fn admit(&mut self, genomes: &[Vec<f64>], scores: &[f64], room: usize) {
+        self.0.splice(0..0, scores.iter().copied().zip(genomes.iter().cloned()));
+        self.0.sort_by(|a, b| b.0.total_cmp(&a.0));
+        self.0.truncate(room);
+    }
+
+    /// A small change to one of the best few. As `progress` goes from 0 to 1, the few become one.
+    pub fn refine(&self, progress: f64, random: &mut Random) -> Vec<f64> {
+        let few = (1.0 + 7.0 * (1.0 - progress) * (1.0 - progress)) as usize;
+        let mut genome = self.0[random.below(few.min(self.0.len()))].1.clone();
+        mutate(&mut genome, random);
+        genome
+    }
+
+    /// A child of two parents chosen by tournament, with each `block` of genes from one of them.
+    pub fn breed(&self, block: usize, random: &mut Random) -> Vec<f64> {
+        let mut parent = || &self.0[random.below(self.0.len()).min(random.below(self.0.len()))].1;
+        let (mut child, other) = (parent().clone(), parent());
+        for (own, theirs) in child.chunks_mut(block).zip(other.chunks(block)) {
+            if random.uniform() < 0.5 {
+                own.copy_from_slice(theirs);
+            }
+        }
+        mutate(&mut child, random);
+        child
+    }
+}
+
+/// Moves about a quarter of the genes, and at least one, by steps of a size drawn from fine to coarse.
+fn mutate(genome: &mut [f64], random: &mut Random) {
+    let (size, certain) = (0.3 * libm::exp(-2.5 * random.uniform()), random.below(genome.len()));
+    for (place, gene) in genome.iter_mut().enumerate() {
+        if place == certain || random.uniform() < 0.25 {
+            *gene = fold(*gene + size * random.normal());
+        }
+    }
+}

@@ -1,0 +1,301 @@
+//! Impulses for contacts, limits, muscles, tethers and imposed motion, by block Gauss-Seidel.
+//!
+//! Everything is kept whitened by the mass matrix's factor, where the response of one constraint to another
+//! is a dot product over the few degrees of freedom that they share. Equalities are one block, solved directly.
+
+use std::ops::Range;
+
+use glam::{DMat2, DMat3, DVec2, DVec3, Vec3Swizzles};
+
+use super::contacts::Contacts;
+use crate::articulated::{Kinematics, MassMatrix, Mechanism};
+use crate::banded::Banded;
+use crate::figure::Grip;
+
+/// Asks that `speed + softness · impulse` be `wanted`, as far as the impulse's bounds allow.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Demand {
+    /// Where its impulse is kept from step to step.
+    pub slot: usize,
+    pub wanted: f64,
+    pub softness: f64,
+    pub bounds: (f64, f64),
+}
+
+impl Demand {
+    pub fn exactly(slot: usize, wanted: f64) -> Self {
+        Self { slot, wanted, softness: 0.0, bounds: (f64::NEG_INFINITY, f64::INFINITY) }
+    }
+
+    /// Keeps a gap from closing within a step, and opens one that is negative.
+    pub fn apart(slot: usize, gap: f64, seconds: f64) -> Self {
+        Self { slot, wanted: parting_speed(gap, seconds), softness: 0.0, bounds: (0.0, f64::INFINITY) }
+    }
+}
+
+/// The least speed at which a gap must open. Overlap goes slowly, so that removing it adds little energy.
+pub(super) fn parting_speed(gap: f64, seconds: f64) -> f64 {
+    const SLACK: f64 = 1e-4;
+    const RECOVERY_SECONDS: f64 = 0.04;
+    if gap > 0.0 { -gap / seconds } else { ((-gap - SLACK).max(0.0) / RECOVERY_SECONDS.max(seconds)).min(0.5) }
+}
+
+#[derive(Clone, Debug)]
+struct Row {
+    demand: Demand,
+    entries: Range<usize>,
+    /// The speed before any change, less the one wanted.
+    excess: f64,
+    mobility: f64,
+    impulse: f64,
+}
+
+/// One contact, in its own axes: the normal, then along the link's X, then across.
+#[derive(Clone, Debug)]
+struct Patch {
+    entries: Range<usize>,
+    axes: DMat3,
+    excess: DVec3,
+    /// The change in velocity for each unit of impulse.
+    mobility: DMat3,
+    /// The inverses of its normal part, of its tangential part, and of the largest tangential entry.
+    normal_mass: f64,
+    tangent_mass: DMat2,
+    sliding_mass: f64,
+    impulse: DVec3,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Constraints {
+    /// The equalities come first.
+    rows: Vec<Row>,
+    row_entries: Vec<(usize, f64)>,
+    patches: Vec<Patch>,
+    patch_entries: Vec<DVec3>,
+    equalities: Banded,
+    residuals: Vec<f64>,
+    /// The next row's Jacobian, which [`Constraints::add`] consumes.
+    pub jacobian: Vec<f64>,
+    /// By slot, from the last solve.
+    pub impulses: Vec<f64>,
+}
+
+impl Constraints {
+    const SWEEPS: usize = 40;
+    /// Sweeping stops once no speed changes by more than this, in metres or radians a second.
+    const TOLERANCE: f64 = 5e-5;
+    /// A constraint that moves less than this for a unit impulse acts only on imposed motion.
+    const IMMOBILE: f64 = 1e-10;
+
+    pub fn new(dofs: usize, slots: usize) -> Self {
+        Self { jacobian: vec![0.0; dofs], impulses: vec![0.0; slots], ..Self::default() }
+    }
+
+    pub fn clear(&mut self) {
+        self.rows.clear();
+        self.row_entries.clear();
+        self.patches.clear();
+        self.patch_entries.clear();
+    }
+
+    /// Adds to the Jacobian the speed of a link's point along a direction.
+    pub fn involve(&mut self, mechanism: &Mechanism, at: &Kinematics, link: usize, point: DVec3, direction: DVec3) {
+        for &dof in mechanism.chain(link) {
+            self.jacobian[dof as usize] += at.axes[dof as usize].at(point - at.origin).dot(direction);
+        }
+    }
+
+    pub fn add(&mut self, mechanism: &Mechanism, mass: &MassMatrix, v: &[f64], demand: Demand) {
+        let excess = crate::banded::dot(&self.jacobian, v) - demand.wanted;
+        mass.whiten(mechanism, &mut self.jacobian);
+        let start = self.row_entries.len();
+        self.row_entries.extend(self.jacobian.iter().copied().enumerate().filter(|&(_, entry)| entry != 0.0));
+        self.jacobian.fill(0.0);
+        let mobility = self.row_entries[start..].iter().map(|(_, entry)| entry * entry).sum::<f64>() + demand.softness;
+        if mobility > Self::IMMOBILE {
+            let impulse = self.impulses[demand.slot].clamp(demand.bounds.0, demand.bounds.1);
+            self.rows.push(Row { demand, entries: start..self.row_entries.len(), excess, mobility, impulse });
+        }
+    }
+
+    pub fn add_contacts(
+        &mut self,
+        (mechanism, mass, at): (&Mechanism, &MassMatrix, &Kinematics),
+        v: &[f64],
+        contacts: &Contacts,
+        seconds: f64,
+    ) {
+        for contact in &contacts.list {
+            let (chain, normal, start) = (mechanism.chain(contact.link), contact.normal, self.patch_entries.len());
+            let along = (at.frames[contact.link].rotation * DVec3::X).reject_from_normalized(normal);
+            let along = if along.length_squared() > 1e-6 { along.normalize() } else { normal.any_orthonormal_vector() };
+            let axes = DMat3::from_cols(normal, along, normal.cross(along));
+            let (into_axes, arm) = (axes.transpose(), contact.point - at.origin);
+            self.patch_entries.extend(chain.iter().map(|&dof| into_axes * at.axes[dof as usize].at(arm)));
+            let entries = &mut self.patch_entries[start..];
+            let velocity: DVec3 = entries.iter().zip(chain).map(|(entry, &dof)| entry * v[dof as usize]).sum();
+            mass.whiten_chain(mechanism, chain, entries);
+            let neighbor = &contacts.neighbors[contact.neighbor];
+            let mut mobility = DMat3::ZERO;
+            entries.iter().for_each(|&y| mobility += DMat3::from_cols(y * y.x, y * y.y, y * y.z));
+            let mut excess = velocity - DVec3::X * parting_speed(contact.gap, seconds);
+            if neighbor.solid.inverse_mass > 0.0 {
+                let own = [0, 1, 2].map(|k| neighbor.mobility(contact.point, axes.col(k)));
+                mobility += DMat3::from_diagonal(DVec3::from_array(own));
+            } else {
+                excess -= into_axes * neighbor.velocity_at(contact.point);
+            }
+            let inverse = |mobility: f64| if mobility > Self::IMMOBILE { 1.0 / mobility } else { 0.0 };
+            let largest = mobility.y_axis.y.max(mobility.z_axis.z);
+            let padding = DMat2::from_diagonal(DVec2::splat(1e-6 * largest + Self::IMMOBILE));
+            let normal_mass = inverse(mobility.x_axis.x);
+            self.patches.push(Patch {
+                entries: start..self.patch_entries.len(),
+                axes,
+                excess,
+                mobility,
+                normal_mass,
+                tangent_mass: (DMat2::from_cols(mobility.y_axis.yz(), mobility.z_axis.yz()) + padding).inverse(),
+                sliding_mass: inverse(largest),
+                impulse: if normal_mass > 0.0 { into_axes * contact.impulse } else { DVec3::ZERO },
+            });
+        }
+    }
+
+    /// Adds the constraints' effect to `change`, the whitened change in velocity, and records the impulses.
+    pub fn solve(&mut self, mechanism: &Mechanism, change: &mut [f64], contacts: &mut Contacts) {
+        let equalities = self.rows.iter().take_while(|row| row.demand.bounds.0 == f64::NEG_INFINITY);
+        let equalities = equalities.take_while(|row| row.demand.softness == 0.0).count();
+        self.factorize_equalities(equalities);
+        self.rows.iter().for_each(|row| row.push(&self.row_entries, row.impulse, change));
+        for (index, patch) in self.patches.iter().enumerate() {
+            patch.push((mechanism, &self.patch_entries), contacts, index, patch.impulse, change);
+        }
+        for _ in 0..Self::SWEEPS {
+            let mut largest: f64 = 0.0;
+            for row in &mut self.rows[equalities..] {
+                let (low, high) = row.demand.bounds;
+                let impulse = (row.impulse - row.residual(&self.row_entries, change) / row.mobility).clamp(low, high);
+                row.push(&self.row_entries, impulse - row.impulse, change);
+                largest = largest.max((impulse - row.impulse).abs() * row.mobility);
+                row.impulse = impulse;
+            }
+            for (index, patch) in self.patches.iter_mut().enumerate().filter(|(_, patch)| patch.normal_mass > 0.0) {
+                let velocity = patch.velocity((mechanism, &self.patch_entries), contacts, index, change);
+                let extra = patch.relaxed(velocity, contacts.list[index].grip) - patch.impulse;
+                if extra != DVec3::ZERO {
+                    patch.push((mechanism, &self.patch_entries), contacts, index, extra, change);
+                    patch.impulse += extra;
+                    largest = largest.max((patch.mobility * extra).abs().max_element());
+                }
+            }
+            if largest.max(self.solve_equalities(equalities, change)) < Self::TOLERANCE {
+                break;
+            }
+        }
+        self.impulses.fill(0.0);
+        self.rows.iter().for_each(|row| self.impulses[row.demand.slot] = row.impulse);
+        for (patch, contact) in self.patches.iter().zip(&mut contacts.list) {
+            contact.impulse = if patch.impulse.x > 1e-12 { patch.axes * patch.impulse } else { DVec3::ZERO };
+        }
+    }
+
+    /// Takes back what the last solve did to solids that give way.
+    pub fn retract(&self, contacts: &mut Contacts) {
+        for (patch, contact) in self.patches.iter().zip(&contacts.list) {
+            contacts.neighbors[contact.neighbor].push(contact.point, patch.axes * patch.impulse);
+        }
+    }
+
+    fn factorize_equalities(&mut self, count: usize) {
+        self.equalities.reset(count, count);
+        for (i, row) in self.rows[..count].iter().enumerate() {
+            row.push(&self.row_entries, 1.0, &mut self.jacobian);
+            for (j, other) in self.rows[..=i].iter().enumerate() {
+                self.equalities.add(i, j, other.response(&self.row_entries, &self.jacobian));
+            }
+            self.equalities.add(i, i, 1e-12 * row.mobility);
+            self.jacobian.fill(0.0);
+        }
+        self.equalities.factorize();
+    }
+
+    /// Gives the largest error that it removed.
+    fn solve_equalities(&mut self, count: usize, change: &mut [f64]) -> f64 {
+        self.residuals.clear();
+        self.residuals.extend(self.rows[..count].iter().map(|row| -row.residual(&self.row_entries, change)));
+        let largest = self.residuals.iter().fold(0.0, |largest, residual| residual.abs().max(largest));
+        self.equalities.solve(&mut self.residuals);
+        for (row, &extra) in self.rows.iter_mut().zip(&self.residuals) {
+            row.push(&self.row_entries, extra, change);
+            row.impulse += extra;
+        }
+        largest
+    }
+}
+
+impl Row {
+    fn response(&self, entries: &[(usize, f64)], change: &[f64]) -> f64 {
+        entries[self.entries.clone()].iter().map(|&(dof, entry)| entry * change[dof]).sum()
+    }
+
+    fn residual(&self, entries: &[(usize, f64)], change: &[f64]) -> f64 {
+        self.excess + self.response(entries, change) + self.demand.softness * self.impulse
+    }
+
+    fn push(&self, entries: &[(usize, f64)], impulse: f64, change: &mut [f64]) {
+        entries[self.entries.clone()].iter().for_each(|&(dof, entry)| change[dof] += entry * impulse);
+    }
+}
+
+impl Patch {
+    #[inline]
+    fn velocity(&self, tables: (&Mechanism, &[DVec3]), contacts: &Contacts, index: usize, change: &[f64]) -> DVec3 {
+        let contact = &contacts.list[index];
+        let entries = tables.1[self.entries.clone()].iter().zip(tables.0.chain(contact.link));
+        let own = entries.fold(self.excess, |sum, (entry, &dof)| sum + entry * change[dof as usize]);
+        let neighbor = &contacts.neighbors[contact.neighbor];
+        let gives_way = neighbor.solid.inverse_mass > 0.0;
+        if gives_way { own - self.axes.transpose() * neighbor.velocity_at(contact.point) } else { own }
+    }
+
+    #[inline]
+    fn push(
+        &self,
+        tables: (&Mechanism, &[DVec3]),
+        contacts: &mut Contacts,
+        index: usize,
+        by: DVec3,
+        change: &mut [f64],
+    ) {
+        let contact = &contacts.list[index];
+        for (entry, &dof) in tables.1[self.entries.clone()].iter().zip(tables.0.chain(contact.link)) {
+            change[dof as usize] += entry.dot(by);
+        }
+        let neighbor = &mut contacts.neighbors[contact.neighbor];
+        if neighbor.solid.inverse_mass > 0.0 {
+            neighbor.push(contact.point, self.axes * -by);
+        }
+    }
+
+    /// The impulse that obeys Coulomb's law while all others are held.
+    #[inline]
+    fn relaxed(&self, velocity: DVec3, grip: Grip) -> DVec3 {
+        let normal = (self.impulse.x - velocity.x * self.normal_mass).max(0.0);
+        if normal == 0.0 {
+            return DVec3::ZERO;
+        }
+        let slip = velocity.yz() + self.mobility.x_axis.yz() * (normal - self.impulse.x);
+        let (stuck, sliding) =
+            (self.impulse.yz() - self.tangent_mass * slip, self.impulse.yz() - slip * self.sliding_mass);
+        let within = |impulse: DVec2| match grip == Grip::even(grip.sideways) {
+            true => impulse.clamp_length_max(grip.sideways * normal),
+            false => {
+                let (low, high) = (DVec2::new(grip.forward, grip.sideways), DVec2::new(grip.backward, grip.sideways));
+                impulse.max(low * -normal).min(high * normal)
+            }
+        };
+        let friction = if within(stuck) == stuck { stuck } else { within(sliding) };
+        DVec3::new(normal, friction.x, friction.y)
+    }
+}

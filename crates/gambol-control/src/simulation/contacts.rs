@@ -1,0 +1,197 @@
+//! Finding where a figure touches, or is about to touch, the solids around it.
+
+use gambol_physics::collision::Box3;
+use gambol_physics::penalty::{Anchor, Law};
+use gambol_physics::solid::{Shape, Solid};
+use gambol_physics::{Placement, Twist};
+use glam::DVec3;
+
+use super::Reaction;
+use super::state::State;
+use crate::articulated::Kinematics;
+use crate::figure::{Figure, Grip, Part};
+
+#[derive(Clone, Debug)]
+pub(super) struct Contact {
+    /// The part, the solid and the feature. Contacts are found in this order.
+    key: (usize, usize, usize),
+    pub link: usize,
+    /// Its place among the neighbours.
+    pub neighbor: usize,
+    /// On the figure's surface.
+    pub point: DVec3,
+    /// Out of the solid.
+    pub normal: DVec3,
+    /// Negative where they overlap.
+    pub gap: f64,
+    pub grip: Grip,
+    /// On the figure. It starts as the last step's, from which the solver converges quickly.
+    pub impulse: DVec3,
+    anchor: Anchor,
+}
+
+/// A solid within reach, which moves on, and gives way, through the steps of a tick.
+#[derive(Clone, Debug)]
+pub(super) struct Neighbor {
+    index: usize,
+    pub solid: Solid,
+    /// The same about every axis, and estimated from its size, erring towards giving way.
+    pub inverse_inertia: f64,
+}
+
+impl Neighbor {
+    pub fn velocity_at(&self, point: DVec3) -> DVec3 {
+        self.solid.twist.at(point - self.solid.placement.position)
+    }
+
+    /// The change in the speed of a point along a direction, for a unit impulse there.
+    pub fn mobility(&self, point: DVec3, direction: DVec3) -> f64 {
+        let lever = (point - self.solid.placement.position).cross(direction);
+        self.solid.inverse_mass + self.inverse_inertia * lever.length_squared()
+    }
+
+    pub fn push(&mut self, point: DVec3, impulse: DVec3) {
+        self.solid.twist.linear += impulse * self.solid.inverse_mass;
+        self.solid.twist.angular += (point - self.solid.placement.position).cross(impulse) * self.inverse_inertia;
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Contacts {
+    pub list: Vec<Contact>,
+    previous: Vec<Contact>,
+    pub neighbors: Vec<Neighbor>,
+    pub reactions: Vec<Reaction>,
+}
+
+/// A point of the figure's surface, the way out of the solid, and the gap.
+type Touch = (DVec3, DVec3, f64);
+
+impl Contacts {
+    /// Contacts are found this many metres early, besides the distance that a step can close.
+    const MARGIN: f64 = 0.002;
+
+    /// Starts a tick, among the solids that overlap a box.
+    pub fn surround(&mut self, solids: &[Solid], bounds: &Box3) {
+        self.reactions.clear();
+        self.neighbors.clear();
+        let near = |solid: &Solid| matches!(solid.shape, Shape::HalfSpace) || solid.bounds().overlaps(bounds);
+        self.neighbors.extend(solids.iter().enumerate().filter(|(_, solid)| near(solid)).map(|(index, solid)| {
+            let gyration = 0.05 * solid.shape.bounds().size().length_squared() / 1.5;
+            Neighbor { index, solid: solid.clone(), inverse_inertia: solid.inverse_mass / gyration.max(1e-12) }
+        }));
+    }
+
+    pub fn find(&mut self, figure: &Figure, at: &Kinematics, seconds: f64) {
+        std::mem::swap(&mut self.list, &mut self.previous);
+        self.list.clear();
+        for (index, part) in figure.parts.iter().enumerate() {
+            let frame = &at.frames[part.link];
+            let center = frame.point(part.link_from_shape.position);
+            let twist = Twist { linear: at.velocity_at(part.link, center), angular: at.velocities[part.link].angular };
+            let speed = twist.top_speed(part.reach);
+            for (neighbor, Neighbor { index: solid_index, solid, .. }) in self.neighbors.iter().enumerate() {
+                let moving = if solid.twist == Twist::default() { 0.0 } else { solid.top_speed() };
+                let margin = Self::MARGIN + 1.5 * seconds * (speed + moving);
+                touches(part, frame, solid, margin, |feature, (point, normal, gap)| {
+                    let key = (index, *solid_index, feature);
+                    let known = self.previous.binary_search_by_key(&key, |contact| contact.key);
+                    let (impulse, anchor) =
+                        known.map_or(Default::default(), |k| (self.previous[k].impulse, self.previous[k].anchor));
+                    let (link, grip) = (part.link, part.grip.against(solid.friction));
+                    self.list.push(Contact { key, link, neighbor, point, normal, gap, grip, impulse, anchor });
+                });
+            }
+        }
+    }
+
+    /// Turns every contact into a force of the penalty law.
+    pub fn apply_penalty(&mut self, law: Law, state: &mut State, seconds: f64) {
+        for Contact { link, neighbor, point, normal, gap, grip, impulse, anchor, .. } in &mut self.list {
+            let neighbor = &mut self.neighbors[*neighbor];
+            let velocity = state.kinematics.velocity_at(*link, *point) - neighbor.velocity_at(*point);
+            let force = Law { friction: grip.sideways, ..law }.force(-*gap, *normal, velocity, anchor, seconds);
+            *impulse = force * seconds;
+            state.apply(*link, *point, force);
+            neighbor.push(*point, -*impulse);
+        }
+    }
+
+    /// Ends a step whose impulses are known: notes the loads and the reactions, and moves the solids on.
+    pub fn finish(&mut self, loads: &mut [f64], seconds: f64) {
+        loads.fill(0.0);
+        for contact in self.list.iter().filter(|contact| contact.impulse != DVec3::ZERO) {
+            loads[contact.link] += contact.impulse.dot(contact.normal) / seconds;
+            self.reactions.push(Reaction { solid: contact.key.1, point: contact.point, impulse: -contact.impulse });
+        }
+        for Neighbor { solid, .. } in &mut self.neighbors {
+            solid.placement = solid.placement.advanced(solid.twist, seconds);
+        }
+    }
+}
+
+/// Reports each feature of a part that is within `margin` of a solid, in rising order of feature.
+fn touches(part: &Part, world_from_link: &Placement, solid: &Solid, margin: f64, mut found: impl FnMut(usize, Touch)) {
+    let probe = |center: DVec3, radius: f64, margin: f64| {
+        let (distance, normal) = solid.shape.distance(solid.placement.local_point(center), radius + margin)?;
+        let normal = solid.placement.rotation * normal;
+        Some((center - normal * radius, normal, distance - radius))
+    };
+    let Some((_, out, _)) = probe(world_from_link.point(part.link_from_shape.position), part.reach, margin) else {
+        return;
+    };
+    let mut least = margin;
+    let mut report = |feature: usize, touch: Option<Touch>, least: &mut f64| {
+        if let Some(touch) = touch {
+            *least = least.min(touch.2);
+            found(feature, touch);
+        }
+    };
+    for (feature, &corner) in part.corners.iter().enumerate() {
+        report(feature, probe(world_from_link.point(corner), part.rounding, margin), &mut least);
+    }
+    let (frame, count) = (*world_from_link * part.link_from_shape, part.corners.len());
+    if let Shape::Cylinder { radius, half_height } = part.shape {
+        let down = (frame.rotation.conjugate() * -out).with_y(0.0);
+        for (end, height) in [-half_height, half_height].into_iter().enumerate().filter(|_| down.length() > 1e-3) {
+            report(
+                count + end,
+                probe(frame.point((down.normalize() * radius).with_y(height)), 0.0, margin),
+                &mut least,
+            );
+        }
+    }
+    // Corners decide against a flat floor. Anything else may meet the middle of an edge or a face.
+    if matches!(solid.shape, Shape::HalfSpace) || matches!(part.shape, Shape::Sphere { .. }) {
+        return;
+    }
+    let middle = match (&part.shape, &solid.shape) {
+        (&Shape::Capsule { radius, half_height }, _) => {
+            let far = 2.0 * part.reach + margin;
+            let on_axis = (0..6).try_fold(frame.position, |center, _| {
+                let (_, normal, distance) = probe(center, 0.0, far)?;
+                let height = frame.local_point(center - normal * distance).y;
+                Some(frame.point(DVec3::Y * height.clamp(-half_height, half_height)))
+            });
+            on_axis.and_then(|center| probe(center, radius, margin))
+        }
+        (_, &Shape::Sphere { radius }) => against_point(part, &frame, solid.placement.position, radius),
+        _ => {
+            let mut touch = Some((frame.position, out, f64::INFINITY));
+            for _ in 0..6 {
+                let Some((point, ..)) = touch.filter(|&(_, _, gap)| gap > 1e-6) else { break };
+                let nearest = probe(point, 0.0, 2.0 * part.reach + margin);
+                touch = nearest.and_then(|(_, normal, gap)| against_point(part, &frame, point - normal * gap, 0.0));
+            }
+            touch
+        }
+    };
+    report(count + 2, middle.filter(|&(_, _, gap)| gap < least - 1e-4), &mut least);
+}
+
+/// How a part meets a ball of the scenery, or with no radius a point of its surface.
+fn against_point(part: &Part, world_from_shape: &Placement, center: DVec3, radius: f64) -> Option<Touch> {
+    let (distance, normal) = part.shape.distance(world_from_shape.local_point(center), f64::INFINITY)?;
+    let normal = world_from_shape.rotation * normal;
+    Some((center - normal * distance, -normal, distance - radius))
+}

@@ -1,0 +1,33 @@
+//! Buoyancy and drag, summed over four points of each shape's box.
+
+use glam::DVec3;
+
+use super::state::State;
+use crate::figure::{Figure, Fluid};
+
+pub(super) fn apply(fluid: &Fluid, figure: &Figure, state: &mut State, seconds: f64) {
+    for (index, link) in figure.mechanism.links().iter().enumerate().filter(|_| fluid.viscosity > 0.0) {
+        let center = state.kinematics.frames[index].point(link.center);
+        if center.y < fluid.level {
+            let rate = fluid.viscosity / (1.0 + fluid.viscosity * seconds);
+            state.apply(index, center, (fluid.flow - state.kinematics.velocity_at(index, center)) * link.mass * rate);
+        }
+    }
+    for part in figure.parts.iter().filter(|_| fluid.density > 0.0) {
+        let (frame, bounds) = (state.kinematics.frames[part.link] * part.link_from_shape, part.shape.bounds());
+        let (size, thin) = (bounds.size().max(DVec3::splat(1e-6)), bounds.size().min_position());
+        let areas = part.volume / size / 4.0;
+        // No sample may more than stop its share of the link in one step, or drag would add energy.
+        let most = figure.mechanism.links()[part.link].mass / (8.0 * seconds);
+        for signs in [[-1.0, -1.0], [-1.0, 1.0], [1.0, -1.0], [1.0, 1.0]] {
+            let across = DVec3::AXES[(thin + 1) % 3] * signs[0] + DVec3::AXES[(thin + 2) % 3] * signs[1];
+            // These are the points of Gauss's rule, which is exact for the torque of a linear drag.
+            let point = frame.point(bounds.center() + across * size / 12.0_f64.sqrt());
+            let wet = (0.5 + (fluid.level - point.y) / size[thin]).clamp(0.0, 1.0);
+            let flow = frame.rotation.conjugate() * (fluid.flow - state.kinematics.velocity_at(part.link, point));
+            let drag = (areas * flow.abs() * (0.5 * fluid.density)).min(DVec3::splat(most)) * flow;
+            let buoyancy = figure.gravity * (-fluid.density * part.volume / 4.0);
+            state.apply(part.link, point, (frame.rotation * drag + buoyancy) * wet);
+        }
+    }
+}

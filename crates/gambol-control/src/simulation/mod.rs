@@ -1,0 +1,259 @@
+//! A figure in motion. Playing and training both go through [`Simulation::tick`].
+//!
+//! Once its lists of contacts have grown, a step allocates nothing.
+
+mod constraints;
+mod contacts;
+mod displacement;
+mod fluid;
+mod reduced;
+mod state;
+
+use std::sync::Arc;
+
+use gambol_physics::collision::Box3;
+use gambol_physics::solid::Solid;
+use glam::DVec3;
+
+use crate::articulated::{Kinematics, Spatial};
+use crate::control::{Command, Mind, Senses};
+use crate::figure::{Drive, Figure, Method, Site};
+use contacts::Contacts;
+use displacement::Displacement;
+use reduced::Reduced;
+use state::State;
+
+/// The link that ran away, in a simulation that can no longer go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Diverged(pub usize);
+
+/// A steady force over a span of time, in world axes.
+#[derive(Clone, Copy, Debug)]
+pub struct Push {
+    pub site: Site,
+    pub force: DVec3,
+    pub start: f64,
+    pub seconds: f64,
+}
+
+/// An impulse that the figure gave to one of the solids around it.
+#[derive(Clone, Copy, Debug)]
+pub struct Reaction {
+    pub solid: usize,
+    pub point: DVec3,
+    pub impulse: DVec3,
+}
+
+#[derive(Clone, Debug)]
+enum Solver {
+    Reduced(Box<Reduced>),
+    Displacement(Displacement),
+}
+
+#[derive(Clone, Debug)]
+pub struct Simulation {
+    figure: Arc<Figure>,
+    state: State,
+    mind: Mind,
+    solver: Solver,
+    contacts: Contacts,
+    pushes: Vec<Push>,
+    /// The goals of the last three ticks, the newest last.
+    goals: [Vec<f64>; 3],
+    ticks: u64,
+    trial: f64,
+    mean_forces: Vec<f64>,
+}
+
+impl Simulation {
+    /// Faster than this, in metres or radians a second, a figure has diverged.
+    const RUNAWAY: f64 = 1e4;
+
+    /// `goal` is as for [`Simulation::tick`], at time 0. `trial` is what the sensor of that name reads.
+    pub fn new(figure: Arc<Figure>, goal: &[f64], trial: usize) -> Self {
+        let state = State::new(&figure, goal);
+        let solver = match figure.method {
+            Method::Hybrid | Method::Forces => Solver::Reduced(Box::new(Reduced::new(&figure))),
+            Method::Displacement => Solver::Displacement(Displacement::new(&figure, &state.kinematics)),
+        };
+        let positions = figure.start.iter().copied().chain(figure.muscles.iter().map(|_| 0.0));
+        let mut simulation = Self {
+            mind: figure.controller.wake(positions.collect()),
+            mean_forces: state.forces.clone(),
+            state,
+            solver,
+            contacts: Contacts::default(),
+            pushes: Vec::new(),
+            goals: [(); 3].map(|()| goal.to_vec()),
+            ticks: 0,
+            trial: trial as f64,
+            figure,
+        };
+        let senses = simulation.senses();
+        let pushes = simulation.figure.shoves.iter().map(|shove| Push {
+            site: shove.site,
+            force: DVec3::from_array(shove.force.each_ref().map(|part| senses.eval(part))),
+            start: senses.eval(&shove.start),
+            seconds: senses.eval(&shove.seconds),
+        });
+        simulation.pushes = pushes.collect();
+        simulation
+    }
+
+    pub fn figure(&self) -> &Arc<Figure> {
+        &self.figure
+    }
+
+    pub fn time(&self) -> f64 {
+        self.state.time
+    }
+
+    pub fn position(&self) -> &[f64] {
+        &self.state.q
+    }
+
+    pub fn kinematics(&self) -> &Kinematics {
+        &self.state.kinematics
+    }
+
+    /// What each motor, imposed joint and muscle exerted, on average over the last tick.
+    pub fn forces(&self) -> &[f64] {
+        &self.mean_forces
+    }
+
+    /// What the last tick's contacts did to the solids.
+    pub fn reactions(&self) -> &[Reaction] {
+        &self.contacts.reactions
+    }
+
+    /// The widest gap left at a joint, in metres or radians. Only displacement constraints leave any.
+    pub fn joint_gap(&self) -> f64 {
+        if let Solver::Displacement(solver) = &self.solver { solver.gap } else { 0.0 }
+    }
+
+    /// How much the last step had to change the root's velocity to undo the integrator's drift in momentum.
+    pub fn drift(&self) -> f64 {
+        if let Solver::Reduced(solver) = &self.solver { solver.drift } else { 0.0 }
+    }
+
+    /// The controller's skill and state.
+    pub fn doing(&self) -> Option<(&str, Option<&str>)> {
+        self.figure.controller.doing(&self.mind)
+    }
+
+    pub fn senses(&self) -> Senses<'_> {
+        let elapsed = self.state.time - self.mind.phase_entered;
+        Senses { elapsed, skill: self.mind.skill, ..self.state.senses(&self.figure, self.trial) }
+    }
+
+    pub fn set_variables(&mut self, values: &[f64]) {
+        self.state.variables.copy_from_slice(values);
+    }
+
+    pub fn push(&mut self, push: Push) {
+        self.pushes.retain(|known| known.start + known.seconds > self.state.time);
+        self.pushes.push(push);
+    }
+
+    /// Advances in equal steps, none longer than the figure's own.
+    ///
+    /// `goal` is where the animation is at the tick's end: a target for each degree of freedom, then the
+    /// position of each tether's anchor. `solids` are as they stand at its start.
+    pub fn tick(&mut self, seconds: f64, goal: &[f64], solids: &[Solid]) -> Result<(), Diverged> {
+        self.remember(goal);
+        self.contacts.surround(solids, &self.bounds(seconds));
+        self.mean_forces.fill(0.0);
+        let steps = (seconds / self.figure.step - 1e-6).ceil().max(1.0);
+        for step in 1..=steps as usize {
+            self.aim(step as f64 / steps, seconds / steps);
+            self.step(seconds / steps);
+            self.mean_forces.iter_mut().zip(&self.state.forces).for_each(|(mean, force)| *mean += force / steps);
+            if let Some(dof) = self.state.v.iter().position(|speed| speed.is_nan() || speed.abs() > Self::RUNAWAY) {
+                return Err(Diverged(self.figure.mechanism.dofs()[dof].link));
+            }
+        }
+        self.ticks += 1;
+        self.state.time = self.ticks as f64 * seconds;
+        Ok(())
+    }
+
+    /// A box around wherever it can be within `seconds`.
+    fn bounds(&self, seconds: f64) -> Box3 {
+        let at = &self.state.kinematics;
+        self.figure.parts.iter().fold(Box3::EMPTY, |bounds, part| {
+            let center = at.frames[part.link].point(part.link_from_shape.position);
+            let speed = 5.0 + 2.0 * at.velocity_at(part.link, center).length();
+            bounds.union(Box3::ball(center, part.reach + speed * seconds))
+        })
+    }
+
+    fn remember(&mut self, goal: &[f64]) {
+        self.goals.rotate_left(1);
+        let [oldest, middle, newest] = &mut self.goals;
+        newest.copy_from_slice(goal);
+        // A rotation vector flips at a half turn; the older ones are lengthened to stay on the newest's side.
+        for ball in self.figure.mechanism.balls() {
+            for older in [&mut *middle, &mut *oldest] {
+                let (known, new) = (DVec3::from_slice(&older[ball..]), DVec3::from_slice(&newest[ball..]));
+                let other = known - known.normalize_or_zero() * std::f64::consts::TAU;
+                if other.distance(new) < known.distance(new) {
+                    other.write_to_slice(&mut older[ball..]);
+                }
+            }
+        }
+        if self.ticks == 0 {
+            oldest.iter_mut().zip(middle.iter().zip(goal)).for_each(|(oldest, (now, next))| *oldest = 2.0 * now - next);
+        }
+    }
+
+    /// Sets the goal for a step's end, on the parabola through the last three, and the commands that follow it.
+    fn aim(&mut self, fraction: f64, seconds: f64) {
+        let (figure, state) = (&*self.figure, &mut self.state);
+        std::mem::swap(&mut state.goal, &mut state.last_goal);
+        let [oldest, middle, newest] = &self.goals;
+        for (goal, ((a, b), c)) in state.goal.iter_mut().zip(oldest.iter().zip(middle).zip(newest)) {
+            *goal = b + 0.5 * fraction * ((c - a) + fraction * ((c - b) - (b - a)));
+        }
+        let mut commands = std::mem::take(&mut state.commands);
+        for (dof, freedom) in figure.freedoms.iter().enumerate() {
+            state.drives[dof] = freedom.drive(state.time + 0.5 * seconds);
+            let (target, speed) = (state.goal[dof], (state.goal[dof] - state.last_goal[dof]) / seconds);
+            commands[dof] =
+                Command { target, speed, stiffness: freedom.stiffness, damping: freedom.damping, force: 0.0 };
+        }
+        let senses = state.senses(figure, self.trial);
+        for (command, muscle) in commands[figure.freedoms.len()..].iter_mut().zip(&figure.muscles) {
+            let (stiffness, damping) = (muscle.stiffness, muscle.damping);
+            *command = Command { target: senses.eval(&muscle.contraction), stiffness, damping, ..Command::default() };
+        }
+        figure.controller.command(&mut self.mind, senses, seconds, &mut commands);
+        state.commands = commands;
+    }
+
+    fn step(&mut self, seconds: f64) {
+        let (figure, state) = (&*self.figure, &mut self.state);
+        state.applied.fill(Spatial::ZERO);
+        for push in &self.pushes {
+            let overlap = (state.time + seconds).min(push.start + push.seconds) - state.time.max(push.start);
+            if overlap > 0.0 {
+                state.apply(push.site.link, push.site.place(&state.kinematics), push.force * (overlap / seconds));
+            }
+        }
+        if let Some(fluid) = &figure.fluid {
+            fluid::apply(fluid, figure, state, seconds);
+        }
+        state.find_errors(figure);
+        self.contacts.find(figure, &state.kinematics, seconds);
+        if let Some(law) = figure.penalty {
+            self.contacts.apply_penalty(law, state, seconds);
+        }
+        match &mut self.solver {
+            Solver::Reduced(solver) => solver.step(figure, state, &mut self.contacts, seconds),
+            Solver::Displacement(solver) => solver.step(figure, state, &mut self.contacts, seconds),
+        }
+        self.contacts.finish(&mut state.loads, seconds);
+        let driven = (0..state.v.len()).filter(|&dof| state.drives[dof] != Drive::Passive);
+        state.work += driven.map(|dof| (state.forces[dof] * state.v[dof]).abs()).sum::<f64>() * seconds;
+        state.time += seconds;
+    }
+}

@@ -4,12 +4,15 @@
 pub mod output;
 
 mod bvh;
+mod fbx;
 pub mod files;
 mod gltf;
 mod influences;
+mod keys;
 pub mod limits;
 mod model;
 mod normals;
+mod obj;
 pub mod picture;
 pub mod rate;
 pub mod text;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use gambol_scene::{Diagnostic, Scene};
 
-use crate::{Files, bvh, files, gltf, text};
+use crate::{Files, bvh, fbx, files, gltf, obj, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Format {
@@ -67,7 +67,9 @@ pub fn parse_model(files: &mut Files, path: &Path, bytes: &[u8]) -> Result<Scene
         }
         Some(Format::Gltf) => gltf::read(bytes, path, files),
         Some(Format::Bvh) => bvh::read(bytes, path, files),
-        _ => Err(Diagnostic::error("the file is in no format that gambol reads")
+        Some(Format::Fbx) => fbx::read(bytes, path, files),
+        Some(Format::Obj) => obj::read(bytes, path, files),
+        None => Err(Diagnostic::error("the file is in no format that gambol reads")
             .with_help("models are read from .glb, .gltf, .fbx, .obj and .bvh files, and scenes from .kdl files")),
     };
     scene.map_err(|fault| fault.in_file(path))

@@ -1,7 +1,9 @@
 //! IK, retargeting, motion capture and procedural motion for gambol (internal: use the gambol crate).
 
+pub mod clips;
 pub mod humanoid;
 pub mod ik;
+pub mod retarget;
 mod rig;
 
 pub use rig::Rig;

@@ -1,0 +1,5 @@
+//! Editing and blending clips.
+
+mod recorder;
+
+pub use recorder::{Recorder, frame_times};

@@ -1,0 +1,206 @@
+//! A humanoid as a skeleton of its mapped bones alone, and the anatomical frame of each bone.
+//!
+//! In a T-pose that faces +Z, with the palms down, every anatomical frame is the identity. So two rigs
+//! are in the same pose when their frames are equal, whatever their bone axes and bind poses.
+
+use std::collections::BTreeMap;
+
+use gambol_scene::Trs;
+use glam::{Affine3A, Quat, Vec3};
+
+use crate::Rig;
+use crate::humanoid::{Bone, Humanoid, Side};
+use crate::rig::nearest_axis;
+
+/// Joints are numbered so that each comes after the one that carries it, even where the rig's own
+/// tree is arranged otherwise. The hips are joint 0.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Figure {
+    pub nodes: Vec<usize>,
+    pub parents: Vec<usize>,
+    /// The hips, then the spine.
+    pub spine: Vec<usize>,
+    /// The top of the spine, the neck, then the head.
+    pub neck: Vec<usize>,
+    pub bones: BTreeMap<Bone, usize>,
+}
+
+/// Where each joint of a figure is, and how it is turned.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Stance {
+    pub positions: Vec<Vec3>,
+    pub rotations: Vec<Quat>,
+}
+
+/// A measurement overrules the T-pose convention only if they differ by more than this many radians.
+pub(super) const DISAGREEMENT: f32 = 0.3;
+
+impl Figure {
+    pub fn new(rig: &Rig, body: &Humanoid) -> Self {
+        let mut figure = Self { spine: vec![0], ..Self::default() };
+        let mut last = figure.push(body.required(Bone::Hips), 0);
+        figure.bones.insert(Bone::Hips, last);
+        for &node in &body.spine {
+            last = figure.push(node, last);
+            figure.spine.push(last);
+        }
+        let chest = last;
+        figure.neck.push(chest);
+        for node in body.neck.iter().copied().chain(body.get(Bone::Head)) {
+            last = figure.push(node, last);
+            figure.neck.push(last);
+        }
+        let trunk = figure.nodes.clone();
+        for (bone, node) in body.bones().filter(|(bone, _)| !matches!(bone, Bone::Hips | Bone::Head)) {
+            let in_trunk = || rig.lineage(node).find_map(|above| trunk.iter().position(|&joint| joint == above));
+            let carrier = std::iter::successors(before(bone), |&bone| before(bone)).find_map(|bone| figure.get(bone));
+            let usual = if matches!(bone, Bone::UpperLeg(_)) { 0 } else { chest };
+            let joint = figure.push(node, carrier.or_else(in_trunk).unwrap_or(usual));
+            figure.bones.insert(bone, joint);
+        }
+        figure
+    }
+
+    fn push(&mut self, node: usize, parent: usize) -> usize {
+        self.nodes.push(node);
+        self.parents.push(parent);
+        self.nodes.len() - 1
+    }
+
+    pub fn get(&self, bone: Bone) -> Option<usize> {
+        self.bones.get(&bone).copied()
+    }
+
+    pub fn leg(&self, side: Side) -> [usize; 3] {
+        Bone::leg(side).map(|bone| self.bones[&bone])
+    }
+
+    pub fn arm(&self, side: Side) -> [usize; 3] {
+        Bone::arm(side).map(|bone| self.bones[&bone])
+    }
+
+    /// The joint that a long bone points at.
+    pub fn tip(&self, bone: Bone) -> Option<usize> {
+        self.get(match bone {
+            Bone::UpperArm(side) => Bone::LowerArm(side),
+            Bone::LowerArm(side) => Bone::Hand(side),
+            Bone::UpperLeg(side) => Bone::LowerLeg(side),
+            Bone::LowerLeg(side) => Bone::Foot(side),
+            Bone::Finger(side, finger, segment) => Bone::Finger(side, finger, segment + 1),
+            _ => return None,
+        })
+    }
+
+    /// The nodes' own rotations, which [`Stance::calibrated`] makes anatomical.
+    pub fn stance(&self, worlds: &[Affine3A], space_from_world: &Affine3A) -> Stance {
+        let parts = self.nodes.iter().map(|&node| Trs::nearest(&(*space_from_world * worlds[node])));
+        let (positions, rotations) = parts.map(|trs| (trs.translation, trs.rotation)).unzip();
+        Stance { positions, rotations }
+    }
+
+    pub fn middle(&self, stance: &Stance, bone: fn(Side) -> Bone) -> Vec3 {
+        let [left, right] = Side::BOTH.map(|side| stance.positions[self.bones[&bone(side)]]);
+        left.midpoint(right)
+    }
+
+    pub fn leg_length(&self, stance: &Stance) -> f32 {
+        let lengths = Side::BOTH
+            .map(|side| self.leg(side))
+            .map(|[hip, knee, ankle]| stance.between(hip, knee).length() + stance.between(knee, ankle).length());
+        lengths[0].midpoint(lengths[1])
+    }
+
+    /// The frame of the whole body. One that stands nearly along an axis is taken to stand on it.
+    pub fn body_frame(&self, stance: &Stance) -> Quat {
+        let up = (self.middle(stance, Bone::UpperArm) - self.middle(stance, Bone::Foot)).normalize_or(Vec3::Y);
+        let up = if up.dot(nearest_axis(up)) > 0.95 { nearest_axis(up) } else { up };
+        frame(up, stance.between(self.leg(Side::Right)[0], self.leg(Side::Left)[0]))
+    }
+
+    /// How far a stance is from standing straight and symmetrical, in leg lengths.
+    pub fn awkwardness(&self, stance: &Stance) -> f32 {
+        let (level, seat) = (self.body_frame(stance).conjugate(), self.middle(stance, Bone::UpperLeg));
+        let at = |joint: usize| level * (stance.positions[joint] - seat);
+        let limbs = |side| self.leg(side).into_iter().chain(self.arm(side));
+        let lopsided = limbs(Side::Left).zip(limbs(Side::Right)).map(|(a, b)| at(a).distance(at(b).with_x(-at(b).x)));
+        let (leg, feet) = (self.leg_length(stance), level * (self.middle(stance, Bone::Foot) - seat));
+        (lopsided.sum::<f32>() / 6.0 + (0.9 * leg + feet.y).max(0.0) + 0.3 * feet.z.abs()) / leg
+    }
+
+    /// For each joint, its anatomical frame in the axes of its own node, judged from a standing pose.
+    pub fn calibration(&self, stance: &Stance) -> Vec<Quat> {
+        let body = self.body_frame(stance);
+        let mut frames = vec![body; self.nodes.len()];
+        for (&bone, &joint) in &self.bones {
+            let carried = frames[self.parents[joint]];
+            let along = |axis| self.tip(bone).map_or(carried, |tip| swung(carried, axis, stance.between(joint, tip)));
+            frames[joint] = match bone {
+                Bone::UpperArm(side) | Bone::LowerArm(side) | Bone::Finger(side, ..) => along(Vec3::X * side.sign()),
+                Bone::UpperLeg(_) | Bone::LowerLeg(_) => along(Vec3::NEG_Y),
+                Bone::Hand(side) => self
+                    .palm(stance, side)
+                    .filter(|palm| palm.angle_between(carried) > 1.5 * DISAGREEMENT)
+                    .unwrap_or(carried),
+                Bone::Foot(side) => self.foot_frame(stance, side, body * Vec3::Y, body * Vec3::Z),
+                _ => carried,
+            };
+        }
+        stance.rotations.iter().zip(frames).map(|(own, frame)| own.conjugate() * frame).collect()
+    }
+
+    /// A flat foot, heading for its toes.
+    pub fn foot_frame(&self, stance: &Stance, side: Side, up: Vec3, forward: Vec3) -> Quat {
+        let toes = self.get(Bone::Toes(side)).map(|toes| stance.between(self.leg(side)[2], toes).normalize_or_zero());
+        let heading = toes.map(|toes| toes.reject_from_normalized(up)).filter(|heading| heading.length() > 0.3);
+        frame(up, up.cross(heading.unwrap_or(forward)))
+    }
+
+    /// The hand's frame from its knuckles, if it has two besides the thumb's.
+    fn palm(&self, stance: &Stance, side: Side) -> Option<Quat> {
+        let knuckles: Vec<usize> = (1..5).filter_map(|finger| self.get(Bone::Finger(side, finger, 0))).collect();
+        let (&index, &little) = (knuckles.first()?, knuckles.last()?);
+        let wrist = self.arm(side)[2];
+        let x = (stance.between(wrist, index) + stance.between(wrist, little)).try_normalize()? * side.sign();
+        Some(frame(stance.between(little, index).cross(x).try_normalize()?, x))
+    }
+}
+
+impl Stance {
+    pub fn between(&self, from: usize, to: usize) -> Vec3 {
+        self.positions[to] - self.positions[from]
+    }
+
+    pub fn calibrated(mut self, calibration: &[Quat]) -> Self {
+        self.rotations.iter_mut().zip(calibration).for_each(|(own, &frame)| *own = (*own * frame).normalize());
+        self
+    }
+}
+
+/// The bone that carries another, within a limb.
+fn before(bone: Bone) -> Option<Bone> {
+    Some(match bone {
+        Bone::UpperArm(side) => Bone::Shoulder(side),
+        Bone::LowerArm(side) => Bone::UpperArm(side),
+        Bone::Hand(side) => Bone::LowerArm(side),
+        Bone::Finger(side, _, 0) => Bone::Hand(side),
+        Bone::Finger(side, finger, segment) => Bone::Finger(side, finger, segment - 1),
+        Bone::LowerLeg(side) => Bone::UpperLeg(side),
+        Bone::Foot(side) => Bone::LowerLeg(side),
+        Bone::Toes(side) => Bone::Foot(side),
+        Bone::Hips | Bone::Head | Bone::Shoulder(_) | Bone::UpperLeg(_) => return None,
+    })
+}
+
+/// The frame whose Y is the unit vector `y`, and whose X is nearest to `x`.
+pub(super) fn frame(y: Vec3, x: Vec3) -> Quat {
+    let x = x.reject_from_normalized(y).normalize_or(y.any_orthonormal_vector());
+    Quat::from_rotation_axes(x, y, x.cross(y)).normalize()
+}
+
+/// A frame, turned as little as possible so that its own `axis` lies along `direction`.
+pub(super) fn swung(frame: Quat, axis: Vec3, direction: Vec3) -> Quat {
+    match ((frame * axis).as_dvec3().try_normalize(), direction.as_dvec3().try_normalize()) {
+        (Some(from), Some(to)) => (glam::DQuat::from_rotation_arc(from, to).as_quat() * frame).normalize(),
+        _ => frame,
+    }
+}

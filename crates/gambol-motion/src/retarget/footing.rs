@@ -1,0 +1,161 @@
+//! Puts a character's feet on the floor, and holds them still while the performer's are planted.
+//!
+//! Copied angles make feet slide and float, because proportions differ. So each ankle gets a corrected
+//! path, the hips rise or sink to suit, and the legs reach for it. Lengths are in leg lengths.
+
+use std::ops::Range;
+
+use glam::{Quat, Vec3};
+
+use super::figure::{Figure, Stance};
+use super::performance::Performance;
+use super::series::{self, ease};
+use super::sole::Sole;
+use crate::humanoid::Side;
+use crate::ik::{Bend, Limb};
+
+/// A foot slower than the first speed is held still; one faster than the second is not planted.
+const STILL: [f32; 2] = [0.13, 0.33];
+/// A planted sole that is nearer than this to the floor is meant to be on it.
+const NEAR_FLOOR: f32 = 0.08;
+const SHORTEST_CONTACT_SECONDS: f32 = 0.06;
+/// Seconds over which a correction comes and goes.
+const FADE_SECONDS: f32 = 0.3;
+const SMOOTHING_SECONDS: f32 = 0.12;
+/// The farthest that a foot is held from where the copied angles would put it.
+const LEASH: f32 = 0.25;
+
+/// What one of the performer's feet does.
+struct Steps {
+    ankles: Vec<Vec3>,
+    balls: Vec<Vec3>,
+    ankle_speeds: Vec<f32>,
+    ball_speeds: Vec<f32>,
+    /// Of the sole above the floor.
+    clearances: Vec<f32>,
+    contacts: Vec<Range<usize>>,
+}
+
+/// `frames` hold the copied pose, with the hips where the performer's are.
+pub(super) fn plant(performance: &Performance, figure: &Figure, soles: &[Sole; 2], frames: &mut [Stance]) {
+    let (rate, floor) = (performance.rate, floor(performance));
+    let reach = (SMOOTHING_SECONDS * rate) as usize;
+    let steps = [0, 1].map(|foot| Steps::new(performance, &performance.soles[foot], floor));
+    for (steps, sole) in steps.iter().zip(soles) {
+        frames.iter_mut().zip(&steps.clearances).for_each(|(stance, &clearance)| bend_toes(sole, stance, clearance));
+    }
+    // How far each foot must rise to clear the floor as the performer's does. The lower one has the say.
+    let lift = |foot: usize, k: usize| steps[foot].clearances[k] - soles[foot].lowest(&frames[k]);
+    let say = |foot: usize, k: usize| (0.02 + steps[foot].clearances[k]).recip() / (0.02 + steps[foot].clearances[k]);
+    let shared = |k: usize| (say(0, k) * lift(0, k) + say(1, k) * lift(1, k)) / (say(0, k) + say(1, k));
+    let rises = series::smoothed(&(0..frames.len()).map(shared).collect::<Vec<_>>(), reach);
+
+    let targets = [0, 1].map(|foot| {
+        let slips = steps[foot].holds(&soles[foot], frames, rate);
+        let target = |k: usize| {
+            let clearance = steps[foot].clearances[k];
+            let free = rises[k].max(lift(foot, k) - 0.7 * clearance);
+            let up = lift(foot, k) + (free - lift(foot, k)) * ease(clearance / 0.15);
+            frames[k].positions[soles[foot].ankle] + slips[k].with_y(up)
+        };
+        (0..frames.len()).map(target).collect::<Vec<_>>()
+    });
+    let sink = |k: usize| {
+        let needs = [0, 1].map(|foot| {
+            let shortfall = shortfall(&frames[k], figure.leg(Side::BOTH[foot]), targets[foot][k] - Vec3::Y * rises[k]);
+            shortfall.min(LEASH) * ease(1.0 - steps[foot].clearances[k] / 0.05)
+        });
+        -needs[0].max(needs[1])
+    };
+    let sinks = series::smoothed_below(&(0..frames.len()).map(sink).collect::<Vec<_>>(), reach);
+    for (k, stance) in frames.iter_mut().enumerate() {
+        stance.positions.iter_mut().for_each(|position| position.y += rises[k] + sinks[k]);
+        [0, 1].into_iter().for_each(|foot| reach_for(stance, figure.leg(Side::BOTH[foot]), targets[foot][k]));
+    }
+}
+
+/// The height that the performer keeps coming down to, on foot or otherwise.
+fn floor(performance: &Performance) -> f32 {
+    let Performance { frames, soles, figure, .. } = performance;
+    let lowest = |stance: &Stance| {
+        let trunk = figure.spine.iter().chain(&figure.neck).map(|&joint| stance.positions[joint].y - 0.1);
+        trunk.chain(soles.iter().map(|sole| sole.lowest(stance))).fold(f32::MAX, f32::min)
+    };
+    let floor = series::quantile(frames.iter().map(lowest), 0.1);
+    let is_airborne = performance.knows_its_floor && (NEAR_FLOOR..1.5).contains(&floor);
+    if is_airborne { 0.0 } else { floor }
+}
+
+impl Steps {
+    fn new(Performance { frames, rate, .. }: &Performance, sole: &Sole, floor: f32) -> Self {
+        let path = |point: &dyn Fn(&Stance) -> Vec3| frames.iter().map(point).collect::<Vec<_>>();
+        let (ankles, balls) = (path(&|stance| stance.positions[sole.ankle]), path(&|stance| sole.ball(stance)));
+        let speeds = |path: &[Vec3]| series::speeds(&path.iter().map(|at| at.with_y(0.0)).collect::<Vec<_>>(), *rate);
+        let (ankle_speeds, ball_speeds, pace) =
+            (speeds(&ankles), speeds(&balls), speeds(&path(&|stance| stance.positions[0])));
+        let heights = path(&|stance| Vec3::Y * (sole.lowest(stance) - floor));
+        let climbs = series::speeds(&heights, *rate);
+        let is_planted = |k: usize| {
+            let bears_weight =
+                heights[k].y < NEAR_FLOOR || frames[k].between(sole.ankle, 0).normalize_or_zero().y > 0.8;
+            bears_weight && ankle_speeds[k].min(ball_speeds[k]).max(climbs[k]) < STILL[1] + 0.05 * pace[k]
+        };
+        let shortest = ((SHORTEST_CONTACT_SECONDS * rate).round() as usize).max(2).min(frames.len());
+        let contacts = series::runs((0..frames.len()).map(is_planted), shortest);
+        // A capture's floor is never quite level, so whatever height a planted foot has near it counts as none.
+        let mut errors: Vec<Vec3> =
+            heights.iter().map(|&height| height * ease(3.0 - 2.0 * height.y / NEAR_FLOOR)).collect();
+        series::bridge(&mut errors, &contacts, FADE_SECONDS * rate);
+        let clearances = heights.iter().zip(errors).map(|(height, error)| (height.y - error.y).max(0.0)).collect();
+        Self { ankles, balls, ankle_speeds, ball_speeds, clearances, contacts }
+    }
+
+    /// The level offset from each copied ankle that stops it sliding: it stays put, or rolls over the ball.
+    fn holds(&self, sole: &Sole, frames: &[Stance], rate: f32) -> Vec<Vec3> {
+        let moving = |speed: f32| ease((speed - STILL[0]) / (STILL[1] - STILL[0]));
+        let ankle = |k: usize| frames[k].positions[sole.ankle];
+        let mut holds = vec![Vec3::ZERO; frames.len()];
+        for contact in &self.contacts {
+            for k in contact.start + 1..contact.end {
+                let (heel_speed, ball_speed) =
+                    (self.ankle_speeds[k].min(self.ankle_speeds[k - 1]), self.ball_speeds[k]);
+                let flat = (self.ankles[k] - self.ankles[k - 1]) * moving(heel_speed);
+                let roll = (sole.ball(&frames[k]) - ankle(k)) - (sole.ball(&frames[k - 1]) - ankle(k - 1));
+                let rolling = (self.balls[k] - self.balls[k - 1]) * moving(ball_speed) - roll;
+                let step = flat.lerp(rolling, moving(heel_speed) * ease((heel_speed - ball_speed) / STILL[0]));
+                holds[k] = (holds[k - 1] + step - (ankle(k) - ankle(k - 1))).with_y(0.0).clamp_length_max(2.0 * LEASH);
+            }
+            let mean = holds[contact.clone()].iter().sum::<Vec3>() / contact.len() as f32;
+            holds[contact.clone()].iter_mut().for_each(|hold| *hold = (*hold - mean).clamp_length_max(LEASH));
+        }
+        series::bridge(&mut holds, &self.contacts, FADE_SECONDS * rate);
+        holds
+    }
+}
+
+/// Toes that would dig into the floor bend up.
+fn bend_toes(sole: &Sole, stance: &mut Stance, clearance: f32) {
+    let Some(toes) = sole.toes.filter(|_| sole.toe_length() > 0.0) else { return };
+    let ahead = stance.rotations[toes] * Vec3::Z;
+    let excess = libm::asinf((-ahead.y).clamp(-1.0, 1.0)) - libm::asinf((clearance / sole.toe_length()).min(1.0));
+    let bent = stance.rotations[toes].angle_between(stance.rotations[sole.ankle]);
+    stance.rotations[toes] *= Quat::from_rotation_x(-excess.min(1.0 - bent).max(0.0));
+}
+
+/// How far the hip must sink to reach a target without the knee snapping straight.
+fn shortfall(stance: &Stance, [hip, knee, ankle]: [usize; 3], target: Vec3) -> f32 {
+    let (span, length) = (
+        stance.between(hip, ankle).length(),
+        stance.between(hip, knee).length() + stance.between(knee, ankle).length(),
+    );
+    let (longest, offset) = (span + 0.7 * (length - span), stance.positions[hip] - target);
+    (offset.y - (longest * longest - offset.with_y(0.0).length_squared()).max(0.0).sqrt()).max(0.0)
+}
+
+fn reach_for(stance: &mut Stance, [hip, knee, ankle]: [usize; 3], target: Vec3) {
+    let [root, middle, end] = [hip, knee, ankle].map(|joint| stance.positions[joint].as_dvec3());
+    let limb = Limb { root, middle, end, hint: (stance.rotations[hip] * Vec3::Z).as_dvec3() };
+    let solved = limb.reach(target.as_dvec3(), Bend::default());
+    stance.rotations[hip] = solved.upper.as_quat() * stance.rotations[hip];
+    stance.rotations[knee] = solved.lower.as_quat() * stance.rotations[knee];
+}

@@ -1,0 +1,140 @@
+//! A motion read into anatomical frames: Y up, facing roughly +Z, and one leg length a unit.
+
+use gambol_scene::Clip;
+use glam::{Affine3A, Quat, Vec3};
+
+use super::figure::{DISAGREEMENT, Figure, Stance};
+use super::sole::Sole;
+use super::{Actor, series};
+use crate::humanoid::{Axes, Bone, Side};
+use crate::rig::nearest_axis;
+
+pub(super) struct Performance {
+    pub figure: Figure,
+    pub frames: Vec<Stance>,
+    /// Frames a second.
+    pub rate: f32,
+    pub soles: [Sole; 2],
+    pub axes: Axes,
+    /// The frames at the start that held a calibration pose, and now repeat the first real one.
+    pub calibration_frames: usize,
+    /// Whether the file's own zero is meant as the floor.
+    pub knows_its_floor: bool,
+}
+
+/// Below this awkwardness, a pose is a T-pose, an A-pose or the like.
+const NEUTRAL: f32 = 0.1;
+
+impl Performance {
+    pub fn new(actor: &Actor, clip: &Clip, times: &[f32]) -> Self {
+        let Actor { rig, body, axes_unknown } = *actor;
+        let figure = Figure::new(rig, body);
+        let axes = Axes::of_rig(rig, Some(body), Some(clip), axes_unknown);
+        let (bound, mut pose) = (rig.hierarchy.bind(clip), rig.rest.clone());
+        let mut worlds = |time: f32| {
+            bound.sample(time.into(), &mut pose);
+            rig.hierarchy.update(&mut pose);
+            pose.worlds.clone()
+        };
+        let heading = nearest_axis(axes.rotation() * axes.facing);
+        let turn = Quat::from_rotation_y(-libm::atan2f(heading.x, heading.z)) * axes.rotation();
+        let scale = Vec3::splat(body.leg_length(&worlds(times[times.len() / 2])).recip());
+        let space = Affine3A::from_scale_rotation_translation(scale, turn, Vec3::ZERO);
+        let mut frames: Vec<Stance> = times.iter().map(|&time| figure.stance(&worlds(time), &space)).collect();
+        let rate = if times.len() > 1 { (times.len() - 1) as f32 / times[times.len() - 1] } else { 30.0 };
+
+        let calibration_frames = calibration_frames(&frames);
+        let bind = figure.stance(&rig.bind, &space);
+        let is_neutral = figure.awkwardness(&bind) < NEUTRAL;
+        let most_neutral = || frames.iter().min_by(|a, b| figure.awkwardness(a).total_cmp(&figure.awkwardness(b)));
+        let reference = if is_neutral { &bind } else { most_neutral().unwrap_or(&bind) };
+        let mut calibration = figure.calibration(reference);
+        let first = frames[calibration_frames].clone();
+        frames[..calibration_frames].fill(first);
+        let is_skinned = is_neutral && rig.deforms.contains(&true);
+        for side in Side::BOTH.into_iter().filter(|_| !is_skinned) {
+            find_hinge(&frames, figure.arm(side), Vec3::X * side.sign(), Vec3::NEG_Y * side.sign(), &mut calibration);
+            find_hinge(&frames, figure.leg(side), Vec3::NEG_Y, Vec3::X, &mut calibration);
+            find_flat_foot(&figure, &frames, rate, side, is_neutral.then_some(&bind), &mut calibration);
+        }
+        let frames: Vec<Stance> = frames.into_iter().map(|stance| stance.calibrated(&calibration)).collect();
+        let soles = Side::BOTH.map(|side| match is_skinned {
+            true => Sole::new(rig, &figure, side, &bind.clone().calibrated(&calibration), &space),
+            false => Sole::of_bones(&figure, side, &frames[0]),
+        });
+        Self { figure, frames, rate, soles, axes, calibration_frames, knows_its_floor: !axes_unknown }
+    }
+
+    /// Whether it ends in the pose that it starts in.
+    pub fn is_cycle(&self) -> bool {
+        let (first, last) = (&self.frames[0], &self.frames[self.frames.len() - 1]);
+        let travel = (last.positions[0] - first.positions[0]).with_y(0.0);
+        self.frames.len() > 3
+            && first.positions.iter().zip(&last.positions).all(|(a, b)| (*a + travel).distance(*b) < 0.01)
+    }
+}
+
+/// Counts leading frames that end in a jump far beyond anything in the frames after it.
+fn calibration_frames(frames: &[Stance]) -> usize {
+    let step = |k: usize| {
+        let moves = frames[k].positions.iter().zip(&frames[k + 1].positions).map(|(a, b)| a.distance(*b));
+        moves.sum::<f32>() / frames[k].positions.len() as f32
+    };
+    let is_jump =
+        |&k: &usize| frames.len() > k + 6 && step(k) > 0.1 && (k + 1..k + 6).all(|later| step(k) > 5.0 * step(later));
+    (0..3).rev().find(is_jump).map_or(0, |k| k + 1)
+}
+
+/// Rolls both bones of a limb so that the axis it is seen to bend about is the anatomical `hinge`.
+fn find_hinge(frames: &[Stance], [root, middle, end]: [usize; 3], along: Vec3, hinge: Vec3, calibration: &mut [Quat]) {
+    let bends = frames.iter().map(|stance| {
+        let normal =
+            stance.between(root, middle).normalize_or_zero().cross(stance.between(middle, end).normalize_or_zero());
+        (stance.rotations[root] * calibration[root]).conjugate() * normal
+    });
+    let seen = bends.sum::<Vec3>() / frames.len() as f32;
+    let roll = libm::atan2f(hinge.cross(seen).dot(along), hinge.dot(seen));
+    if seen.length() > 0.15 && roll.abs() > DISAGREEMENT {
+        [root, middle].into_iter().for_each(|joint| calibration[joint] *= Quat::from_axis_angle(along, roll));
+    }
+}
+
+/// A foot that is at its lowest and still is flat on the floor, which a skeleton's rest pose often is not.
+fn find_flat_foot(
+    figure: &Figure,
+    frames: &[Stance],
+    rate: f32,
+    side: Side,
+    rest: Option<&Stance>,
+    calibration: &mut [Quat],
+) {
+    let [hip, _, ankle] = figure.leg(side);
+    let path: Vec<Vec3> = frames.iter().map(|stance| stance.positions[ankle]).collect();
+    let (speeds, low) = (series::speeds(&path, rate), series::quantile(path.iter().map(|at| at.y), 0.1));
+    let is_flat = |&k: &usize| {
+        let is_underneath = frames[k].between(hip, ankle).normalize_or_zero().y < -0.9;
+        path[k].y < low + 0.02 && is_underneath && (rest.is_none() || speeds[k] < 0.15)
+    };
+    let flat: Vec<usize> = (0..frames.len()).filter(is_flat).collect();
+    for joint in [Some(ankle), figure.get(Bone::Toes(side))].into_iter().flatten() {
+        let guess = calibration[joint];
+        let measured = flat.iter().map(|&k| {
+            let level =
+                figure.foot_frame(&frames[k], side, Vec3::Y, frames[k].rotations[ankle] * calibration[ankle] * Vec3::Z);
+            let own = frames[k].rotations[joint].conjugate() * level;
+            glam::Vec4::from(own) * own.dot(guess).signum()
+        });
+        let measured = measured.sum::<glam::Vec4>().try_normalize().map(Quat::from_vec4);
+        calibration[joint] = match (measured, rest) {
+            (Some(measured), None) => measured,
+            (Some(measured), Some(_)) if measured.angle_between(guess) < 2.0 * DISAGREEMENT => measured,
+            // Where the legs are spread at rest, the feet are tilted with them.
+            (_, Some(rest)) => {
+                let leg = (rest.rotations[joint] * guess).conjugate() * rest.between(hip, ankle);
+                let spread = libm::atan2f(leg.x, -leg.y);
+                if spread.abs() > DISAGREEMENT { guess * Quat::from_rotation_z(spread) } else { guess }
+            }
+            (None, None) => guess,
+        };
+    }
+}

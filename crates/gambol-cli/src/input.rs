@@ -24,6 +24,12 @@ pub struct Input {
     /// How skins follow their joints [default: as the file says]
     #[arg(long, value_name = "METHOD")]
     skinning: Option<Method>,
+    /// Correct the bone maps of a character and its motions from this file
+    #[arg(long, value_name = "FILE")]
+    bone_map: Option<PathBuf>,
+    /// Write the bone maps that were found, to edit and pass to --bone-map
+    #[arg(long, value_name = "FILE")]
+    save_bone_map: Option<PathBuf>,
     /// Refuse to read anything outside the folders of the inputs
     #[arg(long)]
     confine: bool,
@@ -50,6 +56,8 @@ impl Input {
         if let Some(seed) = self.seed {
             options = options.seed(seed);
         }
+        options = self.bone_map.iter().fold(options, OpenOptions::bone_map);
+        options = self.save_bone_map.iter().fold(options, OpenOptions::save_bone_map);
         let mut scene = options.open_all(paths)?;
         console::report(scene.messages());
         if let Some(clip) = &self.clip {

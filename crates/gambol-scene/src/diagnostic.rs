@@ -58,6 +58,7 @@ struct Details {
     excerpt: Option<Excerpt>,
     place: Option<String>,
     help: Option<String>,
+    lines: Vec<String>,
 }
 
 impl Diagnostic {
@@ -69,6 +70,7 @@ impl Diagnostic {
             excerpt: None,
             place: None,
             help: None,
+            lines: Vec::new(),
         }))
     }
 
@@ -107,6 +109,12 @@ impl Diagnostic {
         self
     }
 
+    /// Adds a list or a table, which is printed indented below the message.
+    pub fn with_lines(mut self, lines: Vec<String>) -> Self {
+        self.0.lines = lines;
+        self
+    }
+
     /// Asks "did you mean" if one of the candidates is close to the word.
     pub fn suggesting<'a>(self, word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
         match closest(word, candidates) {
@@ -138,13 +146,14 @@ impl Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Details { severity, message, file, excerpt, place, help } = &*self.0;
+        let Details { severity, message, file, excerpt, place, help, lines } = &*self.0;
         let label = match severity {
             Severity::Note => "note",
             Severity::Warning => "warning",
             Severity::Error => "error",
         };
         write!(f, "{label}: {}", printable(message))?;
+        lines.iter().try_for_each(|line| write!(f, "\n    {}", printable(line)))?;
         let file = file.as_ref().map(|file| file.display().to_string());
         let position = match (file, excerpt) {
             (Some(file), Some(at)) => Some(format!("{file}:{}:{}", at.line, at.column)),

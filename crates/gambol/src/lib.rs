@@ -7,6 +7,7 @@ mod math;
 mod motion;
 mod open;
 mod paths;
+mod retarget;
 mod scene;
 mod skinning;
 mod snapshot;

@@ -18,6 +18,8 @@ pub struct OpenOptions {
     /// Names and values, in the order given; a later one wins.
     pub(crate) variables: Vec<(String, String)>,
     pub(crate) seed: Option<u64>,
+    pub(crate) bone_map: Option<std::path::PathBuf>,
+    pub(crate) save_bone_map: Option<std::path::PathBuf>,
     confine: bool,
 }
 
@@ -57,10 +59,14 @@ impl OpenOptions {
     pub fn open_all<P: AsRef<Path>>(&self, paths: impl IntoIterator<Item = P>) -> Result<Scene> {
         let owned: Vec<P> = paths.into_iter().collect();
         let paths: Vec<&Path> = owned.iter().map(AsRef::as_ref).collect();
-        let mut files = if self.confine { Files::confined_to(paths.iter().copied()) } else { Files::default() };
+        let mut files = if self.confine {
+            Files::confined_to(paths.iter().copied().chain(self.bone_map.as_deref()))
+        } else {
+            Files::default()
+        };
         let mut scene = match paths[..] {
             [] => Err(Diagnostic::error("there is no file to open").into()),
-            [path] => self.read_one(&mut files, path),
+            [path] if self.bone_map.is_none() && self.save_bone_map.is_none() => self.read_one(&mut files, path),
             [character, ref motions @ ..] => self.combine(&mut files, character, motions),
         }?;
         scene.messages.splice(..0, files.take_messages().into_iter().map(Message));
@@ -84,11 +90,6 @@ impl OpenOptions {
             files.report(Diagnostic::warning("variables were set, but only scene files have any").in_file(path));
         }
         Ok(Scene { content, ..Scene::default() })
-    }
-
-    /// Puts motions on a character.
-    fn combine(&self, _files: &mut Files, _character: &Path, motions: &[&Path]) -> Result<Scene> {
-        Err(Diagnostic::error("only one file can be opened at a time").in_file(motions[0]).into())
     }
 }
 

@@ -75,6 +75,12 @@ impl Humanoid {
         if body.is_on_all_fours(rig) { Err(Unmapped::Quadruped) } else { Ok(body) }
     }
 
+    /// Finds the hips, the spine, the neck and the head afresh, from the limbs that it has.
+    pub fn find_trunk(&mut self, rig: &Rig) {
+        let nodes = 0..rig.hierarchy.len();
+        trunk::find(rig, &by_name::Names::new(rig, nodes.clone()), &by_shape::Branches::new(rig, nodes), self);
+    }
+
     pub fn get(&self, bone: Bone) -> Option<usize> {
         self.bones.get(&bone).copied()
     }

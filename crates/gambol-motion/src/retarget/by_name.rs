@@ -49,7 +49,7 @@ impl<'a> Namesakes<'a> {
     pub fn cover(&self, clip: &Clip) -> bool {
         let moved = self.moved(clip);
         let found = moved.iter().filter(|&&node| self.twins[node].is_some()).count();
-        if moved.is_empty() { self.morph_tracks(clip).next().is_some() } else { 5 * found >= 4 * moved.len() }
+        if moved.is_empty() { !self.morph_tracks(clip).is_empty() } else { 5 * found >= 4 * moved.len() }
     }
 
     /// Whether the clip's tracks mean the same on both: the same parents, bone lengths and bone axes.
@@ -86,8 +86,12 @@ impl<'a> Namesakes<'a> {
     }
 
     /// The clip's tracks on morph targets that the character has too.
-    pub fn morph_tracks(&self, clip: &'a Clip) -> impl Iterator<Item = Track> {
-        clip.tracks.iter().filter(|track| track.channel == Channel::Weights).filter_map(|track| self.moved_over(track))
+    pub fn morph_tracks(&self, clip: &Clip) -> Vec<Track> {
+        clip.tracks
+            .iter()
+            .filter(|track| track.channel == Channel::Weights)
+            .filter_map(|track| self.moved_over(track))
+            .collect()
     }
 
     /// The same keys, untouched.

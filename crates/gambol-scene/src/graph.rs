@@ -118,6 +118,7 @@ pub struct Graph {
     roots: Ends,
     free: Vec<u32>,
     lineage: Lineage,
+    revision: u64,
 }
 
 /// A number that each new graph draws afresh, and that its clones keep.
@@ -135,6 +136,17 @@ impl Graph {
     /// Tells this graph and its clones from all others. It varies between runs, so no result may depend on it.
     pub fn lineage(&self) -> u32 {
         self.lineage.0
+    }
+
+    /// Grows whenever a name or a link may have changed, for caches of paths.
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    /// Sets a rest transform, which leaves the revision as it is.
+    pub fn set_local(&mut self, id: NodeId, local: Local) {
+        let slot = self.live(id);
+        self.nodes[slot as usize].local = local;
     }
 
     pub fn len(&self) -> usize {
@@ -283,6 +295,7 @@ impl Graph {
     }
 
     fn link(&mut self, slot: u32, parent: u32) {
+        self.revision += 1;
         let previous = std::mem::replace(&mut self.ends(parent).last, slot);
         match previous {
             NONE => self.ends(parent).first = slot,
@@ -293,6 +306,7 @@ impl Graph {
     }
 
     fn unlink(&mut self, slot: u32) {
+        self.revision += 1;
         let Links { parent, previous, next, .. } = self.links[slot as usize];
         match previous {
             NONE => self.ends(parent).first = next,
@@ -316,6 +330,7 @@ impl Index<NodeId> for Graph {
 impl IndexMut<NodeId> for Graph {
     fn index_mut(&mut self, id: NodeId) -> &mut Node {
         let slot = self.live(id);
+        self.revision += 1;
         &mut self.nodes[slot as usize]
     }
 }

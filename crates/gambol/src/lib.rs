@@ -18,7 +18,10 @@ pub use error::{Error, Message, Result};
 pub use math::{Bounds, Direction, EulerOrder, Normal, Point, Rotation, Transform, Vector};
 pub use motion::Ease;
 pub use open::OpenOptions;
-pub use scene::{NodeId, Scene};
+pub use scene::{
+    Camera, Color, Curve, DisplayList, Field, Hit, Light, Material, MatrixMode, Model, NodeId, Pattern, RayCaster,
+    Recorder, Scene, Shape, Space, Texture,
+};
 pub use skinning::Skinning;
 pub use snapshot::PlacedNode;
 pub use stage::{Player, Stage};

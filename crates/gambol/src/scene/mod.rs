@@ -1,9 +1,25 @@
 //! The editable scene.
 
+mod components;
+mod material;
+mod model;
 mod node_id;
+mod optics;
+mod ray_caster;
+mod recorder;
+mod shape;
+mod space;
+mod tree;
 
-use gambol_scene::Diagnostic;
+use gambol_scene::{Diagnostic, NodeId as Inner};
+pub use material::{Color, Material, Pattern, Texture};
+pub use model::Model;
 pub use node_id::NodeId;
+pub use optics::{Camera, Light};
+pub use ray_caster::{Hit, RayCaster};
+pub use recorder::{DisplayList, MatrixMode, Recorder};
+pub use shape::{Curve, Field, Shape};
+pub use space::Space;
 
 use crate::{Message, Result};
 
@@ -15,6 +31,8 @@ pub struct Scene {
     pub(crate) chosen_clip: Option<usize>,
     pub(crate) messages: Vec<Message>,
     pub(crate) script: crate::stage::Script,
+    pub(crate) components: components::Components,
+    pub(crate) paths: tree::PathCache,
     /// The files that were read.
     pub(crate) inputs: Vec<std::path::PathBuf>,
 }
@@ -45,4 +63,9 @@ impl Scene {
         })?);
         Ok(())
     }
+}
+
+/// An error unless a rule for an argument holds.
+fn require(holds: bool, rule: impl std::fmt::Display) -> Result<()> {
+    if holds { Ok(()) } else { Err(Diagnostic::error(rule.to_string()).into()) }
 }

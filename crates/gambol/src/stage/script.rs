@@ -102,6 +102,11 @@ impl Script {
         self.entries.iter_mut().filter_map(|entry| (&mut *entry.recipe as &mut dyn Any).downcast_mut())
     }
 
+    /// Whether it has any recipe or joint.
+    pub(crate) fn has_motion(&self) -> bool {
+        !self.entries.is_empty() || !self.joints.is_empty()
+    }
+
     /// The input slot of a variable.
     pub(crate) fn slot(&self, name: &str) -> Option<usize> {
         self.variables.iter().position(|variable| variable.name == name).map(|index| index + 1)

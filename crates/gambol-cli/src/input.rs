@@ -21,6 +21,9 @@ pub struct Input {
     /// Override the seed of a scene file's random numbers
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    /// Play back an input log: keys pressed and variables set, each on its tick
+    #[arg(long, value_name = "FILE")]
+    replay: Option<PathBuf>,
     /// How skins follow their joints [default: as the file says]
     #[arg(long, value_name = "METHOD")]
     skinning: Option<Method>,
@@ -62,6 +65,9 @@ impl Input {
         console::report(scene.messages());
         if let Some(clip) = &self.clip {
             scene.select_clip(clip)?;
+        }
+        if let Some(log) = &self.replay {
+            scene.replay(gambol::effects::InputLog::open(log)?);
         }
         match self.skinning {
             Some(Method::Linear) => scene.set_skinning(Skinning::Linear),

@@ -59,8 +59,10 @@ impl Panorama {
         } else if 3 * width == 4 * height {
             (width / 4, [[2, 1], [0, 1], [1, 0], [1, 2], [1, 1], [3, 1]])
         } else {
-            return Err(Diagnostic::error(format!("a picture of {width}x{height} is not a cube map"))
-                .with_help("lay the faces in a row (6:1), a column (1:6) or a cross (4:3), or give six files"));
+            return Err(Diagnostic::error(format!(
+                "a picture of {width}x{height} is neither a panorama (2:1) nor a cube map"
+            ))
+            .with_help("lay the faces in a row (6:1), a column (1:6) or a cross (4:3), or give six files"));
         };
         Ok(unwrap(cells.map(|cell| Face { picture, corner: cell.map(|k| k * side), side })))
     }

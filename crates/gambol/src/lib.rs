@@ -2,6 +2,7 @@
 
 #![warn(missing_docs)]
 
+pub mod effects;
 mod error;
 mod math;
 mod motion;

@@ -73,6 +73,12 @@ impl Flock {
         &self.members
     }
 
+    /// The mean of the members' positions.
+    pub fn center(&self) -> Vec3 {
+        let sum: DVec3 = self.members.iter().map(|member| member.position.as_dvec3()).sum();
+        (sum / self.members.len().max(1) as f64).as_vec3()
+    }
+
     /// Where each member was a share `along` of the way through the last step, in the order of their numbers.
     pub fn placements(&self, rules: &Rules, along: f32, seconds: f32) -> Vec<Placement> {
         let mut places = vec![0; self.members.len()];

@@ -51,6 +51,7 @@ pub struct Stage {
     /// Simulation ticks a second.
     pub(crate) tick_rate: f64,
     camera: Option<usize>,
+    replayed: Vec<(u64, Command)>,
     paths: OnceLock<Paths>,
     schedule: Schedule,
     simulations: usize,
@@ -102,7 +103,8 @@ impl Scene {
         let having = |wanted: fn(&gambol_scene::Node) -> bool| {
             (0..hierarchy.len()).filter(|&index| !hidden[index] && wanted(&graph[hierarchy.ids()[index]])).collect()
         };
-        Ok(Stage {
+        let mut stage = Stage {
+            replayed: Vec::new(),
             content: self.content.clone(),
             inputs: self.inputs.clone(),
             variables: script.variables.clone(),
@@ -120,7 +122,9 @@ impl Scene {
             simulations,
             rest,
             hierarchy,
-        })
+        };
+        stage.replayed = script.replayed.as_ref().map(|log| log.commands(&stage)).transpose()?.unwrap_or_default();
+        Ok(stage)
     }
 
     /// Chooses the camera to look through, by its name or path, in place of the first camera and any cuts.
@@ -157,6 +161,23 @@ impl Stage {
     /// The nodes whose locals or weights can differ from rest, in order.
     pub(crate) fn driven(&self) -> &[usize] {
         &self.schedule.written
+    }
+
+    /// Whether nothing in it ever changes.
+    pub(crate) fn is_still(&self) -> bool {
+        self.schedule.tasks.is_empty()
+    }
+
+    pub(crate) fn is_simulated(&self) -> bool {
+        self.simulations > 0
+    }
+
+    /// The simulations of one type.
+    pub(crate) fn simulators<S: Simulation>(&self) -> impl Iterator<Item = &S> {
+        self.schedule.tasks.iter().filter_map(|task| match &task.work {
+            compiler::Work::Simulated(simulation, _) => (&**simulation as &dyn Any).downcast_ref(),
+            compiler::Work::Pure(_) => None,
+        })
     }
 
     /// The operators of one type.

@@ -48,7 +48,7 @@ impl Stage {
             stage: self,
             pose,
             shown: Shown::default(),
-            log: Vec::new(),
+            log: self.replayed.clone(),
             inputs: Vec::new(),
             blend: 1.0,
             checkpoints: Checkpoints::new(state.clone(), self.tick_rate as u64),
@@ -76,9 +76,24 @@ impl Player<'_> {
         if self.stage.simulations > 0 || !self.log.is_empty() {
             self.advance_to(tick)?;
         }
+        (self.inputs, self.blend) = (self.stage.inputs_at(&self.state, time, blend), blend);
+        Ok(self.evaluate()?)
+    }
+
+    /// For a stage with no simulations: goes to a time with some input slots overridden, and logs nothing.
+    pub(crate) fn show_at(
+        &mut self,
+        time: f64,
+        overrides: impl Iterator<Item = (usize, f64)>,
+    ) -> std::result::Result<(), Diagnostic> {
+        self.inputs = self.stage.inputs_at(&self.state, time, 1.0);
+        overrides.for_each(|(slot, value)| self.inputs[slot] = value);
+        self.evaluate()
+    }
+
+    fn evaluate(&mut self) -> std::result::Result<(), Diagnostic> {
         let stage = self.stage;
-        (self.inputs, self.blend) = (stage.inputs_at(&self.state, time, blend), blend);
-        let now = stage.moment(&self.inputs, blend);
+        let now = stage.moment(&self.inputs, self.blend);
         stage.evaluate(&self.state, &now, &mut self.pose)?;
         self.shown.clear();
         for task in &stage.schedule.tasks {

@@ -78,6 +78,8 @@ pub(crate) struct Script {
     /// Simulation ticks a second.
     pub(crate) ticks: Option<f64>,
     pub(crate) seed: u64,
+    /// Input that every player starts with.
+    pub(crate) replayed: Option<crate::effects::InputLog>,
 }
 
 impl Script {

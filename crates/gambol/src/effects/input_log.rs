@@ -1,0 +1,150 @@
+//! Live input as text: what was pressed or set, and on which tick, so that a run can be played again exactly.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use gambol_formats::Files;
+use gambol_scene::Diagnostic;
+
+use super::events::{key_of, key_signal};
+use crate::stage::Command;
+use crate::{Player, Result, Scene, Stage};
+
+const HEADER: &str = "gambol-input";
+const VERSION: &str = "1";
+
+#[derive(Clone, Debug, PartialEq)]
+enum Input {
+    Press(String),
+    Set(String, f64),
+    Reset,
+}
+
+/// What a [`Player`] was given while it played. It displays as the text that [`InputLog::open`] reads:
+///
+/// ```text
+/// gambol-input 1
+/// ticks 60
+/// 120 press space
+/// 185 set speed 2.5
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct InputLog {
+    /// Ticks a second.
+    rate: f64,
+    /// Each with its tick and its line.
+    entries: Vec<(u64, Input, usize)>,
+    file: Option<PathBuf>,
+}
+
+impl InputLog {
+    /// Reads a log from a file.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let log = Self::read(&Files::default().read_text(path)?).map_err(|fault| fault.in_file(path))?;
+        Ok(Self { file: Some(path.to_owned()), ..log })
+    }
+
+    /// Writes it to a file, whole or not at all.
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
+        Ok(gambol_formats::output::write(path.as_ref(), &[], self.to_string().as_bytes())?)
+    }
+
+    fn read(text: &str) -> std::result::Result<Self, Diagnostic> {
+        let (mut rate, mut entries, mut begun, mut offset) = (None, Vec::new(), false, 0);
+        for (line, number) in text.split_inclusive('\n').zip(1..) {
+            let span = offset..offset + line.trim_end().len();
+            offset += line.len();
+            let fault = |message: String| Diagnostic::error(message).at_span(text, span.clone());
+            let finite = |word: &str| word.parse().ok().filter(|value: &f64| value.is_finite());
+            let finite = |word: &str| finite(word).ok_or_else(|| fault(format!("\"{word}\" is not a number")));
+            match (begun, rate, &line.split_whitespace().collect::<Vec<_>>()[..]) {
+                (_, _, []) => {}
+                (_, _, [first, ..]) if first.starts_with("//") => {}
+                (false, _, [HEADER, VERSION]) => begun = true,
+                (false, _, [HEADER, other]) => {
+                    return Err(fault(format!("this log is of version {other}, and only {VERSION} can be read")));
+                }
+                (false, ..) => return Err(fault(format!("an input log starts with \"{HEADER} {VERSION}\""))),
+                (_, None, ["ticks", ticks]) => rate = Some(finite(ticks)?),
+                (_, None, _) => return Err(fault("expected the ticks a second, such as \"ticks 60\"".to_owned())),
+                (_, _, [tick, words @ ..]) => {
+                    let tick = tick.parse().ok().filter(|&tick: &u64| tick > 0);
+                    let tick =
+                        tick.ok_or_else(|| fault("a line starts with its tick, a whole number from 1".into()))?;
+                    let input = match words {
+                        ["press", key] => Input::Press((*key).to_owned()),
+                        ["set", name, value] => Input::Set((*name).to_owned(), finite(value)?),
+                        ["reset"] => Input::Reset,
+                        _ => return Err(fault("expected \"press KEY\", \"set NAME NUMBER\" or \"reset\"".into())),
+                    };
+                    entries.push((tick, input, number));
+                }
+            }
+        }
+        let missing = || Diagnostic::error(format!("an input log starts with \"{HEADER} {VERSION}\" and \"ticks N\""));
+        entries.sort_by_key(|entry| entry.0);
+        Ok(Self { rate: rate.ok_or_else(missing)?, entries, file: None })
+    }
+
+    /// What it asks of a stage, in order of tick.
+    pub(crate) fn commands(&self, stage: &Stage) -> std::result::Result<Vec<(u64, Command)>, Diagnostic> {
+        let in_file = |fault: Diagnostic| self.file.iter().fold(fault, Diagnostic::in_file);
+        if self.rate != stage.tick_rate {
+            let (theirs, ours) = (self.rate, stage.tick_rate);
+            return Err(in_file(Diagnostic::error(format!(
+                "the log has {theirs} ticks a second, and the scene {ours}"
+            ))));
+        }
+        let command = |input: &Input| match input {
+            Input::Press(key) => key_signal(stage, key),
+            Input::Set(name, value) => Ok(Command::Set(super::events::settable(&stage.variables, name)?, *value)),
+            Input::Reset => Ok(Command::Reset),
+        };
+        let entry = |(tick, input, line): &(u64, Input, usize)| {
+            Ok((*tick, command(input).map_err(|fault| in_file(fault.at(format!("line {line}"))))?))
+        };
+        self.entries.iter().map(entry).collect()
+    }
+}
+
+impl std::str::FromStr for InputLog {
+    type Err = crate::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Ok(Self::read(text)?)
+    }
+}
+
+impl fmt::Display for InputLog {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{HEADER} {VERSION}\nticks {}", self.rate)?;
+        self.entries.iter().try_for_each(|(tick, input, _)| match input {
+            Input::Press(key) => writeln!(f, "{tick} press {key}"),
+            Input::Set(name, value) => writeln!(f, "{tick} set {name} {value}"),
+            Input::Reset => writeln!(f, "{tick} reset"),
+        })
+    }
+}
+
+impl Player<'_> {
+    /// The keys pressed and the variables set so far, with any that the scene replays.
+    pub fn input_log(&self) -> InputLog {
+        let input = |command: &Command| match command {
+            Command::Set(slot, value) => Some(Input::Set(self.stage.variables[slot - 1].name.clone(), *value)),
+            Command::Signal(signal) => key_of(signal).map(|key| Input::Press(key.to_owned())),
+            Command::Reset => Some(Input::Reset),
+        };
+        let inputs = self.log.iter().filter_map(|(tick, command)| Some((*tick, input(command)?)));
+        let entries = inputs.zip(3..).map(|((tick, input), line)| (tick, input, line)).collect();
+        InputLog { rate: self.stage.tick_rate, entries, file: None }
+    }
+}
+
+impl Scene {
+    /// Gives every player of this scene the logged input, on the same ticks. Compiling checks that it fits.
+    pub fn replay(&mut self, log: InputLog) {
+        self.inputs.extend(log.file.iter().filter_map(|file| file.canonicalize().ok()));
+        self.script.replayed = Some(log);
+    }
+}

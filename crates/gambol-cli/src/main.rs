@@ -3,6 +3,7 @@
 //! It exits with 0 on success, 1 on bad input and 2 on bad usage. Results go to standard output,
 //! and progress and warnings to standard error.
 
+mod bake;
 mod console;
 mod info;
 mod input;
@@ -22,12 +23,14 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Bake(bake::Args),
     Info(info::Args),
     Pose(pose::Args),
 }
 
 fn main() -> ExitCode {
     console::finish(match Cli::parse().command {
+        Command::Bake(args) => bake::run(&args),
         Command::Info(args) => info::run(&args),
         Command::Pose(args) => pose::run(&args),
     })

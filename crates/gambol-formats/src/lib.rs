@@ -6,7 +6,7 @@ pub mod output;
 mod bvh;
 mod fbx;
 pub mod files;
-mod gltf;
+pub mod gltf;
 mod influences;
 mod keys;
 pub mod limits;

@@ -67,7 +67,7 @@ pub(crate) fn read(bytes: &[u8], path: &Path, files: &mut Files) -> Result<Scene
         return Err(Diagnostic::error("the file has no vertices"));
     }
     if !has_elements {
-        (1..=totals[0]).for_each(|vertex| drop(writeln!(tidy, "p {vertex}")));
+        tidy.extend((1..=totals[0]).map(|vertex| format!("p {vertex}\n")));
     }
     if let Some(picture) = (totals[1] > 0 && !has_materials).then(|| namesake_picture(path)).flatten() {
         files.report(
@@ -103,7 +103,7 @@ fn push_vector<'a>(tidy: &mut String, keyword: &str, words: impl Iterator<Item =
             .for_each(|value| *value = gambol_scene::color::linear_from_srgb((*value / full) as f32).into());
     }
     tidy.push_str(keyword);
-    numbers.iter().for_each(|&number| drop(write!(tidy, " {}", number as f32)));
+    numbers.iter().try_for_each(|&number| write!(tidy, " {}", number as f32)).expect("a string takes any write");
     Ok(())
 }
 

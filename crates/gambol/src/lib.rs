@@ -2,6 +2,7 @@
 
 #![warn(missing_docs)]
 
+mod bake;
 pub mod effects;
 mod error;
 mod math;
@@ -15,6 +16,7 @@ mod snapshot;
 mod stage;
 mod summary;
 
+pub use bake::Bake;
 pub use error::{Error, Message, Result};
 pub use math::{Bounds, Direction, EulerOrder, Normal, Point, Rotation, Transform, Vector};
 pub use motion::Ease;

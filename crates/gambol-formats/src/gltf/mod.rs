@@ -1,8 +1,10 @@
 //! glTF 2.0, as text and as GLB.
 
 mod read;
+mod write;
 
 pub(crate) use read::read;
+pub use write::{Container, Encoded, encode};
 
 const GLB_MAGIC: &[u8; 4] = b"glTF";
 const JSON_CHUNK: &[u8; 4] = b"JSON";

@@ -96,6 +96,11 @@ impl Script {
         self.recipes_mut().next().expect("added above")
     }
 
+    /// Whether nothing but clips can move the scene.
+    pub(crate) fn is_idle(&self) -> bool {
+        self.entries.is_empty() && self.joints.is_empty() && self.cuts.is_empty()
+    }
+
     pub(crate) fn recipes<T: Recipe>(&self) -> impl Iterator<Item = &T> {
         self.entries.iter().filter_map(|entry| (&*entry.recipe as &dyn Any).downcast_ref())
     }

@@ -1,0 +1,40 @@
+//! `gambol bake`: a file that other programs play.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use gambol::Bake;
+
+use crate::console::{self, Outcome};
+use crate::input::Input;
+
+/// Write a scene or a model, with its motion, for other programs to play
+#[derive(clap::Args)]
+pub struct Args {
+    /// The file to write: .glb or .gltf
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// Frames a second to sample [default: the scene's own, or 30; a model's clips are copied]
+    #[arg(long, value_name = "N")]
+    fps: Option<f64>,
+    /// Keep every frame as computed: remove no keys and compress no deforming meshes
+    #[arg(long)]
+    exact: bool,
+    /// How far a reduced track may stray, in scene units and radians [default: 0.0005]
+    #[arg(long, value_name = "ERROR", conflicts_with = "exact")]
+    tolerance: Option<f32>,
+    #[command(flatten)]
+    input: Input,
+}
+
+pub fn run(args: &Args) -> Outcome {
+    let mut bake = Bake::new().exact(args.exact);
+    if let Some(fps) = args.fps {
+        bake = bake.fps(fps);
+    }
+    if let Some(tolerance) = args.tolerance {
+        bake = bake.tolerance(tolerance);
+    }
+    console::report(bake.write(&args.input.open()?, &args.output)?);
+    Ok(ExitCode::SUCCESS)
+}

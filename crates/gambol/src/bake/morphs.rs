@@ -1,0 +1,116 @@
+//! Compresses a sequence of meshes to a few morph targets: its principal components, found one at a
+//! time by power iteration until no vertex of any frame is further out than the tolerance.
+//!
+//! Sums run in a fixed order, so the result is the same at any thread count.
+
+use glam::Vec3;
+use rayon::prelude::*;
+
+const POWER_ITERATIONS: usize = 3;
+const CHUNK: usize = 2048;
+
+/// Frame `f` is `base + Σ weights[f][k] * targets[k]`.
+pub struct Basis {
+    pub base: Vec<Vec3>,
+    pub targets: Vec<Vec<Vec3>>,
+    /// Frame after frame, one for each target, within -1..=1.
+    pub weights: Vec<f32>,
+}
+
+impl Basis {
+    /// One target for each frame after the first.
+    pub fn exact(mut frames: Vec<Vec<Vec3>>) -> Self {
+        let base = frames.remove(0);
+        frames.iter_mut().for_each(|frame| subtract(frame, &base, 1.0));
+        let count = frames.len();
+        let weights = (0..=count).flat_map(|frame| (1..=count).map(move |target| f32::from(frame == target)));
+        Self { base, weights: weights.collect(), targets: frames }
+    }
+
+    /// The first `positions` vectors of each frame decide the components and the error. The rest,
+    /// which are normals, follow the same weights as closely as they can.
+    pub fn principal(mut frames: Vec<Vec<Vec3>>, positions: usize, tolerance: f32) -> Self {
+        let count = frames.len();
+        let base = combine(&frames, &vec![1.0 / count as f32; count], frames[0].len());
+        frames.par_iter_mut().for_each(|frame| subtract(frame, &base, 1.0));
+        let (mut targets, mut columns) = (Vec::new(), Vec::new());
+        while targets.len() < count {
+            let misses: Vec<f32> = frames.par_iter().map(|frame| longest(&frame[..positions])).collect();
+            let worst = (0..count).max_by(|&a, &b| misses[a].total_cmp(&misses[b])).unwrap_or(0);
+            if misses[worst] <= tolerance {
+                break;
+            }
+            let mut shares = project(&frames, &frames[worst][..positions]);
+            for _ in 0..POWER_ITERATIONS {
+                shares = project(&frames, &combine(&frames, &shares, positions));
+            }
+            let target = combine(&frames, &shares, base.len());
+            frames.par_iter_mut().zip(&shares).for_each(|(frame, &share)| subtract(frame, &target, share));
+            let peak = shares.iter().fold(f32::MIN_POSITIVE, |peak, share| peak.max(share.abs()));
+            targets.push(target.iter().map(|&offset| offset * peak).collect());
+            columns.push(shares.iter().map(|share| share / peak).collect::<Vec<f32>>());
+        }
+        let weights = (0..count).flat_map(|frame| columns.iter().map(move |column| column[frame]));
+        Self { base, weights: weights.collect(), targets }
+    }
+}
+
+pub fn longest(vectors: &[Vec3]) -> f32 {
+    vectors.iter().fold(0.0_f32, |most, vector| most.max(vector.length_squared())).sqrt()
+}
+
+fn subtract(frame: &mut [Vec3], other: &[Vec3], amount: f32) {
+    frame.iter_mut().zip(other).for_each(|(vector, &other)| *vector -= other * amount);
+}
+
+/// How much of a direction each frame holds, as a unit vector over the frames.
+fn project(frames: &[Vec<Vec3>], direction: &[Vec3]) -> Vec<f32> {
+    let dot = |frame: &Vec<Vec3>| frame.iter().zip(direction).map(|(a, b)| f64::from(a.dot(*b))).sum();
+    let shares: Vec<f64> = frames.par_iter().map(dot).collect();
+    let length = shares.iter().map(|share| share * share).sum::<f64>().sqrt().max(f64::MIN_POSITIVE);
+    shares.iter().map(|share| (share / length) as f32).collect()
+}
+
+/// The first `length` vectors of a weighted sum of the frames.
+fn combine(frames: &[Vec<Vec3>], shares: &[f32], length: usize) -> Vec<Vec3> {
+    let mut sum = vec![Vec3::ZERO; length];
+    sum.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, sum)| {
+        frames.iter().zip(shares).for_each(|(frame, &share)| subtract(sum, &frame[chunk * CHUNK..], -share));
+    });
+    sum
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A sum of travelling waves, each of which has rank 2.
+    fn waves(count: usize) -> Vec<Vec<Vec3>> {
+        let height = |x: f32, t: f32| (1..=count).map(|k| libm::sinf(k as f32 * (2.3 * x - 1.7 * t)) / k as f32).sum();
+        let frame = |t: f32| (0..200).map(|k| k as f32 / 20.0).map(|x| Vec3::new(x, height(x, t), 0.0)).collect();
+        (0..90).map(|k| frame(k as f32 / 15.0)).collect()
+    }
+
+    fn worst_miss(basis: &Basis, frames: &[Vec<Vec3>]) -> f32 {
+        let misses = frames.iter().zip(basis.weights.chunks(basis.targets.len())).flat_map(|(frame, weights)| {
+            let rebuilt =
+                move |k: usize| basis.base[k] + basis.targets.iter().zip(weights).map(|(t, &w)| t[k] * w).sum::<Vec3>();
+            frame.iter().enumerate().map(move |(k, vertex)| vertex.distance(rebuilt(k)))
+        });
+        misses.fold(0.0, f32::max)
+    }
+
+    #[test]
+    fn travelling_waves_need_two_targets_each() {
+        for count in 1..=3 {
+            let basis = Basis::principal(waves(count), 200, 0.001);
+            assert_eq!(basis.targets.len(), 2 * count);
+            assert!(worst_miss(&basis, &waves(count)) < 0.001);
+        }
+    }
+
+    #[test]
+    fn an_exact_basis_gives_every_frame_back() {
+        assert!(worst_miss(&Basis::exact(waves(2)), &waves(2)) < 1e-6);
+    }
+}

@@ -20,7 +20,7 @@ pub struct OpenOptions {
     pub(crate) seed: Option<u64>,
     pub(crate) bone_map: Option<std::path::PathBuf>,
     pub(crate) save_bone_map: Option<std::path::PathBuf>,
-    confine: bool,
+    pub(crate) confine: bool,
 }
 
 impl OpenOptions {
@@ -80,6 +80,10 @@ impl OpenOptions {
         let extension = gambol_formats::files::extension(path);
         let kind = if gambol_formats::has_model_signature(&bytes) { "" } else { extension.as_str() };
         let content = match kind {
+            "kdl" => {
+                let text = files.read_text(path)?;
+                return crate::language::read(self, files, Some(path), text);
+            }
             "blend" | "max" | "ma" | "mb" => {
                 let cause = Diagnostic::error("this format can only be read by the program that wrote it");
                 return Err(cause.in_file(path).with_help("export it as .glb or .fbx").into());

@@ -13,6 +13,10 @@ use crate::motion::{Joint, Keyed};
 /// The input slot of `t`. Variable `k` is at slot `k + 1`.
 pub(crate) const TIME: usize = 0;
 
+pub(crate) const MAX_SECONDS: f64 = 86_400.0;
+pub(crate) const MAX_FPS: f64 = 1000.0;
+pub(crate) const MAX_TICK_RATE: f64 = 100_000.0;
+
 /// A description of some motion, in terms of node ids. Compiling turns it into operators and simulations.
 pub(crate) trait Recipe: CloneRecipe + Any + Debug + Send + Sync {
     fn compile(&self, compiler: &mut Compiler<'_>) -> Result<(), Diagnostic>;

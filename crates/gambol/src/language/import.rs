@@ -1,0 +1,121 @@
+//! `import`, which copies a model's nodes into the scene; `node`, which reopens one; and `play`.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use gambol_scene::expr::Expr;
+use gambol_scene::{Clip, Diagnostic, Graph, Node, NodeId, Skin, Track};
+
+use super::{Block, Context, Keyword, Lowered, Statement};
+use crate::OpenOptions;
+use crate::motion::{Base, Drive, Playback};
+use crate::paths::Paths;
+use crate::stage::TIME;
+
+pub(super) const KEYWORDS: &[Keyword] = &[("import", import), ("node", reopen), ("play", play)];
+
+/// One copy of a file's contents.
+pub(crate) struct Import {
+    /// The node that the file's roots hang from.
+    pub(crate) root: NodeId,
+    /// The file's clips, acting on this copy.
+    pub(crate) clips: Vec<Clip>,
+}
+
+fn import(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
+    let mut a = cx.arguments(block, s);
+    let reference = a.text(0)?;
+    let path = cx.resolve(a.origin(0), &a.need(reference, "a file")?)?;
+    if gambol_formats::files::extension(&path) == "kdl" {
+        return Err(a.origin(0).error("this is a scene file, not a model").with_help("read it with include"));
+    }
+    let head = a.head(&gambol_formats::files::stem(&path))?;
+    a.finish()?;
+    if !cx.caches.files.contains_key(&path) {
+        let read = OpenOptions::new().read_one(cx.files, &path).map_err(|error| error.messages()[0].0.clone())?;
+        cx.caches.files.insert(path.clone(), Rc::new(read.content));
+    }
+    let file = cx.caches.files[&path].clone();
+    let (root, mut inner) = cx.open(block, head, s)?;
+    let clips = graft(&mut cx.scene.content.graph, root, &file);
+    cx.imports.push(Import { root, clips });
+    cx.run(&mut inner, &s.children, &mut |_, _, _| Ok(false));
+    cx.close(root, inner, Base::Parent);
+    Ok(())
+}
+
+/// Copies a file's nodes below a node, sharing its meshes, and gives its clips for the copies.
+fn graft(graph: &mut Graph, root: NodeId, file: &gambol_scene::Scene) -> Vec<Clip> {
+    let mut copies = HashMap::with_capacity(file.graph.len());
+    for (id, node) in file.graph.iter() {
+        let parent = file.graph.parent(id).map_or(root, |parent| copies[&parent]);
+        copies.insert(id, graph.add(Some(parent), Node { skin: None, ..node.clone() }));
+    }
+    let mut skins = HashMap::new();
+    for (id, skin) in file.graph.iter().filter_map(|(id, node)| Some((id, node.skin.as_ref()?))) {
+        let joints = skin.joints.iter().map(|joint| copies.get(joint).copied().unwrap_or(root));
+        let copy = skins
+            .entry(Arc::as_ptr(skin))
+            .or_insert_with(|| Arc::new(Skin { joints: joints.collect(), ..(**skin).clone() }));
+        graph[copies[&id]].skin = Some(copy.clone());
+    }
+    let track = |track: &Track| Some(Track { node: *copies.get(&track.node)?, ..track.clone() });
+    file.clips
+        .iter()
+        .map(|clip| Clip { tracks: clip.tracks.iter().filter_map(track).collect(), ..clip.clone() })
+        .collect()
+}
+
+/// Transforms at the start of its block adjust the node after whatever else drives it.
+fn reopen(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
+    let mut a = cx.arguments(block, s);
+    let path = a.text(0)?;
+    let (path, graph) = (a.need(path, "the path of a node written or imported above")?, &cx.scene.content.graph);
+    let node = Paths::new(graph).find_near(graph, block.parent, &path).map_err(|fault| a.origin(0).locate(fault))?;
+    a.finish()?;
+    let adjusting = s.children.iter().take_while(|child| super::keywords::places(&child.keyword)).count();
+    let mut inner = block.inner(Some(node), false);
+    cx.run(&mut inner, &s.children[..adjusting], &mut |_, _, _| Ok(false));
+    if adjusting > 0 {
+        let drive = Drive { node, base: Base::Pose, steps: std::mem::take(&mut inner.prefix) };
+        cx.scene.script.add(Some(node), s.children[0].origin.clone(), drive);
+    }
+    inner.seal();
+    cx.run(&mut inner, &s.children[adjusting..], &mut |_, _, _| Ok(false));
+    cx.check_idle(&mut inner);
+    Ok(())
+}
+
+impl Context<'_> {
+    /// The import whose block a statement is in.
+    pub(crate) fn import(&self, block: &Block) -> Lowered<&Import> {
+        let found = self.imports.iter().rfind(|import| Some(import.root) == block.parent);
+        found.ok_or_else(|| Diagnostic::error("this must be inside the block of an import"))
+    }
+}
+
+impl Import {
+    /// A clip, by its name or else by its index from 0.
+    pub(crate) fn clip(&self, choice: &str) -> Lowered<&Clip> {
+        let names = || self.clips.iter().map(|clip| clip.name.as_str());
+        let by_index = || self.clips.get(choice.parse::<usize>().ok()?);
+        self.clips.iter().find(|clip| clip.name == choice).or_else(by_index).ok_or_else(|| {
+            let help = match names().collect::<Vec<_>>().join("\", \"") {
+                _ if self.clips.is_empty() => "the file has no clips".to_owned(),
+                listed => format!("its clips are \"{listed}\""),
+            };
+            Diagnostic::error(format!("the model has no clip \"{choice}\"")).with_help(help).suggesting(choice, names())
+        })
+    }
+}
+
+fn play(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
+    let (import, mut a) = (cx.import(block)?, cx.arguments(block, s));
+    let clip = import.clip(a.text(0)?.as_deref().unwrap_or("0")).map_err(|fault| a.origin(0).locate(fault))?.clone();
+    let clock = a.expr("time")?.unwrap_or_else(|| Expr::input(TIME));
+    let time = clock * a.number("speed")?.unwrap_or(1.0) + a.number("offset")?.unwrap_or(0.0);
+    let (playback, root) = (Playback { clip, time, looped: a.flag("loop")?.unwrap_or(true) }, import.root);
+    cx.scene.script.add(Some(root), s.origin.clone(), playback);
+    a.finish_leaf()
+}

@@ -1,0 +1,115 @@
+//! Handing a node from one carrier to another while the scene plays. The tree itself never changes.
+//!
+//! A hand-over happens on the first tick at or after its time. Keeping the node where it is needs the
+//! pose at that tick, so this is a simulation, whose state is the grip.
+
+use gambol_scene::{Diagnostic, NodeId, Pose};
+use glam::Affine3A;
+
+use crate::stage::{Access, Channels, Compiler, Moment, NodeRef, Origin, Recipe, Role, Script, Simulation, Tick};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Handover {
+    pub(crate) time: f64,
+    /// `None` for the node's own parent.
+    pub(crate) carrier: Option<NodeRef>,
+    /// Whether the node keeps its place in the world, or jumps to the same place in the new carrier.
+    pub(crate) keep: bool,
+}
+
+#[derive(Clone, Debug)]
+struct Attachment {
+    node: NodeId,
+    handovers: Vec<Handover>,
+}
+
+impl Handover {
+    pub(crate) fn add(self, script: &mut Script, node: NodeId, origin: Origin) {
+        if let Some(known) = script.recipes_mut::<Attachment>().find(|known| known.node == node) {
+            let place = known.handovers.partition_point(|earlier| earlier.time <= self.time);
+            return known.handovers.insert(place, self);
+        }
+        script.add(Some(node), origin, Attachment { node, handovers: vec![self] });
+    }
+}
+
+impl Recipe for Attachment {
+    fn compile(&self, compiler: &mut Compiler<'_>) -> Result<(), Diagnostic> {
+        let node = compiler.index(self.node)?;
+        let parent = compiler.hierarchy.parent(node);
+        let mut handovers = Vec::new();
+        for Handover { time, carrier, keep } in &self.handovers {
+            let carrier = carrier.as_ref().map(|carrier| compiler.index(carrier)).transpose()?.or(parent);
+            if let Some(inside) = carrier.filter(|carrier| compiler.hierarchy.subtree(node).contains(carrier)) {
+                let (node, inside) = (compiler.path(node), compiler.path(inside));
+                return Err(Diagnostic::error(format!(
+                    "\"{node}\" cannot be attached to \"{inside}\", which it carries"
+                )));
+            }
+            compiler.lasts_until(time + 1.0);
+            handovers.push((*time, carrier, *keep));
+        }
+        let carriers = handovers.iter().filter_map(|handover| handover.1).chain(parent);
+        let access = Access::new(Role::Modifier, "attach").writes([node], Channels::TRANSFORM).reads(carriers);
+        compiler.simulation(access, Carrying { node, parent, handovers });
+        Ok(())
+    }
+}
+
+struct Carrying {
+    node: usize,
+    parent: Option<usize>,
+    handovers: Vec<(f64, Option<usize>, bool)>,
+}
+
+#[derive(Clone, Copy)]
+struct Grip {
+    /// How many hand-overs have happened.
+    done: usize,
+    carrier: Option<usize>,
+    /// Takes the place of the node's parent.
+    carrier_from_parent: Affine3A,
+}
+
+impl Grip {
+    fn world(&self, pose: &Pose) -> Affine3A {
+        self.carrier.map_or(Affine3A::IDENTITY, |carrier| pose.worlds[carrier]) * self.carrier_from_parent
+    }
+}
+
+impl Carrying {
+    fn regrip(&self, mut grip: Grip, time: f64, pose: &Pose) -> Grip {
+        while let Some(&(_, carrier, keep)) = self.handovers.get(grip.done).filter(|next| next.0 <= time + 1e-9) {
+            let bare = Grip { done: grip.done + 1, carrier, carrier_from_parent: Affine3A::IDENTITY };
+            let kept = bare.world(pose).inverse() * grip.world(pose);
+            grip = if keep { Grip { carrier_from_parent: kept, ..bare } } else { bare };
+        }
+        grip
+    }
+}
+
+impl Simulation for Carrying {
+    /// At the tick before, and at this one.
+    type State = [Grip; 2];
+
+    fn start(&self, now: &Moment<'_>, pose: &Pose) -> Result<Self::State, Diagnostic> {
+        let own = Grip { done: 0, carrier: self.parent, carrier_from_parent: Affine3A::IDENTITY };
+        Ok([self.regrip(own, now.time, pose); 2])
+    }
+
+    fn step(&self, grips: &mut Self::State, tick: &mut Tick<'_>, pose: &Pose) -> Result<(), Diagnostic> {
+        *grips = [grips[1], self.regrip(grips[1], tick.now.time, pose)];
+        Ok(())
+    }
+
+    fn bytes(&self, grips: &Self::State) -> usize {
+        size_of_val(grips)
+    }
+
+    fn apply(&self, grips: &Self::State, now: &Moment<'_>, pose: &mut Pose) {
+        let grip = grips[usize::from(now.blend == 1.0)];
+        if grip.done > 0 {
+            now.set_world(pose, self.node, grip.world(pose) * pose.locals[self.node].matrix());
+        }
+    }
+}

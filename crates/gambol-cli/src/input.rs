@@ -33,6 +33,15 @@ pub struct Input {
     /// Write the bone maps that were found, to edit and pass to --bone-map
     #[arg(long, value_name = "FILE")]
     save_bone_map: Option<PathBuf>,
+    /// The order of the joints in an array that is read or written: smpl22, smpl24, smplh, smplx, humanml3d, h36m, coco, kinect, mediapipe or smpl-pose
+    #[arg(long, value_name = "NAME")]
+    pub rig: Option<String>,
+    /// Frames a second of a joint array or of markers [default: as the file or the rig says]
+    #[arg(long, value_name = "N")]
+    rate: Option<f64>,
+    /// The axis that is up in a joint array or in markers [default: as the body shows]
+    #[arg(long, value_name = "AXIS", allow_hyphen_values = true, ignore_case = true, value_parser = ["x", "y", "z", "-x", "-y", "-z"])]
+    up: Option<String>,
     /// Refuse to read anything outside the folders of the inputs
     #[arg(long)]
     confine: bool,
@@ -56,6 +65,9 @@ impl Input {
         for (name, value) in &self.variables {
             options = options.set(name, value);
         }
+        options = self.rig.iter().fold(options, OpenOptions::rig);
+        options = self.rate.into_iter().fold(options, OpenOptions::rate);
+        options = self.up.iter().fold(options, OpenOptions::up);
         if let Some(seed) = self.seed {
             options = options.seed(seed);
         }

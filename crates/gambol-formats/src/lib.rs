@@ -3,7 +3,8 @@
 //! This crate is internal and has no stable API; use the `gambol` crate.
 pub mod output;
 
-mod bvh;
+pub mod bvh;
+pub mod capture;
 mod fbx;
 pub mod files;
 pub mod gltf;

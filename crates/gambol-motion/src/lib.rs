@@ -4,6 +4,7 @@ pub mod clips;
 pub mod humanoid;
 pub mod ik;
 pub mod retarget;
+pub mod mocap;
 mod rig;
 
 pub use rig::Rig;

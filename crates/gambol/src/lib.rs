@@ -4,6 +4,7 @@
 
 mod bake;
 pub mod effects;
+mod capture;
 mod error;
 mod language;
 mod math;
@@ -18,6 +19,7 @@ mod stage;
 mod summary;
 
 pub use bake::Bake;
+pub use capture::JointPositions;
 pub use error::{Error, Message, Result};
 pub use math::{Bounds, Direction, EulerOrder, Normal, Point, Rotation, Transform, Vector};
 pub use motion::Ease;

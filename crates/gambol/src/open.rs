@@ -21,6 +21,8 @@ pub struct OpenOptions {
     pub(crate) bone_map: Option<std::path::PathBuf>,
     pub(crate) save_bone_map: Option<std::path::PathBuf>,
     pub(crate) confine: bool,
+    confine: bool,
+    pub(crate) capture: crate::capture::Hints,
 }
 
 impl OpenOptions {
@@ -83,6 +85,8 @@ impl OpenOptions {
             "kdl" => {
                 let text = files.read_text(path)?;
                 return crate::language::read(self, files, Some(path), text);
+            "npy" | "npz" | "csv" | "tsv" | "json" | "c3d" | "trc" | "pkl" | "pickle" | "pt" => {
+                self.capture.read(files, path, &bytes)?
             }
             "blend" | "max" | "ma" | "mb" => {
                 let cause = Diagnostic::error("this format can only be read by the program that wrote it");

@@ -3,3 +3,6 @@
 mod read;
 
 pub(crate) use read::read;
+mod write;
+
+pub use write::{Joint, write};

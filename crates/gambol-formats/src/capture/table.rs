@@ -1,0 +1,86 @@
+//! Rows of cells, as spreadsheets and scripts save them: any usual separator, quoted cells, decimal commas.
+
+use gambol_scene::Diagnostic;
+
+use crate::text::{number, span_of};
+
+/// Cells are trimmed slices of the text, so that an error can point at one.
+pub(super) type Row<'a> = Vec<&'a str>;
+
+fn split(line: &str, separator: char) -> Row<'_> {
+    if separator == ' ' {
+        return line.split_whitespace().collect();
+    }
+    let mut quoted = false;
+    let is_boundary = |character: char| {
+        quoted ^= character == '"';
+        character == separator && !quoted
+    };
+    line.split(is_boundary).map(|cell| cell.trim().trim_matches('"').trim()).collect()
+}
+
+/// Every row that is not blank. The separator is the one that finds the most numbers in the last lines.
+pub(super) fn rows(text: &str) -> Vec<Row<'_>> {
+    let numbers = |separator: &char| {
+        let last = text.lines().rev().filter(|line| line.contains(|c: char| c.is_ascii_digit())).take(8);
+        let cells: Row = last.flat_map(|line| split(line, *separator)).filter(|cell| !cell.is_empty()).collect();
+        // A decimal comma splits a number in two, but leaves the real separator inside a cell.
+        cells.iter().map(|cell| if value(cell).is_some() { 1 } else { -1 }).sum::<i64>()
+    };
+    let separator = [' ', ',', '|', ';', '\t'].into_iter().max_by_key(numbers).unwrap_or(',');
+    let rows = text.lines().map(|line| split(line, separator));
+    rows.filter(|row| row.iter().any(|cell| !cell.is_empty())).collect()
+}
+
+/// A number, or NaN for a cell that says there is none.
+pub(super) fn value(cell: &str) -> Option<f64> {
+    let is_missing = || {
+        ["", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"].iter().any(|word| word.eq_ignore_ascii_case(cell))
+    };
+    number(cell).or_else(|| is_missing().then_some(f64::NAN))
+}
+
+/// Whether most of what a row holds is numbers.
+pub(super) fn is_data(row: &Row) -> bool {
+    let votes = row
+        .iter()
+        .filter(|cell| !cell.is_empty())
+        .map(|cell| if number(cell).is_some() { 1 } else { -i64::from(value(cell).is_none()) });
+    votes.sum::<i64>() > 0
+}
+
+pub(super) fn fault(text: &str, cell: &str, message: impl Into<String>) -> Diagnostic {
+    Diagnostic::error(message).at_span(text, span_of(text, cell))
+}
+
+/// The number in a column; NaN if the row stops short of it.
+pub(super) fn read(text: &str, row: &Row, column: usize) -> Result<f64, Diagnostic> {
+    let cell = row.get(column).copied().unwrap_or_default();
+    value(cell).ok_or_else(|| fault(text, cell, "expected a number here, with no unit or thousands separator"))
+}
+
+/// Where each row belongs among evenly spaced frames, given its time or frame number, and the spacing.
+/// Frames that were skipped leave room.
+pub(super) fn slots(text: &str, rows: &[&Row], column: usize) -> Result<(Vec<usize>, f64), Diagnostic> {
+    const LONGEST_SKIP: f64 = 1000.0;
+    let stamps: Vec<f64> = rows.iter().map(|row| read(text, row, column)).collect::<Result<_, _>>()?;
+    let steps: Vec<f64> = stamps.windows(2).map(|pair| pair[1] - pair[0]).collect();
+    let mut sorted = steps.clone();
+    sorted.sort_by(f64::total_cmp);
+    let usual = sorted.get(sorted.len().saturating_sub(1) / 2).copied().unwrap_or(1.0);
+    let mut slots = vec![0];
+    for (step, row) in steps.iter().zip(&rows[1..]) {
+        if !(*step > 0.0 && *step <= LONGEST_SKIP * usual.abs()) {
+            return Err(fault(
+                text,
+                row.get(column).unwrap_or(&row[0]),
+                "this frame does not follow the one before it",
+            )
+            .with_help("the rows must be in order, each frame once, and of one take"));
+        }
+        // Times are often rounded, so a step must be well over the usual one to count as two.
+        slots.push(slots[slots.len() - 1] + ((step / usual + 0.3) as usize).max(1));
+    }
+    let spacing = (stamps[stamps.len() - 1] - stamps[0]) / slots[slots.len() - 1] as f64;
+    Ok((slots, spacing))
+}

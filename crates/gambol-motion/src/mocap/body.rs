@@ -1,0 +1,199 @@
+//! A human as the paths of named landmarks, and the skeleton that fits them.
+
+use std::collections::BTreeMap;
+
+use glam::{Mat3, Quat, Vec3};
+
+use super::fit::{fit_guided, measure_offsets};
+use super::path::{between, distance, median, quantile, zip};
+use super::template::{LANDMARKS, LEG_LENGTH, Landmark, SIDES, landmark};
+use super::{Joint, Motion, Path, Residual};
+
+/// Paths of equal length, by [`Landmark`] name. Both hips, knees and ankles must be among them.
+#[derive(Clone, Debug, Default)]
+pub struct Body {
+    pub(super) paths: BTreeMap<String, Path>,
+    /// Measured rotations of some joints, each but for a constant turn.
+    pub(super) guides: BTreeMap<String, Vec<Quat>>,
+}
+
+impl Body {
+    /// Keeps the paths whose names are landmarks. The error lists the leg joints that are missing.
+    pub fn new<'a>(named: impl IntoIterator<Item = (&'a str, Path)>) -> Result<Self, Vec<String>> {
+        let known = named.into_iter().filter(|(name, _)| landmark(name).is_some());
+        let body = Self { paths: known.map(|(name, path)| (name.to_owned(), path)).collect(), ..Self::default() };
+        let legs = SIDES.iter().flat_map(|(side, _)| ["UpLeg", "Leg", "Foot"].map(|joint| format!("{side}{joint}")));
+        let missing: Vec<String> = legs.filter(|name| !body.paths.contains_key(name)).collect();
+        if missing.is_empty() { Ok(body) } else { Err(missing) }
+    }
+
+    pub(super) fn get(&self, side: &str, name: &str) -> Option<&Path> {
+        self.paths.get(&format!("{side}{name}"))
+    }
+
+    pub(super) fn set(&mut self, side: &str, name: &str, path: Path) {
+        self.paths.insert(format!("{side}{name}"), path);
+    }
+
+    /// Midway between the left and right of a pair.
+    pub(super) fn middle(&self, name: &str) -> Option<Path> {
+        Some(between(self.get("Left", name)?, self.get("Right", name)?, 0.5))
+    }
+
+    /// From the right of a pair to the left.
+    pub(super) fn across(&self, name: &str) -> Option<Path> {
+        Some(zip(self.get("Left", name)?, self.get("Right", name)?, |left, right| left - right))
+    }
+
+    /// One side's hip, knee and ankle.
+    pub(super) fn leg(&self, side: &str) -> [&Path; 3] {
+        ["UpLeg", "Leg", "Foot"].map(|joint| &self.paths[&format!("{side}{joint}")])
+    }
+
+    pub fn leg_length(&self) -> f32 {
+        let length = |[hip, knee, ankle]: [&Path; 3]| distance(hip, knee) + distance(knee, ankle);
+        (length(self.leg("Left")) + length(self.leg("Right"))) / 2.0
+    }
+
+    /// How unlike a human the limbs are: the mean share by which bones change in length, differ between
+    /// the sides, or are out of proportion. Good captures give under 0.1.
+    pub fn misfit(&self) -> f32 {
+        let bones = [("UpLeg", "Leg", 0.5), ("Leg", "Foot", 0.5), ("Arm", "ForeArm", 0.35), ("ForeArm", "Hand", 0.3)];
+        let leg = self.leg_length();
+        let misfit = |(from, to, share): (&str, &str, f32)| {
+            let [left, right] = SIDES.map(|(side, _)| {
+                let (from, to) = (self.get(side, from)?, self.get(side, to)?);
+                let length = distance(from, to);
+                Some((length, median(from.iter().zip(to).map(|(a, b)| (a.distance(*b) - length).abs()))?))
+            });
+            let ((left, left_change), (right, right_change)) = (left?, right?);
+            let expected = share * leg;
+            let disproportion = (((left + right) / 2.0 - expected).abs() - 0.35 * expected).max(0.0);
+            Some((left_change + right_change + (left - right).abs() + disproportion) / expected)
+        };
+        let misfits: Vec<f32> = bones.into_iter().filter_map(misfit).collect();
+        let mean = misfits.iter().sum::<f32>() / misfits.len() as f32;
+        if mean.is_finite() { mean } else { f32::INFINITY }
+    }
+
+    /// Fits a skeleton, making up the joints of the trunk that were not measured. Y must be up.
+    /// The residual is that of the measured joints, and indexes the skeleton's.
+    pub fn fit(mut self, rate: f64) -> (Motion, Residual) {
+        let measured: Vec<String> = self.paths.keys().cloned().collect();
+        let is_smpl = self.has_smpl_spine();
+        self.complete();
+        let present: Vec<&Landmark> = LANDMARKS.iter().filter(|mark| self.paths.contains_key(&mark.name)).collect();
+        let rest = |mark: &Landmark| if is_smpl && !is_limb(mark) { mark.smpl } else { mark.position };
+        let joint = |mark: &&Landmark| {
+            let parent = mark.ancestors().find_map(|above| present.iter().position(|mark| mark.name == above.name));
+            let offset = match parent.map(|parent| present[parent]) {
+                Some(parent) if is_limb(mark) => mark.position - parent.position,
+                parent => rest(mark) - parent.map_or(Vec3::ZERO, rest),
+            };
+            Joint { name: mark.name.clone(), parent, offset, hinge: mark.hinge(), slides: false }
+        };
+        let mut joints: Vec<Joint> = present.iter().map(joint).collect();
+        let (pitch, size) = (self.flat_foot_pitch(), self.leg_length() / LEG_LENGTH);
+        for toe in joints.iter_mut().filter(|joint| joint.name.ends_with("ToeBase")) {
+            toe.offset = pitch.map_or(toe.offset, |sine| Vec3::new(0.0, -sine, (1.0 - sine * sine).sqrt()));
+        }
+        let paths: Vec<Path> = present.iter().filter_map(|mark| self.paths.remove(&mark.name)).collect();
+        measure_offsets(&mut joints, &paths);
+        stand_on_floor(&mut joints, size);
+        let guides: Vec<_> = present.iter().map(|mark| self.guides.get(&mark.name)).collect();
+        let mut motion = fit_guided(joints, &paths, &guides, rate);
+        motion.truncate(present.iter().filter(|mark| mark.is_joint).count());
+        let fitted = motion.world().0;
+        let compared = (0..fitted.len()).filter(|&joint| measured.contains(&present[joint].name));
+        let residual = Residual::between(compared.map(|joint| (joint, &fitted[joint], &paths[joint])));
+        (motion, residual)
+    }
+
+    /// Whether the spine has SMPL's proportions, and so its curve: other skeletons are often put in its order.
+    fn has_smpl_spine(&self) -> bool {
+        let bone = |from, to| Some(distance(self.get("", from)?, self.get("", to)?));
+        let lengths = (bone("Spine", "Spine1"), bone("Spine1", "Spine2"), bone("Spine2", "Neck"));
+        matches!(lengths, (Some(low), Some(middle), Some(high))
+            if (0.3..0.6).contains(&(middle / low)) && (1.2..2.0).contains(&(high / low)))
+    }
+
+    /// The sine of the slope from ankle to toe while a foot is flat, which is when the ankle is lowest
+    /// of the frames in which the toe is low.
+    fn flat_foot_pitch(&self) -> Option<f32> {
+        let feet = SIDES.iter().filter_map(|(side, _)| Some(self.get(side, "Foot")?.iter().zip(self.get(side, "ToeBase")?)));
+        let mut feet: Vec<(&Vec3, &Vec3)> = feet.flatten().collect();
+        let low = quantile(feet.iter().map(|(_, toe)| toe.y), 0.5)?;
+        feet.retain(|(_, toe)| toe.y <= low);
+        let low = quantile(feet.iter().map(|(ankle, _)| ankle.y), 0.5)?;
+        feet.retain(|(ankle, _)| ankle.y <= low);
+        median(feet.iter().map(|&(ankle, toe)| (ankle - toe).normalize().y)).filter(|sine| (0.0..0.75).contains(sine))
+    }
+
+    /// Adds whichever of the hips, spine, neck, head, collar bones and arms are missing.
+    fn complete(&mut self) {
+        let size = self.leg_length() / LEG_LENGTH;
+        let hips = between(self.leg("Left")[0], self.leg("Right")[0], 0.5);
+        let raised = |path: &Path, height: f32| path.iter().map(|p| p + Vec3::Y * height * size).collect();
+        let neck = self.get("", "Neck").cloned().or_else(|| Some(zip(&hips, &self.middle("Arm")?, |a, b| a.lerp(b, 1.06))));
+        let neck = neck.unwrap_or_else(|| raised(&hips, 0.58));
+        self.paths.entry("Hips".to_owned()).or_insert(hips);
+        let above = ["Spine1", "Spine2"].into_iter().find_map(|name| self.get("", name));
+        let (spine, chest) = match above {
+            Some(above) => (between(&self.paths["Hips"], above, 0.45), None),
+            None => (between(&self.paths["Hips"], &neck, 0.2), Some(self.get("", "Spine").unwrap_or(&self.paths["Hips"]))),
+        };
+        if let Some(chest) = chest.map(|below| between(below, &neck, 0.45)) {
+            self.set("", "Spine1", chest);
+        }
+        self.paths.entry("Spine".to_owned()).or_insert(spine);
+        let chest = self.get("", "Spine2").unwrap_or(&self.paths["Spine1"]);
+        let across = self.across("Arm").or_else(|| self.across("UpLeg")).unwrap_or_default();
+        let turns: Vec<Quat> = match self.guides.get("Chest") {
+            Some(turns) => turns.clone(),
+            None => (0..neck.len()).map(|frame| upright(across[frame], neck[frame] - chest[frame])).collect(),
+        };
+        let carried = |from: &Path, offset: Vec3| -> Path { from.iter().zip(&turns).map(|(&p, &turn)| p + turn * offset * size).collect() };
+        let head = self.middle("Ear").or_else(|| Some(between(&neck, self.get("", "HeadTop")?, 0.5)));
+        self.paths.entry("Head".to_owned()).or_insert_with(|| head.unwrap_or_else(|| carried(&neck, Vec3::Y * 0.11)));
+        for (side, sign) in SIDES {
+            // An arm that was not measured hangs, a little bent.
+            let hanging = [("Arm", [0.18, -0.05, 0.0]), ("ForeArm", [0.06, -0.27, -0.01]), ("Hand", [0.02, -0.24, 0.07])];
+            hanging.into_iter().fold(neck.clone(), |from, (joint, [x, y, z])| {
+                let made = || carried(&from, Vec3::new(sign * x, y, z));
+                self.paths.entry(format!("{side}{joint}")).or_insert_with(made).clone()
+            });
+        }
+        let (middle, across) = (self.middle("Arm").unwrap_or_default(), self.across("Arm").unwrap_or_default());
+        for (side, sign) in SIDES {
+            let collar = || zip(&middle, &across, |middle, across| middle + across * 0.14 * sign);
+            self.paths.entry(format!("{side}Shoulder")).or_insert_with(collar);
+        }
+        self.set("", "Neck", neck);
+    }
+}
+
+/// Limbs are straight in the rest pose, whatever the shape of the trunk.
+fn is_limb(mark: &Landmark) -> bool {
+    mark.ancestors().any(|above| above.hinge().is_some())
+}
+
+/// The rotation that takes Y along `up`, and X as near as it can to `left`.
+pub(super) fn upright(left: Vec3, up: Vec3) -> Quat {
+    if !(left + up).is_finite() {
+        return Quat::NAN;
+    }
+    let up = up.normalize_or(Vec3::Y);
+    let forward = left.cross(up).normalize_or(up.any_orthonormal_vector());
+    Quat::from_mat3(&Mat3::from_cols(up.cross(forward), up, forward))
+}
+
+/// Puts the root at the height where the rest pose's soles are at 0.
+fn stand_on_floor(joints: &mut [Joint], size: f32) {
+    let below_root = |index: usize| -> f32 {
+        let upwards = std::iter::successors(Some(&joints[index]), |joint| joint.parent.map(|parent| &joints[parent]));
+        upwards.filter(|joint| joint.parent.is_some()).map(|joint| joint.offset.y).sum()
+    };
+    let feet = (0..joints.len()).filter(|&index| ["Foot", "ToeBase"].iter().any(|end| joints[index].name.ends_with(end)));
+    let soles = feet.filter_map(|index| Some(below_root(index) - landmark(&joints[index].name)?.position.y * size));
+    joints[0].offset = Vec3::NEG_Y * soles.fold(0.0, f32::min);
+}

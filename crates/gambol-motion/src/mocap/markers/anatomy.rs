@@ -1,0 +1,151 @@
+//! Joint centres from markers with known labels: placed by anatomy, then moved as far as the motion of the
+//! segments on either side gives reason to.
+
+use std::collections::BTreeMap;
+
+use glam::{Quat, Vec3};
+
+use super::labels::{Meaning, meaning};
+use super::pivot::Pivot;
+use super::segment::{Segment, fill};
+use super::{Calibration, Figure, Markers, grouping};
+use crate::mocap::body::upright;
+use crate::mocap::path::{between, centre, distance, zip};
+use crate::mocap::template::SIDES;
+use crate::mocap::{Body, Path, bridge_gaps};
+
+/// Metres to which anatomy places a joint, less a margin for skin, whose motion does not average out.
+const DOUBT: f32 = 0.006;
+
+struct Labelled {
+    meanings: Vec<Option<Meaning>>,
+    /// With gaps filled, from the rest of the segment where it has one.
+    paths: Vec<Path>,
+    segments: BTreeMap<String, Segment>,
+}
+
+/// `None` unless the labels give the pelvis, the knees and the ankles.
+pub(super) fn calibrate(markers: &Markers, longest: usize) -> Option<Calibration> {
+    let meanings: Vec<Option<Meaning>> = markers.labels.iter().map(|label| meaning(label)).collect();
+    let mut carriers: Vec<Option<String>> = meanings.iter().map(|meaning| Some(meaning.as_ref()?.joint.clone())).collect();
+    let segments = |carriers: &[Option<String>]| {
+        let mut groups = BTreeMap::<String, Vec<usize>>::new();
+        for (marker, joint) in carriers.iter().enumerate().filter_map(|(marker, joint)| Some((marker, joint.clone()?))) {
+            groups.entry(joint).or_default().push(marker);
+        }
+        let rigid = groups.into_iter().filter_map(|(joint, group)| Some((joint, Segment::new(group, &markers.paths, longest)?)));
+        rigid.collect::<BTreeMap<String, Segment>>()
+    };
+    let named = segments(&carriers);
+    for (carrier, path) in carriers.iter_mut().zip(&markers.paths).filter(|(carrier, _)| carrier.is_none()) {
+        *carrier = grouping::host(named.iter(), path).cloned();
+    }
+    let mut labelled = Labelled { meanings, paths: markers.paths.clone(), segments: segments(&carriers) };
+    for (marker, carried) in labelled.segments.values().flat_map(Segment::carried_markers) {
+        fill(&mut labelled.paths[marker], &carried);
+    }
+    labelled.paths.iter_mut().for_each(|path| _ = bridge_gaps(path, longest));
+    let mut body = labelled.body()?;
+    labelled.refine(&mut body, markers.rate);
+    body.guides.extend(labelled.segments.into_iter().map(|(joint, segment)| (joint, segment.turns)));
+    Some((Figure::Human(body), carriers))
+}
+
+impl Labelled {
+    /// The centre of the markers at a place, on one side or, given none, on any.
+    fn at(&self, side: &str, place: &str) -> Option<Path> {
+        let is_it = |meaning: &Meaning| meaning.place == place && (side.is_empty() || meaning.side == side);
+        let found = self.meanings.iter().zip(&self.paths).filter(|(meaning, _)| meaning.as_ref().is_some_and(is_it));
+        centre(&found.map(|(_, path)| path).filter(|path| path.iter().any(|p| p.is_finite())).collect::<Vec<_>>())
+    }
+
+    /// The middle of a joint that has markers on both sides, or else one `depth` metres in from the outer one.
+    fn inside(&self, side: &str, joint: &str, inwards: &[Vec3], depth: f32) -> Option<Path> {
+        self.at(side, &format!("{joint} centre")).or_else(|| {
+            let outer = self.at(side, joint)?;
+            Some(match self.at(side, &format!("inner {joint}")) {
+                Some(inner) => between(&outer, &inner, 0.5),
+                None => zip(&outer, inwards, |outer, inwards| outer + inwards * depth),
+            })
+        })
+    }
+
+    fn body(&self) -> Option<Body> {
+        let (left, right, back) = (self.at("Left", "asis")?, self.at("Right", "asis")?, self.at("", "sacrum")?);
+        let (front, across) = (between(&left, &right, 0.5), zip(&left, &right, |left, right| left - right));
+        let (width, depth) = (distance(&left, &right), distance(&front, &back));
+        let pelvis: Vec<Quat> = (0..front.len()).map(|f| upright(across[f], (front[f] - back[f]).cross(across[f]))).collect();
+        let in_pelvis = |place: Vec3| -> Path { front.iter().zip(&pelvis).map(|(&at, &turn)| at + turn * place).collect() };
+        let mut body = Body::default();
+        for (side, sign) in SIDES {
+            // Harrington et al. (2007), from the middle of the front of the pelvis.
+            let hip = Vec3::new(sign * (0.33 * width + 0.0073), -0.30 * width - 0.0109, -0.24 * depth - 0.0099);
+            let hip = self.at(side, "hip").unwrap_or_else(|| in_pelvis(hip));
+            let outer = |joint: &str| self.at(side, joint).or_else(|| self.at(side, &format!("{joint} centre")));
+            let inwards = inwards([&hip, &outer("knee")?, &outer("ankle")?], &across, 1.0, sign);
+            body.set(side, "Leg", self.inside(side, "knee", &inwards, 0.21 * width)?);
+            body.set(side, "Foot", self.inside(side, "ankle", &inwards, 0.15 * width)?);
+            body.set(side, "UpLeg", hip);
+            self.at(side, "toe").into_iter().for_each(|toe| body.set(side, "ToeBase", toe));
+        }
+        // Marker sets tilt the pelvis forwards by about ten degrees in a person who stands upright.
+        let hips = body.middle("UpLeg")?;
+        let raised = |height: f32| zip(&hips, &zip(&in_pelvis(Vec3::new(0.0, 0.98, -0.17)), &front, |a, b| a - b), |hip, up| hip + up * height);
+        body.set("", "Hips", raised(0.3 * width));
+        body.set("", "Spine", raised(0.7 * width));
+        self.upper_body(&mut body, &across, width / 0.24);
+        Some(body)
+    }
+
+    /// Adds the neck, head and arms, as far as there are markers for them. `size` is 1 for an average adult.
+    fn upper_body(&self, body: &mut Body, hips_across: &Path, size: f32) {
+        let shoulders = self.at("Left", "acromion").zip(self.at("Right", "acromion"));
+        let neck = self.at("", "c7").zip(self.at("", "notch")).or_else(|| shoulders.clone());
+        let Some(neck) = neck.map(|(a, b)| between(&a, &b, 0.5)) else { return };
+        let up = zip(&neck, &body.paths["Spine"], |neck, spine| (neck - spine).normalize());
+        let across = shoulders.map_or(hips_across.clone(), |(left, right)| zip(&left, &right, |left, right| left - right));
+        if let Some(chest) = self.segments.get("Spine1") {
+            let rough = (0..up.len()).map(|f| chest.turns[f].conjugate() * upright(across[f], up[f]));
+            let constant = crate::mocap::rigid::mean_rotation(rough);
+            let turn = |f: usize| Some(chest.turns[f] * constant).filter(|turn| turn.is_finite());
+            body.guides.insert("Chest".into(), (0..up.len()).map(|f| turn(f).unwrap_or(upright(across[f], up[f]))).collect());
+        }
+        self.at("", "head").into_iter().for_each(|head| body.set("", "Head", between(&neck, &head, 0.55)));
+        for (side, sign) in SIDES {
+            let Some(acromion) = self.at(side, "acromion") else { continue };
+            let shoulder = zip(&acromion, &up, |acromion, up| acromion - up * 0.05 * size);
+            if let Some((elbow, wrist)) = self.at(side, "elbow").zip(self.at(side, "wrist")) {
+                let inwards = inwards([&shoulder, &elbow, &wrist], &across, -1.0, sign);
+                body.set(side, "ForeArm", self.inside(side, "elbow", &inwards, 0.035 * size).unwrap_or(elbow));
+                body.set(side, "Hand", wrist);
+                self.at(side, "knuckle").into_iter().for_each(|knuckle| body.set(side, "HandMiddle1", knuckle));
+            }
+            body.set(side, "Arm", shoulder);
+        }
+        body.set("", "Neck", neck);
+    }
+
+    fn refine(&self, body: &mut Body, rate: f64) {
+        for (side, _) in SIDES {
+            let joints = [("Hips", "UpLeg"), ("UpLeg", "Leg"), ("Leg", "Foot"), ("Spine1", "Arm"), ("Arm", "ForeArm")];
+            for (parent, joint) in joints {
+                let segment = |name: &str| self.segments.get(&format!("{side}{name}")).or(self.segments.get(name));
+                let pivot = segment(parent).zip(segment(joint)).and_then(|(parent, child)| Pivot::new(parent, child, rate));
+                if let Some(centre) = pivot.and_then(|pivot| pivot.centre(body.get(side, joint)?, DOUBT)) {
+                    body.set(side, joint, centre);
+                }
+            }
+        }
+    }
+}
+
+/// The direction along a limb's hinge towards the body's middle: from the bend, or from the body's
+/// `left` while the limb is straight. `bend` is 1 for a knee and -1 for an elbow; `sign` is the side's.
+fn inwards([root, middle, end]: [&Path; 3], left: &Path, bend: f32, sign: f32) -> Path {
+    let direction = |frame: usize| {
+        let (upper, lower) = ((middle[frame] - root[frame]).normalize(), (end[frame] - middle[frame]).normalize());
+        let hinge = upper.cross(lower) * bend;
+        (hinge * hinge.length_squared() + 0.2 * left[frame].normalize().reject_from_normalized(upper)).normalize() * -sign
+    };
+    (0..left.len()).map(direction).collect()
+}

@@ -1,0 +1,133 @@
+//! A skeleton and its motion, as fitting makes them. Parents come before children, and no joint is
+//! turned in the rest pose.
+
+use std::sync::Arc;
+
+use gambol_scene::{Channel, Clip, Keys, Node, NodeId, Scene, Track, Trs};
+use glam::{Quat, Vec3};
+
+use super::Path;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Joint {
+    pub name: String,
+    pub parent: Option<usize>,
+    /// From the parent, in the rest pose.
+    pub offset: Vec3,
+    /// The axis about which the next joint bends, in the rest pose: a thigh holds its knee's.
+    pub hinge: Option<Vec3>,
+    /// Whether it moves relative to its parent. Roots always do.
+    pub slides: bool,
+}
+
+impl Joint {
+    pub(super) fn is_free(&self) -> bool {
+        self.slides || self.parent.is_none()
+    }
+}
+
+/// How far fitted points lie from measured ones.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Residual {
+    pub mean: f32,
+    pub worst: f32,
+    pub worst_point: usize,
+    pub worst_frame: usize,
+}
+
+impl Residual {
+    /// Compares paths one by one, wherever both are known.
+    pub(super) fn between<'a>(pairs: impl IntoIterator<Item = (usize, &'a Path, &'a Path)>) -> Self {
+        let (mut residual, mut sum, mut count) = (Self::default(), 0.0, 0.0_f64);
+        for (point, a, b) in pairs {
+            let errors = a.iter().zip(b).map(|(a, b)| a.distance(*b)).enumerate();
+            for (frame, error) in errors.filter(|(_, error)| error.is_finite()) {
+                (sum, count) = (sum + f64::from(error), count + 1.0);
+                if error > residual.worst {
+                    residual = Self { mean: 0.0, worst: error, worst_point: point, worst_frame: frame };
+                }
+            }
+        }
+        Self { mean: (sum / count.max(1.0)) as f32, ..residual }
+    }
+}
+
+/// A skeleton with at least one joint, and at least one frame of its motion.
+#[derive(Clone, Debug)]
+pub struct Motion {
+    pub joints: Vec<Joint>,
+    /// Frames a second.
+    pub rate: f64,
+    /// For each joint, its rotation from its parent in every frame.
+    pub rotations: Vec<Vec<Quat>>,
+    /// For each joint, its place in its parent in every frame; empty where that is its offset.
+    pub translations: Vec<Path>,
+}
+
+impl Motion {
+    pub fn frame_count(&self) -> usize {
+        self.rotations[0].len()
+    }
+
+    pub fn index_of(&self, name: &str) -> Option<usize> {
+        self.joints.iter().position(|joint| joint.name == name)
+    }
+
+    /// Every joint's path and rotations in the world.
+    pub fn world(&self) -> (Vec<Path>, Vec<Vec<Quat>>) {
+        let (mut paths, mut turns) = (Vec::<Path>::new(), Vec::<Vec<Quat>>::new());
+        for (index, joint) in self.joints.iter().enumerate() {
+            let placed = (0..self.frame_count()).map(|frame| {
+                let offset = self.translations[index].get(frame).copied().unwrap_or(joint.offset);
+                let (origin, turn) = joint.parent.map_or((Vec3::ZERO, Quat::IDENTITY), |p| (paths[p][frame], turns[p][frame]));
+                (origin + turn * offset, turn * self.rotations[index][frame])
+            });
+            let (path, turn) = placed.unzip();
+            paths.push(path);
+            turns.push(turn);
+        }
+        (paths, turns)
+    }
+
+    /// How far the joints lie from the paths that they were fitted to.
+    pub fn residual(&self, paths: &[Path]) -> Residual {
+        Residual::between(self.world().0.iter().zip(paths).enumerate().map(|(joint, (a, b))| (joint, a, b)))
+    }
+
+    /// Drops the joints from `count` on.
+    pub(super) fn truncate(&mut self, count: usize) {
+        self.joints.truncate(count);
+        self.rotations.truncate(count);
+        self.translations.truncate(count);
+    }
+
+    /// The skeleton as nodes, with the motion as their one clip.
+    pub fn into_scene(self, clip_name: &str) -> Scene {
+        let frames = self.frame_count();
+        let times: Arc<[f32]> = (0..frames).map(|frame| (frame as f64 / self.rate) as f32).collect();
+        let (mut scene, mut ids, mut tracks) = (Scene::default(), Vec::<NodeId>::new(), Vec::new());
+        for ((joint, mut rotations), translations) in self.joints.into_iter().zip(self.rotations).zip(self.translations) {
+            let local = Trs::from_translation(joint.offset).into();
+            let node = Node { local, is_joint: true, ..Node::named(joint.name) };
+            let node = scene.graph.add(joint.parent.map(|parent| ids[parent]), node);
+            ids.push(node);
+            let mut key = |channel, values: Vec<f32>| {
+                tracks.push(Track { node, channel, keys: Keys::linear(times.clone(), values) });
+            };
+            if !translations.is_empty() {
+                key(Channel::Translation, translations.iter().flat_map(Vec3::to_array).collect());
+            }
+            for frame in 1..frames {
+                if rotations[frame].dot(rotations[frame - 1]) < 0.0 {
+                    rotations[frame] = -rotations[frame];
+                }
+            }
+            if rotations.iter().any(|rotation| rotation.xyz().length() > 1e-6) {
+                key(Channel::Rotation, rotations.iter().flat_map(|rotation| rotation.to_array()).collect());
+            }
+        }
+        let duration = (frames - 1) as f64 / self.rate;
+        scene.clips.push(Clip { name: clip_name.to_owned(), duration, rate: Some(self.rate), tracks });
+        scene
+    }
+}

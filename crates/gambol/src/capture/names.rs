@@ -1,0 +1,60 @@
+//! The landmarks that a table's or a tracker's joint names stand for.
+
+use gambol_motion::mocap::landmark;
+
+/// Names by joint, as trackers and SMPL have them, and the landmark of each.
+const BY_JOINT: [(&str, &str); 20] = [
+    ("pelvis", "Hips"),
+    ("root", "Hips"),
+    ("spinebase", "Hips"),
+    ("spine1", "Spine"),
+    ("spine2", "Spine1"),
+    ("spine3", "Spine2"),
+    ("hip", "UpLeg"),
+    ("knee", "Leg"),
+    ("ankle", "Foot"),
+    ("foot", "ToeBase"),
+    ("footindex", "ToeBase"),
+    ("toe", "ToeBase"),
+    ("collar", "Shoulder"),
+    ("clavicle", "Shoulder"),
+    ("shoulder", "Arm"),
+    ("elbow", "ForeArm"),
+    ("wrist", "Hand"),
+    ("hand", "HandMiddle1"),
+    ("thorax", "Neck"),
+    ("spine", "Spine1"),
+];
+/// Names by bone, which are the landmarks' own.
+const BY_BONE: &str = "Hips Spine Spine1 Spine2 Neck Head Shoulder Arm ForeArm Hand HandMiddle1 UpLeg Leg Foot ToeBase \
+    HeadTop Nose Eye Ear Index Pinky";
+
+/// A landmark for each name; an empty one where there is none, or an earlier name has it.
+pub(super) fn landmarks(names: &[String]) -> Vec<String> {
+    let plain = |name: &String| -> String {
+        name.rsplit(':')
+            .take(1)
+            .flat_map(str::chars)
+            .filter(char::is_ascii_alphanumeric)
+            .collect::<String>()
+            .to_lowercase()
+    };
+    let names: Vec<String> = names.iter().map(plain).collect();
+    let by_joint: &[_] = if names.iter().any(|name| name.contains("knee")) { &BY_JOINT } else { &[] };
+    let mut found: Vec<String> = Vec::new();
+    for name in &names {
+        let sides = [("", ""), ("left", "Left"), ("right", "Right"), ("l", "Left"), ("r", "Right")];
+        let words = sides
+            .iter()
+            .flat_map(|&(mark, side)| [name.strip_prefix(mark), name.strip_suffix(mark)].map(|word| (word, side)));
+        let mut meanings = words.filter_map(|(word, side)| {
+            let mut known = by_joint.iter().copied().chain(BY_BONE.split_whitespace().map(|bone| (bone, bone)));
+            Some(format!(
+                "{side}{}",
+                known.find(|known| word.is_some_and(|word| known.0.eq_ignore_ascii_case(word)))?.1
+            ))
+        });
+        found.push(meanings.find(|name| landmark(name).is_some() && !found.contains(name)).unwrap_or_default());
+    }
+    found
+}

@@ -3,8 +3,8 @@
 pub mod clips;
 pub mod humanoid;
 pub mod ik;
-pub mod retarget;
 pub mod mocap;
+pub mod retarget;
 mod rig;
 
 pub use rig::Rig;

@@ -15,7 +15,7 @@ pub fn parse(bytes: &[u8]) -> Result<Joints, Diagnostic> {
     }
     let damaged = |cause: &dyn std::fmt::Display| Diagnostic::error(format!("the archive is damaged: {cause}"));
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(|cause| damaged(&cause))?;
-    let names = (0..archive.len()).map(|index| archive.name_for_index(index).unwrap_or_default());
+    let names = (0..archive.len()).map(|index| archive.name_for_index(index).and_then(Result::ok).unwrap_or_default());
     let keys: Vec<String> = names.map(|name| name.trim_end_matches(".npy").to_owned()).collect();
     if keys.iter().any(|key| key.ends_with(".pkl")) {
         return Err(pickled());

@@ -65,7 +65,8 @@ impl Axes {
 
     /// Takes the capture to metres, if its unit is known, in a right-handed space with Y up.
     pub fn apply(&self, body: &mut Body) {
-        let scale = Vec3::new(1.0, 1.0, if self.left_handed { -1.0 } else { 1.0 }) * self.unit.map_or(1.0, |unit| unit.1);
+        let scale =
+            Vec3::new(1.0, 1.0, if self.left_handed { -1.0 } else { 1.0 }) * self.unit.map_or(1.0, |unit| unit.1);
         let ours_from_theirs = Mat3::from_diagonal(scale) * self.up.to_y();
         body.paths.values_mut().flatten().for_each(|point| *point = ours_from_theirs * *point);
     }
@@ -77,7 +78,8 @@ impl Axes {
 
 /// The unit in which a leg of this length is a human one.
 pub(super) fn unit_of(leg: f32) -> Option<(&'static str, f32)> {
-    let units = [("metres", 1.0, 0.25), ("centimetres", 0.01, 0.45), ("millimetres", 0.001, 0.25), ("inches", 0.0254, 0.65)];
+    let units =
+        [("metres", 1.0, 0.25), ("centimetres", 0.01, 0.45), ("millimetres", 0.001, 0.25), ("inches", 0.0254, 0.65)];
     let fitting = units.into_iter().find(|&(_, metres, shortest)| (shortest..1.4).contains(&(leg * metres)));
     fitting.map(|(name, metres, _)| (name, metres))
 }
@@ -88,7 +90,8 @@ fn up_axis(body: &Body, leg: f32) -> Up {
     let standing = zip(&top, &body.middle("Foot").unwrap_or_default(), |top, feet| top - feet);
     let standing = Up::nearest(mean(standing).unwrap_or(Vec3::Y));
     let has_floor = |up: Up| {
-        let lowest = |frame: usize| body.paths.values().map(|path| path[frame].dot(up.vector())).fold(f32::MAX, f32::min);
+        let lowest =
+            |frame: usize| body.paths.values().map(|path| path[frame].dot(up.vector())).fold(f32::MAX, f32::min);
         median((0..top.len()).map(|frame| lowest(frame).abs())).is_some_and(|height| height < 0.12 * leg)
     };
     // A camera's origin is often beside the body, so a floor alone is no proof against a body along ±Y.
@@ -110,6 +113,10 @@ fn handedness(body: &Body) -> f32 {
         bend(&bone(hip, knee), &shin) + body.get(side, "ToeBase").map_or(0.0, |toe| bend(&bone(ankle, toe), &shin))
     });
     let face = (body.get("", "Nose"), body.middle("UpLeg"), body.middle("Ear"));
-    let face = if let (Some(nose), Some(hips), Some(ears)) = face { bend(&bone(&hips, &ears), &bone(&ears, nose)) } else { 0.0 };
+    let face = if let (Some(nose), Some(hips), Some(ears)) = face {
+        bend(&bone(&hips, &ears), &bone(&ears, nose))
+    } else {
+        0.0
+    };
     limbs[0] + limbs[1] + face
 }

@@ -120,7 +120,8 @@ impl Body {
     /// The sine of the slope from ankle to toe while a foot is flat, which is when the ankle is lowest
     /// of the frames in which the toe is low.
     fn flat_foot_pitch(&self) -> Option<f32> {
-        let feet = SIDES.iter().filter_map(|(side, _)| Some(self.get(side, "Foot")?.iter().zip(self.get(side, "ToeBase")?)));
+        let feet =
+            SIDES.iter().filter_map(|(side, _)| Some(self.get(side, "Foot")?.iter().zip(self.get(side, "ToeBase")?)));
         let mut feet: Vec<(&Vec3, &Vec3)> = feet.flatten().collect();
         let low = quantile(feet.iter().map(|(_, toe)| toe.y), 0.5)?;
         feet.retain(|(_, toe)| toe.y <= low);
@@ -134,13 +135,16 @@ impl Body {
         let size = self.leg_length() / LEG_LENGTH;
         let hips = between(self.leg("Left")[0], self.leg("Right")[0], 0.5);
         let raised = |path: &Path, height: f32| path.iter().map(|p| p + Vec3::Y * height * size).collect();
-        let neck = self.get("", "Neck").cloned().or_else(|| Some(zip(&hips, &self.middle("Arm")?, |a, b| a.lerp(b, 1.06))));
+        let neck =
+            self.get("", "Neck").cloned().or_else(|| Some(zip(&hips, &self.middle("Arm")?, |a, b| a.lerp(b, 1.06))));
         let neck = neck.unwrap_or_else(|| raised(&hips, 0.58));
         self.paths.entry("Hips".to_owned()).or_insert(hips);
         let above = ["Spine1", "Spine2"].into_iter().find_map(|name| self.get("", name));
         let (spine, chest) = match above {
             Some(above) => (between(&self.paths["Hips"], above, 0.45), None),
-            None => (between(&self.paths["Hips"], &neck, 0.2), Some(self.get("", "Spine").unwrap_or(&self.paths["Hips"]))),
+            None => {
+                (between(&self.paths["Hips"], &neck, 0.2), Some(self.get("", "Spine").unwrap_or(&self.paths["Hips"])))
+            }
         };
         if let Some(chest) = chest.map(|below| between(below, &neck, 0.45)) {
             self.set("", "Spine1", chest);
@@ -152,12 +156,15 @@ impl Body {
             Some(turns) => turns.clone(),
             None => (0..neck.len()).map(|frame| upright(across[frame], neck[frame] - chest[frame])).collect(),
         };
-        let carried = |from: &Path, offset: Vec3| -> Path { from.iter().zip(&turns).map(|(&p, &turn)| p + turn * offset * size).collect() };
+        let carried = |from: &Path, offset: Vec3| -> Path {
+            from.iter().zip(&turns).map(|(&p, &turn)| p + turn * offset * size).collect()
+        };
         let head = self.middle("Ear").or_else(|| Some(between(&neck, self.get("", "HeadTop")?, 0.5)));
         self.paths.entry("Head".to_owned()).or_insert_with(|| head.unwrap_or_else(|| carried(&neck, Vec3::Y * 0.11)));
         for (side, sign) in SIDES {
             // An arm that was not measured hangs, a little bent.
-            let hanging = [("Arm", [0.18, -0.05, 0.0]), ("ForeArm", [0.06, -0.27, -0.01]), ("Hand", [0.02, -0.24, 0.07])];
+            let hanging =
+                [("Arm", [0.18, -0.05, 0.0]), ("ForeArm", [0.06, -0.27, -0.01]), ("Hand", [0.02, -0.24, 0.07])];
             hanging.into_iter().fold(neck.clone(), |from, (joint, [x, y, z])| {
                 let made = || carried(&from, Vec3::new(sign * x, y, z));
                 self.paths.entry(format!("{side}{joint}")).or_insert_with(made).clone()
@@ -193,7 +200,8 @@ fn stand_on_floor(joints: &mut [Joint], size: f32) {
         let upwards = std::iter::successors(Some(&joints[index]), |joint| joint.parent.map(|parent| &joints[parent]));
         upwards.filter(|joint| joint.parent.is_some()).map(|joint| joint.offset.y).sum()
     };
-    let feet = (0..joints.len()).filter(|&index| ["Foot", "ToeBase"].iter().any(|end| joints[index].name.ends_with(end)));
+    let feet =
+        (0..joints.len()).filter(|&index| ["Foot", "ToeBase"].iter().any(|end| joints[index].name.ends_with(end)));
     let soles = feet.filter_map(|index| Some(below_root(index) - landmark(&joints[index].name)?.position.y * size));
     joints[0].offset = Vec3::NEG_Y * soles.fold(0.0, f32::min);
 }

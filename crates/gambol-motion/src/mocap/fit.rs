@@ -65,7 +65,8 @@ impl Fit<'_> {
     fn turn(&self, joint: usize, placed: &[Vec3], parent: &[Quat]) -> Vec<Quat> {
         let Levers { spread, aim } = &self.levers[joint];
         if !spread.is_empty() {
-            let pair = |lever: usize, frame: usize| (self.joints[lever].offset, self.paths[lever][frame] - placed[frame]);
+            let pair =
+                |lever: usize, frame: usize| (self.joints[lever].offset, self.paths[lever][frame] - placed[frame]);
             return (0..placed.len()).map(|frame| best_rotation(spread.iter().map(|&l| pair(l, frame)))).collect();
         }
         let limb = aim.and_then(|middle| Some((self.joints[joint].hinge?, middle, self.next(middle)?)));
@@ -75,7 +76,8 @@ impl Fit<'_> {
             (agreement.abs() > 0.6).then_some((toe, agreement.signum()))
         });
         let limb = |frame: usize| {
-            let towards = |to: usize, from: Vec3| (parent[frame].inverse() * (self.paths[to][frame] - from)).normalize_or_zero();
+            let towards =
+                |to: usize, from: Vec3| (parent[frame].inverse() * (self.paths[to][frame] - from)).normalize_or_zero();
             let lower = towards(end, self.paths[middle][frame]);
             let hint = toe.map_or(Vec3::ZERO, |(toe, sign)| lower.cross(towards(toe, self.paths[end][frame])) * sign);
             Limb { upper: towards(middle, placed[frame]), lower, hint }
@@ -110,7 +112,8 @@ impl Fit<'_> {
         let twist = |(last, end): (&Quat, &Quat)| rotation_vector(last.inverse() * *end).dot(axis);
         let twists: Vec<f32> = turns[last].iter().zip(&turns[end]).map(twist).collect();
         for (steps, pair) in chain.windows(2).enumerate() {
-            let (axis, share) = (self.joints[pair[0]].offset.normalize(), 1.0 - (steps + 1) as f32 / chain.len() as f32);
+            let (axis, share) =
+                (self.joints[pair[0]].offset.normalize(), 1.0 - (steps + 1) as f32 / chain.len() as f32);
             for (turn, twist) in turns[pair[1]].iter_mut().zip(&twists) {
                 // The sine fades the share towards half a turn, where the twist's sign would jump.
                 *turn *= Quat::from_axis_angle(axis, libm::sinf(*twist) * share);
@@ -133,7 +136,9 @@ pub(super) fn fit_guided(joints: Vec<Joint>, paths: &[Path], guides: &[Option<&V
     let (mut placed, mut turns) = (Vec::<Path>::new(), Vec::<Vec<Quat>>::new());
     for (index, joint) in joints.iter().enumerate() {
         let path = match joint.parent.filter(|_| !joint.slides) {
-            Some(parent) => placed[parent].iter().zip(&turns[parent]).map(|(&at, &turn)| at + turn * joint.offset).collect(),
+            Some(parent) => {
+                placed[parent].iter().zip(&turns[parent]).map(|(&at, &turn)| at + turn * joint.offset).collect()
+            }
             None => paths[index].clone(),
         };
         let mut turn = fit.turn(index, &path, joint.parent.map_or(&unturned, |parent| &turns[parent]));
@@ -174,7 +179,8 @@ pub fn measure_offsets(joints: &mut [Joint], paths: &[Path]) {
         let turn = |frame| best_rotation(children.iter().map(|&child| (joints[child].offset, reach(child, frame))));
         let turns: Vec<Quat> = (0..if is_rigid { paths[parent].len() } else { 0 }).map(turn).collect();
         for &child in children {
-            let local = |axis| median(turns.iter().enumerate().map(|(f, turn)| (turn.inverse() * reach(child, f))[axis]));
+            let local =
+                |axis| median(turns.iter().enumerate().map(|(f, turn)| (turn.inverse() * reach(child, f))[axis]));
             let direction = Vec3::from_array([0, 1, 2].map(|axis| local(axis).unwrap_or(joints[child].offset[axis])));
             joints[child].offset = direction.normalize_or_zero() * distance(&paths[child], &paths[parent]);
         }

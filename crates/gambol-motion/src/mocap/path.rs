@@ -94,7 +94,8 @@ mod tests {
             let t = frame as f32 / 100.0;
             Vec3::new(2.0 * t, 3.0 * t - 4.9 * t * t, 0.0)
         };
-        let mut path: Path = (0..40).map(|frame| if (10..20).contains(&frame) { UNKNOWN } else { thrown(frame) }).collect();
+        let mut path: Path =
+            (0..40).map(|frame| if (10..20).contains(&frame) { UNKNOWN } else { thrown(frame) }).collect();
         assert_eq!(bridge_gaps(&mut path.clone(), 9), 0);
         assert_eq!(bridge_gaps(&mut path, 10), 10);
         assert!((0..40).all(|frame| path[frame].distance(thrown(frame)) < 0.002));

@@ -79,7 +79,8 @@ impl Motion {
         for (index, joint) in self.joints.iter().enumerate() {
             let placed = (0..self.frame_count()).map(|frame| {
                 let offset = self.translations[index].get(frame).copied().unwrap_or(joint.offset);
-                let (origin, turn) = joint.parent.map_or((Vec3::ZERO, Quat::IDENTITY), |p| (paths[p][frame], turns[p][frame]));
+                let (origin, turn) =
+                    joint.parent.map_or((Vec3::ZERO, Quat::IDENTITY), |p| (paths[p][frame], turns[p][frame]));
                 (origin + turn * offset, turn * self.rotations[index][frame])
             });
             let (path, turn) = placed.unzip();
@@ -106,7 +107,8 @@ impl Motion {
         let frames = self.frame_count();
         let times: Arc<[f32]> = (0..frames).map(|frame| (frame as f64 / self.rate) as f32).collect();
         let (mut scene, mut ids, mut tracks) = (Scene::default(), Vec::<NodeId>::new(), Vec::new());
-        for ((joint, mut rotations), translations) in self.joints.into_iter().zip(self.rotations).zip(self.translations) {
+        for ((joint, mut rotations), translations) in self.joints.into_iter().zip(self.rotations).zip(self.translations)
+        {
             let local = Trs::from_translation(joint.offset).into();
             let node = Node { local, is_joint: true, ..Node::named(joint.name) };
             let node = scene.graph.add(joint.parent.map(|parent| ids[parent]), node);

@@ -35,7 +35,8 @@ pub fn paths_from_features(features: &[f32]) -> Vec<Path> {
 pub fn motion_from_poses(poses: &[Path], travel: &[Vec3], rate: f64, up: Option<Up>) -> (Motion, Up) {
     let order = Preset::ALL[0].landmarks();
     let marks = || LANDMARKS.iter().filter(|mark| order.contains(&mark.name));
-    let mut motion = Motion { joints: Vec::new(), rate, rotations: Vec::new(), translations: vec![Path::new(); JOINTS] };
+    let mut motion =
+        Motion { joints: Vec::new(), rate, rotations: Vec::new(), translations: vec![Path::new(); JOINTS] };
     for mark in marks() {
         let offset = mark.smpl - mark.ancestors().next().map_or(Vec3::ZERO, |parent| parent.smpl);
         let parent = motion.index_of(&mark.parent);
@@ -48,6 +49,8 @@ pub fn motion_from_poses(poses: &[Path], travel: &[Vec3], rate: f64, up: Option<
     let axes = Axes::of(&body, up);
     let standing = motion.joints[0].offset;
     motion.rotations[0].iter_mut().for_each(|turn| *turn = axes.rotation() * *turn);
-    motion.translations[0].iter_mut().for_each(|at| *at = if travel.is_empty() { standing } else { axes.rotation() * *at });
+    motion.translations[0]
+        .iter_mut()
+        .for_each(|at| *at = if travel.is_empty() { standing } else { axes.rotation() * *at });
     (motion, axes.up)
 }

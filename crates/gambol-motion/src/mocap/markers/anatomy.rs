@@ -27,13 +27,17 @@ struct Labelled {
 /// `None` unless the labels give the pelvis, the knees and the ankles.
 pub(super) fn calibrate(markers: &Markers, longest: usize) -> Option<Calibration> {
     let meanings: Vec<Option<Meaning>> = markers.labels.iter().map(|label| meaning(label)).collect();
-    let mut carriers: Vec<Option<String>> = meanings.iter().map(|meaning| Some(meaning.as_ref()?.joint.clone())).collect();
+    let mut carriers: Vec<Option<String>> =
+        meanings.iter().map(|meaning| Some(meaning.as_ref()?.joint.clone())).collect();
     let segments = |carriers: &[Option<String>]| {
         let mut groups = BTreeMap::<String, Vec<usize>>::new();
-        for (marker, joint) in carriers.iter().enumerate().filter_map(|(marker, joint)| Some((marker, joint.clone()?))) {
+        for (marker, joint) in carriers.iter().enumerate().filter_map(|(marker, joint)| Some((marker, joint.clone()?)))
+        {
             groups.entry(joint).or_default().push(marker);
         }
-        let rigid = groups.into_iter().filter_map(|(joint, group)| Some((joint, Segment::new(group, &markers.paths, longest)?)));
+        let rigid = groups
+            .into_iter()
+            .filter_map(|(joint, group)| Some((joint, Segment::new(group, &markers.paths, longest)?)));
         rigid.collect::<BTreeMap<String, Segment>>()
     };
     let named = segments(&carriers);
@@ -74,8 +78,10 @@ impl Labelled {
         let (left, right, back) = (self.at("Left", "asis")?, self.at("Right", "asis")?, self.at("", "sacrum")?);
         let (front, across) = (between(&left, &right, 0.5), zip(&left, &right, |left, right| left - right));
         let (width, depth) = (distance(&left, &right), distance(&front, &back));
-        let pelvis: Vec<Quat> = (0..front.len()).map(|f| upright(across[f], (front[f] - back[f]).cross(across[f]))).collect();
-        let in_pelvis = |place: Vec3| -> Path { front.iter().zip(&pelvis).map(|(&at, &turn)| at + turn * place).collect() };
+        let pelvis: Vec<Quat> =
+            (0..front.len()).map(|f| upright(across[f], (front[f] - back[f]).cross(across[f]))).collect();
+        let in_pelvis =
+            |place: Vec3| -> Path { front.iter().zip(&pelvis).map(|(&at, &turn)| at + turn * place).collect() };
         let mut body = Body::default();
         for (side, sign) in SIDES {
             // Harrington et al. (2007), from the middle of the front of the pelvis.
@@ -90,7 +96,9 @@ impl Labelled {
         }
         // Marker sets tilt the pelvis forwards by about ten degrees in a person who stands upright.
         let hips = body.middle("UpLeg")?;
-        let raised = |height: f32| zip(&hips, &zip(&in_pelvis(Vec3::new(0.0, 0.98, -0.17)), &front, |a, b| a - b), |hip, up| hip + up * height);
+        let raised = |height: f32| {
+            zip(&hips, &zip(&in_pelvis(Vec3::new(0.0, 0.98, -0.17)), &front, |a, b| a - b), |hip, up| hip + up * height)
+        };
         body.set("", "Hips", raised(0.3 * width));
         body.set("", "Spine", raised(0.7 * width));
         self.upper_body(&mut body, &across, width / 0.24);
@@ -103,12 +111,14 @@ impl Labelled {
         let neck = self.at("", "c7").zip(self.at("", "notch")).or_else(|| shoulders.clone());
         let Some(neck) = neck.map(|(a, b)| between(&a, &b, 0.5)) else { return };
         let up = zip(&neck, &body.paths["Spine"], |neck, spine| (neck - spine).normalize());
-        let across = shoulders.map_or(hips_across.clone(), |(left, right)| zip(&left, &right, |left, right| left - right));
+        let across =
+            shoulders.map_or(hips_across.clone(), |(left, right)| zip(&left, &right, |left, right| left - right));
         if let Some(chest) = self.segments.get("Spine1") {
             let rough = (0..up.len()).map(|f| chest.turns[f].conjugate() * upright(across[f], up[f]));
             let constant = crate::mocap::rigid::mean_rotation(rough);
             let turn = |f: usize| Some(chest.turns[f] * constant).filter(|turn| turn.is_finite());
-            body.guides.insert("Chest".into(), (0..up.len()).map(|f| turn(f).unwrap_or(upright(across[f], up[f]))).collect());
+            body.guides
+                .insert("Chest".into(), (0..up.len()).map(|f| turn(f).unwrap_or(upright(across[f], up[f]))).collect());
         }
         self.at("", "head").into_iter().for_each(|head| body.set("", "Head", between(&neck, &head, 0.55)));
         for (side, sign) in SIDES {
@@ -130,7 +140,8 @@ impl Labelled {
             let joints = [("Hips", "UpLeg"), ("UpLeg", "Leg"), ("Leg", "Foot"), ("Spine1", "Arm"), ("Arm", "ForeArm")];
             for (parent, joint) in joints {
                 let segment = |name: &str| self.segments.get(&format!("{side}{name}")).or(self.segments.get(name));
-                let pivot = segment(parent).zip(segment(joint)).and_then(|(parent, child)| Pivot::new(parent, child, rate));
+                let pivot =
+                    segment(parent).zip(segment(joint)).and_then(|(parent, child)| Pivot::new(parent, child, rate));
                 if let Some(centre) = pivot.and_then(|pivot| pivot.centre(body.get(side, joint)?, DOUBT)) {
                     body.set(side, joint, centre);
                 }
@@ -145,7 +156,8 @@ fn inwards([root, middle, end]: [&Path; 3], left: &Path, bend: f32, sign: f32) -
     let direction = |frame: usize| {
         let (upper, lower) = ((middle[frame] - root[frame]).normalize(), (end[frame] - middle[frame]).normalize());
         let hinge = upper.cross(lower) * bend;
-        (hinge * hinge.length_squared() + 0.2 * left[frame].normalize().reject_from_normalized(upper)).normalize() * -sign
+        (hinge * hinge.length_squared() + 0.2 * left[frame].normalize().reject_from_normalized(upper)).normalize()
+            * -sign
     };
     (0..left.len()).map(direction).collect()
 }

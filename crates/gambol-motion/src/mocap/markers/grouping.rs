@@ -17,7 +17,8 @@ const LOOSE: f32 = 0.02;
 /// cameras' noise is averaged out, and a little for being far apart.
 fn strain(a: &Path, b: &Path, window: usize) -> f32 {
     let seen: Vec<f32> = a.iter().zip(b).map(|(a, b)| a.distance(*b)).filter(|distance| distance.is_finite()).collect();
-    let mean = |values: &[f32]| (values.iter().map(|&value| f64::from(value)).sum::<f64>() / values.len() as f64) as f32;
+    let mean =
+        |values: &[f32]| (values.iter().map(|&value| f64::from(value)).sum::<f64>() / values.len() as f64) as f32;
     let typical = mean(&seen);
     let squares: Vec<f32> = seen.chunks_exact(window).map(|chunk| (mean(chunk) - typical).powi(2)).collect();
     if squares.len() < 3 { f32::INFINITY } else { mean(&squares).sqrt() + NEARNESS * typical }
@@ -27,7 +28,9 @@ fn strain(a: &Path, b: &Path, window: usize) -> f32 {
 pub(super) fn rigid_groups(markers: &Markers) -> Vec<Vec<usize>> {
     let (paths, window) = (&markers.paths, ((0.1 * markers.rate).round() as usize).max(1));
     let strains: Vec<Vec<f32>> = paths.iter().map(|a| paths.iter().map(|b| strain(a, b, window)).collect()).collect();
-    let worst = |a: &[usize], b: &[usize]| a.iter().flat_map(|&a| b.iter().map(move |&b| (a, b))).map(|(a, b)| strains[a][b]).fold(0.0, f32::max);
+    let worst = |a: &[usize], b: &[usize]| {
+        a.iter().flat_map(|&a| b.iter().map(move |&b| (a, b))).map(|(a, b)| strains[a][b]).fold(0.0, f32::max)
+    };
     let mut stems = BTreeMap::<&str, Vec<usize>>::new();
     markers.labels.iter().enumerate().for_each(|(marker, label)| stems.entry(stem(label)).or_default().push(marker));
     if stems.len() > 1 && stems.values().all(|group| group.len() >= 3 && worst(group, group) < LOOSE / 2.0) {

@@ -105,12 +105,18 @@ impl Markers {
         let cloud = |frame: usize| self.paths.iter().map(move |path| path[frame]).filter(|p| p.is_finite());
         let most = (0..frames).map(|frame| cloud(frame).count()).max().unwrap_or(0);
         if most < 3 {
-            return Err(Diagnostic::error("no frame shows three markers, which is the least that a rigid segment needs"));
+            return Err(Diagnostic::error(
+                "no frame shows three markers, which is the least that a rigid segment needs",
+            ));
         }
-        let boxes: Vec<_> = (0..frames).filter(|&f| 2 * cloud(f).count() > most).map(|f| gambol_scene::Aabb::of(cloud(f))).collect();
+        let boxes: Vec<_> =
+            (0..frames).filter(|&f| 2 * cloud(f).count() > most).map(|f| gambol_scene::Aabb::of(cloud(f))).collect();
         let size = mean(boxes.iter().map(|aabb| aabb.size())).unwrap_or(Vec3::Y);
-        let grounded = |axis: usize| quantile(boxes.iter().map(|aabb| aabb.min[axis].abs()), 0.8) < Some(0.12 * size.max_element());
-        let axis = Vec3::from_array([0, 1, 2].map(|axis| size[axis] * if grounded(axis) { 3.0 } else { 1.0 })).max_position();
+        let grounded = |axis: usize| {
+            quantile(boxes.iter().map(|aabb| aabb.min[axis].abs()), 0.8) < Some(0.12 * size.max_element())
+        };
+        let axis =
+            Vec3::from_array([0, 1, 2].map(|axis| size[axis] * if grounded(axis) { 3.0 } else { 1.0 })).max_position();
         let above = mean(boxes.iter().map(|aabb| aabb.center())).map_or(1.0, |centre| centre[axis] + 0.25 * size[axis]);
         let up = up.unwrap_or(Up::nearest(Vec3::AXES[axis] * above.signum()));
         let guess = unit_of(0.5 * size.max_element()).unwrap_or(("metres", 1.0));
@@ -129,7 +135,8 @@ impl Figure {
         }
         let complete = |paths: Vec<&Path>| {
             let frames: Vec<usize> = (0..paths[0].len()).filter(|&f| paths.iter().all(|p| p[f].is_finite())).collect();
-            let never = Diagnostic::error("no frame shows enough markers on every segment at once to measure the skeleton");
+            let never =
+                Diagnostic::error("no frame shows enough markers on every segment at once to measure the skeleton");
             if frames.is_empty() { Err(never) } else { Ok(frames) }
         };
         match self {
@@ -138,10 +145,14 @@ impl Figure {
                 body.paths.values_mut().for_each(|path| pick(path, &frames));
                 body.guides.values_mut().for_each(|guide| pick(guide, &frames));
                 let parts = [("LeftHand", "left arm"), ("RightHand", "right arm"), ("Head", "head")];
-                let absent = parts.iter().filter(|part| !body.paths.contains_key(part.0) && !body.guides.contains_key(part.0));
+                let absent =
+                    parts.iter().filter(|part| !body.paths.contains_key(part.0) && !body.guides.contains_key(part.0));
                 let absent: Vec<&str> = absent.map(|part| part.1).collect();
                 if !absent.is_empty() {
-                    remarks.push(Diagnostic::note(format!("no markers show these, so they are at rest: {}", absent.join(", "))));
+                    remarks.push(Diagnostic::note(format!(
+                        "no markers show these, so they are at rest: {}",
+                        absent.join(", ")
+                    )));
                 }
                 Ok((frames, body.fit(rate).0))
             }
@@ -153,7 +164,9 @@ impl Figure {
                     joint.offset = paths[index][0] - joint.parent.map_or(Vec3::ZERO, |parent| paths[parent][0]);
                 }
                 super::measure_offsets(&mut joints, &paths);
-                remarks.push(Diagnostic::note("the segments do not make a human body, so the rest pose is the first frame"));
+                remarks.push(Diagnostic::note(
+                    "the segments do not make a human body, so the rest pose is the first frame",
+                ));
                 let guides: Vec<_> = guides.iter().map(Some).collect();
                 Ok((frames, super::fit::fit_guided(joints, &paths, &guides, rate)))
             }

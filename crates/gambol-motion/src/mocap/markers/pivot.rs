@@ -28,7 +28,8 @@ pub(super) struct Pivot<'a> {
 impl<'a> Pivot<'a> {
     /// `None` if the two are seen together too briefly to tell anything.
     pub fn new(parent: &'a Segment, child: &'a Segment, rate: f64) -> Option<Self> {
-        let turns = parent.turns.iter().zip(&child.turns).map(|(a, &b)| DMat3::from_quat((a.conjugate() * b).as_dquat()));
+        let turns =
+            parent.turns.iter().zip(&child.turns).map(|(a, &b)| DMat3::from_quat((a.conjugate() * b).as_dquat()));
         let frames = turns.zip(parent.relative(&child.origins).map(Vec3::as_dvec3));
         let frames: Vec<(DMat3, DVec3)> = frames.filter(|(_, shift)| shift.is_finite()).collect();
         let average = |frames: &[(DMat3, DVec3)]| {
@@ -74,7 +75,8 @@ impl<'a> Pivot<'a> {
         let [(least, axis), (middle, _), _] = eigen(self.normal.to_cols_array_2d());
         let axis = DVec3::from_array(axis).as_vec3();
         let reaches = neighbours.iter().filter_map(|path| Some(self.child.local(path)? - self.child.local(centre)?));
-        let shifts: Vec<f32> = reaches.filter(|reach| reach.normalize().dot(axis).abs() < 0.4).map(|r| r.dot(axis)).collect();
+        let shifts: Vec<f32> =
+            reaches.filter(|reach| reach.normalize().dot(axis).abs() < 0.4).map(|r| r.dot(axis)).collect();
         if least < HINGE * middle && !shifts.is_empty() {
             let shift = axis * shifts.iter().sum::<f32>() / shifts.len() as f32;
             centre.iter_mut().zip(&self.child.turns).for_each(|(point, &turn)| *point += turn * shift);

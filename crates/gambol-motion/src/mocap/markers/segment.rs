@@ -61,7 +61,11 @@ impl Segment {
 
     /// A path as the segment sees it.
     pub fn relative<'a>(&'a self, path: &'a [Vec3]) -> impl Iterator<Item = Vec3> + 'a {
-        self.turns.iter().zip(&self.origins).zip(path).map(|((turn, origin), point)| turn.conjugate() * (point - origin))
+        self.turns
+            .iter()
+            .zip(&self.origins)
+            .zip(path)
+            .map(|((turn, origin), point)| turn.conjugate() * (point - origin))
     }
 
     /// Where a path lies in the segment, on average.

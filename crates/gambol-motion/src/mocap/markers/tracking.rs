@@ -42,7 +42,8 @@ pub(super) fn track(start: &Motion, guessed: &[usize], carriers: &[Option<usize>
     let (joints, (origins, turns)) = (&start.joints, start.world());
     let attach = |(marker, carrier): (usize, &Option<usize>)| {
         let joint = (*carrier)?;
-        let local = |(k, &frame): (usize, &usize)| turns[joint][k].conjugate() * (paths[marker][frame] - origins[joint][k]);
+        let local =
+            |(k, &frame): (usize, &usize)| turns[joint][k].conjugate() * (paths[marker][frame] - origins[joint][k]);
         let lineage = std::iter::successors(Some(joint), |&joint| joints[joint].parent).collect();
         Some(Attached { marker, place: mean(guessed.iter().enumerate().map(local))?, lineage })
     };
@@ -56,7 +57,10 @@ pub(super) fn track(start: &Motion, guessed: &[usize], carriers: &[Option<usize>
     let last = guessed[guessed.len() - 1];
     let frames = first..(last + 1..paths[0].len()).take_while(is_usable).last().unwrap_or(last) + 1;
 
-    let guess = |k: usize| Pose { root: start.translations[0][k], turns: start.rotations.iter().map(|turns| turns[k]).collect() };
+    let guess = |k: usize| Pose {
+        root: start.translations[0][k],
+        turns: start.rotations.iter().map(|turns| turns[k]).collect(),
+    };
     let (mut poses, mut anchor) = (vec![guess(0); frames.len()], guess(0));
     for frame in (guessed[0]..frames.end).chain((first..guessed[0]).rev()) {
         let targets: Vec<(&Attached, Vec3)> = seen(frame).map(|on| (on, paths[on.marker][frame])).collect();
@@ -119,12 +123,16 @@ fn solve(joints: &[Joint], targets: &[(&Attached, Vec3)], guess: &Pose, anchor: 
         }
         for (on, target) in targets {
             let point = world[on.lineage[0]].0 + world[on.lineage[0]].1 * on.place;
-            let turning = |&joint: &usize| [0, 1, 2].map(|k| (3 * joint + k, (world[joint].1 * Vec3::AXES[k]).cross(point - world[joint].0)));
+            let turning = |&joint: &usize| {
+                [0, 1, 2].map(|k| (3 * joint + k, (world[joint].1 * Vec3::AXES[k]).cross(point - world[joint].0)))
+            };
             let shifting = [0, 1, 2].map(|k| (size - 3 + k, Vec3::AXES[k]));
             let columns: Vec<(usize, Vec3)> = on.lineage.iter().rev().flat_map(turning).chain(shifting).collect();
             for (k, &(row, motion)) in columns.iter().enumerate() {
                 step[row] += f64::from(motion.dot(target - point));
-                columns[..=k].iter().for_each(|&(column, other)| normal[row * size + column] += f64::from(motion.dot(other)));
+                columns[..=k]
+                    .iter()
+                    .for_each(|&(column, other)| normal[row * size + column] += f64::from(motion.dot(other)));
             }
         }
         solve_cholesky(&mut normal, &mut step);
@@ -144,7 +152,8 @@ fn solve_cholesky(matrix: &mut [f64], values: &mut [f64]) {
     for row in 0..size {
         for column in 0..=row {
             let rest = matrix[row * size + column] - dot(&matrix[row * size..][..column], &matrix[column * size..]);
-            matrix[row * size + column] = if column == row { rest.max(1e-12).sqrt() } else { rest / matrix[column * size + column] };
+            matrix[row * size + column] =
+                if column == row { rest.max(1e-12).sqrt() } else { rest / matrix[column * size + column] };
         }
         values[row] = (values[row] - dot(&matrix[row * size..][..row], values)) / matrix[row * size + row];
     }

@@ -24,7 +24,8 @@ struct Tree<'a> {
 
 pub(super) fn calibrate(markers: &Markers, longest: usize) -> Result<Calibration, Diagnostic> {
     let groups = grouping::rigid_groups(markers);
-    let segments: Vec<Segment> = groups.into_iter().filter_map(|group| Segment::new(group, &markers.paths, longest)).collect();
+    let segments: Vec<Segment> =
+        groups.into_iter().filter_map(|group| Segment::new(group, &markers.paths, longest)).collect();
     let height = |segment: &Segment| mean(segment.origins.iter().copied()).map_or(0.0, |centre| centre.y);
     let top = segments.iter().max_by(|a, b| height(a).total_cmp(&height(b))).ok_or_else(|| {
         Diagnostic::error("the labels are not those of a known marker set, and no three markers move as a rigid segment")
@@ -62,7 +63,8 @@ impl<'a> Tree<'a> {
             let newest = tree.segments.len() - 1;
             let is_outside = |segment: &Segment| tree.segments.iter().all(|inside| inside.markers != segment.markers);
             let outside = all.iter().filter(|segment| is_outside(segment));
-            offers.extend(outside.filter_map(|child| Some((join(tree.segments[newest], child, rate)?.0, newest, child))));
+            offers
+                .extend(outside.filter_map(|child| Some((join(tree.segments[newest], child, rate)?.0, newest, child))));
             offers.retain(|offer| is_outside(offer.2));
             let Some(&(_, parent, child)) = offers.iter().min_by(|a, b| a.0.total_cmp(&b.0)) else { break };
             let Some((_, centre)) = join(tree.segments[parent], child, rate) else { break };
@@ -71,9 +73,13 @@ impl<'a> Tree<'a> {
             tree.centres.push(centre);
         }
         for joint in 0..tree.parents.len() {
-            let Some(parent) = tree.parents[joint].filter(|&parent| parent != 0 && tree.children(parent).len() == 1) else { continue };
+            let Some(parent) = tree.parents[joint].filter(|&parent| parent != 0 && tree.children(parent).len() == 1)
+            else {
+                continue;
+            };
             let mut centre = tree.centres[joint].clone();
-            let neighbours: Vec<&Path> = tree.children(joint).into_iter().chain([parent]).map(|other| &tree.centres[other]).collect();
+            let neighbours: Vec<&Path> =
+                tree.children(joint).into_iter().chain([parent]).map(|other| &tree.centres[other]).collect();
             if let Some(pivot) = Pivot::new(tree.segments[parent], tree.segments[joint], rate) {
                 pivot.settle_hinge(&mut centre, &neighbours);
             }
@@ -99,7 +105,11 @@ impl<'a> Tree<'a> {
 
     fn other(&self) -> (Figure, Vec<String>) {
         let names: Vec<String> = (1..=self.parents.len()).map(|number| format!("Segment{number}")).collect();
-        let joints = names.iter().zip(&self.parents).map(|(name, &parent)| Joint { name: name.clone(), parent, ..Joint::default() });
+        let joints = names.iter().zip(&self.parents).map(|(name, &parent)| Joint {
+            name: name.clone(),
+            parent,
+            ..Joint::default()
+        });
         let guides = self.segments.iter().map(|segment| segment.turns.clone());
         (Figure::Other(joints.collect(), self.centres.clone(), guides.collect()), names)
     }
@@ -107,30 +117,41 @@ impl<'a> Tree<'a> {
     /// The root is a pelvis if two legs of three or four segments hang from it.
     fn human(&self, height: impl Fn(&Segment) -> f32) -> Option<(Figure, Vec<String>)> {
         let mut branches: Vec<Vec<usize>> = self.children(0).into_iter().map(|first| self.chain(first)).collect();
-        branches.sort_by(|a, b| height(self.segments[a[a.len() - 1]]).total_cmp(&height(self.segments[b[b.len() - 1]])));
+        branches
+            .sort_by(|a, b| height(self.segments[a[a.len() - 1]]).total_cmp(&height(self.segments[b[b.len() - 1]])));
         let mut upper = branches.split_off(branches.len().min(2));
         let [a, b] = &branches[..] else { return None };
         if !branches.iter().all(|leg| (3..=4).contains(&leg.len())) {
             return None;
         }
-        let bone = |leg: &[usize], k: usize| zip(&self.centres[leg[k + 1]], &self.centres[leg[k]], |to, from| to - from);
+        let bone =
+            |leg: &[usize], k: usize| zip(&self.centres[leg[k + 1]], &self.centres[leg[k]], |to, from| to - from);
         let b_to_a = zip(&self.centres[a[0]], &self.centres[b[0]], |a, b| (a - b).normalize());
-        let along = |path: &Path| mean(zip(path, &b_to_a, |p, axis| Vec3::splat(p.dot(axis)))).map_or(0.0, |mean| mean.x);
+        let along =
+            |path: &Path| mean(zip(path, &b_to_a, |p, axis| Vec3::splat(p.dot(axis)))).map_or(0.0, |mean| mean.x);
         // Knees bend about the axis that points left.
-        let sign = [a, b].map(|leg| along(&zip(&bone(leg, 0), &bone(leg, 1), Vec3::cross))).iter().sum::<f32>().signum();
-        let (hips, thigh) = (between(&self.centres[a[0]], &self.centres[b[0]], 0.5), distance(&self.centres[a[0]], &self.centres[a[1]]));
+        let sign =
+            [a, b].map(|leg| along(&zip(&bone(leg, 0), &bone(leg, 1), Vec3::cross))).iter().sum::<f32>().signum();
+        let (hips, thigh) = (
+            between(&self.centres[a[0]], &self.centres[b[0]], 0.5),
+            distance(&self.centres[a[0]], &self.centres[a[1]]),
+        );
         let leftwards = |path: &Path| sign * along(&zip(path, &hips, |point, hips| point - hips)) / thigh;
         let side = |segment: usize| if leftwards(&self.centres[segment]) > 0.0 { "Left" } else { "Right" };
 
         let mut names = vec![String::new(); self.parents.len()];
         let mut name = |chain: &[usize], side: &str, joints: &[&str]| {
             // Segments past the last name move with it.
-            chain.iter().enumerate().for_each(|(k, &segment)| names[segment] = format!("{side}{}", joints[k.min(joints.len() - 1)]));
+            chain
+                .iter()
+                .enumerate()
+                .for_each(|(k, &segment)| names[segment] = format!("{side}{}", joints[k.min(joints.len() - 1)]));
         };
         name(&[0], "", &["Hips"]);
         [a, b].into_iter().for_each(|leg| name(leg, side(leg[0]), &["UpLeg", "Leg", "Foot", "ToeBase"]));
         if let [spine] = &upper[..] {
-            let limbs: Vec<Vec<usize>> = self.children(spine[spine.len() - 1]).into_iter().map(|first| self.chain(first)).collect();
+            let limbs: Vec<Vec<usize>> =
+                self.children(spine[spine.len() - 1]).into_iter().map(|first| self.chain(first)).collect();
             let joints: &[&str] = match (limbs.is_empty(), spine.len()) {
                 (true, 2) => &["Spine", "Head"],
                 (true, 3..) => &["Spine", "Spine1", "Head"],
@@ -140,7 +161,8 @@ impl<'a> Tree<'a> {
             upper = limbs;
         }
         for limb in &upper {
-            let outer = limb.iter().position(|&joint| leftwards(&self.centres[joint]).abs() > 0.27).filter(|_| limb.len() > 1);
+            let outer =
+                limb.iter().position(|&joint| leftwards(&self.centres[joint]).abs() > 0.27).filter(|_| limb.len() > 1);
             match outer.filter(|&outer| outer + 2 <= limb.len()) {
                 Some(0) if limb.len() < 4 => name(limb, side(limb[1]), &["Arm", "ForeArm", "Hand"]),
                 Some(_) => name(limb, side(limb[1]), &["Shoulder", "Arm", "ForeArm", "Hand"]),

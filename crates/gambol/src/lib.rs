@@ -5,6 +5,7 @@
 mod bake;
 pub mod effects;
 mod capture;
+pub mod effects;
 mod error;
 mod language;
 mod math;

@@ -85,6 +85,7 @@ impl OpenOptions {
             "kdl" => {
                 let text = files.read_text(path)?;
                 return crate::language::read(self, files, Some(path), text);
+            }
             "npy" | "npz" | "csv" | "tsv" | "json" | "c3d" | "trc" | "pkl" | "pickle" | "pt" => {
                 self.capture.read(files, path, &bytes)?
             }

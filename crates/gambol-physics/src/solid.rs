@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use glam::{DVec2, DVec3};
+use glam::{DMat3, DVec2, DVec3};
 
 use crate::collision::closest::{blend, on_triangle};
 use crate::collision::{Box3, Tree};
@@ -174,14 +174,28 @@ pub struct Solid {
     pub friction: f64,
     /// The rigid body that it is part of.
     pub body: Option<usize>,
+    /// That body's centre of mass.
+    pub center: DVec3,
     /// Of that body; zero if nothing can push it.
     pub inverse_mass: f64,
+    /// About the centre, in world axes.
+    pub inverse_inertia: DMat3,
 }
 
 impl Solid {
     /// Scenery that stands still, with a friction of 1.
     pub fn fixed(shape: Shape, placement: Placement) -> Self {
-        Self { shape, placement, twist: Twist::default(), friction: 1.0, body: None, inverse_mass: 0.0 }
+        let (twist, center) = (Twist::default(), placement.position);
+        Self {
+            shape,
+            placement,
+            twist,
+            friction: 1.0,
+            body: None,
+            center,
+            inverse_mass: 0.0,
+            inverse_inertia: DMat3::ZERO,
+        }
     }
 
     pub fn bounds(&self) -> Box3 {

@@ -1,0 +1,68 @@
+//! Between our double-precision types and Rapier's single-precision ones.
+
+use gambol_physics::solid::Shape;
+use gambol_physics::{Mesh, Placement};
+use glam::{DMat3, DQuat, DVec3};
+use rapier3d::prelude as rapier;
+
+use crate::Collider;
+
+pub fn vector(v: DVec3) -> rapier::Vector {
+    v.as_vec3().to_array().into()
+}
+
+pub fn from_vector(v: rapier::Vector) -> DVec3 {
+    v.to_array().map(f64::from).into()
+}
+
+pub fn pose(placement: &Placement) -> rapier::Pose {
+    let rotation = rapier::Rotation::from_array(placement.rotation.as_quat().to_array());
+    rapier::Pose::from_parts(vector(placement.position), rotation)
+}
+
+pub fn from_pose(pose: &rapier::Pose) -> Placement {
+    let rotation = DQuat::from_array(pose.rotation.to_array().map(f64::from));
+    Placement { position: from_vector(pose.translation), rotation }
+}
+
+pub fn points(mesh: &Mesh) -> Vec<rapier::Vector> {
+    mesh.points.iter().copied().map(vector).collect()
+}
+
+/// `None` for a mesh that is too degenerate to collide.
+pub fn shape(shape: &Shape) -> Option<rapier::SharedShape> {
+    use rapier::SharedShape;
+    Some(match *shape {
+        Shape::Sphere { radius } => SharedShape::ball(radius as f32),
+        Shape::Cuboid { half } => SharedShape::cuboid(half.x as f32, half.y as f32, half.z as f32),
+        Shape::Capsule { radius, half_height } => SharedShape::capsule_y(half_height as f32, radius as f32),
+        Shape::Cylinder { radius, half_height } => SharedShape::cylinder(half_height as f32, radius as f32),
+        Shape::HalfSpace => SharedShape::halfspace(rapier::Vector::Y),
+        Shape::Hull(ref surface) => SharedShape::convex_hull(&points(surface.mesh()))?,
+        Shape::Mesh(ref surface) => {
+            let (mesh, flags) = (surface.mesh(), rapier::TriMeshFlags::FIX_INTERNAL_EDGES);
+            // Smoothing over inner edges makes a mesh one-sided, which suits only one that has an inside.
+            let flags = if surface.is_closed() { flags } else { rapier::TriMeshFlags::empty() };
+            SharedShape::trimesh_with_flags(points(mesh), mesh.triangles.clone(), flags).ok()?
+        }
+    })
+}
+
+/// What some colliders would weigh at a density of 1, in their body's space.
+#[derive(Clone, Copy, Debug)]
+pub struct MassProperties {
+    pub volume: f64,
+    pub center: DVec3,
+    /// About the centre.
+    pub inertia: DMat3,
+}
+
+pub fn mass_properties(colliders: &[Collider]) -> MassProperties {
+    let of = |(placement, own): &Collider| Some(shape(own)?.mass_properties(1.0).transform_by(&pose(placement)));
+    let total: rapier::MassProperties = colliders.iter().filter_map(of).sum();
+    MassProperties {
+        volume: total.mass().into(),
+        center: from_vector(total.local_com),
+        inertia: DMat3::from_cols_array(&total.reconstruct_inertia_matrix().to_cols_array().map(f64::from)),
+    }
+}

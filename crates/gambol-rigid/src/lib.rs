@@ -1,0 +1,17 @@
+//! Rigid bodies and joints on Rapier, and colliders fitted to meshes.
+//!
+//! This crate is internal and has no stable API; use the `gambol` crate. It is the only one that sees Rapier, which
+//! is slow to compile. Rapier runs on the calling thread, so no result depends on the number of threads.
+
+mod convert;
+mod fit;
+mod joint;
+mod world;
+
+pub use convert::{MassProperties, mass_properties};
+pub use fit::{Fit, fit, hull};
+pub use joint::{Drive, Joint, JointKind};
+pub use world::{Body, Hit, Mass, Mode, World};
+
+/// A shape, and where it lies in its body.
+pub type Collider = (gambol_physics::Placement, gambol_physics::solid::Shape);

@@ -1,0 +1,409 @@
+//! The world of rigid bodies. A clone steps exactly as its original would have, which is what makes seeking exact.
+
+use std::sync::{Arc, Mutex};
+
+use gambol_physics::solid::Solid;
+use gambol_physics::{Placement, Twist};
+use glam::{DMat3, DVec3};
+use rapier3d::prelude::{self as rapier, PhysicsWorld};
+
+use crate::convert::{self, from_pose, from_vector, pose, vector};
+use crate::{Collider, Drive, Joint};
+
+/// Metres a second beyond which a body is taken to have diverged.
+const RUNAWAY_SPEED: f32 = 1e5;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// Never moves.
+    Fixed,
+    /// Goes exactly to its target, and nothing can push it.
+    Kinematic,
+    /// Is pulled towards its target, and can be pushed.
+    Motor,
+    Dynamic,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mass {
+    Density(f64),
+    Total(f64),
+}
+
+#[derive(Clone, Debug)]
+pub struct Body {
+    pub colliders: Vec<Collider>,
+    pub mass: Mass,
+    /// Where two meet, the lower counts.
+    pub friction: f64,
+    /// Where two meet, the higher counts.
+    pub restitution: f64,
+    /// The share of its speed and spin that it loses each second, roughly.
+    pub drag: f64,
+    /// The natural frequency of the motor's pull, in radians a second.
+    pub pull: f64,
+    /// Whether it appears in [`World::hits`].
+    pub reports_hits: bool,
+    /// Whether it is one link of a chain, which needs more solving.
+    pub is_linked: bool,
+}
+
+impl Body {
+    pub fn new(colliders: Vec<Collider>) -> Self {
+        let mass = Mass::Density(1000.0);
+        Self {
+            colliders,
+            mass,
+            friction: 0.6,
+            restitution: 0.0,
+            drag: 0.0,
+            pull: 20.0,
+            reports_hits: false,
+            is_linked: false,
+        }
+    }
+}
+
+/// Two bodies that began to touch during a step.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Hit {
+    pub bodies: [usize; 2],
+    /// How fast their centres were closing, or sliding, just before.
+    pub speed: f64,
+}
+
+#[derive(Clone, Copy)]
+struct Slot {
+    handle: rapier::RigidBodyHandle,
+    mode: Mode,
+    placement: Placement,
+    /// Its least half-width: moving further than this in a step, it is swept against other movers too.
+    girth: f32,
+    is_swept: bool,
+}
+
+/// Bodies and joints are numbered in the order that they were added.
+pub struct World {
+    inner: PhysicsWorld,
+    seconds: f64,
+    bodies: Arc<Vec<Body>>,
+    slots: Vec<Slot>,
+    joints: Arc<Vec<(Joint, rapier::ImpulseJointHandle)>>,
+    ground: rapier::RigidBodyHandle,
+    hits: Vec<Hit>,
+}
+
+impl Clone for World {
+    fn clone(&self) -> Self {
+        let from = &self.inner;
+        let inner = PhysicsWorld {
+            gravity: from.gravity,
+            integration_parameters: from.integration_parameters,
+            islands: from.islands.clone(),
+            broad_phase: from.broad_phase.clone(),
+            narrow_phase: from.narrow_phase.clone(),
+            bodies: from.bodies.clone(),
+            colliders: from.colliders.clone(),
+            impulse_joints: from.impulse_joints.clone(),
+            multibody_joints: from.multibody_joints.clone(),
+            ccd_solver: from.ccd_solver.clone(),
+            ..PhysicsWorld::default()
+        };
+        let (bodies, slots, joints, hits) =
+            (self.bodies.clone(), self.slots.clone(), self.joints.clone(), self.hits.clone());
+        Self { inner, bodies, slots, joints, hits, ..*self }
+    }
+}
+
+impl World {
+    /// A world that advances `seconds` a step, solving each in `substeps` parts. Its tolerances suit bodies of
+    /// about `size` metres.
+    pub fn new(gravity: DVec3, seconds: f64, substeps: usize, size: f64) -> Self {
+        let mut inner = PhysicsWorld { gravity: vector(gravity), ..PhysicsWorld::default() };
+        let parameters = &mut inner.integration_parameters;
+        (parameters.dt, parameters.min_ccd_dt) = (seconds as f32, seconds as f32 / 1e4);
+        (parameters.num_solver_iterations, parameters.length_unit) = (substeps, size as f32);
+        parameters.normalized_max_linear_velocity = f32::MAX.sqrt();
+        let ground = inner.insert_body(rapier::RigidBodyBuilder::fixed());
+        Self {
+            inner,
+            seconds,
+            bodies: Arc::default(),
+            slots: Vec::new(),
+            joints: Arc::default(),
+            ground,
+            hits: Vec::new(),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.slots.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.slots.is_empty()
+    }
+
+    pub fn add(&mut self, body: Body, mode: Mode, placement: Placement) -> usize {
+        let (index, drag) = (self.slots.len(), body.drag as f32);
+        let builder = rapier::RigidBodyBuilder::new(body_type(mode)).pose(pose(&placement)).user_data(index as u128);
+        let builder = builder.additional_solver_iterations(if body.is_linked { 8 } else { 0 });
+        let builder = builder.linear_damping(drag).angular_damping(drag).gravity_scale(weight(mode));
+        let handle = self.inner.insert_body(builder);
+        let density = match body.mass {
+            Mass::Density(density) => density,
+            Mass::Total(mass) => mass / crate::mass_properties(&body.colliders).volume.max(1e-30),
+        };
+        for (placement, shape) in &body.colliders {
+            let Some(shape) = convert::shape(shape) else { continue };
+            let events =
+                if body.reports_hits { rapier::ActiveEvents::COLLISION_EVENTS } else { rapier::ActiveEvents::empty() };
+            let collider = rapier::ColliderBuilder::new(shape)
+                .position(pose(placement))
+                .density(density as f32)
+                .friction(body.friction as f32)
+                .friction_combine_rule(rapier::CoefficientCombineRule::Min)
+                .restitution(body.restitution as f32)
+                .restitution_combine_rule(rapier::CoefficientCombineRule::Max)
+                .active_events(events)
+                .user_data(index as u128);
+            self.inner.insert_collider(collider, Some(handle));
+        }
+        self.inner.bodies[handle].recompute_mass_properties_from_colliders(&self.inner.colliders);
+        let girth = body
+            .colliders
+            .iter()
+            .map(|(_, shape)| shape.bounds().size().min_element() as f32 / 2.0)
+            .fold(0.0, f32::max);
+        self.slots.push(Slot { handle, mode, placement, girth, is_swept: false });
+        Arc::make_mut(&mut self.bodies).push(body);
+        index
+    }
+
+    pub fn join(&mut self, joint: Joint) -> usize {
+        let first = joint.bodies.0.map_or(self.ground, |body| self.slots[body].handle);
+        let handle = self.inner.insert_impulse_joint(first, self.slots[joint.bodies.1].handle, joint.build());
+        Arc::make_mut(&mut self.joints).push((joint, handle));
+        self.joints.len() - 1
+    }
+
+    /// Lets two bodies pass through each other.
+    pub fn exempt(&mut self, a: usize, b: usize) {
+        let loose = rapier::GenericJointBuilder::new(rapier::JointAxesMask::empty()).contacts_enabled(false);
+        self.inner.insert_impulse_joint(self.slots[a].handle, self.slots[b].handle, loose);
+    }
+
+    /// Runs the motor of a hinge or a slide.
+    pub fn drive(&mut self, joint: usize, drive: Drive, max_force: f64) {
+        let (joint, handle) = &self.joints[joint];
+        if let Some(held) = self.inner.impulse_joints.get_mut(*handle, true) {
+            joint.drive(&mut held.data, drive, max_force);
+        }
+    }
+
+    /// Breaks a joint for good.
+    pub fn release(&mut self, joint: usize) {
+        self.inner.remove_impulse_joint(self.joints[joint].1);
+    }
+
+    /// Makes a ball joint agree with where its bodies are now, so that letting go of them gives no jolt.
+    pub fn reseat(&mut self, joint: usize) {
+        let (joint, handle) = &self.joints[joint];
+        let first = joint.bodies.0.map_or(Placement::IDENTITY, |body| self.placement(body));
+        let data = joint.reseated(&first, &self.placement(joint.bodies.1)).build();
+        if let Some(held) = self.inner.impulse_joints.get_mut(*handle, true) {
+            held.data = data;
+        }
+    }
+
+    pub fn mode(&self, body: usize) -> Mode {
+        self.slots[body].mode
+    }
+
+    /// The body keeps its velocity.
+    pub fn set_mode(&mut self, body: usize, mode: Mode) {
+        if std::mem::replace(&mut self.slots[body].mode, mode) != mode {
+            let twist = self.twist(body);
+            let held = &mut self.inner.bodies[self.slots[body].handle];
+            held.set_body_type(body_type(mode), true);
+            held.set_gravity_scale(weight(mode), true);
+            held.recompute_mass_properties_from_colliders(&self.inner.colliders);
+            self.set_twist(body, twist);
+        }
+    }
+
+    pub fn placement(&self, body: usize) -> Placement {
+        self.slots[body].placement
+    }
+
+    pub fn mass(&self, body: usize) -> f64 {
+        self.held(body).mass().into()
+    }
+
+    /// Its centre of mass.
+    pub fn center(&self, body: usize) -> DVec3 {
+        self.placement(body).point(from_vector(self.held(body).local_center_of_mass()))
+    }
+
+    /// The velocity of its centre of mass, and its spin.
+    pub fn twist(&self, body: usize) -> Twist {
+        Twist { linear: from_vector(self.held(body).linvel()), angular: from_vector(self.held(body).angvel()) }
+    }
+
+    pub fn set_twist(&mut self, body: usize, twist: Twist) {
+        let velocity = rapier::RigidBodyVelocity { linvel: vector(twist.linear), angvel: vector(twist.angular) };
+        self.inner.bodies[self.slots[body].handle].set_vels(velocity, true);
+        self.sweep_if_fast(body);
+    }
+
+    /// Steers a kinematic or motor body over the next step, in which its target goes `from` one place `to` another.
+    pub fn steer(&mut self, body: usize, from: &Placement, to: &Placement) {
+        let center = Placement::at(from_vector(self.held(body).local_center_of_mass()));
+        let (here, from, to, step) = (self.placement(body) * center, *from * center, *to * center, self.seconds);
+        match self.mode(body) {
+            Mode::Kinematic => self.set_twist(body, here.twist_to(&to, step)),
+            Mode::Motor => {
+                // A critically damped spring, stepped implicitly so that any strength is stable.
+                let pull = self.bodies[body].pull;
+                let (own, wanted, error) = (self.twist(body), from.twist_to(&to, step), here.twist_to(&from, 1.0));
+                let settle = |own: DVec3, wanted: DVec3, error: DVec3| {
+                    wanted + (own - wanted + error * (pull * pull * step)) / ((1.0 + pull * step) * (1.0 + pull * step))
+                };
+                let linear = settle(own.linear, wanted.linear, error.linear);
+                self.set_twist(body, Twist { linear, angular: settle(own.angular, wanted.angular, error.angular) });
+            }
+            Mode::Fixed | Mode::Dynamic => {}
+        }
+    }
+
+    /// Applies an impulse at a point in the world. Only motor and dynamic bodies feel it.
+    pub fn push(&mut self, body: usize, point: DVec3, impulse: DVec3) {
+        self.kick(body, impulse, (point - self.center(body)).cross(impulse));
+    }
+
+    /// Adds to a body's momentum, and to its angular momentum about its centre.
+    pub fn kick(&mut self, body: usize, impulse: DVec3, angular: DVec3) {
+        if self.held(body).is_dynamic() && (impulse != DVec3::ZERO || angular != DVec3::ZERO) {
+            let held = &mut self.inner.bodies[self.slots[body].handle];
+            held.apply_impulse(vector(impulse), true);
+            held.apply_torque_impulse(vector(angular), true);
+            self.sweep_if_fast(body);
+        }
+    }
+
+    /// Every collider, moving as it is about to.
+    pub fn solids(&self) -> Vec<Solid> {
+        let of_body = |(index, body): (usize, &Body)| {
+            let (held, twist, center) = (self.held(index), self.twist(index), self.center(index));
+            let freedom = if held.is_dynamic() { 1.0 } else { 0.0 };
+            let i = held.mass_properties().effective_world_inv_inertia;
+            let inertia = [i.m11, i.m12, i.m13, i.m12, i.m22, i.m23, i.m13, i.m23, i.m33].map(f64::from);
+            let place = |(local, shape): &Collider| {
+                let placement = self.placement(index) * *local;
+                Solid {
+                    shape: shape.clone(),
+                    placement,
+                    twist: Twist { linear: twist.at(placement.position - center), ..twist },
+                    friction: body.friction,
+                    body: Some(index),
+                    center,
+                    inverse_mass: freedom * f64::from(held.mass_properties().local_mprops.inv_mass),
+                    inverse_inertia: DMat3::from_cols_array(&inertia) * freedom,
+                }
+            };
+            body.colliders.iter().map(place).collect::<Vec<_>>()
+        };
+        self.bodies.iter().enumerate().flat_map(of_body).collect()
+    }
+
+    /// Advances one step. The error is a body that has diverged.
+    pub fn step(&mut self) -> Result<(), usize> {
+        let listener = Listener::default();
+        self.inner.step_with_events(&(), &listener);
+        self.hits = listener.0.into_inner().unwrap_or_default();
+        self.hits.sort_by_key(|hit| hit.bodies);
+        self.hits.dedup_by_key(|hit| hit.bodies);
+        let lost = self.inner.physics_pipeline.quarantine().bodies().first();
+        let mut diverged = lost.map(|&handle| self.inner.bodies[handle].user_data as usize);
+        for body in 0..self.len() {
+            let held = self.held(body);
+            let (placement, speed) = (from_pose(held.position()), held.linvel().length());
+            if !(placement.is_finite() && speed < RUNAWAY_SPEED) {
+                diverged = diverged.or(Some(body));
+            }
+            self.slots[body].placement = placement;
+            self.sweep_if_fast(body);
+        }
+        diverged.map_or(Ok(()), Err)
+    }
+
+    /// Puts a kinematic body exactly at a place, which stepping reaches only to rounding error.
+    pub fn place(&mut self, body: usize, placement: Placement) {
+        self.inner.bodies[self.slots[body].handle].set_position(pose(&placement), false);
+        self.slots[body].placement = placement;
+    }
+
+    /// The contacts that began in the last step, in order of their bodies.
+    pub fn hits(&self) -> &[Hit] {
+        &self.hits
+    }
+
+    fn held(&self, body: usize) -> &rapier::RigidBody {
+        &self.inner.bodies[self.slots[body].handle]
+    }
+
+    /// Rapier sweeps fast bodies against fixed ones unasked, and against moving ones on request.
+    fn sweep_if_fast(&mut self, body: usize) {
+        let held = self.held(body);
+        let is_fast = held.is_dynamic() && held.linvel().length() * self.seconds as f32 > 2.0 * self.slots[body].girth;
+        if std::mem::replace(&mut self.slots[body].is_swept, is_fast) != is_fast {
+            self.inner.bodies[self.slots[body].handle].enable_ccd(is_fast);
+        }
+    }
+}
+
+/// A motor carries its body's weight, so that it does not sag below its target.
+fn weight(mode: Mode) -> f32 {
+    if mode == Mode::Motor { 0.0 } else { 1.0 }
+}
+
+fn body_type(mode: Mode) -> rapier::RigidBodyType {
+    match mode {
+        Mode::Fixed => rapier::RigidBodyType::Fixed,
+        Mode::Kinematic => rapier::RigidBodyType::KinematicVelocityBased,
+        Mode::Motor | Mode::Dynamic => rapier::RigidBodyType::Dynamic,
+    }
+}
+
+#[derive(Default)]
+struct Listener(Mutex<Vec<Hit>>);
+
+impl rapier::EventHandler for Listener {
+    fn handle_collision_event(
+        &self,
+        bodies: &rapier::RigidBodySet,
+        colliders: &rapier::ColliderSet,
+        event: rapier::CollisionEvent,
+        _: Option<&rapier::ContactPair>,
+    ) {
+        let body = |collider| Some(&bodies[colliders.get(collider)?.parent()?]);
+        if let (true, Some(a), Some(b), Ok(mut hits)) =
+            (event.started(), body(event.collider1()), body(event.collider2()), self.0.lock())
+        {
+            let (first, second) = (a.user_data.min(b.user_data) as usize, a.user_data.max(b.user_data) as usize);
+            hits.push(Hit { bodies: [first, second], speed: a.linvel().distance(b.linvel()).into() });
+        }
+    }
+
+    fn handle_contact_force_event(
+        &self,
+        _: f32,
+        _: &rapier::RigidBodySet,
+        _: &rapier::ColliderSet,
+        _: &rapier::ContactPair,
+        _: f32,
+    ) {
+    }
+
+    fn handle_soft_body_tear_event(&self, _: &rapier::SoftBodySet, _: &rapier::SoftBodyTearEvent) {}
+}

@@ -8,6 +8,9 @@ use gambol_scene::{Diagnostic, Scene};
 
 use crate::{Files, fbx, files, text};
 
+/// Old exporters leave a material's name blank, which ufbx refuses.
+const UNNAMED: &str = "unnamed";
+
 pub(crate) fn read(bytes: &[u8], path: &Path, files: &mut Files) -> Result<Scene, Diagnostic> {
     let text = text::decode(bytes).replace("\\\n", " ");
     let (mut tidy, mut library) = (String::with_capacity(text.len()), String::new());
@@ -48,6 +51,7 @@ pub(crate) fn read(bytes: &[u8], path: &Path, files: &mut Files) -> Result<Scene
                     files.report(missing(cause).in_file(path));
                 }
             }
+            "usemtl" if rest.is_empty() => tidy.extend(["usemtl ", UNNAMED]),
             "o" | "g" | "s" | "usemtl" => {
                 has_materials |= keyword == "usemtl";
                 tidy.extend([
@@ -138,6 +142,7 @@ fn read_libraries(names: &str, path: &Path, files: &mut Files, library: &mut Str
             let keyword = mtl_keyword(word);
             let is_map = keyword.starts_with("map_") || matches!(keyword.as_str(), "bump" | "norm");
             let rest = match folder {
+                _ if keyword == "newmtl" && rest.is_empty() => UNNAMED.to_owned(),
                 Some(folder) if is_map && !rest.starts_with('-') => format!("{}/{rest}", folder.display()),
                 _ if is_map || keyword == "newmtl" => rest.trim_matches('"').to_owned(),
                 _ => rest.replace(',', "."),

@@ -3,8 +3,8 @@
 #![warn(missing_docs)]
 
 mod bake;
-pub mod effects;
 mod capture;
+pub mod effects;
 pub mod effects;
 mod error;
 mod language;

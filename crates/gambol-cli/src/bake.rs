@@ -23,6 +23,9 @@ pub struct Args {
     /// How far a reduced track may stray, in scene units and radians [default: 0.0005]
     #[arg(long, value_name = "ERROR", conflicts_with = "exact")]
     tolerance: Option<f32>,
+    /// The most nodes to pool particles into; past it they are thinned evenly [default: 2000]
+    #[arg(long, value_name = "N")]
+    max_particles: Option<usize>,
     #[command(flatten)]
     input: Input,
 }
@@ -35,6 +38,7 @@ pub fn run(args: &Args) -> Outcome {
     if let Some(tolerance) = args.tolerance {
         bake = bake.tolerance(tolerance);
     }
+    bake = args.max_particles.into_iter().fold(bake, Bake::max_particles);
     console::report(bake.write(&args.input.open()?, &args.output)?);
     Ok(ExitCode::SUCCESS)
 }

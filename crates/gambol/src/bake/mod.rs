@@ -30,11 +30,12 @@ pub struct Bake {
     pub(crate) exact: bool,
     pub(crate) fps: Option<f64>,
     tolerance: f32,
+    max_particles: usize,
 }
 
 impl Default for Bake {
     fn default() -> Self {
-        Self { exact: false, fps: None, tolerance: 0.0005 }
+        Self { exact: false, fps: None, tolerance: 0.0005, max_particles: 2000 }
     }
 }
 
@@ -64,6 +65,13 @@ impl Bake {
     #[must_use]
     pub fn tolerance(mut self, tolerance: f32) -> Self {
         self.tolerance = tolerance;
+        self
+    }
+
+    /// The most nodes that particles are pooled into; 2,000 by default. Past it they are thinned evenly.
+    #[must_use]
+    pub fn max_particles(mut self, nodes: usize) -> Self {
+        self.max_particles = nodes;
         self
     }
 

@@ -25,6 +25,10 @@ pub fn record(scene: &Scene, options: &Bake, messages: &mut Vec<Diagnostic>) -> 
     messages.extend(stage.messages().iter().map(|message| message.0.clone()));
     let rate = options.fps.or(stage.rate()).unwrap_or(DEFAULT_FPS);
     let times = frame_times(stage.duration(), rate)?;
+    let stage = match crate::effects::populations_as_nodes(scene, &stage, &times, options.max_particles, messages)? {
+        Some(expanded) => expanded.compile()?,
+        None => stage,
+    };
     let mut recording = Recording::new(&stage, times.len())?;
     let (mut player, mut frame) = (stage.player()?, Frame::default());
     for &time in &times {

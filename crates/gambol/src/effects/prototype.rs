@@ -67,12 +67,15 @@ impl Prototype {
                 .with_help("keep flocks, particles, physics and events outside it"));
         }
         compiler.messages.extend(stage.messages().iter().map(|message| message.0.clone()));
-        let feed = |name: &str| match OWN_VARIABLES.iter().position(|&own| own == name) {
+        let outer = &compiler.scene.script;
+        let feed = |name: &str, slot: usize| match OWN_VARIABLES.iter().position(|&own| own == name) {
             Some(own) => Some(Feed::Own(own)),
-            None => compiler.scene.script.slot(name).map(Feed::Shared),
+            // Keyed variables may share a name, but one that was inherited has also kept its slot.
+            None if outer.variables.get(slot - 1).is_some_and(|it| it.name == name) => Some(Feed::Shared(slot)),
+            None => outer.slot(name).filter(|_| scene.script.variables[slot - 1].keys.is_none()).map(Feed::Shared),
         };
         let variables = stage.variables.iter().zip(TIME + 1..);
-        let feeds = variables.filter_map(|(variable, slot)| Some((slot, feed(&variable.name)?))).collect();
+        let feeds = variables.filter_map(|(variable, slot)| Some((slot, feed(&variable.name, slot)?))).collect();
         let strides = if strides.is_empty() { None } else { Some(Strides::new(&stage, &clips, strides)?) };
         let mut frame = Frame::default();
         stage.player().map_err(first_fault)?.fill(&mut frame);

@@ -308,7 +308,7 @@ impl<'a> Context<'a> {
     }
 
     /// Builds statements into a scene of their own, with this block's names, material and variables.
-    pub(crate) fn separate(&mut self, block: &Block, statements: &[Statement]) -> Scene {
+    pub(crate) fn separate(&mut self, block: &Block, statements: &[Statement]) -> (Scene, Vec<Import>) {
         let mut fresh = Scene::default();
         fresh.script.variables.clone_from(&self.scene.script.variables);
         (fresh.script.seed, fresh.script.ticks) = (self.scene.script.seed, self.scene.script.ticks);
@@ -320,9 +320,9 @@ impl<'a> Context<'a> {
         self.run(&mut inner, statements, &mut |_, _, _| Ok(false));
         self.close(root, inner, Base::Parent);
         self.find_references();
-        (self.imports, self.start) = (imports, start);
+        self.start = start;
         self.references.replace(references);
-        std::mem::replace(&mut self.scene, outer)
+        (std::mem::replace(&mut self.scene, outer), std::mem::replace(&mut self.imports, imports))
     }
 
     pub(super) fn find_references(&mut self) {

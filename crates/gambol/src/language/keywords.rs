@@ -23,7 +23,12 @@ const SHAREABLE: &[&[Keyword]] = &[
 /// These need nodes of their own.
 const OTHERS: &[&[Keyword]] = &[
     // One line for each file.
+    super::deformers::KEYWORDS,
+    super::environment::KEYWORDS,
+    super::events::KEYWORDS,
+    super::flocks::KEYWORDS,
     super::import::KEYWORDS,
+    super::particles::KEYWORDS,
     super::motions::KEYWORDS,
     super::nodes::KEYWORDS,
 ];

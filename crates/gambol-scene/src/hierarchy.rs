@@ -5,10 +5,13 @@
 use std::ops::Range;
 
 use glam::Affine3A;
+use rayon::prelude::*;
 
 use crate::{Channel, Clip, Graph, Keys, Local, NodeId};
 
 const NONE: u32 = u32::MAX;
+/// Nodes that one task updates.
+const CHUNK: usize = 1 << 14;
 
 #[derive(Clone, Debug, Default)]
 pub struct Hierarchy {
@@ -18,6 +21,8 @@ pub struct Hierarchy {
     index_of_slot: Vec<u32>,
     /// Node `i` owns `weight_starts[i]..weight_starts[i + 1]` of a pose's weights.
     weight_starts: Vec<u32>,
+    /// In order, the nodes that have a descendant in a later chunk than their own.
+    spine: Vec<usize>,
 }
 
 /// Every node's transform and morph weights at one moment, indexed like its [`Hierarchy`].
@@ -47,6 +52,7 @@ impl Hierarchy {
                 flat.subtree_ends[parent] = flat.subtree_ends[parent].max(flat.subtree_ends[index]);
             }
         }
+        flat.spine = (0..flat.len()).filter(|&index| (flat.subtree(index).end - 1) / CHUNK > index / CHUNK).collect();
         flat
     }
 
@@ -100,9 +106,29 @@ impl Hierarchy {
         pose
     }
 
-    /// Brings every world transform up to date.
+    /// Brings every world transform up to date. Large trees use every thread, with the same result.
     pub fn update(&self, pose: &mut Pose) {
-        self.update_range(pose, 0..self.len());
+        if self.len() < 2 * CHUNK || self.spine.len() > self.len() / 16 {
+            return self.update_range(pose, 0..self.len());
+        }
+        // With the spine done first and kept aside, no chunk waits for another.
+        let mut spine_worlds: Vec<Affine3A> = Vec::with_capacity(self.spine.len());
+        let on_spine = |index: usize| self.spine.partition_point(|&earlier| earlier < index);
+        for &index in &self.spine {
+            let local = pose.locals[index].matrix();
+            spine_worlds.push(self.parent(index).map_or(local, |parent| spine_worlds[on_spine(parent)] * local));
+        }
+        let chunks = pose.worlds.par_chunks_mut(CHUNK).zip(pose.locals.par_chunks(CHUNK));
+        chunks.zip(self.parents.par_chunks(CHUNK)).enumerate().for_each(|(chunk, ((worlds, locals), parents))| {
+            for (index, (local, &parent)) in locals.iter().zip(parents).enumerate() {
+                let local = local.matrix();
+                worlds[index] = match worlds.get((parent as usize).wrapping_sub(chunk * CHUNK)) {
+                    Some(&above) => above * local,
+                    None if parent == NONE => local,
+                    None => spine_worlds[on_spine(parent as usize)] * local,
+                };
+            }
+        });
     }
 
     /// Brings a range up to date, such as a [`Hierarchy::subtree`]. Its ancestors must be up to date.
@@ -158,5 +184,30 @@ impl BoundClip {
                 Channel::Weights => keys.sample(time, &mut pose.weights[weights.clone()]),
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use glam::{Quat, Vec3};
+
+    use super::*;
+    use crate::{Node, Trs, expr::random};
+
+    #[test]
+    fn threaded_and_serial_updates_agree_bit_for_bit() {
+        let (mut graph, mut ids) = (Graph::default(), Vec::new());
+        for k in 0..5 * CHUNK as u32 {
+            let rotation = Quat::from_rotation_y(random(1, [k]));
+            let local =
+                Trs { translation: Vec3::X * random(2, [k]), rotation, scale: Vec3::new(1.0, 1.01, 0.99) }.into();
+            let parent = (k > 2).then(|| ids[(random(3, [k]) * k as f32) as usize]);
+            ids.push(graph.add(parent, Node { local, ..Node::default() }));
+        }
+        let hierarchy = Hierarchy::new(&graph);
+        let threaded = hierarchy.rest_pose(&graph);
+        let mut serial = threaded.clone();
+        hierarchy.update_range(&mut serial, 0..hierarchy.len());
+        assert!(threaded == serial);
     }
 }

@@ -8,6 +8,7 @@ pub mod capture;
 mod fbx;
 pub mod files;
 pub mod gltf;
+mod group_text;
 mod influences;
 mod keys;
 pub mod limits;

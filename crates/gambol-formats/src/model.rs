@@ -4,7 +4,7 @@ use std::path::Path;
 
 use gambol_scene::{Diagnostic, Scene};
 
-use crate::{Files, bvh, fbx, files, gltf, obj, text};
+use crate::{Files, bvh, fbx, files, gltf, group_text, obj, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Format {
@@ -12,6 +12,7 @@ enum Format {
     Fbx,
     Bvh,
     Obj,
+    GroupText,
 }
 
 impl Format {
@@ -35,6 +36,9 @@ impl Format {
     /// Formats that have no signature, for files whose extension says nothing.
     fn from_looks(bytes: &[u8]) -> Option<Self> {
         let opening = opening(bytes);
+        if group_text::looks_like(&opening) {
+            return Some(Self::GroupText);
+        }
         let has_vertex = || opening.lines().any(|line| line.starts_with("v ") || line.starts_with("mtllib "));
         if opening.starts_with('{') { Some(Self::Gltf) } else { has_vertex().then_some(Self::Obj) }
     }
@@ -59,7 +63,8 @@ pub fn read_model(files: &mut Files, path: &Path) -> Result<Scene, Diagnostic> {
 pub fn parse_model(files: &mut Files, path: &Path, bytes: &[u8]) -> Result<Scene, Diagnostic> {
     let format = Format::from_signature(bytes)
         .or_else(|| Format::from_extension(&files::extension(path)))
-        .or_else(|| Format::from_looks(bytes));
+        .or_else(|| Format::from_looks(bytes))
+        .or_else(|| (files::extension(path) == "txt").then_some(Format::GroupText));
     let scene = match format {
         _ if bytes.is_empty() => Err(Diagnostic::error("the file is empty")),
         _ if bytes.starts_with(b"version https://git-lfs") => {
@@ -69,8 +74,10 @@ pub fn parse_model(files: &mut Files, path: &Path, bytes: &[u8]) -> Result<Scene
         Some(Format::Bvh) => bvh::read(bytes, path, files),
         Some(Format::Fbx) => fbx::read(bytes, path, files),
         Some(Format::Obj) => obj::read(bytes, path, files),
-        None => Err(Diagnostic::error("the file is in no format that gambol reads")
-            .with_help("models are read from .glb, .gltf, .fbx, .obj and .bvh files, and scenes from .kdl files")),
+        Some(Format::GroupText) => group_text::read(bytes, path, files),
+        None => Err(Diagnostic::error("the file is in no format that gambol reads").with_help(
+            "models are read from .glb, .gltf, .fbx, .obj and .bvh files, and scenes from .kdl and .txt files",
+        )),
     };
     scene.map_err(|fault| fault.in_file(path))
 }

@@ -69,3 +69,8 @@ impl Scene {
 fn require(holds: bool, rule: impl std::fmt::Display) -> Result<()> {
     if holds { Ok(()) } else { Err(Diagnostic::error(rule.to_string()).into()) }
 }
+
+/// Runs the manual's snippets as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../../docs/rust-api.md")]
+struct Manual;

@@ -1,0 +1,4 @@
+//! Tests of the public API.
+
+mod editing;
+mod group_text;

@@ -5,7 +5,6 @@
 mod bake;
 mod capture;
 pub mod effects;
-pub mod effects;
 mod error;
 mod language;
 mod math;

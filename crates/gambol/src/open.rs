@@ -21,7 +21,6 @@ pub struct OpenOptions {
     pub(crate) bone_map: Option<std::path::PathBuf>,
     pub(crate) save_bone_map: Option<std::path::PathBuf>,
     pub(crate) confine: bool,
-    confine: bool,
     pub(crate) capture: crate::capture::Hints,
 }
 

@@ -39,6 +39,10 @@ impl Draw {
             casts_shadow: true,
         }
     }
+
+    pub fn is_rigid(&self) -> bool {
+        self.weights.is_empty() && self.palette.is_empty() && self.warp.is_none()
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -84,6 +88,26 @@ pub struct Sprite {
     pub blend: SpriteBlend,
 }
 
+/// What shows where nothing is drawn, in place of the environment's background, which still lights the scene.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Backdrop {
+    Color(Vec3),
+    Transparent,
+}
+
+/// An endless level floor that takes shadows and melts into the backdrop. It is not lit, so it looks
+/// the same under any lights; over a transparent backdrop only its shadows show.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Floor {
+    /// A point of the floor, around which it shows most.
+    pub center: Vec3,
+    /// How far from the centre it has faded away.
+    pub radius: f32,
+    /// The side of its squares.
+    pub cell: f32,
+    pub colors: [Vec3; 2],
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Frame {
     pub draws: Vec<Draw>,
@@ -95,6 +119,8 @@ pub struct Frame {
     /// The scene's own camera, if it has one.
     pub view: Option<View>,
     pub environment: Environment,
+    pub backdrop: Option<Backdrop>,
+    pub floor: Option<Floor>,
 }
 
 impl Frame {
@@ -107,6 +133,8 @@ impl Frame {
         self.sprites.clear();
         self.view = None;
         self.environment = Environment::default();
+        self.backdrop = None;
+        self.floor = None;
     }
 
     /// How the parts of a draw's own model reach the world.

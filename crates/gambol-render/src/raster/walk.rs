@@ -1,0 +1,230 @@
+//! A tile's walk through the world: frustum, small-feature and occlusion culling, nearest first.
+//!
+//! Every test errs towards drawing, so culling changes no sample.
+
+use gambol_scene::Alpha;
+use glam::{Affine3A, Mat3A};
+
+use super::triangles::{Fill, Winding};
+use super::{PRIMITIVE_BITS, QUADS, Raster, SUBPIXELS, Window, cluster};
+use crate::prepare::tree::TreeNode;
+use crate::shade::surface;
+use crate::wide::*;
+use crate::world::{Entered, Level, Patch, World};
+
+/// What a tile is drawn for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pass {
+    /// Glass is put aside with blended surfaces, unless rays will be traced through it.
+    Picture {
+        traces_glass: bool,
+    },
+    Shadow,
+}
+
+/// The patches that a walk met. A sample's id points into `drawn`.
+#[derive(Default)]
+pub struct Met<'a> {
+    pub drawn: Vec<Patch<'a>>,
+    /// Those to draw once everything opaque is known, with the blocks that they may touch.
+    pub see_through: Vec<(Patch<'a>, u64)>,
+}
+
+struct Walk<'w, 'a> {
+    raster: &'w mut Raster,
+    window: &'w Window,
+    world: &'w World<'a>,
+    pass: Pass,
+    met: &'w mut Met<'a>,
+}
+
+impl Raster {
+    /// Starts the tile afresh and draws all that is opaque.
+    pub fn draw_world<'a, S: Simd>(
+        &mut self,
+        simd: S,
+        window: &Window,
+        world: &World<'a>,
+        pass: Pass,
+        met: &mut Met<'a>,
+    ) {
+        self.begin(window);
+        met.drawn.clear();
+        met.see_through.clear();
+        let top = world.top();
+        if let Some(root) = top.tree().nodes.last() {
+            visit(simd, &mut Walk { raster: self, window, world, pass, met }, &top, &window.lens.clip_from_world, root);
+        }
+    }
+
+    /// Replaces [`Raster::spans`] with the samples at which a patch is in front of what is drawn.
+    pub fn find_spans<S: Simd>(&mut self, simd: S, window: &Window, patch: &Patch, blocks: u64) {
+        self.spans.clear();
+        let fill = Fill { winding: winding(window, patch, patch.mesh.finish.material.double_sided), as_spans: true };
+        draw_in(simd, self, window, patch, (fill, 0), blocks);
+    }
+}
+
+#[simd]
+fn draw_in<S: Simd>(
+    simd: S,
+    raster: &mut Raster,
+    window: &Window,
+    patch: &Patch,
+    (fill, id): (Fill, i32),
+    blocks: u64,
+) -> bool {
+    raster.clear(simd, window, blocks);
+    cluster::draw(simd, raster, window, patch, fill, id)
+}
+
+fn winding(window: &Window, patch: &Patch, both_sides: bool) -> Winding {
+    // Clip space is right-handed with Y down, so an unmirrored front face stays anticlockwise.
+    match (window.lens.clip_from_world.matrix3.determinant() < 0.0) != patch.mesh.is_mirrored {
+        _ if both_sides => Winding::Either,
+        true => Winding::Clockwise,
+        false => Winding::Anticlockwise,
+    }
+}
+
+#[simd]
+fn visit<'a, S: Simd>(
+    simd: S,
+    walk: &mut Walk<'_, 'a>,
+    level: &Level<'a>,
+    clip_from_local: &Affine3A,
+    node: &TreeNode,
+) {
+    let seen = Seen::new(simd, walk.window, clip_from_local, node);
+    // Each key is a distance with its lane in the lowest bits.
+    let keys: F<S> = ((seen.distance.bitcast::<I<S>>() & !15) | lane_numbers(simd)).bitcast();
+    let mut waiting = seen.in_view;
+    while waiting.any_true() {
+        let lane = match waiting.to_bitmask() {
+            only if only.is_power_of_two() => only.trailing_zeros(),
+            _ => waiting.select(keys, F::splat(simd, f32::INFINITY)).reduce_min().to_bits(),
+        } as usize
+            % LANES;
+        waiting &= !lane_numbers(simd).simd_eq(lane as i32);
+        let blocks = seen.blocks(lane);
+        if !walk.raster.may_show(simd, blocks, seen.nearest_depth[lane]) {
+            continue;
+        }
+        let child = node.first as usize + lane;
+        if !node.has_leaves {
+            visit(simd, walk, level, clip_from_local, &level.tree().nodes[child]);
+            continue;
+        }
+        match walk.world.enter(simd, level, child, walk.pass == Pass::Shadow) {
+            Entered::Nothing => {}
+            Entered::Patch(patch) => meet(simd, walk, &patch, blocks),
+            Entered::Level(inner) => {
+                let clip_from_local = walk.window.lens.clip_from_world * *inner.world_from_local();
+                visit(simd, walk, &inner, &clip_from_local, inner.tree().root());
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn meet<'a, S: Simd>(simd: S, walk: &mut Walk<'_, 'a>, patch: &Patch<'a>, blocks: u64) {
+    let (mesh, window) = (&patch.mesh, walk.window);
+    let mut both_sides = mesh.finish.material.double_sided;
+    let cutoff = match (walk.pass, mesh.alpha()) {
+        (Pass::Picture { traces_glass }, alpha) if alpha == Alpha::Blend || (mesh.transmits() && !traces_glass) => {
+            return walk.met.see_through.push((*patch, blocks));
+        }
+        (_, Alpha::Opaque) => None,
+        (_, Alpha::Mask(cutoff)) => Some(cutoff),
+        (_, Alpha::Blend) => Some(0.5),
+    };
+    if walk.pass == Pass::Shadow {
+        // A lamp shines out through the back faces of its own bulb.
+        both_sides = if mesh.is_closed && cutoff.is_none() { both_sides && window.lens.is_perspective } else { true };
+    }
+    let id = (walk.met.drawn.len() as i32) << PRIMITIVE_BITS;
+    let fill = Fill { winding: winding(window, patch, both_sides), as_spans: cutoff.is_some() };
+    walk.raster.spans.clear();
+    if draw_in(simd, walk.raster, window, patch, (fill, id), blocks) {
+        if let Some(cutoff) = cutoff {
+            cut_out(simd, walk.raster, window, patch, cutoff);
+        }
+        walk.raster.stale |= blocks;
+        walk.met.drawn.push(*patch);
+    }
+}
+
+/// Writes the samples of the pending spans at which the patch is opaque enough.
+#[simd]
+fn cut_out<S: Simd>(simd: S, raster: &mut Raster, window: &Window, patch: &Patch, cutoff: f32) {
+    for index in 0..raster.spans.len() {
+        let span = raster.spans[index];
+        let (x, y) = window.samples.positions(simd, span.quad.into());
+        let primitive = I::splat(simd, span.id & ((1 << PRIMITIVE_BITS) - 1));
+        let opacity = surface::opacity(simd, patch, primitive, &window.lens.rays(x, y), &window.lens);
+        let solid = Mask::from_bitmask(simd, span.covered.into()) & opacity.simd_ge(cutoff);
+        raster.write(span.quad.into(), solid, F::load_array(simd, span.depth), span.id);
+    }
+}
+
+/// How the sixteen boxes of a node appear in the tile.
+struct Seen<S: Simd> {
+    in_view: Mask<S>,
+    distance: F<S>,
+    nearest_depth: F<S>,
+    /// The columns and rows of blocks that each may touch, a bit for each.
+    columns: I<S>,
+    rows: I<S>,
+}
+
+impl<S: Simd> Seen<S> {
+    #[inline(always)]
+    fn new(simd: S, window: &Window, clip_from_local: &Affine3A, node: &TreeNode) -> Self {
+        let ([cx, cy, cz], [hx, hy, hz], lens) = (&node.centers, &node.half_sizes, &window.lens);
+        let center = V3::new(cx.load(simd), cy.load(simd), cz.load(simd)).transformed(clip_from_local);
+        let spread: Mat3A = clip_from_local.matrix3.abs();
+        let reach = V3::new(hx.load(simd), hy.load(simd), hz.load(simd)).rotated(&spread);
+        let (low, high) = (center - reach, center + reach);
+        let closest = low.z.max(lens.near);
+        let nearest_depth = lens.depths(closest);
+        let one = F::splat(simd, 1.0);
+        let scales = if lens.is_perspective { (nearest_depth, 1.0 / high.z) } else { (one, one) };
+        let (columns, in_columns) = block_range(window, (low.x, high.x), scales, window.size.x);
+        let (rows, in_rows) = block_range(window, (low.y, high.y), scales, window.size.y);
+        let exists = lane_numbers(simd).simd_lt(node.count as i32);
+        Self {
+            in_view: exists & high.z.simd_ge(lens.near) & low.z.simd_le(lens.far) & in_columns & in_rows,
+            distance: center.z.max_precise(-super::FAR).min(super::FAR),
+            nearest_depth: nearest_depth + nearest_depth.abs() * 1e-5,
+            columns,
+            rows,
+        }
+    }
+
+    #[inline(always)]
+    fn blocks(&self, lane: usize) -> u64 {
+        let (first, last) = (self.rows[lane].trailing_zeros(), self.rows[lane].ilog2());
+        ((0x0101_0101_0101_0101_u64 >> (8 * (7 - last + first))) << (8 * first)) * self.columns[lane] as u64
+    }
+}
+
+/// Along one axis, the blocks that a clip-space interval may touch, and whether it holds any sample.
+#[inline(always)]
+fn block_range<S: Simd>(
+    window: &Window,
+    (low, high): (F<S>, F<S>),
+    (near, far): (F<S>, F<S>),
+    pixels: i32,
+) -> (I<S>, Mask<S>) {
+    // Enough for vertex snapping and rounding, and for the corners of a wide line.
+    let margin = 0.04 + 2.9 * window.line_radius;
+    let per_pixel = SUBPIXELS >> window.samples.spacing_bits;
+    let (scale, center) = (per_pixel as f32, QUADS as f32);
+    let first = (((low * near).min(low * far) + (center - margin)) * scale - 0.5).ceil().max(0.0);
+    let last = (((high * near).max(high * far) + (center + margin)) * scale - 0.5)
+        .floor()
+        .min((pixels * per_pixel - 1) as f32);
+    let per_block = (8 * per_pixel).ilog2();
+    let blocks = int(power_of_two((int(last) >> per_block) + 1) - power_of_two(int(first) >> per_block));
+    (blocks, first.simd_le(last))
+}

@@ -1,0 +1,164 @@
+//! Drawing a whole picture: the work done once a frame, and sharing its tiles among threads.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use fearless_simd::Level;
+use glam::{IVec2, Vec2};
+use rayon::prelude::*;
+
+use crate::raster::{Lens, Met, Raster, Samples, TILE, Window};
+use crate::shade::lights::{self, Lamp};
+use crate::shade::shadow_page::{PageReader, Pages};
+use crate::shade::surroundings::Surroundings;
+use crate::shade::{Scenery, Shader};
+use crate::tile::sprites::Splats;
+use crate::tile::{self, Buffers, Tile};
+use crate::wide::{Simd, widest};
+use crate::world::Storage;
+use crate::{Frame, View};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Quality {
+    /// Shadow maps; mirrors and glass show the sky or panorama.
+    #[default]
+    Standard,
+    /// Shadows, reflections and refractions are ray-traced, and no mesh is simplified.
+    High,
+}
+
+/// Draws frames on the current thread pool. It remembers how it prepared models, by their address,
+/// which makes later frames faster and never different.
+pub struct Renderer {
+    pub quality: Quality,
+    /// The instruction set to use.
+    pub level: Level,
+    storage: Storage,
+    lamps: Vec<Lamp>,
+    surroundings: Surroundings,
+    pages: Pages,
+    splats: Splats,
+    workers: Vec<Worker>,
+}
+
+#[derive(Default)]
+struct Worker {
+    buffers: Buffers,
+    shadow_raster: Raster,
+    nearby: Vec<u32>,
+}
+
+/// A frame's tiles, and the picture that they go into, a row of tiles behind each lock.
+struct Job<'a> {
+    scenery: &'a Scenery<'a>,
+    pages: &'a Pages,
+    splats: &'a Splats,
+    size: IVec2,
+    tiles: IVec2,
+    bands: Vec<Mutex<&'a mut [[u8; 4]]>>,
+    taken: AtomicUsize,
+    shows_something: AtomicBool,
+}
+
+impl Renderer {
+    pub fn new(quality: Quality) -> Self {
+        Self {
+            quality,
+            level: Level::new(),
+            storage: Storage::default(),
+            lamps: Vec::new(),
+            surroundings: Surroundings::default(),
+            pages: Pages::default(),
+            splats: Splats::default(),
+            workers: Vec::new(),
+        }
+    }
+
+    /// Fills `pixels`, rows of `width` from the top, with sRGB and straight alpha. Returns whether any
+    /// mesh or sprite shows.
+    pub fn draw(&mut self, frame: &Frame, view: &View, width: usize, pixels: &mut [[u8; 4]]) -> bool {
+        let size = IVec2::new(width as i32, (pixels.len() / width) as i32);
+        let Some(lens) = Lens::for_view(view, size.as_vec2()) else {
+            pixels.fill([0, 0, 0, 255]);
+            return false;
+        };
+        widest!(self.level, simd => self.draw_with(simd, frame, lens, size, pixels))
+    }
+
+    fn draw_with<S: Simd>(&mut self, simd: S, frame: &Frame, lens: Lens, size: IVec2, pixels: &mut [[u8; 4]]) -> bool {
+        let world = self.storage.world(simd, frame, (self.quality == Quality::Standard).then_some(lens));
+        lights::prepare(&frame.lights, world.bounds().center(), &mut self.lamps);
+        self.surroundings.update(simd, &frame.environment);
+        self.pages.clear();
+        let (lamps, surroundings, quality) = (&self.lamps, &self.surroundings, self.quality);
+        let scenery = Scenery { world: &world, lens, picture_height: size.y as f32, lamps, surroundings, quality };
+        let tiles = (size + (TILE as i32 - 1)) / TILE as i32;
+        self.splats.prepare(&scenery, size.as_vec2(), tiles);
+
+        let job = Job {
+            scenery: &scenery,
+            pages: &self.pages,
+            splats: &self.splats,
+            size,
+            tiles,
+            bands: pixels.chunks_mut(TILE * size.x as usize).map(Mutex::new).collect(),
+            taken: AtomicUsize::new(0),
+            shows_something: AtomicBool::new(false),
+        };
+        let threads = rayon::current_num_threads().min(tiles.element_product() as usize);
+        self.workers.resize_with(threads, Worker::default);
+        self.workers.par_iter_mut().with_max_len(1).for_each(|worker| job.work(simd, worker, threads));
+        job.shows_something.into_inner()
+    }
+}
+
+impl<'a> Job<'a> {
+    fn work<S: Simd>(&self, simd: S, worker: &mut Worker, threads: usize) {
+        let pages = PageReader::new(self.pages, self.scenery.world, &mut worker.shadow_raster);
+        let mut shader = Shader { scenery: self.scenery, pages, nearby: &mut worker.nearby };
+        let mut met = Met::default();
+        let count = self.tiles.element_product() as usize;
+        let stretch = count.div_ceil(threads);
+        loop {
+            // Successive tiles lie far apart, so that threads seldom wait for the same mesh or shadow page.
+            let turn = self.taken.fetch_add(1, Ordering::Relaxed);
+            let index = turn % threads * stretch + turn / threads;
+            if turn >= threads * stretch {
+                return;
+            } else if index < count {
+                let tile = self.tile(index);
+                let outcome = tile::draw(simd, &mut worker.buffers, &mut met, &mut shader, self.splats, &tile);
+                self.shows_something.fetch_or(outcome.shows_something, Ordering::Relaxed);
+                self.copy_out(&tile, &worker.buffers, outcome.uniform);
+            }
+        }
+    }
+
+    fn tile(&self, index: usize) -> Tile {
+        let origin = IVec2::new(index as i32 % self.tiles.x, index as i32 / self.tiles.x) * TILE as i32;
+        let lens = self
+            .scenery
+            .lens
+            .centered_on(origin.as_vec2() + Vec2::splat(TILE as f32 / 2.0) - self.size.as_vec2() / 2.0);
+        let world = self.scenery.world;
+        let window = Window {
+            lens,
+            samples: &Samples::ROTATED,
+            size: (self.size - origin).min(IVec2::splat(TILE as i32)),
+            line_radius: if world.has_lines { (self.size.y as f32 / 720.0).clamp(0.6, 8.0) } else { 0.0 },
+            floor: world.frame.floor.and_then(|floor| lens.level_plane(floor.center.y)),
+        };
+        Tile { index, origin: origin.as_vec2(), window }
+    }
+
+    fn copy_out(&self, tile: &Tile, buffers: &Buffers, uniform: Option<i32>) {
+        let mut band = self.bands[tile.index / self.tiles.x as usize].lock().expect("no thread panicked");
+        for (row, encoded) in band.chunks_exact_mut(self.size.x as usize).zip(buffers.encoded.iter()) {
+            let row = &mut row[tile.origin.x as usize..][..tile.window.size.x as usize];
+            match uniform {
+                Some(color) => row.fill(color.to_le_bytes()),
+                None => row.copy_from_slice(&bytemuck::cast_slice(encoded)[..row.len()]),
+            }
+        }
+    }
+}

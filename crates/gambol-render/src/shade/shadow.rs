@@ -1,0 +1,193 @@
+//! Soft shadows from shadow maps: sharp where a thing touches its shadow, and wider as they part.
+//!
+//! A wide filter finds how far above a point its blockers are, which sets the width of a second
+//! filter. Each reads 8 by 8 texels, from whichever level makes that enough.
+
+use fearless_simd::f32x8;
+
+use super::lights::{Arrival, Lamp};
+use super::shadow_page::{BORDER, CELLS, INNER, Key, Page, PageReader, STEEPEST, light_axes};
+use super::surface::Surface;
+use crate::wide::*;
+
+/// The penumbra's radius for each unit between a blocker and its shadow.
+pub const SOFTNESS: f32 = 0.045;
+
+/// The filter's radius in pixels, at least; and at most, in a picture 720 pixels high.
+const NARROWEST: f32 = 2.2;
+const WIDEST: f32 = 16.0;
+
+/// Points as a light sees them.
+struct Receivers<S: Simd> {
+    /// Across, down and ahead; for a point light, on the face that sees each best.
+    position: V3<S>,
+    normal: V3<S>,
+    face: I<S>,
+    /// How far towards the light to move each, in filter radii, to clear its own surface.
+    clearance: f32,
+}
+
+/// The share of a lamp's light that reaches each wanted point. `is_caster` says whether the points
+/// lie on something that is in the shadow map itself.
+#[simd]
+pub fn visibility<S: Simd>(
+    simd: S,
+    reader: &mut PageReader,
+    (index, lamp): (u32, &Lamp),
+    (surface, arrival): (&Surface<S>, &Arrival<S>),
+    wanted: Mask<S>,
+    (is_caster, picture_height): (bool, f32),
+) -> F<S> {
+    // Surfaces seen at a slant crowd more into a pixel, so they need less detail.
+    let pixel = surface.pixel / surface.face_normal.dot(surface.to_eye).max(0.08).sqrt();
+    let narrowest = pixel * NARROWEST;
+    let widest = narrowest.max(pixel * (WIDEST / 720.0 * picture_height));
+    let lift = if is_caster { narrowest * 0.5 } else { F::splat(simd, 0.0) };
+    let receivers = Receivers::new(lamp, surface.position + surface.normal * lift, surface.face_normal, is_caster);
+
+    let (share_blocked, gap) = filter(simd, reader, (index, lamp), &receivers, widest, wanted, true);
+    let gap = keep(share_blocked.simd_gt(0.0), gap / share_blocked);
+    // A blocker near a lamp throws a wider penumbra.
+    let radius = (gap * SOFTNESS * (1.0 + saturate(gap / arrival.distance))).max(narrowest).min(widest);
+    1.0 - filter(simd, reader, (index, lamp), &receivers, radius, wanted, false).0
+}
+
+impl<S: Simd> Receivers<S> {
+    #[inline(always)]
+    fn new(lamp: &Lamp, position: V3<S>, normal: V3<S>, is_caster: bool) -> Self {
+        let (simd, clearance) = (position.x.token(), if is_caster { 0.6 } else { 0.0 });
+        let Some(center) = lamp.position else {
+            let axes = light_axes(lamp);
+            return Self {
+                position: position.rotated(&axes),
+                normal: normal.rotated(&axes),
+                face: I::splat(simd, 0),
+                clearance,
+            };
+        };
+        let offset = position - center;
+        let size = offset.max(-offset);
+        let along_x = size.x.simd_ge(size.y.max(size.z));
+        let along_y = !along_x & size.y.simd_ge(size.z);
+        let mut turned = [offset, normal];
+        for v in &mut turned {
+            *v = v.unless(along_x, V3::new(v.y, v.z, v.x)).unless(along_y, V3::new(v.z, v.x, v.y));
+        }
+        let [mut position, mut normal] = turned;
+        let backwards = position.z.simd_lt(0.0);
+        (position.z, normal.z) = (position.z.abs(), backwards.select(-normal.z, normal.z));
+        let axis = along_x.select(I::splat(simd, 0), along_y.select(I::splat(simd, 2), I::splat(simd, 4)));
+        Self { position, normal, face: axis - backwards.to_vector(), clearance }
+    }
+}
+
+/// A tent filter at each of sixteen places in a page, over the plane of the surface there.
+struct Taps<S: Simd> {
+    /// In texels from the page's corner.
+    x: F<S>,
+    y: F<S>,
+    /// Between 2 and 4 texels.
+    radius: F<S>,
+    depth: F<S>,
+    slopes: [F<S>; 2],
+}
+
+/// The share of each filter that is blocked, and if asked, that share times the blockers' mean distance.
+#[simd]
+fn filter<S: Simd>(
+    simd: S,
+    reader: &mut PageReader,
+    (index, lamp): (u32, &Lamp),
+    &Receivers { position, normal, face, clearance }: &Receivers<S>,
+    radius: F<S>,
+    mut wanted: Mask<S>,
+    measures_gap: bool,
+) -> (F<S>, F<S>) {
+    let is_point = lamp.position.is_some();
+    let (ahead, one) = (position.z - radius * clearance, F::splat(simd, 1.0));
+    let (scale, depth) = if is_point { (1.0 / position.z, 1.0 / ahead) } else { (one, -ahead) };
+    let level = (exponent(radius * scale) - 1).max(-40).min(40);
+    let (texel, per_texel) = (power_of_two(level), power_of_two(-level) * scale);
+    let (x, y) = (position.x * per_texel, position.y * per_texel);
+    let (page_x, page_y) = ((x * (1.0 / INNER as f32)).floor(), (y * (1.0 / INNER as f32)).floor());
+
+    let (slant, steepest) =
+        if is_point { (normal.dot(position), scale * STEEPEST) } else { (normal.z, one * STEEPEST) };
+    let per_slant = 1.0 / slant.min(-1e-12);
+    let taps = Taps {
+        x: (x - page_x * INNER as f32).max_precise(0.0).min(INNER as f32 - 1e-3) + BORDER as f32,
+        y: (y - page_y * INNER as f32).max_precise(0.0).min(INNER as f32 - 1e-3) + BORDER as f32,
+        radius: radius * per_texel,
+        depth,
+        slopes: [
+            (normal.x * per_slant).max(-steepest).min(steepest) * texel,
+            (normal.y * per_slant).max(-steepest).min(steepest) * texel,
+        ],
+    };
+
+    let (mut blocked, mut gap) = (F::splat(simd, 0.0), F::splat(simd, 0.0));
+    // Past this, page numbers are no longer whole floats. It also leaves out NaN.
+    wanted &= page_x.abs().simd_lt(1e7) & page_y.abs().simd_lt(1e7);
+    let (page_x, page_y) = (int(page_x), int(page_y));
+    while let Some(first) = Bits(wanted.to_bitmask()).next() {
+        let key = Key { lamp: index, face: face[first], level: level[first], x: page_x[first], y: page_y[first] };
+        let here =
+            wanted & face.simd_eq(key.face) & level.simd_eq(key.level) & page_x.simd_eq(key.x) & page_y.simd_eq(key.y);
+        wanted &= !here;
+        let Some(page) = reader.page(simd, lamp, key) else { continue };
+        let (clear, covered) = taps.classify(page);
+        let skipped = if measures_gap { clear } else { clear | covered };
+        blocked = (here & covered).select(one, blocked);
+        for lane in Bits((here & !skipped).to_bitmask()) {
+            (blocked[lane], gap[lane]) = taps.read(page, lane % LANES, measures_gap);
+        }
+    }
+    if is_point {
+        // From a difference of reciprocal distances to a distance.
+        let nearer = depth + gap / blocked.max(1e-12);
+        gap = (ahead - 1.0 / nearer) * blocked;
+    }
+    (blocked, gap)
+}
+
+impl<S: Simd> Taps<S> {
+    /// The filters that are certainly wholly clear, and those certainly wholly blocked.
+    #[inline(always)]
+    fn classify(&self, page: &Page) -> (Mask<S>, Mask<S>) {
+        let (column, row) =
+            ((int(self.x - 3.5) >> 3).min(CELLS as i32 - 1), (int(self.y - 3.5) >> 3).min(CELLS as i32 - 1));
+        let (cells, first) = (bytemuck::cast_slice(&page.cells), (row * CELLS as i32 + column) << 2);
+        let (across, down) = (gather_floats(cells, first), gather_floats(cells, first + 1));
+        let rise = across * (self.x - float((column + 1) << 3)) + down * (self.y - float((row + 1) << 3));
+        let doubt = ((across - self.slopes[0]).abs() + (down - self.slopes[1]).abs()) * self.radius;
+        let level = self.depth - rise;
+        (gather_floats(cells, first + 2).simd_le(level - doubt), gather_floats(cells, first + 3).simd_gt(level + doubt))
+    }
+
+    /// Two rows of eight texels make a vector.
+    #[inline(always)]
+    fn read(&self, page: &Page, lane: usize, measures_gap: bool) -> (f32, f32) {
+        let simd = self.x.token();
+        let (left, top) = ((self.x[lane] - 3.5) as usize, (self.y[lane] - 3.5) as usize);
+        let across = float(lane_numbers(simd) & 7) + (left as f32 + 0.5 - self.x[lane]);
+        let mut down = float(lane_numbers(simd) >> 3) + (top as f32 + 0.5 - self.y[lane]);
+        let plane = across * self.slopes[0][lane] + self.depth[lane];
+        let (mut total, mut blocked, mut gap) = (F::splat(simd, 0.0), F::splat(simd, 0.0), F::splat(simd, 0.0));
+        for [upper, lower] in page.depths[top..top + 8].as_chunks::<2>().0 {
+            let texels = f32x8::from_slice(simd, &upper[left..left + 8])
+                .combine(f32x8::from_slice(simd, &lower[left..left + 8]));
+            let above = texels - (down * self.slopes[1][lane] + plane);
+            let weight = (self.radius[lane] - down.abs()).max(0.0);
+            total += weight;
+            blocked += keep(above.simd_gt(0.0), weight);
+            gap += above.max(0.0) * weight;
+            down += 2.0;
+        }
+        let weight = (self.radius[lane] - across.abs()).max(0.0);
+        let per_total = 1.0 / (total * weight).reduce_sum();
+        (
+            (blocked * weight).reduce_sum() * per_total,
+            if measures_gap { (gap * weight).reduce_sum() * per_total } else { 0.0 },
+        )
+    }
+}

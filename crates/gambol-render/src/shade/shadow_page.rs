@@ -1,0 +1,175 @@
+//! Shadow maps with no edges and no fixed resolution, drawn a page at a time when first read.
+//!
+//! Each light sees an endless grid at every power-of-two texel size, fixed in the world so that
+//! shadows do not shimmer. A page is one tile of the rasteriser. So shadows cost what the picture
+//! shows of them, and are as sharp in a close-up as across a city.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use fearless_simd::f32x4;
+use glam::{Affine3A, IVec2, Mat3A, Vec2, Vec3};
+
+use super::lights::Lamp;
+use crate::raster::{FAR, Lens, Met, Pass, QUADS, Raster, Samples, TILE, Window};
+use crate::wide::*;
+use crate::world::World;
+
+/// Texels along a page's side.
+pub const SIDE: usize = 2 * TILE;
+/// Texels on each side that overlap the next page, so that a filter reads only one.
+pub const BORDER: usize = 4;
+pub const INNER: usize = SIDE - 2 * BORDER;
+/// Summaries along a page's side. Each covers 16 by 16 texels, and they start 8 apart.
+pub const CELLS: usize = INNER / 8;
+
+/// The most that depth may change over one texel, in texel widths. Steeper slopes are edges.
+pub const STEEPEST: f32 = 8.0;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Key {
+    pub lamp: u32,
+    /// Which way a point light looks: twice the axis, plus one if backwards.
+    pub face: i32,
+    /// Texels are two to this power wide: at unit distance, for a point light.
+    pub level: i32,
+    pub x: i32,
+    pub y: i32,
+}
+
+/// The texels of a cell lie between two parallel planes, so most points need no filtering.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Cell {
+    /// The change in depth over one texel across, and one down.
+    slopes: [f32; 2],
+    /// The nearer and the farther plane's depth at the cell's centre.
+    depths: [f32; 2],
+}
+
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Page {
+    pub depths: [[f32; SIDE]; SIDE],
+    pub cells: [[Cell; CELLS]; CELLS],
+}
+
+/// Holds `None` for a page with nothing on it.
+type Slot = Arc<OnceLock<Option<Box<Page>>>>;
+
+/// The pages of one frame, shared by all threads.
+#[derive(Default)]
+pub struct Pages {
+    slots: Mutex<HashMap<Key, Slot>>,
+    #[expect(clippy::vec_box, reason = "a box moves between this pool and a slot")]
+    spare: Mutex<Vec<Box<Page>>>,
+}
+
+impl Pages {
+    /// Forgets every page, keeping their memory for the next frame.
+    pub fn clear(&mut self) {
+        let slots = self.slots.get_mut().expect("no thread panicked").drain();
+        let spare = self.spare.get_mut().expect("no thread panicked");
+        spare.extend(slots.filter_map(|(_, slot)| Arc::into_inner(slot)?.into_inner()?));
+    }
+}
+
+/// One thread's way to the pages.
+pub struct PageReader<'a> {
+    pages: &'a Pages,
+    world: &'a World<'a>,
+    raster: &'a mut Raster,
+    met: Met<'a>,
+    recent: [Option<(Key, Slot)>; 64],
+}
+
+/// The axes of a directional light's view: across, down and ahead.
+pub fn light_axes(lamp: &Lamp) -> Mat3A {
+    let across = lamp.direction.cross(Vec3::Y).try_normalize().unwrap_or(Vec3::X);
+    Mat3A::from_cols(across.into(), lamp.direction.cross(across).into(), lamp.direction.into()).transpose()
+}
+
+impl<'a> PageReader<'a> {
+    pub fn new(pages: &'a Pages, world: &'a World<'a>, raster: &'a mut Raster) -> Self {
+        Self { pages, world, raster, met: Met::default(), recent: [const { None }; 64] }
+    }
+
+    #[inline(always)]
+    pub fn page<S: Simd>(&mut self, simd: S, lamp: &Lamp, key: Key) -> Option<&Page> {
+        let place = key.x.wrapping_add(key.y.wrapping_mul(5)).wrapping_add(key.level * 19 + key.face * 7) as usize;
+        let place = place.wrapping_add(key.lamp as usize * 29) % 64;
+        if !matches!(&self.recent[place], Some((held, _)) if *held == key) {
+            self.recent[place] = Some((key, self.fetch(simd, lamp, key)));
+        }
+        self.recent[place].as_ref()?.1.get()?.as_deref()
+    }
+
+    #[inline(never)]
+    fn fetch<S: Simd>(&mut self, simd: S, lamp: &Lamp, key: Key) -> Slot {
+        let slot = self.pages.slots.lock().expect("no thread panicked").entry(key).or_default().clone();
+        slot.get_or_init(|| {
+            let window = window(lamp, key, self.world.bounds().size().max_element());
+            self.raster.draw_world(simd, &window, self.world, Pass::Shadow, &mut self.met);
+            (!self.met.drawn.is_empty()).then(|| {
+                let mut page =
+                    self.pages.spare.lock().expect("no thread panicked").pop().unwrap_or_else(bytemuck::zeroed_box);
+                copy_out(simd, self.raster, &window, &mut page);
+                page
+            })
+        });
+        slot
+    }
+}
+
+fn window(lamp: &Lamp, key: Key, scene_size: f32) -> Window {
+    let view_from_world = match lamp.position {
+        None => Affine3A { matrix3: light_axes(lamp), translation: glam::Vec3A::ZERO },
+        Some(position) => {
+            let (axis, sign) = (key.face as usize / 2, if key.face % 2 == 0 { 1.0 } else { -1.0 });
+            let [across, down, ahead] = [1, 2, 0].map(|k| glam::Vec3A::AXES[(axis + k) % 3]);
+            let matrix3 = Mat3A::from_cols(across, down, ahead * sign).transpose();
+            Affine3A { matrix3, translation: -(matrix3 * glam::Vec3A::from(position)) }
+        }
+    };
+    let pixels_per_unit = libm::exp2f(-key.level as f32 - 1.0);
+    let clip_from_world = Affine3A::from_scale(Vec3::new(pixels_per_unit, pixels_per_unit, 1.0)) * view_from_world;
+    let is_perspective = lamp.position.is_some();
+    let near = if is_perspective { (1e-4 * scene_size).clamp(1e-9, 0.02) } else { -FAR };
+    let lens = Lens { clip_from_world, world_from_clip: clip_from_world.inverse(), is_perspective, near, far: FAR };
+    Window {
+        lens: lens.centered_on((Vec2::new(key.x as f32, key.y as f32) + 0.5) * (INNER / 2) as f32),
+        samples: &Samples::SQUARE,
+        size: IVec2::splat(TILE as i32),
+        line_radius: 0.0,
+        floor: None,
+    }
+}
+
+#[simd]
+fn copy_out<S: Simd>(simd: S, raster: &mut Raster, window: &Window, page: &mut Page) {
+    raster.clear(simd, window, u64::MAX);
+    for (quad, depths) in raster.depth.iter().enumerate() {
+        for (row, four) in depths.0.as_chunks::<4>().0.iter().enumerate() {
+            f32x4::load_array_ref(simd, four)
+                .store_slice(&mut page.depths[quad / QUADS * 4 + row][quad % QUADS * 4..][..4]);
+        }
+    }
+    let across = float(lane_numbers(simd)) - 7.5;
+    for (index, cell) in page.cells.as_flattened_mut().iter_mut().enumerate() {
+        let (left, rows) = (index % CELLS * 8, &page.depths[index / CELLS * 8..][..16]);
+        let middle = rows[8][left + 8];
+        let limit = STEEPEST * 0.5 * window.lens.pixel() * if window.lens.is_perspective { middle } else { 1.0 };
+        let mut slopes =
+            [(rows[8][left + 12] - rows[8][left + 4]) / 8.0, (rows[12][left + 8] - rows[4][left + 8]) / 8.0];
+        if slopes[0].abs().max(slopes[1].abs()) > limit {
+            slopes = [0.0; 2];
+        }
+        let (mut nearest, mut farthest) = (F::splat(simd, f32::NEG_INFINITY), F::splat(simd, f32::INFINITY));
+        for (down, row) in rows.iter().enumerate() {
+            let level = F::from_slice(simd, &row[left..left + 16]) - slopes[1] * (down as f32 - 7.5);
+            (nearest, farthest) = (nearest.max(level), farthest.min(level));
+        }
+        let tilt = across * slopes[0];
+        *cell = Cell { slopes, depths: [(nearest - tilt).reduce_max(), (farthest - tilt).reduce_min()] };
+    }
+}

@@ -1,0 +1,118 @@
+//! Trilinear texture filtering.
+
+use gambol_scene::Wrap;
+
+use crate::prepare::Map;
+use crate::prepare::mipmap::Mipmap;
+use crate::wide::*;
+
+/// Texture coordinates, and their change over one pixel across and one down.
+#[derive(Clone, Copy)]
+pub struct Footprint<S: Simd> {
+    pub at: [F<S>; 2],
+    pub across: [F<S>; 2],
+    pub down: [F<S>; 2],
+}
+
+/// The colour, in linear light, and the opacity.
+#[simd]
+pub fn sample<S: Simd>(simd: S, map: &Map, uv: &Footprint<S>) -> (V3<S>, F<S>) {
+    let (mipmap, m) = (map.mipmap(), &map.texture.image_from_uv);
+    let (u, v) = turn(&m.matrix2, uv.at);
+    let at = [fold(u + m.translation.x, map.texture.wrap[0]), fold(v + m.translation.y, map.texture.wrap[1])];
+    let in_texels = glam::Mat2::from_diagonal(glam::Vec2::new(mipmap.width as f32, mipmap.height as f32)) * m.matrix2;
+    let ((ax, ay), (dx, dy)) = (turn(&in_texels, uv.across), turn(&in_texels, uv.down));
+    let longest_squared = (ax * ax + ay * ay).max(dx * dx + dy * dy).max_precise(1.0);
+    let level = (0.5 * log2(longest_squared)).min(mipmap.last_level as f32);
+    let (finer, coarser_share) = (int(level), level - level.floor());
+
+    let mut sum = [F::splat(simd, 0.0); 4];
+    let snaps = Mask::splat(simd, map.texture.nearest) & finer.simd_eq(0);
+    add_level(&mut sum, map, mipmap, at, finer, snaps, 1.0 - coarser_share);
+    if coarser_share.simd_gt(0.0).any_true() {
+        add_level(
+            &mut sum,
+            map,
+            mipmap,
+            at,
+            (finer + 1).min(mipmap.last_level),
+            Mask::splat(simd, false),
+            coarser_share,
+        );
+    }
+    let [red, green, blue, opacity] = sum;
+    let color = match mipmap.is_srgb {
+        true => V3::new(decode(red), decode(green), decode(blue)),
+        false => V3::new(red, green, blue) * (1.0 / 255.0),
+    };
+    (color, opacity * (1.0 / 255.0))
+}
+
+/// Colour texels are squared for filtering. That is close to linear light, costs one product a
+/// texel, and is undone exactly here.
+#[inline(always)]
+fn decode<S: Simd>(squared: F<S>) -> F<S> {
+    decode_srgb(squared.sqrt() * (1.0 / 255.0))
+}
+
+#[inline(always)]
+fn turn<S: Simd>(m: &glam::Mat2, [u, v]: [F<S>; 2]) -> (F<S>, F<S>) {
+    (u * m.x_axis.x + v * m.y_axis.x, u * m.x_axis.y + v * m.y_axis.y)
+}
+
+/// Brings a coordinate into 0..1.
+#[inline(always)]
+fn fold<S: Simd>(t: F<S>, wrap: Wrap) -> F<S> {
+    saturate(match wrap {
+        Wrap::Repeat => t - t.floor(),
+        Wrap::Mirror => 1.0 - (t - 2.0 * (0.5 * t).floor() - 1.0).abs(),
+        Wrap::Clamp => t,
+    })
+}
+
+/// The two texels on either side of a coordinate in 0..1, and the second's share.
+#[inline(always)]
+pub fn neighbours<S: Simd>(t: F<S>, size: I<S>, wrap: Wrap) -> (I<S>, I<S>, F<S>) {
+    let position = t * float(size) - 0.5;
+    let (first, share) = (int(position.floor()), position - position.floor());
+    let (second, last) = (first + 1, size - 1);
+    match wrap {
+        Wrap::Repeat => {
+            (first.simd_lt(0).select(last, first), second.simd_gt(last).select(second - size, second), share)
+        }
+        Wrap::Mirror | Wrap::Clamp => (first.max(0), second.min(last), share),
+    }
+}
+
+#[inline(always)]
+fn add_level<S: Simd>(
+    sum: &mut [F<S>; 4],
+    map: &Map,
+    mipmap: &Mipmap,
+    at: [F<S>; 2],
+    level: I<S>,
+    snaps: Mask<S>,
+    share: F<S>,
+) {
+    let shrink = power_of_two(-level);
+    let (width, height) = (int(shrink * mipmap.width as f32).max(1), int(shrink * mipmap.height as f32).max(1));
+    let (left, right, across) = neighbours(at[0], width, map.texture.wrap[0]);
+    let (top, bottom, down) = neighbours(at[1], height, map.texture.wrap[1]);
+    let (across, down) = (snaps.select((across + 0.5).floor(), across), snaps.select((down + 0.5).floor(), down));
+    let start = pick(&mipmap.starts, level);
+    let (upper, lower) = (start + top * width, start + bottom * width);
+    let (upper_share, lower_share) = (share - share * down, share * down);
+    let taps = [
+        (upper + left, upper_share - upper_share * across),
+        (upper + right, upper_share * across),
+        (lower + left, lower_share - lower_share * across),
+        (lower + right, lower_share * across),
+    ];
+    for (index, weight) in taps {
+        let texel = gather(&mipmap.texels, index);
+        for (channel, sum) in sum.iter_mut().enumerate() {
+            let value = float((texel >> (8 * channel as u32)) & 255);
+            *sum += if mipmap.is_srgb && channel < 3 { value * value } else { value } * weight;
+        }
+    }
+}

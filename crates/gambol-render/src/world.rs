@@ -1,0 +1,295 @@
+//! One frame's draws as a single nested bounding hierarchy, which tiles, shadow pages and rays all walk.
+//!
+//! A skinned mesh is posed when a walk first reaches it, so one that is hidden costs next to nothing.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use gambol_scene::deform::Deformation;
+use gambol_scene::{Aabb, Alpha};
+use glam::{Affine3A, Vec3, Vec4};
+
+use crate::prepare::clusters::{Cluster, Clusters, Shape};
+use crate::prepare::mesh::Mesh;
+use crate::prepare::posing::{self, Posed};
+use crate::prepare::tree::{Tree, spatial_order};
+use crate::prepare::{Body, Cache, Finish, Member};
+use crate::raster::Lens;
+use crate::wide::{Plane, Simd};
+use crate::{Draw, Frame};
+
+enum Content {
+    Rigid { body: Arc<Body>, world_from_body: Affine3A },
+    Deformed { mesh: Arc<Mesh>, finish: Arc<Finish>, posed: OnceLock<Box<Posed>> },
+}
+
+struct Item {
+    draw: usize,
+    content: Content,
+    bounds: Aabb,
+}
+
+/// The buffers of a [`World`], kept from frame to frame.
+#[derive(Default)]
+pub struct Storage {
+    cache: Cache,
+    items: Vec<Item>,
+    boxes: Vec<Aabb>,
+    tree: Tree,
+    #[expect(clippy::vec_box, reason = "a box moves between this pool and an item")]
+    spare: Mutex<Vec<Box<Posed>>>,
+}
+
+pub struct World<'a> {
+    pub frame: &'a Frame,
+    storage: &'a Storage,
+    /// The picture's lens, which picks each mesh's level of detail for shadows and rays too.
+    detail: Option<Lens>,
+    pub has_lines: bool,
+}
+
+/// A mesh in its place: all that its clusters share.
+#[derive(Clone, Copy)]
+pub struct Placed<'a> {
+    pub world_from_local: Affine3A,
+    pub clusters: &'a Clusters,
+    pub shape: &'a Shape,
+    pub finish: &'a Finish,
+    pub tint: Vec4,
+    /// Whether anticlockwise faces have become clockwise in the world.
+    pub is_mirrored: bool,
+    pub is_closed: bool,
+}
+
+/// One cluster in its place.
+#[derive(Clone, Copy)]
+pub struct Patch<'a> {
+    pub mesh: Placed<'a>,
+    pub index: usize,
+}
+
+/// One of the nested hierarchies.
+#[derive(Clone, Copy)]
+pub enum Level<'a> {
+    Top(&'a Tree),
+    Body { body: &'a Body, world_from_body: Affine3A, draw: &'a Draw },
+    Mesh(Placed<'a>),
+}
+
+pub enum Entered<'a> {
+    Level(Level<'a>),
+    Patch(Patch<'a>),
+    Nothing,
+}
+
+impl Storage {
+    pub fn world<'a, S: Simd>(&'a mut self, simd: S, frame: &'a Frame, detail: Option<Lens>) -> World<'a> {
+        let has_lines = self.collect(frame);
+        let Self { items, spare, .. } = self;
+        // Those with no cheap bounds are posed now, side by side.
+        rayon::scope(|scope| {
+            for Item { draw, content, bounds } in items.iter_mut().filter(|item| item.bounds.is_empty()) {
+                if let Content::Deformed { mesh, posed, .. } = content {
+                    let (deformation, spare) = (frame.deformation(&frame.draws[*draw]), &*spare);
+                    scope.spawn(move |_| {
+                        *bounds =
+                            posed.get_or_init(|| pose(simd, mesh, mesh.full(), &deformation, spare)).shape.tree.bounds;
+                    });
+                }
+            }
+        });
+        self.arrange();
+        World { frame, storage: self, detail, has_lines }
+    }
+
+    /// Makes an item of each rigid draw and each deformed part. Returns whether any has lines or points.
+    fn collect(&mut self, frame: &Frame) -> bool {
+        let spare = self.spare.get_mut().expect("no thread panicked");
+        // Buffers that the last frame did not need are let go.
+        spare.clear();
+        spare.extend(self.items.drain(..).filter_map(|item| match item.content {
+            Content::Deformed { posed, .. } => posed.into_inner(),
+            Content::Rigid { .. } => None,
+        }));
+        self.cache.evict();
+        let mut has_lines = false;
+        for (index, draw) in frame.draws.iter().enumerate() {
+            let (body, deformation) = (self.cache.body(&draw.model), frame.deformation(draw));
+            has_lines |= body.has_lines;
+            let rigid = |body: &Arc<Body>, world_from_body: Affine3A| Item {
+                draw: index,
+                bounds: body.tree.bounds.transformed(&world_from_body),
+                content: Content::Rigid { body: body.clone(), world_from_body },
+            };
+            let deforms =
+                |member: &Member| matches!(member, Member::Part { mesh, .. } if posing::deforms(mesh, &deformation));
+            if draw.is_rigid() || !body.members.iter().any(deforms) {
+                self.items.push(rigid(&body, draw.world_from_model));
+                continue;
+            }
+            self.items.extend(body.members.iter().map(|member| match member {
+                Member::Instance { parent_from_body, body } => rigid(body, draw.world_from_model * *parent_from_body),
+                Member::Part { mesh, finish } => Item {
+                    draw: index,
+                    bounds: posing::cheap_bounds(mesh, &deformation).unwrap_or_default(),
+                    content: Content::Deformed { mesh: mesh.clone(), finish: finish.clone(), posed: OnceLock::new() },
+                },
+            }));
+        }
+        has_lines
+    }
+
+    fn arrange(&mut self) {
+        self.items.retain(|item| !item.bounds.is_empty() && item.bounds.size().is_finite());
+        spatial_order(&mut self.items, &|item| item.bounds.center());
+        self.boxes.clear();
+        self.boxes.extend(self.items.iter().map(|item| item.bounds));
+        self.tree.rebuild(&mut self.boxes);
+    }
+}
+
+fn pose<S: Simd>(
+    simd: S,
+    mesh: &Mesh,
+    clusters: &Clusters,
+    deformation: &Deformation,
+    spare: &Mutex<Vec<Box<Posed>>>,
+) -> Box<Posed> {
+    let mut posed = spare.lock().expect("no thread panicked").pop().unwrap_or_default();
+    posing::pose(simd, mesh, clusters, deformation, &mut posed);
+    posed
+}
+
+impl<'a> World<'a> {
+    pub fn bounds(&self) -> Aabb {
+        self.storage.tree.bounds
+    }
+
+    /// Where every walk starts.
+    pub fn top(&self) -> Level<'a> {
+        Level::Top(&self.storage.tree)
+    }
+
+    /// Skips a hierarchy with a single leaf, whose box has been tested already.
+    fn descend<S: Simd>(&self, simd: S, level: Level<'a>, casters_only: bool) -> Entered<'a> {
+        match level.tree().leaf_count {
+            0 => Entered::Nothing,
+            1 => self.enter(simd, &level, 0, casters_only),
+            _ => Entered::Level(level),
+        }
+    }
+
+    /// What lies in one leaf of a level. Walks for shadows pass `casters_only`.
+    pub fn enter<S: Simd>(&self, simd: S, level: &Level<'a>, leaf: usize, casters_only: bool) -> Entered<'a> {
+        let next = match *level {
+            Level::Mesh(mesh) => return Entered::Patch(Patch { mesh, index: leaf }),
+            Level::Top(_) => {
+                let item = &self.storage.items[leaf];
+                let draw = &self.frame.draws[item.draw];
+                match &item.content {
+                    _ if casters_only && !draw.casts_shadow => return Entered::Nothing,
+                    Content::Rigid { body, world_from_body } => {
+                        Level::Body { body, world_from_body: *world_from_body, draw }
+                    }
+                    Content::Deformed { mesh, finish, posed } => {
+                        let deformation = self.frame.deformation(draw);
+                        let typical = posing::typical_transform(mesh, &deformation);
+                        let clusters = match posing::is_predictable(mesh, &deformation) {
+                            true => self.version(mesh, typical, || item.bounds),
+                            false => mesh.full(),
+                        };
+                        let posed = posed.get_or_init(|| pose(simd, mesh, clusters, &deformation, &self.storage.spare));
+                        let placed = Placed::new(mesh, clusters, finish, draw, typical);
+                        Level::Mesh(Placed { world_from_local: Affine3A::IDENTITY, shape: &posed.shape, ..placed })
+                    }
+                }
+            }
+            Level::Body { body, world_from_body, draw } => match &body.members[leaf] {
+                Member::Instance { parent_from_body, body } => {
+                    Level::Body { body, world_from_body: world_from_body * *parent_from_body, draw }
+                }
+                Member::Part { mesh, finish } => {
+                    let clusters = self.version(mesh, &world_from_body, || mesh.bounds.transformed(&world_from_body));
+                    Level::Mesh(Placed::new(mesh, clusters, finish, draw, &world_from_body))
+                }
+            },
+        };
+        match next {
+            Level::Mesh(mesh) if casters_only && !mesh.casts_shadow() => Entered::Nothing,
+            _ => self.descend(simd, next, casters_only),
+        }
+    }
+
+    fn version(&self, mesh: &'a Mesh, world_from_mesh: &Affine3A, world_bounds: impl FnOnce() -> Aabb) -> &'a Clusters {
+        let Some(lens) = self.detail.as_ref().filter(|_| mesh.has_simpler_versions()) else { return mesh.full() };
+        let m = world_from_mesh.matrix3;
+        let stretch = m.x_axis.length_squared().max(m.y_axis.length_squared()).max(m.z_axis.length_squared()).sqrt();
+        mesh.at_size(mesh.bounds.size().length() * stretch / lens.smallest_pixel(world_bounds()))
+    }
+}
+
+impl<'a> Level<'a> {
+    pub fn tree(&self) -> &'a Tree {
+        match self {
+            Self::Top(tree) => tree,
+            Self::Body { body, .. } => &body.tree,
+            Self::Mesh(mesh) => &mesh.shape.tree,
+        }
+    }
+
+    pub fn world_from_local(&self) -> &Affine3A {
+        match self {
+            Self::Top(_) => &Affine3A::IDENTITY,
+            Self::Body { world_from_body, .. } => world_from_body,
+            Self::Mesh(mesh) => &mesh.world_from_local,
+        }
+    }
+}
+
+impl<'a> Placed<'a> {
+    fn new(mesh: &Mesh, clusters: &'a Clusters, finish: &'a Finish, draw: &Draw, world_from_local: &Affine3A) -> Self {
+        Self {
+            world_from_local: *world_from_local,
+            clusters,
+            shape: &clusters.rest,
+            finish,
+            tint: draw.tint,
+            is_mirrored: world_from_local.matrix3.determinant() < 0.0,
+            is_closed: mesh.is_closed,
+        }
+    }
+
+    /// The material's alpha mode; a tint that fades an opaque material makes it blend.
+    pub fn alpha(&self) -> Alpha {
+        if self.tint.w < 1.0 { Alpha::Blend } else { self.finish.material.alpha }
+    }
+
+    pub fn transmits(&self) -> bool {
+        self.finish.material.transmission != Vec3::ZERO
+    }
+
+    /// Shadows are all or nothing, so whatever lets most light through casts none.
+    fn casts_shadow(&self) -> bool {
+        let material = &self.finish.material;
+        let opacity = if self.alpha() == Alpha::Blend { material.color.w * self.tint.w } else { 1.0 };
+        opacity >= 0.5 && material.transmission.max_element() < 0.5
+    }
+}
+
+impl<'a> Patch<'a> {
+    #[inline(always)]
+    pub fn cluster(&self) -> &'a Cluster {
+        &self.mesh.clusters.clusters[self.index]
+    }
+
+    /// Positions, then any normals, then any tangents.
+    #[inline(always)]
+    pub fn shape(&self) -> &'a [Plane] {
+        let stride = self.mesh.shape.planes_per_cluster;
+        &self.mesh.shape.planes[self.index * stride..][..stride]
+    }
+
+    #[inline(always)]
+    pub fn paint(&self) -> &'a [Plane] {
+        self.mesh.clusters.paint(self.index)
+    }
+}

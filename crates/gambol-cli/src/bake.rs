@@ -15,7 +15,7 @@ pub struct Args {
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// Frames a second to sample [default: the scene's own, or 30; a model's clips are copied]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = crate::input::rate)]
     fps: Option<f64>,
     /// Keep every frame as computed: remove no keys and compress no deforming meshes
     #[arg(long)]

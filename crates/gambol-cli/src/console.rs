@@ -35,7 +35,12 @@ pub fn finish(outcome: Outcome) -> ExitCode {
         Err(Failure::Output(error)) => report([format!("error: cannot write to standard output: {error}")]),
         Err(Failure::Input(error)) => report([error]),
     }
-    ExitCode::FAILURE
+    if crate::progress::is_interrupted() { crate::progress::INTERRUPTED.into() } else { ExitCode::FAILURE }
+}
+
+/// Exits with 2, for flags that are each well formed but do not go together.
+pub fn bad_usage(message: &str) -> ! {
+    clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, format!("{message}\n")).exit()
 }
 
 /// Writes a result to standard output, through a buffer.

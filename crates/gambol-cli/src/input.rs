@@ -99,3 +99,8 @@ fn assignment(text: &str) -> Result<(String, String), String> {
 pub fn seconds(text: &str) -> Result<f64, String> {
     text.parse().ok().filter(|time: &f64| time.is_finite() && *time >= 0.0).ok_or("give seconds, from 0".to_owned())
 }
+
+/// Parses a number of frames a second.
+pub fn rate(text: &str) -> Result<f64, String> {
+    text.parse().ok().filter(|rate: &f64| rate.is_finite() && *rate > 0.0).ok_or("give a number above 0".to_owned())
+}

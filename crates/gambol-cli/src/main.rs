@@ -4,10 +4,13 @@
 //! and progress and warnings to standard error.
 
 mod bake;
+mod batch;
 mod console;
 mod info;
 mod input;
 mod pose;
+mod progress;
+mod render;
 
 use std::process::ExitCode;
 
@@ -23,6 +26,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Render(render::Args),
     Bake(bake::Args),
     Info(info::Args),
     Pose(pose::Args),
@@ -30,6 +34,7 @@ enum Command {
 
 fn main() -> ExitCode {
     console::finish(match Cli::parse().command {
+        Command::Render(args) => render::run(&args),
         Command::Bake(args) => bake::run(&args),
         Command::Info(args) => info::run(&args),
         Command::Pose(args) => pose::run(&args),

@@ -18,6 +18,7 @@ mod obj;
 pub mod picture;
 pub mod rate;
 pub mod text;
+pub mod video;
 
 pub use files::Files;
 pub use model::{has_model_signature, parse_model, read_model};

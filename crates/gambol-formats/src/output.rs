@@ -36,6 +36,11 @@ impl Output {
         self.file.get_ref().path()
     }
 
+    /// A second, unbuffered handle to the file, for an encoder that keeps its writer.
+    pub fn handle(&self) -> Result<File, Diagnostic> {
+        self.file.get_ref().as_file().try_clone().map_err(|error| self.failure(&error))
+    }
+
     /// The message for a fault in writing this file.
     pub fn failure(&self, cause: &dyn std::fmt::Display) -> Diagnostic {
         failure(&self.path, cause)

@@ -11,11 +11,13 @@ mod math;
 mod motion;
 mod open;
 mod paths;
+mod render;
 mod retarget;
 mod scene;
 mod skinning;
 mod snapshot;
 mod stage;
+mod staging;
 mod summary;
 
 pub use bake::Bake;
@@ -24,6 +26,7 @@ pub use error::{Error, Message, Result};
 pub use math::{Bounds, Direction, EulerOrder, Normal, Point, Rotation, Transform, Vector};
 pub use motion::Ease;
 pub use open::OpenOptions;
+pub use render::{Background, Film, Framing, Picture, Quality, Render, Rendered};
 pub use scene::{
     Camera, Color, Curve, DisplayList, Field, Hit, Light, Material, MatrixMode, Model, NodeId, Pattern, RayCaster,
     Recorder, Scene, Shape, Space, Texture,

@@ -41,6 +41,12 @@ fn named() -> impl Iterator<Item = (&'static str, &'static str)> {
     NAMED.split(' ').filter_map(|entry| entry.split_once(':'))
 }
 
+/// `0xRRGGBB` from three or six digits.
+fn hexadecimal(digits: &str) -> Option<u32> {
+    let full: String = if digits.len() == 3 { digits.chars().flat_map(|c| [c, c]).collect() } else { digits.into() };
+    u32::from_str_radix(&full, 16).ok().filter(|_| full.len() == 6 && !full.starts_with('+'))
+}
+
 /// A call's name and arguments.
 fn call(piece: Piece<'_>) -> Option<(&str, Vec<Piece<'_>>)> {
     let (name, _) = piece.text.strip_suffix(')')?.split_once('(')?;
@@ -94,11 +100,8 @@ pub(super) fn read(piece: Piece<'_>, scope: &Scope, depth: usize) -> Lowered<[Ex
     }
     let by_name = || named().find(|(name, _)| name.eq_ignore_ascii_case(piece.text)).map(|(_, digits)| digits);
     if let Some(digits) = piece.text.strip_prefix('#').or_else(by_name) {
-        let full: String =
-            if digits.len() == 3 { digits.chars().flat_map(|c| [c, c]).collect() } else { digits.into() };
-        let rgb = u32::from_str_radix(&full, 16).ok().filter(|_| full.len() == 6 && !full.starts_with('+'));
         let fault = || piece.origin().error("a colour has 3 or 6 hexadecimal digits").with_help("opacity= is separate");
-        return Ok(from_hex(rgb.ok_or_else(fault)?).to_array().map(|part| f64::from(part).into()));
+        return Ok(from_hex(hexadecimal(digits).ok_or_else(fault)?).to_array().map(|part| f64::from(part).into()));
     }
     let grey = Expr::parse(piece.text, scope).map_err(|_| {
         let fault = piece.origin().error(format!("\"{}\" is not a colour", piece.text));
@@ -127,4 +130,20 @@ fn hsl(hue: &Expr, saturation: &Expr, lightness: &Expr) -> [Expr; 3] {
         let ramp = apply(Function::Min, &(sector.clone() - 3.0), Expr::from(9.0) - sector);
         lightness.clone() - reach.clone() * apply(Function::Max, &apply(Function::Min, &ramp, 1.0), -1.0)
     })
+}
+
+/// Reads a CSS colour name, or hexadecimal sRGB such as `#fa0` or `#ffaa00`.
+impl std::str::FromStr for crate::Color {
+    type Err = crate::Error;
+
+    fn from_str(text: &str) -> crate::Result<Self> {
+        let known = named().find(|(name, _)| name.eq_ignore_ascii_case(text));
+        let digits = known.map_or(text.strip_prefix('#').unwrap_or(text), |(_, digits)| digits);
+        hexadecimal(digits).map(Self::hex).ok_or_else(|| {
+            gambol_scene::Diagnostic::error(format!("\"{text}\" is not a colour"))
+                .with_help("write a name such as white, or sRGB such as \"#203040\"")
+                .suggesting(text, named().map(|(name, _)| name))
+                .into()
+        })
+    }
 }

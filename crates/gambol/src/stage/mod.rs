@@ -56,6 +56,9 @@ pub struct Stage {
     schedule: Schedule,
     simulations: usize,
     reads_previous: bool,
+    /// The index of the clip that plays.
+    clip: usize,
+    has_timeline: bool,
     duration: f64,
     rate: Option<f64>,
     messages: Vec<Message>,
@@ -112,6 +115,8 @@ impl Scene {
             lit: having(|node| node.light.is_some()),
             camera: script.camera.and_then(|id| hierarchy.index_of(id)),
             reads_previous: schedule.tasks.iter().any(|task| task.access.reads_previous),
+            clip: self.chosen_clip.unwrap_or(0),
+            has_timeline: script.seconds.is_some() || script.fps.is_some() || endless,
             duration: script.seconds.unwrap_or(end.unwrap_or(0.0).max(least)),
             rate: script.fps.or(clip.and_then(|clip| clip.rate)),
             messages: messages.into_iter().map(Message).collect(),
@@ -148,6 +153,25 @@ impl Stage {
     /// Warnings and notes from compiling it.
     pub fn messages(&self) -> &[Message] {
         &self.messages
+    }
+
+    pub(crate) fn clip(&self) -> Option<&gambol_scene::Clip> {
+        self.content.clips.get(self.clip)
+    }
+
+    /// Whether its length and rate are a scene's own, and not those of a clip's keys.
+    pub(crate) fn has_timeline(&self) -> bool {
+        self.has_timeline
+    }
+
+    /// A timeline's last frame ends at its length; a clip's last frame shows its last key.
+    pub(crate) fn frame_count(&self, rate: f64) -> u64 {
+        let frames = self.duration * rate;
+        if self.has_timeline {
+            (frames - 1e-3).ceil().max(1.0) as u64
+        } else {
+            ((frames + 0.02) as u64).saturating_add(1)
+        }
     }
 
     pub(crate) fn paths(&self) -> &Paths {

@@ -1,0 +1,61 @@
+//! Doing one job for each of many files, and going on past those that fail.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use crate::console::{self, Failure, Outcome, plain};
+use crate::progress;
+
+const NAME: &str = "{name}";
+
+/// Each input with its output.
+pub struct Batch(Vec<(PathBuf, PathBuf)>);
+
+impl Batch {
+    /// Exits with bad usage unless every input gets an output of its own.
+    pub fn new(inputs: &[PathBuf], pattern: &Path) -> Self {
+        let Some(pattern) = pattern.to_str().filter(|pattern| pattern.contains(NAME)) else {
+            console::bad_usage("with --each, the output must hold {name}, as in -o videos/{name}.mp4");
+        };
+        let output =
+            |input: &PathBuf| pattern.replace(NAME, &input.file_stem().unwrap_or_default().to_string_lossy()).into();
+        let jobs: Vec<(PathBuf, PathBuf)> = inputs.iter().map(|input| (input.clone(), output(input))).collect();
+        let mut taken = BTreeMap::new();
+        for (input, output) in &jobs {
+            if let Some(other) = taken.insert(output, input) {
+                let [other, input, output] = [other, input, output].map(|path| plain(&path.to_string_lossy()));
+                console::bad_usage(&format!("{other} and {input} would both be written to {output}"));
+            }
+        }
+        Self(jobs)
+    }
+
+    pub fn run(&self, job: impl Fn(&Path, &Path) -> Outcome) -> Outcome {
+        let mut failed = Vec::new();
+        for (input, output) in &self.0 {
+            match job(input, output) {
+                Err(Failure::Input(error)) if !progress::is_interrupted() => {
+                    console::report([error]);
+                    failed.push(plain(&input.to_string_lossy()));
+                }
+                other => drop(other?),
+            }
+        }
+        if failed.is_empty() {
+            return Ok(ExitCode::SUCCESS);
+        }
+        console::report([format!("error: {} of {} files failed: {}", failed.len(), self.0.len(), failed.join(", "))]);
+        Ok(ExitCode::FAILURE)
+    }
+}
+
+/// The fewest last parts of the paths that tell them apart.
+pub fn distinct_names(paths: &[PathBuf]) -> Vec<String> {
+    let tails = |parts: usize| -> Vec<String> {
+        let tail = |path: &PathBuf| path.iter().skip(path.iter().count().saturating_sub(parts)).collect::<PathBuf>();
+        paths.iter().map(|path| tail(path).to_string_lossy().into_owned()).collect()
+    };
+    let are_distinct = |names: &Vec<String>| names.iter().enumerate().all(|(k, name)| !names[..k].contains(name));
+    (1..8).map(tails).find(are_distinct).unwrap_or_else(|| tails(1))
+}

@@ -1,0 +1,185 @@
+//! `gambol render`: pictures and video.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use gambol::{Background, Framing, Quality, Render, Rendered, Stage};
+use serde_json::json;
+
+use crate::batch::{self, Batch};
+use crate::console::{self, Outcome};
+use crate::input::{Input, seconds};
+use crate::progress::Progress;
+
+const EXAMPLES: &str = "\
+Examples:
+  gambol render fox.glb --clip Run -o fox.mp4
+  gambol render walk.bvh --sheet 4x3 -o walk.png
+  gambol render hero.glb walk.bvh --background transparent -o frames/%04d.png
+  gambol render --compare real.bvh generated.npy -o both.mp4
+  gambol render --each takes/*.bvh -o videos/{name}.mp4";
+
+/// Render a video, a picture or a contact sheet
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// .mp4, .gif, .apng, .png (one frame) or DIR/%04d.png; with ffmpeg also .webm, .mov, .mkv and more
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// The picture's size in pixels
+    #[arg(long, value_name = "WxH", default_value = "1280x720", value_parser = pair)]
+    size: (u32, u32),
+    /// Frames a second; frame k is at k/N seconds [default: the clip's own, or 30]
+    #[arg(long, value_name = "N", value_parser = crate::input::rate)]
+    fps: Option<f64>,
+    /// Only frames A up to, but not including, B
+    #[arg(long, value_name = "A..B", value_parser = range)]
+    frames: Option<Range<u64>>,
+    /// The moment that a single .png shows, in seconds
+    #[arg(long, value_name = "T", value_parser = seconds, conflicts_with_all = ["frames", "sheet"], allow_negative_numbers = true)]
+    time: Option<f64>,
+    /// A contact sheet: one .png with a grid of moments, such as 4x3
+    #[arg(long, value_name = "COLUMNSxROWS", value_parser = pair)]
+    sheet: Option<(u32, u32)>,
+    /// follow, fixed, turntable, or the name of a camera in the file [default: the file's, or else automatic]
+    #[arg(long, value_name = "CAMERA")]
+    camera: Option<String>,
+    /// A colour, such as white or "#203040", or transparent
+    #[arg(long, value_name = "COLOR", value_parser = background)]
+    background: Option<Background>,
+    /// Draw the bones, through faded meshes
+    #[arg(long)]
+    skeleton: bool,
+    /// Add no floor, backdrop or shadow
+    #[arg(long)]
+    plain: bool,
+    /// With high, shadows, reflections and refractions are ray-traced
+    #[arg(long, value_name = "LEVEL", default_value = "standard")]
+    quality: Level,
+    /// Show the inputs side by side, with captions
+    #[arg(long, conflicts_with = "each")]
+    compare: bool,
+    /// Render each input on its own, to the output with {name} replaced; go on past a bad file
+    #[arg(long)]
+    each: bool,
+    /// With --compare or --each, put each input's motion on this character
+    #[arg(long, value_name = "CHARACTER")]
+    on: Option<PathBuf>,
+    /// How many threads to use; the pixels are the same with any number [default: all cores]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// Print the time a frame took, as a line of JSON
+    #[arg(long)]
+    stats: bool,
+    #[command(flatten)]
+    input: Input,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Level {
+    Standard,
+    High,
+}
+
+pub fn run(args: &Args) -> Outcome {
+    if args.on.is_some() && !args.each && !args.compare {
+        console::bad_usage("--on goes with --compare or --each; for one motion, write the character before it");
+    }
+    let paths = &args.input.paths;
+    if args.each {
+        let batch = Batch::new(paths, &args.output);
+        return batch.run(|input, output| {
+            let stage = args.stage(&args.with_character(input))?;
+            args.finish(&args.settings(Progress::new(output)).write(&stage, output)?)
+        });
+    }
+    let rendered = if args.compare {
+        let stages = paths.iter().map(|path| args.stage(&args.with_character(path))).collect::<Result<Vec<_>, _>>()?;
+        let captions = batch::distinct_names(paths);
+        let panels: Vec<(&str, &Stage)> = captions.iter().map(String::as_str).zip(&stages).collect();
+        args.settings(Progress::new(&args.output)).compare(&panels, &args.output)?
+    } else {
+        let stage = args.stage(paths)?;
+        args.settings(Progress::new(&args.output)).write(&stage, &args.output)?
+    };
+    args.finish(&rendered)
+}
+
+impl Args {
+    fn with_character(&self, motion: &Path) -> Vec<PathBuf> {
+        self.on.iter().cloned().chain([motion.to_owned()]).collect()
+    }
+
+    fn framing(&self) -> Option<Framing> {
+        match self.camera.as_deref()? {
+            "follow" => Some(Framing::Follow),
+            "fixed" => Some(Framing::Fixed),
+            "turntable" => Some(Framing::Turntable),
+            _ => None,
+        }
+    }
+
+    fn stage(&self, paths: &[PathBuf]) -> gambol::Result<Stage> {
+        let mut scene = self.input.open_paths(paths)?;
+        if let (Some(name), None) = (&self.camera, self.framing()) {
+            scene.select_camera(name)?;
+        }
+        let stage = scene.compile()?;
+        console::report(stage.messages());
+        Ok(stage)
+    }
+
+    fn settings(&self, progress: Progress) -> Render {
+        let mut render = Render::new().size(self.size.0, self.size.1).plain(self.plain).skeleton(self.skeleton);
+        render = render.on_progress(move |done, total| progress.report(done, total)).quality(match self.quality {
+            Level::Standard => Quality::Standard,
+            Level::High => Quality::High,
+        });
+        render = self.fps.into_iter().fold(render, Render::fps);
+        render = self.frames.clone().into_iter().fold(render, Render::frames);
+        render = self.time.into_iter().fold(render, Render::time);
+        render = self.sheet.into_iter().fold(render, |render, (columns, rows)| render.sheet(columns, rows));
+        render = self.framing().into_iter().fold(render, Render::camera);
+        render = self.background.into_iter().fold(render, Render::background);
+        self.threads.map(usize::from).into_iter().fold(render, Render::threads)
+    }
+
+    fn finish(&self, rendered: &Rendered) -> Outcome {
+        console::report(rendered.messages());
+        if self.stats {
+            let each =
+                |time: std::time::Duration| json!((time.as_secs_f64() * 1e6 / rendered.frames() as f64).round() / 1e3);
+            let [animate, draw, write] =
+                [rendered.animate_time(), rendered.draw_time(), rendered.write_time()].map(each);
+            let times = format!("\"animate\": {animate}, \"draw\": {draw}, \"write\": {write}");
+            console::print(format!("{{\"frames\": {}, \"ms_per_frame\": {{{times}}}}}", rendered.frames()))?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+pub fn pair(text: &str) -> Result<(u32, u32), String> {
+    let number = |text: &str| text.trim().parse().ok().filter(|&number| number > 0);
+    let parsed = text.split_once(['x', 'X', '×']).and_then(|(a, b)| Some((number(a)?, number(b)?)));
+    parsed.ok_or("write two whole numbers above 0, with an x between them".to_owned())
+}
+
+fn range(text: &str) -> Result<Range<u64>, String> {
+    let (first, end) = text.split_once("..").ok_or("write it as A..B, such as 0..30")?;
+    let number = |text: &str| {
+        text.parse::<u64>().map_err(|_| format!("\"{text}\" is not a frame number; write it as A..B, such as 0..30"))
+    };
+    let range = if first.is_empty() { 0 } else { number(first)? }..number(end)?;
+    if range.is_empty() { Err("the range leaves out B, so B must be greater than A".to_owned()) } else { Ok(range) }
+}
+
+pub fn background(text: &str) -> Result<Background, String> {
+    match text {
+        "transparent" | "none" => Ok(Background::Transparent),
+        color => color.parse().map(Background::Color).map_err(|error: gambol::Error| {
+            let message = &error.messages()[0];
+            message.help().map_or(message.text().to_owned(), |help| format!("{}; {help}", message.text()))
+        }),
+    }
+}

@@ -1,0 +1,105 @@
+//! Other containers, by piping raw frames to the ffmpeg on the user's PATH.
+
+use std::fs::File;
+use std::io::{ErrorKind, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use gambol_scene::Diagnostic;
+
+use super::{Reel, Sink, fraction};
+use crate::output::Output;
+
+/// MP4 comes this way only in a build without the `mp4` feature.
+pub const CONTAINERS: [&str; 8] = ["mp4", "webm", "mov", "mkv", "avi", "m4v", "ogv", "webp"];
+
+pub fn holds_transparency(container: &str) -> bool {
+    matches!(container, "webm" | "mov" | "webp")
+}
+
+fn settings(container: &str, is_transparent: bool) -> &'static str {
+    match (container, is_transparent) {
+        ("webp", _) => "-loop 0 -quality 90",
+        ("mov", true) => "-c:v png",
+        ("webm", true) => "-c:v libvpx-vp9 -crf 24 -b:v 0 -pix_fmt yuva420p -colorspace smpte170m",
+        ("webm", false) => "-crf 24 -b:v 0 -pix_fmt yuv420p -colorspace smpte170m",
+        ("avi", _) => "-q:v 2 -pix_fmt yuv420p",
+        ("ogv", _) => "-q:v 9 -pix_fmt yuv420p",
+        _ => "-crf 18 -pix_fmt yuv420p -colorspace smpte170m -color_primaries bt709 -color_trc iec61966-2-1",
+    }
+}
+
+/// Stops ffmpeg if the video is abandoned.
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        // Both fail harmlessly if it has ended already.
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+pub struct Pipe {
+    process: Running,
+    log: File,
+    output: Output,
+}
+
+impl Pipe {
+    pub fn new(container: &str, path: &Path, inputs: &[PathBuf], reel: &Reel) -> Result<Self, Diagnostic> {
+        let output = Output::create(path, inputs)?;
+        let log = tempfile::tempfile().map_err(|error| output.failure(&error))?;
+        let (frames, seconds) = fraction(reel.rate, 90_000);
+        // The prefix keeps any name from being read as an option or a protocol.
+        let mut target = std::ffi::OsString::from("file:");
+        target.push(output.temporary_path());
+        let started = Command::new("ffmpeg")
+            .args("-y -loglevel error -f rawvideo -pixel_format rgba".split(' '))
+            .args([
+                "-video_size",
+                &format!("{}x{}", reel.width, reel.height),
+                "-framerate",
+                &format!("{frames}/{seconds}"),
+            ])
+            .args(["-i", "-"])
+            .args(settings(container, reel.is_transparent).split(' '))
+            .arg(target)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(log.try_clone().map_err(|error| output.failure(&error))?)
+            .spawn();
+        let process = Running(started.map_err(|error| {
+            match error.kind() {
+                ErrorKind::NotFound => {
+                    Diagnostic::error(format!("writing .{container} needs ffmpeg, which is not on PATH"))
+                        .in_file(path)
+                        .with_help("install ffmpeg, or write one of the built-in formats, such as .gif or .apng")
+                }
+                _ => output.failure(&format!("ffmpeg did not start: {error}")),
+            }
+        })?);
+        Ok(Self { process, log, output })
+    }
+
+    /// Closes ffmpeg's input and waits for it to end.
+    fn wait(&mut self) -> Result<(), Diagnostic> {
+        let status = self.process.0.wait().map_err(|error| self.output.failure(&error))?;
+        let mut log = Vec::new();
+        self.log.rewind().and_then(|()| self.log.read_to_end(&mut log)).map_err(|error| self.output.failure(&error))?;
+        let said = String::from_utf8_lossy(&log).lines().next().map_or(status.to_string(), str::to_owned);
+        if status.success() { Ok(()) } else { Err(self.output.failure(&format!("ffmpeg failed: {said}"))) }
+    }
+}
+
+impl Sink for Pipe {
+    fn push(&mut self, packed: Vec<u8>) -> Result<(), Diagnostic> {
+        let written =
+            self.process.0.stdin.as_mut().map_or(Err(ErrorKind::BrokenPipe.into()), |pipe| pipe.write_all(&packed));
+        written.or_else(|error| self.wait().and(Err(self.output.failure(&error))))
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<(), Diagnostic> {
+        self.wait()?;
+        self.output.commit()
+    }
+}

@@ -1,0 +1,209 @@
+//! From a film to a file: choosing the frames, and overlapping their drawing with their encoding.
+//!
+//! Only a few frames are in memory at once, however long the video is.
+
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use gambol_formats::video::{Format, Reel, Sink};
+use gambol_scene::Diagnostic;
+use rayon::prelude::*;
+
+use super::caption::{self, Corner};
+use super::film::{self, Film};
+use super::picture::Grid;
+use super::{Background, Picture, Render};
+use crate::{Message, Result, Stage};
+
+const MOST_FRAMES: u64 = 10_000_000;
+/// Frames that wait to be packed take at most this much memory, unless one alone is larger.
+const BATCH_BYTES: usize = 64 << 20;
+
+/// What a render did.
+#[derive(Clone, Debug)]
+pub struct Rendered {
+    frames: u64,
+    animating: Duration,
+    drawing: Duration,
+    writing: Duration,
+    messages: Vec<Message>,
+}
+
+impl Rendered {
+    /// How many moments were drawn.
+    pub fn frames(&self) -> u64 {
+        self.frames
+    }
+
+    /// The wall time spent posing and simulating.
+    pub fn animate_time(&self) -> Duration {
+        self.animating
+    }
+
+    /// The wall time spent drawing.
+    pub fn draw_time(&self) -> Duration {
+        self.drawing
+    }
+
+    /// The wall time spent encoding and writing, where that held up the rest.
+    pub fn write_time(&self) -> Duration {
+        self.writing
+    }
+
+    /// Warnings, and notes of what staging assumed.
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+}
+
+pub(super) fn write(render: &Render, stages: &[(&str, &Stage)], path: &Path) -> Result<Rendered> {
+    let format = Format::of(path)?;
+    check_request(render, &format).map_err(|fault| fault.in_file(path))?;
+    let inputs: Vec<PathBuf> = stages.iter().flat_map(|(_, stage)| stage.inputs.iter().cloned()).collect();
+    gambol_formats::output::check_destination(path, &inputs)?;
+
+    let mut messages = Vec::new();
+    let mut size = render.size;
+    if format.needs_even_size() && (size.0 % 2 == 1 || size.1 % 2 == 1) {
+        size = (size.0.next_multiple_of(2), size.1.next_multiple_of(2));
+        messages.push(Message(Diagnostic::warning(format!(
+            "this video needs an even size, so it is {}x{}",
+            size.0, size.1
+        ))));
+    }
+    let sheet = render.sheet.map(|(columns, rows)| Grid { columns, rows, size });
+    sheet.iter().try_for_each(film::check_cells)?;
+    let mut film = Film::new(render, stages, sheet.map_or(size, |sheet| sheet.cell()), format.fastest_rate())?;
+    messages.append(&mut film.messages);
+
+    let whole = if format == Format::Png && sheet.is_none() { 0..1 } else { 0..film.frame_count() };
+    let frames = render.frames.clone().unwrap_or(whole);
+    if frames.is_empty() || frames.end - frames.start > MOST_FRAMES {
+        let fault = format!(
+            "frames {}..{} cannot be rendered: a range holds from 1 to {MOST_FRAMES}",
+            frames.start, frames.end
+        );
+        return Err(Diagnostic::error(fault).into());
+    }
+    let (count, rate) = (film.frame_count(), film.fps());
+    if frames.end > count || render.time.is_some_and(|time| time > count as f64 / rate) {
+        let seconds = stages.iter().map(|(_, stage)| stage.duration()).fold(0.0, f64::max);
+        messages.push(Message(Diagnostic::warning(format!(
+            "that goes past the end, at {seconds:.3} s and frame {}",
+            count - 1
+        ))));
+    }
+    let is_transparent = render.wishes.background == Some(Background::Transparent);
+    let reel = Reel { width: size.0 as usize, height: size.1 as usize, rate, frames, is_transparent };
+    let sink = format.create(path, &inputs, &reel)?;
+
+    let (pool, start) = (film.pool(), Instant::now());
+    let mut job = Job { render, film, format, reel, done: 0, drawing: Duration::ZERO };
+    film::on(pool.as_deref(), || match sheet {
+        Some(sheet) => job.write_sheet(sheet, sink),
+        None => job.write_frames(sink),
+    })?;
+    messages.extend(job.film.empty_panels());
+    let (animating, writing) = (job.film.animating, start.elapsed().saturating_sub(job.drawing));
+    Ok(Rendered { frames: job.done, animating, drawing: job.drawing.saturating_sub(animating), writing, messages })
+}
+
+/// Refuses settings that the format would have to ignore.
+fn check_request(render: &Render, format: &Format) -> std::result::Result<(), Diagnostic> {
+    film::check_size(render.size)?;
+    let is_single = *format == Format::Png;
+    let several = render.frames.as_ref().is_some_and(|frames| frames.end.saturating_sub(frames.start) > 1);
+    let (fault, help) = if render.time.is_some_and(|time| !(time.is_finite() && time >= 0.0)) {
+        ("the time must be a number of seconds from 0", "leave it out for the start")
+    } else if render.time.is_some() && (!is_single || render.sheet.is_some() || render.frames.is_some()) {
+        ("a time chooses the moment for a single .png", "to render part of a video or a sheet, give a range of frames")
+    } else if render.sheet.is_some() && !is_single {
+        ("a contact sheet is a single picture", "write it to a .png")
+    } else if is_single && several && render.sheet.is_none() {
+        (
+            "a .png holds one frame, and the range has more",
+            "for a file a frame, write to a name such as frames/%04d.png",
+        )
+    } else if render.wishes.background == Some(Background::Transparent) && !format.holds_transparency() {
+        ("this format cannot hold a transparent background", "use .png, .apng or .gif; or, with ffmpeg, .webm or .mov")
+    } else if render.fps.is_some_and(|fps| fps > format.fastest_rate()) {
+        ("a GIF cannot play faster than 50 frames a second", "lower the rate, or use .mp4 or .apng")
+    } else {
+        return Ok(());
+    };
+    Err(Diagnostic::error(fault).with_help(help))
+}
+
+struct Job<'a> {
+    render: &'a Render,
+    film: Film<'a>,
+    format: Format,
+    reel: Reel,
+    done: u64,
+    /// With the animating.
+    drawing: Duration,
+}
+
+impl Job<'_> {
+    fn draw(&mut self, time: f64, picture: &mut Picture, total: u64) -> Result<()> {
+        let start = Instant::now();
+        self.film.draw(time, picture)?;
+        self.drawing += start.elapsed();
+        self.done += 1;
+        match &self.render.progress {
+            Some(progress) if !progress(self.done, total) => {
+                Err(Diagnostic::error("stopped; nothing was written").into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn write_sheet(&mut self, sheet: Grid, mut sink: Box<dyn Sink>) -> Result<()> {
+        let (mut picture, mut cell) = (Picture::new(sheet.size), Picture::new(sheet.cell()));
+        picture.pixels.fill(Grid::LINE_COLOR);
+        let (cells, first, last) =
+            (sheet.columns * sheet.rows, self.reel.frames.start as f64, (self.reel.frames.end - 1) as f64);
+        for index in 0..cells {
+            let time = (first + (last - first) * f64::from(index) / f64::from((cells - 1).max(1))) / self.reel.rate;
+            self.draw(time, &mut cell, cells.into())?;
+            caption::write(&mut cell, &format!("{time:.2} s"), Corner::BottomLeft);
+            picture.paste(&cell, sheet.corner(index as usize));
+        }
+        sink.push(self.format.pack(&self.reel, &picture.pixels))?;
+        Ok(sink.finish()?)
+    }
+
+    /// Every thread draws each frame, then each packs one of a batch; the sink works beside them.
+    fn write_frames(&mut self, mut sink: Box<dyn Sink>) -> Result<()> {
+        let (mut frames, size) = (self.reel.frames.clone(), (self.reel.width as u32, self.reel.height as u32));
+        let total = frames.end - frames.start;
+        let batch = rayon::current_num_threads()
+            .min(BATCH_BYTES / (4 * self.reel.width * self.reel.height))
+            .min(total as usize)
+            .max(1);
+        let mut pictures = vec![Picture::new(size); batch];
+        let sink = std::thread::scope(|scope| {
+            let (sender, receiver) = mpsc::sync_channel(2 * batch);
+            let writer =
+                scope.spawn(move || receiver.into_iter().try_for_each(|packed| sink.push(packed)).map(|()| sink));
+            while !frames.is_empty() {
+                let mut drawn = 0;
+                for (picture, frame) in pictures.iter_mut().zip(&mut frames) {
+                    self.draw(self.render.time.unwrap_or(frame as f64 / self.reel.rate), picture, total)?;
+                    drawn += 1;
+                }
+                let (format, reel) = (&self.format, &self.reel);
+                let packed: Vec<Vec<u8>> =
+                    pictures[..drawn].par_iter().map(|picture| format.pack(reel, &picture.pixels)).collect();
+                // The writer hangs up only when it has failed, and it says why below.
+                if packed.into_iter().any(|packed| sender.send(packed).is_err()) {
+                    break;
+                }
+            }
+            drop(sender);
+            Result::Ok(writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)
+        })?;
+        Ok(sink.finish()?)
+    }
+}

@@ -16,6 +16,9 @@ pub struct Args {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// Say what drives the node with this name or path
+    #[arg(long, value_name = "PATH")]
+    why: Option<String>,
     #[command(flatten)]
     input: Input,
 }
@@ -24,6 +27,11 @@ pub fn run(args: &Args) -> Outcome {
     let scene = args.input.open()?;
     let stage = scene.compile()?;
     console::report(stage.messages());
+    if let Some(path) = &args.why {
+        let lines: Vec<String> = stage.why(path)?.lines().map(plain).collect();
+        console::print(if args.json { json!({ "why": lines }).to_string() } else { lines.join("\n") })?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let (summary, bounds) = (scene.summary(), stage.player()?.bounds());
     if args.json {
         let mut report = as_json(&summary);

@@ -6,6 +6,7 @@
 mod bake;
 mod batch;
 mod console;
+mod example;
 mod info;
 mod input;
 mod pose;
@@ -28,6 +29,7 @@ struct Cli {
 enum Command {
     Render(render::Args),
     Bake(bake::Args),
+    Example(example::Args),
     Info(info::Args),
     Pose(pose::Args),
 }
@@ -36,6 +38,7 @@ fn main() -> ExitCode {
     console::finish(match Cli::parse().command {
         Command::Render(args) => render::run(&args),
         Command::Bake(args) => bake::run(&args),
+        Command::Example(args) => example::run(&args),
         Command::Info(args) => info::run(&args),
         Command::Pose(args) => pose::run(&args),
     })

@@ -24,7 +24,7 @@ pub use bake::Bake;
 pub use capture::JointPositions;
 pub use error::{Error, Message, Result};
 pub use math::{Bounds, Direction, EulerOrder, Normal, Point, Rotation, Transform, Vector};
-pub use motion::Ease;
+pub use motion::{Ease, Formula, Freedom, Gaze, Keys, Kinematics, Motion, Timeline};
 pub use open::OpenOptions;
 pub use render::{Background, Film, Framing, Picture, Quality, Render, Rendered};
 pub use scene::{

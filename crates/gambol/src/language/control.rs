@@ -5,7 +5,7 @@ use gambol_scene::Diagnostic;
 use super::context::{Handler, MAX_STATEMENTS};
 use super::scope::Meaning;
 use super::{Block, Context, Entry, Literal, Lowered, Statement, Value};
-use crate::stage::Origin;
+use crate::stage::{Origin, check_name};
 
 pub(super) const WORDS: [&str; 6] = ["let", "repeat", "for", "if", "else", "include"];
 const MAX_COUNT: usize = 1_000_000;
@@ -39,20 +39,6 @@ pub(super) fn run(cx: &mut Context, block: &mut Block, s: &Statement, handler: &
         _ => return Ok(false),
     }
     Ok(true)
-}
-
-/// Refuses a name that an expression could not use.
-pub(super) fn check_name(name: &str, origin: &Origin) -> Lowered<()> {
-    let plain = name.starts_with(|c: char| !c.is_numeric()) && name.chars().all(|c| c.is_alphanumeric() || c == '_');
-    match name {
-        "t" | "pi" | "tau" | "and" | "or" | "not" | "true" | "false" => {
-            Err(origin.error(format!("\"{name}\" already has a meaning in expressions")))
-        }
-        _ if plain => Ok(()),
-        _ => Err(origin
-            .error(format!("\"{name}\" cannot be the name of a variable"))
-            .with_help("use letters, digits and _, since in an expression - subtracts")),
-    }
 }
 
 /// The value of `name=value`, or the one that the user set in its place if this is the top of a file.

@@ -1,11 +1,9 @@
 //! `import`, which copies a model's nodes into the scene; `node`, which reopens one; and `play`.
 
-use std::collections::HashMap;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use gambol_scene::expr::Expr;
-use gambol_scene::{Clip, Diagnostic, Graph, Node, NodeId, Skin, Track};
+use gambol_scene::{Clip, Diagnostic, Graph, NodeId, Track};
 
 use super::{Block, Context, Keyword, Lowered, Statement};
 use crate::OpenOptions;
@@ -47,20 +45,8 @@ fn import(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
 
 /// Copies a file's nodes below a node, sharing its meshes, and gives its clips for the copies.
 fn graft(graph: &mut Graph, root: NodeId, file: &gambol_scene::Scene) -> Vec<Clip> {
-    let mut copies = HashMap::with_capacity(file.graph.len());
-    for (id, node) in file.graph.iter() {
-        let parent = file.graph.parent(id).map_or(root, |parent| copies[&parent]);
-        copies.insert(id, graph.add(Some(parent), Node { skin: None, ..node.clone() }));
-    }
-    let mut skins = HashMap::new();
-    for (id, skin) in file.graph.iter().filter_map(|(id, node)| Some((id, node.skin.as_ref()?))) {
-        let joints = skin.joints.iter().map(|joint| copies.get(joint).copied().unwrap_or(root));
-        let copy = skins
-            .entry(Arc::as_ptr(skin))
-            .or_insert_with(|| Arc::new(Skin { joints: joints.collect(), ..(**skin).clone() }));
-        graph[copies[&id]].skin = Some(copy.clone());
-    }
-    let track = |track: &Track| Some(Track { node: *copies.get(&track.node)?, ..track.clone() });
+    let copies = graph.graft(Some(root), &file.graph);
+    let track = |track: &Track| Some(Track { node: (*copies.get(track.node.slot())?)?, ..track.clone() });
     file.clips
         .iter()
         .map(|clip| Clip { tracks: clip.tracks.iter().filter_map(track).collect(), ..clip.clone() })

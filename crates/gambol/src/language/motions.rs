@@ -4,12 +4,12 @@ use gambol_scene::Diagnostic;
 use gambol_scene::expr::{Expr, Scope as _, Type};
 use glam::{DVec3, Vec3};
 
-use super::control::{check_name, settable};
+use super::control::settable;
 use super::transforms::keys;
 use super::values::constant;
 use super::{Block, Context, Keyword, Lowered, Statement, Value};
 use crate::motion::{Dof, Handover, LookAt};
-use crate::stage::{MAX_FPS, MAX_SECONDS, MAX_TICK_RATE, Variable};
+use crate::stage::{MAX_FPS, MAX_SECONDS, MAX_TICK_RATE, Variable, check_name};
 
 pub(super) const KEYWORDS: &[Keyword] = &[
     ("timeline", timeline),

@@ -8,10 +8,10 @@ use gambol_scene::{Diagnostic, Graph, Instance, Material, Model, NodeId};
 use glam::Affine3A;
 
 use super::context::Handler;
-use super::control::check_name;
 use super::scope::Meaning;
 use super::{Arguments, Block, Context, Entry, Keyword, Lowered, Scope, Statement, Value};
 use crate::motion::{Base, Step};
+use crate::stage::check_name;
 
 pub(super) const KEYWORDS: &[Keyword] = &[("define", define), ("use", instantiate)];
 

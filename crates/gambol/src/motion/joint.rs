@@ -37,7 +37,11 @@ impl Dof {
 
     /// Its value at a moment, within its limits.
     pub(crate) fn at(&self, inputs: &[f64]) -> f64 {
-        self.value.eval(inputs).clamp(self.limits[0], self.limits[1])
+        self.limited(self.value.eval(inputs))
+    }
+
+    pub(crate) fn limited(&self, value: f64) -> f64 {
+        value.clamp(self.limits[0], self.limits[1])
     }
 }
 

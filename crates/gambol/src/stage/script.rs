@@ -60,6 +60,20 @@ pub(crate) struct Variable {
     pub(crate) origin: Origin,
 }
 
+/// Refuses a name that an expression could not use.
+pub(crate) fn check_name(name: &str, origin: &Origin) -> Result<(), Diagnostic> {
+    let plain = name.starts_with(|c: char| !c.is_numeric()) && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    match name {
+        "t" | "pi" | "tau" | "and" | "or" | "not" | "true" | "false" => {
+            Err(origin.error(format!("\"{name}\" already has a meaning in expressions")))
+        }
+        _ if plain => Ok(()),
+        _ => Err(origin
+            .error(format!("\"{name}\" cannot be the name of a variable"))
+            .with_help("use letters, digits and _, since in an expression - subtracts")),
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Cut {
     pub(crate) time: f64,

@@ -158,7 +158,9 @@ impl Motion {
 
 impl Move {
     fn compile(&self, script: &Script, front: Vec3) -> Result<Step> {
-        let triple = |[x, y, z]: &[Formula; 3]| -> Result<_> { Ok([x.compile(script)?, y.compile(script)?, z.compile(script)?]) };
+        let triple = |[x, y, z]: &[Formula; 3]| -> Result<_> {
+            Ok([x.compile(script)?, y.compile(script)?, z.compile(script)?])
+        };
         let wide = |vector: &Vector| -> DVec3 { vector.glam().as_dvec3() };
         Ok(match self {
             Self::Translate(parts) => Step::Translate(triple(parts)?),
@@ -167,9 +169,11 @@ impl Move {
             Self::KeyedTranslate(keys) => Step::KeyedTranslate(keys.compile(wide)?),
             Self::KeyedRotate(keys) => Step::KeyedRotate(keys.compile(|turn| turn.glam().as_dquat().normalize())?),
             Self::KeyedScale(keys) => Step::KeyedScale(keys.compile(wide)?),
-            Self::Travel(curve, progress, turn) => {
-                Step::Travel { curve: curve.clone(), progress: progress.compile(script)?, forward: turn.then_some(front) }
-            }
+            Self::Travel(curve, progress, turn) => Step::Travel {
+                curve: curve.clone(),
+                progress: progress.compile(script)?,
+                forward: turn.then_some(front),
+            },
         })
     }
 }
@@ -215,7 +219,8 @@ impl Scene {
     /// Keeps a node turned towards something.
     pub fn look_at(&mut self, node: NodeId, gaze: Gaze) -> Result<()> {
         let (node, target) = (self.resolve(node)?, gaze.target.map(|target| self.resolve(target)).transpose()?);
-        let (point, forward) = (gaze.point.to_array().map(|part| f64::from(part).into()), gaze.forward.map(Direction::glam));
+        let (point, forward) =
+            (gaze.point.to_array().map(|part| f64::from(part).into()), gaze.forward.map(Direction::glam));
         let look = LookAt { node, target: target.map(Into::into), point, forward, up: gaze.up.glam() };
         self.script.add(Some(node), Origin::default(), look);
         Ok(())

@@ -249,6 +249,7 @@ impl<'s> Arguments<'s> {
         let keyword = &self.statement.keyword;
         let listed = || match self.asked.len() {
             0 => format!("{keyword} takes no keys"),
+            13.. => format!("its keys include {}", self.asked[..12].join(", ")),
             _ => format!("its keys are {}", self.asked.join(", ")),
         };
         let Some((key, origin)) = &entry.key else {

@@ -56,6 +56,15 @@ pub(super) fn screen(text: &str) -> Result<String, Vec<Slip>> {
                 after_block = follows_block;
                 1
             }
+            '=' if rest[1..]
+                .trim_start_matches([' ', '\t'])
+                .chars()
+                .next()
+                .is_none_or(|next| "\r\n;{}=".contains(next)) =>
+            {
+                slips.push(slip(at..at + 1, "there is no value after =", "write one; a condition goes in quotes"));
+                1
+            }
             ';' | '=' | '\\' | '\u{feff}' => first.len_utf8(),
             _ if first.is_whitespace() => first.len_utf8(),
             '#' if rest[1..].starts_with([' ', '\n', '\r']) => {
@@ -129,6 +138,9 @@ fn judge(word: &str) -> Option<(String, String)> {
     Some(match word {
         "#true" | "#false" | "#null" | "#inf" | "#-inf" | "#nan" => return None,
         "true" | "false" | "null" | "inf" | "-inf" | "nan" => (format!("{word} needs a #"), format!("write #{word}")),
+        "+" | "-" | "*" | "/" | "%" | "^" | "<" | ">" => {
+            ("a formula with spaces must be in quotes".into(), format!("quote all of it, as in \"a {word} b\""))
+        }
         _ if word.starts_with('#') => quote("a colour"),
         _ if word.starts_with('\'') => {
             ("text goes in double quotes".into(), format!("write {}", word.replace('\'', "\"")))

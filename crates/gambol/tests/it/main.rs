@@ -2,3 +2,5 @@
 
 mod editing;
 mod group_text;
+mod language;
+mod samples;

@@ -1,0 +1,57 @@
+//! Every example, and every snippet of the scene language in the documentation, compiles and plays.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use gambol::{Player, Scene};
+
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
+    let paths = fs::read_dir(root().join(folder)).unwrap().map(|entry| entry.unwrap().path());
+    let mut paths: Vec<PathBuf> = paths.filter(|path| path.extension().is_some_and(|it| it == extension)).collect();
+    paths.sort();
+    paths
+}
+
+/// The bits of every transform, and of the bounds, which take in what deforms.
+fn bits(player: &Player<'_>) -> Vec<u32> {
+    let transforms = player.nodes().flat_map(|node| node.transform().to_columns()).flatten();
+    let corners = player.bounds().into_iter().flat_map(|bounds| [bounds.min(), bounds.max()]);
+    transforms.chain(corners.flat_map(|corner| corner.to_array())).map(f32::to_bits).collect()
+}
+
+#[test]
+fn seeking_equals_playing_in_every_example() {
+    // Past the first checkpoint, and between two ticks.
+    const TIME: f64 = 1.12;
+    for path in files("examples", "kdl") {
+        let stage = Scene::open(&path).unwrap().compile().unwrap();
+        let (mut playing, mut seeking) = (stage.player().unwrap(), stage.player().unwrap());
+        (0..=28).for_each(|frame| playing.seek(f64::from(frame) / 25.0).unwrap());
+        [TIME + 0.1, 0.05, TIME].into_iter().for_each(|time| seeking.seek(time).unwrap());
+        assert!(bits(&playing) == bits(&seeking), "{}", path.display());
+    }
+}
+
+#[test]
+fn every_snippet_compiles() {
+    let (mut faults, mut snippets) = (Vec::new(), 0);
+    for page in [files("docs", "md"), files("", "md")].concat() {
+        for fenced in fs::read_to_string(&page).unwrap().split("```kdl").skip(1) {
+            let body = fenced.split("```").next().unwrap();
+            let version = if body.lines().any(|line| line.starts_with("gambol ")) { "" } else { "gambol 1" };
+            let outcome =
+                Scene::parse(&format!("{version}{body}")).and_then(|scene| scene.compile()?.player().map(drop));
+            // A snippet may name a file that its reader is to supply. Any other fault counts.
+            let names_a_file = |text: &str| text.strip_prefix("cannot find ").is_some_and(|name| body.contains(name));
+            let messages = outcome.as_ref().err().map(|error| error.messages()).unwrap_or_default();
+            let counted = messages.iter().filter(|message| !names_a_file(message.text()));
+            faults.extend(counted.map(|message| format!("{}: {message}", page.display())));
+            snippets += 1;
+        }
+    }
+    assert!(snippets > 0 && faults.is_empty(), "{}", faults.join("\n\n"));
+}

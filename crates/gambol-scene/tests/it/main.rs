@@ -1,4 +1,5 @@
 //! Tests of the crate as the others use it.
 
+mod animation;
 mod rays;
 mod shapes;

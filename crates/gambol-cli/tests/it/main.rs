@@ -1,0 +1,4 @@
+//! Tests of the command as users run it.
+
+mod baking;
+mod inspecting;

@@ -2,3 +2,4 @@
 
 mod baking;
 mod inspecting;
+mod rendering;

@@ -119,7 +119,15 @@ fn left_out(source: &ufbx::Scene) -> Vec<Diagnostic> {
     ];
     let unsupported = unsupported.into_iter().filter(|&(_, count)| count > 0);
     let unsupported = unsupported.map(|(what, count)| format!("{what} are not supported, and {count} are left out"));
-    let flaws = source.metadata.warnings.iter().map(|flaw| format!("the file is irregular: {}", flaw.description));
+    // Old programs write their own paths and notes in a local code page, which harms nothing unless it is in a name.
+    let has_bad_name = source.nodes.iter().any(|node| node.element.name.contains(char::REPLACEMENT_CHARACTER));
+    let matters = |flaw: &&ufbx::Warning| flaw.type_ != ufbx::WarningType::BadUnicode || has_bad_name;
+    let flaws = source
+        .metadata
+        .warnings
+        .iter()
+        .filter(matters)
+        .map(|flaw| format!("the file is irregular: {}", flaw.description));
     unsupported.chain(flaws).map(Diagnostic::warning).collect()
 }
 
@@ -137,7 +145,11 @@ fn tree(source: &ufbx::Scene) -> Result<(Graph, Vec<Option<NodeId>>)> {
                 local: local.into(),
                 is_joint: node.bone.is_some(),
                 light: node.light.as_deref().and_then(light).map(Box::new),
-                camera: node.camera.as_deref().map(|lens| Box::new(camera(lens))),
+                camera: node
+                    .camera
+                    .as_deref()
+                    .filter(|_| !is_viewport(&node.element.name))
+                    .map(|lens| Box::new(camera(lens))),
                 ..Node::named(&*node.element.name)
             };
             graph.add(parent, node)
@@ -195,6 +207,12 @@ fn light(source: &ufbx::Light) -> Option<Light> {
     let (color, intensity) = (vec3(source.color), source.intensity as f32);
     let shines = source.cast_light && intensity > 0.0 && (color * intensity).is_finite();
     shines.then_some(Light { color, intensity, attenuation, ..Light::new(kind) })
+}
+
+/// The FBX SDK stores the editor's own seven views as cameras with these names. Nobody framed a shot with them.
+fn is_viewport(name: &str) -> bool {
+    let views = ["Perspective", "Front", "Back", "Left", "Right", "Top", "Bottom"];
+    name.strip_prefix("Producer ").is_some_and(|view| views.contains(&view))
 }
 
 fn camera(source: &ufbx::Camera) -> Camera {

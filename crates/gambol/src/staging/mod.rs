@@ -22,7 +22,7 @@ use survey::Survey;
 use crate::render::{Background, Framing};
 use crate::{Player, Result, Stage};
 
-const STUDIO_BACKDROP: u32 = 0x39_40_4e;
+const STUDIO_BACKDROP: u32 = 0x46_4f_60;
 const PLAIN_BACKDROP: u32 = 0x33_33_33;
 /// How far the meshes fade when their skeleton is shown.
 const GHOST_OPACITY: f32 = 0.3;
@@ -99,7 +99,11 @@ impl Staging {
         // Whoever chose a background has set their own stage.
         let wants_floor = !wishes.plain && first.environment.background.is_none();
         let survey = Survey::new(player, &figure, needs_camera, wants_floor)?;
-        let facing = axes.map_or(Vec3::Z, |axes| axes.rotation() * axes.facing);
+        let facing = match axes {
+            Some(axes) if has_joints => axes.rotation() * axes.facing,
+            Some(_) => survey.high_end(),
+            None => Vec3::Z,
+        };
         let shot = needs_camera.then(|| Shot::new(&survey, facing, wishes.framing, aspect, seconds));
 
         let (backdrop, tone) = match (wishes.background, &first.environment.background) {

@@ -192,6 +192,14 @@ impl Survey {
         if size > 0.0 { size } else { self.bounds.size().max_element() }
     }
 
+    /// The front of a model whose format has no forward axis: +Z, unless it is long that way and
+    /// clearly highest towards -Z, as an animal is at its head.
+    pub(super) fn high_end(&self) -> Vec3 {
+        let (center, size) = (self.bounds.center(), self.bounds.size());
+        let top = self.samples[0].iter().copied().max_by(|a, b| a.y.total_cmp(&b.y)).unwrap_or(center);
+        if size.z > 1.3 * size.x && top.z < center.z - 0.2 * size.z { Vec3::NEG_Z } else { Vec3::Z }
+    }
+
     /// Where a floor belongs; `None` if the scene has its own, or nothing solid.
     pub(super) fn floor_height(&self) -> Option<f32> {
         let mut heights = self.lowest.clone();

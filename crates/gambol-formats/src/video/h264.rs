@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use gambol_scene::Diagnostic;
 use openh264::OpenH264API;
 use openh264::encoder::{
-    BitRate, Complexity, Encoder, EncoderConfig, FrameRate, FrameType, IntraFramePeriod, MatrixCoefficients, QpRange,
+    BitRate, Complexity, Encoder, EncoderConfig, FrameRate, FrameType, IntraFramePeriod, MatrixCoefficients, QpRange, RateControlMode,
     VuiConfig,
 };
 use openh264::formats::YUVSlices;
@@ -63,6 +63,8 @@ impl Video {
         }
         let config = EncoderConfig::new()
             .skip_frames(false)
+            // The one mode that holds a quantiser without warning that it cannot hold a bit rate.
+            .rate_control_mode(RateControlMode::Bufferbased)
             .bitrate(BitRate::from_bps(20_000_000))
             .max_frame_rate(FrameRate::from_hz(reel.rate.clamp(1.0, 60.0) as f32))
             .qp(QpRange::new(QUANTISER, QUANTISER))

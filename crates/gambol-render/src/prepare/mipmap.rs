@@ -9,7 +9,8 @@ use glam::Vec4;
 use crate::wide::{Ints, LANES};
 
 pub struct Mipmap {
-    /// RGBA, a byte each, red lowest.
+    /// RGBA, a byte each, red lowest. Each row ends with its first texel again, so that a filter's two
+    /// texels are side by side even where it wraps.
     pub texels: Vec<i32>,
     pub width: i32,
     pub height: i32,
@@ -30,8 +31,10 @@ static ENCODE: LazyLock<Vec<u8>> = LazyLock::new(|| {
 impl Mipmap {
     pub fn new(image: &Image, is_srgb: bool) -> Self {
         let (mut width, mut height) = (image.width as usize, image.height as usize);
-        let mut texels: Vec<i32> = Vec::with_capacity(image.pixels.len() * 4 / 3 + width + height);
-        texels.extend(image.pixels.iter().map(|&pixel| i32::from_le_bytes(pixel)));
+        let mut texels: Vec<i32> = Vec::with_capacity(image.pixels.len() * 4 / 3 + width + 4 * height + 32);
+        for row in image.pixels.chunks_exact(width) {
+            texels.extend(row.iter().chain(&row[..1]).map(|&pixel| i32::from_le_bytes(pixel)));
+        }
         let (mut starts, mut level) = (Ints::default(), 0);
         let (decode, encode) = (&*DECODE, &ENCODE[..]);
         while width * height > 1 && level + 1 < LANES {
@@ -40,12 +43,8 @@ impl Mipmap {
             starts.0[level] = texels.len() as i32;
             let (new_width, new_height) = ((width / 2).max(1), (height / 2).max(1));
             for y in 0..new_height {
-                // Odd sizes lose their middle row or column, which keeps the picture centred.
-                let top = (y * height + new_height / 2) / new_height;
-                let rows = [top, (top + 1).min(height - 1)].map(|row| above + row * width);
-                for x in 0..new_width {
-                    let left = 2 * x + usize::from(width % 2 == 1 && 2 * x >= new_width);
-                    let right = (left + 1).min(width - 1);
+                let rows = halved(y, height).map(|row| above + row * (width + 1));
+                for [left, right] in (0..new_width).chain([0]).map(|x| halved(x, width)) {
                     let block = [rows[0] + left, rows[0] + right, rows[1] + left, rows[1] + right].map(|at| texels[at]);
                     texels.push(match block {
                         [a, b, c, d] if a == b && b == c && c == d => a,
@@ -56,15 +55,15 @@ impl Mipmap {
             }
             (width, height) = (new_width, new_height);
         }
-        Self {
-            texels,
-            width: image.width as i32,
-            height: image.height as i32,
-            starts,
-            last_level: level as i32,
-            is_srgb,
-        }
+        Self { texels, width: image.width as i32, height: image.height as i32, starts, last_level: level as i32, is_srgb }
     }
+}
+
+/// The two rows or columns that make one of the next level. An odd size loses its middle one, which
+/// keeps the picture centred.
+fn halved(index: usize, size: usize) -> [usize; 2] {
+    let first = 2 * index + usize::from(size % 2 == 1 && size > 1 && 4 * index >= size);
+    [first, (first + 1).min(size - 1)]
 }
 
 fn average_bytes(block: [i32; 4]) -> i32 {

@@ -169,7 +169,8 @@ impl Raster {
         let simd = depth.token();
         let old = self.depth[quad].load(simd);
         let nearer = chosen & depth.simd_gt(old);
-        self.depth[quad] = Floats::of(nearer.select(depth, old));
+        // A maximum, not a selection: that would become a masked store, which the next load must wait for.
+        self.depth[quad] = Floats::of(chosen.select(depth, F::splat(simd, f32::NEG_INFINITY)).max(old));
         self.ids[quad] = Ints::of(nearer.select(I::splat(simd, id), self.ids[quad].load(simd)));
         nearer
     }

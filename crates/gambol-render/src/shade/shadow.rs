@@ -138,8 +138,10 @@ fn filter<S: Simd>(
         let (clear, covered) = taps.classify(page);
         let skipped = if measures_gap { clear } else { clear | covered };
         blocked = (here & covered).select(one, blocked);
-        for lane in Bits((here & !skipped).to_bitmask()) {
-            (blocked[lane], gap[lane]) = taps.read(page, lane % LANES, measures_gap);
+        let uncertain = here & !skipped;
+        if uncertain.any_true() {
+            let found = if measures_gap { taps.read::<true>(page, uncertain) } else { taps.read::<false>(page, uncertain) };
+            (blocked, gap) = (uncertain.select(found.0, blocked), uncertain.select(found.1, gap));
         }
     }
     if is_point {
@@ -157,37 +159,46 @@ impl<S: Simd> Taps<S> {
         let (column, row) =
             ((int(self.x - 3.5) >> 3).min(CELLS as i32 - 1), (int(self.y - 3.5) >> 3).min(CELLS as i32 - 1));
         let (cells, first) = (bytemuck::cast_slice(&page.cells), (row * CELLS as i32 + column) << 2);
-        let (across, down) = (gather_floats(cells, first), gather_floats(cells, first + 1));
+        let (slopes, depths) = (gather_pairs(cells, first), gather_pairs(cells, first + 2));
+        let (across, down): (F<S>, F<S>) = (slopes.0.bitcast(), slopes.1.bitcast());
         let rise = across * (self.x - float((column + 1) << 3)) + down * (self.y - float((row + 1) << 3));
         let doubt = ((across - self.slopes[0]).abs() + (down - self.slopes[1]).abs()) * self.radius;
         let level = self.depth - rise;
-        (gather_floats(cells, first + 2).simd_le(level - doubt), gather_floats(cells, first + 3).simd_gt(level + doubt))
+        ((level - doubt).simd_ge(depths.0.bitcast::<F<S>>()), (level + doubt).simd_lt(depths.1.bitcast::<F<S>>()))
     }
 
-    /// Two rows of eight texels make a vector.
+    /// Each filter is read by itself, two rows of eight texels to a vector, and all are summed together.
     #[inline(always)]
-    fn read(&self, page: &Page, lane: usize, measures_gap: bool) -> (f32, f32) {
-        let simd = self.x.token();
-        let (left, top) = ((self.x[lane] - 3.5) as usize, (self.y[lane] - 3.5) as usize);
-        let across = float(lane_numbers(simd) & 7) + (left as f32 + 0.5 - self.x[lane]);
-        let mut down = float(lane_numbers(simd) >> 3) + (top as f32 + 0.5 - self.y[lane]);
-        let plane = across * self.slopes[0][lane] + self.depth[lane];
-        let (mut total, mut blocked, mut gap) = (F::splat(simd, 0.0), F::splat(simd, 0.0), F::splat(simd, 0.0));
-        for [upper, lower] in page.depths[top..top + 8].as_chunks::<2>().0 {
-            let texels = f32x8::from_slice(simd, &upper[left..left + 8])
-                .combine(f32x8::from_slice(simd, &lower[left..left + 8]));
-            let above = texels - (down * self.slopes[1][lane] + plane);
-            let weight = (self.radius[lane] - down.abs()).max(0.0);
-            total += weight;
-            blocked += keep(above.simd_gt(0.0), weight);
-            gap += above.max(0.0) * weight;
-            down += 2.0;
+    fn read<const MEASURES_GAP: bool>(&self, page: &Page, wanted: Mask<S>) -> (F<S>, F<S>) {
+        let (simd, zero) = (self.x.token(), F::splat(self.x.token(), 0.0));
+        let (left, top) = (int(self.x - 3.5), int(self.y - 3.5));
+        let (first_x, first_y) = (float(left) + 0.5 - self.x, float(top) + 0.5 - self.y);
+        let (mut blocked, mut gaps) = ([zero; LANES], [zero; LANES]);
+        for lane in Bits(wanted.to_bitmask()) {
+            let lane = lane % LANES;
+            let (left, top) = ((left[lane] as usize).min(INNER), (top[lane] as usize).min(INNER));
+            let across = float(lane_numbers(simd) & 7) + first_x[lane];
+            let down = float(lane_numbers(simd) >> 3) + first_y[lane];
+            let plane = across * self.slopes[0][lane] + down * self.slopes[1][lane] + self.depth[lane];
+            let (mut share, mut gap) = (zero, zero);
+            for (pair, [upper, lower]) in page.depths[top..top + 8].as_chunks::<2>().0.iter().enumerate() {
+                let (upper, lower) = (f32x8::from_slice(simd, &upper[left..left + 8]), f32x8::from_slice(simd, &lower[left..left + 8]));
+                let above = upper.combine(lower) - (plane + self.slopes[1][lane] * (2 * pair) as f32);
+                let weight = (self.radius[lane] - (down + (2 * pair) as f32).abs()).max(0.0);
+                share += keep(above.simd_gt(0.0), weight);
+                if MEASURES_GAP {
+                    gap += above.max(0.0) * weight;
+                }
+            }
+            let weight = (self.radius[lane] - across.abs()).max(0.0);
+            (blocked[lane], gaps[lane]) = (share * weight, gap * weight);
         }
-        let weight = (self.radius[lane] - across.abs()).max(0.0);
-        let per_total = 1.0 / (total * weight).reduce_sum();
-        (
-            (blocked * weight).reduce_sum() * per_total,
-            if measures_gap { (gap * weight).reduce_sum() * per_total } else { 0.0 },
-        )
+        let (mut total_x, mut total_y) = (zero, zero);
+        for step in 0..8 {
+            total_x += (self.radius - (first_x + step as f32).abs()).max(0.0);
+            total_y += (self.radius - (first_y + step as f32).abs()).max(0.0);
+        }
+        let per_total = 1.0 / (total_x * total_y);
+        ((sum_each(blocked) * per_total).min(1.0), if MEASURES_GAP { sum_each(gaps) * per_total } else { zero })
     }
 }

@@ -52,7 +52,8 @@ impl<S: Simd> Hit<S> {
     #[inline(always)]
     fn new(patch: &Patch, primitive: I<S>, rays: &Rays<S>, lens: &Lens) -> Self {
         let (simd, shape, world) = (primitive.token(), patch.shape(), &patch.mesh.world_from_local);
-        let packed = gather(bytemuck::cast_slice(&patch.cluster().corners), primitive);
+        let [early, late]: &[Plane; 2] = bytemuck::cast_ref(&patch.cluster().corners);
+        let packed: I<S> = primitive.simd_lt(64).select(lookup(early, primitive), lookup(late, primitive)).bitcast();
         let corners = [packed, packed >> 8, packed >> 16];
         let local = V3::lookup(shape, corners[0]);
         let first = local.transformed(world);

@@ -98,18 +98,19 @@ fn add_level<S: Simd>(
     let (width, height) = (int(shrink * mipmap.width as f32).max(1), int(shrink * mipmap.height as f32).max(1));
     let (left, right, across) = neighbours(at[0], width, map.texture.wrap[0]);
     let (top, bottom, down) = neighbours(at[1], height, map.texture.wrap[1]);
-    let (across, down) = (snaps.select((across + 0.5).floor(), across), snaps.select((down + 0.5).floor(), down));
-    let start = pick(&mipmap.starts, level);
-    let (upper, lower) = (start + top * width, start + bottom * width);
+    let across = keep(!left.simd_eq(right), snaps.select((across + 0.5).floor(), across));
+    let down = snaps.select((down + 0.5).floor(), down);
+    let start = pick(&mipmap.starts, level) + left;
+    let upper = gather_pairs(&mipmap.texels, start + top * (width + 1));
+    let lower = gather_pairs(&mipmap.texels, start + bottom * (width + 1));
     let (upper_share, lower_share) = (share - share * down, share * down);
     let taps = [
-        (upper + left, upper_share - upper_share * across),
-        (upper + right, upper_share * across),
-        (lower + left, lower_share - lower_share * across),
-        (lower + right, lower_share * across),
+        (upper.0, upper_share - upper_share * across),
+        (upper.1, upper_share * across),
+        (lower.0, lower_share - lower_share * across),
+        (lower.1, lower_share * across),
     ];
-    for (index, weight) in taps {
-        let texel = gather(&mipmap.texels, index);
+    for (texel, weight) in taps {
         for (channel, sum) in sum.iter_mut().enumerate() {
             let value = float((texel >> (8 * channel as u32)) & 255);
             *sum += if mipmap.is_srgb && channel < 3 { value * value } else { value } * weight;

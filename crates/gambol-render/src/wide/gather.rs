@@ -34,6 +34,17 @@ pub fn gather_floats<S: Simd>(table: &[f32], index: I<S>) -> F<S> {
     gather(bytemuck::cast_slice(table), index).bitcast()
 }
 
+/// `table[index]` and `table[index + 1]` in each lane, for little more than the cost of one.
+#[inline(always)]
+pub fn gather_pairs<S: Simd>(table: &[i32], index: I<S>) -> (I<S>, I<S>) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = index.token().level().as_avx2() {
+        let [low, high] = x86::gather_pairs_avx2(avx2, table, index.to_array());
+        return I::load_array(index.token(), low).deinterleave(I::load_array(index.token(), high));
+    }
+    (gather(&table[..table.len() - 1], index), gather(&table[1..], index))
+}
+
 /// `plane[index % 64]` in each lane. With AVX-512 a plane fits in registers, which beats a gather.
 #[inline(always)]
 pub fn lookup<S: Simd>(plane: &Plane, index: I<S>) -> F<S> {
@@ -81,6 +92,19 @@ mod x86 {
             cast(unsafe {
                 [_mm256_i32gather_epi32::<4>(table.as_ptr(), low), _mm256_i32gather_epi32::<4>(table.as_ptr(), high)]
             })
+        }
+    );
+
+    fearless_simd::kernel!(
+        #[inline(always)]
+        pub fn gather_pairs_avx2(token: Avx2, table: &[i32], index: [i32; LANES]) -> [[i32; LANES]; 2] {
+            let (index, last): ([__m128i; 4], _) = (cast(index), _mm_set1_epi32(last_index(&table[1..]) as i32));
+            let mut pairs = [_mm256_setzero_si256(); 4];
+            for (pairs, index) in pairs.iter_mut().zip(index) {
+                // SAFETY: every index is now between 0 and the table's last but one, and a gather needs no alignment.
+                *pairs = unsafe { _mm256_i32gather_epi64::<4>(table.as_ptr().cast(), _mm_min_epu32(index, last)) };
+            }
+            cast(pairs)
         }
     );
 

@@ -8,7 +8,7 @@ mod vector;
 use bytemuck::{Pod, Zeroable};
 pub use fearless_simd::prelude::*;
 pub use fearless_simd_macros::simd;
-pub use gather::{gather, gather_floats, lookup, pick};
+pub use gather::{gather, gather_floats, gather_pairs, lookup, pick};
 pub use math::*;
 pub use vector::V3;
 
@@ -77,6 +77,18 @@ pub fn store_fours<S: Simd>([first, second, third, fourth]: [F<S>; 4], to: &mut 
     for (vector, to) in [p, q, r, s].iter().zip(to.chunks_exact_mut(LANES)) {
         vector.store_slice(to);
     }
+}
+
+/// The sum of each of sixteen vectors, in its own lane.
+#[inline(always)]
+pub fn sum_each<S: Simd>(mut vectors: [F<S>; LANES]) -> F<S> {
+    for count in [8, 4, 2, 1] {
+        for k in 0..count {
+            let (even, odd) = vectors[2 * k].deinterleave(vectors[2 * k + 1]);
+            vectors[k] = even + odd;
+        }
+    }
+    vectors[0]
 }
 
 /// The positions of the set bits, lowest first.

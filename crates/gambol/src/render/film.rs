@@ -102,7 +102,9 @@ impl<'a> Film<'a> {
         if stages.is_empty() {
             return Err(Diagnostic::error("there is nothing to compare").into());
         }
-        let grid = Grid::for_count(stages.len() as u32, size);
+        // A scene's own camera frames a wide picture; an automatic one is mostly framing a figure.
+        let has_camera = render.wishes.framing.is_none() && stages.iter().any(|(_, stage)| !stage.cuts.is_empty());
+        let grid = Grid::for_count(stages.len() as u32, size, if has_camera { 1.5 } else { 0.67 });
         check_cells(&grid)?;
         let own_rate = stages.iter().filter_map(|(_, stage)| {
             stage.rate().filter(|rate| stage.has_timeline() || PLAUSIBLE_RATES.contains(rate))

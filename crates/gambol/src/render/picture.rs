@@ -57,10 +57,10 @@ impl Grid {
     pub(crate) const LINE_COLOR: [u8; 4] = [20, 22, 27, 255];
     const LINE: u32 = 2;
 
-    /// The grid for this many cells that shows an upright figure largest.
-    pub(crate) fn for_count(count: u32, size: (u32, u32)) -> Self {
+    /// The grid for this many cells in which something of this width over height is largest.
+    pub(crate) fn for_count(count: u32, size: (u32, u32), aspect: f32) -> Self {
         let grids = (1..=count).map(|columns| Self { columns, rows: count.div_ceil(columns), size });
-        let figure_height = |grid: &Self| grid.cell().1.min(grid.cell().0 * 3 / 2);
+        let figure_height = |grid: &Self| grid.cell().1.min((grid.cell().0 as f32 / aspect) as u32);
         grids.rev().max_by_key(figure_height).unwrap_or(Self { columns: 1, rows: 1, size })
     }
 

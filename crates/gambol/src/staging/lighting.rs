@@ -57,9 +57,9 @@ impl Lighting {
                     let right = world_from_view.x_axis;
                     let world_from_studio = Quat::from_rotation_y(libm::atan2f(-right.z, right.x));
                     let key =
-                        distant(world_from_studio * Vec3::new(-0.55, 1.0, 0.62), Vec3::new(0.82, 0.78, 0.72), true);
+                        distant(world_from_studio * Vec3::new(-0.55, 1.0, 0.62), Vec3::new(0.74, 0.7, 0.64), true);
                     let rim =
-                        distant(world_from_studio * Vec3::new(0.9, 0.45, -0.6), Vec3::new(0.36, 0.41, 0.5), false);
+                        distant(world_from_studio * Vec3::new(0.9, 0.45, -0.6), Vec3::new(0.3, 0.34, 0.42), false);
                     frame.lights.extend([key, rim]);
                 }
             }
@@ -80,8 +80,8 @@ fn distant(to_light: Vec3, color: Vec3, may_cast_shadows: bool) -> PlacedLight {
 /// Soft light from above, which fills shadows and gives metal something to mirror.
 fn studio(strength: f32) -> Sky {
     Sky {
-        zenith: Vec3::new(0.34, 0.37, 0.43) * strength,
-        horizon: Vec3::new(0.48, 0.48, 0.5) * strength,
+        zenith: Vec3::new(0.31, 0.34, 0.4) * strength,
+        horizon: Vec3::new(0.44, 0.44, 0.46) * strength,
         ground: Vec3::new(0.15, 0.145, 0.145) * strength,
         sun_direction: Vec3::Y,
         sun_color: Vec3::ZERO,

@@ -1,6 +1,7 @@
 //! Driven scenes, baked and read back, against closed forms.
 
-use gambol::{Bake, Deformer, Point, Scene};
+use gambol::effects::Deformer;
+use gambol::{Bake, Point, Scene};
 
 use crate::inspecting::{folder_with, gambol};
 

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use gambol_scene::Diagnostic;
 use openh264::OpenH264API;
 use openh264::encoder::{
-    BitRate, Complexity, Encoder, EncoderConfig, FrameRate, FrameType, IntraFramePeriod, MatrixCoefficients, QpRange, RateControlMode,
-    VuiConfig,
+    BitRate, Complexity, Encoder, EncoderConfig, FrameRate, FrameType, IntraFramePeriod, MatrixCoefficients, QpRange,
+    RateControlMode, VuiConfig,
 };
 use openh264::formats::YUVSlices;
 

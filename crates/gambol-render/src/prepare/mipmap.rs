@@ -55,7 +55,14 @@ impl Mipmap {
             }
             (width, height) = (new_width, new_height);
         }
-        Self { texels, width: image.width as i32, height: image.height as i32, starts, last_level: level as i32, is_srgb }
+        Self {
+            texels,
+            width: image.width as i32,
+            height: image.height as i32,
+            starts,
+            last_level: level as i32,
+            is_srgb,
+        }
     }
 }
 

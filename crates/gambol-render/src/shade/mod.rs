@@ -163,7 +163,7 @@ impl Shader<'_> {
 #[inline(always)]
 fn departure<S: Simd>(surface: &Surface<S>, direction: V3<S>) -> V3<S> {
     let size = surface.position.max(-surface.position);
-    let step = surface.pixel * 0.2 + (size.x + size.y + size.z) * 2e-6;
+    let step = surface.pixel * 0.05 + (size.x + size.y + size.z) * 2e-6;
     surface.position + surface.face_normal * step.copysign(surface.face_normal.dot(direction))
 }
 
@@ -182,7 +182,8 @@ fn traced_visibility<S: Simd>(
     let (down, turn) =
         (to_light.cross(across), hash(p.x.bitcast::<I<S>>() * 31 + p.y.bitcast::<I<S>>() * 17 + p.z.bitcast::<I<S>>()));
     // Lifting along the smooth normal keeps the facets of a curved surface from shadowing each other.
-    let origin = departure(surface, surface.face_normal) + surface.normal * surface.pixel;
+    let curvature = saturate((surface.normal - surface.face_normal).length() * 30.0);
+    let origin = departure(surface, surface.face_normal) + surface.normal * (surface.pixel * curvature);
     let (mut clear, mut cast) = (F::splat(simd, 0.0), F::splat(simd, 0.0));
     for ray in 0..RAYS {
         if ray == SCOUTS {

@@ -140,7 +140,8 @@ fn filter<S: Simd>(
         blocked = (here & covered).select(one, blocked);
         let uncertain = here & !skipped;
         if uncertain.any_true() {
-            let found = if measures_gap { taps.read::<true>(page, uncertain) } else { taps.read::<false>(page, uncertain) };
+            let found =
+                if measures_gap { taps.read::<true>(page, uncertain) } else { taps.read::<false>(page, uncertain) };
             (blocked, gap) = (uncertain.select(found.0, blocked), uncertain.select(found.1, gap));
         }
     }
@@ -182,7 +183,8 @@ impl<S: Simd> Taps<S> {
             let plane = across * self.slopes[0][lane] + down * self.slopes[1][lane] + self.depth[lane];
             let (mut share, mut gap) = (zero, zero);
             for (pair, [upper, lower]) in page.depths[top..top + 8].as_chunks::<2>().0.iter().enumerate() {
-                let (upper, lower) = (f32x8::from_slice(simd, &upper[left..left + 8]), f32x8::from_slice(simd, &lower[left..left + 8]));
+                let (upper, lower) =
+                    (f32x8::from_slice(simd, &upper[left..left + 8]), f32x8::from_slice(simd, &lower[left..left + 8]));
                 let above = upper.combine(lower) - (plane + self.slopes[1][lane] * (2 * pair) as f32);
                 let weight = (self.radius[lane] - (down + (2 * pair) as f32).abs()).max(0.0);
                 share += keep(above.simd_gt(0.0), weight);

@@ -156,7 +156,8 @@ fn compose<S: Simd>(
     (plain, keeps_linear): (Option<Vec4>, bool),
 ) {
     let untouched = plain.filter(|_| !keeps_linear).map(|color| Ints([encode_one(simd, color); LANES]));
-    for row in 0..window.size.y as usize {
+    // Whole quads are drawn, so with an odd height a row past the picture's last has sums to clear too.
+    for row in 0..(window.size.y as usize).next_multiple_of(2) {
         for packet in 0..(window.size.x as usize).div_ceil(LANES) {
             let is_drawn = buffers.raster.cleared >> (row / 8 * 8 + 2 * packet) & 3 != 0;
             if let Some(encoded) = untouched.filter(|_| !is_drawn) {

@@ -107,8 +107,7 @@ fn culling_leaves_each_pixel_what_a_ray_finds() {
     for index in 0..SIDE * SIDE {
         let samples = [[-1.0, 3.0], [3.0, 1.0], [-3.0, -1.0], [1.0, -3.0]].map(|offset| {
             let through = center(index) + Vec2::from_array(offset) / 4.0 / SIDE as f32;
-            [0, 1, 2, 3, 4, 5, 6, 7, 8].map(|k| {
-                let nudge = Vec2::new((k % 3) as f32, (k / 3) as f32) - 1.0;
+            [Vec2::ZERO, Vec2::X, Vec2::Y, Vec2::NEG_X, Vec2::NEG_Y].map(|nudge| {
                 let direction =
                     view.world_from_view.transform_vector3((through + nudge * 0.1 / SIDE as f32).extend(-1.0));
                 let hit = rays.nearest(&Ray::new(view.world_from_view.translation.into(), direction), |_| true);

@@ -46,7 +46,14 @@ fn as_json(out: &mut dyn Write, player: &Player) -> io::Result<()> {
             "{comma}\n  {{\"name\": {name}, \"path\": {path}, \"position\": {position}, \"rotation\": {rotation}}}"
         )?;
     }
-    writeln!(out, "\n], \"bounds\": {}}}", bounds_json(player.bounds()))
+    write!(out, "\n], \"bounds\": {}", bounds_json(player.bounds()))?;
+    let residuals = player.residuals().into_iter();
+    let residuals =
+        residuals.map(|goal| json!({"effector": goal.effector, "distance": goal.distance, "degrees": goal.degrees}));
+    match residuals.collect::<Vec<_>>() {
+        residuals if residuals.is_empty() => writeln!(out, "}}"),
+        residuals => writeln!(out, ", \"residuals\": {}}}", json!(residuals)),
+    }
 }
 
 fn as_text(out: &mut dyn Write, player: &Player) -> io::Result<()> {
@@ -55,6 +62,9 @@ fn as_text(out: &mut dyn Write, player: &Player) -> io::Result<()> {
         let position = <[f32; 3]>::from(node.position()).map(|value| format!("{:11.4}", value + 0.0));
         let rotation = <[f32; 4]>::from(node.rotation()).map(|value| format!("{:7.4}", value + 0.0));
         writeln!(out, "{}   {}   {}", position.join(" "), rotation.join(" "), plain(node.path()))?;
+    }
+    for goal in player.residuals() {
+        writeln!(out, "residual {:.6} m, {:.3} degrees   {}", goal.distance, goal.degrees, plain(&goal.effector))?;
     }
     player.bounds().iter().try_for_each(|&bounds| writeln!(out, "bounds {}", bounds_text(bounds)))
 }

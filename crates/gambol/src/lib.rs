@@ -4,8 +4,10 @@
 
 mod bake;
 mod capture;
+mod clips;
 pub mod effects;
 mod error;
+mod ik;
 mod language;
 mod math;
 mod motion;
@@ -22,7 +24,9 @@ mod summary;
 
 pub use bake::Bake;
 pub use capture::JointPositions;
+pub use clips::{ClipEdit, Layer, Play, RootMotion, States};
 pub use error::{Error, Message, Result};
+pub use ik::{Aim, Reach, Residual};
 pub use math::{Bounds, Direction, EulerOrder, Normal, Point, Rotation, Transform, Vector};
 pub use motion::{Ease, Formula, Freedom, Gaze, Keys, Kinematics, Motion, Timeline};
 pub use open::OpenOptions;

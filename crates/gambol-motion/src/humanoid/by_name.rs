@@ -38,7 +38,7 @@ impl<'a> Names<'a> {
     pub fn best(&self, side: Option<Side>, words: &[&str], allowed: impl Fn(usize) -> bool) -> Option<usize> {
         let matches = self.entries.iter().filter_map(|(node, name)| {
             let rank = words.iter().position(|word| name.is(side, word)).filter(|_| allowed(*node))?;
-            Some((!self.rig.is_joint(*node), rank, !self.rig.deforms[*node], *node))
+            Some((!self.rig.is_joint(*node), rank, name.is_spacer, !self.rig.deforms[*node], *node))
         });
         matches.min().map(|(.., node)| node)
     }

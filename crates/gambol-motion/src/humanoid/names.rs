@@ -43,17 +43,19 @@ const SUFFIXES: &[&str] =
 pub(crate) struct Name {
     pub side: Option<Side>,
     /// In lower case, without the side, numbers or a meaningless suffix.
-    words: Vec<String>,
+    pub words: Vec<String>,
     /// The digits straight after the last word.
     pub number: Option<String>,
     pub is_helper: bool,
     /// Rigify's mark for the bones that move the mesh.
     pub is_deform: bool,
+    /// Marked as `LHipJoint` and `__UpLeg_L` are, which only lead to a joint of much the same name.
+    pub is_spacer: bool,
 }
 
 impl Name {
     pub fn parse(text: &str) -> Self {
-        let mut name = Self::default();
+        let mut name = Self { is_spacer: text.starts_with("__") || text.ends_with("Joint"), ..Self::default() };
         for token in tokens(without_namespace(text)) {
             match token.as_str() {
                 "l" | "left" | "lf" | "lft" | "lt" => name.side = Some(Side::Left),
@@ -93,6 +95,11 @@ impl Name {
             }
         }
         false
+    }
+
+    /// Whether it names the same thing on the other side.
+    pub fn mirrors(&self, other: &Self) -> bool {
+        self.side.is_some() && Self { side: self.side.map(Side::other), ..self.clone() } == *other
     }
 
     pub fn mentions(&self, word: &str) -> bool {

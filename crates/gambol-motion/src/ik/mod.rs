@@ -3,6 +3,7 @@
 
 mod aim;
 mod linkage;
+pub mod planting;
 pub mod posing;
 mod solver;
 mod two_bone;

@@ -154,7 +154,7 @@ impl<'a> Character<'a> {
 }
 
 /// Sets a node's rotation, and its position if one is given, to give these axes in the world. It keeps its scale.
-pub(super) fn set_world(rig: &Rig, pose: &mut Pose, node: usize, axes: Mat3A, position: Option<Vec3>) {
+pub(crate) fn set_world(rig: &Rig, pose: &mut Pose, node: usize, axes: Mat3A, position: Option<Vec3>) {
     let parent_from_world =
         rig.hierarchy.parent(node).map_or(Affine3A::IDENTITY, |parent| pose.worlds[parent].inverse());
     let local = pose.locals[node].trs_mut();

@@ -7,11 +7,12 @@ use std::ops::Range;
 
 use glam::{Quat, Vec3};
 
-use super::figure::{Figure, Stance};
+use super::character::Character;
+use super::figure::{Figure, Stance, swung};
 use super::performance::Performance;
 use super::series::{self, ease};
 use super::sole::Sole;
-use crate::humanoid::Side;
+use crate::humanoid::{Bone, Side};
 use crate::ik::{Bend, Limb};
 
 /// A foot slower than the first speed is held still; one faster than the second is not planted.
@@ -25,6 +26,11 @@ const SMOOTHING_SECONDS: f32 = 0.12;
 /// The farthest that a foot is held from where the copied angles would put it.
 const LEASH: f32 = 0.25;
 
+/// The length of a foot that needs no allowance.
+const HUMAN_FOOT: f32 = 0.3;
+/// The most radians of the hips' sway that are left out.
+const HIP_SWAY: f32 = 0.25;
+
 /// What one of the performer's feet does.
 struct Steps {
     ankles: Vec<Vec3>,
@@ -37,12 +43,19 @@ struct Steps {
 }
 
 /// `frames` hold the copied pose, with the hips where the performer's are.
-pub(super) fn plant(performance: &Performance, figure: &Figure, soles: &[Sole; 2], frames: &mut [Stance]) {
-    let (rate, floor) = (performance.rate, floor(performance));
+pub(super) fn plant(performance: &Performance, character: &Character, frames: &mut [Stance]) {
+    let (Character { figure, soles, .. }, rate, floor) = (character, performance.rate, floor(performance));
     let reach = (SMOOTHING_SECONDS * rate) as usize;
     let steps = [0, 1].map(|foot| Steps::new(performance, &performance.soles[foot], floor));
-    for (steps, sole) in steps.iter().zip(soles) {
-        frames.iter_mut().zip(&steps.clearances).for_each(|(stance, &clearance)| bend_toes(sole, stance, clearance));
+    steady_hips(performance, character, frames);
+    for (foot, (steps, sole)) in steps.iter().zip(soles).enumerate() {
+        let theirs = performance.soles[foot].length(&performance.frames[0]).max(HUMAN_FOOT);
+        let keep = (theirs / sole.length(&frames[0])).min(1.0);
+        for (stance, &clearance) in frames.iter_mut().zip(&steps.clearances) {
+            flatten(sole, stance, (1.0 - keep) * ease(2.0 - clearance / 0.25));
+            character.connect(stance);
+            bend_toes(sole, stance, clearance);
+        }
     }
     // How far each foot must rise to clear the floor as the performer's does. The lower one has the say.
     let lift = |foot: usize, k: usize| steps[foot].clearances[k] - soles[foot].lowest(&frames[k]);
@@ -133,13 +146,48 @@ impl Steps {
     }
 }
 
+/// Hips that are wide for their legs sway less, or the legs would have to make up for it.
+fn steady_hips(performance: &Performance, character: &Character, frames: &mut [Stance]) {
+    let width = |figure: &Figure, stance: &Stance| {
+        stance.between(figure.leg(Side::Left)[0], figure.leg(Side::Right)[0]).length()
+    };
+    let keep = width(&performance.figure, &performance.frames[0]) / width(&character.figure, &frames[0]);
+    if keep < 0.8 {
+        let lefts: Vec<Vec3> = frames.iter().map(|stance| stance.rotations[0] * Vec3::X).collect();
+        let mean = |axis: usize| {
+            series::smoothed(
+                &lefts.iter().map(|left| left[axis]).collect::<Vec<_>>(),
+                (0.6 * performance.rate) as usize,
+            )
+        };
+        for ((stance, left), (x, z)) in frames.iter_mut().zip(&lefts).zip(mean(0).into_iter().zip(mean(2))) {
+            let sway =
+                ((left - Vec3::new(x, 0.0, z)).reject_from_normalized(*left) * (1.0 - keep)).clamp_length_max(HIP_SWAY);
+            let seat = character.figure.middle(stance, Bone::UpperLeg);
+            stance.rotations[0] = swung(stance.rotations[0], Vec3::X, left - sway);
+            character.connect(stance);
+            let shift = seat - character.figure.middle(stance, Bone::UpperLeg);
+            stance.positions.iter_mut().for_each(|position| *position += shift);
+        }
+    }
+}
+
+/// Takes away a share of a foot's tilt. A long foot that tilted as a short one does would hoist the whole leg.
+fn flatten(sole: &Sole, stance: &mut Stance, share: f32) {
+    for joint in std::iter::once(sole.ankle).chain(sole.toes) {
+        let rotation = stance.rotations[joint];
+        let share = share * ease(2.0 * (rotation * Vec3::Y).y + 1.2);
+        stance.rotations[joint] = rotation.slerp(swung(rotation, Vec3::Y, Vec3::Y), share).normalize();
+    }
+}
+
 /// Toes that would dig into the floor bend up.
 fn bend_toes(sole: &Sole, stance: &mut Stance, clearance: f32) {
     let Some(toes) = sole.toes.filter(|_| sole.toe_length() > 0.0) else { return };
     let ahead = stance.rotations[toes] * Vec3::Z;
     let excess = libm::asinf((-ahead.y).clamp(-1.0, 1.0)) - libm::asinf((clearance / sole.toe_length()).min(1.0));
-    let bent = stance.rotations[toes].angle_between(stance.rotations[sole.ankle]);
-    stance.rotations[toes] *= Quat::from_rotation_x(-excess.min(1.0 - bent).max(0.0));
+    let bent = -libm::asinf((stance.rotations[sole.ankle].conjugate() * ahead).y.clamp(-1.0, 1.0));
+    stance.rotations[toes] *= Quat::from_rotation_x(-excess.min(1.0 + bent).max(0.0));
 }
 
 /// How far the hip must sink to reach a target without the knee snapping straight.

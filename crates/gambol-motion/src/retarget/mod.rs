@@ -4,7 +4,7 @@
 //! the same frames with its own bone lengths (`character`), and its feet are put on the floor (`footing`).
 
 mod by_name;
-mod character;
+pub(crate) mod character;
 mod figure;
 mod footing;
 mod performance;
@@ -58,7 +58,7 @@ pub fn retarget(character: &Actor, performer: &Actor, clip: &Clip) -> Result<Ret
     let target = Character::new(character);
     let mut frames: Vec<Stance> =
         performance.frames.iter().map(|theirs| target.imitate(&performance.figure, theirs)).collect();
-    footing::plant(&performance, &target.figure, &target.soles, &mut frames);
+    footing::plant(&performance, &target, &mut frames);
 
     let (mut recorder, mut pose) =
         (Recorder::new(&character.rig.hierarchy, target.channels()), character.rig.rest.clone());

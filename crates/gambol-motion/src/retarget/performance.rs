@@ -57,7 +57,10 @@ impl Performance {
             find_hinge(&frames, figure.leg(side), Vec3::NEG_Y, Vec3::X, &mut calibration);
             find_flat_foot(&figure, &frames, rate, side, is_neutral.then_some(&bind), &mut calibration);
         }
-        let frames: Vec<Stance> = frames.into_iter().map(|stance| stance.calibrated(&calibration)).collect();
+        let mut frames: Vec<Stance> = frames.into_iter().map(|stance| stance.calibrated(&calibration)).collect();
+        for side in Side::BOTH.into_iter().filter(|_| !is_skinned) {
+            frames.iter_mut().for_each(|stance| limit_foot(&figure, side, stance));
+        }
         let soles = Side::BOTH.map(|side| match is_skinned {
             true => Sole::new(rig, &figure, side, &bind.clone().calibrated(&calibration), &space),
             false => Sole::of_bones(&figure, side, &frames[0]),
@@ -136,5 +139,23 @@ fn find_flat_foot(
             }
             (None, None) => guess,
         };
+    }
+}
+
+/// A capture with too few markers on a foot can roll it, and turn its toes, in ways that no foot goes.
+fn limit_foot(figure: &Figure, side: Side, stance: &mut Stance) {
+    const ROLL: f32 = 0.4;
+    const TOES: [f32; 2] = [-1.0, 0.15];
+    let [_, knee, ankle] = figure.leg(side);
+    let about = |axis: Vec3, from: Quat, to: Quat| {
+        let turn = from.conjugate() * to;
+        2.0 * libm::atan2f(turn.xyz().dot(axis) * turn.w.signum(), turn.w.abs())
+    };
+    let foot = stance.rotations[ankle];
+    let roll = about(Vec3::Z, stance.rotations[knee], foot);
+    stance.rotations[ankle] *= Quat::from_rotation_z(roll.clamp(-ROLL, ROLL) - roll);
+    if let Some(toes) = figure.get(Bone::Toes(side)) {
+        let pitch = about(Vec3::X, foot, stance.rotations[toes]).clamp(TOES[0], TOES[1]);
+        stance.rotations[toes] = stance.rotations[ankle] * Quat::from_rotation_x(pitch);
     }
 }

@@ -60,6 +60,13 @@ impl Sole {
         )
     }
 
+    /// From the heel to the tip, with the toes straight.
+    pub fn length(&self, stance: &Stance) -> f32 {
+        let ball = (stance.rotations[self.ankle].conjugate() * (self.ball(stance) - stance.positions[self.ankle])).z;
+        let along = || self.foot_points.iter().map(|point| point.z);
+        along().fold(ball + self.toe_length(), f32::max) - along().fold(0.0, f32::min)
+    }
+
     pub fn toe_length(&self) -> f32 {
         self.toe_points.iter().map(|point| point.z).fold(0.0, f32::max)
     }

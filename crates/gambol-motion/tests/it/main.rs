@@ -2,3 +2,5 @@
 
 mod ik;
 mod panda;
+mod retarget;
+mod rigs;

@@ -1,17 +1,15 @@
-//! `import`, which copies a model's nodes into the scene; `node`, which reopens one; and `play`.
+//! `import`, which copies a model's nodes into the scene, and `node`, which reopens one.
 
 use std::rc::Rc;
 
-use gambol_scene::expr::Expr;
 use gambol_scene::{Clip, Diagnostic, Graph, NodeId, Track};
 
 use super::{Block, Context, Keyword, Lowered, Statement};
 use crate::OpenOptions;
-use crate::motion::{Base, Drive, Playback};
+use crate::motion::{Base, Drive};
 use crate::paths::Paths;
-use crate::stage::TIME;
 
-pub(super) const KEYWORDS: &[Keyword] = &[("import", import), ("node", reopen), ("play", play)];
+pub(super) const KEYWORDS: &[Keyword] = &[("import", import), ("node", reopen)];
 
 /// One copy of a file's contents.
 pub(crate) struct Import {
@@ -19,6 +17,7 @@ pub(crate) struct Import {
     pub(crate) root: NodeId,
     /// The file's clips, acting on this copy.
     pub(crate) clips: Vec<Clip>,
+    pub(crate) axes_unknown: bool,
 }
 
 fn import(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
@@ -37,7 +36,7 @@ fn import(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     let file = cx.caches.files[&path].clone();
     let (root, mut inner) = cx.open(block, head, s)?;
     let clips = graft(&mut cx.scene.content.graph, root, &file);
-    cx.imports.push(Import { root, clips });
+    cx.imports.push(Import { root, clips, axes_unknown: file.axes_unknown });
     cx.run(&mut inner, &s.children, &mut |_, _, _| Ok(false));
     cx.close(root, inner, Base::Parent);
     Ok(())
@@ -94,14 +93,4 @@ impl Import {
             Diagnostic::error(format!("the model has no clip \"{choice}\"")).with_help(help).suggesting(choice, names())
         })
     }
-}
-
-fn play(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
-    let (import, mut a) = (cx.import(block)?, cx.arguments(block, s));
-    let clip = import.clip(a.text(0)?.as_deref().unwrap_or("0")).map_err(|fault| a.origin(0).locate(fault))?.clone();
-    let clock = a.expr("time")?.unwrap_or_else(|| Expr::input(TIME));
-    let time = clock * a.number("speed")?.unwrap_or(1.0) + a.number("offset")?.unwrap_or(0.0);
-    let (playback, root) = (Playback { clip, time, looped: a.flag("loop")?.unwrap_or(true) }, import.root);
-    cx.scene.script.add(Some(root), s.origin.clone(), playback);
-    a.finish_leaf()
 }

@@ -27,6 +27,8 @@ const OTHERS: &[&[Keyword]] = &[
     super::environment::KEYWORDS,
     super::events::KEYWORDS,
     super::flocks::KEYWORDS,
+    super::clips::KEYWORDS,
+    super::ik::KEYWORDS,
     super::import::KEYWORDS,
     super::particles::KEYWORDS,
     super::motions::KEYWORDS,

@@ -4,6 +4,7 @@
 //! script, and list it in `keywords`.
 
 mod arguments;
+mod clips;
 mod colors;
 mod context;
 mod control;
@@ -11,6 +12,7 @@ mod deformers;
 mod environment;
 pub(crate) mod events;
 mod flocks;
+mod ik;
 mod implicit;
 mod import;
 mod keywords;

@@ -1,6 +1,8 @@
 //! Tests of the public API.
 
+mod clips;
 mod editing;
 mod group_text;
+mod ik;
 mod language;
 mod samples;

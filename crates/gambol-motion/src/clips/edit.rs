@@ -1,0 +1,220 @@
+//! Operations that make one clip from others. Those that work on whole poses key every frame.
+
+use std::collections::BTreeSet;
+
+use gambol_scene::{BoundClip, Channel, Clip, Diagnostic, Interpolation, Keys, Pose, Track};
+use glam::{Affine3A, Quat, Vec3};
+
+use super::recorder::{DEFAULT_RATE, Recorder, frame_times};
+use super::travel::Travel;
+use crate::Rig;
+use crate::retarget::series::{ease, smoothed};
+
+type Edited = Result<Clip, Diagnostic>;
+
+/// The part between two times, starting at 0.
+pub fn trimmed(clip: &Clip, from: f64, to: f64) -> Edited {
+    if !(0.0..=to).contains(&from) || to > clip.duration + 1e-3 {
+        let message = format!("clip \"{}\" cannot be trimmed from {from} s to {to} s", clip.name);
+        return Err(Diagnostic::error(message).with_help(format!("it runs from 0 to {:.3} s", clip.duration)));
+    }
+    let (start, length) = (from as f32, (to - from) as f32);
+    let even = frame_times(to - from, clip.rate, clip.tracks.len())?;
+    let trim = |track: &Track| {
+        let keys = &track.keys;
+        let inner =
+            keys.times.iter().map(|&time| (time - start, time)).filter(|key| key.0 > 1e-5 && key.0 < length - 1e-5);
+        let times: Vec<(f32, f32)> = match keys.interpolation {
+            Interpolation::Cubic => even.iter().map(|&time| (time, start + time)).collect(),
+            _ => [(0.0, start)].into_iter().chain(inner).chain((length > 0.0).then_some((length, to as f32))).collect(),
+        };
+        let mut values = vec![0.0; times.len() * keys.width()];
+        for (value, &(_, time)) in values.chunks_mut(keys.width().max(1)).zip(&times) {
+            match track.channel {
+                Channel::Rotation => keys.sample_quat(time).write_to_slice(value),
+                _ => keys.sample(time, value),
+            }
+        }
+        let interpolation =
+            if keys.interpolation == Interpolation::Step { Interpolation::Step } else { Interpolation::Linear };
+        Track {
+            keys: Keys { interpolation, times: times.iter().map(|key| key.0).collect(), values: values.into() },
+            ..track.clone()
+        }
+    };
+    Ok(Clip {
+        name: clip.name.clone(),
+        duration: to - from,
+        rate: clip.rate,
+        tracks: clip.tracks.iter().map(trim).collect(),
+    })
+}
+
+/// The same keys, played `speed` times as fast.
+pub fn retimed(clip: &Clip, speed: f64) -> Edited {
+    if !(1e-3..=1e3).contains(&speed) {
+        return Err(Diagnostic::error(format!("a clip's speed is from 0.001 to 1000, not {speed}")));
+    }
+    let mut clip = Clip { duration: clip.duration / speed, ..clip.clone() };
+    for Track { keys, .. } in &mut clip.tracks {
+        let (width, is_cubic) = (keys.width(), keys.interpolation == Interpolation::Cubic);
+        let scaled =
+            |(k, &value): (usize, &f32)| if is_cubic && k / width % 3 != 1 { value * speed as f32 } else { value };
+        keys.values = keys.values.iter().enumerate().map(scaled).collect();
+        keys.times = keys.times.iter().map(|&time| (f64::from(time) / speed) as f32).collect();
+    }
+    Ok(clip)
+}
+
+/// Edits the clips of one rig.
+#[derive(Clone, Copy, Debug)]
+pub struct Editor<'a> {
+    pub rig: &'a Rig<'a>,
+    pub axes_unknown: bool,
+}
+
+impl Editor<'_> {
+    /// Evenly spaced keys that include both ends, at the nearest rate that allows that.
+    pub fn resampled(&self, clip: &Clip, rate: f64) -> Edited {
+        if !(rate > 0.0 && rate.is_finite()) {
+            return Err(Diagnostic::error(format!("a rate must be above 0, not {rate}")));
+        }
+        let bound = self.rig.hierarchy.bind(clip);
+        let shape = Clip { rate: Some(rate), ..clip.clone() };
+        self.record(&shape, bound.channels().collect(), |time| self.pose(&bound, time))
+    }
+
+    /// The clip several times over, each time going on from where the last ended. Whatever keeps its last pose
+    /// from its first is eased away over its last third.
+    pub fn looped(&self, clip: &Clip, count: usize) -> Edited {
+        if count == 0 || clip.duration == 0.0 {
+            return Err(Diagnostic::error("a loop needs a clip with some length, and a count of at least 1"));
+        }
+        let (bound, travel) = (self.rig.hierarchy.bind(clip), Travel::new(self.rig, &[clip], self.axes_unknown));
+        let (mut first, last) = (self.pose(&bound, 0.0), self.pose(&bound, clip.duration));
+        let stride = travel.between(&first, &last);
+        travel.carry(self.rig, &mut first, &stride);
+        // Whole frames in each lap, so that every lap has the same keys.
+        let rate = (clip.duration * clip.rate.unwrap_or(DEFAULT_RATE)).round().max(1.0) / clip.duration;
+        let shape = Clip { duration: clip.duration * count as f64, rate: Some(rate), ..clip.clone() };
+        let (mut laps_done, mut carried) = (0, Affine3A::IDENTITY);
+        self.record(&shape, channels(&[&bound], &travel), |time| {
+            while laps_done + 1 < count && time >= (laps_done + 1) as f64 * clip.duration {
+                (laps_done, carried) = (laps_done + 1, stride * carried);
+            }
+            let time = time - laps_done as f64 * clip.duration;
+            let mut pose = self.pose(&bound, time);
+            add_difference(&mut pose, &last, &first, ease((3.0 * time / clip.duration - 2.0) as f32));
+            self.rig.hierarchy.update(&mut pose);
+            travel.carry(self.rig, &mut pose, &carried);
+            pose
+        })
+    }
+
+    /// One clip and then another, moved to start where the first has got to. They overlap for `fade` seconds.
+    pub fn joined(&self, first: &Clip, second: &Clip, fade: f64) -> Edited {
+        if !(0.0..=first.duration.min(second.duration)).contains(&fade) {
+            return Err(Diagnostic::error(format!(
+                "a fade of {fade} s is not between 0 and the shorter clip's length"
+            )));
+        }
+        let [a, b] = [first, second].map(|clip| self.rig.hierarchy.bind(clip));
+        let (travel, start) = (Travel::new(self.rig, &[first, second], self.axes_unknown), first.duration - fade);
+        let onwards = travel.between(&self.pose(&b, 0.5 * fade), &self.pose(&a, start + 0.5 * fade));
+        let rate = first.rate.into_iter().chain(second.rate).reduce(f64::max);
+        let shape = Clip { duration: start + second.duration, rate, ..first.clone() };
+        self.record(&shape, channels(&[&a, &b], &travel), |time| {
+            let (mut pose, mut next) = (self.pose(&a, time), self.pose(&b, time - start));
+            travel.carry(self.rig, &mut next, &onwards);
+            let share = if time > start { ease(((time - start) / fade) as f32) } else { 0.0 };
+            let before = pose.clone();
+            add_difference(&mut pose, &before, &next, share);
+            pose
+        })
+    }
+
+    /// The clip on the spot. The hips keep their sway about the path.
+    pub fn in_place(&self, clip: &Clip) -> Edited {
+        self.with_path_on(clip, None)
+    }
+
+    /// The node that the clip's travel is on, unless a root above it has that travel already.
+    pub fn traveller(&self, clip: &Clip) -> Option<usize> {
+        let travel = Travel::new(self.rig, &[clip], self.axes_unknown);
+        travel.probe.filter(|probe| travel.tops.contains(probe))
+    }
+
+    /// The clip with its travel taken off, and put on `carrier`, an ancestor of the [`Editor::traveller`].
+    pub fn with_path_on(&self, clip: &Clip, carrier: Option<usize>) -> Edited {
+        let (bound, travel) = (self.rig.hierarchy.bind(clip), Travel::new(self.rig, &[clip], self.axes_unknown));
+        let times = frame_times(clip.duration, clip.rate, clip.tracks.len())?;
+        let places: Vec<Vec3> = times.iter().map(|&time| travel.place(&self.pose(&bound, time.into()))).collect();
+        let mut path = steadied(&places, (0.5 * clip.rate.unwrap_or(DEFAULT_RATE)) as usize).into_iter();
+        let mut wanted = channels(&[&bound], &travel);
+        wanted.extend(carrier.map(|carrier| (carrier, Channel::Translation)));
+        let carried = carrier.map(|carrier| {
+            let outside = travel.tops.iter().copied().filter(|&top| !self.rig.is_above(carrier, top));
+            Travel { tops: outside.chain([carrier]).collect(), ..travel.clone() }
+        });
+        self.record(clip, wanted, |time| {
+            let (mut pose, offset) = (self.pose(&bound, time), path.next().unwrap_or_default() - places[0]);
+            travel.carry(self.rig, &mut pose, &Affine3A::from_translation(-offset));
+            carried.iter().for_each(|carried| carried.carry(self.rig, &mut pose, &Affine3A::from_translation(offset)));
+            pose
+        })
+    }
+
+    pub(super) fn pose(&self, clip: &BoundClip, time: f64) -> Pose {
+        let mut pose = self.rig.rest.clone();
+        clip.sample(time, &mut pose);
+        self.rig.hierarchy.update(&mut pose);
+        pose
+    }
+
+    /// A clip with the name, length and rate of `shape`. `pose` is called for each frame in turn.
+    pub(super) fn record(
+        &self,
+        shape: &Clip,
+        channels: BTreeSet<(usize, Channel)>,
+        mut pose: impl FnMut(f64) -> Pose,
+    ) -> Edited {
+        let times = frame_times(shape.duration, shape.rate, channels.len())?;
+        let mut recorder = Recorder::new(&self.rig.hierarchy, channels);
+        times.iter().for_each(|&time| recorder.record(&pose(time.into())));
+        Ok(recorder.finish(shape, &times))
+    }
+}
+
+fn channels(clips: &[&BoundClip], travel: &Travel) -> BTreeSet<(usize, Channel)> {
+    let carried = travel.tops.iter().flat_map(|&top| [(top, Channel::Translation), (top, Channel::Rotation)]);
+    clips.iter().flat_map(|clip| clip.channels()).chain(carried).collect()
+}
+
+/// Adds a share of the way from one pose to another.
+fn add_difference(pose: &mut Pose, from: &Pose, to: &Pose, share: f32) {
+    for ((local, from), to) in
+        pose.locals.iter_mut().zip(&from.locals).zip(&to.locals).filter(|((_, from), to)| from != to)
+    {
+        let (local, from, to) = (local.trs_mut(), from.trs(), to.trs());
+        local.translation += (to.translation - from.translation) * share;
+        local.rotation =
+            (local.rotation * Quat::IDENTITY.slerp(from.rotation.conjugate() * to.rotation, share)).normalize();
+        local.scale += (to.scale - from.scale) * share;
+    }
+    pose.weights
+        .iter_mut()
+        .zip(from.weights.iter().zip(&to.weights))
+        .for_each(|(weight, (from, to))| *weight += (to - from) * share);
+}
+
+/// A smooth path with the same ends.
+fn steadied(places: &[Vec3], reach: usize) -> Vec<Vec3> {
+    let last = places.len() - 1;
+    let reach = reach.min(last);
+    // Reflected through each end, a path is smoothed to that very end, and keeps its speed there.
+    let before = (1..=reach).rev().map(|k| 2.0 * places[0] - places[k]);
+    let after = (1..=reach).map(|k| 2.0 * places[last] - places[last - k]);
+    let padded: Vec<Vec3> = before.chain(places.iter().copied()).chain(after).collect();
+    let [x, y, z] = [0, 1, 2].map(|axis| smoothed(&padded.iter().map(|place| place[axis]).collect::<Vec<_>>(), reach));
+    (reach..=reach + last).map(|k| Vec3::new(x[k], y[k], z[k])).collect()
+}

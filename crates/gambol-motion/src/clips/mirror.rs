@@ -1,0 +1,123 @@
+//! Swaps a clip's left and right. Each joint turns from the bind pose as its twin's reflection does,
+//! so the two sides need not have matching bone axes.
+
+use std::collections::BTreeSet;
+
+use gambol_scene::{Aabb, Channel, Clip, Diagnostic, Trs};
+use glam::{Mat3A, Quat, Vec3};
+
+use super::Editor;
+use crate::Rig;
+use crate::humanoid::names::Name;
+use crate::humanoid::{Bone, Humanoid, Side};
+use crate::retarget::character::set_world;
+use crate::rig::nearest_axis;
+
+/// Twins may be this fraction of the rig's size from each other's reflection.
+const ASYMMETRY: f32 = 0.08;
+
+struct Mirror {
+    normal: Vec3,
+    center: Vec3,
+    /// A node in the middle is its own twin; one that is on one side only has none.
+    twins: Vec<Option<usize>>,
+}
+
+impl Editor<'_> {
+    pub fn mirrored(&self, clip: &Clip) -> Result<Clip, Diagnostic> {
+        let (rig, bound) = (self.rig, self.rig.hierarchy.bind(clip));
+        let mirror = Mirror::new(rig)?;
+        let swapped = |(node, channel): (usize, Channel)| {
+            (if channel == Channel::Weights { node } else { mirror.twins[node].unwrap_or(node) }, channel)
+        };
+        let channels: BTreeSet<(usize, Channel)> = bound.channels().map(swapped).collect();
+        self.record(clip, channels.clone(), |time| {
+            let original = self.pose(&bound, time);
+            let mut pose = original.clone();
+            for (node, twin) in mirror.twins.iter().enumerate() {
+                if let &Some(twin) = twin {
+                    let has = |channel| channels.contains(&(node, channel));
+                    let (now, bind) = (Trs::nearest(&original.worlds[twin]), Trs::nearest(&rig.bind[twin]));
+                    let turn = now.rotation * bind.rotation.conjugate();
+                    let turn = Quat::from_vec4((-turn.xyz().reflect(mirror.normal)).extend(turn.w));
+                    let lopsided = turn * (rig.position(node) - mirror.reflect(bind.translation));
+                    let place = has(Channel::Translation).then(|| mirror.reflect(now.translation) + lopsided);
+                    pose.locals[node] = rig.rest.locals[node];
+                    if has(Channel::Scale) {
+                        let growth = original.locals[twin].trs().scale / rig.rest.locals[twin].trs().scale;
+                        pose.locals[node].trs_mut().scale *= if growth.is_finite() { growth } else { Vec3::ONE };
+                    }
+                    if has(Channel::Rotation) || place.is_some() {
+                        set_world(rig, &mut pose, node, Mat3A::from_quat(turn) * rig.bind[node].matrix3, place);
+                    }
+                }
+                rig.hierarchy.update_range(&mut pose, node..node + 1);
+            }
+            pose
+        })
+    }
+}
+
+impl Mirror {
+    fn new(rig: &Rig) -> Result<Self, Diagnostic> {
+        let count = rig.hierarchy.len();
+        let names: Vec<Name> = (0..count).map(|node| Name::parse(rig.name(node))).collect();
+        let siblings =
+            |node: usize| rig.hierarchy.parent(node).into_iter().flat_map(|parent| rig.hierarchy.children(parent));
+        let opposite = |a: usize, b: usize| {
+            names[a].mirrors(&names[b])
+                || names[a].mirrors(&Name { number: names[a].number.clone(), ..names[b].clone() })
+        };
+        let mut pairs: Vec<(usize, usize)> = (0..count)
+            .filter(|&node| names[node].side == Some(Side::Left))
+            .filter_map(|node| Some((node, siblings(node).find(|&other| opposite(node, other))?)))
+            .collect();
+        pairs.extend(
+            Humanoid::find(rig)
+                .map(|body| (body.required(Bone::UpperLeg(Side::Left)), body.required(Bone::UpperLeg(Side::Right)))),
+        );
+        let across: Vec3 = pairs.iter().map(|&(left, right)| rig.position(left) - rig.position(right)).sum();
+        let apart = pairs.iter().rev().find(|&&(left, right)| rig.position(left) != rig.position(right));
+        let center = apart.map_or(Vec3::ZERO, |&(left, right)| rig.position(left).midpoint(rig.position(right)));
+        let mut mirror = Self { normal: nearest_axis(across.normalize_or(Vec3::X)), center, twins: vec![None; count] };
+
+        let joints =
+            (0..count).filter(|&node| rig.is_joint(node) || !names[node].is_helper && names[node].side.is_some());
+        let slack = ASYMMETRY * Aabb::of(joints.map(|node| rig.position(node))).size().length().max(1e-6);
+        for node in 0..count {
+            let candidates: Vec<usize> = match rig.hierarchy.parent(node) {
+                Some(parent) => {
+                    mirror.twins[parent].into_iter().flat_map(|twin| rig.hierarchy.children(twin)).collect()
+                }
+                None => vec![node],
+            };
+            let miss = |other: usize| mirror.reflect(rig.position(node)).distance(rig.position(other));
+            let rank = |&other: &usize| {
+                (
+                    !names[node].mirrors(&names[other]),
+                    !opposite(node, other),
+                    names[node].side.is_some() || rig.name(node) != rig.name(other),
+                )
+            };
+            let best = candidates.into_iter().min_by(|a, b| {
+                rank(a).cmp(&rank(b)).then(miss(*a).total_cmp(&miss(*b))).then((*a != node).cmp(&(*b != node)))
+            });
+            if let Some(twin) = best.filter(|&twin| {
+                opposite(node, twin) && miss(twin) > 2.0 * slack && rig.hierarchy.subtree(node).len() > 2
+            }) {
+                let message =
+                    format!("\"{}\" and \"{}\" are not mirror images in the rest pose", rig.name(node), rig.name(twin));
+                return Err(Diagnostic::error(message)
+                    .with_help("put the motion on a character that was bound in a T- or an A-pose, and mirror that"));
+            }
+            let is_central = |twin| twin == node && names[node].side.is_none();
+            mirror.twins[node] =
+                best.filter(|&twin| opposite(node, twin) || is_central(twin) || twin != node && miss(twin) < slack);
+        }
+        Ok(mirror)
+    }
+
+    fn reflect(&self, point: Vec3) -> Vec3 {
+        self.center + (point - self.center).reflect(self.normal)
+    }
+}

@@ -1,0 +1,79 @@
+//! Root motion: which nodes carry a clip across the floor, and the path that they take.
+
+use gambol_scene::{Channel, Clip, Pose, Trs};
+use glam::{Affine3A, Quat, Vec3};
+
+use crate::Rig;
+use crate::humanoid::{Axes, Bone, Humanoid};
+use crate::retarget::character::set_world;
+
+/// A smaller change of heading, in radians, is the hips' sway and not a turn.
+const LEAST_TURN: f32 = 0.35;
+
+#[derive(Clone, Debug)]
+pub(super) struct Travel {
+    pub up: Vec3,
+    /// The node whose path is the clip's: the hips, or whatever carries most of the rig.
+    pub probe: Option<usize>,
+    /// The highest nodes that the clip positions. Moving them all moves the whole rig.
+    pub tops: Vec<usize>,
+}
+
+impl Travel {
+    pub fn new(rig: &Rig, clips: &[&Clip], axes_unknown: bool) -> Self {
+        let tracks = clips.iter().flat_map(|clip| &clip.tracks).filter(|track| track.channel == Channel::Translation);
+        let mut placed: Vec<(usize, bool)> = tracks
+            .filter_map(|track| {
+                let varies =
+                    track.keys.times.iter().any(|&time| track.keys.sample_vec3(time) != track.keys.sample_vec3(0.0));
+                Some((rig.hierarchy.index_of(track.node)?, varies))
+            })
+            .collect();
+        placed.sort_unstable();
+        let size = |node: usize| rig.hierarchy.subtree(node).len();
+        let largest = placed
+            .iter()
+            .filter(|entry| entry.1)
+            .map(|entry| entry.0)
+            .min_by_key(|&node| std::cmp::Reverse(size(node)));
+        let body = largest.and_then(|node| {
+            let top = rig.lineage(node).take_while(|&above| above == node || rig.is_joint(above)).last()?;
+            Humanoid::find_among(rig, rig.hierarchy.subtree(top)).ok()
+        });
+        let probe = body.as_ref().map(|body| body.required(Bone::Hips)).or(largest);
+        let mut tops: Vec<usize> = Vec::new();
+        for &(node, varies) in placed.iter().filter(|_| probe.is_some()) {
+            let is_still_root = !varies && probe.is_some_and(|probe| rig.is_above(node, probe));
+            if !is_still_root && !tops.last().is_some_and(|&top| rig.hierarchy.subtree(top).contains(&node)) {
+                tops.push(node);
+            }
+        }
+        let up = if axes_unknown { Axes::of_rig(rig, body.as_ref(), clips.first().copied(), true).up } else { Vec3::Y };
+        Self { up, probe, tops }
+    }
+
+    /// Where on the floor a pose stands.
+    pub fn place(&self, pose: &Pose) -> Vec3 {
+        self.probe
+            .map_or(Vec3::ZERO, |probe| Vec3::from(pose.worlds[probe].translation).reject_from_normalized(self.up))
+    }
+
+    /// The move along the floor, with any turn, that takes one pose to where another stands.
+    pub fn between(&self, from: &Pose, to: &Pose) -> Affine3A {
+        let turn = self.probe.map_or(Quat::IDENTITY, |probe| {
+            Trs::nearest(&to.worlds[probe]).rotation * Trs::nearest(&from.worlds[probe]).rotation.conjugate()
+        });
+        let yaw = 2.0 * libm::atanf(turn.xyz().dot(self.up) / turn.w);
+        let turn = if yaw.abs() > LEAST_TURN { Quat::from_axis_angle(self.up, yaw) } else { Quat::IDENTITY };
+        Affine3A::from_rotation_translation(turn, self.place(to) - turn * self.place(from))
+    }
+
+    /// Moves a whole pose, and leaves its world transforms up to date.
+    pub fn carry(&self, rig: &Rig, pose: &mut Pose, by: &Affine3A) {
+        for &top in &self.tops {
+            let world = *by * pose.worlds[top];
+            set_world(rig, pose, top, world.matrix3, Some(world.translation.into()));
+            rig.hierarchy.update_range(pose, rig.hierarchy.subtree(top));
+        }
+    }
+}

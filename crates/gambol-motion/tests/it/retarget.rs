@@ -1,0 +1,177 @@
+//! Bone maps, retargeting and clip editing, on rigs whose answers are known from how they were built.
+
+use gambol_motion::Rig;
+use gambol_motion::clips::{Editor, trimmed};
+use gambol_motion::humanoid::{Axes, Bone, Humanoid, Side};
+use gambol_motion::retarget::{Actor, retarget};
+use gambol_scene::{Channel, Clip, Node, Scene, Trs};
+use glam::{Quat, Vec3};
+
+use crate::rigs::{Body, Build, NAMINGS, PLAIN};
+
+fn carried(from: &Body, clip: &Clip, to: &Body) -> Clip {
+    let rigs = [to, from].map(|body| Rig::new(&body.graph));
+    let bodies = rigs.each_ref().map(|rig| Humanoid::find(rig).unwrap());
+    let [character, performer] = [0, 1].map(|k| Actor { rig: &rigs[k], body: &bodies[k], axes_unknown: false });
+    retarget(&character, &performer, clip).unwrap().clip
+}
+
+fn edited(body: &Body, edit: impl Fn(&Editor) -> Result<Clip, gambol_scene::Diagnostic>) -> Clip {
+    edit(&Editor { rig: &Rig::new(&body.graph), axes_unknown: false }).unwrap()
+}
+
+/// The joints' places relative to the hips.
+fn shape(body: &Body, clip: &Clip, time: f64) -> Vec<Vec3> {
+    let places = body.positions(clip, time);
+    places.iter().map(|place| place - places[0]).collect()
+}
+
+fn farthest(a: &[Vec3], b: &[Vec3], scale: f32) -> f32 {
+    a.iter().zip(b).map(|(a, b)| (a / scale).distance(*b)).fold(0.0, f32::max)
+}
+
+#[test]
+fn every_naming_convention_and_none_give_the_same_map() {
+    for naming in 0..NAMINGS.len() {
+        let graph = Build { naming, axes: 5, droop: 0.7, ..PLAIN }.body().graph;
+        let rig = Rig::new(&graph);
+        let body = Humanoid::find(&rig).unwrap();
+        assert_eq!(body.from_shape, naming == NAMINGS.len() - 1, "naming {naming}");
+        let expected = [
+            (Bone::Hips, [0.0, 0.98, 0.0]),
+            (Bone::UpperArm(Side::Left), [0.18, 1.44, 0.0]),
+            (Bone::Shoulder(Side::Right), [-0.04, 1.44, 0.0]),
+            (Bone::LowerLeg(Side::Right), [-0.09, 0.5, 0.0]),
+            (Bone::Toes(Side::Left), [0.09, 0.01, 0.14]),
+        ];
+        for (bone, place) in expected {
+            assert!(rig.position(body.get(bone).unwrap()).abs_diff_eq(place.into(), 1e-4), "{bone} in naming {naming}");
+        }
+    }
+}
+
+#[test]
+fn a_rig_with_one_arm_is_told_what_it_lacks() {
+    let mut body = PLAIN.body();
+    body.graph.remove(body.joints[13]).unwrap();
+    let error = Humanoid::find(&Rig::new(&body.graph)).unwrap_err().diagnostic("it");
+    assert!(error.message().ends_with("right-upper-arm, right-lower-arm, right-hand"), "{error}");
+}
+
+#[test]
+fn the_up_axis_and_the_unit_are_worked_out() {
+    let mut body = PLAIN.body();
+    let (clip, armature) = (body.walk(31), body.graph.roots().next().unwrap());
+    body.graph[armature].local =
+        Trs { rotation: Quat::from_rotation_x(90_f32.to_radians()), scale: Vec3::splat(100.0), ..Trs::IDENTITY }.into();
+    let axes = Axes::of(&Scene { graph: body.graph, axes_unknown: true, ..Scene::default() }, Some(&clip));
+    assert_eq!((axes.up, axes.metres_per_unit), (Vec3::Z, 0.01));
+    assert!(axes.facing.y < -0.95);
+}
+
+#[test]
+fn bone_axes_a_poses_units_and_armature_scales_do_not_change_the_pose() {
+    let source = PLAIN.body();
+    let walk = source.walk(31);
+    for naming in 0..NAMINGS.len() {
+        let (size, armature) = ([1.0, 100.0, 0.5][naming % 3], [0.01, 1.0, 3.0, 100.0][naming % 4]);
+        let other = Build { naming, axes: naming as u32 + 1, droop: 0.12 * naming as f32, size, armature }.body();
+        let there = carried(&source, &walk, &other);
+        let back = carried(&other, &there, &source);
+        for time in [0.0, 0.3, 0.7] {
+            let expected = shape(&source, &walk, time);
+            let (theirs, ours) = (shape(&other, &there, time), shape(&source, &back, time));
+            for upper_body in [1..9, 13..17].map(|joints| joints.filter(|&joint| joint != 4).collect::<Vec<_>>()) {
+                let pick = |places: &[Vec3]| upper_body.iter().map(|&joint| places[joint]).collect::<Vec<_>>();
+                assert!(farthest(&pick(&theirs), &pick(&expected), size) < 0.002, "naming {naming} at {time}");
+                assert!(farthest(&pick(&ours), &pick(&expected), 1.0) < 0.002, "back from naming {naming} at {time}");
+            }
+            assert!(farthest(&theirs, &expected, size) < 0.08, "the legs of naming {naming} at {time}");
+        }
+    }
+}
+
+#[test]
+fn a_half_size_rig_keeps_its_bone_lengths_and_goes_half_as_far() {
+    let (source, half) = (PLAIN.body(), Build { size: 0.5, axes: 2, ..PLAIN }.body());
+    let clip = carried(&source, &source.walk(31), &half);
+    let rest = half.positions(&Clip::default(), 0.0);
+    for time in [0.0, 0.21, 0.66] {
+        let places = half.positions(&clip, time);
+        for (joint, &id) in half.joints.iter().enumerate().skip(1) {
+            let parent = half.joints.iter().position(|&other| Some(other) == half.graph.parent(id)).unwrap();
+            assert!((places[joint].distance(places[parent]) - rest[joint].distance(rest[parent])).abs() < 1e-5);
+        }
+    }
+    assert!((half.positions(&clip, 1.0)[0] - half.positions(&clip, 0.0)[0]).abs_diff_eq(Vec3::Z * 0.6, 1e-3));
+}
+
+#[test]
+fn a_three_frame_clip_keeps_its_first_pose_last_pose_and_duration() {
+    let (source, other) = (PLAIN.body(), Build { axes: 3, naming: 4, ..PLAIN }.body());
+    let short = trimmed(&source.walk(7), 0.0, 1.0 / 3.0).unwrap();
+    assert_eq!(short.tracks[0].keys.times.len(), 3);
+    let resampled = edited(&source, |editor| editor.resampled(&short, 50.0));
+    for (body, clip) in [(&other, carried(&source, &short, &other)), (&source, resampled)] {
+        assert_eq!(clip.duration, 1.0 / 3.0);
+        for time in [0.0, 1.0 / 3.0] {
+            assert!(farthest(&shape(body, &clip, time)[..9], &shape(&source, &short, time)[..9], 1.0) < 1e-3);
+        }
+    }
+}
+
+#[test]
+fn joints_without_tracks_keep_their_rest_pose() {
+    let (source, mut other) = (PLAIN.body(), Build { axes: 3, naming: 4, ..PLAIN }.body());
+    let local = Trs { rotation: Quat::from_rotation_y(1.0), ..Trs::from_translation(Vec3::Z * 0.1) }.into();
+    let tail = other.graph.add(Some(other.joints[0]), Node { local, is_joint: true, ..Node::named("tail") });
+    let (clip, rig) = (carried(&source, &source.walk(31), &other), Rig::new(&other.graph));
+    let mut pose = rig.rest.clone();
+    rig.hierarchy.bind(&clip).sample(0.4, &mut pose);
+    assert_eq!(pose.locals[rig.hierarchy.index_of(tail).unwrap()], local);
+    assert_ne!(pose.locals, rig.rest.locals);
+}
+
+#[test]
+fn a_walk_looped_three_times_goes_three_times_as_far_with_no_jump() {
+    let body = PLAIN.body();
+    // Cut short, so that its ends do not meet.
+    let lap = trimmed(&body.walk(61), 0.0, 0.85).unwrap();
+    let looped = edited(&body, |editor| editor.looped(&lap, 3));
+    assert!((looped.duration - 2.55).abs() < 1e-9);
+    assert!((body.positions(&looped, 2.55)[0].z - 3.0 * 1.2 * 0.85).abs() < 1e-4);
+    let fastest = |clip: &Clip| {
+        let at = |frame: usize| body.positions(clip, frame as f64 / 60.0);
+        (0..(clip.duration * 60.0) as usize).map(|frame| farthest(&at(frame), &at(frame + 1), 1.0)).fold(0.0, f32::max)
+    };
+    assert!(fastest(&looped) < 1.5 * fastest(&lap));
+}
+
+#[test]
+fn a_mirrored_clip_is_the_reflection_whatever_the_bone_axes() {
+    for naming in [4, NAMINGS.len() - 1] {
+        let (source, body) = (PLAIN.body(), Build { axes: 7, naming, ..PLAIN }.body());
+        let clip = carried(&source, &source.walk(31), &body);
+        let original = body.positions(&clip, 0.2);
+        let reflected: Vec<Vec3> =
+            (0..5).chain(13..21).chain(5..13).map(|twin| original[twin] * Vec3::new(-1.0, 1.0, 1.0)).collect();
+        assert!(
+            farthest(&body.positions(&edited(&body, |editor| editor.mirrored(&clip)), 0.2), &reflected, 1.0) < 1e-4
+        );
+    }
+}
+
+#[test]
+fn joined_clips_carry_on_and_root_motion_comes_off() {
+    let body = PLAIN.body();
+    let walk = body.walk(21);
+    let joined = edited(&body, |editor| editor.joined(&walk, &walk, 0.2));
+    assert!((joined.duration - 1.8).abs() < 1e-9 && (body.positions(&joined, 1.8)[0].z - 1.2 * 1.8).abs() < 1e-4);
+    let still = edited(&body, |editor| editor.in_place(&walk));
+    assert!(body.positions(&still, 0.65)[0].abs_diff_eq(Vec3::Y * 0.96, 1e-4));
+    let extracted = edited(&body, |editor| editor.with_path_on(&walk, Some(0)));
+    assert!(farthest(&body.positions(&extracted, 0.65), &body.positions(&walk, 0.65), 1.0) < 1e-4);
+    let hips =
+        extracted.tracks.iter().find(|track| track.node == body.joints[0] && track.channel == Channel::Translation);
+    assert!(hips.unwrap().keys.sample_vec3(0.65).z.abs() < 1e-4);
+}

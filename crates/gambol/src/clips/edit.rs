@@ -1,0 +1,167 @@
+//! Making new clips from old ones.
+
+use gambol_motion::Rig;
+use gambol_motion::clips::{Editor, retimed, trimmed};
+use gambol_scene::{Clip, Diagnostic, Graph, Local, Node, NodeId};
+
+use crate::{Result, Scene};
+
+/// What to do with a clip's travel across the floor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RootMotion {
+    /// Take it away, so that the clip plays on the spot.
+    Remove,
+    /// Move it from the hips to their parent, where game engines look for it.
+    Extract,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Step {
+    Trim(f64, f64),
+    Loop(usize),
+    Resample(f64),
+    Speed(f64),
+    Mirror,
+    Append(String, f64),
+    RootMotion(RootMotion),
+}
+
+/// Changes to a clip, which [`Scene::edit_clip`] makes in the order given.
+///
+/// ```no_run
+/// # let mut scene = gambol::Scene::open("hero.glb")?;
+/// scene.edit_clip("walk", &gambol::ClipEdit::new().trim(0.5, 1.6).looped(3).save_as("stroll"))?;
+/// # Ok::<(), gambol::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct ClipEdit {
+    steps: Vec<Step>,
+    name: Option<String>,
+}
+
+impl ClipEdit {
+    /// No change.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Keeps the part between two times, in seconds.
+    pub fn trim(self, from: f64, to: f64) -> Self {
+        self.then(Step::Trim(from, to))
+    }
+
+    /// Plays it `count` times, each going on from where the last ended, with the seam closed.
+    pub fn looped(self, count: usize) -> Self {
+        self.then(Step::Loop(count))
+    }
+
+    /// Keys it evenly at about `fps` frames a second, keeping both ends.
+    pub fn resample(self, fps: f64) -> Self {
+        self.then(Step::Resample(fps))
+    }
+
+    /// Makes it this many times as fast.
+    pub fn speed(self, factor: f64) -> Self {
+        self.then(Step::Speed(factor))
+    }
+
+    /// Swaps left and right.
+    pub fn mirror(self) -> Self {
+        self.then(Step::Mirror)
+    }
+
+    /// Follows it with another clip, which starts where it has got to. The two overlap for `fade` seconds.
+    pub fn append(self, clip: impl Into<String>, fade: f64) -> Self {
+        self.then(Step::Append(clip.into(), fade))
+    }
+
+    /// Removes or extracts its travel.
+    pub fn root_motion(self, what: RootMotion) -> Self {
+        self.then(Step::RootMotion(what))
+    }
+
+    /// Keeps the original, and gives the result this name.
+    pub fn save_as(mut self, name: impl Into<String>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    fn then(mut self, step: Step) -> Self {
+        self.steps.push(step);
+        self
+    }
+}
+
+impl Scene {
+    /// Edits a clip, chosen by its name or its index. An error changes nothing.
+    pub fn edit_clip(&mut self, clip: &str, edit: &ClipEdit) -> Result<()> {
+        let (mut graph, clips) = (self.content.graph.clone(), &mut self.content.clips);
+        let index = super::find(clips, clip)?;
+        let mut edited = clips[index].clone();
+        for step in &edit.steps {
+            edited = step.apply(&edited, &mut graph, None, self.content.axes_unknown, clips)?;
+        }
+        match &edit.name {
+            Some(name) => store(clips, Clip { name: name.clone(), ..edited }),
+            None => clips[index] = edited,
+        }
+        self.content.graph = graph;
+        Ok(())
+    }
+}
+
+/// Adds a clip, in place of any of the same name.
+pub(crate) fn store(clips: &mut Vec<Clip>, clip: Clip) {
+    match clips.iter_mut().find(|known| known.name == clip.name) {
+        Some(known) => *known = clip,
+        None => clips.push(clip),
+    }
+}
+
+/// A copy of a graph, with the same ids, that holds only one node's subtree, placed at the origin.
+pub(crate) fn isolated(graph: &Graph, top: Option<NodeId>) -> Graph {
+    let mut graph = graph.clone();
+    if let Some(top) = top.filter(|&top| graph.set_parent(top, None).is_ok()) {
+        graph[top].local = Local::default();
+        let others: Vec<NodeId> = graph.roots().filter(|&root| root != top).collect();
+        others.into_iter().for_each(|root| _ = graph.remove(root));
+    }
+    graph
+}
+
+impl Step {
+    /// `top` holds the rig that the clips belong to. Extracting root motion may add a node to the graph.
+    pub(crate) fn apply(
+        &self,
+        clip: &Clip,
+        graph: &mut Graph,
+        top: Option<NodeId>,
+        axes_unknown: bool,
+        clips: &[Clip],
+    ) -> std::result::Result<Clip, Diagnostic> {
+        let own = isolated(graph, top);
+        let rig = Rig::new(&own);
+        let editor = Editor { rig: &rig, axes_unknown };
+        match self {
+            Self::Trim(from, to) => trimmed(clip, *from, *to),
+            Self::Speed(factor) => retimed(clip, *factor),
+            Self::Loop(count) => editor.looped(clip, *count),
+            Self::Resample(rate) => editor.resampled(clip, *rate),
+            Self::Mirror => editor.mirrored(clip),
+            Self::Append(next, fade) => editor.joined(clip, &clips[super::find(clips, next)?], *fade),
+            Self::RootMotion(RootMotion::Remove) => editor.in_place(clip),
+            Self::RootMotion(RootMotion::Extract) => {
+                let Some(hips) = editor.traveller(clip) else { return Ok(clip.clone()) };
+                let ids = rig.hierarchy.ids();
+                if let Some(carrier) = rig.hierarchy.parent(hips).filter(|&parent| Some(ids[parent]) != top) {
+                    return editor.with_path_on(clip, Some(carrier));
+                }
+                let carrier = graph.add(top, Node { is_joint: true, ..Node::named("root") });
+                graph.set_parent(ids[hips], Some(carrier)).map_err(|fault| Diagnostic::error(fault.to_string()))?;
+                self.apply(clip, graph, top, axes_unknown, clips)
+            }
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Turns a node, from whatever pose it has, so that a ray fixed in it meets a target.
+
+use gambol_motion::ik::{aim, posing};
+use gambol_scene::expr::Expr;
+use gambol_scene::{Diagnostic, Pose};
+use glam::{DQuat, Vec3};
+
+use super::chain::Chain;
+use crate::stage::{Access, Channels, Compiler, Moment, NodeRef, Operator, Recipe, Role};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Aiming {
+    pub(crate) node: NodeRef,
+    pub(crate) target: NodeRef,
+    /// The ray, in the node's space. By default it runs along whatever is +Z in the node's bind pose.
+    pub(crate) axis: Option<Vec3>,
+    pub(crate) eye: Vec3,
+    /// Degrees.
+    pub(crate) limit: f64,
+    pub(crate) weight: Expr,
+}
+
+impl Recipe for Aiming {
+    fn compile(&self, compiler: &mut Compiler<'_>) -> Result<(), Diagnostic> {
+        let (node, target) = (compiler.index(&self.node)?, compiler.index(&self.target)?);
+        let axis = self.axis.unwrap_or_else(|| super::feet::forward(compiler, node));
+        let axis = axis.try_normalize().ok_or_else(|| Diagnostic::error("the axis to aim has no length"))?;
+        if !(0.0..=180.0).contains(&self.limit) || !self.eye.is_finite() {
+            return Err(Diagnostic::error("an aim needs a finite eye, and a limit from 0 to 180 degrees"));
+        }
+        super::reach::check_independent(compiler, &[node], target)?;
+        let is_jointed = compiler.scene.script.joints.contains_key(&compiler.hierarchy.ids()[node]);
+        let chain = is_jointed.then(|| Chain::new(compiler, &[node], &[node]));
+        let access = Access::new(Role::Modifier, "aim")
+            .writes([node], Channels::ROTATION)
+            .reads([node])
+            .reads_positions([target]);
+        compiler.plays(&self.weight);
+        compiler.operator(access, Aimed { node, target, axis, chain, aiming: self.clone() });
+        Ok(())
+    }
+}
+
+struct Aimed {
+    node: usize,
+    target: usize,
+    axis: Vec3,
+    /// Where the node has a joint, whose axes and limits it must keep to.
+    chain: Option<Chain>,
+    aiming: Aiming,
+}
+
+impl Operator for Aimed {
+    fn apply(&self, now: &Moment<'_>, pose: &mut Pose) -> Result<(), Diagnostic> {
+        let (world, weight) = (pose.worlds[self.node], super::weight(&self.aiming.weight, now)?);
+        let (eye, gaze) =
+            (world.transform_point3(self.aiming.eye), world.transform_vector3(self.axis).normalize_or(Vec3::Z));
+        let (pivot, target) = (posing::position(pose, self.node), posing::position(pose, self.target));
+        let turn = aim(pivot, eye.as_dvec3(), gaze.as_dvec3(), target, self.aiming.limit.to_radians());
+        let Some(chain) = &self.chain else {
+            posing::turn(now.hierarchy, pose, self.node, DQuat::IDENTITY.slerp(turn, weight));
+            return Ok(());
+        };
+        // The ray's point that the turn would take nearest to the target.
+        let far = eye.as_dvec3() + gaze.as_dvec3() * (pivot + turn * (eye.as_dvec3() - pivot)).distance(target);
+        let goal = chain.goal(
+            self.node,
+            world.as_daffine3().inverse().transform_point3(far),
+            pivot + turn * (far - pivot),
+            None,
+        );
+        chain.solve(now, pose, &[&[goal]], weight);
+        Ok(())
+    }
+}

@@ -1,0 +1,95 @@
+//! The nodes that the general solver moves, as a linkage.
+//!
+//! A node with a joint moves as its joint allows, starting from the joint's own values. Any other
+//! movable node turns freely, starting from its pose so far.
+
+use std::collections::BTreeMap;
+
+use gambol_motion::ik::{Goal, Linkage, Motion, Solver};
+use gambol_scene::{Local, Pose};
+use glam::{Affine3A, DAffine3, DQuat, DVec3};
+
+use crate::motion::Joint;
+use crate::stage::{Compiler, Moment};
+
+enum Part {
+    Fixed,
+    Ball,
+    /// With the node's rest transform.
+    Jointed(Joint, Affine3A),
+}
+
+pub(super) struct Chain {
+    /// By node, with the index of its last link.
+    parts: BTreeMap<usize, (Part, usize)>,
+}
+
+impl Chain {
+    /// Holds the `movable` nodes, and all that lie between them and the effectors.
+    pub(super) fn new(compiler: &Compiler<'_>, movable: &[usize], effectors: &[usize]) -> Self {
+        let hierarchy = compiler.hierarchy;
+        let is_moved = |node: &usize| movable.iter().any(|&top| hierarchy.subtree(top).contains(node));
+        let lineage = |&effector: &usize| {
+            std::iter::successors(Some(effector), |&node| hierarchy.parent(node)).take_while(is_moved)
+        };
+        let part = |node: usize| match compiler.scene.script.joints.get(&hierarchy.ids()[node]) {
+            _ if !movable.contains(&node) => Part::Fixed,
+            Some(joint) => Part::Jointed(joint.clone(), compiler.rest.locals[node].matrix()),
+            None => Part::Ball,
+        };
+        let mut parts: BTreeMap<usize, (Part, usize)> =
+            effectors.iter().flat_map(lineage).map(|node| (node, (part(node), 0))).collect();
+        let mut links = 0;
+        for (part, last) in parts.values_mut() {
+            links += if let Part::Jointed(joint, _) = part { joint.dofs.len() + 1 } else { 1 };
+            *last = links - 1;
+        }
+        Self { parts }
+    }
+
+    pub(super) fn holds(&self, node: usize) -> bool {
+        self.parts.contains_key(&node)
+    }
+
+    /// `point` is in the effector's space, and the rest in the world's.
+    pub(super) fn goal(&self, effector: usize, point: DVec3, position: DVec3, rotation: Option<DQuat>) -> Goal {
+        Goal { link: self.parts[&effector].1, point, position: Some(position), rotation, weight: 1.0 }
+    }
+
+    /// Solves for each set of goals in turn, each starting from the last one's pose, and moves `weight` of the way.
+    pub(super) fn solve(&self, now: &Moment<'_>, pose: &mut Pose, rounds: &[&[Goal]], weight: f64) {
+        let (mut linkage, mut start) = (Linkage::default(), Vec::new());
+        for (&node, (part, _)) in &self.parts {
+            let parent = now.hierarchy.parent(node).and_then(|parent| self.parts.get(&parent)).map(|parent| parent.1);
+            let outside = if parent.is_some() { Affine3A::IDENTITY } else { now.parent_world(pose, node) };
+            let local = if let Part::Jointed(_, rest) = part { *rest } else { pose.locals[node].matrix() };
+            let motion = if matches!(part, Part::Ball) { Motion::Ball } else { Motion::Fixed };
+            let mut link = linkage.add(parent, outside.as_daffine3() * local.as_daffine3(), motion, None);
+            start.extend(std::iter::repeat_n(0.0, motion.value_count()));
+            for dof in if let Part::Jointed(joint, _) = part { &joint.dofs[..] } else { &[] } {
+                let motion = if dof.slides { Motion::Slide(dof.axis) } else { Motion::Turn(dof.axis) };
+                link = linkage.add(Some(link), DAffine3::IDENTITY, motion, Some(dof.limits));
+                start.push(dof.at(now.inputs));
+            }
+        }
+        let (mut solved, mut solver) = (start.clone(), Solver::default());
+        rounds.iter().for_each(|goals| _ = solver.solve(&linkage, goals, &mut solved));
+        let mut values = start.iter().zip(solved).map(|(start, solved)| start + (solved - start) * weight);
+        for (&node, (part, _)) in &self.parts {
+            match part {
+                Part::Fixed => {}
+                Part::Jointed(joint, rest) => {
+                    let motion = joint.rest_from_moved(values.by_ref().take(joint.dofs.len()));
+                    pose.locals[node] = Local::from_matrix(*rest * motion.as_affine3a());
+                }
+                Part::Ball => {
+                    let turn = DQuat::from_scaled_axis(DVec3::from_array(std::array::from_fn(|_| {
+                        values.next().unwrap_or(0.0)
+                    })));
+                    pose.locals[node] =
+                        Local::from_matrix(pose.locals[node].matrix() * Affine3A::from_quat(turn.as_quat()));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Playing and blending clips, and putting motion files on characters.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use gambol::{Bake, ClipEdit, OpenOptions, Play, Scene};
+use tempfile::TempDir;
+
+use crate::ik::{is_near, place};
+
+/// A second in which a body goes `speed` along Z, and its arm turns steadily from one angle to another.
+fn write_motion(folder: &Path, name: &str, speed: f32, [from, to]: [f32; 2]) -> PathBuf {
+    let mut text = "HIERARCHY\nROOT body\n{\nOFFSET 0 0 0\nCHANNELS 3 Xposition Yposition Zposition\nJOINT arm\n{\n\
+        OFFSET 0 1 0\nCHANNELS 3 Zrotation Xrotation Yrotation\nJOINT tip\n{\nOFFSET 1 0 0\n\
+        CHANNELS 3 Zrotation Xrotation Yrotation\nEnd Site\n{\nOFFSET 1 0 0\n}\n}\n}\n}\nMOTION\nFrames: 11\nFrame Time: 0.1\n"
+        .to_owned();
+    for time in (0..=10).map(|frame| frame as f32 / 10.0) {
+        writeln!(text, "0 0 {} {} 0 0 0 0 0", speed * time, from + (to - from) * time).unwrap();
+    }
+    let path = folder.join(format!("{name}.bvh"));
+    std::fs::write(&path, text).unwrap();
+    path
+}
+
+fn motions() -> (TempDir, [PathBuf; 4]) {
+    let folder = tempfile::tempdir().unwrap();
+    let kinds =
+        [("idle", 0.0, [0.0; 2]), ("walk", 1.0, [20.0; 2]), ("run", 3.0, [60.0; 2]), ("wave", 0.0, [10.0, 50.0])];
+    let paths = kinds.map(|(name, speed, angles)| write_motion(folder.path(), name, speed, angles));
+    (folder, paths)
+}
+
+/// How far the body has gone, and the arm's angle in degrees.
+fn measure(scene: &Scene, time: f64) -> [f32; 3] {
+    let stage = scene.compile().unwrap();
+    let mut player = stage.player().unwrap();
+    player.seek(time).unwrap();
+    let [x, y, z] = place(&player, "tip");
+    [z, (y - 1.0).atan2(x).to_degrees(), 0.0]
+}
+
+fn playing(statements: &str) -> Scene {
+    let (folder, _) = motions();
+    let clips = ["walk", "run", "wave"].map(|name| format!("clip {name} file=\"{name}.bvh\"\n")).concat();
+    let path = folder.path().join("scene.kdl");
+    std::fs::write(&path, format!("gambol 1\nimport \"idle.bvh\" {{\nclip idle from=\"0\"\n{clips}{statements}\n}}"))
+        .unwrap();
+    Scene::open(path).unwrap()
+}
+
+#[test]
+fn travel_adds_up_across_laps_and_fades() {
+    let scene = playing("play walk; play run at=2.5 fade=1");
+    assert!(is_near(measure(&scene, 2.26), [2.26, 20.0, 0.0], 1e-3));
+    assert!((measure(&scene, 3.0)[1] - 40.0).abs() < 1e-2);
+    assert!(is_near(measure(&scene, 4.5), [2.5 + 2.0 + 3.0, 60.0, 0.0], 1e-2));
+}
+
+#[test]
+fn a_blend_travels_at_the_speed_asked_for() {
+    assert!(is_near(measure(&playing("blend 2 { with run; with idle; with walk; }"), 3.5), [7.0, 40.0, 0.0], 1e-2));
+}
+
+#[test]
+fn states_change_on_conditions_and_as_clips_end() {
+    let scene = playing(
+        "states {\nstate a { play idle; to b when=\"t >= 1\" fade=0; }\n\
+         state b { play run loop=#false; to c fade=0; }\nstate c { play walk; }\n}",
+    );
+    assert!(is_near(measure(&scene, 0.9), [0.0; 3], 1e-3));
+    assert!(is_near(measure(&scene, 1.5), [1.5, 60.0, 0.0], 1e-2));
+    assert!(is_near(measure(&scene, 4.0), [5.0, 20.0, 0.0], 2e-2));
+}
+
+#[test]
+fn layers_replace_or_add_inside_their_mask() {
+    assert!(is_near(measure(&playing("play walk; layer wave mask=arm"), 0.5), [0.5, 30.0, 0.0], 1e-2));
+    assert!(is_near(measure(&playing("play run; layer wave additive=#true weight=0.5"), 0.5), [1.5, 70.0, 0.0], 1e-2));
+}
+
+#[test]
+fn clips_edited_and_played_from_rust_bake_as_they_play() {
+    let (folder, [idle, walk, run, _]) = motions();
+    let mut scene = OpenOptions::new().open_all([idle, walk, run]).unwrap();
+    scene.edit_clip("walk", &ClipEdit::new().looped(2).append("run", 0.0).trim(0.5, 3.0).save_as("trip")).unwrap();
+    scene.play(None, &Play::clip("trip").speed(2)).unwrap();
+    Bake::new().write(&scene, folder.path().join("out.glb")).unwrap();
+    for scene in [scene, Scene::open(folder.path().join("out.glb")).unwrap()] {
+        assert!(is_near(measure(&scene, 1.0), [3.5, 60.0, 0.0], 2e-2));
+    }
+}
+
+/// The Knight and a walk, if the corpus is there.
+fn knight_and_walk() -> Option<[PathBuf; 2]> {
+    let shared = std::env::var_os("GAMBOL_SHARED")
+        .map_or(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared"), PathBuf::from);
+    if !shared.is_dir() {
+        assert!(std::env::var("CI").as_deref() != Ok("true"), "the corpus is missing");
+        eprintln!("skipped: there is no corpus");
+        return None;
+    }
+    Some(["gltf/Knight.glb", "bvh/cmu_02_01_walk.bvh"].map(|file| shared.join("corpus").join(file)))
+}
+
+#[test]
+fn six_meshes_on_one_rig_bake_to_one_skin() {
+    let (Some(inputs), folder) = (knight_and_walk(), tempfile::tempdir().unwrap()) else { return };
+    Bake::new().write(&OpenOptions::new().open_all(inputs).unwrap(), folder.path().join("out.gltf")).unwrap();
+    let gltf: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(folder.path().join("out.gltf")).unwrap()).unwrap();
+    let list = |key: &str| gltf[key].as_array().unwrap();
+    assert_eq!((list("skins").len(), list("nodes").iter().filter(|node| node["skin"] == 0).count()), (1, 6));
+    assert_eq!((list("animations").len(), list("animations")[0]["name"].as_str()), (1, Some("cmu_02_01_walk")));
+}
+
+#[test]
+fn a_saved_bone_map_reads_back_and_can_be_corrected() {
+    let (Some(inputs), folder) = (knight_and_walk(), tempfile::tempdir().unwrap()) else { return };
+    let map = folder.path().join("map.kdl");
+    let hand = |options: OpenOptions| {
+        Ok::<_, gambol::Error>(place(&options.open_all(&inputs)?.compile()?.player()?, "hand.l"))
+    };
+    let found = hand(OpenOptions::new().save_bone_map(&map)).unwrap();
+    assert_eq!(hand(OpenOptions::new().bone_map(&map)).unwrap(), found);
+    let corrected = |line: &str| {
+        std::fs::write(&map, format!("gambol-bone-map 1\ncharacter {{\n{line}\n}}")).unwrap();
+        hand(OpenOptions::new().bone_map(&map))
+    };
+    assert_ne!(corrected("left-hand \"hand.l\"").unwrap(), found);
+    assert_eq!(
+        corrected("left-hnad \"hand.l\"").unwrap_err().messages()[0].help(),
+        Some("did you mean \"left-hand\"?")
+    );
+    assert_eq!(corrected("left-hand \"head\"").unwrap_err().messages()[0].position(), Some((3, 1)));
+    assert!(corrected("left-hand").unwrap_err().to_string().contains("no joint was found for left-hand"));
+}

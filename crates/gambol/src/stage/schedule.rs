@@ -1,7 +1,7 @@
 //! Orders a stage's tasks by what they read and write, and finds the faults in that: two owners of
 //! one channel, and cycles. The order depends only on the scene.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use gambol_scene::Diagnostic;
@@ -104,6 +104,9 @@ fn dependencies(
     for (index, task) in tasks.iter_mut().enumerate().filter(|(_, task)| !task.access.reads.is_empty()) {
         let mut own: Vec<usize> = task.access.writes.iter().map(|write| write.0).collect();
         own.sort_unstable();
+        // Those that adjust its nodes after it cannot also come before it, whatever else they move.
+        let turns = own.iter().flat_map(|node| &writers[node]);
+        let followers: BTreeSet<usize> = turns.map(|turn| turn.0).filter(|&turn| turn > index).collect();
         let own = subtrees(compiler, own.into_iter());
         let mut read = BTreeMap::new();
         for &(mut node, mut channels) in &task.access.reads {
@@ -116,7 +119,8 @@ fn dependencies(
         }
         for (&node, &channels) in &read {
             let seen = |turn: &&(usize, Channels)| turn.1.meets(channels) && (turn.0 < index || !covers(&own, node));
-            needs[index].extend(writers.get(&node).into_iter().flatten().filter(seen).map(|turn| turn.0));
+            let writers = writers.get(&node).into_iter().flatten().filter(seen).map(|turn| turn.0);
+            needs[index].extend(writers.filter(|writer| !followers.contains(writer)));
         }
         task.refresh = read.into_keys().map(|node| node as u32).collect();
     }

@@ -1,14 +1,20 @@
-//! Collision, rigid and soft bodies, cloth, articulated dynamics and control.
+//! Collision queries, penalty contacts, soft bodies and cloth.
 //!
 //! This crate is internal and has no stable API; use the `gambol` crate.
 //!
 //! Units are metres, kilograms, seconds and radians. No result depends on the number of threads.
 
+pub mod blob;
+pub mod cloth;
 pub mod collision;
+pub mod display;
 pub mod mesh;
 pub mod penalty;
 mod placement;
+mod scenery;
+pub mod soft;
 pub mod solid;
 
 pub use mesh::Mesh;
 pub use placement::{Placement, Twist};
+pub use scenery::{Reaction, Scenery};

@@ -58,7 +58,8 @@ pub fn first_approach(features: Features, start: [DVec3; 4], end: [DVec3; 4], ga
             break;
         }
         let safe_time = |(a, b): (usize, usize)| {
-            let (room, closing) = (normal.dot(points[a] - points[b]) - 0.999 * gap, normal.dot(travel[b] - travel[a]));
+            let (room, closing) =
+                (normal.dot(points[a] - points[b]) - (1.0 - 1e-6) * gap, normal.dot(travel[b] - travel[a]));
             if closing > 0.0 { room.max(0.0) / closing } else { f64::INFINITY }
         };
         impact.time += features.across().map(safe_time).into_iter().fold(f64::INFINITY, f64::min);

@@ -1,0 +1,216 @@
+//! The forces on cloth, as position constraints relaxed once in each of many substeps.
+
+use glam::DVec3;
+
+use super::fabric::{Hinge, Tether, Thread};
+use super::{Cloth, Fabric, Surroundings};
+use crate::Scenery;
+use crate::collision::closest::blend;
+use crate::mesh::{area_normal, gather};
+use crate::scenery::Support;
+
+/// Half the density of air times a flat plate's drag coefficient, in kilograms a cubic metre.
+const AIR: f64 = 0.6;
+/// How fast air moving along the cloth brings it to its own speed, per second.
+const SKIN_DRAG: f64 = 0.3;
+/// How fast neighbours' velocities even out, per second.
+const VISCOSITY: f64 = 12.0;
+/// The natural frequency of an edge that is short of its limit, in radians a second.
+const SLACK_FREQUENCY: f64 = 400.0;
+/// Metres a second at which a vertex found inside a solid is eased out.
+const ESCAPE_SPEED: f64 = 0.5;
+
+/// Keeps a weighted sum of four vertices at least `gap` along a normal. One that starts short of that, at
+/// `first_gap`, makes it up at `speed`, so that it gains no violent velocity.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Contact {
+    pub vertices: [u32; 4],
+    pub weights: [f64; 4],
+    pub normal: DVec3,
+    pub first_gap: f64,
+    pub gap: f64,
+    pub speed: f64,
+    pub friction: f64,
+}
+
+impl Contact {
+    /// Moves the weighted sum by `shift`, the lighter vertices more.
+    #[inline]
+    pub fn shift(&self, positions: &mut [DVec3], inverse_masses: &[f64], shift: DVec3) {
+        let inverse = gather(inverse_masses, self.vertices);
+        let total: f64 = (0..4).map(|k| inverse[k] * self.weights[k] * self.weights[k]).sum();
+        // A vertex with hardly any leverage would be flung, to do what its pinned partners will not.
+        let total = total.max(0.05 * inverse.into_iter().fold(f64::MIN_POSITIVE, f64::max));
+        (0..4).for_each(|k| positions[self.vertices[k] as usize] += shift * (inverse[k] * self.weights[k] / total));
+    }
+}
+
+/// Applies the air and the cloth's own viscosity to the velocities, implicitly, for a whole step.
+pub(super) fn blow(fabric: &Fabric, cloth: &mut Cloth, wind: &[DVec3], seconds: f64) {
+    let mut normals = vec![DVec3::ZERO; cloth.positions.len()];
+    for &corners in &fabric.rest.triangles {
+        let normal = area_normal(gather(&cloth.positions, corners));
+        corners.into_iter().for_each(|corner| normals[corner as usize] += normal);
+    }
+    for (piece, vertices) in &fabric.pieces {
+        for vertex in vertices.clone() {
+            let flow = wind.get(vertex).copied().unwrap_or_default() - cloth.velocities[vertex];
+            let normal = normals[vertex].normalize_or_zero();
+            let facing = piece.drag * AIR * flow.length() * seconds / piece.density;
+            let along = piece.drag * SKIN_DRAG * seconds;
+            cloth.velocities[vertex] +=
+                normal * (normal.dot(flow) * facing / (1.0 + facing)) + flow * (along / (1.0 + along));
+        }
+    }
+    let share = VISCOSITY * seconds / (1.0 + VISCOSITY * seconds);
+    for thread in &fabric.threads {
+        let [a, b] = thread.ends.map(|end| end as usize);
+        let difference = (cloth.velocities[b] - cloth.velocities[a]) * share;
+        cloth.velocities[a] += difference * thread.shares[0];
+        cloth.velocities[b] -= difference * thread.shares[1];
+    }
+}
+
+/// A vertex near a solid.
+struct Resting {
+    vertex: usize,
+    support: Support,
+    first_gap: f64,
+    friction: f64,
+}
+
+pub(super) fn relax(
+    fabric: &Fabric,
+    cloth: &mut Cloth,
+    around: &Surroundings<'_>,
+    contacts: &[Contact],
+    scenery: &mut Scenery,
+) {
+    let Cloth { positions, velocities, .. } = cloth;
+    let seconds = scenery.seconds();
+    let substeps = (seconds * fabric.rate).ceil().max(2.0);
+    let step = seconds / substeps;
+    let mut resting = near_solids(fabric, positions, velocities, scenery);
+    let pin_starts: Vec<DVec3> = fabric.pins.iter().map(|&pin| positions[pin as usize]).collect();
+    let bends = bend_shares(fabric, step);
+    let mut before: Vec<DVec3> = positions.iter().zip(&*velocities).map(|(&x, &v)| x - v * step).collect();
+    let fall = around.gravity * step * step;
+    for substep in 1..=substeps as u32 {
+        let time = f64::from(substep) * step;
+        for (position, before) in positions.iter_mut().zip(&mut before) {
+            (*position, *before) = (2.0 * *position - *before + fall, *position);
+        }
+        for ((&pin, start), &goal) in fabric.pins.iter().zip(&pin_starts).zip(around.pins) {
+            positions[pin as usize] = start.lerp(goal, time / seconds);
+        }
+        scenery.drift(step);
+        bend(&fabric.hinges, &bends, positions);
+        tether(&fabric.tethers, positions);
+        stretch(&fabric.threads, positions, (SLACK_FREQUENCY * step * SLACK_FREQUENCY * step).min(1.0));
+        contacts.iter().for_each(|contact| repel(fabric, contact, positions, &before, time));
+        resting
+            .iter_mut()
+            .for_each(|near| rest(fabric, near, &mut positions[near.vertex], before[near.vertex], scenery, time, step));
+    }
+    (0..positions.len()).for_each(|vertex| velocities[vertex] = (positions[vertex] - before[vertex]) / step);
+}
+
+fn near_solids(fabric: &Fabric, positions: &[DVec3], velocities: &[DVec3], scenery: &Scenery) -> Vec<Resting> {
+    let mut resting = Vec::new();
+    for vertex in (0..positions.len()).filter(|&vertex| fabric.inverse_masses[vertex] > 0.0) {
+        let reach = fabric.thickness + (1.5 * velocities[vertex].length() + 1.0) * scenery.seconds();
+        scenery.for_each_near(positions[vertex], reach, |support| {
+            let friction = fabric.frictions[vertex].min(scenery.solids()[support.solid].friction);
+            resting.push(Resting {
+                vertex,
+                support,
+                first_gap: scenery.gap(&support, positions[vertex], 0.0),
+                friction,
+            });
+        });
+    }
+    resting
+}
+
+/// How much of its excess curvature each hinge takes off each of its points in a substep.
+fn bend_shares(fabric: &Fabric, step: f64) -> Vec<[f64; 4]> {
+    let shares = |hinge: &Hinge| {
+        let inverse = gather(&fabric.inverse_masses, hinge.points);
+        let freedom: f64 = (0..4).map(|k| inverse[k] * hinge.weights[k] * hinge.weights[k]).sum();
+        let scale = 1.0 / (freedom + 1.0 / (hinge.stiffness * step * step));
+        std::array::from_fn(|k| inverse[k] * hinge.weights[k] * scale)
+    };
+    fabric.hinges.iter().map(shares).collect()
+}
+
+fn bend(hinges: &[Hinge], shares: &[[f64; 4]], positions: &mut [DVec3]) {
+    for (hinge, shares) in hinges.iter().zip(shares) {
+        let mut excess = blend(gather(positions, hinge.points), hinge.weights);
+        if hinge.rest_curvature > 0.0 {
+            excess -= excess.normalize_or_zero() * hinge.rest_curvature;
+        }
+        (0..4).for_each(|k| positions[hinge.points[k] as usize] -= excess * shares[k]);
+    }
+}
+
+/// Edges are soft up to their limit and rigid beyond it. Were they rigid both ways, triangles would lock and not fold.
+fn stretch(threads: &[Thread], positions: &mut [DVec3], softness: f64) {
+    for thread in threads {
+        let [a, b] = thread.ends.map(|end| end as usize);
+        let span = positions[b] - positions[a];
+        let length = (span.length_squared() + 1e-200).sqrt();
+        let (soft, hard) = ((length - thread.length) * softness, length - thread.limit);
+        let pull = span * (if soft > hard { soft } else { hard } / length);
+        positions[a] += pull * thread.shares[0];
+        positions[b] -= pull * thread.shares[1];
+    }
+}
+
+fn tether(tethers: &[Tether], positions: &mut [DVec3]) {
+    for &Tether { vertex, pin, length } in tethers {
+        let span = positions[vertex as usize] - positions[pin as usize];
+        if span.length_squared() > length * length {
+            positions[vertex as usize] -= span * (1.0 - length / span.length());
+        }
+    }
+}
+
+#[inline]
+fn repel(fabric: &Fabric, contact: &Contact, positions: &mut [DVec3], before: &[DVec3], time: f64) {
+    let offset = blend(gather(positions, contact.vertices), contact.weights);
+    let depth = contact.gap.min(contact.first_gap + contact.speed * time) - contact.normal.dot(offset);
+    if depth > 0.0 {
+        let slip =
+            (offset - blend(gather(before, contact.vertices), contact.weights)).reject_from_normalized(contact.normal);
+        contact.shift(
+            positions,
+            &fabric.inverse_masses,
+            contact.normal * depth - slip.clamp_length_max(contact.friction * depth),
+        );
+    }
+}
+
+#[inline]
+fn rest(
+    fabric: &Fabric,
+    near: &mut Resting,
+    position: &mut DVec3,
+    before: DVec3,
+    scenery: &mut Scenery,
+    time: f64,
+    step: f64,
+) {
+    let wanted = fabric.thickness.min(near.first_gap + ESCAPE_SPEED * time);
+    if scenery.gap(&near.support, *position, time) >= wanted {
+        return;
+    }
+    scenery.refresh(&mut near.support, before, time - step, fabric.grain);
+    let (support, own) = (&near.support, fabric.inverse_masses[near.vertex]);
+    let depth = (wanted - scenery.gap(support, *position, time)).max(0.0);
+    let slip =
+        (*position - before - scenery.velocity(support, *position) * step).reject_from_normalized(support.normal);
+    let shift = support.normal * depth - slip.clamp_length_max(near.friction * depth);
+    let mass = 1.0 / (own + scenery.inverse_mass(support, *position, shift.normalize_or_zero()));
+    *position += shift * (mass * own);
+    scenery.push(support, *position, shift * (-mass / step), step);
+}

@@ -1,0 +1,148 @@
+//! The solids around a soft body during one step, seen from each point as a few moving planes.
+//!
+//! A plane stays between its point and a convex solid however fast either moves, so nothing tunnels. A solid that
+//! can be pushed gives way within the step, and the push is handed back for its own solver to apply.
+
+use glam::DVec3;
+
+use crate::collision::{Box3, Tree};
+use crate::solid::Solid;
+
+/// The plane that touches a solid where it is nearest to some point.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Support {
+    pub solid: usize,
+    pub normal: DVec3,
+    pub velocity: DVec3,
+    /// Where it would have touched at the start of the step.
+    origin: DVec3,
+}
+
+/// All that a step did to one rigid body.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Reaction {
+    pub impulse: DVec3,
+    /// About its centre of mass.
+    pub angular_impulse: DVec3,
+    shift: DVec3,
+    turn: DVec3,
+}
+
+pub struct Scenery {
+    solids: Vec<Solid>,
+    /// Of the space that each solid sweeps.
+    tree: Tree<Box3>,
+    speeds: Vec<f64>,
+    seconds: f64,
+    /// By rigid body.
+    reactions: Vec<Reaction>,
+    /// One solid of each body that has been pushed.
+    pushed: Vec<usize>,
+}
+
+impl Scenery {
+    /// Solids as they are at the start of a step of `seconds`.
+    pub fn new(solids: Vec<Solid>, seconds: f64) -> Self {
+        let speeds: Vec<f64> = solids.iter().map(Solid::top_speed).collect();
+        let swept = |(solid, speed): (&Solid, &f64)| solid.bounds().inflated(speed * seconds);
+        let tree = Tree::of_boxes(&solids.iter().zip(&speeds).map(swept).collect::<Vec<_>>());
+        let bodies = solids.iter().filter_map(|solid| solid.body).max().map_or(0, |last| last + 1);
+        Self { solids, tree, speeds, seconds, reactions: vec![Reaction::default(); bodies], pushed: Vec::new() }
+    }
+
+    pub fn seconds(&self) -> f64 {
+        self.seconds
+    }
+
+    pub fn solids(&self) -> &[Solid] {
+        &self.solids
+    }
+
+    /// Each body that was pushed, and how.
+    pub fn reactions(&self) -> impl Iterator<Item = (usize, Reaction)> + '_ {
+        self.reactions.iter().copied().enumerate().filter(|(_, reaction)| *reaction != Reaction::default())
+    }
+
+    /// Visits the planes that a point could come to, if it goes no further than `reach`.
+    pub(crate) fn for_each_near(&self, point: DVec3, reach: f64, mut visit: impl FnMut(Support)) {
+        let around = Box3::ball(point, reach);
+        let mut try_solid = |solid: usize| {
+            self.support(solid, point, 0.0, reach + self.speeds[solid] * self.seconds).into_iter().for_each(&mut visit);
+        };
+        self.tree.for_each(|bounds| bounds.overlaps(&around), &mut try_solid);
+    }
+
+    fn support(&self, solid: usize, point: DVec3, time: f64, reach: f64) -> Option<Support> {
+        let touch = self.solids[solid].touch_after(time, point, reach)?;
+        let origin = point - touch.normal * touch.distance - touch.velocity * time;
+        Some(Support { solid, normal: touch.normal, velocity: touch.velocity, origin })
+    }
+
+    /// Takes the plane afresh if a point in front of it has moved more than `tolerance` along it.
+    #[inline]
+    pub(crate) fn refresh(&self, support: &mut Support, point: DVec3, time: f64, tolerance: f64) {
+        let offset = point - support.origin - support.velocity * time;
+        let height = offset.dot(support.normal);
+        if offset.length_squared() - height * height > tolerance * tolerance && height > -tolerance {
+            *support = self.support(support.solid, point, time, f64::INFINITY).unwrap_or(*support);
+        }
+    }
+
+    /// How far a point is in front of a plane, `time` into the step.
+    #[inline]
+    pub(crate) fn gap(&self, support: &Support, point: DVec3, time: f64) -> f64 {
+        let given = self
+            .yielding(support)
+            .map_or(DVec3::ZERO, |(solid, pushed)| pushed.shift + pushed.turn.cross(point - solid.center));
+        support.normal.dot(point - support.origin - support.velocity * time - given)
+    }
+
+    /// The velocity of the solid at a point, with what pushing has added to it.
+    #[inline]
+    pub(crate) fn velocity(&self, support: &Support, point: DVec3) -> DVec3 {
+        self.yielding(support).map_or(support.velocity, |(solid, pushed)| {
+            let spin = solid.inverse_inertia * pushed.angular_impulse;
+            support.velocity + pushed.impulse * solid.inverse_mass + spin.cross(point - solid.center)
+        })
+    }
+
+    /// The inverse of the mass that the solid seems to have, pushed at a point in a direction.
+    #[inline]
+    pub(crate) fn inverse_mass(&self, support: &Support, point: DVec3, direction: DVec3) -> f64 {
+        self.yielding(support).map_or(0.0, |(solid, _)| {
+            let lever = (point - solid.center).cross(direction);
+            solid.inverse_mass + lever.dot(solid.inverse_inertia * lever)
+        })
+    }
+
+    /// Gives the solid an impulse, which has already had `elapsed` seconds to move it.
+    #[inline]
+    pub(crate) fn push(&mut self, support: &Support, point: DVec3, impulse: DVec3, elapsed: f64) {
+        let solid = &self.solids[support.solid];
+        let Some(body) = solid.body.filter(|_| solid.inverse_mass > 0.0 && impulse != DVec3::ZERO) else { return };
+        let (pushed, angular) = (&mut self.reactions[body], (point - solid.center).cross(impulse));
+        if *pushed == Reaction::default() {
+            self.pushed.push(support.solid);
+        }
+        pushed.impulse += impulse;
+        pushed.angular_impulse += angular;
+        pushed.shift += impulse * (solid.inverse_mass * elapsed);
+        pushed.turn += solid.inverse_inertia * angular * elapsed;
+    }
+
+    /// Lets the pushed solids move on.
+    pub(crate) fn drift(&mut self, seconds: f64) {
+        for solid in self.pushed.iter().map(|&solid| &self.solids[solid]) {
+            if let Some(pushed) = solid.body.map(|body| &mut self.reactions[body]) {
+                pushed.shift += pushed.impulse * (solid.inverse_mass * seconds);
+                pushed.turn += solid.inverse_inertia * pushed.angular_impulse * seconds;
+            }
+        }
+    }
+
+    #[inline]
+    fn yielding(&self, support: &Support) -> Option<(&Solid, &Reaction)> {
+        let solid = &self.solids[support.solid];
+        Some((solid, &self.reactions[solid.body.filter(|_| solid.inverse_mass > 0.0)?]))
+    }
+}

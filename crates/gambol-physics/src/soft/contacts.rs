@@ -1,0 +1,195 @@
+//! Finds what each probe is near, and measures how it is touching.
+
+use glam::DVec3;
+
+use super::{Bodies, Masses, Probe};
+use crate::Scenery;
+use crate::collision::{Box3, Mover, Tree};
+use crate::penalty::{Anchor, Law};
+use crate::scenery::Support;
+
+/// The share of its reach that a probe may move before its neighbours are looked up again.
+const SLACK: f64 = 0.3;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Other {
+    Solid(Support),
+    /// With the normal, if either is jelly.
+    Probe(usize, Option<DVec3>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Contact {
+    pub probe: usize,
+    pub other: Other,
+    pub law: Law,
+    pub mass: f64,
+    pub restitution: f64,
+    /// The longest step that follows its spring well.
+    pub short_step: f64,
+    pub anchor: Anchor,
+    /// The fastest approach since it was last apart.
+    pub arrival: f64,
+}
+
+/// How a contact stands at one instant.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Measure {
+    /// Negative while apart.
+    pub depth: f64,
+    /// Towards the probe.
+    pub normal: DVec3,
+    /// Of the probe, relative to the other.
+    pub velocity: DVec3,
+}
+
+/// Where the probes are and how they move.
+pub(super) struct Probed {
+    pub positions: Vec<DVec3>,
+    pub velocities: Vec<DVec3>,
+}
+
+impl Contact {
+    fn key(&self) -> (usize, bool, usize) {
+        match self.other {
+            Other::Solid(support) => (self.probe, false, support.solid),
+            Other::Probe(other, _) => (self.probe, true, other),
+        }
+    }
+
+    #[inline]
+    pub fn measure(&mut self, bodies: &Bodies, probed: &Probed, scenery: &Scenery, time: f64) -> Measure {
+        let (position, velocity, own) =
+            (probed.positions[self.probe], probed.velocities[self.probe], bodies.owner(self.probe));
+        match &mut self.other {
+            Other::Solid(support) => {
+                scenery.refresh(support, position, time, 0.5 * own.reach);
+                let velocity = velocity - scenery.velocity(support, position);
+                Measure { depth: own.radius - scenery.gap(support, position, time), normal: support.normal, velocity }
+            }
+            &mut Other::Probe(other, normal) => {
+                let (offset, theirs) = (position - probed.positions[other], bodies.owner(other));
+                let normal = normal.unwrap_or_else(|| offset.normalize_or(DVec3::Y));
+                let is_near = offset.length_squared() < (own.reach + theirs.reach) * (own.reach + theirs.reach);
+                let depth = own.radius + theirs.radius - offset.dot(normal);
+                Measure {
+                    depth: if is_near { depth } else { -depth.abs() },
+                    normal,
+                    velocity: velocity - probed.velocities[other],
+                }
+            }
+        }
+    }
+}
+
+impl Bodies {
+    pub(super) fn owner(&self, probe: usize) -> &super::Body {
+        &self.bodies[self.probes[probe].body]
+    }
+
+    pub(super) fn probed(&self, masses: &Masses) -> Probed {
+        let sample = |values: &[DVec3]| self.probes.iter().map(|probe| probe.sample(values)).collect();
+        Probed { positions: sample(&masses.positions), velocities: sample(&masses.velocities) }
+    }
+
+    /// Whether any probe has moved so far since `listed` that it may have new neighbours.
+    pub(super) fn has_outrun(&self, listed: &[DVec3], now: &[DVec3]) -> bool {
+        let has_moved = |body: &super::Body| {
+            body.probes
+                .clone()
+                .any(|k| listed[k].distance_squared(now[k]) > (SLACK * body.reach) * (SLACK * body.reach))
+        };
+        self.bodies.len() > 1 && self.bodies.iter().any(has_moved)
+    }
+
+    /// The contacts that the probes could make with solids during a step.
+    pub(super) fn near_solids(&self, probed: &Probed, scenery: &Scenery) -> Vec<Contact> {
+        let mut contacts = Vec::new();
+        for (index, probe) in self.probes.iter().enumerate() {
+            let reach = self.owner(index).radius + (1.5 * probed.velocities[index].length() + 1.0) * scenery.seconds();
+            scenery.for_each_near(probed.positions[index], reach, |support| {
+                let solid = &scenery.solids()[support.solid];
+                // Many probes of jelly may lean on one body, which must not seem light to all of them at once.
+                let crowd = if probe.facing.is_some() { 16.0 } else { 1.0 };
+                let mass = 1.0
+                    / (1.0 / probe.mass
+                        + crowd * scenery.inverse_mass(&support, probed.positions[index], support.normal));
+                contacts.push(self.contact(
+                    index,
+                    Other::Solid(support),
+                    mass,
+                    probe.stiffness * mass / probe.mass,
+                    solid.friction,
+                ));
+            });
+        }
+        contacts
+    }
+
+    /// Replaces the contacts with some against solids and all between probes. Those that go on keep their memory.
+    pub(super) fn relist(&self, masses: &mut Masses, probed: &Probed, mut contacts: Vec<Contact>, time: f64) {
+        let listed = self.probes_in_company(probed);
+        let mover = |&k: &usize| {
+            let radius = (1.0 + SLACK) * self.owner(k).reach;
+            Mover { center: probed.positions[k], radius, velocity: probed.velocities[k], max_acceleration: 30.0 }
+        };
+        let pairs = masses.finder.pairs(&listed.iter().map(mover).collect::<Vec<_>>(), masses.time + time);
+        let pairs = pairs.into_iter().map(|pair| pair.map(|k| listed[k as usize]));
+        contacts.extend(pairs.filter_map(|[a, b]| self.between(a, b, &masses.positions)));
+        contacts.sort_by_key(Contact::key);
+        for contact in &mut contacts {
+            if let Ok(old) = masses.contacts.binary_search_by_key(&contact.key(), Contact::key) {
+                (contact.anchor, contact.arrival) = (masses.contacts[old].anchor, masses.contacts[old].arrival);
+            }
+        }
+        masses.contacts = contacts;
+    }
+
+    /// Every grain, and the probes of jelly that are within the bounds of another body.
+    fn probes_in_company(&self, probed: &Probed) -> Vec<usize> {
+        if self.cells.is_empty() {
+            return (0..self.probes.len()).collect();
+        }
+        let around = |probe: usize| Box3::ball(probed.positions[probe], (1.0 + SLACK) * self.owner(probe).reach);
+        let bounds = |body: &super::Body| body.probes.clone().map(around).fold(Box3::EMPTY, Box3::union);
+        let tree = Tree::of_boxes(&self.bodies.iter().map(bounds).collect::<Vec<_>>());
+        let has_company = |&probe: &usize| {
+            let (mut found, near) = (self.probes[probe].facing.is_none(), around(probe));
+            tree.for_each(|bounds| bounds.overlaps(&near), |body| found |= body != self.probes[probe].body);
+            found
+        };
+        (0..self.probes.len()).filter(has_company).collect()
+    }
+
+    fn between(&self, a: usize, b: usize, positions: &[DVec3]) -> Option<Contact> {
+        let (first, second) = (&self.probes[a], &self.probes[b]);
+        if first.body == second.body {
+            return None;
+        }
+        let normal_of = |probe: &Probe| probe.facing.map(|(cell, rest)| self.cells[cell].normal(positions, rest));
+        // A probe of jelly meets several of the other body's at once, and each takes a share.
+        let (normal, share) = match (normal_of(first), normal_of(second)) {
+            (None, None) => (None, 1.0),
+            (Some(own), Some(theirs)) if own.dot(theirs) > -0.1 => return None,
+            (own, theirs) => ((theirs.unwrap_or_default() - own.unwrap_or_default()).try_normalize(), 0.3),
+        };
+        let series = |a: f64, b: f64| share * a * b / (a + b);
+        let (mass, stiffness) = (series(first.mass, second.mass), series(first.stiffness, second.stiffness));
+        Some(self.contact(a, Other::Probe(b, normal), mass, stiffness, self.owner(b).skin.friction))
+    }
+
+    fn contact(&self, probe: usize, other: Other, mass: f64, stiffness: f64, friction: f64) -> Contact {
+        let own = self.owner(probe);
+        let damped = Law::damped(stiffness, mass, own.damping_ratio, own.skin.friction.min(friction));
+        Contact {
+            probe,
+            other,
+            law: Law { viscosity: own.skin.viscosity * mass, ..damped },
+            mass,
+            restitution: own.skin.restitution,
+            short_step: own.resolution * (mass / stiffness).sqrt() / (2.0 * own.damping_ratio).max(1.0),
+            anchor: Anchor::default(),
+            arrival: 0.0,
+        }
+    }
+}

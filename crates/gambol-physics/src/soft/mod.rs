@@ -1,0 +1,165 @@
+//! Point masses under penalty contact: grains, which are single masses, and jelly, which is a lattice of them.
+//!
+//! Bodies touch through probes: a grain is one, and jelly has many over its surface, each carried by the eight
+//! masses around it.
+
+mod contacts;
+mod lattice;
+mod stepping;
+
+use std::ops::Range;
+
+use glam::DVec3;
+
+pub use lattice::{Embedded, Jelly};
+
+use crate::collision::{BroadPhase, PairFinder};
+
+/// What to do about a step so long that a contact overshoots, and its spring throws the body back too hard.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Remedy {
+    None,
+    /// Go back to the time of each impact, and bounce there.
+    Rewind,
+    /// Move what has sunk in back out, and take away its inward speed.
+    Project,
+    /// Limit the force so that nothing leaves with more energy than it should.
+    Cap,
+    /// Shorten the step while anything touches, or is about to.
+    #[default]
+    Adapt,
+}
+
+/// How a body's surface meets things.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Skin {
+    /// Newtons a metre at each probe; by default enough to hide the overlap.
+    pub stiffness: Option<f64>,
+    /// The share of its speed that it rebounds with.
+    pub restitution: f64,
+    pub friction: f64,
+    /// Viscous friction, per second.
+    pub viscosity: f64,
+}
+
+impl Default for Skin {
+    fn default() -> Self {
+        Self { stiffness: None, restitution: 0.3, friction: 0.5, viscosity: 0.0 }
+    }
+}
+
+impl Skin {
+    /// The damping ratio at which a spring and damper that never pull give the restitution.
+    fn damping_ratio(&self) -> f64 {
+        let halve = |(low, high): (f64, f64), _| {
+            let ratio = 0.5 * (low + high);
+            let restitution = libm::exp(-2.0 * ratio * libm::acos(ratio) / (1.0 - ratio * ratio).sqrt());
+            if restitution > self.restitution { (ratio, high) } else { (low, ratio) }
+        };
+        (0..40).fold((0.0, 1.0), halve).0
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Probe {
+    body: usize,
+    /// Masses and their weights.
+    carriers: Vec<(u32, f64)>,
+    /// The mass that a contact here is taken to stop.
+    mass: f64,
+    stiffness: f64,
+    /// For jelly: the cell that it is in, and the rest normal of the surface there.
+    facing: Option<(usize, DVec3)>,
+}
+
+#[derive(Clone, Debug)]
+struct Body {
+    masses: Range<usize>,
+    probes: Range<usize>,
+    skin: Skin,
+    damping_ratio: f64,
+    /// Of a grain; zero for jelly.
+    radius: f64,
+    /// How far around itself a probe answers for the surface.
+    reach: f64,
+    /// Radians of a contact's oscillation that one shortened step may cover.
+    resolution: f64,
+}
+
+/// All about the bodies that never changes. They are numbered in the order that they are added.
+#[derive(Clone, Debug, Default)]
+pub struct Bodies {
+    pub remedy: Remedy,
+    pub broad_phase: BroadPhase,
+    /// Substeps in each step, before any remedy; by default as many as jelly needs, and at least four.
+    pub substeps: Option<usize>,
+    rest: Vec<DVec3>,
+    inverse_masses: Vec<f64>,
+    springs: Vec<lattice::Spring>,
+    cells: Vec<lattice::Cell>,
+    probes: Vec<Probe>,
+    bodies: Vec<Body>,
+    /// Substeps a second that the stiffest jelly needs.
+    rate: f64,
+}
+
+/// Where the masses are and how they move, with what their contacts remember.
+#[derive(Clone, Debug)]
+pub struct Masses {
+    pub positions: Vec<DVec3>,
+    pub velocities: Vec<DVec3>,
+    contacts: Vec<contacts::Contact>,
+    finder: PairFinder,
+    time: f64,
+}
+
+impl Bodies {
+    /// Adds a sphere that slides but does not spin.
+    pub fn add_grain(&mut self, center: DVec3, radius: f64, mass: f64, skin: Skin) -> usize {
+        // Resting, it sinks a five-hundredth of its radius.
+        let stiffness = skin.stiffness.unwrap_or(mass * 9.81 / (0.002 * radius));
+        let (body, first, probe) = (self.bodies.len(), self.rest.len(), self.probes.len());
+        self.probes.push(Probe { body, carriers: vec![(first as u32, 1.0)], mass, stiffness, facing: None });
+        self.rest.push(center);
+        self.inverse_masses.push(1.0 / mass);
+        let (masses, probes, damping_ratio) = (first..first + 1, probe..probe + 1, skin.damping_ratio());
+        self.bodies.push(Body { masses, probes, skin, damping_ratio, radius, reach: radius, resolution: 0.25 });
+        body
+    }
+
+    /// Which masses are a body's.
+    pub fn masses(&self, body: usize) -> Range<usize> {
+        self.bodies[body].masses.clone()
+    }
+
+    /// The mean of some quantity over a body, by mass.
+    pub fn mean(&self, body: usize, values: &[DVec3]) -> DVec3 {
+        self.masses(body).map(|k| values[k] / self.inverse_masses[k]).sum::<DVec3>() / self.mass(body)
+    }
+
+    pub fn mass(&self, body: usize) -> f64 {
+        self.masses(body).map(|k| 1.0 / self.inverse_masses[k]).sum()
+    }
+
+    /// Every body at rest, where it was added.
+    pub fn start(&self) -> Masses {
+        let (positions, velocities) = (self.rest.clone(), vec![DVec3::ZERO; self.rest.len()]);
+        Masses { positions, velocities, contacts: Vec::new(), finder: PairFinder::new(self.broad_phase), time: 0.0 }
+    }
+}
+
+impl Probe {
+    /// A quantity of the masses, at the probe.
+    #[inline]
+    fn sample(&self, values: &[DVec3]) -> DVec3 {
+        self.carriers.iter().map(|&(mass, weight)| values[mass as usize] * weight).sum()
+    }
+
+    /// Shares an impulse among the masses, as changes of velocity; or likewise a mass times a distance.
+    #[inline]
+    fn spread(&self, values: &mut [DVec3], inverse_masses: &[f64], amount: DVec3) {
+        for &(mass, weight) in &self.carriers {
+            values[mass as usize] += amount * (weight * inverse_masses[mass as usize]);
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! The contact kernels, against closed forms and brute force.
+
+mod blobs;
+mod cloth;
+mod collision;
+mod display;
+mod penalty;
+mod samples;

@@ -95,7 +95,7 @@ impl DisplayCopy {
         let parts = (4.0 * fastest * seconds / self.reach()).ceil().min(MAX_STRIDES as f64);
         for part in 0..parts as u32 {
             let near = self.near(&at, obstacles, seconds * f64::from(part) / parts, self.reach());
-            at = self.moved(&at, project([0.0; 6], &self.limits(&at, &near, obstacles, seconds / parts)));
+            at = self.moved(&at, self.project([0.0; 6], &self.limits(&at, &near, obstacles, seconds / parts)));
         }
         for _ in 0..MAX_STRIDES {
             let Some(next) = self.stride(&at, target, obstacles, seconds) else { break };
@@ -107,6 +107,10 @@ impl DisplayCopy {
     /// How far it looks around itself, and so the most that a stride may move any point.
     fn reach(&self) -> f64 {
         0.25 * self.radius
+    }
+
+    fn project(&self, wanted: Motion, limits: &[(Motion, f64)]) -> Motion {
+        project(wanted, limits, 0.01 * self.gap)
     }
 
     fn lever(&self) -> f64 {
@@ -127,7 +131,7 @@ impl DisplayCopy {
     fn stride(&self, at: &Placement, target: &Placement, obstacles: &[Obstacle<'_>], time: f64) -> Option<Placement> {
         let (near, wanted) = (self.near(at, obstacles, time, self.reach()), self.motion(at, target));
         let limits = self.limits(at, &near, obstacles, 0.0);
-        let best = project(wanted, &limits);
+        let best = self.project(wanted, &limits);
         let (shift, turn) = (split(best).0.length(), split(best).1.length() / self.lever());
         if shift + turn * self.radius < 1e-4 * self.gap {
             return None;
@@ -139,7 +143,7 @@ impl DisplayCopy {
             .min(1.0);
         let is_pinched = clearance == self.gap && limits.iter().any(|limit| limit.1 > 0.3 * self.gap);
         let attempt = |halvings: u32| {
-            self.moved(at, project(best.map(|part| part * longest / f64::from(1 << halvings)), &limits))
+            self.moved(at, self.project(best.map(|part| part * longest / f64::from(1 << halvings)), &limits))
         };
         (0..12).map(attempt).find(|next| {
             let remaining = self.motion(next, target);
@@ -238,17 +242,17 @@ fn add_scaled(a: Motion, b: Motion, scale: f64) -> Motion {
 
 /// The motion nearest to `wanted` whose dot product with each row is at least that row's bound, by the dual
 /// active-set method. If there is none, as in a vice, it gives no motion.
-fn project(wanted: Motion, limits: &[(Motion, f64)]) -> Motion {
+fn project(wanted: Motion, limits: &[(Motion, f64)], tolerance: f64) -> Motion {
     let (mut motion, mut active) = (wanted, Vec::<(Motion, f64)>::new());
     for _ in 0..64 {
         let shortfall = |&(row, bound): &(Motion, f64)| bound - dot(row, motion);
         let worst = limits.iter().max_by(|a, b| shortfall(a).total_cmp(&shortfall(b)));
-        let Some(&(row, bound)) = worst.filter(|limit| shortfall(limit) > 1e-11) else { break };
+        let Some(&(row, bound)) = worst.filter(|limit| shortfall(limit) > tolerance) else { break };
         let mut force = 0.0;
         loop {
             let (free, shares) = decompose(row, &active);
             let to_meet =
-                if dot(free, free) > 1e-14 { (bound - dot(row, motion)) / dot(free, free) } else { f64::INFINITY };
+                if dot(free, free) > 1e-10 { (bound - dot(row, motion)) / dot(free, free) } else { f64::INFINITY };
             let releases = (0..active.len()).filter(|&k| shares[k] > 1e-9).map(|k| (active[k].1 / shares[k], k));
             let release = releases.min_by(|a, b| a.0.total_cmp(&b.0)).filter(|release| release.0 < to_meet);
             let amount = release.map_or(to_meet, |release| release.0);

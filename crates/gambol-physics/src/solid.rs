@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use glam::{DMat3, DVec2, DVec3};
 
-use crate::collision::closest::{blend, on_triangle};
+use crate::collision::closest::{between_triangles, blend, on_triangle};
 use crate::collision::{Box3, Tree};
 use crate::mesh::{NO_TRIANGLE, area_normal};
 use crate::{Mesh, Placement, Twist};
@@ -132,6 +132,19 @@ impl Surface {
 
     pub fn is_closed(&self) -> bool {
         self.is_closed
+    }
+
+    /// The least distance to the triangles of another mesh, which `placement` brings into this one's space.
+    pub fn clearance(&self, other: &Mesh, placement: &Placement) -> f64 {
+        let nearer = |mut least: f64, triangle: usize| {
+            let a = other.corners(triangle).map(|corner| placement.point(corner));
+            least = self.distance(a[0], least).map_or(least, |found| least.min(found.0.max(0.0)));
+            let around = Box3::around(a).inflated(least);
+            let mut measure = |own: usize| least = least.min(between_triangles(a, self.mesh.corners(own)));
+            self.tree.for_each(|bounds| bounds.overlaps(&around), &mut measure);
+            least
+        };
+        (0..other.triangles.len()).fold(f64::INFINITY, nearer)
     }
 
     /// As [`Shape::distance`], though it may also answer for a point that is out of reach.

@@ -13,6 +13,7 @@ mod math;
 mod motion;
 mod open;
 mod paths;
+pub mod physics;
 mod render;
 mod retarget;
 mod scene;

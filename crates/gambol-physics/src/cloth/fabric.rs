@@ -138,7 +138,7 @@ impl Fabric {
         // Relaxing leaves a strain of about the hanging length times g, over the square of an edge times the rate.
         let span = placed.iter().map(|(piece, _)| piece.mesh.bounds().size().length()).fold(0.0, f64::max);
         Self {
-            rate: (28.0 * span.sqrt() / lengths[lengths.len() / 2]).clamp(600.0, 4800.0),
+            rate: (36.0 * span.sqrt() / lengths[lengths.len() / 2]).clamp(600.0, 4800.0),
             threads: interleaved(threads.collect(), rest.points.len(), |thread| &thread.ends),
             hinges: interleaved(hinges.collect(), rest.points.len(), |hinge| &hinge.points),
             tethers: tethers(&rest, &neighbors, &pins, &piece_at),

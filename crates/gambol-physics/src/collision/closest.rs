@@ -43,6 +43,14 @@ pub fn between_segments([a, b, c, d]: [DVec3; 4]) -> (f64, f64) {
     (on_segment(c + second * t, a, b), t)
 }
 
+/// The least distance between two triangles.
+pub fn between_triangles(a: [DVec3; 3], b: [DVec3; 3]) -> f64 {
+    let to_face = |vertex, [p, q, r]: [DVec3; 3]| Features::VertexFace.distance([vertex, p, q, r]);
+    let edges = |i: usize, j: usize| Features::EdgeEdge.distance([a[i], a[(i + 1) % 3], b[j], b[(j + 1) % 3]]);
+    let distances = (0..3).flat_map(|i| [to_face(a[i], b), to_face(b[i], a), edges(i, 0), edges(i, 1), edges(i, 2)]);
+    if super::triangles_cross(a, b) { 0.0 } else { distances.fold(f64::INFINITY, f64::min) }
+}
+
 /// The two ways in which triangle meshes first meet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Features {

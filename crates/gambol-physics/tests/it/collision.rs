@@ -46,7 +46,7 @@ fn earliest_contact_solves_the_parabola() {
 fn every_broad_phase_finds_the_pairs_of_brute_force_despite_impulses() {
     for (seed, method) in (0..9).zip([BroadPhase::Grid, BroadPhase::Tree, BroadPhase::Queue].into_iter().cycle()) {
         let (mut random, mut finder) = (Random(seed), PairFinder::new(method));
-        let mut movers = crowd(&mut random, 150, 3.0 + seed as f64);
+        let mut movers = crowd(&mut random, 150, 3.0 + seed as f64 / 3.0);
         (movers[7].radius, movers[9].radius) = (5.0, 4.0);
         for step in 0..60 {
             let expected = brute_force(&movers);

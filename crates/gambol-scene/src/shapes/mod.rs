@@ -27,7 +27,7 @@ pub use revolve::{capsule, cone, cylinder, lathe, sphere, torus};
 pub use solid::{cuboid, plane};
 pub use surface::{bezier_patch, surface};
 pub use sweep::{sweep, tube};
-pub use weights::{Bone, auto_skinned, auto_weights, bones, given_weights};
+pub use weights::{Bone, auto_skinned, auto_weights, bones, given_weights, split_long_edges};
 
 /// Segments around a round shape, unless the user says otherwise.
 pub const DEFAULT_SEGMENTS: u32 = 48;

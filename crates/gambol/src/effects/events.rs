@@ -57,6 +57,7 @@ pub(crate) enum Deed {
     Scatter(Target, f32),
     Burst(Target, u32),
     Press(String),
+    Physics(Target, crate::physics::order::Order),
     Reset,
 }
 
@@ -150,6 +151,7 @@ impl Action {
                 let keys = script.recipes::<EventRecipe>().filter_map(|event| event.trigger.0.key());
                 press(keys.collect(), key)?
             }
+            Deed::Physics(target, order) => Command::Signal(order.signal(target, compiler)?),
             Deed::Reset => Command::Reset,
         }))
     }

@@ -9,7 +9,7 @@ use crate::effects::{Action, Formula, Trigger};
 
 pub(super) const KEYWORDS: &[Keyword] = &[("on", on)];
 
-const ACTIONS: [&str; 5] = ["set", "scatter", "burst", "press", "reset"];
+const ACTIONS: [&str; 8] = ["set", "scatter", "burst", "press", "reset", "mode", "impulse", "release"];
 
 fn on(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     let mut a = cx.arguments(block, s);
@@ -62,6 +62,7 @@ fn deeds(cx: &Context, block: &Block, s: &Statement) -> Lowered<Vec<Deed>> {
             vec![Deed::Burst(emitter, a.need(count, "a count, as in count=100")? as u32)]
         }
         "press" => vec![a.text(0).and_then(|key| Ok(Action::press(&a.need(key, "a key")?).deed))?],
+        "mode" | "impulse" | "release" => vec![super::physics::deed(&mut a)?],
         _ => vec![Deed::Reset],
     };
     a.finish_leaf().map(|()| deeds)

@@ -33,6 +33,7 @@ const OTHERS: &[&[Keyword]] = &[
     super::particles::KEYWORDS,
     super::motions::KEYWORDS,
     super::nodes::KEYWORDS,
+    super::physics::KEYWORDS,
 ];
 
 /// Words from other languages, and ours for the same thing.

@@ -21,6 +21,7 @@ mod mesh;
 mod motions;
 mod nodes;
 mod particles;
+mod physics;
 mod points;
 mod populations;
 mod prototype;

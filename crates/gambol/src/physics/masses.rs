@@ -1,0 +1,169 @@
+//! Plays the grains and the jelly of a scene. Each node follows its centre of mass, so that a camera can too.
+
+use std::f64::consts::PI;
+
+use gambol_physics::Scenery;
+use gambol_physics::soft::{self, Bodies, Embedded};
+use gambol_physics::solid::Surface;
+use gambol_scene::{Aabb, Diagnostic, Pose};
+use glam::{Affine3A, DVec3};
+
+use super::skin::Skin;
+use super::units::{Placed, Roll};
+use super::world::{between, diverged};
+use super::{Grain, Jelly, Matter, Settings, positive, within};
+use crate::stage::{Compiler, Moment, Origin, Shown};
+
+const DENSITY: f64 = 1000.0;
+
+struct Item {
+    node: usize,
+    velocity: DVec3,
+    /// Of jelly: its meshes, and where their points are in the lattice.
+    flesh: Option<(Skin, Vec<Embedded>)>,
+    name: String,
+    origin: Origin,
+}
+
+/// Items are numbered as their bodies are.
+pub(super) struct Masses {
+    bodies: Bodies,
+    items: Vec<Item>,
+    /// Undoes each node's rest transform.
+    from_rest: Vec<Affine3A>,
+}
+
+#[derive(Clone)]
+pub(super) struct MassesState {
+    pub(super) masses: soft::Masses,
+    before: Vec<DVec3>,
+    /// Each node's world transform at the start, less its centre of mass then.
+    offsets: Vec<Affine3A>,
+}
+
+impl Masses {
+    pub(super) fn new<'a>(
+        roll: &Roll<'a>,
+        compiler: &Compiler<'a>,
+        settings: &Settings,
+    ) -> Result<Option<Self>, Diagnostic> {
+        let mut all = Self { bodies: Bodies::default(), items: Vec::new(), from_rest: Vec::new() };
+        (all.bodies.remedy, all.bodies.broad_phase) = (settings.overshoot.inner(), settings.broad_phase.inner());
+        all.bodies.substeps = settings.substeps;
+        for &member in &roll.members {
+            let added = match member.matter {
+                Matter::Grain(grain) => all.add_grain(roll, compiler, member, grain),
+                Matter::Jelly(jelly) => all.add_jelly(roll, compiler, member, jelly),
+                _ => Ok(()),
+            };
+            added.map_err(|fault| member.origin.locate(fault))?;
+        }
+        Ok((!all.items.is_empty()).then_some(all))
+    }
+
+    fn add_item(
+        &mut self,
+        compiler: &Compiler<'_>,
+        member: Placed<'_>,
+        grain: &Grain,
+        flesh: Option<(Skin, Vec<Embedded>)>,
+    ) -> Result<(), Diagnostic> {
+        let (node, name) = (member.node, compiler.graph[compiler.hierarchy.ids()[member.node]].name.clone());
+        self.items.push(Item { node, velocity: grain.velocity, flesh, name, origin: member.origin.clone() });
+        self.from_rest.push(compiler.rest.worlds[node].inverse());
+        within(0.0, 1e3, &[("speed", Some(grain.velocity.length()))])
+    }
+
+    fn add_grain<'a>(
+        &mut self,
+        roll: &Roll<'a>,
+        compiler: &Compiler<'a>,
+        member: Placed<'_>,
+        grain: &Grain,
+    ) -> Result<(), Diagnostic> {
+        // Measured along the node's own axes, so that turning a sphere does not widen it.
+        let frame = gambol_physics::Placement::of(&compiler.rest.worlds[member.node]);
+        let bounds_of = |node: usize| {
+            let model = compiler.graph[compiler.hierarchy.ids()[node]].model.as_ref()?;
+            Some(model.bounds().transformed(&(frame.inverse().matrix() * compiler.rest.worlds[node])))
+        };
+        let bounds = roll.owned(compiler.hierarchy, member.node).filter_map(bounds_of).fold(Aabb::EMPTY, Aabb::union);
+        let radius = f64::from(bounds.size().max_element()) / 2.0;
+        positive(&[("the size of a grain's shape", Some(radius)), ("mass", grain.mass)])?;
+        let mass = grain.mass.unwrap_or(DENSITY * 4.0 / 3.0 * PI * radius * radius * radius);
+        self.bodies.add_grain(frame.point(bounds.center().as_dvec3()), radius, mass, grain.contact.skin()?);
+        self.add_item(compiler, member, grain, None)
+    }
+
+    fn add_jelly<'a>(
+        &mut self,
+        roll: &Roll<'a>,
+        compiler: &Compiler<'a>,
+        member: Placed<'_>,
+        spec: &Jelly,
+    ) -> Result<(), Diagnostic> {
+        let (softness, damping, resolution) =
+            (spec.softness.unwrap_or(0.08), spec.damping.unwrap_or(0.08), spec.resolution.unwrap_or(6));
+        positive(&[("mass", spec.grain.mass)])?;
+        within(0.001, 1.0, &[("softness", Some(softness))])?;
+        within(0.0, 1.0, &[("damping", Some(damping))])?;
+        within(1.0, 32.0, &[("resolution", Some(resolution.into()))])?;
+        let skin =
+            Skin::new(roll, compiler, member.node, |size| Some(size / resolution as f32))?.closed(compiler, "jelly")?;
+        let mass = spec.grain.mass.unwrap_or(DENSITY * skin.mesh.volume().abs());
+        let jelly = soft::Jelly { mass, softness, damping, resolution, skin: spec.grain.contact.skin()? };
+        let (_, embedded) = self.bodies.add_jelly(&Surface::new(skin.mesh.clone()), &jelly);
+        self.add_item(compiler, member, &spec.grain, Some((skin, embedded)))
+    }
+
+    pub(super) fn nodes(&self) -> impl Iterator<Item = usize> + '_ {
+        self.items.iter().map(|item| item.node)
+    }
+
+    pub(super) fn start(&self, pose: &Pose) -> MassesState {
+        let (mut masses, mut offsets) = (self.bodies.start(), Vec::new());
+        for (body, item) in self.items.iter().enumerate() {
+            let (world, own) = (pose.worlds[item.node], self.bodies.masses(body));
+            let motion = (world * self.from_rest[body]).as_daffine3();
+            masses.positions[own.clone()].iter_mut().for_each(|point| *point = motion.transform_point3(*point));
+            masses.velocities[own].fill(item.velocity);
+            offsets.push(Affine3A::from_translation(-self.bodies.mean(body, &masses.positions).as_vec3()) * world);
+        }
+        MassesState { before: masses.positions.clone(), masses, offsets }
+    }
+
+    pub(super) fn step(
+        &self,
+        state: &mut MassesState,
+        time: f64,
+        gravity: DVec3,
+        scenery: &mut Scenery,
+    ) -> Result<(), Diagnostic> {
+        state.before.clone_from(&state.masses.positions);
+        state.masses.step(&self.bodies, gravity, scenery).map_err(|body| {
+            let help = match (self.bodies.remedy, self.bodies.substeps) {
+                (soft::Remedy::Adapt, None) => "lower its stiffness, or raise timeline ticks=",
+                _ => "try physics overshoot=adapt, and leave substeps out or raise it",
+            };
+            diverged(&self.items[body].origin, &self.items[body].name, time, help.to_owned())
+        })
+    }
+
+    pub(super) fn apply(&self, state: &MassesState, now: &Moment<'_>, pose: &mut Pose) {
+        let points = between(&state.before, &state.masses.positions, now);
+        for (body, item) in self.items.iter().enumerate() {
+            now.set_world(
+                pose,
+                item.node,
+                Affine3A::from_translation(self.bodies.mean(body, &points).as_vec3()) * state.offsets[body],
+            );
+        }
+    }
+
+    pub(super) fn show(&self, state: &MassesState, now: &Moment<'_>, pose: &Pose, shown: &mut Shown) {
+        let lattice = between(&state.before, &state.masses.positions, now);
+        for (skin, embedded) in self.items.iter().filter_map(|item| item.flesh.as_ref()) {
+            skin.show(&embedded.iter().map(|point| point.position(&lattice)).collect::<Vec<_>>(), pose, shown);
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Rigid bodies, ragdolls, cloth, jelly, grains and blobs, and questions about what touches what.
+//!
+//! Each is described by a builder and then added to a node of a [`Scene`]. Units are metres, kilograms, seconds and
+//! degrees. Numbers are checked when the scene is compiled.
+//!
+//! ```
+//! use gambol::physics::Body;
+//!
+//! let mut scene = gambol::Scene::parse("gambol 1; plane 9 name=floor; box y=3 name=crate")?;
+//! scene.add_body(scene.find("floor")?, Body::solid())?;
+//! scene.add_body(scene.find("crate")?, Body::dynamic().mass(20.0))?;
+//! scene.compile()?.player()?.seek(2.0)?;
+//! # Ok::<(), gambol::Error>(())
+//! ```
+
+/// Builder methods that each set one field.
+macro_rules! setters {
+    ($($(#[$doc:meta])* $name:ident: $kind:ty => $convert:expr;)*) => {$(
+        $(#[$doc])*
+        #[must_use]
+        pub fn $name(mut self, value: $kind) -> Self {
+            self.$name = ($convert)(value);
+            self
+        }
+    )*};
+}
+
+mod blobs;
+pub(crate) mod body;
+mod colliders;
+pub(crate) mod joint;
+mod masses;
+pub(crate) mod order;
+mod overlaps;
+mod ragdoll;
+mod rigid;
+mod settings;
+mod sheets;
+mod skin;
+pub(crate) mod soft;
+mod units;
+mod world;
+
+use gambol_scene::Diagnostic;
+
+pub use body::{Body, Fit, Mode};
+pub(crate) use colliders::fit_model;
+pub use joint::Joint;
+pub use overlaps::{Hierarchy, Overlap, Query};
+pub use settings::{BroadPhase, Overshoot, Settings};
+pub use soft::{Blob, Cloth, Contact, Grain, Jelly};
+pub(crate) use world::{gravity, solids};
+
+use crate::stage::Origin;
+use crate::{NodeId, Result, Scene};
+
+/// What a node has been made.
+#[derive(Clone, Debug)]
+pub(crate) enum Matter {
+    Body(Body),
+    Cloth(Cloth),
+    Jelly(Jelly),
+    Grain(Grain),
+    Blob(Blob),
+    /// A joint from the node's body to another. Like a blob, it is no rival to the node's other matter.
+    Joint(Joint),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Member {
+    node: gambol_scene::NodeId,
+    origin: Origin,
+    matter: Matter,
+}
+
+/// All that is physical in a scene. It is one recipe, because everything in it may touch everything else.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Setup {
+    pub(crate) settings: Settings,
+    pub(crate) origin: Origin,
+    members: Vec<Member>,
+}
+
+impl Scene {
+    /// Sets what holds for the whole physical world.
+    pub fn set_physics(&mut self, settings: Settings) {
+        self.script.shared::<Setup>().settings = settings;
+    }
+
+    /// Makes a node, with the shapes below it, a rigid body, scenery, a ragdoll or a display copy.
+    pub fn add_body(&mut self, node: NodeId, body: Body) -> Result<()> {
+        self.add_to(node, Matter::Body(body))
+    }
+
+    /// Joins a node's body to another, or to the world.
+    pub fn add_joint(&mut self, node: NodeId, joint: Joint) -> Result<()> {
+        self.add_to(node, Matter::Joint(joint))
+    }
+
+    /// Makes the meshes at and below a node cloth.
+    pub fn add_cloth(&mut self, node: NodeId, cloth: Cloth) -> Result<()> {
+        self.add_to(node, Matter::Cloth(cloth))
+    }
+
+    /// Makes the closed meshes at and below a node jelly.
+    pub fn add_jelly(&mut self, node: NodeId, jelly: Jelly) -> Result<()> {
+        self.add_to(node, Matter::Jelly(jelly))
+    }
+
+    /// Makes a node a grain: a sphere that does not spin, under penalty contact.
+    pub fn add_grain(&mut self, node: NodeId, grain: Grain) -> Result<()> {
+        self.add_to(node, Matter::Grain(grain))
+    }
+
+    /// Makes the closed meshes at and below a node flatten and bulge where they meet blobs and bodies.
+    pub fn add_blob(&mut self, node: NodeId, blob: Blob) -> Result<()> {
+        self.add_to(node, Matter::Blob(blob))
+    }
+
+    fn add_to(&mut self, node: NodeId, matter: Matter) -> Result<()> {
+        self.add_matter(self.resolve(node)?, Origin::default(), matter);
+        Ok(())
+    }
+
+    pub(crate) fn add_matter(&mut self, node: gambol_scene::NodeId, origin: Origin, matter: Matter) {
+        self.script.shared::<Setup>().members.push(Member { node, origin, matter });
+    }
+}
+
+/// No setting is larger than this, so that no product of a few of them overflows.
+const LARGEST: f64 = 1e9;
+
+/// Checks that each setting that is given lies in a range.
+fn within(least: f64, most: f64, settings: &[(&str, Option<f64>)]) -> std::result::Result<(), Diagnostic> {
+    let mut given = settings.iter().filter_map(|&(name, value)| Some((name, value?)));
+    given.find(|(_, value)| !(least..=most).contains(value)).map_or(Ok(()), |(name, value)| {
+        let rule =
+            if least > 0.0 && value <= 0.0 { "more than 0".to_owned() } else { format!("from {least} to {most}") };
+        Err(Diagnostic::error(format!("{name} must be {rule}, but is {value}")))
+    })
+}
+
+fn positive(settings: &[(&str, Option<f64>)]) -> std::result::Result<(), Diagnostic> {
+    within(1.0 / LARGEST, LARGEST, settings)
+}
+
+fn not_negative(settings: &[(&str, Option<f64>)]) -> std::result::Result<(), Diagnostic> {
+    within(0.0, LARGEST, settings)
+}
+
+fn double(vector: crate::Vector) -> glam::DVec3 {
+    vector.glam().as_dvec3()
+}

@@ -1,0 +1,192 @@
+//! Bodies and joints for a humanoid rig. Limits are set about a relaxed stance, whatever pose the rig was bound in.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use gambol_motion::Rig;
+use gambol_motion::humanoid::{Bone, Humanoid, Side};
+use gambol_physics::Placement;
+use gambol_physics::solid::Shape;
+use gambol_rigid::{Collider, Joint, JointKind, Mass};
+use gambol_scene::Diagnostic;
+use glam::{Affine3A, DQuat, DVec3, Vec3};
+
+use super::Body;
+use super::colliders::{add_flesh, plain_hull, residual};
+use super::units::{Placed, Unit};
+use crate::stage::Compiler;
+
+/// In degrees: twist, sway, and flexion towards the way that the joint bends.
+type Limits = [[f64; 2]; 3];
+
+const SPINE: Limits = [[-20.0, 20.0], [-15.0, 15.0], [-15.0, 35.0]];
+const NECK: Limits = [[-50.0, 50.0], [-25.0, 25.0], [-30.0, 40.0]];
+const SHOULDER: Limits = [[-50.0, 50.0], [-65.0, 65.0], [-45.0, 100.0]];
+const ELBOW: Limits = [[-20.0, 20.0], [-5.0, 5.0], [0.0, 135.0]];
+const HIP: Limits = [[-25.0, 25.0], [-30.0, 30.0], [-20.0, 100.0]];
+const KNEE: Limits = [[-5.0, 5.0], [-2.0, 2.0], [0.0, 135.0]];
+const ANKLE: Limits = [[-12.0, 12.0], [-15.0, 15.0], [-35.0, 20.0]];
+/// How fast a joint's motion dies, per second: the tone of limp muscle.
+const TONE: f64 = 6.0;
+
+/// One body of the ragdoll, in the bind pose.
+#[derive(Clone, Copy)]
+struct Segment {
+    node: usize,
+    /// To its far end.
+    span: Vec3,
+    /// Where it would point at the zero of its limits.
+    neutral: Vec3,
+    bends: Vec3,
+    limits: Limits,
+    /// Of the capsule that stands in for missing flesh, as a share of the leg's length.
+    girth: f32,
+}
+
+pub(super) struct Ragdoll {
+    /// The first is the hips.
+    pub(super) units: Range<usize>,
+    pub(super) joints: Vec<Joint>,
+    /// Pairs of units that are near enough in the skeleton to overlap.
+    pub(super) exempt: Vec<[usize; 2]>,
+    /// The joints that have no body, which stop playing their clip when it goes limp.
+    pub(super) passengers: Vec<usize>,
+}
+
+impl Ragdoll {
+    /// Appends its units. `fit` gives the colliders of one node's own model in another's frame.
+    pub(super) fn new(
+        compiler: &Compiler<'_>,
+        member: Placed<'_>,
+        spec: &Body,
+        owned: &[usize],
+        units: &mut Vec<Unit>,
+        fit: &mut dyn FnMut(usize, usize) -> Result<Vec<Collider>, Diagnostic>,
+    ) -> Result<Self, Diagnostic> {
+        let (rig, hierarchy) = (Rig::new(compiler.graph), compiler.hierarchy);
+        let body = Humanoid::find_among(&rig, hierarchy.subtree(member.node))
+            .map_err(|unmapped| unmapped.diagnostic(&format!("\"{}\"", compiler.path(member.node))))?;
+        let (segments, first) = (segments(&rig, &body), units.len());
+        let owner =
+            |node: usize| rig.lineage(node).find_map(|above| segments.iter().position(|segment| segment.node == above));
+        // A limb may hang outside the hips in the file, though not in the body.
+        let parents: Vec<usize> =
+            segments.iter().map(|it| hierarchy.parent(it.node).and_then(owner).unwrap_or(0)).collect();
+        let from_bind: Vec<Affine3A> =
+            segments.iter().map(|it| residual(&compiler.rest.worlds[it.node]) * rig.bind[it.node].inverse()).collect();
+
+        let (mut flesh, mut points, mut colliders) =
+            (BTreeMap::new(), vec![Vec::new(); segments.len()], vec![Vec::new(); segments.len()]);
+        for &node in owned {
+            add_flesh(&mut flesh, &compiler.graph[hierarchy.ids()[node]], hierarchy);
+            if let Some(index) = owner(node) {
+                colliders[index].extend(fit(node, segments[index].node)?);
+            }
+        }
+        for (joint, held, index) in flesh.iter().filter_map(|(&joint, held)| Some((joint, held, owner(joint)?))) {
+            let into_body = from_bind[index] * rig.bind[joint];
+            points[index].extend(held.iter().map(|&point| into_body.transform_point3(point).as_dvec3()));
+        }
+        for (index, (segment, mut colliders)) in segments.iter().zip(colliders).enumerate() {
+            colliders.extend(plain_hull(&points[index]).map(|hull| (Placement::IDENTITY, hull)));
+            if colliders.is_empty() {
+                colliders.push(capsule(segment, &from_bind[index], body.leg_length(&rig.bind)));
+            }
+            units.push(Unit::new(compiler, member, spec, segment.node, colliders));
+        }
+        share_mass(&mut units[first..], spec);
+
+        let joint = |index: usize| {
+            let (segment, parent) = (&segments[index], parents[index]);
+            let turn = glam::Quat::from_rotation_arc(segment.neutral, segment.span.normalize_or(segment.neutral));
+            let frame = |side: usize, along: Vec3, bends: Vec3| {
+                let [x, y] = [along, bends]
+                    .map(|axis| from_bind[side].transform_vector3(axis).as_dvec3().normalize_or(DVec3::X));
+                let z = x.cross(y).normalize_or(x.any_orthonormal_vector());
+                let position = from_bind[side].transform_point3(rig.position(segment.node)).as_dvec3();
+                Placement { position, rotation: DQuat::from_rotation_axes(x, z.cross(x), z) }
+            };
+            Joint {
+                kind: JointKind::Ball,
+                bodies: (Some(first + parent), first + index),
+                frames: [
+                    frame(parent, segment.neutral, segment.bends),
+                    frame(index, turn * segment.neutral, turn * segment.bends),
+                ],
+                limits: segment.limits.map(|range| Some(range.map(f64::to_radians))),
+                drag: TONE,
+            }
+        };
+        let is_trunk = |index: usize| segments[index].limits == SPINE;
+        let is_near = |&[a, b]: &[usize; 2]| {
+            parents[a] == parents[b]
+                || parents[parents[b]] == a && is_trunk(parents[b])
+                || is_trunk(a) && is_trunk(parents[b])
+        };
+        let pairs = (0..segments.len()).flat_map(|a| (a + 1..segments.len()).map(move |b| [a, b]));
+        let is_passenger =
+            |&node: &usize| rig.is_joint(node) && owner(node).is_some_and(|index| segments[index].node != node);
+        Ok(Self {
+            units: first..units.len(),
+            joints: (1..segments.len()).map(joint).collect(),
+            exempt: pairs
+                .filter(is_near)
+                .filter(|&[a, b]| parents[b] != a)
+                .map(|pair| pair.map(|index| first + index))
+                .collect(),
+            passengers: owned.iter().copied().filter(is_passenger).collect(),
+        })
+    }
+}
+
+/// The hips, the spine, the head and the limbs, each after that which carries it.
+fn segments(rig: &Rig<'_>, body: &Humanoid) -> Vec<Segment> {
+    let (hips, leg) = (body.required(Bone::Hips), body.leg_length(&rig.bind));
+    let (base, top) = (body.between(Bone::UpperLeg, &rig.bind), body.between(Bone::UpperArm, &rig.bind));
+    let up = (top - base).normalize_or(Vec3::Y);
+    let forward = body.across(Bone::UpperLeg, &rig.bind).cross(up).normalize_or(Vec3::Z);
+    let between = |from: usize, to: usize| rig.position(to) - rig.position(from);
+    let upright = |node, span, limits, girth| Segment { node, span, neutral: up, bends: forward, limits, girth };
+
+    let mut trunk = vec![hips];
+    trunk.extend(body.spine.get(body.spine.len().saturating_sub(2) / 2).into_iter().chain(body.spine.last()));
+    trunk.dedup();
+    let ends = trunk[1..].iter().map(|&node| rig.position(node)).chain([top]);
+    let length = |node: usize, end: Vec3| (end - rig.position(node)).dot(up).max(0.05 * leg);
+    let mut segments: Vec<Segment> =
+        trunk.iter().zip(ends).map(|(&node, end)| upright(node, up * length(node, end), SPINE, 0.14)).collect();
+    segments.extend(body.get(Bone::Head).map(|head| upright(head, up * 0.22 * leg, NECK, 0.11)));
+    for side in Side::BOTH {
+        let ([shoulder, elbow, wrist], [hip, knee, ankle]) = (body.arm(side), body.leg(side));
+        let (arm, thigh) = (between(shoulder, elbow), between(hip, knee));
+        let lowered = (up.cross(forward) * side.sign() * 0.8 - up).normalize();
+        let (along_arm, along_thigh) = (arm.normalize_or(lowered), thigh.normalize_or(-up));
+        segments.extend([
+            Segment { neutral: lowered, ..upright(shoulder, arm, SHOULDER, 0.05) },
+            Segment { neutral: along_arm, ..upright(elbow, between(elbow, wrist) * 1.4, ELBOW, 0.045) },
+            Segment { neutral: -up, ..upright(hip, thigh, HIP, 0.08) },
+            Segment { neutral: along_thigh, bends: -forward, ..upright(knee, between(knee, ankle), KNEE, 0.06) },
+            Segment { neutral: forward, bends: up, ..upright(ankle, forward * 0.2 * leg, ANKLE, 0.05) },
+        ]);
+    }
+    segments
+}
+
+fn capsule(segment: &Segment, from_bind: &Affine3A, leg: f32) -> Collider {
+    let (along, length) = from_bind.transform_vector3(segment.span).as_dvec3().normalize_and_length();
+    let radius = f64::from(from_bind.transform_vector3(Vec3::X).length() * segment.girth * leg);
+    let placement = Placement { position: along * (0.5 * length), rotation: DQuat::from_rotation_arc(DVec3::Y, along) };
+    (placement, Shape::Capsule { radius, half_height: (0.5 * length - 0.5 * radius).max(0.01 * radius) })
+}
+
+/// By volume, but with no body so light that its joints cannot hold it.
+fn share_mass(units: &mut [Unit], spec: &Body) {
+    let volumes: Vec<f64> =
+        units.iter().map(|unit| gambol_rigid::mass_properties(&unit.body.colliders).volume).collect();
+    let whole: f64 = volumes.iter().sum();
+    let shares: Vec<f64> = volumes.iter().map(|volume| volume.max(0.02 * whole)).collect();
+    let each = spec.mass.unwrap_or(whole * spec.density.unwrap_or(1000.0)) / shares.iter().sum::<f64>();
+    for (unit, share) in units.iter_mut().zip(shares) {
+        (unit.body.mass, unit.body.is_linked) = (Mass::Total(each * share), true);
+    }
+}

@@ -1,0 +1,171 @@
+//! The meshes at and below a node as one welded mesh, and drawing them again from its moved points.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use gambol_physics::Mesh;
+use gambol_scene::{Diagnostic, Geometry, Model, Part, Pose};
+use glam::{Affine3A, DVec3, Vec3};
+
+use super::units::Roll;
+use crate::stage::{Compiler, Shown};
+
+const MAX_VERTICES: usize = 500_000;
+
+struct Patch {
+    part: Part,
+    /// Each vertex's point of the welded mesh.
+    points: Vec<u32>,
+    /// The first vertex with the same point and the same normal. Seams stay smooth, and creases sharp.
+    twins: Vec<u32>,
+}
+
+pub(super) struct Skin {
+    /// In the world, at rest.
+    pub(super) mesh: Mesh,
+    pub(super) top: usize,
+    top_from_world: Affine3A,
+    nodes: Vec<(usize, Vec<Patch>)>,
+}
+
+impl Skin {
+    /// `spacing` is given the size of the whole, and may ask for edges to be split to some length.
+    pub(super) fn new<'a>(
+        roll: &Roll<'a>,
+        compiler: &Compiler<'a>,
+        top: usize,
+        spacing: impl Fn(f32) -> Option<f32>,
+    ) -> Result<Self, Diagnostic> {
+        let fault = |cause: &str| Diagnostic::error(format!("\"{}\" cannot be deformed: {cause}", compiler.path(top)));
+        let (held, worlds) = (|node: usize| &compiler.graph[compiler.hierarchy.ids()[node]], &compiler.rest.worlds);
+        let models: Vec<(usize, &Arc<Model>)> =
+            roll.owned(compiler.hierarchy, top).filter_map(|node| Some((node, held(node).model.as_ref()?))).collect();
+        let bounds = models.iter().fold(gambol_scene::Aabb::EMPTY, |all, (node, model)| {
+            all.union(model.bounds().transformed(&worlds[*node]))
+        });
+        let (mut points, mut triangles, mut nodes) = (Vec::new(), Vec::new(), Vec::new());
+        for (node, model) in models {
+            let scale = libm::cbrtf(worlds[node].matrix3.determinant().abs());
+            let refusals = [
+                (held(node).skin.is_some(), "it is skinned"),
+                (!scale.is_normal(), "it is scaled to nothing"),
+                (model.primitive_count() > 2 * MAX_VERTICES as u64, "it has too many triangles"),
+            ];
+            refusals.into_iter().find(|refusal| refusal.0).map_or(Ok(()), |refusal| Err(fault(refusal.1)))?;
+            let mut parts = flattened(model);
+            for part in &mut parts {
+                if let Some(limit) = spacing(bounds.size().max_element()) {
+                    let expected = 4.0 * gambol_scene::shapes::area(&part.geometry) / f64::from(limit / scale).powi(2);
+                    if expected > MAX_VERTICES as f64 {
+                        return Err(fault(&format!("that spacing would pass the limit of {MAX_VERTICES} vertices")));
+                    }
+                    gambol_scene::shapes::split_long_edges(Arc::make_mut(&mut part.geometry), limit / scale)?;
+                }
+                triangles.extend(
+                    part.geometry.triangles().iter().map(|corners| corners.map(|corner| corner + points.len() as u32)),
+                );
+                points.extend(
+                    part.geometry.positions.iter().map(|&point| worlds[node].transform_point3(point).as_dvec3()),
+                );
+            }
+            nodes.push((node, parts));
+        }
+        if points.len() > MAX_VERTICES {
+            return Err(fault(&format!("it is past the limit of {MAX_VERTICES} vertices")));
+        }
+        let (mesh, welded) = Mesh::welded(&points, triangles);
+        if (0..mesh.triangles.len()).all(|k| gambol_physics::mesh::area_normal(mesh.corners(k)) == DVec3::ZERO) {
+            return Err(fault("it has no surface"));
+        }
+        let mut welded = welded.into_iter();
+        let mut patch = |part: Part| Patch::new(welded.by_ref().take(part.geometry.positions.len()).collect(), part);
+        let nodes =
+            nodes.into_iter().map(|(node, parts)| (node, parts.into_iter().map(&mut patch).collect())).collect();
+        Ok(Self { mesh, top, top_from_world: worlds[top].inverse(), nodes })
+    }
+
+    /// Insists that it has an inside.
+    pub(super) fn closed(self, compiler: &Compiler<'_>, what: &str) -> Result<Self, Diagnostic> {
+        let (open, size) = (self.mesh.open_edges(), self.mesh.bounds().size().max_element());
+        let cause = match open {
+            0 if self.mesh.volume().abs() > 1e-6 * size * size * size => return Ok(self),
+            0 => "has no volume".to_owned(),
+            _ => format!("is open along {open} edges"),
+        };
+        let message = format!("{what} needs a closed mesh, but \"{}\" {cause}", compiler.path(self.top));
+        Err(Diagnostic::error(message).with_help("close its holes, or make it cloth"))
+    }
+
+    pub(super) fn show_both_sides(&mut self) {
+        for patch in
+            self.nodes.iter_mut().flat_map(|(_, patches)| patches).filter(|patch| !patch.part.material.double_sided)
+        {
+            Arc::make_mut(&mut patch.part.material).double_sided = true;
+        }
+    }
+
+    /// Takes the mesh from its place at rest to where a pose has its top node.
+    pub(super) fn motion(&self, pose: &Pose) -> glam::DAffine3 {
+        (pose.worlds[self.top] * self.top_from_world).as_daffine3()
+    }
+
+    /// Shows the nodes' meshes with their points at places in the world.
+    pub(super) fn show(&self, points: &[DVec3], pose: &Pose, shown: &mut Shown) {
+        for (node, patches) in &self.nodes {
+            let node_from_world = pose.worlds[*node].as_daffine3().inverse();
+            if node_from_world.is_finite() {
+                let parts = patches.iter().map(|patch| {
+                    patch.moved(|point| node_from_world.transform_point3(points[point as usize]).as_vec3())
+                });
+                shown.models.push((*node, Arc::new(Model::new("", parts.collect(), Vec::new()))));
+            }
+        }
+    }
+}
+
+/// Every part of a model, in the model's own space.
+fn flattened(model: &Model) -> Vec<Part> {
+    let mut parts = Vec::new();
+    model.for_each_part(&Affine3A::IDENTITY, &mut |part, model_from_part| {
+        let mut part = part.clone();
+        let geometry = Arc::make_mut(&mut part.geometry);
+        geometry.positions.iter_mut().for_each(|point| *point = model_from_part.transform_point3(*point));
+        if model_from_part.matrix3.determinant() < 0.0 {
+            geometry.indices.reverse();
+        }
+        (geometry.tangents, geometry.morphs) = (Vec::new(), Vec::new());
+        parts.push(part);
+    });
+    parts
+}
+
+impl Patch {
+    fn new(points: Vec<u32>, part: Part) -> Self {
+        let (normals, mut seen) = (&part.geometry.normals, HashMap::<u32, Vec<u32>>::new());
+        let mut twin = |vertex: u32| {
+            let others = seen.entry(points[vertex as usize]).or_default();
+            others.push(vertex);
+            others
+                .iter()
+                .copied()
+                .find(|&other| normals[other as usize].dot(normals[vertex as usize]) > 0.98)
+                .unwrap_or(vertex)
+        };
+        Self { twins: (0..normals.len() as u32).map(&mut twin).collect(), points, part }
+    }
+
+    fn moved(&self, place: impl Fn(u32) -> Vec3) -> Part {
+        let rest = &*self.part.geometry;
+        let positions: Vec<Vec3> = self.points.iter().map(|&point| place(point)).collect();
+        let mut sums = vec![Vec3::ZERO; self.twins.len()];
+        for corners in rest.triangles().iter().filter(|_| !self.twins.is_empty()) {
+            let [a, b, c] = corners.map(|corner| positions[corner as usize]);
+            corners.iter().for_each(|&corner| sums[self.twins[corner as usize] as usize] += (b - a).cross(c - a));
+        }
+        let normals = self.twins.iter().map(|&twin| sums[twin as usize].normalize_or(Vec3::Y)).collect();
+        let (indices, uvs, colors) = (rest.indices.clone(), rest.uvs.clone(), rest.colors.clone());
+        let geometry =
+            Geometry { topology: rest.topology, indices, positions, normals, uvs, colors, ..Geometry::default() };
+        Part { geometry: geometry.into(), material: self.part.material.clone() }
+    }
+}

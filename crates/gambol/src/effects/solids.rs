@@ -1,7 +1,7 @@
 //! Nodes as obstacles and as surfaces to emit from, fitted once to their shapes at rest.
 
 use gambol_motion::Obstacle;
-use gambol_scene::{Aabb, Diagnostic, Geometry, Pose, Trs};
+use gambol_scene::{Diagnostic, Geometry, Pose, Trs};
 use glam::{Affine3A, Vec3};
 
 use super::settings::{Target, positive};
@@ -106,13 +106,4 @@ pub(super) fn for_each_geometry(
         model.for_each_part(&top_from_node, &mut |part, top_from_part| visit(&part.geometry, top_from_part));
     }
     Ok(())
-}
-
-/// The box around all that is at and below a node, in its own space at rest.
-pub(super) fn extent(compiler: &Compiler<'_>, top: usize) -> Result<Aabb, Diagnostic> {
-    let mut bounds = Aabb::EMPTY;
-    for_each_geometry(compiler, top, |geometry, top_from_part| {
-        bounds = bounds.union(Aabb::of(geometry.positions.iter().map(|&point| top_from_part.transform_point3(point))));
-    })?;
-    Ok(bounds)
 }

@@ -2,6 +2,7 @@
 
 mod clips;
 mod editing;
+mod effects;
 mod group_text;
 mod ik;
 mod language;

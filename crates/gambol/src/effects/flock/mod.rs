@@ -284,6 +284,20 @@ impl Flock {
     }
 }
 
+/// Refuses a flock that starts so densely that a step would take minutes.
+fn check_crowding(rules: &Rules, count: u32, spread: f32) -> std::result::Result<(), Diagnostic> {
+    const MAX_PAIRS: f32 = 2e9;
+    let room = rules.bounds.map_or(Vec3::INFINITY, |(Bounds::Walls(room) | Bounds::Periodic(room))| room.max);
+    let reach = room.min(Vec3::splat(spread)) * rules.axes();
+    let neighbors = count as f32 * (rules.radius / reach.max(Vec3::splat(rules.radius))).element_product();
+    if neighbors * count as f32 > MAX_PAIRS {
+        let size = format!("each of {count} members would start with about {neighbors:.0} neighbours");
+        return Err(Diagnostic::error(format!("{size}, over the limit of {MAX_PAIRS} pairs"))
+            .with_help("lower the count or the radius, or give them more spread or larger bounds"));
+    }
+    Ok(())
+}
+
 impl Scene {
     /// Puts a flock at a node, and returns a new child of that, `center`, which stays at the members' centre.
     pub fn add_flock(&mut self, node: NodeId, flock: Flock) -> Result<NodeId> {
@@ -320,6 +334,8 @@ impl Recipe for FlockRecipe {
         }
         let rules = flock.rules(Random::new(compiler.seed(node).into()))?;
         let room = rules.natural_radius(flock.count as usize);
+        let spread = not_negative("spread", flock.spread.unwrap_or(1.3 * room))?;
+        check_crowding(&rules, flock.count, spread)?;
         let following = |follow: &Follow| {
             Ok(Following {
                 node: follow.leader.index(compiler)?,
@@ -358,7 +374,7 @@ impl Recipe for FlockRecipe {
             node,
             center,
             count: flock.count,
-            spread: not_negative("spread", flock.spread.unwrap_or(1.3 * room))?,
+            spread,
             stagger: not_negative("stagger", flock.stagger)?,
             tick_seconds: compiler.tick_seconds as f32,
             rules,

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import ROOT, SHARED, Run, gambol, row, run
+from harness import SHARED, Run, gambol, row, run
 
 FRAMES = 30
 
@@ -53,10 +53,6 @@ def main() -> None:
         video = best(fox, "-o", folder / "fox.mp4").seconds
         row("The Fox to MP4, staged", f"{video:.2f} s", f"{seconds:.2f} s (the clip)", f"{seconds / video:.1f}×")
         row("The Fox's first picture, staged", f"{1000 * best(fox, '-o', folder / 'fox.png').seconds:.0f} ms", "", "")
-        for name in ["robot-and-bunnies", "city"]:
-            flags = [ROOT / f"examples/{name}.kdl", "--frames", f"0..{FRAMES}", "-o", folder / name / "%04d.png"]
-            memory = best(*flags, repeats=1).megabytes
-            row(f"`{name}`: animate and draw a frame", f"{frame_ms(*flags):.1f} ms, {memory:.0f} MB", "", "")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ pub use rig::Rig;
 
 pub mod flock;
 mod obstacle;
+pub mod packed;
 pub mod particles;
 mod random;
 

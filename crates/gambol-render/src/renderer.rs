@@ -7,7 +7,7 @@ use fearless_simd::Level;
 use glam::{IVec2, Vec2};
 use rayon::prelude::*;
 
-use crate::raster::{Lens, Met, Raster, Samples, TILE, Window};
+use crate::raster::{Lens, Met, Raster, Samples, TILE, Window, recycled};
 use crate::shade::lights::{self, Lamp};
 use crate::shade::shadow_page::{PageReader, Pages};
 use crate::shade::surroundings::Surroundings;
@@ -39,23 +39,29 @@ pub struct Renderer {
     pages: Pages,
     splats: Splats,
     workers: Vec<Worker>,
+    bands: Vec<Band<'static>>,
 }
+
+/// A row of tiles in the picture.
+type Band<'a> = Mutex<&'a mut [[u8; 4]]>;
 
 #[derive(Default)]
 struct Worker {
     buffers: Buffers,
     shadow_raster: Raster,
     nearby: Vec<u32>,
+    /// For the picture and for shadows.
+    met: [Met<'static>; 2],
 }
 
-/// A frame's tiles, and the picture that they go into, a row of tiles behind each lock.
+/// A frame's tiles, and the picture that they go into.
 struct Job<'a> {
     scenery: &'a Scenery<'a>,
     pages: &'a Pages,
     splats: &'a Splats,
     size: IVec2,
     tiles: IVec2,
-    bands: Vec<Mutex<&'a mut [[u8; 4]]>>,
+    bands: Vec<Band<'a>>,
     taken: AtomicUsize,
     shows_something: AtomicBool,
 }
@@ -71,6 +77,7 @@ impl Renderer {
             pages: Pages::default(),
             splats: Splats::default(),
             workers: Vec::new(),
+            bands: Vec::new(),
         }
     }
 
@@ -95,28 +102,31 @@ impl Renderer {
         let tiles = (size + (TILE as i32 - 1)) / TILE as i32;
         self.splats.prepare(&scenery, size.as_vec2(), tiles);
 
+        let mut bands: Vec<Band> = recycled(std::mem::take(&mut self.bands));
+        bands.extend(pixels.chunks_mut(TILE * size.x as usize).map(Mutex::new));
         let job = Job {
             scenery: &scenery,
             pages: &self.pages,
             splats: &self.splats,
             size,
             tiles,
-            bands: pixels.chunks_mut(TILE * size.x as usize).map(Mutex::new).collect(),
+            bands,
             taken: AtomicUsize::new(0),
             shows_something: AtomicBool::new(false),
         };
         let threads = rayon::current_num_threads().min(tiles.element_product() as usize);
         self.workers.resize_with(threads, Worker::default);
         self.workers.par_iter_mut().with_max_len(1).for_each(|worker| job.work(simd, worker, threads));
+        self.bands = recycled(job.bands);
         job.shows_something.into_inner()
     }
 }
 
 impl<'a> Job<'a> {
     fn work<S: Simd>(&self, simd: S, worker: &mut Worker, threads: usize) {
-        let pages = PageReader::new(self.pages, self.scenery.world, &mut worker.shadow_raster);
+        let [mut met, shadow_met] = std::mem::take(&mut worker.met).map(Met::recycled);
+        let pages = PageReader::new(self.pages, self.scenery.world, &mut worker.shadow_raster, shadow_met);
         let mut shader = Shader { scenery: self.scenery, pages, nearby: &mut worker.nearby };
-        let mut met = Met::default();
         let count = self.tiles.element_product() as usize;
         let stretch = count.div_ceil(threads);
         loop {
@@ -124,6 +134,7 @@ impl<'a> Job<'a> {
             let turn = self.taken.fetch_add(1, Ordering::Relaxed);
             let index = turn % threads * stretch + turn / threads;
             if turn >= threads * stretch {
+                worker.met = [met, shader.pages.met].map(Met::recycled);
                 return;
             } else if index < count {
                 let tile = self.tile(index);

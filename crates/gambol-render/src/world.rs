@@ -104,8 +104,6 @@ impl Storage {
     /// Makes an item of each rigid draw and each deformed part. Returns whether any has lines or points.
     fn collect(&mut self, frame: &Frame) -> bool {
         let spare = self.spare.get_mut().expect("no thread panicked");
-        // Buffers that the last frame did not need are let go.
-        spare.clear();
         spare.extend(self.items.drain(..).filter_map(|item| match item.content {
             Content::Deformed { posed, .. } => posed.into_inner(),
             Content::Rigid { .. } => None,

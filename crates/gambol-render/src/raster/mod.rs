@@ -11,7 +11,7 @@ mod walk;
 
 use glam::{IVec2, Vec3};
 pub use lens::{FAR, Lens, Rays};
-pub use walk::{Met, Pass};
+pub use walk::{Met, Pass, recycled};
 
 use crate::wide::*;
 

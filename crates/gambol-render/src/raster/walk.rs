@@ -30,6 +30,19 @@ pub struct Met<'a> {
     pub see_through: Vec<(Patch<'a>, u64)>,
 }
 
+impl Met<'_> {
+    /// Empty lists in the same memory, for another frame's patches.
+    pub fn recycled<'b>(self) -> Met<'b> {
+        Met { drawn: recycled(self.drawn), see_through: recycled(self.see_through) }
+    }
+}
+
+/// An empty vector that keeps another's memory, where their items differ only in a lifetime.
+pub fn recycled<T, U>(mut items: Vec<T>) -> Vec<U> {
+    items.clear();
+    items.into_iter().map(|_| unreachable!("it is empty")).collect()
+}
+
 struct Walk<'w, 'a> {
     raster: &'w mut Raster,
     window: &'w Window,

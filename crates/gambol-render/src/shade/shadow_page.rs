@@ -60,7 +60,8 @@ type Slot = Arc<OnceLock<Option<Box<Page>>>>;
 /// The pages of one frame, shared by all threads.
 #[derive(Default)]
 pub struct Pages {
-    slots: Mutex<HashMap<Key, Slot>>,
+    /// Those in use, and empty ones.
+    slots: Mutex<(HashMap<Key, Slot>, Vec<Slot>)>,
     #[expect(clippy::vec_box, reason = "a box moves between this pool and a slot")]
     spare: Mutex<Vec<Box<Page>>>,
 }
@@ -68,9 +69,12 @@ pub struct Pages {
 impl Pages {
     /// Forgets every page, keeping their memory for the next frame.
     pub fn clear(&mut self) {
-        let slots = self.slots.get_mut().expect("no thread panicked").drain();
+        let (used, empty) = self.slots.get_mut().expect("no thread panicked");
         let spare = self.spare.get_mut().expect("no thread panicked");
-        spare.extend(slots.filter_map(|(_, slot)| Arc::into_inner(slot)?.into_inner()?));
+        for (_, mut slot) in used.drain() {
+            spare.extend(Arc::get_mut(&mut slot).expect("no reader outlives its frame").take().flatten());
+            empty.push(slot);
+        }
     }
 }
 
@@ -79,7 +83,7 @@ pub struct PageReader<'a> {
     pages: &'a Pages,
     world: &'a World<'a>,
     raster: &'a mut Raster,
-    met: Met<'a>,
+    pub met: Met<'a>,
     recent: [Option<(Key, Slot)>; 64],
 }
 
@@ -90,8 +94,8 @@ pub fn light_axes(lamp: &Lamp) -> Mat3A {
 }
 
 impl<'a> PageReader<'a> {
-    pub fn new(pages: &'a Pages, world: &'a World<'a>, raster: &'a mut Raster) -> Self {
-        Self { pages, world, raster, met: Met::default(), recent: [const { None }; 64] }
+    pub fn new(pages: &'a Pages, world: &'a World<'a>, raster: &'a mut Raster, met: Met<'a>) -> Self {
+        Self { pages, world, raster, met, recent: [const { None }; 64] }
     }
 
     #[inline(always)]
@@ -106,7 +110,10 @@ impl<'a> PageReader<'a> {
 
     #[inline(never)]
     fn fetch<S: Simd>(&mut self, simd: S, lamp: &Lamp, key: Key) -> Slot {
-        let slot = self.pages.slots.lock().expect("no thread panicked").entry(key).or_default().clone();
+        let slot = {
+            let (used, empty) = &mut *self.pages.slots.lock().expect("no thread panicked");
+            used.entry(key).or_insert_with(|| empty.pop().unwrap_or_default()).clone()
+        };
         slot.get_or_init(|| {
             let window = window(lamp, key, self.world.bounds().size().max_element());
             self.raster.draw_world(simd, &window, self.world, Pass::Shadow, &mut self.met);

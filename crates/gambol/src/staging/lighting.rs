@@ -56,10 +56,9 @@ impl Lighting {
                     // The camera's right is level even when it looks straight down.
                     let right = world_from_view.x_axis;
                     let world_from_studio = Quat::from_rotation_y(libm::atan2f(-right.z, right.x));
-                    let key =
-                        distant(world_from_studio * Vec3::new(-0.55, 1.0, 0.62), Vec3::new(0.74, 0.7, 0.64), true);
+                    let key = distant(world_from_studio * Vec3::new(-0.4, 1.0, 0.8), Vec3::new(0.74, 0.7, 0.64), true);
                     let rim =
-                        distant(world_from_studio * Vec3::new(0.9, 0.45, -0.6), Vec3::new(0.3, 0.34, 0.42), false);
+                        distant(world_from_studio * Vec3::new(0.95, 0.35, -0.15), Vec3::new(0.3, 0.34, 0.42), false);
                     frame.lights.extend([key, rim]);
                 }
             }

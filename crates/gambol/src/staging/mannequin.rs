@@ -223,7 +223,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Proportions are in leg lengths.
+    /// Proportions are in leg lengths; for a short-legged figure, in those of a person with its trunk.
     fn figure(&mut self, nodes: Range<usize>, body: &Humanoid) {
         // The rest pose has the head square on the shoulders, unless it is no pose at all.
         let (posed, rest) = (self.worlds, &self.rig.rest.worlds[..]);
@@ -232,22 +232,19 @@ impl<'a> Builder<'a> {
         if stands && (body.leg_length(rest) / body.leg_length(posed) - 1.0).abs() < 0.05 {
             self.worlds = rest;
         }
-        let leg = body.leg_length(self.worlds);
+        let trunk = body.between(Bone::UpperArm, self.worlds).distance(body.between(Bone::UpperLeg, self.worlds));
+        let leg = body.leg_length(self.worlds).max(1.55 * trunk);
         self.trunk(body, leg);
         for (side, color) in Side::BOTH.into_iter().zip(SIDES) {
             let limbs = [(body.leg(side), [0.088, 0.064, 0.042]), (body.arm(side), [0.056, 0.044, 0.032])];
             for (joints, radii) in limbs {
+                let radii =
+                    radii.map(|radius| (radius * leg).min(0.4 * self.at(joints[0]).distance(self.at(joints[1]))));
                 for k in 0..3 {
-                    self.ball(joints[k], 0.88 * radii[k] * leg, JOINTS);
+                    self.ball(joints[k], 0.88 * radii[k], JOINTS);
                 }
                 for k in 0..2 {
-                    self.rod(
-                        (joints[k], joints[k + 1]),
-                        Girth::round(radii[k] * leg, radii[k + 1] * leg),
-                        1.0,
-                        Vec3::X,
-                        color,
-                    );
+                    self.rod((joints[k], joints[k + 1]), Girth::round(radii[k], radii[k + 1]), 1.0, Vec3::X, color);
                 }
             }
             self.foot(&nodes, body, side, leg, color);
@@ -271,8 +268,17 @@ impl<'a> Builder<'a> {
         self.egg(chest, shoulders - up * 0.22 * height, sized(shoulder_line, ribs), TRUNK);
         let spine: Vec<usize> = std::iter::once(root).chain(body.spine.iter().copied()).collect();
         for pair in spine.windows(2) {
-            // The waist stops inside the ribs.
-            if (self.at(pair[1]) - hips).dot(up) < 0.85 * height {
+            // The waist starts inside the pelvis and stops inside the ribs.
+            let rise = |joint: usize| (self.at(joint) - hips).dot(up);
+            if rise(pair[0]) < -0.03 * leg {
+                let waist = hips.midpoint(self.at(pair[1])) + up * 0.05 * leg;
+                self.egg(
+                    pair[0],
+                    waist,
+                    sized(hip_line, Vec3::new(0.11 * leg, 0.5 * rise(pair[1]).max(0.0) + 0.1 * leg, 0.088 * leg)),
+                    TRUNK,
+                );
+            } else if rise(pair[1]) < 0.85 * height {
                 self.rod(
                     (pair[0], pair[1]),
                     Girth { from: 0.088 * leg, to: 0.088 * leg, widening: 1.25 },

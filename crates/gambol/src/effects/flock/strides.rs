@@ -3,8 +3,8 @@
 //! The two clips whose speeds lie on either side of the member's are blended at one shared phase,
 //! and the phase advances with the ground covered, so that feet keep pace with it.
 
-use gambol_scene::{Channel, Clip, Diagnostic, Local, Pose, Trs};
-use glam::Vec3;
+use gambol_motion::packed::{self, PackedClip, Share};
+use gambol_scene::{Channel, Clip, Diagnostic, Pose};
 
 use crate::Stage;
 use crate::effects::prototype::Showing;
@@ -14,8 +14,10 @@ struct Cycle {
     /// Metres a second; 0 for standing.
     speed: f32,
     seconds: f32,
-    /// For each sample, the last being the end of the loop: the animated nodes' locals, and all morph weights.
-    samples: Vec<(Vec<Trs>, Vec<f32>)>,
+    /// The animated nodes' locals. The last sample is the end of the loop.
+    clip: PackedClip,
+    /// All morph weights, for each of its samples.
+    weights: Vec<Vec<f32>>,
 }
 
 pub(crate) struct Strides {
@@ -69,21 +71,16 @@ impl Strides {
 
     pub(crate) fn sample(&self, showing: &Showing, pose: &mut Pose) {
         let (slow, fast, share) = self.around(showing.own[1]);
-        let [a, b] = slow.around(showing).map(|(sample, weight)| (sample, weight * (1.0 - share)));
-        let [c, d] = fast.around(showing).map(|(sample, weight)| (sample, weight * share));
-        let parts = &[a, b, c, d][..if share > 0.0 { 4 } else { 2 }];
-        for (k, &node) in self.nodes.iter().enumerate() {
-            let side = parts[0].0.0[k].rotation;
-            let mut sum = Trs { translation: Vec3::ZERO, rotation: side * 0.0, scale: Vec3::ZERO };
-            for &((locals, _), weight) in parts {
-                sum.translation += locals[k].translation * weight;
-                sum.rotation += locals[k].rotation * weight.copysign(side.dot(locals[k].rotation));
-                sum.scale += locals[k].scale * weight;
+        let shares = [slow.share(showing, 1.0 - share), fast.share(showing, share)];
+        packed::blend(&shares, &self.nodes, &mut pose.locals);
+        pose.weights.fill(0.0);
+        for (cycle, share) in [slow, fast].into_iter().zip(shares) {
+            let (before, along) = cycle.clip.place(share.progress);
+            for (out, (from, to)) in
+                pose.weights.iter_mut().zip(cycle.weights[before].iter().zip(&cycle.weights[before + 1]))
+            {
+                *out += (from + (to - from) * along) * share.weight;
             }
-            pose.locals[node] = Local::Trs(Trs { rotation: sum.rotation.normalize(), ..sum });
-        }
-        for (k, out) in pose.weights.iter_mut().enumerate() {
-            *out = parts.iter().map(|&((_, weights), weight)| weights[k] * weight).sum();
         }
     }
 }
@@ -116,15 +113,13 @@ impl Cycle {
             Diagnostic::error(format!("the clip \"{}\" stays in place, so its speed cannot be measured", clip.name))
                 .with_help("give its speed in metres a second, or 0 if it is for standing")
         })?;
-        Ok(Self { speed, seconds, samples })
+        let (poses, weights): (Vec<_>, _) = samples.into_iter().unzip();
+        Ok(Self { speed, seconds, clip: PackedClip::new(&poses), weights })
     }
 
-    /// The samples on either side of a member's moment, with their weights. Standing goes by the clock.
-    fn around(&self, showing: &Showing) -> [(&(Vec<Trs>, Vec<f32>), f32); 2] {
+    /// Its part in a member's pose. Standing goes by the clock.
+    fn share(&self, showing: &Showing, weight: f32) -> Share<'_> {
         let by_clock = || (showing.time / f64::from(self.seconds)).rem_euclid(1.0) as f32;
-        let place = if self.speed > 0.0 { showing.phase } else { by_clock() } * (self.samples.len() - 1) as f32;
-        let before = (place as usize).min(self.samples.len() - 2);
-        let along = place - before as f32;
-        [(&self.samples[before], 1.0 - along), (&self.samples[before + 1], along)]
+        Share { clip: &self.clip, progress: if self.speed > 0.0 { showing.phase } else { by_clock() }, weight }
     }
 }

@@ -91,8 +91,11 @@ impl Storage {
                 if let Content::Deformed { mesh, posed, .. } = content {
                     let (deformation, spare) = (frame.deformation(&frame.draws[*draw]), &*spare);
                     scope.spawn(move |_| {
-                        *bounds =
-                            posed.get_or_init(|| pose(simd, mesh, mesh.full(), &deformation, spare)).shape.tree.bounds;
+                        *bounds = posed
+                            .get_or_init(|| pose(simd, mesh, f32::INFINITY, &deformation, spare))
+                            .shape
+                            .tree
+                            .bounds;
                     });
                 }
             }
@@ -148,12 +151,12 @@ impl Storage {
 fn pose<S: Simd>(
     simd: S,
     mesh: &Mesh,
-    clusters: &Clusters,
+    pixels: f32,
     deformation: &Deformation,
     spare: &Mutex<Vec<Box<Posed>>>,
 ) -> Box<Posed> {
     let mut posed = spare.lock().expect("no thread panicked").pop().unwrap_or_default();
-    posing::pose(simd, mesh, clusters, deformation, &mut posed);
+    posing::pose(simd, mesh, pixels, deformation, &mut posed);
     posed
 }
 
@@ -189,15 +192,14 @@ impl<'a> World<'a> {
                         Level::Body { body, world_from_body: *world_from_body, draw }
                     }
                     Content::Deformed { mesh, finish, posed } => {
-                        let deformation = self.frame.deformation(draw);
-                        let typical = posing::typical_transform(mesh, &deformation);
-                        let clusters = match posing::is_predictable(mesh, &deformation) {
-                            true => self.version(mesh, typical, || item.bounds),
-                            false => mesh.full(),
-                        };
-                        let posed = posed.get_or_init(|| pose(simd, mesh, clusters, &deformation, &self.storage.spare));
-                        let placed = Placed::new(mesh, clusters, finish, draw, typical);
-                        Level::Mesh(Placed { world_from_local: Affine3A::IDENTITY, shape: &posed.shape, ..placed })
+                        let posed = posed.get_or_init(|| {
+                            let deformation = self.frame.deformation(draw);
+                            let pixels =
+                                self.pixels(mesh, posing::typical_transform(mesh, &deformation), || item.bounds);
+                            pose(simd, mesh, pixels, &deformation, &self.storage.spare)
+                        });
+                        let placed = Placed::new(mesh, posed.pixels, finish, draw, &Affine3A::IDENTITY);
+                        Level::Mesh(Placed { is_mirrored: posed.is_mirrored, shape: &posed.shape, ..placed })
                     }
                 }
             }
@@ -206,8 +208,8 @@ impl<'a> World<'a> {
                     Level::Body { body, world_from_body: world_from_body * *parent_from_body, draw }
                 }
                 Member::Part { mesh, finish } => {
-                    let clusters = self.version(mesh, &world_from_body, || mesh.bounds.transformed(&world_from_body));
-                    Level::Mesh(Placed::new(mesh, clusters, finish, draw, &world_from_body))
+                    let pixels = self.pixels(mesh, &world_from_body, || mesh.bounds.transformed(&world_from_body));
+                    Level::Mesh(Placed::new(mesh, pixels, finish, draw, &world_from_body))
                 }
             },
         };
@@ -217,11 +219,12 @@ impl<'a> World<'a> {
         }
     }
 
-    fn version(&self, mesh: &'a Mesh, world_from_mesh: &Affine3A, world_bounds: impl FnOnce() -> Aabb) -> &'a Clusters {
-        let Some(lens) = self.detail.as_ref().filter(|_| mesh.has_simpler_versions()) else { return mesh.full() };
+    /// At most how many pixels a mesh's diagonal spans; infinite where it must be drawn whole.
+    fn pixels(&self, mesh: &Mesh, world_from_mesh: &Affine3A, world_bounds: impl FnOnce() -> Aabb) -> f32 {
+        let Some(lens) = self.detail.as_ref().filter(|_| mesh.has_simpler_versions()) else { return f32::INFINITY };
         let m = world_from_mesh.matrix3;
         let stretch = m.x_axis.length_squared().max(m.y_axis.length_squared()).max(m.z_axis.length_squared()).sqrt();
-        mesh.at_size(mesh.bounds.size().length() * stretch / lens.smallest_pixel(world_bounds()))
+        mesh.bounds.size().length() * stretch / lens.smallest_pixel(world_bounds())
     }
 }
 
@@ -244,7 +247,8 @@ impl<'a> Level<'a> {
 }
 
 impl<'a> Placed<'a> {
-    fn new(mesh: &Mesh, clusters: &'a Clusters, finish: &'a Finish, draw: &Draw, world_from_local: &Affine3A) -> Self {
+    fn new(mesh: &'a Mesh, pixels: f32, finish: &'a Finish, draw: &Draw, world_from_local: &Affine3A) -> Self {
+        let clusters = mesh.at_size(pixels);
         Self {
             world_from_local: *world_from_local,
             clusters,

@@ -49,7 +49,7 @@ impl Mesh {
         }
     }
 
-    pub fn full(&self) -> &Clusters {
+    fn full(&self) -> &Clusters {
         self.full.get_or_init(|| Clusters::new(&self.geometry, &self.geometry.indices))
     }
 

@@ -14,6 +14,9 @@ use crate::wide::*;
 #[derive(Default)]
 pub struct Posed {
     pub shape: Shape,
+    /// The size that chose the version of the mesh.
+    pub pixels: f32,
+    pub is_mirrored: bool,
     boxes: Vec<Aabb>,
 }
 
@@ -33,7 +36,7 @@ fn is_linear(mesh: &Mesh, deformation: &Deformation) -> bool {
 }
 
 /// Whether the deformed mesh can be bounded, and so culled and simplified, before it is posed.
-pub fn is_predictable(mesh: &Mesh, deformation: &Deformation) -> bool {
+fn is_predictable(mesh: &Mesh, deformation: &Deformation) -> bool {
     is_linear(mesh, deformation) && deformation.warp.is_none()
 }
 
@@ -64,13 +67,14 @@ pub fn typical_transform<'a>(mesh: &Mesh, deformation: &'a Deformation) -> &'a A
 
 /// A mesh that is not predictable may be posed on several threads, so no walk may wait for it.
 #[simd]
-pub fn pose<S: Simd>(simd: S, mesh: &Mesh, clusters: &Clusters, deformation: &Deformation, posed: &mut Posed) {
-    let geometry = &*mesh.geometry;
+pub fn pose<S: Simd>(simd: S, mesh: &Mesh, pixels: f32, deformation: &Deformation, posed: &mut Posed) {
+    let (geometry, clusters) = (&*mesh.geometry, mesh.at_size(pixels));
+    (posed.pixels, posed.is_mirrored) = (pixels, typical_transform(mesh, deformation).matrix3.determinant() < 0.0);
     let general = (!is_linear(mesh, deformation)).then(|| general_vertices(geometry, deformation));
     let rest_stride = clusters.rest.planes_per_cluster;
     // Without tangents, normal maps follow the texture coordinates.
     let stride = if is_predictable(mesh, deformation) { rest_stride } else { rest_stride.min(6) };
-    let Posed { shape, boxes } = posed;
+    let Posed { shape, boxes, .. } = posed;
     shape.planes_per_cluster = stride;
     if shape.planes.len() < stride * clusters.clusters.len() {
         shape.planes.resize(stride * clusters.clusters.len(), Plane::default());

@@ -41,15 +41,24 @@ pub fn visibility<S: Simd>(
     // Surfaces seen at a slant crowd more into a pixel, so they need less detail.
     let pixel = surface.pixel / surface.face_normal.dot(surface.to_eye).max(0.08).sqrt();
     let narrowest = pixel * NARROWEST;
-    let widest = narrowest.max(pixel * (WIDEST / 720.0 * picture_height));
+    // No blocker is farther off than the light, or than the top of the scene.
+    let to_top = (reader.world.bounds().max.y - surface.position.y) / arrival.to_light.y.max(1e-6);
+    let farthest = to_top.abs().min(arrival.distance);
+    let widest = penumbra(farthest, arrival).min(pixel * (WIDEST / 720.0 * picture_height)).max(narrowest);
     let lift = if is_caster { narrowest * 0.5 } else { F::splat(simd, 0.0) };
     let receivers = Receivers::new(lamp, surface.position + surface.normal * lift, surface.face_normal, is_caster);
 
-    let (share_blocked, gap) = filter(simd, reader, (index, lamp), &receivers, widest, wanted, true);
+    let (share_blocked, gap) =
+        filter(simd, reader, (index, lamp), &receivers, widest, wanted & widest.simd_gt(narrowest), true);
     let gap = keep(share_blocked.simd_gt(0.0), gap / share_blocked);
-    // A blocker near a lamp throws a wider penumbra.
-    let radius = (gap * SOFTNESS * (1.0 + saturate(gap / arrival.distance))).max(narrowest).min(widest);
+    let radius = penumbra(gap, arrival).max(narrowest).min(widest);
     1.0 - filter(simd, reader, (index, lamp), &receivers, radius, wanted, false).0
+}
+
+/// The radius of the penumbra of a blocker this far off. One near a lamp throws a wider one.
+#[inline(always)]
+fn penumbra<S: Simd>(gap: F<S>, arrival: &Arrival<S>) -> F<S> {
+    gap * SOFTNESS * (1.0 + saturate(gap / arrival.distance))
 }
 
 impl<S: Simd> Receivers<S> {

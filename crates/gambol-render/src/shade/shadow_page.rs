@@ -81,7 +81,7 @@ impl Pages {
 /// One thread's way to the pages.
 pub struct PageReader<'a> {
     pages: &'a Pages,
-    world: &'a World<'a>,
+    pub world: &'a World<'a>,
     raster: &'a mut Raster,
     pub met: Met<'a>,
     recent: [Option<(Key, Slot)>; 64],

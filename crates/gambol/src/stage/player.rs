@@ -76,7 +76,8 @@ impl Player<'_> {
         if self.stage.simulations > 0 || !self.log.is_empty() {
             self.advance_to(tick)?;
         }
-        (self.inputs, self.blend) = (self.stage.inputs_at(&self.state, time, blend), blend);
+        (self.inputs, self.blend) =
+            (self.stage.inputs_at(&self.state, time, blend, std::mem::take(&mut self.inputs)), blend);
         Ok(self.evaluate()?)
     }
 
@@ -86,7 +87,7 @@ impl Player<'_> {
         time: f64,
         overrides: impl Iterator<Item = (usize, f64)>,
     ) -> std::result::Result<(), Diagnostic> {
-        self.inputs = self.stage.inputs_at(&self.state, time, 1.0);
+        self.inputs = self.stage.inputs_at(&self.state, time, 1.0, std::mem::take(&mut self.inputs));
         overrides.for_each(|(slot, value)| self.inputs[slot] = value);
         self.evaluate()
     }

@@ -55,7 +55,7 @@ impl Stage {
                 previous.clone_from(&self.rest);
             }
             let time = state.tick as f64 / self.tick_rate;
-            self.evaluate(state, &self.moment(&self.inputs_at(state, time, 1.0), 1.0), previous)?;
+            self.evaluate(state, &self.moment(&self.inputs_at(state, time, 1.0, Vec::new()), 1.0), previous)?;
         }
         state.tick += 1;
         state.earlier_variables.clone_from(&state.variables);
@@ -86,9 +86,9 @@ impl Stage {
         Ok(())
     }
 
-    /// `t`, and then each variable.
-    pub(super) fn inputs_at(&self, state: &State, time: f64, blend: f32) -> Vec<f64> {
-        let mut inputs = if blend < 1.0 { state.earlier_variables.clone() } else { state.variables.clone() };
+    /// `t`, and then each variable. They replace the contents of `inputs`, whose memory is used again.
+    pub(super) fn inputs_at(&self, state: &State, time: f64, blend: f32, mut inputs: Vec<f64>) -> Vec<f64> {
+        inputs.clone_from(if blend < 1.0 { &state.earlier_variables } else { &state.variables });
         inputs[TIME] = time;
         for (input, variable) in inputs[TIME + 1..].iter_mut().zip(&self.variables) {
             if let Some(keys) = &variable.keys {
@@ -125,7 +125,7 @@ impl Stage {
         if self.simulations == 0 {
             return Ok(());
         }
-        let inputs = self.inputs_at(state, state.tick as f64 / self.tick_rate, 1.0);
+        let inputs = self.inputs_at(state, state.tick as f64 / self.tick_rate, 1.0, Vec::new());
         let now = self.moment(&inputs, 1.0);
         self.return_to_rest(pose);
         for task in self.schedule.tasks.iter().filter(|task| task.runs_each_tick) {

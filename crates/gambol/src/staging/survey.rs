@@ -26,6 +26,7 @@ pub(super) struct Survey {
     lowest: Vec<f32>,
     has_ground: bool,
     is_capture: bool,
+    has_characters: bool,
 }
 
 /// The faces, edges and corners of a cube, one of each opposite pair.
@@ -127,6 +128,7 @@ impl Survey {
             bounds: Aabb::EMPTY,
             lowest: Vec::new(),
             has_ground: false,
+            has_characters: characters.contains(&true),
             is_capture: stage.drawn.is_empty() && !figure.mannequin.is_empty(),
         };
         for step in 0..=steps {
@@ -171,7 +173,7 @@ impl Survey {
         self.lowest.extend((!solid.is_empty()).then_some(solid.min.y));
         self.bounds = self.bounds.union(solid).union(sprites);
 
-        let has_characters = characters.contains(&true);
+        let has_characters = self.has_characters;
         let is_subject = |index: &usize| match has_characters {
             true => characters.get(*index).copied().unwrap_or(true),
             false => Some(*index) != ground || !self.has_ground,
@@ -204,11 +206,11 @@ impl Survey {
     pub(super) fn floor_height(&self) -> Option<f32> {
         let mut heights = self.lowest.clone();
         heights.sort_by(f32::total_cmp);
-        // A capture's feet dip now and then, and should not hover the rest of the time.
-        let lowest = *heights.get(if self.is_capture { heights.len() / 10 } else { 0 }).filter(|_| !self.has_ground)?;
+        // A foot or a prop dips now and then, and the figure should not hover the rest of the time.
+        let lowest = *heights.get(if self.is_capture || self.has_characters { heights.len() / 10 } else { 0 }).filter(|_| !self.has_ground)?;
         let (size, moves) = (self.subject_size(), self.samples.len() > 1);
         // Motion that was made over y = 0 is shown over it, so that floating and sinking show too.
-        let is_over_zero = moves && !self.is_capture && (-0.02 * size..0.12 * size).contains(&lowest);
+        let is_over_zero = moves && !self.is_capture && (-0.04 * size..0.12 * size).contains(&lowest);
         Some(if is_over_zero { 0.0 } else { lowest } - 1e-3 * size)
     }
 }

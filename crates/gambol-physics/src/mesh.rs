@@ -144,5 +144,9 @@ pub fn area_normal([a, b, c]: [DVec3; 3]) -> DVec3 {
 
 #[inline(always)]
 pub fn gather<T: Copy, const N: usize>(values: &[T], indices: [u32; N]) -> [T; N] {
-    std::array::from_fn(|k| values[indices[k] as usize])
+    let mut gathered = [values[indices[0] as usize]; N];
+    for k in 1..N {
+        gathered[k] = values[indices[k] as usize];
+    }
+    gathered
 }

@@ -84,7 +84,9 @@ impl Scenery {
         let offset = point - support.origin - support.velocity * time;
         let height = offset.dot(support.normal);
         if offset.length_squared() - height * height > tolerance * tolerance && height > -tolerance {
-            *support = self.support(support.solid, point, time, f64::INFINITY).unwrap_or(*support);
+            let fresh = self.support(support.solid, point, time, f64::INFINITY);
+            // A point that has sunk past a thin surface must not be pushed on out of its far side.
+            *support = fresh.filter(|fresh| height > 0.0 || fresh.normal.dot(support.normal) > 0.0).unwrap_or(*support);
         }
     }
 

@@ -1,6 +1,7 @@
 //! Joints between bodies. A joint's axis is the X axis of its frames.
 
 use gambol_physics::Placement;
+use glam::{DQuat, DVec3};
 use rapier3d::prelude::{GenericJoint, JointAxesMask, JointAxis, MotorModel, RopeJointBuilder, SpringJointBuilder};
 
 use crate::convert;
@@ -87,12 +88,16 @@ impl Joint {
         };
     }
 
-    /// The same ball joint, moved and loosened just enough that bodies so placed do not strain it.
+    /// The same ball joint or hinge, moved and loosened just enough that bodies so placed do not strain it.
     pub(crate) fn reseated(&self, first: &Placement, second: &Placement) -> Self {
         let mut joint = self.clone();
         let held = first.inverse() * *second * self.frames[1];
         joint.frames[0].position = held.position;
-        let turn = self.frames[0].rotation.conjugate() * held.rotation;
+        if self.kind == JointKind::Hinge {
+            let [from, to] = [self.frames[0].rotation, held.rotation].map(|frame| frame * DVec3::X);
+            joint.frames[0].rotation = DQuat::from_rotation_arc(from, to) * self.frames[0].rotation;
+        }
+        let turn = joint.frames[0].rotation.conjugate() * held.rotation;
         for (limits, sine) in joint.limits.iter_mut().zip((turn.xyz() * turn.w.signum()).to_array()) {
             let angle = 2.0 * libm::asin(sine.clamp(-1.0, 1.0));
             *limits = limits.map(|[low, high]| [low.min(angle), high.max(angle)]);

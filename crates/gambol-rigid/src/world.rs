@@ -206,7 +206,7 @@ impl World {
         self.inner.remove_impulse_joint(self.joints[joint].1);
     }
 
-    /// Makes a ball joint agree with where its bodies are now, so that letting go of them gives no jolt.
+    /// Makes a ball joint or a hinge agree with where its bodies are now, so that letting go of them gives no jolt.
     pub fn reseat(&mut self, joint: usize) {
         let (joint, handle) = &self.joints[joint];
         let first = joint.bodies.0.map_or(Placement::IDENTITY, |body| self.placement(body));

@@ -121,8 +121,24 @@ impl<'a> Candidates<'a> {
         if !self.loose.is_empty() && features.across().into_iter().any(is_loose) {
             return false;
         }
-        first_approach(features, gather(self.start, vertices), gather(&self.end, vertices), reach).is_some()
+        let (start, end) = (gather(self.start, vertices), gather(&self.end, vertices));
+        !stay_apart(features, &start, &end, reach) && first_approach(features, start, end, reach).is_some()
     }
+}
+
+/// Whether a plane square to the line between their middles keeps two features `reach` apart throughout.
+/// It is cheap, and settles most neighbours in a smooth sheet.
+#[inline]
+fn stay_apart(features: Features, start: &[DVec3; 4], end: &[DVec3; 4], reach: f64) -> bool {
+    let axis = match features {
+        Features::VertexFace => start[0] * 3.0 - start[1] - start[2] - start[3],
+        Features::EdgeEdge => start[0] + start[1] - start[2] - start[3],
+    };
+    let (least, mut is_clear) = (reach * axis.length_squared().sqrt(), true);
+    for (a, b) in features.across() {
+        is_clear &= (axis.dot(start[a] - start[b]) > least) & (axis.dot(end[a] - end[b]) > least);
+    }
+    is_clear
 }
 
 /// A list that is added to without a branch, since what passes cannot be predicted.

@@ -47,22 +47,26 @@ pub struct Impact {
 /// A search that does not settle reports an impact: it errs only that way.
 pub fn first_approach(features: Features, start: [DVec3; 4], end: [DVec3; 4], gap: f64) -> Option<Impact> {
     const STRIDES: usize = 48;
-    let travel: [DVec3; 4] = std::array::from_fn(|k| end[k] - start[k]);
+    let travel = [end[0] - start[0], end[1] - start[1], end[2] - start[2], end[3] - start[3]];
     let mut impact = Impact { time: 0.0, weights: [0.0; 4], normal: DVec3::ZERO };
     for _ in 0..STRIDES {
-        let points: [DVec3; 4] = std::array::from_fn(|k| start[k] + travel[k] * impact.time);
+        let at = |k: usize| start[k] + travel[k] * impact.time;
+        let points = [at(0), at(1), at(2), at(3)];
         impact.weights = features.weights(points);
-        let (normal, distance) = blend(points, impact.weights).normalize_and_length();
+        let offset = blend(points, impact.weights);
+        let distance = offset.length_squared().sqrt();
+        let normal = if distance > 0.0 { offset * (1.0 / distance) } else { DVec3::X };
         impact.normal = normal;
         if distance <= gap {
             break;
         }
+        // No point has less room than the closest, though rounding in the normal can make a far one seem to.
         let safe_time = |(a, b): (usize, usize)| {
             let (room, closing) =
                 (normal.dot(points[a] - points[b]) - (1.0 - 1e-6) * gap, normal.dot(travel[b] - travel[a]));
-            if closing > 0.0 { room.max(0.0) / closing } else { f64::INFINITY }
+            if closing > 0.0 { room.max(distance - gap) / closing } else { f64::INFINITY }
         };
-        impact.time += features.across().map(safe_time).into_iter().fold(f64::INFINITY, f64::min);
+        impact.time += features.across().into_iter().map(safe_time).fold(f64::INFINITY, f64::min);
         if impact.time >= 1.0 {
             return None;
         }

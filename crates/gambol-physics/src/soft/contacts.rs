@@ -57,6 +57,15 @@ impl Contact {
         }
     }
 
+    /// A probe that has sunk past a thin surface is nearest to its far side, but still belongs on the near one.
+    fn keep_side(&mut self, old: &Self) {
+        if let (Other::Solid(now), Other::Solid(before)) = (&mut self.other, &old.other)
+            && now.normal.dot(before.normal) < -0.5
+        {
+            now.normal = -now.normal;
+        }
+    }
+
     #[inline]
     pub fn measure(&mut self, bodies: &Bodies, probed: &Probed, scenery: &Scenery, time: f64) -> Measure {
         let (position, velocity, own) =
@@ -106,7 +115,7 @@ impl Bodies {
     pub(super) fn near_solids(&self, probed: &Probed, scenery: &Scenery) -> Vec<Contact> {
         let mut contacts = Vec::new();
         for (index, probe) in self.probes.iter().enumerate() {
-            let reach = self.owner(index).radius + (1.5 * probed.velocities[index].length() + 1.0) * scenery.seconds();
+            let reach = self.owner(index).reach + (1.5 * probed.velocities[index].length() + 1.0) * scenery.seconds();
             scenery.for_each_near(probed.positions[index], reach, |support| {
                 let solid = &scenery.solids()[support.solid];
                 // Many probes of jelly may lean on one body, which must not seem light to all of them at once.
@@ -140,6 +149,7 @@ impl Bodies {
         for contact in &mut contacts {
             if let Ok(old) = masses.contacts.binary_search_by_key(&contact.key(), Contact::key) {
                 (contact.anchor, contact.arrival) = (masses.contacts[old].anchor, masses.contacts[old].arrival);
+                contact.keep_side(&masses.contacts[old]);
             }
         }
         masses.contacts = contacts;

@@ -16,15 +16,15 @@ use super::colliders::{add_flesh, plain_hull, residual};
 use super::units::{Placed, Unit};
 use crate::stage::Compiler;
 
-/// In degrees: twist, sway, and flexion towards the way that the joint bends.
+/// In degrees: twist, sway, and flexion towards the way that the joint bends. With no sway it is a hinge.
 type Limits = [[f64; 2]; 3];
 
 const SPINE: Limits = [[-20.0, 20.0], [-15.0, 15.0], [-15.0, 35.0]];
 const NECK: Limits = [[-50.0, 50.0], [-25.0, 25.0], [-30.0, 40.0]];
-const SHOULDER: Limits = [[-50.0, 50.0], [-65.0, 65.0], [-45.0, 100.0]];
-const ELBOW: Limits = [[-20.0, 20.0], [-5.0, 5.0], [0.0, 135.0]];
-const HIP: Limits = [[-25.0, 25.0], [-30.0, 30.0], [-20.0, 100.0]];
-const KNEE: Limits = [[-5.0, 5.0], [-2.0, 2.0], [0.0, 135.0]];
+const SHOULDER: Limits = [[-40.0, 40.0], [-55.0, 55.0], [-40.0, 80.0]];
+const ELBOW: Limits = [[0.0, 0.0], [0.0, 0.0], [0.0, 135.0]];
+const HIP: Limits = [[-25.0, 25.0], [-30.0, 30.0], [-20.0, 85.0]];
+const KNEE: Limits = [[0.0, 0.0], [0.0, 0.0], [0.0, 130.0]];
 const ANKLE: Limits = [[-12.0, 12.0], [-15.0, 15.0], [-35.0, 20.0]];
 /// How fast a joint's motion dies, per second: the tone of limp muscle.
 const TONE: f64 = 6.0;
@@ -104,16 +104,16 @@ impl Ragdoll {
                     .map(|axis| from_bind[side].transform_vector3(axis).as_dvec3().normalize_or(DVec3::X));
                 let z = x.cross(y).normalize_or(x.any_orthonormal_vector());
                 let position = from_bind[side].transform_point3(rig.position(segment.node)).as_dvec3();
-                Placement { position, rotation: DQuat::from_rotation_axes(x, z.cross(x), z) }
+                Placement { position, rotation: DQuat::from_rotation_axes(z, x, z.cross(x)) }
             };
+            // Limits hold best near the zero of a joint's angles, so that is put in the middle of its flexion.
+            let [twist, sway, [least, most]] = segment.limits.map(|range| range.map(f64::to_radians));
+            let middle = Placement { position: DVec3::ZERO, rotation: DQuat::from_rotation_x(0.5 * (least + most)) };
             Joint {
-                kind: JointKind::Ball,
+                kind: if sway[1] == 0.0 { JointKind::Hinge } else { JointKind::Ball },
                 bodies: (Some(first + parent), first + index),
-                frames: [
-                    frame(parent, segment.neutral, segment.bends),
-                    frame(index, turn * segment.neutral, turn * segment.bends),
-                ],
-                limits: segment.limits.map(|range| Some(range.map(f64::to_radians))),
+                frames: [frame(parent, segment.neutral, segment.bends) * middle, frame(index, turn * segment.neutral, turn * segment.bends)],
+                limits: [[0.5 * (least - most), 0.5 * (most - least)], twist, sway].map(Some),
                 drag: TONE,
             }
         };

@@ -5,7 +5,7 @@
 
 use gambol_motion::Rig;
 use gambol_motion::clips::{Editor, Mixer, Playing};
-use gambol_scene::expr::Expr;
+use gambol_scene::expr::{Expr, Type};
 use gambol_scene::{Clip, Diagnostic, NodeId, Pose};
 use glam::{DVec3, Mat3A};
 
@@ -62,13 +62,13 @@ impl StateGraph {
             if at > 0.0 {
                 // Until it starts, it holds its first pose.
                 graph.states[0].speed = Expr::from(0.0);
-                graph.follow(motion, at, 0.0);
+                graph.follow(motion, at, 0.0)?;
             }
             script.add(character, origin, graph);
             return Ok(());
         };
         match graph.last_start {
-            Some(last) if at > last => graph.follow(motion, at, fade),
+            Some(last) if at > last => graph.follow(motion, at, fade)?,
             Some(last) => {
                 return Err(Diagnostic::error(format!("the character plays another clip from {last} s"))
                     .with_help("give this one a later `at`, or make it a layer"));
@@ -78,12 +78,15 @@ impl StateGraph {
         Ok(())
     }
 
-    fn follow(&mut self, motion: Motion, at: f64, fade: f64) {
-        let (to, when) =
-            (self.states.len(), Expr::parse(&format!("t >= {}", at - 1e-9), &gambol_scene::expr::Slots(&["t"])).ok());
+    fn follow(&mut self, motion: Motion, at: f64, fade: f64) -> Result<(), Diagnostic> {
+        // A tick's time is rarely exact in binary, and must not miss the start by rounding.
+        let text = format!("t >= {}", at - 1e-9);
+        let when = Some(Script::default().parse(&text, Type::Condition)?);
+        let to = self.states.len();
         self.transitions.push(Transition { from: Some(to - 1), to, when, fade });
         self.states.push(motion);
         self.last_start = Some(at);
+        Ok(())
     }
 }
 
@@ -207,7 +210,7 @@ impl Compiled {
     fn place(&self, mixer: &Mixer, inputs: &[f64], phase: f64) -> DVec3 {
         let place = |entry: &Entry| {
             let (laps, time) = self.time(mixer, entry, phase);
-            let laps = if self.in_place { -time / mixer.duration(entry.clip).max(1e-9) } else { laps };
+            let laps = if self.in_place { -time / mixer.duration(entry.clip).max(1e-9) } else { laps - entry.lag };
             mixer.place(entry.clip, time).as_dvec3() + mixer.stride(entry.clip).as_dvec3() * laps
         };
         self.parts(inputs).map(|(entry, weight)| place(entry) * weight).sum()

@@ -11,7 +11,7 @@ use crate::input::Input;
 /// Write a scene or a model, with its motion, for other programs to play
 #[derive(clap::Args)]
 pub struct Args {
-    /// The file to write: .glb or .gltf
+    /// The file to write: .glb, .gltf, .bvh or .npy
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// Frames a second to sample [default: the scene's own, or 30; a model's clips are copied]
@@ -32,6 +32,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Outcome {
     let mut bake = Bake::new().exact(args.exact);
+    bake = args.input.rig.iter().fold(bake, Bake::rig);
     if let Some(fps) = args.fps {
         bake = bake.fps(fps);
     }

@@ -5,6 +5,7 @@
 
 mod bake;
 mod batch;
+mod check;
 mod console;
 mod example;
 mod info;
@@ -32,6 +33,7 @@ enum Command {
     Example(example::Args),
     Info(info::Args),
     Pose(pose::Args),
+    Check(check::Args),
 }
 
 fn main() -> ExitCode {
@@ -40,6 +42,7 @@ fn main() -> ExitCode {
         Command::Bake(args) => bake::run(&args),
         Command::Example(args) => example::run(&args),
         Command::Info(args) => info::run(&args),
+        Command::Check(args) => check::run(&args),
         Command::Pose(args) => pose::run(&args),
     })
 }

@@ -8,6 +8,8 @@ pub(crate) struct InfluenceList {
     pairs: Vec<(u32, f32)>,
     ends: Vec<usize>,
     widest: usize,
+    /// How many vertices had weights that were far from adding up to 1.
+    pub mended: usize,
 }
 
 impl InfluenceList {
@@ -20,6 +22,7 @@ impl InfluenceList {
                 None => self.pairs.push((joint, weight)),
             }
         }
+        self.mended += usize::from((self.pairs[start..].iter().map(|pair| pair.1).sum::<f32>() - 1.0).abs() > 0.02);
         if self.pairs.len() == start {
             self.pairs.push((fallback, 1.0));
         }

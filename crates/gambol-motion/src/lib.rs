@@ -1,5 +1,6 @@
 //! IK, retargeting, motion capture and procedural motion for gambol (internal: use the gambol crate).
 
+pub mod check;
 pub mod clips;
 pub mod humanoid;
 pub mod ik;

@@ -58,6 +58,7 @@ struct Details {
     excerpt: Option<Excerpt>,
     place: Option<String>,
     help: Option<String>,
+    fault: Option<&'static str>,
     lines: Vec<String>,
 }
 
@@ -70,6 +71,7 @@ impl Diagnostic {
             excerpt: None,
             place: None,
             help: None,
+            fault: None,
             lines: Vec::new(),
         }))
     }
@@ -115,6 +117,16 @@ impl Diagnostic {
         self
     }
 
+    /// Marks a warning as a fault of the given kind, for `check` to report.
+    pub fn counted_as(mut self, fault: &'static str) -> Self {
+        self.0.fault = Some(fault);
+        self
+    }
+
+    pub fn fault(&self) -> Option<&'static str> {
+        self.0.fault
+    }
+
     /// Asks "did you mean" if one of the candidates is close to the word.
     pub fn suggesting<'a>(self, word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
         match closest(word, candidates) {
@@ -146,7 +158,7 @@ impl Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Details { severity, message, file, excerpt, place, help, lines } = &*self.0;
+        let Details { severity, message, file, excerpt, place, help, lines, .. } = &*self.0;
         let label = match severity {
             Severity::Note => "note",
             Severity::Warning => "warning",

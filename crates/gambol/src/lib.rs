@@ -4,6 +4,7 @@
 
 mod bake;
 mod capture;
+mod check;
 mod clips;
 pub mod effects;
 mod error;
@@ -25,6 +26,7 @@ mod summary;
 
 pub use bake::Bake;
 pub use capture::JointPositions;
+pub use check::{Check, Fault, Report};
 pub use clips::{ClipEdit, Layer, Play, RootMotion, States};
 pub use error::{Error, Message, Result};
 pub use ik::{Aim, Reach, Residual};

@@ -64,6 +64,13 @@ pub(super) fn read(text: &str, row: &Row, column: usize) -> Result<f64, Diagnost
 pub(super) fn slots(text: &str, rows: &[&Row], column: usize) -> Result<(Vec<usize>, f64), Diagnostic> {
     const LONGEST_SKIP: f64 = 1000.0;
     let stamps: Vec<f64> = rows.iter().map(|row| read(text, row, column)).collect::<Result<_, _>>()?;
+    if let Some(row) = stamps.iter().position(|stamp| stamp.is_nan()) {
+        return Err(fault(
+            text,
+            rows[row].get(column).unwrap_or(&rows[row][0]),
+            "this row has no time or frame number",
+        ));
+    }
     let steps: Vec<f64> = stamps.windows(2).map(|pair| pair[1] - pair[0]).collect();
     let mut sorted = steps.clone();
     sorted.sort_by(f64::total_cmp);

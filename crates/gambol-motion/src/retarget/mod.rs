@@ -9,7 +9,7 @@ mod figure;
 mod footing;
 mod performance;
 pub(crate) mod series;
-mod sole;
+pub(crate) mod sole;
 
 use gambol_scene::{Clip, Diagnostic};
 use glam::Vec3;

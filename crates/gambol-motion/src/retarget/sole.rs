@@ -73,7 +73,7 @@ impl Sole {
 }
 
 /// The vertices that follow a node or one below it, each with that node, in the bind pose.
-fn vertices_below(rig: &Rig, top: usize) -> Vec<(usize, Vec3)> {
+pub(crate) fn vertices_below(rig: &Rig, top: usize) -> Vec<(usize, Vec3)> {
     let (subtree, mut vertices) = (rig.hierarchy.subtree(top), Vec::new());
     for (index, &id) in rig.hierarchy.ids().iter().enumerate() {
         let node = &rig.graph[id];
@@ -94,7 +94,7 @@ fn vertices_below(rig: &Rig, top: usize) -> Vec<(usize, Vec3)> {
 }
 
 /// The farthest point in each of many directions, most of them downwards.
-fn outermost(points: &[Vec3]) -> Vec<Vec3> {
+pub(crate) fn outermost(points: &[Vec3]) -> Vec<Vec3> {
     let slopes = [-4.0, -1.0, -0.3, -0.08, 0.08, 0.3, 1.0, 4.0];
     let downwards = slopes.into_iter().flat_map(|x| slopes.map(|z| Vec3::new(x, -1.0, z)));
     let farthest =

@@ -224,7 +224,9 @@ pub fn split_long_edges(geometry: &mut Geometry, limit: f32) -> Result<()> {
         let [a, b, c] = triangle;
         let middle = *midpoints.entry((a.min(b), a.max(b))).or_insert_with(|| add_midpoint(geometry, a, b));
         pending.extend([[a, middle, c], [middle, b, c]]);
-        checks::ensure(midpoints.len() <= MAX_VERTICES, || format!("splitting needs over {MAX_VERTICES} new vertices"))?;
+        checks::ensure(midpoints.len() <= MAX_VERTICES, || {
+            format!("splitting needs over {MAX_VERTICES} new vertices")
+        })?;
     }
     geometry.normals.iter_mut().for_each(|normal| *normal = normal.normalize_or(Vec3::Y));
     Ok(())

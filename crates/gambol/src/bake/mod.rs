@@ -13,7 +13,7 @@ use gambol_scene::Diagnostic;
 
 use crate::{Message, Result, Scene};
 
-/// Writes a scene as `.glb` or `.gltf`.
+/// Writes a scene as `.glb` or `.gltf`, or one clip of its skeleton as `.bvh` or `.npy`.
 ///
 /// A model file keeps its clips key for key. A scene that expressions or simulations drive is
 /// sampled into one clip, from which the keys that interpolation can supply are removed.
@@ -31,11 +31,12 @@ pub struct Bake {
     pub(crate) fps: Option<f64>,
     tolerance: f32,
     max_particles: usize,
+    pub(crate) rig: Option<String>,
 }
 
 impl Default for Bake {
     fn default() -> Self {
-        Self { exact: false, fps: None, tolerance: 0.0005, max_particles: 2000 }
+        Self { exact: false, fps: None, tolerance: 0.0005, max_particles: 2000, rig: None }
     }
 }
 
@@ -84,10 +85,11 @@ impl Bake {
         let mut messages = Vec::new();
         let bytes = match files::extension(path).as_str() {
             "glb" => self.gltf(scene, Container::Glb, &mut messages)?,
+            "bvh" | "npy" => return crate::capture::write::skeleton(scene, self, path),
             "gltf" => self.gltf(scene, Container::Text, &mut messages)?,
             _ => {
                 let unknown = Diagnostic::error("the output's extension names no format that can be baked");
-                return Err(unknown.in_file(path).with_help("use .glb or .gltf").into());
+                return Err(unknown.in_file(path).with_help("use .glb, .gltf, .bvh or .npy").into());
             }
         };
         output::write(path, &scene.inputs, &bytes)?;

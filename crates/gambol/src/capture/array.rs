@@ -71,6 +71,9 @@ impl Reading<'_> {
         }
         let used = paths.iter().enumerate().filter(|(joint, _)| is_used(*joint));
         match used.filter_map(|(joint, path)| Some((path.iter().position(|point| !is_sound(point))?, joint))).min() {
+            Some((_, joint)) if self.joints.has_gaps && paths[joint].iter().all(|point| point.is_nan()) => {
+                Err(Diagnostic::error(format!("joint {joint}, counting from 0, has no position in any frame")))
+            }
             Some((frame, joint)) => {
                 let what = if paths[joint][frame].is_nan() { "NaN" } else { "infinite or absurdly large" };
                 Err(Diagnostic::error(format!("joint {joint} is {what} in frame {frame}, counting both from 0")))

@@ -8,9 +8,33 @@ use gambol_formats::output::{self, Output};
 use gambol_scene::Diagnostic;
 
 use super::sampled::Sampled;
-use crate::{Result, Stage};
+use crate::{Bake, Message, Result, Scene, Stage};
 
-pub(crate) fn bvh(stage: &Stage, fps: Option<f64>, path: &Path) -> Result<Vec<Diagnostic>> {
+impl Bake {
+    /// Writes an `.npy` in a well-known order of joints: `smpl22`, `smpl24`, `h36m` or `coco`.
+    #[must_use]
+    pub fn rig(mut self, name: impl Into<String>) -> Self {
+        self.rig = Some(name.into());
+        self
+    }
+}
+
+/// Writes `.npy` or else `.bvh`.
+pub(crate) fn skeleton(scene: &Scene, bake: &Bake, path: &Path) -> Result<Vec<Message>> {
+    let stage = scene.compile()?;
+    let mut remarks = match gambol_formats::files::extension(path).as_str() {
+        "npy" => npy(&stage, bake.rig.as_deref(), bake.fps, path)?,
+        _ => bvh(&stage, bake.fps, path)?,
+    };
+    if let ([first, _, ..], None) = (&scene.content.clips[..], scene.chosen_clip) {
+        let only =
+            format!("the file holds one clip, so only \"{}\" of {} was written", first.name, scene.content.clips.len());
+        remarks.push(Diagnostic::warning(only).with_help("choose another with --clip"));
+    }
+    Ok(remarks.into_iter().map(Message).collect())
+}
+
+fn bvh(stage: &Stage, fps: Option<f64>, path: &Path) -> Result<Vec<Diagnostic>> {
     let sampled = Sampled::new(stage, fps)?;
     let motion = sampled.motion();
     let joints = motion.joints.iter().zip(motion.rotations.iter().zip(&motion.translations));
@@ -40,7 +64,7 @@ pub(crate) fn bvh(stage: &Stage, fps: Option<f64>, path: &Path) -> Result<Vec<Di
     Ok(remarks)
 }
 
-pub(crate) fn npy(stage: &Stage, rig: Option<&str>, fps: Option<f64>, path: &Path) -> Result<Vec<Diagnostic>> {
+fn npy(stage: &Stage, rig: Option<&str>, fps: Option<f64>, path: &Path) -> Result<Vec<Diagnostic>> {
     let (positions, beside) = (stage.joint_positions(rig, fps)?, sidecar::path_for(path));
     // Both are written in full before either replaces an earlier file.
     let files = [(path, npy::write(&positions.array)), (&beside, positions.sidecar.to_text().into_bytes())].map(

@@ -156,7 +156,10 @@ impl<'a> Receiver<'a> {
         let lost = namesakes.left_out(clip);
         if !lost.is_empty() {
             let listed = lost[..lost.len().min(5)].join(", ") + if lost.len() > 5 { " and more" } else { "" };
-            self.note(Diagnostic::warning(format!("{file} also animates what the character lacks: {listed}")));
+            self.note(
+                Diagnostic::warning(format!("{file} also animates what the character lacks: {listed}"))
+                    .counted_as("unmapped-bone"),
+            );
         }
         Ok(carried)
     }

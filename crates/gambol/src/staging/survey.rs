@@ -207,7 +207,9 @@ impl Survey {
         let mut heights = self.lowest.clone();
         heights.sort_by(f32::total_cmp);
         // A foot or a prop dips now and then, and the figure should not hover the rest of the time.
-        let lowest = *heights.get(if self.is_capture || self.has_characters { heights.len() / 10 } else { 0 }).filter(|_| !self.has_ground)?;
+        let lowest = *heights
+            .get(if self.is_capture || self.has_characters { heights.len() / 10 } else { 0 })
+            .filter(|_| !self.has_ground)?;
         let (size, moves) = (self.subject_size(), self.samples.len() > 1);
         // Motion that was made over y = 0 is shown over it, so that floating and sinking show too.
         let is_over_zero = moves && !self.is_capture && (-0.04 * size..0.12 * size).contains(&lowest);

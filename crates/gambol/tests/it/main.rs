@@ -1,5 +1,7 @@
 //! Tests of the public API.
 
+mod capture;
+mod check;
 mod clips;
 mod editing;
 mod effects;
@@ -7,3 +9,4 @@ mod group_text;
 mod ik;
 mod language;
 mod samples;
+mod walker;

@@ -15,6 +15,8 @@ pub struct Data<'a> {
     /// For each view, its contents if it was compressed.
     unpacked: Vec<Option<Vec<u8>>>,
     pub budget: Budget,
+    /// How many vertices so far had skin weights that needed mending.
+    pub mended_weights: std::sync::atomic::AtomicUsize,
 }
 
 /// An accessor's numbers, row after row.
@@ -84,7 +86,8 @@ impl Layout {
 
 impl<'a> Data<'a> {
     pub fn load(root: Json, binary: Option<&'a [u8]>, path: &Path, files: &mut Files) -> Result<Self> {
-        let mut data = Self { buffers: Vec::new(), unpacked: Vec::new(), budget: Budget::default() };
+        let mut data =
+            Self { mended_weights: 0.into(), buffers: Vec::new(), unpacked: Vec::new(), budget: Budget::default() };
         let stored = Budget::default();
         for (index, buffer) in root.list("buffers")?.enumerate() {
             let is_fallback = meshopt::extension(buffer).map_or(Ok(false), |packing| packing.flag("fallback"))?;

@@ -56,6 +56,10 @@ pub(crate) fn read(bytes: &[u8], path: &Path, files: &mut Files) -> Result<Scene
         let message = format!("{hidden} of {} nodes are outside the default scene, and are left out", tree.ids.len());
         warnings.push(Diagnostic::warning(message).at("scenes"));
     }
+    if let count @ 1.. = data.mended_weights.load(std::sync::atomic::Ordering::Relaxed) {
+        let message = format!("the skin weights of {count} vertices do not add up to 1, and were mended");
+        warnings.push(Diagnostic::warning(message).counted_as("bad-weights"));
+    }
     warnings.into_iter().for_each(|warning| files.report(warning.in_file(path)));
     // Our own bakes of BVH and OBJ files keep those files' axes, and say so.
     let axes_unknown = root.get("extras").is_some_and(|extras| extras.flag("axesUnknown").unwrap_or(false));

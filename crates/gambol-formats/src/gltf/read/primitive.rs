@@ -98,6 +98,7 @@ impl Attributes<'_> {
                 first[0],
             );
         }
+        self.data.mended_weights.fetch_add(list.mended, std::sync::atomic::Ordering::Relaxed);
         Ok(Some(list.finish()))
     }
 }

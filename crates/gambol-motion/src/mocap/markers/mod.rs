@@ -145,8 +145,7 @@ impl Figure {
                 body.paths.values_mut().for_each(|path| pick(path, &frames));
                 body.guides.values_mut().for_each(|guide| pick(guide, &frames));
                 let parts = [("LeftHand", "left arm"), ("RightHand", "right arm"), ("Head", "head")];
-                let absent =
-                    parts.iter().filter(|part| !body.paths.contains_key(part.0) && !body.guides.contains_key(part.0));
+                let absent = parts.iter().filter(|part| !body.paths.contains_key(part.0));
                 let absent: Vec<&str> = absent.map(|part| part.1).collect();
                 if !absent.is_empty() {
                     remarks.push(Diagnostic::note(format!(

@@ -15,6 +15,8 @@ use crate::mocap::rigid::eigen;
 const WINDOW: f64 = 0.1;
 /// A joint is a hinge if it shows this little of the variance about its other axes.
 const HINGE: f64 = 0.025;
+/// Square radians of turning that place a centre, however much more the joint turns about its main axis.
+const TELLING: f64 = 0.002;
 
 pub(super) struct Pivot<'a> {
     parent: &'a Segment,
@@ -77,7 +79,7 @@ impl<'a> Pivot<'a> {
         let reaches = neighbours.iter().filter_map(|path| Some(self.child.local(path)? - self.child.local(centre)?));
         let shifts: Vec<f32> =
             reaches.filter(|reach| reach.normalize().dot(axis).abs() < 0.4).map(|r| r.dot(axis)).collect();
-        if least < HINGE * middle && !shifts.is_empty() {
+        if least < (HINGE * middle).min(TELLING) && !shifts.is_empty() {
             let shift = axis * shifts.iter().sum::<f32>() / shifts.len() as f32;
             centre.iter_mut().zip(&self.child.turns).for_each(|(point, &turn)| *point += turn * shift);
         }

@@ -1,0 +1,84 @@
+//! `Check` finds each fault planted in a clean walk, and none in the walk.
+
+use gambol::{Check, Scene};
+use glam::{Quat, Vec3};
+
+use crate::walker::{self, Frame, index};
+
+fn kinds_in(scene: &Scene) -> Vec<&'static str> {
+    let mut kinds: Vec<_> = Check::new().run(scene).unwrap().faults().iter().map(|fault| fault.kind).collect();
+    kinds.sort_unstable();
+    kinds.dedup();
+    kinds
+}
+
+/// The kinds of fault in a three-second walk, once `edit` has had each frame and its time.
+fn kinds_after(edit: impl Fn(f32, &mut Frame)) -> Vec<&'static str> {
+    let mut frames = walker::walk(3);
+    frames.iter_mut().enumerate().for_each(|(k, frame)| edit(k as f32 / walker::RATE, frame));
+    kinds_in(&walker::open("take.bvh", &walker::bvh(&frames)))
+}
+
+#[test]
+fn a_walk_a_walk_in_place_a_jump_and_part_of_a_walk_are_clean() {
+    assert_eq!(kinds_after(|_, _| {}), [""; 0]);
+    assert_eq!(kinds_after(|_, frame| frame[0].0.z = 0.0), [""; 0]);
+    assert_eq!(kinds_after(|t, frame| frame[0].0.y += (4.9 * (t - 1.0) * (1.6 - t)).max(0.0)), [""; 0]);
+    assert_eq!(kinds_in(&walker::open("take.bvh", &walker::bvh(&walker::walk(2)[..100]))), [""; 0]);
+}
+
+#[test]
+fn each_planted_fault_is_found_and_nothing_else() {
+    let (arm, elbow) = (index("LeftArm"), index("LeftForeArm"));
+    assert_eq!(kinds_after(|_, frame| frame[0].0.z *= 1.3), ["foot-slide"]);
+    assert_eq!(kinds_after(|_, frame| frame[0].0.y -= 0.1), ["floor-penetration"]);
+    assert_eq!(kinds_after(|_, frame| frame[0].0.y += 0.1), ["floating"]);
+    assert_eq!(
+        kinds_after(|t, frame| frame[arm].1 *= Quat::from_rotation_y(if t == 1.5 { 0.6 } else { 0.0 })),
+        ["pop"]
+    );
+    assert_eq!(kinds_after(|t, frame| frame[arm].1 *= Quat::from_rotation_y(0.1 * t)), ["loop-seam"]);
+    assert_eq!(kinds_after(|t, frame| frame[elbow].0 *= 1.0 + 0.1 * t.sin()), ["bone-stretch"]);
+    assert_eq!(kinds_after(|_, frame| frame[arm].1 = Quat::IDENTITY), ["unmapped-bone"]);
+}
+
+#[test]
+fn a_fault_says_where_when_and_how_much() {
+    let mut frames = walker::walk(2);
+    frames[60..].iter_mut().for_each(|frame| frame[0].0 += Vec3::X * 0.5);
+    let report = Check::new().run(&walker::open("take.bvh", &walker::bvh(&frames))).unwrap();
+    let pop = report.faults().iter().find(|fault| fault.kind == "pop").unwrap();
+    assert_eq!(pop.joint.as_deref(), Some("Hips"));
+    assert!((pop.time.unwrap().1 - 1.0).abs() < 1e-3 && (pop.amount - 0.5).abs() < 0.01);
+}
+
+/// A triangle at the foot of a chain of six joints, whose first corner has this joint and weight.
+fn skinned_triangle(joint: u8, weight: f32) -> Scene {
+    let floats = |values: &[f32]| values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<u8>>();
+    let corners = floats(&[0.0, 0.0, 0.0, 0.1, 0.0, 0.0, 0.0, 0.1, 0.0]);
+    let weights = floats(&[weight, 1.0, 1.0].map(|weight| [weight, 0.0, 0.0, 0.0]).concat());
+    let binds = (0..6).flat_map(|k| floats(&glam::Mat4::from_translation(Vec3::NEG_Y * k as f32).to_cols_array()));
+    let bytes = [corners, weights, [joint, 0, 0].map(|joint| [joint, 0, 0, 0]).concat(), binds.collect()].concat();
+    let accessor = |offset, component, count, kind| serde_json::json!({"bufferView": 0, "byteOffset": offset, "componentType": component, "count": count, "type": kind});
+    let link = |k: u8| serde_json::json!({"translation": [0, k.min(1), 0], "children": Vec::from_iter((k < 5).then_some(k + 1))});
+    let nodes: Vec<_> = (0..6).map(link).chain([serde_json::json!({"mesh": 0, "skin": 0})]).collect();
+    let document = serde_json::json!({
+        "asset": {"version": "2.0"}, "scenes": [{"nodes": [0, 6]}], "nodes": nodes,
+        "skins": [{"joints": [0, 1, 2, 3, 4, 5], "inverseBindMatrices": 3}],
+        "meshes": [{"primitives": [{"attributes": {"POSITION": 0, "WEIGHTS_0": 1, "JOINTS_0": 2}}]}],
+        "accessors": [accessor(0, 5126, 3, "VEC3"), accessor(36, 5126, 3, "VEC4"), accessor(84, 5121, 3, "VEC4"), accessor(96, 5126, 6, "MAT4")],
+        "bufferViews": [{"buffer": 0, "byteLength": bytes.len()}],
+        "buffers": [{"byteLength": bytes.len(), "uri": "skin.bin"}],
+    });
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("skin.bin"), bytes).unwrap();
+    std::fs::write(folder.path().join("skin.gltf"), document.to_string()).unwrap();
+    Scene::open(folder.path().join("skin.gltf")).unwrap()
+}
+
+#[test]
+fn stray_and_unnormalised_weights_are_found() {
+    assert_eq!(kinds_in(&skinned_triangle(1, 1.0)), [""; 0]);
+    assert_eq!(kinds_in(&skinned_triangle(5, 1.0)), ["bad-weights"]);
+    assert_eq!(kinds_in(&skinned_triangle(0, 0.5)), ["bad-weights"]);
+}

@@ -27,6 +27,8 @@ pub(super) struct Survey {
     has_ground: bool,
     is_capture: bool,
     has_characters: bool,
+    /// Whether somebody wrote the scene, so that all in it is meant to be seen, and not just its characters.
+    is_composed: bool,
 }
 
 /// The faces, edges and corners of a cube, one of each opposite pair.
@@ -128,6 +130,11 @@ impl Survey {
             bounds: Aabb::EMPTY,
             lowest: Vec::new(),
             has_ground: false,
+            is_composed: stage
+                .inputs
+                .first()
+                .and_then(|file| file.extension())
+                .is_none_or(|it| it.eq_ignore_ascii_case("kdl")),
             has_characters: characters.contains(&true),
             is_capture: stage.drawn.is_empty() && !figure.mannequin.is_empty(),
         };
@@ -173,7 +180,7 @@ impl Survey {
         self.lowest.extend((!solid.is_empty()).then_some(solid.min.y));
         self.bounds = self.bounds.union(solid).union(sprites);
 
-        let has_characters = self.has_characters;
+        let has_characters = self.has_characters && !self.is_composed;
         let is_subject = |index: &usize| match has_characters {
             true => characters.get(*index).copied().unwrap_or(true),
             false => Some(*index) != ground || !self.has_ground,

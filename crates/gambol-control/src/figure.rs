@@ -88,6 +88,8 @@ pub struct Part {
     pub link_from_shape: Placement,
     pub volume: f64,
     pub grip: Grip,
+    /// Whether the scenery stops it. A fluid acts on it either way.
+    pub collides: bool,
     /// The centres, in the link's frame, of the spheres of radius `rounding` that stand for its corners.
     pub corners: Vec<DVec3>,
     pub rounding: f64,
@@ -111,7 +113,7 @@ impl Part {
             Shape::HalfSpace => (Vec::new(), 0.0),
         };
         let corners = corners.into_iter().map(|corner| link_from_shape.point(corner)).collect();
-        Self { link, reach: shape.radius(), shape, link_from_shape, volume, grip, corners, rounding }
+        Self { link, reach: shape.radius(), shape, link_from_shape, volume, grip, collides: true, corners, rounding }
     }
 }
 

@@ -82,6 +82,7 @@ impl Placement {
 impl Mul for Placement {
     type Output = Self;
 
+    #[inline]
     fn mul(self, inner: Self) -> Self {
         Self { position: self.point(inner.position), rotation: self.rotation * inner.rotation }
     }

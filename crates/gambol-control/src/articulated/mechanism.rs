@@ -179,6 +179,11 @@ impl Mechanism {
         &self.links
     }
 
+    /// Puts the root somewhere else in the world.
+    pub fn set_root_rest(&mut self, rest: Placement) {
+        self.links[0].rest = rest;
+    }
+
     pub fn dofs(&self) -> &[Dof] {
         &self.dofs
     }

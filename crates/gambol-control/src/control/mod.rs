@@ -10,7 +10,7 @@ mod supervisor;
 
 pub use network::{Network, Neuron, Output};
 pub use pose_graph::{Phase, PoseGraph, Target, Upright};
-pub use sensor::{Senses, Sensor, Sensors};
+pub use sensor::{Senses, Sensor};
 pub use supervisor::{Behavior, Controller, Destination, Exit, Mind, Skill};
 
 /// What one motor or muscle is told for one step, in radians or metres.

@@ -3,9 +3,7 @@
 //! A figure faces along its root's +X, with +Y up and +Z to its right. While a controller is mirrored,
 //! left and right change places and sideways readings change sign.
 
-use std::cell::RefCell;
-
-use gambol_scene::expr::{Expr, Scope, Type};
+use gambol_scene::expr::Expr;
 use glam::{DQuat, DVec3};
 
 use crate::articulated::Kinematics;
@@ -43,86 +41,49 @@ pub enum Sensor {
     Spin(usize, usize),
 }
 
-/// The sensors that a figure's expressions read; each one's place is its input slot.
-#[derive(Clone, Debug, Default)]
-pub struct Sensors {
-    names: Vec<(String, Sensor)>,
-    used: RefCell<Vec<Sensor>>,
-}
-
-impl Sensors {
-    /// Names everything that a figure can sense.
-    pub fn of(figure: &Figure) -> Self {
-        let mut all = Self::default();
-        let clocks =
-            [("t", Sensor::Time), ("elapsed", Sensor::Elapsed), ("trial", Sensor::Trial), ("work", Sensor::Work)];
-        clocks.into_iter().for_each(|(name, sensor)| all.add(name, sensor));
-        all.add_place("com", None);
-        for (link, details) in figure.mechanism.links().iter().enumerate() {
-            let name = &details.name;
-            all.add_place(name, Some(link));
-            all.add(&format!("{name}.ahead"), Sensor::Offset(link, 0));
-            all.add(&format!("{name}.aside"), Sensor::Offset(link, 2));
-            for (axis, tilt) in ["roll", "yaw", "pitch"].into_iter().enumerate() {
-                all.add(&format!("{name}.{tilt}"), Sensor::Tilt(link, axis));
-                all.add(&format!("{name}.{tilt}_speed"), Sensor::Spin(link, axis));
+impl Sensor {
+    /// Everything that a figure can sense of itself, with names as [`Sensor::spelling`] writes them.
+    pub fn all(figure: &Figure) -> Vec<(String, Self)> {
+        let mut all = vec![];
+        let mut add = |owner: &str, what: &str, sensor| all.push((Self::spelling(&format!("{owner}.{what}")), sensor));
+        let links = figure.mechanism.links().iter().enumerate();
+        for (place, name) in [(None, "com")].into_iter().chain(links.map(|(k, link)| (Some(k), link.name.as_str()))) {
+            for (axis, (letter, tilt)) in [("x", "roll"), ("y", "yaw"), ("z", "pitch")].into_iter().enumerate() {
+                add(name, letter, Self::Position(place, axis));
+                add(name, &format!("v{letter}"), Self::Velocity(place, axis));
+                if let Some(link) = place {
+                    add(name, tilt, Self::Tilt(link, axis));
+                    add(name, &format!("{tilt}_speed"), Self::Spin(link, axis));
+                }
+            }
+            add(name, "forward", Self::Pace(place, 0));
+            add(name, "sideways", Self::Pace(place, 2));
+            add(name, "touch", Self::Touch(place));
+            add(name, "load", Self::Load(place));
+            if let Some(link) = place {
+                add(name, "ahead", Self::Offset(link, 0));
+                add(name, "aside", Self::Offset(link, 2));
             }
         }
         for (dof, freedom) in figure.freedoms.iter().enumerate() {
-            for (what, sensor) in
-                [("angle", Sensor::Angle(dof)), ("speed", Sensor::Speed(dof)), ("torque", Sensor::Torque(dof))]
-            {
-                all.add(&format!("{}.{what}", freedom.name), sensor);
-            }
+            add(&freedom.name, "angle", Self::Angle(dof));
+            add(&freedom.name, "speed", Self::Speed(dof));
+            add(&freedom.name, "torque", Self::Torque(dof));
+        }
+        for (index, skill) in figure.controller.skills.iter().enumerate() {
+            add(&skill.name, "active", Self::Doing(index));
         }
         all
     }
 
-    fn add_place(&mut self, name: &str, place: Place) {
-        for (axis, letter) in ["x", "y", "z"].into_iter().enumerate() {
-            self.add(&format!("{name}.{letter}"), Sensor::Position(place, axis));
-            self.add(&format!("{name}.v{letter}"), Sensor::Velocity(place, axis));
-        }
-        self.add(&format!("{name}.forward"), Sensor::Pace(place, 0));
-        self.add(&format!("{name}.sideways"), Sensor::Pace(place, 2));
-        self.add(&format!("{name}.touch"), Sensor::Touch(place));
-        self.add(&format!("{name}.load"), Sensor::Load(place));
-    }
-
-    /// Makes a name known, as [`Sensors::spelling`] writes it.
-    pub fn add(&mut self, name: &str, sensor: Sensor) {
-        self.names.push((Self::spelling(name), sensor));
-    }
-
-    /// A node's name as an expression writes it, where a hyphen would be a minus sign.
+    /// A name as an expression writes it, where a hyphen would be a minus sign.
     pub fn spelling(name: &str) -> String {
         name.replace(|letter: char| !letter.is_alphanumeric() && letter != '.', "_")
     }
 
-    /// An expression that reads one sensor.
-    pub fn input(&self, sensor: Sensor) -> Expr {
-        let mut used = self.used.borrow_mut();
-        let slot = used.iter().position(|&known| known == sensor).unwrap_or_else(|| {
-            used.push(sensor);
-            used.len() - 1
-        });
-        let is_condition = matches!(sensor, Sensor::Touch(_) | Sensor::Doing(_));
-        Expr::input(slot).typed(if is_condition { Type::Condition } else { Type::Number })
-    }
-
-    /// The sensor in each slot so far.
-    pub fn slots(&self) -> Vec<Sensor> {
-        self.used.borrow().clone()
-    }
-}
-
-impl Scope for Sensors {
-    fn lookup(&self, name: &str) -> Option<Expr> {
-        self.names.iter().find(|(known, _)| known == name).map(|&(_, sensor)| self.input(sensor))
-    }
-
-    fn names(&self) -> Vec<String> {
-        self.names.iter().map(|(name, _)| name.clone()).collect()
+    /// Whether the sensor of a name is true or false, and not a number.
+    pub fn is_condition(name: &str) -> bool {
+        name.ends_with(".touch") || name.ends_with(".active")
     }
 }
 

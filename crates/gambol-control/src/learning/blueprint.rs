@@ -158,7 +158,7 @@ impl Blueprint {
         let listed = |weights: &[f64]| -> String {
             inputs.iter().zip(weights).map(|(input, weight)| format!(" {input}={weight}")).collect()
         };
-        let sensors = self.sensors.iter().zip(1..).map(|((text, _), k)| format!("sensor s{k} {text:?}"));
+        let sensors = self.sensors.iter().zip(1..).map(|((text, _), k)| format!("sensor s{k}={text:?}"));
         let neurons = network.neurons.iter().zip(1..);
         let neurons =
             neurons.map(|(neuron, k)| format!("neuron n{k} delay={}{}", neuron.delay, listed(&neuron.weights)));

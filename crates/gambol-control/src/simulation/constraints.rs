@@ -82,8 +82,8 @@ pub(super) struct Constraints {
 
 impl Constraints {
     const SWEEPS: usize = 40;
-    /// Sweeping stops once no speed changes by more than this, in metres or radians a second.
-    const TOLERANCE: f64 = 5e-5;
+    /// Sweeping stops once no acceleration changes by more than this, in metres or radians a second squared.
+    const TOLERANCE: f64 = 0.01;
     /// A constraint that moves less than this for a unit impulse acts only on imposed motion.
     const IMMOBILE: f64 = 1e-10;
 
@@ -163,7 +163,7 @@ impl Constraints {
     }
 
     /// Adds the constraints' effect to `change`, the whitened change in velocity, and records the impulses.
-    pub fn solve(&mut self, mechanism: &Mechanism, change: &mut [f64], contacts: &mut Contacts) {
+    pub fn solve(&mut self, mechanism: &Mechanism, change: &mut [f64], contacts: &mut Contacts, seconds: f64) {
         let equalities = self.rows.iter().take_while(|row| row.demand.bounds.0 == f64::NEG_INFINITY);
         let equalities = equalities.take_while(|row| row.demand.softness == 0.0).count();
         self.factorize_equalities(equalities);
@@ -189,7 +189,7 @@ impl Constraints {
                     largest = largest.max((patch.mobility * extra).abs().max_element());
                 }
             }
-            if largest.max(self.solve_equalities(equalities, change)) < Self::TOLERANCE {
+            if largest.max(self.solve_equalities(equalities, change)) < Self::TOLERANCE * seconds {
                 break;
             }
         }

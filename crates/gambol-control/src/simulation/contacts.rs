@@ -35,8 +35,6 @@ pub(super) struct Contact {
 pub(super) struct Neighbor {
     index: usize,
     pub solid: Solid,
-    /// The same about every axis, and estimated from its size, erring towards giving way.
-    pub inverse_inertia: f64,
 }
 
 impl Neighbor {
@@ -46,13 +44,15 @@ impl Neighbor {
 
     /// The change in the speed of a point along a direction, for a unit impulse there.
     pub fn mobility(&self, point: DVec3, direction: DVec3) -> f64 {
-        let lever = (point - self.solid.placement.position).cross(direction);
-        self.solid.inverse_mass + self.inverse_inertia * lever.length_squared()
+        let lever = (point - self.solid.center).cross(direction);
+        self.solid.inverse_mass + lever.dot(self.solid.inverse_inertia * lever)
     }
 
     pub fn push(&mut self, point: DVec3, impulse: DVec3) {
-        self.solid.twist.linear += impulse * self.solid.inverse_mass;
-        self.solid.twist.angular += (point - self.solid.placement.position).cross(impulse) * self.inverse_inertia;
+        let Solid { placement, twist, center, inverse_mass, inverse_inertia, .. } = &mut self.solid;
+        let spin = *inverse_inertia * (point - *center).cross(impulse);
+        twist.linear += impulse * *inverse_mass + spin.cross(placement.position - *center);
+        twist.angular += spin;
     }
 }
 
@@ -76,21 +76,19 @@ impl Contacts {
         self.reactions.clear();
         self.neighbors.clear();
         let near = |solid: &Solid| matches!(solid.shape, Shape::HalfSpace) || solid.bounds().overlaps(bounds);
-        self.neighbors.extend(solids.iter().enumerate().filter(|(_, solid)| near(solid)).map(|(index, solid)| {
-            let gyration = 0.05 * solid.shape.bounds().size().length_squared() / 1.5;
-            Neighbor { index, solid: solid.clone(), inverse_inertia: solid.inverse_mass / gyration.max(1e-12) }
-        }));
+        let near = solids.iter().enumerate().filter(|(_, solid)| near(solid));
+        self.neighbors.extend(near.map(|(index, solid)| Neighbor { index, solid: solid.clone() }));
     }
 
     pub fn find(&mut self, figure: &Figure, at: &Kinematics, seconds: f64) {
         std::mem::swap(&mut self.list, &mut self.previous);
         self.list.clear();
-        for (index, part) in figure.parts.iter().enumerate() {
+        for (index, part) in figure.parts.iter().enumerate().filter(|(_, part)| part.collides) {
             let frame = &at.frames[part.link];
             let center = frame.point(part.link_from_shape.position);
             let twist = Twist { linear: at.velocity_at(part.link, center), angular: at.velocities[part.link].angular };
             let speed = twist.top_speed(part.reach);
-            for (neighbor, Neighbor { index: solid_index, solid, .. }) in self.neighbors.iter().enumerate() {
+            for (neighbor, Neighbor { index: solid_index, solid }) in self.neighbors.iter().enumerate() {
                 let moving = if solid.twist == Twist::default() { 0.0 } else { solid.top_speed() };
                 let margin = Self::MARGIN + 1.5 * seconds * (speed + moving);
                 touches(part, frame, solid, margin, |feature, (point, normal, gap)| {
@@ -125,6 +123,7 @@ impl Contacts {
             self.reactions.push(Reaction { solid: contact.key.1, point: contact.point, impulse: -contact.impulse });
         }
         for Neighbor { solid, .. } in &mut self.neighbors {
+            solid.center += solid.twist.at(solid.center - solid.placement.position) * seconds;
             solid.placement = solid.placement.advanced(solid.twist, seconds);
         }
     }
@@ -132,7 +131,12 @@ impl Contacts {
 
 /// Reports each feature of a part that is within `margin` of a solid, in rising order of feature.
 fn touches(part: &Part, world_from_link: &Placement, solid: &Solid, margin: f64, mut found: impl FnMut(usize, Touch)) {
+    let floor = matches!(solid.shape, Shape::HalfSpace).then(|| solid.placement.rotation * DVec3::Y);
     let probe = |center: DVec3, radius: f64, margin: f64| {
+        if let Some(up) = floor {
+            let gap = up.dot(center - solid.placement.position) - radius;
+            return (gap <= margin).then(|| (center - up * radius, up, gap));
+        }
         let (distance, normal) = solid.shape.distance(solid.placement.local_point(center), radius + margin)?;
         let normal = solid.placement.rotation * normal;
         Some((center - normal * radius, normal, distance - radius))
@@ -162,7 +166,7 @@ fn touches(part: &Part, world_from_link: &Placement, solid: &Solid, margin: f64,
         }
     }
     // Corners decide against a flat floor. Anything else may meet the middle of an edge or a face.
-    if matches!(solid.shape, Shape::HalfSpace) || matches!(part.shape, Shape::Sphere { .. }) {
+    if floor.is_some() || matches!(part.shape, Shape::Sphere { .. }) {
         return;
     }
     let middle = match (&part.shape, &solid.shape) {

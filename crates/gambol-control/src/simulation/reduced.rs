@@ -112,7 +112,7 @@ impl Reduced {
             let terms = (mechanism, &self.dynamics.mass, &state.kinematics);
             self.constraints.add_contacts(terms, &self.known, contacts, seconds);
         }
-        self.constraints.solve(mechanism, &mut self.change, contacts);
+        self.constraints.solve(mechanism, &mut self.change, contacts, seconds);
         self.dynamics.mass.unwhiten(mechanism, &mut self.change);
     }
 
@@ -172,7 +172,7 @@ impl Reduced {
             let (strength, held) = (figure.freedoms[dof].strength, &mut self.saturation[dof]);
             if *held == 0.0 && wanted.abs() > strength {
                 (*held, changed) = (wanted.signum(), true);
-            } else if *held != 0.0 && may_free && wanted * *held < strength {
+            } else if *held != 0.0 && may_free && (wanted.is_nan() || wanted * *held < strength) {
                 (*held, changed) = (0.0, true);
             }
         }

@@ -40,6 +40,8 @@ pub struct Request {
     /// Each with its frame.
     pub requirements: Vec<(usize, Requirement)>,
     pub stances: Vec<Stance>,
+    /// What the ground's force costs, beside a motor's at the figure's own size. More gives softer landings.
+    pub impact: f64,
 }
 
 /// One kind of constraint.

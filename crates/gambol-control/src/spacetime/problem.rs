@@ -98,7 +98,12 @@ impl<'a> Motion<'a> {
             mechanics: Mechanics::new(figure, request.seconds / request.steps as f64),
             starts,
             supports,
-            probes: figure.parts.iter().flat_map(|part| probes(part, 0.15 * size)).collect(),
+            probes: figure
+                .parts
+                .iter()
+                .filter(|part| part.collides)
+                .flat_map(|part| probes(part, 0.15 * size))
+                .collect(),
             weight: figure.mechanism.mass() * Figure::GRAVITY.length(),
             size,
             costs: strengths.map(|strength| if is_limited(&strength) { strongest / strength } else { 1.0 }).collect(),
@@ -180,6 +185,7 @@ impl<'a> Motion<'a> {
             }
         }
         let (at, scale) = (&self.mechanics.frames[1].1, 1.0 / (self.weight * (self.request.steps as f64).sqrt()));
+        let mut total = DVec3::ZERO;
         for (k, &(stance, probe)) in self.supports[frame].iter().enumerate() {
             let (force, condition) = (self.contact_force(frame, k, x) * self.weight, Condition::Stance(stance));
             let friction = probe.friction.min(self.nearest(probe.site.place(at)).1);
@@ -190,6 +196,11 @@ impl<'a> Motion<'a> {
             }
             // Points share their load evenly, where mechanics leaves a choice.
             force.to_array().into_iter().for_each(|part| add(Role::Cost, condition, part, 0.003 * scale));
+            total += force;
+        }
+        if let Some(&(stance, _)) = self.supports[frame].first() {
+            let cost = self.request.impact * scale;
+            total.to_array().into_iter().for_each(|part| add(Role::Cost, Condition::Stance(stance), part, cost));
         }
     }
 

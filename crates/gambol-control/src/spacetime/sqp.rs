@@ -154,16 +154,16 @@ impl<P: Problem> Solver<'_, P> {
         self.damping = self.damping.min(1e-2);
     }
 
-    /// Differentiates every row that matters, by central differences.
+    /// Differentiates every row that matters, by finite differences.
     fn linearize(&mut self, x: &mut [f64]) {
-        const NUDGE: f64 = 1e-6;
+        const NUDGE: f64 = 1e-8;
         self.gradients.clear();
         self.entries.clear();
-        let (mut first_row, mut up, mut down) = (0, Vec::new(), Vec::new());
+        let (mut first_row, mut nudged) = (0, Vec::new());
         for block in 0..self.problem.blocks() {
-            up.clear();
-            self.problem.evaluate(block, x, &mut up);
-            let (reads, known, count) = (self.problem.reads(block), self.gradients.len(), up.len());
+            nudged.clear();
+            self.problem.evaluate(block, x, &mut nudged);
+            let (reads, known, count) = (self.problem.reads(block), self.gradients.len(), nudged.len());
             let run = span(&reads);
             for row in first_row..first_row + count {
                 if self.rows[row].role != Role::Positive || self.scaled(row) + self.shifts[row] < FAR {
@@ -174,15 +174,14 @@ impl<P: Problem> Solver<'_, P> {
             }
             for unknown in reads.into_iter().flatten().filter(|_| self.gradients.len() > known) {
                 let value = x[unknown];
-                for (rows, nudge) in [(&mut up, NUDGE), (&mut down, -NUDGE)] {
-                    rows.clear();
-                    x[unknown] = value + nudge;
-                    self.problem.evaluate(block, x, rows);
-                }
+                x[unknown] = value + NUDGE;
+                nudged.clear();
+                self.problem.evaluate(block, x, &mut nudged);
                 x[unknown] = value;
                 for Gradient { row, first, entries } in &self.gradients[known..] {
-                    let (up, down) = (&up[row - first_row], &down[row - first_row]);
-                    self.entries[entries.start + unknown - first] = (up.value - down.value) * up.scale / (2.0 * NUDGE);
+                    let Row { value, scale, .. } = self.rows[*row];
+                    self.entries[entries.start + unknown - first] =
+                        (nudged[row - first_row].value - value) * scale / NUDGE;
                 }
             }
             first_row += count;

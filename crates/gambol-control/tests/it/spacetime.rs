@@ -15,7 +15,13 @@ fn journey(figure: &Figure, distance: f64, seconds: f64, steps: usize) -> Reques
         let values = figure.start.iter().enumerate().map(move |(dof, q)| (dof, q + if dof == 0 { shift } else { 0.0 }));
         values.map(|(dof, q)| Requirement::Coordinate(dof, q)).chain([Requirement::Rest]).map(move |it| (frame, it))
     };
-    Request { seconds, steps, requirements: pose(0, 0.0).chain(pose(steps, distance)).collect(), stances: Vec::new() }
+    Request {
+        seconds,
+        steps,
+        requirements: pose(0, 0.0).chain(pose(steps, distance)).collect(),
+        stances: Vec::new(),
+        impact: 0.0,
+    }
 }
 
 fn particle(strength: f64) -> Figure {

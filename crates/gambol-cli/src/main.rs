@@ -13,6 +13,7 @@ mod input;
 mod pose;
 mod progress;
 mod render;
+mod train;
 
 use std::process::ExitCode;
 
@@ -34,6 +35,7 @@ enum Command {
     Info(info::Args),
     Pose(pose::Args),
     Check(check::Args),
+    Train(train::Args),
 }
 
 fn main() -> ExitCode {
@@ -44,5 +46,6 @@ fn main() -> ExitCode {
         Command::Info(args) => info::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Pose(args) => pose::run(&args),
+        Command::Train(args) => train::run(&args),
     })
 }

@@ -47,6 +47,10 @@ fn as_json(out: &mut dyn Write, player: &Player) -> io::Result<()> {
         )?;
     }
     write!(out, "\n], \"bounds\": {}", bounds_json(player.bounds()))?;
+    let figures: Vec<Value> = player.figures().iter().map(figure_json).collect();
+    if !figures.is_empty() {
+        write!(out, ", \"figures\": {}", json!(figures))?;
+    }
     let residuals = player.residuals().into_iter();
     let residuals =
         residuals.map(|goal| json!({"effector": goal.effector, "distance": goal.distance, "degrees": goal.degrees}));
@@ -54,6 +58,13 @@ fn as_json(out: &mut dyn Write, player: &Player) -> io::Result<()> {
         residuals if residuals.is_empty() => writeln!(out, "}}"),
         residuals => writeln!(out, ", \"residuals\": {}}}", json!(residuals)),
     }
+}
+
+fn figure_json(figure: &gambol::FigureState) -> Value {
+    let torques: Value = figure.torques().collect();
+    let (path, center) = (figure.path(), numbers(figure.center_of_mass().into()));
+    json!({"path": path, "controller": figure.controller(), "state": figure.state(), "mass": figure.mass(),
+        "center_of_mass": center, "load": figure.load(), "torques": torques})
 }
 
 fn as_text(out: &mut dyn Write, player: &Player) -> io::Result<()> {

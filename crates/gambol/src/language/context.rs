@@ -103,7 +103,7 @@ pub(crate) struct Context<'a> {
     pub(super) settable: Vec<String>,
     pub(super) faults: Vec<Diagnostic>,
     /// How many statements have failed, counting repeats.
-    pub(super) failures: usize,
+    pub(crate) failures: usize,
     pub(super) halted: bool,
     references: Rc<RefCell<Vec<Reference>>>,
     /// Words in statements that failed: a node may be missing only because of that.

@@ -29,6 +29,7 @@ const OTHERS: &[&[Keyword]] = &[
     super::flocks::KEYWORDS,
     super::clips::KEYWORDS,
     super::ik::KEYWORDS,
+    crate::figures::KEYWORDS,
     super::import::KEYWORDS,
     super::particles::KEYWORDS,
     super::motions::KEYWORDS,

@@ -11,6 +11,7 @@ mod control;
 mod deformers;
 mod environment;
 pub(crate) mod events;
+mod extend;
 mod flocks;
 mod ik;
 mod implicit;
@@ -39,6 +40,7 @@ use std::sync::Arc;
 
 pub(crate) use arguments::{Arguments, Slot, fixed};
 pub(crate) use context::{Block, Context, Head};
+pub(crate) use extend::extend;
 use gambol_formats::Files;
 use gambol_scene::expr::Scope as _;
 use gambol_scene::{Diagnostic, Geometry, Material, Model, NodeId};

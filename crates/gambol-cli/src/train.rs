@@ -1,0 +1,73 @@
+//! `gambol train`: find a controller for a figure.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use gambol::{Search, TrainOptions};
+
+use crate::console::{self, Outcome};
+use crate::input::Input;
+
+/// Find how a figure can use its motors, for the goal in its `train` statement
+#[derive(clap::Args)]
+pub struct Args {
+    /// The controller to write (.kdl). The learning curve (.svg) and a checkpoint to resume from go beside it
+    #[arg(short, long, value_name = "CONTROLLER")]
+    output: PathBuf,
+    /// Which figure, where several can be trained
+    #[arg(long, value_name = "PATH")]
+    figure: Option<String>,
+    /// How to search [default: as the scene says]
+    #[arg(long, value_name = "METHOD")]
+    search: Option<Method>,
+    /// Candidates in a generation [default: as the scene says]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(4..=10_000))]
+    population: Option<u16>,
+    /// Generations to score [default: as the scene says]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=10_000))]
+    generations: Option<u16>,
+    #[command(flatten)]
+    input: Input,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Method {
+    Random,
+    Genetic,
+    CmaEs,
+}
+
+impl Args {
+    fn options(&self) -> TrainOptions {
+        let search = self.search.map(|method| match method {
+            Method::Random => Search::Random,
+            Method::Genetic => Search::Genetic,
+            Method::CmaEs => Search::CmaEs,
+        });
+        let options = self.figure.iter().fold(TrainOptions::new(), TrainOptions::figure);
+        let options = search.into_iter().fold(options, TrainOptions::search);
+        let options = self.population.map(usize::from).into_iter().fold(options, TrainOptions::population);
+        self.generations.map(usize::from).into_iter().fold(options, TrainOptions::generations)
+    }
+}
+
+pub fn run(args: &Args) -> Outcome {
+    let mut training = args.options().start(&args.input.open()?)?;
+    console::report(training.messages());
+    let (started, mut first, mut shown) = (Instant::now(), None, None::<Instant>);
+    training.write(&args.output, |now| {
+        let (done, total) = (now.generation(), now.generations());
+        let Some(first) = first.replace(first.unwrap_or(done)) else {
+            return console::report((done > 0).then(|| format!("resuming after generation {done}")));
+        };
+        if shown.is_none_or(|shown| shown.elapsed() >= Duration::from_secs(2)) || now.is_finished() {
+            shown = Some(Instant::now());
+            let left = started.elapsed().as_secs_f64() / (done - first) as f64 * (total - done) as f64;
+            let best = now.best_score().map_or("none".to_owned(), |score| format!("{score:.4}"));
+            console::report([format!("generation {done} of {total}: best {best}, {left:.0} s left")]);
+        }
+    })?;
+    console::print(format!("{}: score {:.4}", args.output.display(), training.best_score().unwrap_or_default()))?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,253 @@
+//! Makes the kernel's figure out of nodes, joints and shapes, and carries poses between the two.
+
+use gambol_control::articulated::{Axis, Dynamics, Joint, Link, Mechanism};
+use gambol_control::figure::{Drive, Figure, Freedom, Site};
+use gambol_physics::Placement;
+use gambol_physics::penalty::Law;
+use gambol_scene::{Diagnostic, Local, Pose};
+use glam::{Affine3A, DVec3};
+
+use super::FigureRoot;
+use super::physique::Physique;
+use super::spec::{FigureSpec, Links, Name, Settings, Spot};
+use crate::motion;
+use crate::stage::{Compiler, Moment};
+
+/// How a link stands to its node.
+#[derive(Clone, Debug)]
+pub(super) struct Bond {
+    pub node: usize,
+    /// The node's joint as written; a root that moves freely has none.
+    pub joint: motion::Joint,
+    /// Metres for each unit of the node's slides.
+    scale: f64,
+    /// Takes the node's parent's space to the parent link's; unused for the root.
+    link_from_parent: Affine3A,
+    /// The node's scale.
+    link_from_node: Affine3A,
+}
+
+/// A figure in its rest pose, tied to the nodes that show it.
+#[derive(Clone, Debug)]
+pub(super) struct Assembly {
+    pub figure: Figure,
+    pub bonds: Vec<Bond>,
+    /// Every named node of the figure, with the link that carries it and its place there.
+    landmarks: Vec<(String, usize, Affine3A)>,
+}
+
+impl Assembly {
+    pub fn new(spec: &FigureSpec, compiler: &Compiler<'_>) -> Result<Self, Diagnostic> {
+        let (hierarchy, worlds, root) = (compiler.hierarchy, &compiler.rest.worlds, compiler.index(&spec.node)?);
+        let (mut links, mut bonds, mut settings, mut physiques) = (Vec::new(), Vec::<Bond>::new(), vec![], vec![]);
+        let none = Links::default();
+        let notes = compiler.scene.script.recipes::<Links>().next().unwrap_or(&none);
+        // For each node: its link, and whether it is only drawn.
+        let (mut carriers, mut landmarks) = (Vec::<(usize, bool)>::new(), Vec::new());
+        for node in hierarchy.subtree(root) {
+            let (id, above) = (hierarchy.ids()[node], hierarchy.parent(node).filter(|_| node != root));
+            let carrier = above.map(|parent| carriers[parent - root]);
+            let is_drawn = notes.decorations.contains(&id) || carrier.is_some_and(|(_, is_drawn)| is_drawn);
+            let (joint, own) = (compiler.scene.script.joints.get(&id), notes.settings.get(&id));
+            let name = &compiler.graph[id].name;
+            if node == root || !is_drawn && (joint.is_some() || own.is_some()) {
+                let (parent, joint) = (carrier.map(|(link, _)| link), joint.cloned().unwrap_or_default());
+                let (placement, outer) = (Placement::of(&worlds[node]), parent.map(|link| worlds[bonds[link].node]));
+                let parent_from_world = outer.map_or(Placement::IDENTITY, |outer| Placement::of(&outer).inverse());
+                let link_from_node = placement.inverse().matrix() * worlds[node];
+                let located = |fault| joint.origin.locate(fault);
+                if link_from_node.matrix3.determinant() <= 0.0 {
+                    return Err(located(Diagnostic::error(format!("the link \"{name}\" is mirrored or flattened"))));
+                }
+                let name = if name.is_empty() { format!("link{}", links.len()) } else { name.clone() };
+                let (rest, kind) =
+                    (parent_from_world * placement, joint_kind(&joint, spec, node == root).map_err(located)?);
+                links.push(Link {
+                    name,
+                    parent,
+                    rest,
+                    joint: kind,
+                    mass: 0.0,
+                    center: DVec3::ZERO,
+                    inertia: Default::default(),
+                });
+                settings.push(link_settings(spec, own, node == root));
+                physiques.push(Physique::default());
+                let link_from_parent = above.map_or(Affine3A::IDENTITY, |it| parent_from_world.matrix() * worlds[it]);
+                let scale = f64::from(link_from_node.matrix3.x_axis.length());
+                bonds.push(Bond { node, joint, scale, link_from_parent, link_from_node });
+            }
+            let link = if bonds[bonds.len() - 1].node == node { bonds.len() - 1 } else { carrier.map_or(0, |it| it.0) };
+            let link_from_node = Placement::of(&worlds[bonds[link].node]).inverse().matrix() * worlds[node];
+            if let Some(model) = compiler.graph[id].model.as_ref().filter(|_| !is_drawn) {
+                physiques[link].add(model, &link_from_node, || compiler.path(node))?;
+            }
+            carriers.push((link, is_drawn));
+            landmarks.extend((!name.is_empty()).then(|| (name.clone(), link, link_from_node)));
+        }
+        let dofs: usize = links.iter().map(|link| link.joint.axes().len()).sum();
+        if dofs > Mechanism::MAX_DOFS || links.len() > Mechanism::MAX_DOFS {
+            let limit = Mechanism::MAX_DOFS;
+            return Err(Diagnostic::error(format!("a figure may have at most {limit} links and degrees of freedom")));
+        }
+        let mut parts = Vec::new();
+        for (index, ((link, physique), settings)) in links.iter_mut().zip(physiques).zip(&settings).enumerate() {
+            let located = |fault| settings.origin.locate(bonds[index].joint.origin.locate(fault));
+            parts.extend(physique.embody(index, link, settings).map_err(located)?);
+        }
+        let mut assembly = Self { figure: Figure { parts, ..Figure::new(Mechanism::new(links)) }, bonds, landmarks };
+        assembly.describe_freedoms(&settings);
+        assembly.adopt(spec, compiler);
+        Ok(assembly)
+    }
+
+    fn describe_freedoms(&mut self, settings: &[Settings]) {
+        /// A servo without stated gains answers at this many radians a second, critically damped.
+        const BANDWIDTH: f64 = 25.0;
+        let (at, Figure { mechanism, freedoms, .. }) = (self.figure.at_start(), &mut self.figure);
+        let mut dynamics = Dynamics::new(mechanism);
+        dynamics.mass.update(mechanism, &at);
+        for (k, (dof, freedom)) in mechanism.dofs().iter().zip(freedoms).enumerate() {
+            let (link, bond, own) = (&mechanism.links()[dof.link], &self.bonds[dof.link], &settings[dof.link]);
+            let (place, inertia) = (k - mechanism.dofs_of(dof.link).start, dynamics.mass.diagonal(mechanism, k));
+            let scale = if dof.axis.turns() { 1.0 } else { bond.scale };
+            let limits = bond.joint.dofs.get(place).map(|dof| (dof.limits[0] * scale, dof.limits[1] * scale));
+            let stiffness = own.stiffness.unwrap_or(inertia * BANDWIDTH * BANDWIDTH);
+            *freedom = Freedom {
+                name: freedom_name(link, place),
+                limits: limits.filter(|(low, high)| low.is_finite() || high.is_finite()),
+                spring: own.spring.unwrap_or(0.0),
+                drag: own.drag.unwrap_or(0.0),
+                stiffness,
+                damping: own.damping.unwrap_or(2.0 * stiffness / BANDWIDTH),
+                strength: own.strength.unwrap_or(f64::INFINITY),
+                drives: own.modes.clone(),
+            };
+        }
+    }
+
+    fn adopt(&mut self, spec: &FigureSpec, compiler: &Compiler<'_>) {
+        let figure = &mut self.figure;
+        let lightest = figure.mechanism.links().iter().map(|link| link.mass).fold(f64::INFINITY, f64::min);
+        figure.step = spec.rate.map_or(Figure::STEP, f64::recip);
+        figure.gravity = spec.gravity.unwrap_or(crate::physics::gravity(compiler));
+        figure.penalty = spec.penalty.map(|stiffness| Law::damped(stiffness, lightest / 4.0, 0.5, 0.0));
+        (figure.method, figure.fluid, figure.parameters) = (spec.method, spec.fluid, spec.parameters.clone());
+        figure.variables = compiler.scene.script.variables.iter().map(|variable| variable.initial).collect();
+        figure.merge_hidden_corners();
+    }
+
+    /// The one node of the figure that has a name, as its link and its place there.
+    fn landmark(&self, name: &Name) -> Result<(usize, &Affine3A), Diagnostic> {
+        let mut found = self.landmarks.iter().filter(|(known, ..)| *known == name.text);
+        match (found.next(), found.next()) {
+            (Some((_, link, link_from_node)), None) => Ok((*link, link_from_node)),
+            (Some(_), Some(_)) => Err(ambiguous(name)),
+            (None, _) => {
+                let fault = name.origin.error(format!("the figure has no link \"{}\"", name.text));
+                Err(fault.suggesting(&name.text, self.landmarks.iter().map(|(known, ..)| known.as_str())))
+            }
+        }
+    }
+
+    pub fn link(&self, name: &Name) -> Result<usize, Diagnostic> {
+        Ok(self.landmark(name)?.0)
+    }
+
+    pub fn site(&self, spot: &Spot) -> Result<Site, Diagnostic> {
+        let (link, link_from_node) = self.landmark(&spot.node)?;
+        Ok(Site { link, point: link_from_node.as_daffine3().transform_point3(spot.point) })
+    }
+
+    /// A degree of freedom or a muscle.
+    pub fn actuator(&self, name: &Name) -> Result<usize, Diagnostic> {
+        let all = (0..self.figure.actuator_count()).map(|actuator| self.figure.actuator_name(actuator));
+        let mut found = all.clone().enumerate().filter(|(_, known)| *known == name.text);
+        match (found.next(), found.next()) {
+            (Some((actuator, _)), None) => Ok(actuator),
+            (Some(_), Some(_)) => Err(ambiguous(name)),
+            (None, _) => {
+                let fault = name.origin.error(format!("the figure has no joint \"{}\"", name.text));
+                let axes: Vec<&str> = all.clone().filter(|it| it.starts_with(&format!("{}.", name.text))).collect();
+                Err(match axes.is_empty() {
+                    true => fault.suggesting(&name.text, all),
+                    false => fault.with_help(format!("name one of its axes: {}", axes.join(", "))),
+                })
+            }
+        }
+    }
+
+    /// The values that the joints themselves are given at a moment.
+    pub fn joint_values(&self, inputs: &[f64], q: &mut [f64]) {
+        for (link, bond) in self.bonds.iter().enumerate() {
+            for (q, dof) in q[self.figure.mechanism.dofs_of(link)].iter_mut().zip(&bond.joint.dofs) {
+                *q = dof.at(inputs) * if dof.slides { bond.scale } else { 1.0 };
+            }
+        }
+    }
+
+    /// Replaces `q` with the coordinates nearest to it that give a pose.
+    pub fn measure(&self, mechanism: &Mechanism, now: &Moment<'_>, pose: &Pose, q: &mut [f64]) {
+        for (link, bond) in self.bonds.iter().enumerate() {
+            let above = if link == 0 { now.parent_world(pose, bond.node) } else { bond.link_from_parent };
+            mechanism.measure(link, &Placement::of(&(above * pose.locals[bond.node].matrix())), q);
+        }
+    }
+
+    /// Poses the nodes.
+    pub fn show(&self, mechanism: &Mechanism, q: &[f64], now: &Moment<'_>, pose: &mut Pose) {
+        for (link, bond) in self.bonds.iter().enumerate() {
+            let above = if link == 0 { now.parent_world(pose, bond.node) } else { bond.link_from_parent };
+            let local = above.inverse() * mechanism.local(link, q).matrix() * bond.link_from_node;
+            pose.locals[bond.node] = Local::from_matrix(local);
+        }
+    }
+}
+
+fn ambiguous(name: &Name) -> Diagnostic {
+    let fault = name.origin.error(format!("several parts of the figure are called \"{}\"", name.text));
+    fault.with_help("give each a name of its own")
+}
+
+fn link_settings(spec: &FigureSpec, own: Option<&Settings>, is_root: bool) -> Settings {
+    if !is_root {
+        return own.cloned().unwrap_or_default().or(&spec.defaults);
+    }
+    let modes = if spec.root == Some(FigureRoot::Fixed) { vec![(0.0, Drive::Imposed)] } else { Vec::new() };
+    spec.own.or(&Settings { modes, ..spec.defaults.surface() })
+}
+
+fn joint_kind(joint: &motion::Joint, spec: &FigureSpec, is_root: bool) -> Result<Joint, Diagnostic> {
+    let axes: Vec<Axis> =
+        joint.dofs.iter().map(|dof| if dof.slides { Axis::Slide(dof.axis) } else { Axis::Turn(dof.axis) }).collect();
+    let is_unlimited = joint.dofs.iter().all(|dof| dof.limits.iter().all(|limit| limit.is_infinite()));
+    let clash = |(k, axis): (usize, &Axis)| {
+        axes[..k].iter().any(|earlier| match earlier.turns() == axis.turns() {
+            true => earlier.direction().dot(axis.direction()).abs() > 1e-6,
+            false => earlier.turns(),
+        })
+    };
+    match (is_root, spec.root) {
+        (true, Some(_)) if !axes.is_empty() => Err(Diagnostic::error("the figure has both a kind of root and a joint")
+            .with_help("a joint on the figure itself joins it to the world; leave out one of them")),
+        (true, Some(FigureRoot::Planar)) => Ok(Joint::planar()),
+        _ if axes.iter().enumerate().any(clash) => Err(Diagnostic::error("a figure cannot simulate this joint")
+            .with_help("write slides before turns, with the axes of each kind at right angles, or use two links")),
+        (true, _) if axes.is_empty() || axes.len() == 6 && is_unlimited => Ok(Joint::Free),
+        _ => Ok(Joint::Axes(axes)),
+    }
+}
+
+/// The link's name; where it has several degrees of freedom, with the axis after a dot.
+fn freedom_name(link: &Link, place: usize) -> String {
+    let axes = link.joint.axes();
+    let label = |axis: Axis| {
+        let letter = ["x", "y", "z"][axis.direction().abs().max_position()];
+        if axis.turns() { format!("r{letter}") } else { letter.to_owned() }
+    };
+    match axes[..place].iter().any(|&earlier| label(earlier) == label(axes[place])) {
+        _ if axes.len() == 1 => link.name.clone(),
+        true => format!("{}.{}{place}", link.name, label(axes[place])),
+        false => format!("{}.{}", link.name, label(axes[place])),
+    }
+}

@@ -1,0 +1,21 @@
+//! Figures: trees of jointed nodes that obey mechanics, under imposed motion, a controller or spacetime constraints.
+//!
+//! The language and the builders write a [`spec::FigureSpec`], in terms of nodes and names. Compiling assembles
+//! the kernel's figure from it, and either simulates that or solves its motion once.
+
+mod assemble;
+mod builders;
+mod language;
+mod physique;
+mod plan;
+mod playback;
+mod report;
+mod scenery;
+mod spec;
+mod training;
+mod wiring;
+
+pub use builders::{Figure, FigureRoot, Link};
+pub(crate) use language::KEYWORDS;
+pub use report::FigureState;
+pub use training::{Search, TrainOptions, Training};

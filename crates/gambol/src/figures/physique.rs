@@ -1,0 +1,59 @@
+//! A link's shapes, and the mass and inertia that they give it.
+
+use gambol_control::articulated::{Inertia, Link};
+use gambol_control::figure::{Grip, Part};
+use gambol_physics::Placement;
+use gambol_physics::solid::Shape;
+use gambol_rigid::{MassProperties, mass_properties};
+use gambol_scene::{Diagnostic, Model};
+use glam::Affine3A;
+
+use super::spec::Settings;
+
+const WATER: f64 = 1000.0;
+
+#[derive(Default)]
+pub(super) struct Physique {
+    shapes: Vec<(Placement, Shape)>,
+}
+
+impl Physique {
+    pub fn add(
+        &mut self,
+        model: &Model,
+        link_from_model: &Affine3A,
+        path: impl Fn() -> String,
+    ) -> Result<(), Diagnostic> {
+        self.shapes.extend(crate::physics::fit_model(model, link_from_model).map_err(|cause| {
+            let fault = Diagnostic::error(format!("\"{}\" cannot be a solid part of a figure: {cause}", path()));
+            fault.with_help("put it in a decoration block, to have it only drawn")
+        })?);
+        Ok(())
+    }
+
+    /// Gives the link its mass, and returns the parts that the scenery and any fluid act on.
+    pub fn embody(self, index: usize, link: &mut Link, settings: &Settings) -> Result<Vec<Part>, Diagnostic> {
+        let friction = settings.friction.unwrap_or(1.0);
+        let (forward, sideways) = (settings.friction_forward, settings.friction_sideways);
+        let grip =
+            Grip { forward: forward.unwrap_or(friction), backward: friction, sideways: sideways.unwrap_or(friction) };
+        let (mut whole, mut parts) = (Inertia::ZERO, Vec::new());
+        for (placement, shape) in self.shapes {
+            let MassProperties { volume, center, inertia } = mass_properties(&[(placement, shape.clone())]);
+            whole += Inertia::new(volume, center, inertia);
+            parts.push(Part {
+                collides: settings.collide != Some(false),
+                ..Part::new(index, shape, placement, volume, grip)
+            });
+        }
+        if whole.mass.is_nan() || whole.mass < 1e-15 {
+            let fault = Diagnostic::error(format!("the link \"{}\" has no solid shape to carry its mass", link.name));
+            return Err(
+                fault.with_help("put a shape in it; for several axes at one place, write several hinges in one link")
+            );
+        }
+        link.mass = settings.mass.unwrap_or(whole.mass * settings.density.unwrap_or(WATER));
+        (link.center, link.inertia) = (whole.center(), whole.central() * (link.mass / whole.mass));
+        Ok(parts)
+    }
+}

@@ -1,0 +1,194 @@
+//! Spacetime constraints on a stage: the motion is solved once, while compiling, and is then a pure function of time.
+
+use gambol_control::figure::Drive;
+use gambol_control::spacetime::{Condition, Request, Requirement, Solution, Stance, solve};
+use gambol_scene::{Diagnostic, Pose};
+
+use super::assemble::Assembly;
+use super::scenery::Scenery;
+use super::spec::{SpacetimeSpec, Wish};
+use crate::stage::{Access, Compiler, Moment, Operator, Origin};
+
+/// The most numbers that the optimiser's band matrix may hold.
+const MAX_ENTRIES: usize = 20_000_000;
+
+pub(super) struct Planned {
+    pub path: String,
+    pub assembly: Assembly,
+    pub solution: Solution,
+}
+
+impl Operator for Planned {
+    fn apply(&self, now: &Moment<'_>, pose: &mut Pose) -> Result<(), Diagnostic> {
+        let mut q = self.assembly.figure.start.clone();
+        self.solution.sample(now.time, &mut q);
+        self.assembly.show(&self.assembly.figure.mechanism, &q, now, pose);
+        Ok(())
+    }
+}
+
+/// A request, with where each of its requirements and stances was written.
+struct Brief<'a> {
+    spec: &'a SpacetimeSpec,
+    assembly: &'a Assembly,
+    request: Request,
+    requirement_origins: Vec<Origin>,
+    stance_origins: Vec<Origin>,
+}
+
+pub(super) fn compile(
+    spec: &SpacetimeSpec,
+    mut assembly: Assembly,
+    scenery: &Scenery,
+    access: Access,
+    compiler: &mut Compiler<'_>,
+) -> Result<(), Diagnostic> {
+    let figure = &assembly.figure;
+    let simulated = [
+        ("a controller", !figure.controller.skills.is_empty()),
+        ("muscles", !figure.muscles.is_empty()),
+        ("strings or pins", !figure.tethers.is_empty()),
+        ("shoves", !figure.shoves.is_empty()),
+        ("a fluid", figure.fluid.is_some()),
+    ];
+    if let Some((what, _)) = simulated.into_iter().find(|&(_, present)| present) {
+        return Err(spec.origin.error(format!("a figure under spacetime constraints cannot also have {what}")));
+    }
+    let frame_size = figure.freedoms.len() + 24;
+    if (spec.steps + 1) * 3 * frame_size * frame_size > MAX_ENTRIES {
+        return Err(spec.origin.error("the request is too large to solve").with_help("lower its rate, or shorten it"));
+    }
+    let mut inputs: Vec<f64> = [0.0].into_iter().chain(figure.variables.iter().copied()).collect();
+    let mut start = figure.start.clone();
+    assembly.joint_values(&inputs, &mut start);
+    assembly.figure.start = start;
+
+    let SpacetimeSpec { seconds, steps, impact, .. } = *spec;
+    let request = Request { seconds, steps, impact, requirements: Vec::new(), stances: Vec::new() };
+    let mut brief = Brief { spec, assembly: &assembly, request, requirement_origins: vec![], stance_origins: vec![] };
+    brief.add_given_motion(&mut inputs)?;
+    spec.wishes.iter().try_for_each(|(time, wish, origin)| brief.add(*time, wish, origin))?;
+    let solution = solve(&assembly.figure, &brief.request, &scenery.placed(compiler.rest));
+    if !solution.is_feasible() {
+        return Err(brief.infeasible(&solution));
+    }
+    let (path, Solution { iterations, effort, residual, .. }) = (compiler.path(assembly.bonds[0].node), &solution);
+    let figures = format!("{iterations} iterations, with effort {effort:.6} and residual {residual:.1e}");
+    compiler.messages.push(match solution.converged {
+        true => Diagnostic::note(format!("the motion of \"{path}\" converged in {figures}")),
+        false => {
+            Diagnostic::warning(format!("the motion of \"{path}\" is feasible, but still improving after {figures}"))
+        }
+    });
+    compiler.lasts_until(spec.seconds);
+    compiler.operator(access, Planned { path, assembly, solution });
+    Ok(())
+}
+
+impl Brief<'_> {
+    fn frame(&self, time: f64) -> usize {
+        (time / self.spec.seconds * self.spec.steps as f64).round() as usize
+    }
+
+    fn time(&self, frame: usize) -> f64 {
+        self.spec.seconds * frame as f64 / self.spec.steps as f64
+    }
+
+    /// The figure starts at rest as it is written, and its kinematic joints take the values that they are given.
+    fn add_given_motion(&mut self, inputs: &mut [f64]) -> Result<(), Diagnostic> {
+        let (figure, origin) = (&self.assembly.figure, &self.spec.origin);
+        let mut q = figure.start.clone();
+        self.require(0, Requirement::Rest, origin)?;
+        for frame in 0..=self.spec.steps {
+            inputs[0] = self.time(frame);
+            self.assembly.joint_values(inputs, &mut q);
+            for dof in (0..q.len()).filter(|&dof| frame == 0 || figure.freedoms[dof].drive(inputs[0]) == Drive::Imposed)
+            {
+                self.request.requirements.push((frame, Requirement::Coordinate(dof, q[dof])));
+                self.requirement_origins.push(origin.clone());
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, time: f64, wish: &Wish, origin: &Origin) -> Result<(), Diagnostic> {
+        let (frame, figure) = (self.frame(time), &self.assembly.figure);
+        match wish {
+            Wish::Rest => self.require(frame, Requirement::Rest, origin),
+            Wish::Pose(values) if values.is_empty() => {
+                let own = if figure.floats() { figure.mechanism.dofs_of(0).end } else { 0 }..figure.start.len();
+                own.into_iter()
+                    .try_for_each(|dof| self.require(frame, Requirement::Coordinate(dof, figure.start[dof]), origin))
+            }
+            Wish::Pose(values) => values.iter().try_for_each(|(name, value)| {
+                let dof = self.assembly.actuator(name)?;
+                let value = value * figure.unit(dof);
+                if figure.freedoms[dof].limits.is_some_and(|(low, high)| value < low - 1e-9 || value > high + 1e-9) {
+                    return Err(name.origin.error(format!("this pose is outside the limits of \"{}\"", name.text)));
+                }
+                self.require(frame, Requirement::Coordinate(dof, value), &name.origin)
+            }),
+            Wish::Place(spot, position) => {
+                let site = self.assembly.site(spot)?;
+                let mut given = position.iter().enumerate().filter_map(|(axis, value)| Some((axis, (*value)?)));
+                given.try_for_each(|(axis, value)| self.require(frame, Requirement::Reach(site, axis, value), origin))
+            }
+            Wish::Stand(name, until) => {
+                let (link, frames) = (self.assembly.link(name)?, frame..=self.frame(*until));
+                if !figure.parts.iter().any(|part| part.link == link) {
+                    return Err(name.origin.error(format!("\"{}\" has no solid shape to stand on", name.text)));
+                }
+                let overlaps = |it: &Stance| {
+                    it.link == link && it.frames.start() <= frames.end() && frames.start() <= it.frames.end()
+                };
+                if self.request.stances.iter().any(overlaps) {
+                    return Err(origin.error(format!("\"{}\" already stands during part of this span", name.text)));
+                }
+                self.request.stances.push(Stance { link, frames });
+                self.stance_origins.push(origin.clone());
+                Ok(())
+            }
+        }
+    }
+
+    fn require(&mut self, frame: usize, requirement: Requirement, origin: &Origin) -> Result<(), Diagnostic> {
+        let clashes = |&(when, known): &(usize, Requirement)| match (known, requirement) {
+            _ if when != frame => false,
+            (Requirement::Coordinate(a, x), Requirement::Coordinate(b, y)) => a == b && (x - y).abs() > 1e-9,
+            (Requirement::Reach(a, i, x), Requirement::Reach(b, j, y)) => {
+                (a.link, a.point, i) == (b.link, b.point, j) && (x - y).abs() > 1e-9
+            }
+            _ => false,
+        };
+        if let Some(other) = self.request.requirements.iter().position(clashes) {
+            let fault = origin.error(format!("this contradicts what is already required at {:.3} s", self.time(frame)));
+            let place = self.requirement_origins[other].place().filter(|_| frame > 0);
+            return Err(fault
+                .with_help(place.map_or("the figure starts as it is written".to_owned(), |it| format!("see {it}"))));
+        }
+        self.request.requirements.push((frame, requirement));
+        self.requirement_origins.push(origin.clone());
+        Ok(())
+    }
+
+    fn infeasible(&self, solution: &Solution) -> Diagnostic {
+        let (figure, whole) = (&self.assembly.figure, &self.spec.origin);
+        let (condition, frame) = solution.worst.unwrap_or((Condition::Mechanics(0), 0));
+        let joint = |dof: usize| &figure.freedoms[dof].name;
+        let (origin, cause) = match condition {
+            Condition::Requirement(index) => (&self.requirement_origins[index], "this cannot be met".to_owned()),
+            Condition::Stance(index) => (&self.stance_origins[index], "this contact cannot hold".to_owned()),
+            Condition::Mechanics(dof) => (whole, format!("\"{}\" would need a force, and has no motor", joint(dof))),
+            Condition::Strength(dof) => (whole, format!("the motor of \"{}\" is too weak", joint(dof))),
+            Condition::Limit(dof) => (whole, format!("\"{}\" would pass its limit", joint(dof))),
+            Condition::Clearance(link) => {
+                (whole, format!("\"{}\" would hit the scenery", figure.mechanism.links()[link].name))
+            }
+        };
+        let (time, residual, iterations) = (self.time(frame), solution.residual, solution.iterations);
+        origin.error(format!("the request is infeasible: at {time:.3} s, {cause}")).with_help(format!(
+            "the residual is {residual:.1e} after {iterations} iterations; the search is local, so if the motion \
+             is possible, add a pose or a place that shows the way"
+        ))
+    }
+}

@@ -1,0 +1,187 @@
+//! A figure as one of a stage's simulations. The pose that the animation gives its nodes is its goal.
+
+use std::sync::Arc;
+
+use gambol_control::figure::{Figure, Site};
+use gambol_control::simulation::{self as kernel, Diverged, Push};
+use gambol_physics::Placement;
+use gambol_physics::solid::Solid;
+use gambol_scene::{Diagnostic, Pose};
+use glam::{Affine3A, DVec3, Quat, Vec3};
+
+use super::assemble::Assembly;
+use super::scenery::{Scenery, set_off};
+use super::spec::FigureSpec;
+use crate::stage::{Access, Channels, Compiler, Moment, Recipe, Role, Simulation, Tick};
+
+/// The signal that pushes the link that carries a node. Its values are a force and then seconds.
+pub(super) const SHOVE: &str = "shove";
+
+impl Recipe for FigureSpec {
+    fn compile(&self, compiler: &mut Compiler<'_>) -> Result<(), Diagnostic> {
+        let mut assembly = Assembly::new(self, compiler)?;
+        assembly.wire(self)?;
+        let root = assembly.bonds[0].node;
+        let (path, scenery) = (compiler.path(root), Scenery::around(compiler, root)?);
+        let links = assembly.bonds.iter().map(|bond| bond.node);
+        let access = Access::new(Role::Physics, format!("figure \"{path}\"")).writes(links, Channels::TRANSFORM);
+        if let Some(request) = &self.spacetime {
+            return super::plan::compile(request, assembly, &scenery, access, compiler);
+        }
+        let mut anchors = Vec::new();
+        for tether in &self.tethers {
+            let anchor = compiler.index(&tether.anchor)?;
+            if compiler.hierarchy.subtree(root).contains(&anchor) {
+                return Err(tether.spot.node.origin.error("the other end must be a node outside the figure"));
+            }
+            anchors.push((anchor, tether.string.map(|(node, _)| compiler.index(node)).transpose()?));
+        }
+        let access = (access.writes(anchors.iter().filter_map(|&(_, string)| string), Channels::TRANSFORM))
+            .reads(anchors.iter().map(|&(anchor, _)| anchor).chain(scenery.nodes()).chain([root]));
+        let (motion, rest) = ([self.velocity, self.spin], compiler.rest.locals[root].matrix());
+        compiler
+            .simulation(access, Acting { path, assembly, scenery, anchors, motion, rest, rehearses: self.rehearses });
+        Ok(())
+    }
+}
+
+pub(super) struct Acting {
+    pub path: String,
+    pub assembly: Assembly,
+    pub scenery: Scenery,
+    /// For each tether: the node that holds it, and the one that shows its string.
+    anchors: Vec<(usize, Option<usize>)>,
+    /// Velocity and spin at the start.
+    motion: [DVec3; 2],
+    /// The root's place in its parent.
+    rest: Affine3A,
+    rehearses: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Act {
+    pub simulation: kernel::Simulation,
+    pub goal: Vec<f64>,
+    pub solids: Vec<Solid>,
+    /// The position at the tick before.
+    before: Vec<f64>,
+}
+
+impl Acting {
+    fn find_goal(&self, figure: &Figure, now: &Moment<'_>, pose: &Pose, goal: &mut [f64]) -> Result<(), Diagnostic> {
+        let (targets, anchors) = goal.split_at_mut(figure.freedoms.len());
+        self.assembly.measure(&figure.mechanism, now, pose, targets);
+        for (out, &(anchor, _)) in anchors.chunks_mut(3).zip(&self.anchors) {
+            pose.worlds[anchor].translation.as_dvec3().write_to_slice(out);
+        }
+        let (root, mount) = (&figure.mechanism.links()[0], self.mount(now, pose));
+        let has_moved = mount.position.distance(root.rest.position) > 1e-4
+            || mount.rotation.dot(root.rest.rotation).abs() < 1.0 - 1e-8;
+        if has_moved && !figure.floats() {
+            let message = format!("figure \"{}\" is jointed to a parent that moves, at {:.3} s", self.path, now.time);
+            return Err(
+                Diagnostic::error(message).with_help("give it `root fixed`, and put the joint on a link inside it")
+            );
+        }
+        Ok(())
+    }
+
+    /// Where the root is while its joint is at zero.
+    fn mount(&self, now: &Moment<'_>, pose: &Pose) -> Placement {
+        Placement::of(&(now.parent_world(pose, self.assembly.bonds[0].node) * self.rest))
+    }
+
+    fn diverged(&self, Diverged(link): Diverged, time: f64) -> Diagnostic {
+        let figure = &self.assembly.figure;
+        let (path, link, rate) = (&self.path, &figure.mechanism.links()[link].name, (4.0 / figure.step).round());
+        Diagnostic::error(format!("figure \"{path}\" diverged at {time:.3} s, in its link \"{link}\"")).with_help(
+            format!("try rate={rate}, a little drag on light links, or look for a controller's division by 0"),
+        )
+    }
+}
+
+impl Simulation for Acting {
+    type State = Act;
+
+    fn start(&self, now: &Moment<'_>, pose: &Pose) -> Result<Act, Diagnostic> {
+        let mut figure = self.assembly.figure.clone();
+        figure.mechanism.set_root_rest(self.mount(now, pose));
+        let dofs = figure.freedoms.len();
+        let mut goal = vec![0.0; dofs + 3 * self.anchors.len()];
+        self.assembly.joint_values(now.inputs, &mut goal);
+        self.find_goal(&figure, now, pose, &mut goal)?;
+        figure.start.copy_from_slice(&goal[..dofs]);
+        figure.variables.copy_from_slice(&now.inputs[1..]);
+        let at = figure.at_start();
+        for dof in figure.mechanism.dofs_of(0) {
+            let (axis, turns) = (at.axes[dof], figure.mechanism.dofs()[dof].axis.turns());
+            figure.start_velocity[dof] =
+                if turns { axis.angular.dot(self.motion[1]) } else { axis.linear.dot(self.motion[0]) };
+        }
+        for muscle in &mut figure.muscles {
+            muscle.length = muscle.ends[0].place(&at).distance(muscle.ends[1].place(&at));
+        }
+        for (tether, anchor) in figure.tethers.iter_mut().zip(goal[dofs..].chunks(3)) {
+            let taut = tether.site.place(&at).distance(DVec3::from_slice(anchor));
+            tether.string = tether.string.map(|length| if length > 0.0 { length } else { taut });
+        }
+        let (before, solids) = (figure.start.clone(), self.scenery.placed(pose));
+        Ok(Act { simulation: kernel::Simulation::new(Arc::new(figure), &goal, 0), goal, solids, before })
+    }
+
+    fn step(&self, act: &mut Act, tick: &mut Tick<'_>, pose: &Pose) -> Result<(), Diagnostic> {
+        let Act { simulation, goal, solids, before } = act;
+        self.find_goal(simulation.figure(), &tick.now, pose, goal)?;
+        if self.rehearses {
+            return Ok(());
+        }
+        for signal in tick.signals.iter().filter(|signal| &*signal.name == SHOVE) {
+            let (&[node], &[x, y, z, seconds]) = (&signal.nodes[..], &signal.values[..]) else { continue };
+            let mut upwards = std::iter::successors(Some(node), |&node| tick.now.hierarchy.parent(node));
+            if let Some(link) = upwards.find_map(|node| self.assembly.bonds.iter().position(|bond| bond.node == node)) {
+                let site = Site { link, point: simulation.figure().mechanism.links()[link].center };
+                simulation.push(Push { site, force: DVec3::new(x, y, z), start: simulation.time(), seconds });
+            }
+        }
+        before.copy_from_slice(simulation.position());
+        simulation.set_variables(&tick.now.inputs[1..]);
+        let next = self.scenery.placed(pose);
+        set_off(solids, &next, tick.seconds);
+        simulation.tick(tick.seconds, goal, solids).map_err(|fault| self.diverged(fault, tick.now.time))?;
+        *solids = next;
+        self.scenery.react(simulation.reactions(), tick.commands);
+        Ok(())
+    }
+
+    fn bytes(&self, act: &Act) -> usize {
+        let mechanism = &act.simulation.figure().mechanism;
+        let chains: usize = (0..mechanism.links().len()).map(|link| mechanism.chain(link).len()).sum();
+        4096 + 1024 * mechanism.links().len() + 64 * chains + size_of_val(&act.solids[..])
+    }
+
+    fn apply(&self, act: &Act, now: &Moment<'_>, pose: &mut Pose) {
+        let (figure, after) = (act.simulation.figure(), act.simulation.position());
+        let mut q = after.to_vec();
+        if now.blend < 1.0 {
+            let mut back = q.clone();
+            figure.mechanism.velocity_between(after, &act.before, 1.0, &mut back);
+            figure.mechanism.advance(&mut q, &back, f64::from(1.0 - now.blend));
+        }
+        self.assembly.show(&figure.mechanism, &q, now, pose);
+        for (tether, &(anchor, string)) in figure.tethers.iter().zip(&self.anchors) {
+            let (Some(string), mut end, mut link) = (string, tether.site.point, Some(tether.site.link)) else {
+                continue;
+            };
+            while let Some(own) = link {
+                (end, link) = (figure.mechanism.local(own, &q).point(end), figure.mechanism.links()[own].parent);
+            }
+            now.set_world(pose, string, stretched(end.as_vec3(), pose.worlds[anchor].translation.into()));
+        }
+    }
+}
+
+/// Places a shape that is one unit long in Y, so that it spans two points.
+fn stretched(from: Vec3, to: Vec3) -> Affine3A {
+    let (length, turn) = (from.distance(to), Quat::from_rotation_arc(Vec3::Y, (to - from).normalize_or(Vec3::Y)));
+    Affine3A::from_scale_rotation_translation(Vec3::new(1.0, length.max(1e-6), 1.0), turn, from.midpoint(to))
+}

@@ -49,17 +49,20 @@ fn settings(a: &mut Arguments<'_>) -> Lowered<Flock> {
     ] {
         *setting = a.single(key)?;
     }
-    for (key, setting) in [
-        ("turn", &mut flock.turn),
-        ("spacing", &mut flock.spacing),
+    for (key, setting) in [("turn", &mut flock.turn), ("spacing", &mut flock.spacing), ("stagger", &mut flock.stagger)]
+    {
+        a.update(key, setting)?;
+    }
+    for (key, weight) in [
         ("separation", &mut flock.separation),
         ("alignment", &mut flock.alignment),
         ("cohesion", &mut flock.cohesion),
         ("centering", &mut flock.centering),
         ("wander", &mut flock.wander),
-        ("stagger", &mut flock.stagger),
     ] {
-        a.update(key, setting)?;
+        if let Some(given) = a.expr(key)? {
+            *weight = Formula::Parsed(given);
+        }
     }
     a.need(count.map(|_| flock), "a count, as in count=200")
 }

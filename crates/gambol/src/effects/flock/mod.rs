@@ -77,7 +77,8 @@ pub(crate) struct MemberKind {
 /// Boids: members that keep apart, match their neighbours' velocities and stay together.
 ///
 /// They start around the node that the flock is added to, and then move in the world's space.
-/// A weight of 1 is a natural strength for its rule, and 0 turns the rule off.
+/// A weight of 1 is a natural strength for its rule, and 0 turns the rule off. The flock's own five
+/// weights are numbers, or expressions of `t` and the variables.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Flock {
@@ -92,11 +93,11 @@ pub struct Flock {
     pub(crate) spacing: f32,
     pub(crate) radius: Option<f32>,
     pub(crate) spread: Option<f32>,
-    pub(crate) separation: f32,
-    pub(crate) alignment: f32,
-    pub(crate) cohesion: f32,
-    pub(crate) centering: f32,
-    pub(crate) wander: f32,
+    pub(crate) separation: Formula,
+    pub(crate) alignment: Formula,
+    pub(crate) cohesion: Formula,
+    pub(crate) centering: Formula,
+    pub(crate) wander: Formula,
     pub(crate) stagger: f32,
     pub(crate) leaders: Vec<Follow>,
     /// Each with its radius and weight.
@@ -121,11 +122,11 @@ impl Flock {
             spacing: 1.0,
             radius: None,
             spread: None,
-            separation: 1.0,
-            alignment: 1.0,
-            cohesion: 1.0,
-            centering: 0.0,
-            wander: 0.0,
+            separation: 1.0.into(),
+            alignment: 1.0.into(),
+            cohesion: 1.0.into(),
+            centering: 0.0.into(),
+            wander: 0.0.into(),
             stagger: 10.0,
             leaders: Vec::new(),
             threats: Vec::new(),
@@ -201,28 +202,28 @@ impl Flock {
     }
 
     /// The weight of keeping apart.
-    pub fn separation(self, separation: f32) -> Self {
-        Self { separation, ..self }
+    pub fn separation(self, weight: impl ToString) -> Self {
+        Self { separation: Formula::Text(weight.to_string()), ..self }
     }
 
     /// The weight of matching the neighbours' velocity.
-    pub fn alignment(self, alignment: f32) -> Self {
-        Self { alignment, ..self }
+    pub fn alignment(self, weight: impl ToString) -> Self {
+        Self { alignment: Formula::Text(weight.to_string()), ..self }
     }
 
     /// The weight of steering towards the neighbours' centre.
-    pub fn cohesion(self, cohesion: f32) -> Self {
-        Self { cohesion, ..self }
+    pub fn cohesion(self, weight: impl ToString) -> Self {
+        Self { cohesion: Formula::Text(weight.to_string()), ..self }
     }
 
     /// The weight of steering towards the whole flock's centre; 0 by default.
-    pub fn centering(self, centering: f32) -> Self {
-        Self { centering, ..self }
+    pub fn centering(self, weight: impl ToString) -> Self {
+        Self { centering: Formula::Text(weight.to_string()), ..self }
     }
 
     /// The weight of each member's own whims; 0 by default.
-    pub fn wander(self, wander: f32) -> Self {
-        Self { wander, ..self }
+    pub fn wander(self, weight: impl ToString) -> Self {
+        Self { wander: Formula::Text(weight.to_string()), ..self }
     }
 
     /// Each member's `t` runs ahead by up to this many seconds, 10 by default, so that they are out of step.
@@ -268,11 +269,6 @@ impl Flock {
         Ok(Rules {
             random,
             radius: within("radius", self.radius.unwrap_or(natural.radius), spacing, 20.0 * spacing)?,
-            separation: not_negative("separation", self.separation)?,
-            alignment: not_negative("alignment", self.alignment)?,
-            cohesion: not_negative("cohesion", self.cohesion)?,
-            centering: not_negative("centering", self.centering)?,
-            wander: not_negative("wander", self.wander)?,
             speed,
             min_speed: within("min-speed", min_speed, 0.0, speed.low)?,
             max_acceleration: positive("acceleration", self.acceleration.unwrap_or(natural.max_acceleration))?,
@@ -353,6 +349,9 @@ impl Recipe for FlockRecipe {
             let threat = Threat { position: Vec3::ZERO, radius: *radius, weight: *weight };
             threats.push((checked.and(target.index(compiler)).map_err(|fault| target.blame(fault))?, threat));
         }
+        let weights = [&flock.separation, &flock.alignment, &flock.cohesion, &flock.centering, &flock.wander];
+        let weights = weights.iter().map(|weight| weight.resolve(compiler, Type::Number));
+        let weights = weights.collect::<std::result::Result<Vec<_>, _>>()?;
         let solids = Solid::all(compiler, &flock.obstacles)?;
         let kind = |kind: &MemberKind| {
             Prototype::new(&kind.scene, &kind.strides, compiler).map_err(|fault| kind.origin.locate(fault))
@@ -378,6 +377,7 @@ impl Recipe for FlockRecipe {
             stagger: not_negative("stagger", flock.stagger)?,
             tick_seconds: compiler.tick_seconds as f32,
             rules,
+            weights,
             leaders,
             threats,
             solids,

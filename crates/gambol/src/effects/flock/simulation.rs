@@ -8,6 +8,7 @@ use glam::{Affine3A, Vec3, Vec4};
 
 use crate::effects::baking::Doubles;
 use crate::effects::prototype::{Prototype, Showing};
+use crate::effects::settings::not_negative;
 use crate::effects::solids::Solid;
 use crate::stage::{Member, Moment, Shown, Simulation, Tick};
 
@@ -29,6 +30,8 @@ pub(crate) struct FlockSimulation {
     pub(crate) count: u32,
     /// With bounds that are relative to where the flock starts.
     pub(super) rules: Rules,
+    /// Of separation, alignment, cohesion, centering and wandering, which replace those of the rules.
+    pub(super) weights: Vec<Expr>,
     pub(super) spread: f32,
     pub(super) leaders: Vec<Following>,
     /// Each threat's position is its node's.
@@ -64,6 +67,20 @@ pub(crate) struct FlockState {
 impl FlockSimulation {
     fn leader_positions(&self, pose: &Pose) -> Vec<Vec3> {
         self.leaders.iter().map(|leader| Vec3::from(pose.worlds[leader.node].translation)).collect()
+    }
+
+    fn weigh(&self, rules: &mut Rules, now: &Moment<'_>) -> Result<(), Diagnostic> {
+        let settings = [
+            ("separation", &mut rules.separation),
+            ("alignment", &mut rules.alignment),
+            ("cohesion", &mut rules.cohesion),
+            ("centering", &mut rules.centering),
+            ("wander", &mut rules.wander),
+        ];
+        for ((name, setting), weight) in settings.into_iter().zip(&self.weights) {
+            *setting = not_negative(name, weight.eval(now.inputs) as f32)?;
+        }
+        Ok(())
     }
 
     fn kind_of(&self, member: u32) -> Option<&Prototype> {
@@ -105,14 +122,15 @@ impl FlockSimulation {
 impl Simulation for FlockSimulation {
     type State = FlockState;
 
-    fn start(&self, _now: &Moment<'_>, pose: &Pose) -> Result<FlockState, Diagnostic> {
+    fn start(&self, now: &Moment<'_>, pose: &Pose) -> Result<FlockState, Diagnostic> {
         let origin = Vec3::from(pose.worlds[self.node].translation);
         let moved = |room: Aabb| Aabb { min: room.min + origin, max: room.max + origin };
         let bounds = self.rules.bounds.map(|bounds| match bounds {
             Bounds::Walls(room) => Bounds::Walls(moved(room)),
             Bounds::Periodic(room) => Bounds::Periodic(moved(room)),
         });
-        let rules = Rules { bounds, ..self.rules.clone() };
+        let mut rules = Rules { bounds, ..self.rules.clone() };
+        self.weigh(&mut rules, now)?;
         let flock = flock::Flock::strewn(&rules, self.count, origin, self.spread);
         let pace = |member: &flock::Member| {
             [Pace { speed: member.velocity.length(), phase: rules.random.of(member.id).of(5_u32).unit() }; 2]
@@ -145,6 +163,7 @@ impl Simulation for FlockSimulation {
             obstacles: self.solids.iter().map(|solid| solid.placed(pose)).collect(),
             scattering: state.scattering > 0.0,
         };
+        self.weigh(&mut state.rules, &tick.now)?;
         state.flock.step(&state.rules, &surroundings, seconds);
         state.centers = [state.centers[1], state.flock.center()];
         for member in state.flock.members() {

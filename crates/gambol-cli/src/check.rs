@@ -14,6 +14,9 @@ pub struct Args {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// Look for interpenetration among all meshes, not only the physical ones
+    #[arg(long)]
+    overlaps: bool,
     /// The clips are meant to loop, so each must end as it starts
     #[arg(long = "loop")]
     looping: bool,
@@ -22,7 +25,9 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let report = Check::new().looping(args.looping).run(&args.input.open()?)?;
+    let check = Check::new().looping(args.looping);
+    let check = if args.overlaps { check.overlaps(gambol::physics::Query::new()) } else { check };
+    let report = check.run(&args.input.open()?)?;
     let faults = report.faults();
     console::report(report.notes());
     if args.json {

@@ -2,7 +2,7 @@
 //!
 //! This crate is internal and has no stable API; use the `gambol` crate.
 //!
-//! Units are metres, kilograms, seconds and radians. No result depends on the number of threads.
+//! Units are metres, kilograms, seconds and radians, in double precision. No result depends on the number of threads.
 
 pub mod blob;
 pub mod cloth;

@@ -7,6 +7,8 @@ use gambol_motion::check::{Finding, Kind, Observed, stray_weights};
 use gambol_motion::humanoid::{Axes, Humanoid};
 use gambol_scene::{Diagnostic, printable};
 
+use crate::physics::Query;
+use crate::physics::interpenetration::Watch;
 use crate::{Message, Result, Scene};
 
 /// The most transforms held at once: the nodes times the frames of one clip.
@@ -25,6 +27,7 @@ const MOST_SAMPLES: f64 = 2e7;
 #[derive(Clone, Debug, Default)]
 pub struct Check {
     loops: bool,
+    overlaps: Option<Query>,
 }
 
 /// What a [`Check`] found.
@@ -39,8 +42,8 @@ pub struct Report {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Fault {
-    /// `foot-slide`, `floor-penetration`, `floating`, `pop`, `loop-seam`, `bone-stretch`, `bad-weights` or
-    /// `unmapped-bone`. More may be added.
+    /// `foot-slide`, `floor-penetration`, `floating`, `pop`, `loop-seam`, `bone-stretch`, `bad-weights`,
+    /// `unmapped-bone`, `interpenetration` or `cloth-crossing`. More may be added.
     pub kind: &'static str,
     /// The clip that it is in, unless it is in the model.
     pub clip: Option<String>,
@@ -64,6 +67,13 @@ impl Check {
     #[must_use]
     pub fn looping(mut self, looping: bool) -> Self {
         self.loops = looping;
+        self
+    }
+
+    /// Looks for interpenetration among all meshes, in this way, and not only among the physical ones.
+    #[must_use]
+    pub fn overlaps(mut self, query: Query) -> Self {
+        self.overlaps = Some(query);
         self
     }
 
@@ -106,13 +116,16 @@ impl Check {
         let axes = Axes::of_rig(&rig, body.as_ref(), clip, stage.content.axes_unknown);
         let (mut observed, mut player) =
             (Observed::new(&rig, body.as_ref(), &axes, name, rate as f32), stage.player()?);
+        let mut contacts = Watch::new(&player, self.overlaps.as_ref());
         for frame in 0..frames as usize {
             player.seek((frame as f64 / rate).min(stage.duration()))?;
             observed.push(&player.pose);
+            contacts.observe(&player)?;
         }
         let (findings, notes) = observed.findings(self.loops);
         notes.into_iter().for_each(|text| note(if name.is_empty() { text } else { format!("in \"{name}\", {text}") }));
         report.faults.extend(findings.into_iter().map(|finding| Fault::new(finding, &rig, Some(name), rate)));
+        report.faults.extend(contacts.faults(&player, name));
         report.clips += usize::from(frames > 1.0);
         Ok(())
     }

@@ -28,6 +28,7 @@ macro_rules! setters {
 mod blobs;
 pub(crate) mod body;
 mod colliders;
+pub(crate) mod interpenetration;
 pub(crate) mod joint;
 mod masses;
 pub(crate) mod order;

@@ -112,7 +112,10 @@ impl Ragdoll {
             Joint {
                 kind: if sway[1] == 0.0 { JointKind::Hinge } else { JointKind::Ball },
                 bodies: (Some(first + parent), first + index),
-                frames: [frame(parent, segment.neutral, segment.bends) * middle, frame(index, turn * segment.neutral, turn * segment.bends)],
+                frames: [
+                    frame(parent, segment.neutral, segment.bends) * middle,
+                    frame(index, turn * segment.neutral, turn * segment.bends),
+                ],
                 limits: [[0.5 * (least - most), 0.5 * (most - least)], twist, sway].map(Some),
                 drag: TONE,
             }

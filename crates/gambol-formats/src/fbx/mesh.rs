@@ -119,7 +119,7 @@ fn geometry(
 }
 
 /// Sets of texture coordinates that are kept.
-const UV_SETS: usize = 4;
+pub const UV_SETS: usize = 4;
 
 fn influences(skin: &ufbx::SkinDeformer, vertices: &[usize], budget: &Budget) -> Result<Influences> {
     let mut list = InfluenceList::default();

@@ -7,6 +7,7 @@ mod material;
 mod mesh;
 mod takes;
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::f32::consts::FRAC_PI_2;
 use std::path::Path;
@@ -24,6 +25,9 @@ use crate::{Files, text};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
+/// About how many times the parser says where it is in a file.
+const PROGRESS_REPORTS: u64 = 8192;
+
 pub(crate) fn read(bytes: &[u8], path: &Path, files: &mut Files) -> Result<Scene> {
     // Cameras and lights look along -Z, with +Y up.
     let y_up = CoordinateAxes {
@@ -31,7 +35,17 @@ pub(crate) fn read(bytes: &[u8], path: &Path, files: &mut Files) -> Result<Scene
         up: CoordinateAxis::PositiveY,
         front: CoordinateAxis::PositiveZ,
     };
+    let text = (!bytes.starts_with(b"Kaydara")).then(|| text::decode(bytes));
+    let bytes = text.as_ref().map_or(bytes, |text| text.as_bytes());
+    // ufbx's errors have no place, so its last report of progress stands in for one.
+    let reached = Cell::new(0);
+    let follow = |progress: &ufbx::Progress| {
+        reached.set(bytes.len().min(progress.bytes_read as usize));
+        ufbx::ProgressResult::Continue
+    };
     let options = LoadOpts {
+        progress_cb: ufbx::ProgressCb::Ref(&follow),
+        progress_interval_hint: (bytes.len() as u64 / PROGRESS_REPORTS).max(16),
         file_format: ufbx::FileFormat::Fbx,
         target_axes: y_up,
         target_camera_axes: y_up,
@@ -43,8 +57,11 @@ pub(crate) fn read(bytes: &[u8], path: &Path, files: &mut Files) -> Result<Scene
         use_blender_pbr_material: true,
         ..LoadOpts::default()
     };
-    let text = (!bytes.starts_with(b"Kaydara")).then(|| text::decode(bytes));
-    convert(text.as_ref().map_or(bytes, |text| text.as_bytes()), options, path, files)
+    let source = load(bytes, options).map_err(|fault| {
+        let line = 1 + bytes[..reached.get()].iter().filter(|&&byte| byte == b'\n').count();
+        fault.at(if text.is_some() { format!("near line {line}") } else { format!("near byte {}", reached.get()) })
+    })?;
+    build(&source, path, files)
 }
 
 fn allocator() -> ufbx::AllocatorOpts {
@@ -64,6 +81,10 @@ fn fault(error: &ufbx::Error) -> Diagnostic {
 }
 
 pub(crate) fn convert(bytes: &[u8], options: LoadOpts, path: &Path, files: &mut Files) -> Result<Scene> {
+    build(&*load(bytes, options)?, path, files)
+}
+
+fn load(bytes: &[u8], options: LoadOpts) -> Result<ufbx::SceneRoot> {
     let options = LoadOpts {
         temp_allocator: allocator(),
         result_allocator: allocator(),
@@ -71,12 +92,15 @@ pub(crate) fn convert(bytes: &[u8], options: LoadOpts, path: &Path, files: &mut 
         index_error_handling: ufbx::IndexErrorHandling::Clamp,
         ..options
     };
-    let source = ufbx::load_memory(bytes, options).map_err(|error| fault(&error))?;
+    ufbx::load_memory(bytes, options).map_err(|error| fault(&error))
+}
+
+fn build(source: &ufbx::Scene, path: &Path, files: &mut Files) -> Result<Scene> {
     if source.nodes.len() > limits::NODES {
         return Err(Diagnostic::error(format!("there are more than the limit of {} nodes", limits::NODES)));
     }
-    let mut warnings = left_out(&source);
-    let (mut graph, ids) = tree(&source)?;
+    let mut warnings = left_out(source);
+    let (mut graph, ids) = tree(source)?;
     let (budget, mut materials) = (Budget::default(), Materials::new(path, files));
     let (mut meshes, mut models) = (BTreeMap::new(), BTreeMap::new());
     for (node, id) in source.nodes.iter().zip(&ids).filter_map(|(node, id)| Some((node, (*id)?))) {
@@ -104,7 +128,7 @@ pub(crate) fn convert(bytes: &[u8], options: LoadOpts, path: &Path, files: &mut 
             mesh::channels(shape).flat_map(|channel| mesh::shape_weights(channel, channel.weight)).collect();
         graph[id].model = Some(model.clone());
     }
-    let clips = takes::read_all(&source, &graph, &ids, &budget)?;
+    let clips = takes::read_all(source, &graph, &ids, &budget, &mut warnings)?;
     warnings.into_iter().for_each(|warning| files.report(warning.in_file(path)));
     Ok(Scene { graph, clips, ..Scene::default() })
 }
@@ -116,6 +140,10 @@ fn left_out(source: &ufbx::Scene) -> Vec<Diagnostic> {
         ("geometry caches", source.cache_deformers.len()),
         ("constraints", source.constraints.len()),
         ("second skins on one mesh", source.meshes.iter().filter(|mesh| mesh.skin_deformers.len() > 1).count()),
+        (
+            "sets of texture coordinates past a mesh's fourth",
+            source.meshes.iter().map(|shape| shape.uv_sets.len().saturating_sub(mesh::UV_SETS)).sum(),
+        ),
     ];
     let unsupported = unsupported.into_iter().filter(|&(_, count)| count > 0);
     let unsupported = unsupported.map(|(what, count)| format!("{what} are not supported, and {count} are left out"));

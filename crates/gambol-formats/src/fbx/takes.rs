@@ -1,6 +1,6 @@
 //! FBX takes as clips: layers, pivots and Euler curves are baked to linear keys that start at 0.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use gambol_scene::{Channel, Clip, Diagnostic, Graph, Keys, NodeId, Track};
 
@@ -8,11 +8,30 @@ use super::{Result, allocator, fault, mesh, quat, vec3};
 use crate::keys;
 use crate::limits::{self, Budget};
 
-pub fn read_all(source: &ufbx::Scene, graph: &Graph, ids: &[Option<NodeId>], budget: &Budget) -> Result<Vec<Clip>> {
+const BLEND_WEIGHT: &str = "DeformPercent";
+/// How many properties a warning names.
+const LISTED: usize = 4;
+
+pub fn read_all(
+    source: &ufbx::Scene,
+    graph: &Graph,
+    ids: &[Option<NodeId>],
+    budget: &Budget,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Vec<Clip>> {
+    let mut unplayed = BTreeSet::new();
     let takes = source.anim_stacks.iter().map(|take| {
-        read(source, take, graph, ids, budget).map_err(|fault| fault.at(format!("take \"{}\"", take.element.name)))
+        read(source, take, graph, ids, budget, &mut unplayed)
+            .map_err(|fault| fault.at(format!("take \"{}\"", take.element.name)))
     });
     let clips: Vec<Option<Clip>> = takes.collect::<Result<_>>()?;
+    if !unplayed.is_empty() {
+        let listed = unplayed.iter().take(LISTED).map(String::as_str).collect::<Vec<_>>().join(", ");
+        let more =
+            if unplayed.len() > LISTED { format!(" and {} more", unplayed.len() - LISTED) } else { String::new() };
+        let cause = format!("only transforms and blend shapes are animated, so these stay as they are: {listed}{more}");
+        warnings.push(Diagnostic::warning(cause));
+    }
     // Exporters write an empty take into a still scene.
     Ok(clips.into_iter().flatten().collect())
 }
@@ -23,6 +42,7 @@ fn read(
     graph: &Graph,
     ids: &[Option<NodeId>],
     budget: &Budget,
+    unplayed: &mut BTreeSet<String>,
 ) -> Result<Option<Clip>> {
     let rate = Some(source.settings.frames_per_second).filter(|rate| (1.0..=1000.0).contains(rate));
     // A whole multiple of the rate, so that every frame falls on a key.
@@ -38,6 +58,14 @@ fn read(
     let baked = ufbx::bake_anim(source, &take.anim, options).map_err(|error| fault(&error))?;
     if baked.nodes.is_empty() && baked.elements.is_empty() {
         return Ok(None);
+    }
+    // Blender repeats a blend channel's curve on the mesh, under the channel's name.
+    let played: BTreeSet<&str> =
+        source.blend_channels.iter().map(|channel| &*channel.element.name).chain([BLEND_WEIGHT]).collect();
+    for element in &baked.elements {
+        let owner = &source.elements[element.element_id as usize].name;
+        let changing = element.props.iter().filter(|prop| !prop.constant_value && !played.contains(&*prop.name));
+        unplayed.extend(changing.map(|prop| format!("{} of \"{owner}\"", prop.name)));
     }
     let (start, end) = if take.time_end > take.time_begin {
         (take.time_begin, take.time_end)
@@ -110,7 +138,7 @@ fn weight_times(shape: &ufbx::Mesh, keyed: &BTreeMap<u32, &ufbx::BakedElement>) 
     let mut times = Vec::new();
     for channel in mesh::channels(shape) {
         let props = keyed.get(&channel.element.element_id).into_iter().flat_map(|element| &element.props);
-        for keys in props.filter(|prop| prop.name == "DeformPercent").map(|prop| &prop.keys) {
+        for keys in props.filter(|prop| prop.name == BLEND_WEIGHT).map(|prop| &prop.keys) {
             times.extend(keys.iter().map(|key| key.time));
             for (pair, stop) in keys.windows(2).flat_map(|pair| channel.keyframes.iter().map(move |stop| (pair, stop)))
             {

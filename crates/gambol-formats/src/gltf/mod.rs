@@ -4,6 +4,7 @@ mod read;
 mod write;
 
 pub(crate) use read::read;
+pub use write::shear::split_shear;
 pub use write::{Container, Encoded, encode};
 
 const GLB_MAGIC: &[u8; 4] = b"glTF";

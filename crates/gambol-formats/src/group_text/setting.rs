@@ -1,12 +1,14 @@
 //! The camera, the lights and the background.
 
-use gambol_scene::{Background, Camera, Diagnostic, Light, LightKind, Node, Trs};
+use gambol_scene::{Background, Camera, Diagnostic, Light, LightKind, Node, Panorama, Trs};
 use glam::{Quat, Vec3};
 
 use super::{Reader, Result};
 
 /// The course's parallel camera sees behind itself too; this is how far, each way.
 const PARALLEL_DEPTH: f32 = 1e3;
+/// The course's names for the faces at +X, -X, +Y, -Y, -Z and +Z.
+const CUBE_FACES: [&str; 6] = ["right", "left", "up", "down", "back", "front"];
 
 impl<'a> Reader<'a> {
     pub(super) fn camera(&mut self, kind: &str) -> Result<()> {
@@ -74,17 +76,39 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn background(&mut self) -> Result<()> {
+        let mut surroundings = None;
         self.block(|reader, key| {
             match key {
                 "color" => reader.scene.environment.background = Some(Background::Color(reader.tokens.color()?)),
                 "ambientLight" => reader.scene.environment.ambient = Some(reader.tokens.color()?),
-                "cubeMap" => {
-                    let folder = reader.tokens.next();
-                    reader.report(Diagnostic::warning("cube maps are not read, so the background is plain"), folder);
-                }
+                "cubeMap" => surroundings = reader.cube_map(),
                 _ => reader.skip_key(key, &["color", "ambientLight", "cubeMap"])?,
             }
             Ok(())
-        })
+        })?;
+        if let Some(picture) = surroundings {
+            let environment = &mut self.scene.environment;
+            environment.background = Some(Background::Panorama { picture: picture.into(), intensity: 1.0, turn: 0.0 });
+        }
+        Ok(())
+    }
+
+    /// The six pictures in the folder that the next word names; nothing, with a warning, if one cannot be read.
+    fn cube_map(&mut self) -> Option<Panorama> {
+        let word = self.tokens.next();
+        let folder = word.trim_matches('"');
+        let faces = CUBE_FACES.iter().map(|face| {
+            let named = |extension| self.files.resolve(self.path, &format!("{folder}/{face}.{extension}"));
+            let path = named("png").or_else(|fault| named("bmp").or_else(|_| named("jpg")).or(Err(fault)))?;
+            self.files.panorama(&path)
+        });
+        let faces = faces.collect::<Result<Vec<_>>>();
+        match faces.and_then(|faces| Panorama::from_cube_faces(faces.as_array().expect("there are six"))) {
+            Ok(picture) => Some(picture),
+            Err(fault) => {
+                self.report(Diagnostic::warning(format!("the cube map is left out: {}", fault.message())), word);
+                None
+            }
+        }
     }
 }

@@ -115,3 +115,72 @@ fn a_missing_texture_and_an_unknown_extension_are_warnings() {
     assert!(warnings.contains("gone.png") && warnings.contains("XYZ_sparkle"), "{warnings}");
     assert_eq!(vertices(&scene, 0.0).len(), 3);
 }
+
+#[test]
+fn primitives_that_share_a_vertex_list_each_keep_only_their_own() {
+    let positions = (0..300_u16).flat_map(|k| [f32::from(k), f32::from(k % 3), 0.0]).flat_map(f32::to_le_bytes);
+    let bytes: Vec<u8> = positions.chain((0..300_u16).rev().flat_map(u16::to_le_bytes)).collect();
+    let indices =
+        |k| json!({"bufferView": 0, "byteOffset": 3600 + 6 * k, "componentType": 5123, "type": "SCALAR", "count": 3});
+    let mut accessors: Vec<Value> = (0..100).map(indices).collect();
+    // Vertex 299 is replaced by the value of vertex 1.
+    let sparse = json!({
+        "count": 1,
+        "indices": {"bufferView": 0, "byteOffset": 3600, "componentType": 5123},
+        "values": {"bufferView": 0, "byteOffset": 12},
+    });
+    accessors.push(json!({"bufferView": 0, "componentType": 5126, "type": "VEC3", "count": 300, "sparse": sparse}));
+    let primitives: Vec<Value> = (0..100).map(|k| json!({"attributes": {"POSITION": 100}, "indices": k})).collect();
+    let uri = format!("data:;base64,{}", base64::engine::general_purpose::STANDARD.encode(&bytes));
+    let document = json!({
+        "asset": {"version": "2.0"},
+        "buffers": [{"byteLength": 4200, "uri": uri}],
+        "bufferViews": [{"buffer": 0, "byteLength": 4200}],
+        "accessors": accessors,
+        "meshes": [{"primitives": primitives}],
+        "nodes": [{"mesh": 0}],
+    });
+    let (scene, _) = parse("shared.gltf", document.to_string()).unwrap();
+    let parts = scene.graph.iter().next().unwrap().1.model.as_ref().unwrap().parts();
+    let corners =
+        |k: usize| parts[k].geometry.triangles()[0].map(|index| parts[k].geometry.positions[index as usize].x);
+    assert_eq!((vertices(&scene, 0.0).len(), corners(0), corners(99)), (300, [1.0, 298.0, 297.0], [2.0, 1.0, 0.0]));
+}
+
+const BLINKING: &str = r#"; FBX 7.5.0 project file
+FBXHeaderExtension: {
+    FBXVersion: 7500
+}
+Objects: {
+    Model: 1, "Model::lamp", "Null" {
+    }
+    AnimationStack: 2, "AnimStack::blink", "" {
+    }
+    AnimationLayer: 3, "AnimLayer::base", "" {
+    }
+    AnimationCurveNode: 4, "AnimCurveNode::Visibility", "" {
+    }
+    AnimationCurve: 5, "AnimCurve::", "" {
+        KeyTime: *2 { a: 0,46186158000 }
+        KeyValueFloat: *2 { a: 1,0 }
+        KeyAttrFlags: *1 { a: 4 }
+        KeyAttrDataFloat: *4 { a: 0,0,0,0 }
+        KeyAttrRefCount: *1 { a: 2 }
+    }
+}
+Connections: {
+    C: "OO",1,0
+    C: "OO",3,2
+    C: "OO",4,3
+    C: "OP",4,1, "Visibility"
+    C: "OP",5,4, "d|Visibility"
+}
+"#;
+
+#[test]
+fn fbx_says_which_animation_it_drops_and_where_it_is_damaged() {
+    let (_, warnings) = parse("lamp.fbx", BLINKING).unwrap();
+    assert!(warnings.contains("Visibility of \"lamp\""), "{warnings}");
+    let fault = parse("lamp.fbx", BLINKING.replace("KeyAttrFlags:", "KeyAttrFlags")).unwrap_err().to_string();
+    assert!((16..=18).any(|line| fault.contains(&format!("near line {line}"))), "{fault}");
+}

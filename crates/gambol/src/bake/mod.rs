@@ -4,6 +4,7 @@ mod deforming;
 mod morphs;
 mod record;
 mod reduce;
+mod shear;
 
 use std::path::Path;
 

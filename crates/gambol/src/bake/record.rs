@@ -8,11 +8,13 @@ use std::sync::Arc;
 use gambol_formats::limits;
 use gambol_render::{Frame, View};
 use gambol_scene::{Channel, Clip, Diagnostic, Graph, Keys, Local, Node, NodeId, Track, Trs};
+use glam::Affine3A;
 use rayon::prelude::*;
 
 use super::Bake;
 use super::deforming::{self, Snapshot};
 use super::reduce::reduce;
+use super::shear;
 use crate::{Player, Result, Scene, Stage};
 
 const DEFAULT_FPS: f64 = 30.0;
@@ -61,6 +63,8 @@ struct Recording<'a> {
     samples: Vec<(Vec<Trs>, Vec<f32>)>,
     /// By node.
     meshes: BTreeMap<usize, Vec<Snapshot>>,
+    /// By node: its whole matrix in every frame, if any of them has shear.
+    sheared: BTreeMap<usize, Vec<Affine3A>>,
     views: Vec<View>,
     /// The scene's own nodes at time 0, where they differ from the graph's.
     start: Vec<(usize, Node)>,
@@ -76,6 +80,7 @@ impl<'a> Recording<'a> {
             frames: 0,
             samples: vec![Default::default(); stage.driven().len()],
             meshes: BTreeMap::new(),
+            sheared: BTreeMap::new(),
             views: Vec::new(),
             start: Vec::new(),
             bytes: 0,
@@ -127,9 +132,10 @@ impl<'a> Recording<'a> {
         for (&index, (transforms, weights)) in self.stage.driven().iter().zip(&mut self.samples) {
             let local = player.pose.locals[index];
             let mut trs = local.trs();
-            if matches!(local, Local::Matrix(matrix) if !trs.matrix().abs_diff_eq(matrix, 1e-3 * trs.scale.abs().max_element()))
-            {
-                self.losses.entry("glTF cannot animate shear, so it is left out").or_insert(index);
+            let is_sheared = matches!(local, Local::Matrix(matrix) if !trs.matrix().abs_diff_eq(matrix, 1e-3 * trs.scale.abs().max_element()));
+            if is_sheared || self.sheared.contains_key(&index) {
+                let so_far = || transforms.iter().map(Trs::matrix).collect();
+                self.sheared.entry(index).or_insert_with(so_far).push(local.matrix());
             }
             let turn = transforms.last().map_or(1.0, |before| before.rotation.dot(trs.rotation));
             trs.rotation = if turn < 0.0 { -trs.rotation } else { trs.rotation };
@@ -171,12 +177,24 @@ impl<'a> Recording<'a> {
         messages: &mut Vec<Diagnostic>,
     ) -> Vec<Track> {
         let (stage, ids, tolerance) = (self.stage, self.stage.hierarchy.ids(), options.key_tolerance());
+        let mut stretches = Vec::new();
+        for (index, (transforms, _)) in stage.driven().iter().zip(&mut self.samples) {
+            if let Some(matrices) = self.sheared.remove(index) {
+                let (stretch, turns) = shear::split(&matrices);
+                *transforms = turns;
+                stretches.push((ids[*index], stretch));
+            }
+        }
         self.set_start(graph);
         let moved = stage.driven().par_iter().zip(&self.samples).flat_map_iter(|(&index, (transforms, weights))| {
             let weights = if self.meshes.contains_key(&index) { &[] } else { &weights[..] };
             tracks(ids[index], times, transforms, weights, tolerance)
         });
         let mut all: Vec<Track> = moved.collect();
+        let helpers = shear::add_parents(graph, stretches.iter().map(|(node, stretch)| (*node, stretch[0])));
+        for (helper, (_, stretch)) in helpers.into_iter().zip(&stretches) {
+            all.extend(tracks(helper, times, stretch, &[], tolerance));
+        }
         let spins_fast = |transforms: &[Trs]| {
             2 * transforms.windows(2).filter(|pair| pair[0].rotation.dot(pair[1].rotation) < 0.5).count()
                 > transforms.len()

@@ -58,3 +58,34 @@ fn faults_have_a_place_and_a_cause() {
         assert!(fault.to_string().contains(cause) && fault.messages()[0].position().is_some(), "{fault}");
     }
 }
+
+#[test]
+fn a_cube_map_puts_each_face_where_the_course_does() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let (text, frame) = (folder.path().join("scene.txt"), folder.path().join("frame.png"));
+    let look = |direction: &str, background: &str| -> Result<(Vec<u8>, usize)> {
+        let camera = format!("PerspectiveCamera {{ center 0 0 0 direction {direction} up 1 1 1 angle 20 }}");
+        std::fs::write(&text, format!("{camera} Background {{ {background} }}")).unwrap();
+        let scene = Scene::open(&text)?;
+        gambol::Render::new().size(16, 16).plain(true).write(&scene.compile()?, &frame)?;
+        Ok((std::fs::read(&frame).unwrap(), scene.messages().len()))
+    };
+    assert_eq!(look("0 0 1", "cubeMap sky")?.1, 1, "a missing folder is a warning");
+    std::fs::create_dir(folder.path().join("sky")).unwrap();
+    let faces = [
+        ("right", "1 0 0"),
+        ("left", "-1 0 0"),
+        ("up", "0 1 0"),
+        ("down", "0 -1 0"),
+        ("front", "0 0 1"),
+        ("back", "0 0 -1"),
+    ];
+    for lit in faces {
+        for face in faces {
+            let (picture, _) = look(face.1, if face == lit { "color 0.5 0.5 0.5" } else { "color 0 0 0" })?;
+            std::fs::write(folder.path().join(format!("sky/{}.png", face.0)), picture).unwrap();
+        }
+        assert!(look(lit.1, "cubeMap sky color 0 0 0")? != look(lit.1, "color 0 0 0")?, "{lit:?}");
+    }
+    Ok(())
+}

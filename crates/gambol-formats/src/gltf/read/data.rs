@@ -121,8 +121,8 @@ impl<'a> Data<'a> {
         self.unpacked[index].as_deref().map_or_else(|| self.range(view), Ok)
     }
 
-    /// The first `count` elements at the `bufferView` and `byteOffset` of `owner`.
-    fn elements(&self, owner: Json, layout: Layout, count: usize) -> Result<impl Iterator<Item = &[u8]>> {
+    /// Gives any of the first `count` elements at the `bufferView` and `byteOffset` of `owner`.
+    fn elements<'s>(&'s self, owner: Json, layout: Layout, count: usize) -> Result<impl Fn(usize) -> &'s [u8]> {
         let reference = owner.need("bufferView")?;
         let (bytes, view) = (self.view(reference)?, reference.follow("bufferViews")?.1);
         let (size, start) = (layout.size * layout.width, owner.whole_or("byteOffset", 0)?);
@@ -139,28 +139,40 @@ impl<'a> Data<'a> {
                 owner.fault(format!("{count} elements end at byte {end}, but their view has only {}", bytes.len()))
             );
         }
-        Ok((0..count).map(move |row| &bytes[start + row * stride..][..size]))
+        Ok(move |row: usize| &bytes[start + row * stride..][..size])
     }
 
-    fn table<T: Copy + Default>(&self, accessor: Json, convert: impl Fn(f64) -> T) -> Result<Table<T>> {
+    /// Every row, or `only` those listed, which must rise and be in range.
+    fn table<T: Copy + Default>(
+        &self,
+        accessor: Json,
+        only: Option<&[u32]>,
+        convert: impl Fn(f64) -> T,
+    ) -> Result<Table<T>> {
         let (layout, count) = (Layout::of(accessor)?, accessor.need("count")?.whole()?);
         let stored = accessor.get("bufferView").map(|_| self.elements(accessor, layout, count)).transpose()?;
-        self.budget.spend(count, layout.width * size_of::<T>()).map_err(|fault| fault.at(accessor.place()))?;
-        let mut values = vec![T::default(); count * layout.width];
+        let kept = only.map_or(count, <[u32]>::len);
+        self.budget.spend(kept, layout.width * size_of::<T>()).map_err(|fault| fault.at(accessor.place()))?;
+        let mut values = vec![T::default(); kept * layout.width];
         let mut fill = |row: usize, element: &[u8]| {
             let components = element.chunks_exact(layout.size).map(|bytes| convert(layout.decode(bytes)));
             values[row * layout.width..].iter_mut().zip(components).for_each(|(slot, value)| *slot = value);
         };
-        stored.into_iter().flatten().enumerate().for_each(|(row, element)| fill(row, element));
+        if let Some(element) = stored {
+            (0..kept).for_each(|slot| fill(slot, element(only.map_or(slot, |rows| rows[slot] as usize))));
+        }
         if let Some(sparse) = accessor.get("sparse") {
             let (indices, changed) = (sparse.need("indices")?, sparse.need("count")?.whole()?.min(count));
             let index_layout = Layout::scalar(indices)?;
-            let rows = self.elements(indices, index_layout, changed)?.map(|bytes| index_layout.decode(bytes) as usize);
-            for (row, element) in rows.zip(self.elements(sparse.need("values")?, layout, changed)?) {
+            let index = self.elements(indices, index_layout, changed)?;
+            let replacement = self.elements(sparse.need("values")?, layout, changed)?;
+            for change in 0..changed {
+                let row = index_layout.decode(index(change)) as usize;
                 if row >= count {
                     return Err(indices.fault(format!("sparse index {row} is past the last of {count} elements")));
                 }
-                fill(row, element);
+                let slot = only.map_or(Some(row), |rows| rows.binary_search(&(row as u32)).ok());
+                slot.into_iter().for_each(|slot| fill(slot, replacement(change)));
             }
         }
         Ok(Table { values, width: layout.width })
@@ -168,7 +180,16 @@ impl<'a> Data<'a> {
 
     /// The numbers of the accessor that `reference` indexes. They may be infinite or NaN.
     pub fn floats(&self, reference: Json) -> Result<Table<f32>> {
-        self.table(reference.follow("accessors")?.1, |value| value as f32)
+        self.table(reference.follow("accessors")?.1, None, |value| value as f32)
+    }
+
+    /// As [`Data::floats`], for some rows, in rising order, of an accessor that must have `count`.
+    pub fn some_floats(&self, reference: Json, rows: &[u32], count: usize) -> Result<Table<f32>> {
+        let accessor = reference.follow("accessors")?.1;
+        match accessor.need("count")?.whole()? {
+            found if found == count => self.table(accessor, Some(rows), |value| value as f32),
+            found => Err(reference.fault(format!("the accessor has {found} elements for {count} vertices"))),
+        }
     }
 
     /// As [`Data::floats`], with `width` finite numbers a row.
@@ -181,7 +202,7 @@ impl<'a> Data<'a> {
     }
 
     pub fn indices(&self, reference: Json) -> Result<Vec<u32>> {
-        self.table(reference.follow("accessors")?.1, |value| value as u32)?.of_width(1, reference)
+        self.table(reference.follow("accessors")?.1, None, |value| value as u32)?.of_width(1, reference)
     }
 }
 

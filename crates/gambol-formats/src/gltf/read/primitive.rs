@@ -13,24 +13,31 @@ struct Attributes<'a> {
     names: Json<'a>,
     draco: Option<&'a Draco<'a>>,
     data: &'a Data<'a>,
+    /// The only vertices to read, and how many there are in all.
+    used: Option<(&'a [u32], usize)>,
 }
 
 /// Nothing if the primitive has no positions, which the specification says to skip.
 pub fn read(primitive: Json, target_names: &[String], data: &Data) -> Result<Option<Geometry>> {
     let draco = Draco::unpack(primitive, data)?;
-    let attributes = Attributes { names: primitive.need("attributes")?, draco: draco.as_ref(), data };
+    let names = primitive.need("attributes")?;
+    let Some(reference) = names.get("POSITION") else { return Ok(None) };
+    let mut listed = primitive.get("indices").filter(|_| draco.is_none()).map(|it| data.indices(it)).transpose()?;
+    let count = reference.follow("accessors")?.1.need("count")?.whole()?;
+    let used = listed.as_mut().and_then(|indices| keep_used(indices, count));
+    let attributes = Attributes { names, draco: draco.as_ref(), data, used: used.as_deref().map(|rows| (rows, count)) };
     let positions = attributes.rows("POSITION", Vec3::from_array)?;
     if positions.is_empty() {
         return Ok(None);
     }
     let (topology, indices) = match (draco.as_ref().and_then(Draco::indices), primitive.get("indices")) {
         (Some(indices), _) => (Topology::Triangles, indices),
-        (None, Some(indices)) => assemble(primitive, data.indices(indices)?, data)?,
+        (None, Some(indices)) => assemble(primitive, listed.map_or_else(|| data.indices(indices), Ok)?, data)?,
         (None, None) => assemble(primitive, (0..positions.len() as u32).collect(), data)?,
     };
     let uv_sets = (0..).map(|set| format!("TEXCOORD_{set}")).take_while(|name| attributes.names.get(name).is_some());
     let morphs = primitive.list("targets")?.enumerate().map(|(index, names)| {
-        let target = Attributes { names, draco: None, data };
+        let target = Attributes { names, draco: None, data, used: attributes.used };
         Ok(Morph {
             name: target_names.get(index).cloned().unwrap_or_default(),
             positions: target.rows("POSITION", Vec3::from_array)?,
@@ -53,6 +60,23 @@ pub fn read(primitive: Json, target_names: &[String], data: &Data) -> Result<Opt
     Ok(Some(crate::normals::repaired(geometry)))
 }
 
+/// Some exporters give every primitive one large list of vertices. If the indices reach less than half
+/// of theirs, this gives those that they reach, and renumbers them to match.
+fn keep_used(indices: &mut [u32], count: usize) -> Option<Vec<u32>> {
+    let (&lowest, &highest) = (indices.iter().min()?, indices.iter().max()?);
+    let is_dense = indices.len() >= count && (highest - lowest) as usize >= count / 2;
+    if highest as usize >= count || is_dense {
+        return None;
+    }
+    let mut used = indices.to_vec();
+    used.sort_unstable();
+    used.dedup();
+    (used.len() < count / 2).then(|| {
+        indices.iter_mut().for_each(|index| *index = used.partition_point(|row| row < index) as u32);
+        used
+    })
+}
+
 /// Exporters leave NaN in attributes that they had no value for.
 fn finite<const N: usize>(row: [f32; N]) -> [f32; N] {
     row.map(|value| if value.is_finite() { value } else { 0.0 })
@@ -60,6 +84,9 @@ fn finite<const N: usize>(row: [f32; N]) -> [f32; N] {
 
 impl Attributes<'_> {
     fn table(&self, name: &str, reference: Json) -> Result<Table<f32>> {
+        if let Some((rows, count)) = self.used {
+            return self.data.some_floats(reference, rows, count);
+        }
         let packed = self.draco.map(|draco| draco.attribute(name, reference, self.data)).transpose()?;
         packed.flatten().map_or_else(|| self.data.floats(reference), Ok)
     }

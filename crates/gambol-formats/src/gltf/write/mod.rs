@@ -7,7 +7,7 @@ mod instances;
 mod material;
 mod mesh;
 mod nodes;
-mod shear;
+pub(super) mod shear;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 

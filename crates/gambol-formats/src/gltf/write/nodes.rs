@@ -75,7 +75,7 @@ impl Writer {
         let (trs, parent) = match local {
             Local::Trs(trs) => (trs, parent),
             Local::Matrix(matrix) => {
-                let (outer, rotation) = shear::split(&matrix);
+                let (outer, rotation) = shear::split_shear(&matrix, glam::Quat::IDENTITY);
                 (Trs { rotation, ..Trs::IDENTITY }, Some(self.node("", outer.into(), parent)))
             }
         };

@@ -45,3 +45,38 @@ impl Checkpoints {
         self.saved.retain(|(state, _)| state.tick <= tick);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn kept_after(ticks: u64, bytes: usize) -> Checkpoints {
+        let stage = crate::Scene::new().compile().unwrap();
+        let mut state = stage.start(&mut stage.rest.clone()).unwrap();
+        let mut checkpoints = Checkpoints::new(state.clone(), 10);
+        for tick in 1..=ticks {
+            state.tick = tick;
+            checkpoints.offer(&state, || bytes);
+        }
+        checkpoints
+    }
+
+    fn ticks(checkpoints: &Checkpoints) -> Vec<u64> {
+        checkpoints.saved.iter().map(|(state, _)| state.tick).collect()
+    }
+
+    #[test]
+    fn the_spacing_doubles_to_stay_within_the_budget() {
+        let mut checkpoints = kept_after(130, BUDGET_BYTES / 4);
+        assert_eq!(ticks(&checkpoints), [0, 40, 80, 120]);
+        assert_eq!([39, 40, 500].map(|tick| checkpoints.latest(tick).tick), [0, 40, 120]);
+        checkpoints.forget_after(79);
+        assert_eq!(ticks(&checkpoints), [0, 40]);
+    }
+
+    #[test]
+    fn the_count_is_bounded_and_a_state_over_the_budget_is_never_kept() {
+        assert_eq!(ticks(&kept_after(12_000, 1)), (0..=12_000).step_by(40).collect::<Vec<_>>());
+        assert_eq!(ticks(&kept_after(100, BUDGET_BYTES + 1)), [0]);
+    }
+}

@@ -38,7 +38,7 @@ pub use open::OpenOptions;
 pub use render::{Background, Film, Framing, Picture, Quality, Render, Rendered};
 pub use scene::{
     Camera, Color, Curve, DisplayList, Field, Hit, Light, Material, MatrixMode, Model, NodeId, Pattern, RayCaster,
-    Recorder, Scene, Shape, Space, Texture,
+    Recorder, Scene, Shape, Space, Texture, Wrap,
 };
 pub use skinning::Skinning;
 pub use snapshot::PlacedNode;

@@ -3,6 +3,7 @@
 //! A path joins names with `/`. Siblings that share a name, and nameless nodes, are numbered from 0:
 //! `car/wheel[2]/[0]`. A backslash escapes a `/`, a `\`, or a `[` that would read as such a number.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use gambol_scene::{Diagnostic, Graph, NodeId, closest};
@@ -12,6 +13,8 @@ use gambol_scene::{Diagnostic, Graph, NodeId, closest};
 pub(crate) struct Paths {
     /// By slot: the node's number among its namesake siblings, and whether its path needs it.
     ordinals: Vec<(u32, bool)>,
+    /// By slot: the places of the node and of all below it, depth first.
+    spans: Vec<Range<u32>>,
     /// Sorted by name, and depth first within a name.
     by_name: OnceLock<Vec<NodeId>>,
 }
@@ -19,6 +22,50 @@ pub(crate) struct Paths {
 struct Segment {
     name: String,
     ordinal: Option<u32>,
+}
+
+/// A path, or the end of one, to look for.
+struct Query {
+    segments: Vec<Segment>,
+    /// Whether it must start at a root.
+    anchored: bool,
+}
+
+impl Query {
+    fn new(text: &str) -> Self {
+        let rest = text.strip_prefix('/');
+        Self { segments: parse(rest.unwrap_or(text)), anchored: rest.is_some() }
+    }
+
+    fn name(&self) -> &str {
+        &self.segments[self.segments.len() - 1].name
+    }
+
+    /// The matches in the smallest subtree around `from` that has any: those whose path starts right
+    /// below its top, or else all. `below` gives the nodes of the right name in a subtree, or in the scene.
+    fn nearest(
+        &self,
+        graph: &Graph,
+        from: Option<NodeId>,
+        mut below: impl FnMut(Option<NodeId>) -> Vec<NodeId>,
+        ordinal_of: impl Fn(NodeId) -> u32,
+    ) -> Vec<NodeId> {
+        let start_of = |id| {
+            self.segments.iter().rev().try_fold(Some(id), |at: Option<NodeId>, Segment { name, ordinal }| {
+                let id = at.filter(|&id| graph[id].name == *name)?;
+                ordinal.map_or(!name.is_empty(), |ordinal| ordinal == ordinal_of(id)).then(|| graph.parent(id))
+            })
+        };
+        for scope in from.into_iter().flat_map(|from| upwards(graph, from)).map(Some).chain([None]) {
+            let matched = below(scope).into_iter().filter_map(|id| Some((id, start_of(id)?)));
+            let found: Vec<_> = matched.filter(|(_, start)| !self.anchored || start.is_none()).collect();
+            if !found.is_empty() {
+                let any_direct = found.iter().any(|&(_, start)| start == scope);
+                return found.iter().filter(|&&(_, start)| start == scope || !any_direct).map(|&(id, _)| id).collect();
+            }
+        }
+        Vec::new()
+    }
 }
 
 impl Paths {
@@ -39,7 +86,17 @@ impl Paths {
             siblings.extend(graph.children(id));
             number(&mut siblings);
         }
-        Self { ordinals, by_name: OnceLock::new() }
+        let mut spans = vec![0..0; graph.slot_count()];
+        let order: Vec<NodeId> = graph.iter().map(|(id, _)| id).collect();
+        for (place, &id) in (0..order.len() as u32).zip(&order).rev() {
+            let end = spans[id.slot()].end.max(place + 1);
+            spans[id.slot()] = place..end;
+            graph
+                .parent(id)
+                .into_iter()
+                .for_each(|parent| spans[parent.slot()].end = end.max(spans[parent.slot()].end));
+        }
+        Self { ordinals, spans, by_name: OnceLock::new() }
     }
 
     /// The node's full path, from its root.
@@ -57,34 +114,51 @@ impl Paths {
     /// As [`Paths::find`], but where several nodes match, looks below `from` first, then below its
     /// parent, and so on: each copy of a prototype finds its own parts.
     pub(crate) fn find_near(&self, graph: &Graph, from: Option<NodeId>, text: &str) -> Result<NodeId, Diagnostic> {
-        let anchored = text.strip_prefix('/');
-        let segments = parse(anchored.unwrap_or(text));
-        let last = &segments[segments.len() - 1];
-        let matched =
-            self.named(graph, &last.name).iter().filter_map(|&id| Some((id, self.base(graph, id, &segments)?)));
-        let mut found: Vec<_> = matched.filter(|(_, base)| anchored.is_none() || base.is_none()).collect();
+        let query = Query::new(text);
+        let namesakes = self.named(graph, query.name());
+        let below = |scope: Option<NodeId>| {
+            let Some(scope) = scope else { return namesakes.to_vec() };
+            let span = &self.spans[scope.slot()];
+            let first_from = |place| namesakes.partition_point(|id| self.spans[id.slot()].start < place);
+            namesakes[first_from(span.start)..first_from(span.end)].to_vec()
+        };
+        let mut found = query.nearest(graph, from, below, |id| self.ordinals[id.slot()].0);
         if found.is_empty() && !text.is_empty() {
             // A name given as it is in the file, slashes and all.
-            found.extend(self.named(graph, text).iter().map(|&id| (id, graph.parent(id))));
-        }
-        for scope in from.into_iter().flat_map(|from| upwards(graph, from)).map(Some).chain([None]) {
-            if found.len() <= 1 {
-                break;
-            }
-            let inside = |id| scope.is_none_or(|scope| upwards(graph, id).any(|above| above == scope));
-            let direct: Vec<_> = found.iter().copied().filter(|&(_, base)| base == scope).collect();
-            let near =
-                if direct.is_empty() { found.iter().copied().filter(|&(id, _)| inside(id)).collect() } else { direct };
-            if !near.is_empty() {
-                found = near;
-                break;
-            }
+            let literal = Query { segments: vec![Segment { name: text.to_owned(), ordinal: None }], anchored: false };
+            let inside = |id, scope: Option<NodeId>| scope.is_none_or(|scope| upwards(graph, id).any(|up| up == scope));
+            let below = |scope| self.named(graph, text).iter().copied().filter(|&id| inside(id, scope)).collect();
+            found = literal.nearest(graph, from, below, |_| 0);
         }
         match found[..] {
-            [(id, _)] => Ok(id),
-            [] => Err(self.unknown(graph, text, &segments)),
+            [id] => Ok(id),
+            [] => Err(self.unknown(graph, text, &query.segments)),
             _ => Err(Diagnostic::error(format!("\"{text}\" could be any of {} nodes", found.len()))
-                .with_help(format!("write {}", self.listed(graph, found.iter().map(|&(id, _)| id))))),
+                .with_help(format!("write {}", self.listed(graph, found.iter().copied())))),
+        }
+    }
+
+    /// As [`Paths::find_near`], for a graph that is still growing. It builds no index, but searches
+    /// outwards from `from`, adding the nodes that it looks at to `visited`.
+    pub(crate) fn search(
+        graph: &Graph,
+        from: Option<NodeId>,
+        text: &str,
+        visited: &mut u64,
+    ) -> Result<NodeId, Diagnostic> {
+        let query = Query::new(text);
+        let below = |scope: Option<NodeId>| {
+            let tops = scope.into_iter().chain(graph.roots().take_while(|_| scope.is_none()));
+            let nodes = tops.flat_map(|top| graph.subtree(top)).inspect(|_| *visited += 1);
+            nodes.filter(|&id| graph[id].name == query.name()).collect()
+        };
+        let ordinal = |id: NodeId| {
+            let earlier = std::iter::successors(graph.previous_sibling(id), |&id| graph.previous_sibling(id));
+            earlier.filter(|&other| graph[other].name == graph[id].name).count() as u32
+        };
+        match query.nearest(graph, from, below, ordinal)[..] {
+            [id] => Ok(id),
+            _ => Self::new(graph).find_near(graph, from, text),
         }
     }
 
@@ -111,15 +185,6 @@ impl Paths {
         let sorted = self.sorted(graph);
         let rest = &sorted[sorted.partition_point(|&id| graph[id].name.as_str() < name)..];
         &rest[..rest.partition_point(|&id| graph[id].name == name)]
-    }
-
-    /// If the node's path ends with these segments, the node that they start below.
-    fn base(&self, graph: &Graph, id: NodeId, segments: &[Segment]) -> Option<Option<NodeId>> {
-        segments.iter().rev().try_fold(Some(id), |at, Segment { name, ordinal }| {
-            let id = at?;
-            let numbered = ordinal.map_or(!name.is_empty(), |ordinal| ordinal == self.ordinals[id.slot()].0);
-            (numbered && graph[id].name == *name).then(|| graph.parent(id))
-        })
     }
 
     fn unknown(&self, graph: &Graph, text: &str, segments: &[Segment]) -> Diagnostic {
@@ -194,6 +259,9 @@ mod tests {
             let paths = Paths::new(&graph);
             for id in ids {
                 prop_assert_eq!(paths.find(&graph, &paths.path(&graph, id)), Ok(id));
+                for (from, text) in [(None, paths.path(&graph, id)), (Some(id), "a".to_owned())] {
+                    prop_assert_eq!(Paths::search(&graph, from, &text, &mut 0), paths.find_near(&graph, from, &text));
+                }
             }
         }
     }

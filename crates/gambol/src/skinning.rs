@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::Scene;
+use crate::{NodeId, Result, Scene};
 
 /// How a vertex blends the motions of its joints.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -18,12 +18,22 @@ pub enum Skinning {
 impl Scene {
     /// Sets the method of every skin, in place of what its file says.
     pub fn set_skinning(&mut self, skinning: Skinning) {
+        self.set_methods(self.content.graph.iter().map(|(id, _)| id).collect(), skinning);
+    }
+
+    /// As [`Scene::set_skinning`], for the skins at and below one node.
+    pub fn set_skinning_below(&mut self, node: NodeId, skinning: Skinning) -> Result<()> {
+        self.set_methods(self.content.graph.subtree(self.resolve(node)?).collect(), skinning);
+        Ok(())
+    }
+
+    fn set_methods(&mut self, nodes: Vec<gambol_scene::NodeId>, skinning: Skinning) {
         let method = match skinning {
             Skinning::Linear => gambol_scene::Skinning::Linear,
             Skinning::DualQuaternion => gambol_scene::Skinning::DualQuaternion,
         };
         let graph = &mut self.content.graph;
-        let skinned: Vec<_> = graph.iter().filter_map(|(id, node)| Some((id, node.skin.clone()?))).collect();
+        let skinned: Vec<_> = nodes.into_iter().filter_map(|id| Some((id, graph[id].skin.clone()?))).collect();
         let mut replaced = std::collections::HashMap::new();
         for (id, old) in &skinned {
             let new = replaced.entry(Arc::as_ptr(old));

@@ -108,7 +108,7 @@ pub(crate) struct Context<'a> {
     references: Rc<RefCell<Vec<Reference>>>,
     /// Words in statements that failed: a node may be missing only because of that.
     lost: HashSet<String>,
-    statements: u64,
+    pub(super) statements: u64,
     depth: usize,
 }
 
@@ -199,6 +199,7 @@ impl<'a> Context<'a> {
             }
             if let Err(fault) = self.run_one(block, statement, handler) {
                 self.report(statement.origin.locate(fault));
+                self.halted |= self.caches.vertices > super::MAX_VERTICES;
                 self.lose(statement);
                 block.idle = None;
             }
@@ -240,10 +241,7 @@ impl<'a> Context<'a> {
 
     /// The first half of [`Context::add_node`]: the new node, and its block.
     pub(crate) fn open(&mut self, block: &mut Block, head: Head, statement: &Statement) -> Lowered<(NodeId, Block)> {
-        if self.scene.content.graph.len() >= MAX_NODES {
-            let fault = Diagnostic::error(format!("the scene is past the limit of {MAX_NODES} nodes"));
-            return self.halt(fault.with_help("what is unnamed and still inside a define needs no nodes"));
-        }
+        self.make_room(1)?;
         block.seal();
         self.pins += u64::from(head.named);
         let id = self.scene.content.graph.add(block.parent, Node::named(head.name));
@@ -252,6 +250,15 @@ impl<'a> Context<'a> {
             self.transform(&mut inner, step, &statement.origin);
         }
         Ok((id, inner))
+    }
+
+    /// Stops the reading, if this many more nodes would pass the limit.
+    pub(super) fn make_room(&mut self, nodes: usize) -> Lowered<()> {
+        if self.scene.content.graph.len() + nodes > MAX_NODES {
+            let fault = Diagnostic::error(format!("the scene is past the limit of {MAX_NODES} nodes"));
+            return self.halt(fault.with_help("what is unnamed and still inside a define needs no nodes"));
+        }
+        Ok(())
     }
 
     /// The second half, after the block has run.
@@ -295,13 +302,8 @@ impl<'a> Context<'a> {
 
     /// Gives a node a model, a light or a lens, which is built again each frame if it varies.
     pub(crate) fn furnish(&mut self, node: NodeId, look: Look, origin: &Origin) {
-        let held = &mut self.scene.content.graph[node];
-        let varies = match &look {
-            Look::Model(model) => (held.model = Some(model.first.clone()), model.varies()).1,
-            Look::Light(light) => (held.light = Some(Box::new(light.first)), light.varies()).1,
-            Look::Camera(lens) => (held.camera = Some(Box::new(lens.first)), lens.varies()).1,
-        };
-        if varies {
+        look.put_on(&mut self.scene.content.graph[node]);
+        if look.varies() {
             self.pins += 1;
             self.scene.script.add(Some(node), origin.clone(), Varying { node, look });
         }

@@ -11,6 +11,11 @@ use crate::paths::Paths;
 
 pub(super) const KEYWORDS: &[Keyword] = &[("import", import), ("node", reopen)];
 
+/// Searching this many nodes counts as one statement towards their limit.
+const NODES_A_STATEMENT: u64 = 64;
+/// So does copying this many tracks.
+const TRACKS_A_STATEMENT: u64 = 2;
+
 /// One copy of a file's contents.
 pub(crate) struct Import {
     /// The node that the file's roots hang from.
@@ -34,6 +39,8 @@ fn import(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
         cx.caches.files.insert(path.clone(), Rc::new(read.content));
     }
     let file = cx.caches.files[&path].clone();
+    cx.statements += file.clips.iter().map(|clip| clip.tracks.len() as u64).sum::<u64>() / TRACKS_A_STATEMENT;
+    cx.make_room(file.graph.len())?;
     let (root, mut inner) = cx.open(block, head, s)?;
     let clips = graft(&mut cx.scene.content.graph, root, &file);
     cx.imports.push(Import { root, clips, axes_unknown: file.axes_unknown });
@@ -57,7 +64,9 @@ fn reopen(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     let mut a = cx.arguments(block, s);
     let path = a.text(0)?;
     let (path, graph) = (a.need(path, "the path of a node written or imported above")?, &cx.scene.content.graph);
-    let node = Paths::new(graph).find_near(graph, block.parent, &path).map_err(|fault| a.origin(0).locate(fault))?;
+    let mut visited = 0;
+    let node = Paths::search(graph, block.parent, &path, &mut visited).map_err(|fault| a.origin(0).locate(fault))?;
+    cx.statements += visited / NODES_A_STATEMENT;
     a.finish()?;
     let adjusting = s.children.iter().take_while(|child| super::keywords::places(&child.keyword)).count();
     let mut inner = block.inner(Some(node), false);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use gambol_scene::expr::Expr;
 use gambol_scene::{Alpha, Diagnostic, Material, Pattern, PatternKind, Shading, Texture, Wrap};
-use glam::{Affine2, Affine3A, Vec2, Vec3};
+use glam::{Affine2, Vec2, Vec3};
 
 use super::scope::Meaning;
 use super::{Arguments, Block, Context, Keyword, Lowered, Statement};
@@ -51,7 +51,7 @@ const PROPERTIES: &[(&str, Kind, Setter)] = &[
     ("ior", Kind::Number(0.1, 10.0), |m, v| m.ior = v[0]),
     ("double-sided", Kind::Flag, |m, v| m.double_sided = v[0] != 0.0),
     ("pattern-color", Kind::Color, |m, v| pattern(m).color = Vec3::from_slice(v)),
-    ("pattern-size", Kind::Number(1e-6, 1e9), |m, v| pattern(m).pattern_from_space = cells(v[0])),
+    ("pattern-size", Kind::Number(1e-6, 1e9), |m, v| pattern(m).pattern_from_space = crate::Pattern::cells(v[0])),
     ("pattern-in-world", Kind::Flag, |m, v| pattern(m).in_world = v[0] != 0.0),
     ("normal-scale", Kind::Number(-1e3, 1e3), |m, v| m.normal_scale = v[0]),
     ("occlusion-strength", SHARE, |m, v| m.occlusion_strength = v[0]),
@@ -65,10 +65,10 @@ const PROPERTIES: &[(&str, Kind, Setter)] = &[
 const MAPS: [&str; 5] = ["texture", "emission-map", "metallic-roughness-map", "normal-map", "occlusion-map"];
 const WRAPS: [(&str, Wrap); 3] = [("repeat", Wrap::Repeat), ("mirror", Wrap::Mirror), ("clamp", Wrap::Clamp)];
 const PATTERNS: [(&str, PatternKind); 4] = [
-    ("checker", PatternKind::Checker),
-    ("noise", PatternKind::Noise { octaves: 4 }),
-    ("marble", PatternKind::Marble { octaves: 4, frequency: 3.0, amplitude: 6.0 }),
-    ("wood", PatternKind::Wood { octaves: 3, frequency: 12.0, amplitude: 5.0 }),
+    ("checker", crate::Pattern::Checker.kind()),
+    ("noise", crate::Pattern::Noise.kind()),
+    ("marble", crate::Pattern::Marble.kind()),
+    ("wood", crate::Pattern::Wood.kind()),
 ];
 
 fn physical(material: &Material) -> (f32, f32) {
@@ -87,18 +87,13 @@ fn phong(material: &Material) -> (Vec3, f32) {
     }
 }
 
-/// Cells of this size, nudged so that a face through the origin does not lie on a border between two.
-fn cells(size: f32) -> Affine3A {
-    Affine3A::from_translation(Vec3::splat(1e-3)) * Affine3A::from_scale(Vec3::splat(1.0 / size))
-}
-
 fn pattern(material: &mut Material) -> &mut Pattern {
     let color = material.color.truncate() * 0.4;
     material.pattern.get_or_insert(Pattern {
         kind: PatternKind::Checker,
         color,
         in_world: false,
-        pattern_from_space: cells(1.0),
+        pattern_from_space: crate::Pattern::cells(1.0),
     })
 }
 

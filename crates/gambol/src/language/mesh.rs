@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use gambol_scene::expr::Expr;
-use gambol_scene::{Diagnostic, Geometry, Graph, Model, NodeId, Part, Skin, Skinning, normal_matrix, shapes};
+use gambol_scene::{Diagnostic, Graph, Model, NodeId, Part, Skin, Skinning, shapes};
 use glam::{Affine3A, Vec2, Vec3};
 
 use super::points::{Points, positions};
 use super::shapes::{Shape, meshed};
 use super::values::constant;
 use super::{Block, Context, Keyword, Lowered, Statement};
+use crate::scene::transformed;
 use crate::stage::Origin;
 
 pub(super) const KEYWORDS: &[Keyword] = &[("mesh", mesh), ("skin", skin)];
@@ -108,6 +109,9 @@ fn skin(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
         }
         let given = cx.caches.weights.remove(&node).map(|(weights, _)| weights);
         bind(&mut cx.scene.content.graph, node, &joints, method, given)?;
+        for part in cx.scene.content.graph[node].model.iter().flat_map(|model| model.parts()) {
+            cx.caches.count_vertices(&part.geometry)?;
+        }
     }
     Ok(())
 }
@@ -150,15 +154,4 @@ fn numbered(graph: &Graph, joints: &[NodeId], weights: Weights) -> Lowered<Vec<V
         None => Err(origin.error(format!("this skin has no joint \"{name}\"")).suggesting(&name, names())),
     };
     weights.into_iter().map(|point| point.into_iter().map(number).collect()).collect()
-}
-
-fn transformed(geometry: &Geometry, transform: &Affine3A) -> Geometry {
-    let (mut geometry, normals) = (geometry.clone(), normal_matrix(&transform.matrix3));
-    geometry.positions.iter_mut().for_each(|position| *position = transform.transform_point3(*position));
-    geometry.normals.iter_mut().for_each(|normal| *normal = (normals * *normal).normalize_or_zero());
-    geometry.tangents.clear();
-    if transform.matrix3.determinant() < 0.0 && !geometry.triangles().is_empty() {
-        geometry.indices.as_chunks_mut::<3>().0.iter_mut().for_each(|corners| corners.swap(1, 2));
-    }
-    geometry
 }

@@ -57,7 +57,7 @@ pub(crate) type Lowered<T> = std::result::Result<T, Diagnostic>;
 const VERSION: f64 = 1.0;
 /// Reading recurses as deep as blocks may nest, which is too deep for the stack of some threads.
 const STACK_BYTES: usize = 256 << 20;
-const MAX_VERTICES: usize = 50_000_000;
+const MAX_VERTICES: usize = 20_000_000;
 
 /// What has been built already, so that equal things are shared. A value holds whatever has its address in the key.
 #[derive(Default)]

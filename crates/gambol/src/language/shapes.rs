@@ -125,6 +125,9 @@ impl super::Caches {
             }
             Ok(Arc::new(Model::single(geometry, material)))
         };
+        if mesh.varies() {
+            self.count_vertices(&mesh.first.0)?;
+        }
         if mesh.varies() || material.varies() {
             return mesh.with(material, join);
         }

@@ -8,7 +8,7 @@ use glam::{DVec3, Vec3};
 
 use super::{Base, Blend, Drive, Ease, Handover, Key, Keyed, LookAt, Step, front_of};
 use crate::stage::{Origin, Script};
-use crate::{Curve, Direction, NodeId, Point, Result, Rotation, Scene, Vector};
+use crate::{Curve, Direction, NodeId, Point, Result, Rotation, Scene, Transform, Vector};
 
 /// A number, or an expression of `t` and the scene's variables, such as `"speed * t"`.
 #[derive(Clone, Debug)]
@@ -82,6 +82,7 @@ enum Move {
     KeyedTranslate(Keys<Vector>),
     KeyedRotate(Keys<Rotation>),
     KeyedScale(Keys<Vector>),
+    Fixed(Transform),
     Travel(Arc<gambol_scene::shapes::Curve>, Formula, bool),
 }
 
@@ -139,6 +140,11 @@ impl Motion {
         self.then(Move::KeyedScale(keys))
     }
 
+    /// Applies any fixed transform, shear included.
+    pub fn transform(self, transform: Transform) -> Self {
+        self.then(Move::Fixed(transform))
+    }
+
     /// Goes along a curve, `progress` running from 0 to 1 by length. With `turn`, the node's front
     /// points along it: -Z for a camera or a light, and +Z for anything else.
     pub fn travel(self, curve: &Curve, progress: impl Into<Formula>, turn: bool) -> Self {
@@ -169,6 +175,7 @@ impl Move {
             Self::KeyedTranslate(keys) => Step::KeyedTranslate(keys.compile(wide)?),
             Self::KeyedRotate(keys) => Step::KeyedRotate(keys.compile(|turn| turn.glam().as_dquat().normalize())?),
             Self::KeyedScale(keys) => Step::KeyedScale(keys.compile(wide)?),
+            Self::Fixed(transform) => Step::Matrix(transform.glam().as_daffine3()),
             Self::Travel(curve, progress, turn) => Step::Travel {
                 curve: curve.clone(),
                 progress: progress.compile(script)?,

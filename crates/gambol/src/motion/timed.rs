@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use gambol_scene::expr::Expr;
-use gambol_scene::{Camera, Diagnostic, Light, Model, NodeId, Pose};
+use gambol_scene::{Camera, Diagnostic, Light, Model, Node, NodeId, Pose};
 
 use crate::stage::{Access, Compiler, Moment, Operator, Recipe, Role, Shown};
 
@@ -82,6 +82,25 @@ pub(crate) enum Look {
     Model(Timed<Arc<Model>>),
     Light(Timed<Light>),
     Camera(Timed<Camera>),
+}
+
+impl Look {
+    /// Gives a node what it holds at the start.
+    pub(crate) fn put_on(&self, node: &mut Node) {
+        match self {
+            Self::Model(model) => node.model = Some(model.first.clone()),
+            Self::Light(light) => node.light = Some(Box::new(light.first)),
+            Self::Camera(lens) => node.camera = Some(Box::new(lens.first)),
+        }
+    }
+
+    pub(crate) fn varies(&self) -> bool {
+        match self {
+            Self::Model(model) => model.varies(),
+            Self::Light(light) => light.varies(),
+            Self::Camera(lens) => lens.varies(),
+        }
+    }
 }
 
 /// Stands in, each frame, for what a node holds.

@@ -73,6 +73,16 @@ impl Scene {
         self.declare(name, value, None)
     }
 
+    /// Sets the range that is offered for a variable, such as the ends of its slider.
+    pub fn set_variable_range(&mut self, name: &str, min: f64, max: f64) -> Result<()> {
+        let unknown = || Diagnostic::error(format!("there is no variable \"{name}\""));
+        let variable = self.script.variables.iter_mut().find(|it| it.name == name).ok_or_else(unknown)?;
+        within("the width of a range", max - min, 0.0, f32::MAX.into())?;
+        within(name, variable.initial, min, max)?;
+        variable.range = Some([min, max]);
+        Ok(())
+    }
+
     /// Adds a number that formulas can read, and that follows keys.
     pub fn add_keyed_variable(&mut self, name: &str, keys: &Keys<f64>) -> Result<()> {
         let keys = keys.compile(|&value| value)?;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use gambol_scene::{Alpha, PatternKind, Shading};
-use glam::{Affine2, Affine3A, Vec3};
+use glam::{Affine3A, Mat2, Vec3};
 
 use super::require;
 use crate::Result;
@@ -56,7 +56,25 @@ impl Texture {
     /// Repeats it this many times across and down.
     #[must_use]
     pub fn repeat(mut self, times: [f32; 2]) -> Self {
-        self.inner.image_from_uv = Affine2::from_scale(times.into());
+        self.inner.image_from_uv.matrix2 = Mat2::from_diagonal(times.into());
+        self
+    }
+
+    /// Starts it this far across and down, in widths and heights of the picture.
+    #[must_use]
+    pub fn shift(mut self, offset: [f32; 2]) -> Self {
+        self.inner.image_from_uv.translation = offset.into();
+        self
+    }
+
+    /// What it shows past its edges.
+    #[must_use]
+    pub fn wrap(mut self, wrap: Wrap) -> Self {
+        self.inner.wrap = [match wrap {
+            Wrap::Repeat => gambol_scene::Wrap::Repeat,
+            Wrap::Mirror => gambol_scene::Wrap::Mirror,
+            Wrap::Clamp => gambol_scene::Wrap::Clamp,
+        }; 2];
         self
     }
 
@@ -66,6 +84,19 @@ impl Texture {
         self.inner.nearest = nearest;
         self
     }
+}
+
+/// What a texture shows past its edges.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Wrap {
+    /// The picture again.
+    #[default]
+    Repeat,
+    /// The picture again, with every other copy mirrored.
+    Mirror,
+    /// Its nearest edge.
+    Clamp,
 }
 
 /// A solid texture, which needs no texture coordinates.
@@ -82,12 +113,29 @@ pub enum Pattern {
     Wood,
 }
 
+impl Pattern {
+    pub(crate) const fn kind(self) -> PatternKind {
+        match self {
+            Self::Checker => PatternKind::Checker,
+            Self::Noise => PatternKind::Noise { octaves: 4 },
+            Self::Marble => PatternKind::Marble { octaves: 4, frequency: 3.0, amplitude: 6.0 },
+            Self::Wood => PatternKind::Wood { octaves: 3, frequency: 12.0, amplitude: 5.0 },
+        }
+    }
+
+    /// Cells of this size, nudged so that a face through the origin does not lie on a border between two.
+    pub(crate) fn cells(size: f32) -> Affine3A {
+        Affine3A::from_translation(Vec3::splat(1e-3)) * Affine3A::from_scale(Vec3::splat(1.0 / size))
+    }
+}
+
 /// How a surface answers light. It starts as light grey plastic.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Material {
     inner: gambol_scene::Material,
     double_sided: Option<bool>,
+    pattern_in_world: bool,
     /// The pictures that it uses, which an output must not replace.
     pub(super) files: Vec<PathBuf>,
 }
@@ -108,10 +156,9 @@ impl Material {
         self.with(|inner| inner.color = color.0.extend(inner.color.w))
     }
 
-    /// From 0, invisible, to 1, opaque.
+    /// Blends it with what is behind: from 0, invisible, to 1, as opaque as its texture.
     pub fn opacity(self, opacity: f32) -> Self {
-        let alpha = if opacity < 1.0 { Alpha::Blend } else { Alpha::Opaque };
-        self.with(|inner| (inner.color.w, inner.alpha) = (opacity, alpha))
+        self.with(|inner| (inner.color.w, inner.alpha) = (opacity, Alpha::Blend))
     }
 
     /// Cuts the surface away where its opacity, texture included, is under a threshold.
@@ -161,16 +208,14 @@ impl Material {
 
     /// Mixes in a second colour, in features about `size` across.
     pub fn pattern(self, pattern: Pattern, color: Color, size: f32) -> Self {
-        let (octaves, frequency, amplitude) = (4, std::f32::consts::TAU, 4.0);
-        let kind = match pattern {
-            Pattern::Checker => PatternKind::Checker,
-            Pattern::Noise => PatternKind::Noise { octaves },
-            Pattern::Marble => PatternKind::Marble { octaves, frequency, amplitude },
-            Pattern::Wood => PatternKind::Wood { octaves, frequency, amplitude },
-        };
-        let pattern_from_space = Affine3A::from_scale(Vec3::splat(1.0 / size));
+        let (kind, pattern_from_space) = (pattern.kind(), Pattern::cells(size));
         let pattern = gambol_scene::Pattern { kind, color: color.0, in_world: false, pattern_from_space };
         self.with(|inner| inner.pattern = Some(pattern))
+    }
+
+    /// Fixes its pattern in the world, so that the shape moves through it.
+    pub fn pattern_in_world(self, pattern_in_world: bool) -> Self {
+        Self { pattern_in_world, ..self }
     }
 
     /// A picture that multiplies the colour. The default grey becomes white, so that it shows as it is.
@@ -178,14 +223,40 @@ impl Material {
         if self.inner.color.truncate() == gambol_scene::Material::default().color.truncate() {
             self = self.color(Color::WHITE);
         }
-        self.files.push(texture.file.clone());
-        self.with(|inner| inner.color_map = Some(texture.inner.clone()))
+        self.with_map(texture, |inner| &mut inner.color_map)
     }
 
-    /// A tangent-space normal map.
-    pub fn normal_map(mut self, texture: &Texture) -> Self {
+    /// A picture that multiplies the emission, which becomes white if there was none.
+    pub fn emission_map(mut self, texture: &Texture) -> Self {
+        if self.inner.emission == Vec3::ZERO {
+            self = self.emission(Color::WHITE);
+        }
+        self.with_map(texture, |inner| &mut inner.emission_map)
+    }
+
+    /// A picture whose green multiplies the roughness and whose blue the metalness. It sets both to 1.
+    pub fn metallic_roughness_map(self, texture: &Texture) -> Self {
+        self.metallic(1.0).roughness(1.0).with_map(texture, |inner| &mut inner.metallic_roughness_map)
+    }
+
+    /// A tangent-space normal map, with its slopes multiplied by `scale`.
+    pub fn normal_map(self, texture: &Texture, scale: f32) -> Self {
+        self.with(|inner| inner.normal_scale = scale).with_map(texture, |inner| &mut inner.normal_map)
+    }
+
+    /// A picture whose red dims the ambient light, with a `strength` from 0 to 1.
+    pub fn occlusion_map(self, texture: &Texture, strength: f32) -> Self {
+        self.with(|inner| inner.occlusion_strength = strength).with_map(texture, |inner| &mut inner.occlusion_map)
+    }
+
+    fn with_map(
+        mut self,
+        texture: &Texture,
+        slot: fn(&mut gambol_scene::Material) -> &mut Option<gambol_scene::Texture>,
+    ) -> Self {
         self.files.push(texture.file.clone());
-        self.with(|inner| inner.normal_map = Some(texture.inner.clone()))
+        *slot(&mut self.inner) = Some(texture.inner.clone());
+        self
     }
 
     pub(super) fn checked(&self, on_solid: bool) -> Result<gambol_scene::Material> {
@@ -199,7 +270,13 @@ impl Material {
             Color(color).checked()?;
         }
         let cutout = if let Alpha::Mask(threshold) = inner.alpha { threshold } else { 0.0 };
-        let shares = [("opacity", inner.color.w), ("metallic", metallic), ("roughness", roughness), ("cutout", cutout)];
+        let shares = [
+            ("opacity", inner.color.w),
+            ("metallic", metallic),
+            ("roughness", roughness),
+            ("cutout", cutout),
+            ("occlusion strength", inner.occlusion_strength),
+        ];
         for (what, share) in shares {
             require(
                 (0.0..=1.0).contains(&share),
@@ -207,10 +284,15 @@ impl Material {
             )?;
         }
         require((0.0..f32::MAX).contains(&shininess), "a material's shininess must be finite and not negative")?;
-        require((1.0..f32::MAX).contains(&inner.ior), "an index of refraction must be finite and at least 1")?;
+        require((0.1..=10.0).contains(&inner.ior), "an index of refraction must be from 0.1 to 10")?;
         require(inner.pattern.is_none_or(|it| it.pattern_from_space.is_finite()), "a pattern's size must be above 0")?;
-        require(inner.textures().all(|it| it.image_from_uv.is_finite()), "a texture's repeats must be finite")?;
-        Ok(gambol_scene::Material { double_sided: self.double_sided.unwrap_or(!on_solid), ..inner.clone() })
+        require(
+            inner.textures().all(|it| it.image_from_uv.is_finite()),
+            "a texture's repeats and shift must be finite",
+        )?;
+        require(inner.normal_scale.is_finite(), "a normal map's scale must be finite")?;
+        let pattern = inner.pattern.map(|pattern| gambol_scene::Pattern { in_world: self.pattern_in_world, ..pattern });
+        Ok(gambol_scene::Material { double_sided: self.double_sided.unwrap_or(!on_solid), pattern, ..inner.clone() })
     }
 
     fn with(mut self, edit: impl FnOnce(&mut gambol_scene::Material)) -> Self {

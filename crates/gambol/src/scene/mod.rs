@@ -1,6 +1,7 @@
 //! The editable scene.
 
 mod components;
+mod import;
 mod material;
 mod model;
 mod node_id;
@@ -10,14 +11,16 @@ mod recorder;
 mod shape;
 mod space;
 mod tree;
+mod varying;
 
 use gambol_scene::{Diagnostic, NodeId as Inner};
-pub use material::{Color, Material, Pattern, Texture};
+pub use material::{Color, Material, Pattern, Texture, Wrap};
 pub use model::Model;
 pub use node_id::NodeId;
 pub use optics::{Camera, Light};
 pub use ray_caster::{Hit, RayCaster};
 pub use recorder::{DisplayList, MatrixMode, Recorder};
+pub(crate) use shape::transformed;
 pub use shape::{Curve, Field, Shape};
 pub use space::Space;
 

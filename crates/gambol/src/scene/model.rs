@@ -1,14 +1,15 @@
-//! What nodes show: shared models, imported scenes, and skins.
+//! What nodes show: shared models, markers and skins.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use gambol_scene::{Clip, Diagnostic, Geometry, Instance, Node, Part, Skin, Skinning, Track, shapes};
+use gambol_scene::{Geometry, Instance, Node, Part, Skin, Skinning, shapes};
 use glam::Affine3A;
 
 use super::{Inner, Material, NodeId, Scene, Shape, require};
-use crate::{Message, Result, Transform};
+use crate::motion::{Look, Varying};
+use crate::{Result, Transform};
 
 const MAX_DEPTH: usize = 64;
 const MAX_PLACED_PARTS: u64 = 100_000_000;
@@ -65,7 +66,7 @@ impl Scene {
 
     /// Adds a node that shows a model, which it shares with all others that do.
     pub fn add_model(&mut self, parent: impl Into<Option<NodeId>>, name: &str, model: &Model) -> Result<NodeId> {
-        merge(&mut self.inputs, &model.files);
+        self.note_files(model);
         self.add_node(parent.into(), Node { model: Some(model.inner.clone()), ..Node::named(name) })
     }
 
@@ -94,32 +95,9 @@ impl Scene {
         Model::nesting(&graph[top].name, instances, self.inputs.clone())
     }
 
-    /// Copies another scene under a new node, sharing its meshes. Its nodes can be found by path, and
-    /// its selected clip plays along with this scene's. Other motion is left out, with a warning.
-    pub fn import(&mut self, parent: impl Into<Option<NodeId>>, name: &str, other: &Self) -> Result<NodeId> {
-        let top = self.add(parent, name)?;
-        let copies = self.content.graph.graft(Some(top.inner), &other.content.graph);
-        let copy_of = |id: Inner| other.content.graph.get(id).and(copies.get(id.slot()).copied().flatten());
-        if let Some(clip) = other.content.clips.get(other.chosen_clip.unwrap_or(0)) {
-            if self.content.clips.is_empty() {
-                self.content.clips.push(Clip { name: clip.name.clone(), rate: clip.rate, ..Clip::default() });
-            }
-            let playing = &mut self.content.clips[self.chosen_clip.unwrap_or(0)];
-            playing.duration = playing.duration.max(clip.duration);
-            let tracks =
-                clip.tracks.iter().filter_map(|track| Some(Track { node: copy_of(track.node)?, ..track.clone() }));
-            playing.tracks.extend(tracks);
-        }
-        let markers = other.script.markers.iter().filter_map(|(&id, kind)| Some((copy_of(id)?, kind.clone())));
-        self.script.markers.extend(markers);
-        self.components.graft(&other.components, &copies);
-        merge(&mut self.inputs, &other.inputs);
-        self.messages.extend_from_slice(&other.messages);
-        if other.script.has_motion() {
-            let warning = format!("\"{name}\" was imported without its joints, expressions and simulations");
-            self.messages.push(Message(Diagnostic::warning(warning).with_help("bake it, and import the bake")));
-        }
-        Ok(top)
+    /// Notes the pictures that a model uses, which an output must not replace.
+    pub(super) fn note_files(&mut self, model: &Model) {
+        merge(&mut self.inputs, &model.files);
     }
 
     /// Binds a node's mesh to joints where they stand now, with automatic weights. Each joint moves the
@@ -147,6 +125,9 @@ impl Scene {
     }
 
     fn bind(&mut self, id: Inner, joints: Vec<Inner>, weigh: impl Fn(&Geometry) -> Result<Geometry>) -> Result<()> {
+        if self.script.recipes::<Varying>().any(|it| it.node == id && matches!(it.look, Look::Model(_))) {
+            return Err(self.fault(id, "has a model that varies, which cannot be skinned").into());
+        }
         let model = self.content.graph[id].model.as_ref().filter(|model| model.instances().is_empty());
         let model = model.ok_or_else(|| self.fault(id, "has no shape of its own to skin"))?;
         let weighed =
@@ -172,7 +153,7 @@ fn depth(model: &gambol_scene::Model, known: &mut HashMap<*const gambol_scene::M
     deepest
 }
 
-fn merge(files: &mut Vec<PathBuf>, more: &[PathBuf]) {
+pub(super) fn merge(files: &mut Vec<PathBuf>, more: &[PathBuf]) {
     for file in more {
         if !files.contains(file) {
             files.push(file.clone());

@@ -1,5 +1,6 @@
 //! Lights and cameras. Both face along their node's -Z, and are checked when they are added to a scene.
 
+use gambol_scene::Camera::{Orthographic, Perspective};
 use gambol_scene::{Background, LightKind, Node};
 
 use super::{Color, NodeId, Scene, require};
@@ -51,7 +52,7 @@ impl Light {
         Self(gambol_scene::Light { shadows: Some(shadows), ..self.0 })
     }
 
-    fn checked(self) -> Result<gambol_scene::Light> {
+    pub(super) fn checked(self) -> Result<gambol_scene::Light> {
         let gambol_scene::Light { kind, color, intensity, attenuation, range, .. } = self.0;
         let is_size = |value: &f32| (0.0..f32::MAX).contains(value);
         Color::linear(color.x, color.y, color.z).checked()?;
@@ -80,27 +81,35 @@ impl Camera {
 
     /// A parallel projection that shows this much height.
     pub fn orthographic(height: f32) -> Self {
-        Self(gambol_scene::Camera::Orthographic { half_height: height / 2.0, aspect: None, near: 0.0, far: 1e4 })
+        Self(Orthographic { half_height: height / 2.0, aspect: None, near: 0.0, far: 1e4 })
     }
 
     /// The nearest and furthest distances that it shows. In perspective, `far` may be infinite.
     pub fn depth_range(mut self, near: f32, far: f32) -> Self {
-        use gambol_scene::Camera::{Orthographic, Perspective};
         let (Perspective { near: from, far: to, .. } | Orthographic { near: from, far: to, .. }) = &mut self.0;
         (*from, *to) = (near, far);
         self
     }
 
-    fn checked(self) -> Result<gambol_scene::Camera> {
+    /// The width over the height that it was framed for. A narrower picture widens the view to keep all of it.
+    pub fn aspect(mut self, ratio: f32) -> Self {
+        let (Perspective { aspect, .. } | Orthographic { aspect, .. }) = &mut self.0;
+        *aspect = Some(ratio);
+        self
+    }
+
+    pub(super) fn checked(self) -> Result<gambol_scene::Camera> {
+        let (Perspective { aspect, .. } | Orthographic { aspect, .. }) = self.0;
+        require(aspect.is_none_or(|it| it > 0.0 && it.is_finite()), "a camera's aspect must be finite and above 0")?;
         match self.0 {
-            gambol_scene::Camera::Perspective { yfov, near, far, .. } => {
+            Perspective { yfov, near, far, .. } => {
                 require(
                     yfov > 0.0 && yfov < 180.0_f32.to_radians(),
                     "a field of view must be between 0 and 180 degrees",
                 )?;
                 require(0.0 < near && near < far, "a perspective camera needs 0 < near < far")?;
             }
-            gambol_scene::Camera::Orthographic { half_height, near, far, .. } => {
+            Orthographic { half_height, near, far, .. } => {
                 require(half_height > 0.0 && half_height.is_finite(), "a camera's height must be finite and above 0")?;
                 require(near < far && (far - near).is_finite(), "an orthographic camera needs a finite near < far")?;
             }

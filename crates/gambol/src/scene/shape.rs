@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use gambol_scene::shapes::{self, Combine};
-use gambol_scene::{Diagnostic, Geometry};
-use glam::{Vec2, Vec3};
+use gambol_scene::{Diagnostic, Geometry, normal_matrix};
+use glam::{Affine3A, Vec2, Vec3};
 
 use super::Color;
 use crate::{Point, Result, Transform, Vector};
@@ -104,6 +104,11 @@ impl Shape {
         Self::new(shapes::implicit(&field.0, resolution))
     }
 
+    /// A copy of the shape under a transform, such as a cylinder along another axis.
+    pub fn transformed(self, transform: Transform) -> Result<Self> {
+        self.edited(|geometry| *geometry = transformed(geometry, &transform.glam()))
+    }
+
     /// The shape with a colour for each vertex, which multiplies the material's.
     pub fn with_colors(self, colors: &[Color]) -> Result<Self> {
         let colors = colors.iter().map(|color| Ok(color.checked()?.extend(1.0))).collect::<Result<_>>()?;
@@ -161,6 +166,11 @@ impl Curve {
     /// Its arc length.
     pub fn length(&self) -> f32 {
         self.0.length() as f32
+    }
+
+    /// Points along it in about `steps` steps, corners included: an outline for a polygon, a lathe or lines.
+    pub fn points(&self, steps: u32) -> Result<Vec<Point>> {
+        Ok(self.0.points(steps)?.into_iter().map(Point::from_glam).collect())
     }
 
     /// The placement a fraction of the way along, with -Z ahead and no needless roll.
@@ -240,6 +250,18 @@ impl Field {
     fn combine(how: Combine, fields: impl IntoIterator<Item = Self>, blend: f32) -> Result<Self> {
         Ok(Self(shapes::Field::combine(how, fields.into_iter().map(|field| field.0).collect(), blend)?))
     }
+}
+
+/// A mesh with its vertices moved, and its faces still facing out.
+pub(crate) fn transformed(geometry: &Geometry, transform: &Affine3A) -> Geometry {
+    let (mut geometry, normals) = (geometry.clone(), normal_matrix(&transform.matrix3));
+    geometry.positions.iter_mut().for_each(|position| *position = transform.transform_point3(*position));
+    geometry.normals.iter_mut().for_each(|normal| *normal = (normals * *normal).normalize_or_zero());
+    geometry.tangents.clear();
+    if transform.matrix3.determinant() < 0.0 && !geometry.triangles().is_empty() {
+        geometry.indices.as_chunks_mut::<3>().0.iter_mut().for_each(|corners| corners.swap(1, 2));
+    }
+    geometry
 }
 
 fn positions(points: &[impl Into<Point> + Copy]) -> Vec<Vec3> {

@@ -29,7 +29,8 @@ impl Channels {
     pub(super) fn shared_with(self, other: Self) -> String {
         let named = ["translation", "rotation", "scale", "morph weights"].into_iter().enumerate();
         let shared = named.filter(|(bit, _)| (self.0 & other.0) >> bit & 1 == 1);
-        shared.map(|(_, name)| name).collect::<Vec<_>>().join(" and ")
+        let names: Vec<_> = shared.map(|(_, name)| name).collect();
+        names.join(" and ").replacen(" and ", ", ", names.len().saturating_sub(2))
     }
 }
 

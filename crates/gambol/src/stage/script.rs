@@ -127,9 +127,10 @@ impl Script {
         self.entries.iter_mut().filter_map(|entry| (&mut *entry.recipe as &mut dyn Any).downcast_mut())
     }
 
-    /// Whether it has any recipe or joint.
+    /// Whether it has any recipe, or a joint whose value can change.
     pub(crate) fn has_motion(&self) -> bool {
-        !self.entries.is_empty() || !self.joints.is_empty()
+        let mut dofs = self.joints.values().flat_map(|joint| &joint.dofs);
+        !self.entries.is_empty() || dofs.any(|dof| dof.value.as_constant().is_none())
     }
 
     /// The input slot of a variable.

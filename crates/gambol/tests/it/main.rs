@@ -8,5 +8,6 @@ mod effects;
 mod group_text;
 mod ik;
 mod language;
+mod parity;
 mod samples;
 mod walker;

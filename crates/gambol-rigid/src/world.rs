@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use gambol_physics::solid::Solid;
+use gambol_physics::solid::{Shape, Solid};
 use gambol_physics::{Placement, Twist};
 use glam::{DMat3, DVec3};
 use rapier3d::prelude::{self as rapier, PhysicsWorld};
@@ -86,6 +86,7 @@ struct Slot {
 pub struct World {
     inner: PhysicsWorld,
     seconds: f64,
+    substeps: usize,
     bodies: Arc<Vec<Body>>,
     slots: Vec<Slot>,
     joints: Arc<Vec<(Joint, rapier::ImpulseJointHandle)>>,
@@ -121,13 +122,14 @@ impl World {
     pub fn new(gravity: DVec3, seconds: f64, substeps: usize, size: f64) -> Self {
         let mut inner = PhysicsWorld { gravity: vector(gravity), ..PhysicsWorld::default() };
         let parameters = &mut inner.integration_parameters;
-        (parameters.dt, parameters.min_ccd_dt) = (seconds as f32, seconds as f32 / 1e4);
-        (parameters.num_solver_iterations, parameters.length_unit) = (substeps, size as f32);
+        parameters.dt = (seconds / substeps as f64) as f32;
+        (parameters.min_ccd_dt, parameters.length_unit) = (parameters.dt / 1e4, size as f32);
         parameters.normalized_max_linear_velocity = f32::MAX.sqrt();
         let ground = inner.insert_body(rapier::RigidBodyBuilder::fixed());
         Self {
             inner,
             seconds,
+            substeps,
             bodies: Arc::default(),
             slots: Vec::new(),
             joints: Arc::default(),
@@ -319,25 +321,31 @@ impl World {
     /// Advances one step. The error is a body that has diverged.
     pub fn step(&mut self) -> Result<(), usize> {
         let listener = Listener::default();
-        self.inner.step_with_events(&(), &listener);
+        let mut diverged = None;
+        for _ in 0..self.substeps {
+            self.inner.step_with_events(&(), &listener);
+            let lost = self.inner.physics_pipeline.quarantine().bodies().first();
+            diverged = diverged.or(lost.map(|&handle| self.inner.bodies[handle].user_data as usize));
+        }
         self.hits = listener.0.into_inner().unwrap_or_default();
         self.hits.sort_by_key(|hit| hit.bodies);
         self.hits.dedup_by_key(|hit| hit.bodies);
-        let lost = self.inner.physics_pipeline.quarantine().bodies().first();
-        let mut diverged = lost.map(|&handle| self.inner.bodies[handle].user_data as usize);
         for body in 0..self.len() {
             let held = self.held(body);
             let (placement, speed) = (from_pose(held.position()), held.linvel().length());
             if !(placement.is_finite() && speed < RUNAWAY_SPEED) {
                 diverged = diverged.or(Some(body));
             }
-            self.slots[body].placement = placement;
+            let before = std::mem::replace(&mut self.slots[body].placement, placement);
+            if diverged.is_none() {
+                self.undo_tunnelling(body, &before);
+            }
             self.sweep_if_fast(body);
         }
         diverged.map_or(Ok(()), Err)
     }
 
-    /// Puts a kinematic body exactly at a place, which stepping reaches only to rounding error.
+    /// Puts a body exactly at a place, such as the target that stepping reaches only to rounding error.
     pub fn place(&mut self, body: usize, placement: Placement) {
         self.inner.bodies[self.slots[body].handle].set_position(pose(&placement), false);
         self.slots[body].placement = placement;
@@ -350,6 +358,31 @@ impl World {
 
     fn held(&self, body: usize) -> &rapier::RigidBody {
         &self.inner.bodies[self.slots[body].handle]
+    }
+
+    /// Rapier's sweep stops a pellet at a wall, but its soft contact leaves a little of a great speed, which is
+    /// enough to carry a small body through. So one whose centre has crossed a standing surface is put back.
+    fn undo_tunnelling(&mut self, body: usize, before: &Placement) {
+        let (now, girth) = (self.placement(body), f64::from(self.slots[body].girth));
+        if now.position.distance_squared(before.position) < 0.25 * girth * girth || !self.held(body).is_dynamic() {
+            return;
+        }
+        let [(_, shape)] = &self.bodies[body].colliders[..] else { return };
+        let local = from_vector(self.held(body).local_center_of_mass());
+        let (from, path) = (before.point(local), now.point(local) - before.point(local));
+        let ray = rapier::Ray::new(vector(from), vector(path));
+        let hit = self.inner.cast_ray_and_get_normal(&ray, 1.0, true, rapier::QueryFilter::exclude_dynamic());
+        let Some((wall, hit)) = hit.filter(|hit| hit.1.time_of_impact > 0.0 && !matches!(shape, Shape::Mesh(_))) else {
+            return;
+        };
+        let normal = from_vector(hit.normal) * -from_vector(hit.normal).dot(path).signum();
+        let wall = self.held(self.inner.colliders[wall].user_data as usize);
+        let point = from + path * f64::from(hit.time_of_impact);
+        if from_vector(wall.velocity_at_point(vector(point))).dot(normal).abs() * self.seconds < 0.25 * girth {
+            let twist = self.twist(body);
+            self.place(body, Placement { position: now.position + point + normal * girth - (from + path), ..now });
+            self.set_twist(body, Twist { linear: twist.linear - normal * twist.linear.dot(normal).min(0.0), ..twist });
+        }
     }
 
     /// Rapier sweeps fast bodies against fixed ones unasked, and against moving ones on request.

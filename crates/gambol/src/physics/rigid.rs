@@ -18,6 +18,7 @@ use super::{Matter, Settings, not_negative};
 use crate::effects::events::Actions;
 use crate::stage::{Compiler, Moment, Signal, Tick};
 
+/// Jointed bodies gain energy in whole ticks, and need this many parts.
 const SUBSTEPS: usize = 4;
 
 /// A contact event: the nodes on each side, the least speed, and what to do.
@@ -155,7 +156,8 @@ impl Rigid {
         let mut sizes: Vec<f64> = units.list.iter().filter(|unit| unit.is_posed()).map(size).collect();
         sizes.sort_by(f64::total_cmp);
         let usual = sizes.get(sizes.len() / 2).map_or(1.0, |size| size.clamp(0.05, 100.0));
-        let mut world = World::new(settings.gravity, seconds, settings.substeps.unwrap_or(SUBSTEPS), usual);
+        let needed = if units.list.iter().any(|unit| unit.body.is_linked) { SUBSTEPS } else { 1 };
+        let mut world = World::new(settings.gravity, seconds, settings.substeps.unwrap_or(needed), usual);
         for unit in &units.list {
             world.add(unit.body.clone(), unit.mode, Placement::of(&pose.worlds[unit.node]));
         }

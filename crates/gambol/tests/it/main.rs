@@ -9,5 +9,6 @@ mod group_text;
 mod ik;
 mod language;
 mod parity;
+mod physics;
 mod samples;
 mod walker;

@@ -47,7 +47,7 @@ def peer(rate: int) -> Result:
 
 
 def coarsest_stable(results: list[Result]) -> Result:
-    """The longest step at which, as at every shorter one, the creature ends within 20% of where the shortest leaves it."""
+    """The longest step at which, as at all shorter ones, it travels within 20% of what it does at the shortest."""
     chosen = results[-1]
     assert chosen.travel is not None
     reference = chosen.travel

@@ -5,6 +5,7 @@ mod check;
 mod clips;
 mod editing;
 mod effects;
+mod figures;
 mod group_text;
 mod ik;
 mod language;

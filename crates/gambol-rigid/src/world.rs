@@ -125,6 +125,8 @@ impl World {
         parameters.dt = (seconds / substeps as f64) as f32;
         (parameters.min_ccd_dt, parameters.length_unit) = (parameters.dt / 1e4, size as f32);
         parameters.normalized_max_linear_velocity = f32::MAX.sqrt();
+        // Reused contacts go stale where bodies swing round together, and let them sink in.
+        parameters.contact_recycling = substeps == 1;
         let ground = inner.insert_body(rapier::RigidBodyBuilder::fixed());
         Self {
             inner,

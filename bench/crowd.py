@@ -25,17 +25,25 @@ def frame(folder: Path, example: str, *flags: object) -> tuple[float, float]:
 
 def hidden_houses(folder: Path) -> None:
     (few, _), (many, _) = (frame(folder, "city", "--frames", "0..10", "--set", f"blocks={n}") for n in (9, 29))
-    row("`city` from the street, with ten times the houses", f"{many:.1f} ms", f"{few:.1f} ms", f"{many / few:.2f}× the time")
+    row(
+        "`city` from the street, with ten times the houses",
+        f"{many:.1f} ms",
+        f"{few:.1f} ms",
+        f"{many / few:.2f}× the time",
+    )
 
 
 def growth(folder: Path) -> None:
     """Whole processes at one size and at ten times it."""
-    chain = "skin { capsule height=9 radius=0.3; repeat i count=n { joint y=\"8 * i / n - 4\" { hinge z \"9 * sin(t + i)\"; }; }; }"
+    chain = 'skin { capsule height=9 radius=0.3; repeat i count=n { joint y="8 * i / n - 4" { hinge z "9 * sin(t + i)"; }; }; }'
     jobs = {
         "frames": (150, 'timeline seconds="n / 30"\nbox { rotate y="50 * t"; }'),
         "joints": (100, f"timeline seconds=2\n{chain}"),
         "triangles": (200_000, 'timeline seconds=2\nsphere segments="round(sqrt(n))" { rotate y="50 * t"; }'),
-        "nodes": (10_000, 'timeline seconds=2\nrepeat i count=n { box 0.1 x="9 * random(i)" z="9 * random(i, 1)" y="sin(t + i)"; }'),
+        "nodes": (
+            10_000,
+            'timeline seconds=2\nrepeat i count=n { box 0.1 x="9 * random(i)" z="9 * random(i, 1)" y="sin(t + i)"; }',
+        ),
     }
     for what, (size, text) in jobs.items():
         scene = folder / "growth.kdl"
@@ -54,7 +62,12 @@ def main() -> None:
         growth(Path(scratch))
         for example, frames in [("robot-and-bunnies", "0..120"), ("stampede", "0..30"), ("city", "0..60")]:
             ms, megabytes = frame(Path(scratch), example, "--frames", frames)
-            row(f"`{example}`: animate and draw, frames {frames}", f"{1000 / ms:.1f} a second, {megabytes:.0f} MB", "", "")
+            row(
+                f"`{example}`: animate and draw, frames {frames}",
+                f"{1000 / ms:.1f} a second, {megabytes:.0f} MB",
+                "",
+                "",
+            )
 
 
 if __name__ == "__main__":

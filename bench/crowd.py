@@ -35,7 +35,8 @@ def hidden_houses(folder: Path) -> None:
 
 def growth(folder: Path) -> None:
     """Whole processes at one size and at ten times it."""
-    chain = 'skin { capsule height=9 radius=0.3; repeat i count=n { joint y="8 * i / n - 4" { hinge z "9 * sin(t + i)"; }; }; }'
+    joint = 'joint y="8 * i / n - 4" { hinge z "9 * sin(t + i)"; }'
+    chain = "skin { capsule height=9 radius=0.3; repeat i count=n { " + joint + "; }; }"
     jobs = {
         "frames": (150, 'timeline seconds="n / 30"\nbox { rotate y="50 * t"; }'),
         "joints": (100, f"timeline seconds=2\n{chain}"),

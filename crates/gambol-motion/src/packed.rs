@@ -161,7 +161,7 @@ mod tests {
     /// Every joint turns at its own rate, and some slide and swell. Signs flip from sample to sample.
     fn pose(time: f32, flip: bool) -> Vec<Trs> {
         let joint = |k: usize| Trs {
-            translation: Vec3::new(k as f32, if k % 5 == 0 { 3.0 * time } else { 0.0 }, 0.0),
+            translation: Vec3::new(k as f32, if k.is_multiple_of(5) { 3.0 * time } else { 0.0 }, 0.0),
             rotation: Quat::from_axis_angle(Vec3::new(1.0, k as f32, 2.0).normalize(), time * k as f32 / 4.0)
                 * if flip { -1.0 } else { 1.0 },
             scale: Vec3::splat(if k == 20 { 1.0 + time } else { 1.0 }),

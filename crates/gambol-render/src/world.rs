@@ -28,6 +28,9 @@ struct Item {
     bounds: Aabb,
 }
 
+/// Boxed, because each moves between here and an item, which should stay small.
+type Pool = Mutex<Vec<Box<Posed>>>;
+
 /// The buffers of a [`World`], kept from frame to frame.
 #[derive(Default)]
 pub struct Storage {
@@ -35,8 +38,7 @@ pub struct Storage {
     items: Vec<Item>,
     boxes: Vec<Aabb>,
     tree: Tree,
-    #[expect(clippy::vec_box, reason = "a box moves between this pool and an item")]
-    spare: Mutex<Vec<Box<Posed>>>,
+    spare: Pool,
 }
 
 pub struct World<'a> {
@@ -148,13 +150,7 @@ impl Storage {
     }
 }
 
-fn pose<S: Simd>(
-    simd: S,
-    mesh: &Mesh,
-    pixels: f32,
-    deformation: &Deformation,
-    spare: &Mutex<Vec<Box<Posed>>>,
-) -> Box<Posed> {
+fn pose<S: Simd>(simd: S, mesh: &Mesh, pixels: f32, deformation: &Deformation, spare: &Pool) -> Box<Posed> {
     let mut posed = spare.lock().expect("no thread panicked").pop().unwrap_or_default();
     posing::pose(simd, mesh, pixels, deformation, &mut posed);
     posed

@@ -73,7 +73,7 @@ impl<S: Simd> Response<S> {
         let half_normal = (0.25 * (lit + self.facing) * (lit + self.facing) / half_eye).min(1.0);
         if let Some(shininess) = self.shininess {
             // Faded in over the first few degrees, so that the terminator has no step.
-            let highlight = exp2(log2(half_normal) * (0.5 * shininess)) * saturate(lit * 8.0);
+            let highlight = power(half_normal, 0.5 * shininess) * saturate(lit * 8.0);
             return self.diffuse * lit + self.specular * highlight;
         }
         // GGX, with Hammon's form of the height-correlated Smith term.

@@ -144,7 +144,7 @@ fn filter<S: Simd>(
             wanted & face.simd_eq(key.face) & level.simd_eq(key.level) & page_x.simd_eq(key.x) & page_y.simd_eq(key.y);
         wanted &= !here;
         let Some(page) = reader.page(simd, lamp, key) else { continue };
-        let (clear, covered) = taps.classify(page);
+        let (clear, covered) = taps.classify(page, here);
         let skipped = if measures_gap { clear } else { clear | covered };
         blocked = (here & covered).select(one, blocked);
         let uncertain = here & !skipped;
@@ -165,16 +165,24 @@ fn filter<S: Simd>(
 impl<S: Simd> Taps<S> {
     /// The filters that are certainly wholly clear, and those certainly wholly blocked.
     #[inline(always)]
-    fn classify(&self, page: &Page) -> (Mask<S>, Mask<S>) {
+    fn classify(&self, page: &Page, mut wanted: Mask<S>) -> (Mask<S>, Mask<S>) {
         let (column, row) =
             ((int(self.x - 3.5) >> 3).min(CELLS as i32 - 1), (int(self.y - 3.5) >> 3).min(CELLS as i32 - 1));
-        let (cells, first) = (bytemuck::cast_slice(&page.cells), (row * CELLS as i32 + column) << 2);
-        let (slopes, depths) = (gather_pairs(cells, first), gather_pairs(cells, first + 2));
-        let (across, down): (F<S>, F<S>) = (slopes.0.bitcast(), slopes.1.bitcast());
+        // Neighbouring points share a few cells, and taking those one at a time beats gathering.
+        let (cell_of, mut values) = (row * CELLS as i32 + column, [self.x; 4]);
+        while let Some(lane) = Bits(wanted.to_bitmask()).next() {
+            let (cell, here) = (page.cells.as_flattened()[cell_of[lane] as usize], cell_of.simd_eq(cell_of[lane]));
+            for (value, own) in values.iter_mut().zip([cell.slopes[0], cell.slopes[1], cell.depths[0], cell.depths[1]])
+            {
+                *value = here.select(F::splat(self.x.token(), own), *value);
+            }
+            wanted &= !here;
+        }
+        let [across, down, nearest, farthest] = values;
         let rise = across * (self.x - float((column + 1) << 3)) + down * (self.y - float((row + 1) << 3));
         let doubt = ((across - self.slopes[0]).abs() + (down - self.slopes[1]).abs()) * self.radius;
         let level = self.depth - rise;
-        ((level - doubt).simd_ge(depths.0.bitcast::<F<S>>()), (level + doubt).simd_lt(depths.1.bitcast::<F<S>>()))
+        ((level - doubt).simd_ge(nearest), (level + doubt).simd_lt(farthest))
     }
 
     /// Each filter is read by itself, two rows of eight texels to a vector, and all are summed together.

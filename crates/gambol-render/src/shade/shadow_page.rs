@@ -42,9 +42,9 @@ pub struct Key {
 #[repr(C)]
 pub struct Cell {
     /// The change in depth over one texel across, and one down.
-    slopes: [f32; 2],
+    pub slopes: [f32; 2],
     /// The nearer and the farther plane's depth at the cell's centre.
-    depths: [f32; 2],
+    pub depths: [f32; 2],
 }
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -62,7 +62,6 @@ type Slot = Arc<OnceLock<Option<Box<Page>>>>;
 pub struct Pages {
     /// Those in use, and empty ones.
     slots: Mutex<(HashMap<Key, Slot>, Vec<Slot>)>,
-    #[expect(clippy::vec_box, reason = "a box moves between this pool and a slot")]
     spare: Mutex<Vec<Box<Page>>>,
 }
 

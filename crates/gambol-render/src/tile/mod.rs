@@ -199,8 +199,8 @@ fn compose<S: Simd>(
 fn find_distances<S: Simd>(simd: S, buffers: &mut Buffers, window: &Window) {
     buffers.raster.clear(simd, window, u64::MAX);
     for (pair, rows) in buffers.distances.as_chunks_mut::<2>().0.iter_mut().enumerate() {
-        for packet in 0..4 {
-            let quads: &[f32] = bytemuck::cast_slice(&buffers.raster.depth[pair * QUADS + packet * 8..][..8]);
+        for (packet, quads) in buffers.raster.depth[pair * QUADS..][..QUADS].chunks_exact(8).enumerate() {
+            let quads: &[f32] = bytemuck::cast_slice(quads);
             let mut halves = [F::splat(simd, 0.0); 2];
             for (half, samples) in halves.iter_mut().zip(quads.chunks_exact(4 * LANES)) {
                 let [a, b, c, d] = load_fours(simd, samples);

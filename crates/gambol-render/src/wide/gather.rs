@@ -7,7 +7,7 @@ use super::*;
 
 /// `table[index]` in each lane. The table must not be empty.
 #[inline(always)]
-pub fn gather<S: Simd>(table: &[i32], index: I<S>) -> I<S> {
+fn gather<S: Simd>(table: &[i32], index: I<S>) -> I<S> {
     let simd = index.token();
     #[cfg(target_arch = "x86_64")]
     if let Some(avx512) = simd.level().as_avx512() {

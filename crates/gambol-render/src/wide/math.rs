@@ -74,6 +74,24 @@ pub fn log2<S: Simd>(x: F<S>) -> F<S> {
     float(exponent(x)) + excess * polynomial(excess, fit)
 }
 
+/// A number from 0 to 1, to a power. A whole power, the usual kind, takes a few products.
+#[inline(always)]
+pub fn power<S: Simd>(mut base: F<S>, exponent: f32) -> F<S> {
+    let mut remaining = exponent as u32;
+    if remaining as f32 != exponent {
+        return exp2(log2(base) * exponent);
+    }
+    let mut product = F::splat(base.token(), 1.0);
+    while remaining > 0 {
+        // The floors keep the products from turning subnormal.
+        if remaining % 2 == 1 {
+            product = (product * base).max(1e-12);
+        }
+        (base, remaining) = ((base * base).max(1e-12), remaining / 2);
+    }
+    product
+}
+
 /// The sine of an angle in whole turns.
 #[inline(always)]
 pub fn sin_turns<S: Simd>(turns: F<S>) -> F<S> {
@@ -138,6 +156,7 @@ mod tests {
             let wide = F::splat(simd, x);
             assert!((exp2(wide * 20.0 - 10.0)[0] / libm::exp2f(x * 20.0 - 10.0) - 1.0).abs() < 2e-5);
             assert!((log2(wide * 7.0)[0] - libm::log2f(x * 7.0)).abs() < 1e-5);
+            assert!([0.0, 7.0, 7.5, 60.0].iter().all(|&n| (power(wide, n)[0] - libm::powf(x, n)).abs() < 1e-4));
             let (sin, cos) = libm::sincosf((x - 0.5) * std::f32::consts::TAU);
             assert!((sin_turns(wide - 3.5)[0] - sin).abs() < 5e-5);
             assert!((atan2_turns(F::splat(simd, sin), F::splat(simd, cos))[0] - (x - 0.5)).abs() < 1e-5);

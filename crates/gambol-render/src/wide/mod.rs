@@ -8,7 +8,7 @@ mod vector;
 use bytemuck::{Pod, Zeroable};
 pub use fearless_simd::prelude::*;
 pub use fearless_simd_macros::simd;
-pub use gather::{gather, gather_floats, gather_pairs, lookup, pick};
+pub use gather::{gather_floats, gather_pairs, lookup, pick};
 pub use math::*;
 pub use vector::V3;
 

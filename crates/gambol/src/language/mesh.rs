@@ -50,8 +50,7 @@ impl Written {
                 a.finish()?;
             }
             "face" => {
-                let corners =
-                    (0..a.positions()).map(|k| Ok(a.count(k, shapes::MAX_VERTICES as usize)?.unwrap_or(0) as u32));
+                let corners = (0..a.positions()).map(|k| Ok(a.count(k, shapes::MAX_VERTICES)?.unwrap_or(0) as u32));
                 self.faces.push(corners.collect::<Lowered<_>>()?);
                 a.finish_leaf()?;
             }

@@ -132,8 +132,8 @@ impl super::Caches {
             return mesh.with(material, join);
         }
         let key = (Arc::as_ptr(&mesh.first.0).addr(), Arc::as_ptr(&material.first).addr());
-        if !self.models.contains_key(&key) {
-            self.models.insert(key, (join(mesh.first, material.first.clone())?, material.first));
+        if let std::collections::hash_map::Entry::Vacant(slot) = self.models.entry(key) {
+            slot.insert((join(mesh.first, material.first.clone())?, material.first));
         }
         Ok(Timed::fixed(self.models[&key].0.clone()))
     }

@@ -56,7 +56,8 @@ pub(crate) struct Variable {
     pub(crate) range: Option<[f64; 2]>,
     /// If it has keys they give its value, and nothing else can set it.
     pub(crate) keys: Option<Keyed<f64>>,
-    /// Where its initial value is written.
+    /// Where its initial value is written, for the viewer to write it back.
+    #[cfg_attr(not(feature = "view"), allow(dead_code))]
     pub(crate) origin: Origin,
 }
 

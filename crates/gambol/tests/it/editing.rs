@@ -61,7 +61,7 @@ proptest! {
                     scene.rotate(id, space, by.rotation())?;
                     DMat4::from_translation(origin) * plain(by.rotation().into()) * DMat4::from_translation(-origin) * seen
                 }
-                5 if !is_own && !(other < 7 && is_below(&parents, other)) => {
+                5 if !(is_own || other < 7 && is_below(&parents, other)) => {
                     scene.set_rotation(id, space, by.rotation())?;
                     prop_assert!(scene.rotation(id, space)?.angle_to(by.rotation()) < 0.05);
                     DMat4 { w_axis: seen.w_axis, ..plain(scene.transform(id, space)?) }

@@ -21,6 +21,11 @@ impl Random {
         Self(mix(seed.wrapping_add(Self::STRIDE)))
     }
 
+    /// The whole state, for a copy of this generator in a shader.
+    pub fn state(self) -> u64 {
+        self.0
+    }
+
     /// An unrelated stream for each item.
     #[inline]
     pub fn of(self, item: impl Into<u64>) -> Self {

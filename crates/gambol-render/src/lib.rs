@@ -6,6 +6,7 @@
 //! then take tiles: `raster` finds what is visible in one, `shade` colours it, and `tile` composes
 //! the pixels. A tile's pixels depend on the frame alone, so any number of threads gives the same picture.
 
+pub mod common;
 mod frame;
 mod prepare;
 mod raster;

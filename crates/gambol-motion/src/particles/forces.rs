@@ -144,9 +144,9 @@ impl Forces<'_> {
 }
 
 /// A sum of shear waves, each pushing across the way it varies, so that the sum has no divergence.
-struct Eddies {
+pub(super) struct Eddies {
     /// For each wave: turns a metre, the acceleration at a crest, and its phase in turns.
-    waves: [(Vec3, Vec3, f32); 6],
+    pub waves: [(Vec3, Vec3, f32); 6],
 }
 
 impl Eddies {
@@ -160,7 +160,7 @@ impl Eddies {
         [0.29, -0.67, -1.13],
     ];
 
-    fn new(Turbulence { strength, scale }: Turbulence, clock: f64) -> Self {
+    pub fn new(Turbulence { strength, scale }: Turbulence, clock: f64) -> Self {
         let turnover = f64::from((strength / scale).sqrt()) * 0.15;
         let waves = std::array::from_fn(|k| {
             let [wave, other] = [k, (k + 1) % 6].map(|k| Vec3::from_array(Self::WAVES[k]));

@@ -6,6 +6,7 @@
 
 mod emitter;
 mod forces;
+mod ledger;
 mod pool;
 #[cfg(test)]
 mod tests;
@@ -17,6 +18,7 @@ use rayon::prelude::*;
 
 pub use emitter::{Emitter, Region, Surface, Trigger, Turbulence};
 use forces::{Forces, Glide, Outcome};
+pub use ledger::{Births, Entry, Ledger};
 pub use pool::Particle;
 use pool::{LANES, Pool};
 

@@ -18,10 +18,10 @@ pub struct Lamp {
     pub direction: Vec3,
     pub color: Vec3,
     pub casts_shadows: bool,
-    attenuation: [f32; 3],
-    reach: f32,
+    pub attenuation: [f32; 3],
+    pub reach: f32,
     /// Takes the cosine off a spot's axis to 0 at its outer cone and 1 at its inner one.
-    cone: Option<(f32, f32)>,
+    pub cone: Option<(f32, f32)>,
 }
 
 /// Light as it arrives at sixteen points.

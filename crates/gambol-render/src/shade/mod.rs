@@ -2,7 +2,7 @@
 
 pub mod floor;
 pub mod lights;
-mod material;
+pub mod material;
 mod pattern;
 mod shadow;
 pub mod shadow_page;

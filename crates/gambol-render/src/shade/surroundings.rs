@@ -13,19 +13,19 @@ use crate::wide::*;
 /// A panorama is kept at this many evenly spaced roughnesses, the first being 0.
 const BLURS: usize = 6;
 
-enum Source {
+pub enum Source {
     None,
     Sky(Sky),
     Panorama { blurs: Arc<Blurs>, intensity: f32, picture_from_world: Mat3A },
 }
 
 pub struct Surroundings {
-    source: Source,
-    ambient: Vec3,
+    pub source: Source,
+    pub ambient: Vec3,
     /// What a mirror sees where there is no sky or panorama.
-    uniform: Vec3,
+    pub uniform: Vec3,
     /// Irradiance as a quadratic in the normal, with the terms of [`quadratic_terms`].
-    irradiance: [Vec3; 9],
+    pub irradiance: [Vec3; 9],
     made_from: Option<Background>,
 }
 
@@ -151,11 +151,11 @@ fn project<S: Simd>(simd: S, surroundings: &Surroundings) -> [Vec3; 9] {
 }
 
 /// A panorama and its blurred copies in one array.
-struct Blurs {
-    pixels: Vec<Vec3>,
-    starts: Ints,
-    widths: Ints,
-    heights: Ints,
+pub struct Blurs {
+    pub pixels: Vec<Vec3>,
+    pub starts: Ints,
+    pub widths: Ints,
+    pub heights: Ints,
 }
 
 impl Blurs {

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use gambol::{Background, Framing, Quality, Render, Rendered, Stage};
+use gambol::{Backend, Background, Framing, Quality, Render, Rendered, Stage};
 use serde_json::json;
 
 use crate::batch::{self, Batch};
@@ -57,6 +57,9 @@ pub struct Args {
     /// With high, shadows, reflections and refractions are ray-traced
     #[arg(long, value_name = "LEVEL", default_value = "standard")]
     quality: Level,
+    /// What draws; gpu needs a build with the view feature
+    #[arg(long, value_name = "NAME", default_value = "cpu")]
+    backend: Processor,
     /// Show the inputs side by side, with captions
     #[arg(long, conflicts_with = "each")]
     compare: bool,
@@ -80,6 +83,12 @@ pub struct Args {
 enum Level {
     Standard,
     High,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Processor {
+    Cpu,
+    Gpu,
 }
 
 pub fn run(args: &Args) -> Outcome {
@@ -135,6 +144,10 @@ impl Args {
         render = render.on_progress(move |done, total| progress.report(done, total)).quality(match self.quality {
             Level::Standard => Quality::Standard,
             Level::High => Quality::High,
+        });
+        render = render.backend(match self.backend {
+            Processor::Cpu => Backend::Cpu,
+            Processor::Gpu => Backend::Gpu,
         });
         render = self.fps.into_iter().fold(render, Render::fps);
         render = self.frames.clone().into_iter().fold(render, Render::frames);

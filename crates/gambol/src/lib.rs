@@ -35,7 +35,7 @@ pub use ik::{Aim, Reach, Residual};
 pub use math::{Bounds, Direction, EulerOrder, Normal, Point, Rotation, Transform, Vector};
 pub use motion::{Ease, Formula, Freedom, Gaze, Keys, Kinematics, Motion, Timeline};
 pub use open::OpenOptions;
-pub use render::{Background, Film, Framing, Picture, Quality, Render, Rendered};
+pub use render::{Backend, Background, Film, Framing, Picture, Quality, Render, Rendered};
 pub use scene::{
     Camera, Color, Curve, DisplayList, Field, Hit, Light, Material, MatrixMode, Model, NodeId, Pattern, RayCaster,
     Recorder, Scene, Shape, Space, Texture, Wrap,

@@ -24,6 +24,7 @@ fn particles(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> 
         rate => rate.map(Formula::Parsed),
     };
     a.update("head-start", &mut particles.head_start)?;
+    particles.gpu = a.flag("gpu")?.unwrap_or(false);
     a.finish()?;
     let (node, mut inner) = cx.open(block, head, s)?;
     describe(&mut particles, cx, &mut inner, s)?;

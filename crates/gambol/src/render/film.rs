@@ -4,13 +4,14 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gambol_render::{Frame, Renderer, View};
+use gambol_render::{Frame, View};
 use gambol_scene::{Aabb, Diagnostic};
 use rayon::ThreadPool;
 
+use super::backend::Painter;
 use super::caption::{self, Corner};
 use super::picture::Grid;
-use super::{Framing, Picture, Quality, Render};
+use super::{Backend, Framing, Picture, Render};
 use crate::staging::{Staging, Wishes};
 use crate::{Message, Player, Result, Stage};
 
@@ -40,7 +41,7 @@ struct Panel<'a> {
     caption: String,
     player: Player<'a>,
     staging: Staging,
-    renderer: Renderer,
+    painter: Painter,
     frame: Frame,
     /// Why the last picture showed nothing, while none has shown anything.
     emptiness: Option<Option<String>>,
@@ -128,11 +129,13 @@ impl<'a> Film<'a> {
         let mut panels: Vec<Panel> = on(pool.as_deref(), || {
             stages
                 .iter()
-                .map(|&(caption, stage)| Panel::new(caption, stage, &wishes, render.quality, aspect, seconds))
+                .map(|&(caption, stage)| Panel::new(caption, stage, &wishes, render, aspect, seconds))
                 .collect::<Result<_>>()
         })?;
         share_scale(&mut panels);
-        let messages = panels.iter_mut().flat_map(|panel| panel.staging.messages.drain(..)).map(Message).collect();
+        let note = panels[0].painter.note();
+        let messages =
+            panels.iter_mut().flat_map(|panel| panel.staging.messages.drain(..)).chain(note).map(Message).collect();
         let cell = (panels.len() > 1).then(|| Picture::new(grid.cell()));
         Ok(Self { panels, grid, cell, pool, rate, frame_count, messages, animating: Duration::ZERO })
     }
@@ -173,7 +176,7 @@ impl<'a> Film<'a> {
             let view = panel.staging.fill(&panel.player, &mut panel.frame);
             self.animating += start.elapsed();
             let target = self.cell.as_mut().unwrap_or(picture);
-            if panel.renderer.draw(&panel.frame, &view, target.width, &mut target.pixels) {
+            if panel.painter.draw(&panel.player, &panel.frame, &view, target)? {
                 panel.emptiness = None;
             } else if let Some(reason @ None) = &mut panel.emptiness {
                 *reason = Some(why_empty(&panel.frame, &view));
@@ -200,21 +203,22 @@ impl<'a> Panel<'a> {
         caption: &str,
         stage: &'a Stage,
         wishes: &Wishes,
-        quality: Quality,
+        render: &Render,
         aspect: f32,
         seconds: f64,
     ) -> Result<Self> {
+        let painter = Painter::new(render.backend, render.quality)?;
         let mut player = stage.player()?;
         let staging = Staging::new(&mut player, wishes, aspect, seconds)?;
-        let renderer = Renderer::new(match quality {
-            Quality::Standard => gambol_render::Quality::Standard,
-            Quality::High => gambol_render::Quality::High,
-        });
+        // Staging has to see every particle, so it does not use this player.
+        if render.backend == Backend::Gpu {
+            player = stage.player_with(true)?;
+        }
         Ok(Self {
             caption: caption.to_owned(),
             player,
             staging,
-            renderer,
+            painter,
             frame: Frame::default(),
             emptiness: Some(None),
         })

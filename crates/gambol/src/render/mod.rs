@@ -1,5 +1,6 @@
 //! Rendering a stage to pictures and video.
 
+mod backend;
 mod caption;
 mod film;
 mod picture;
@@ -10,6 +11,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use backend::Backend;
 pub use film::Film;
 pub use picture::Picture;
 pub use writing::Rendered;
@@ -68,6 +70,7 @@ pub struct Render {
     threads: Option<usize>,
     sheet: Option<(u32, u32)>,
     quality: Quality,
+    backend: Backend,
     wishes: Wishes,
     progress: Option<Progress>,
 }
@@ -82,6 +85,7 @@ impl Default for Render {
             threads: None,
             sheet: None,
             quality: Quality::Standard,
+            backend: Backend::Cpu,
             wishes: Wishes::default(),
             progress: None,
         }
@@ -146,6 +150,13 @@ impl Render {
     #[must_use]
     pub fn quality(mut self, quality: Quality) -> Self {
         self.quality = quality;
+        self
+    }
+
+    /// Chooses what draws.
+    #[must_use]
+    pub fn backend(mut self, backend: Backend) -> Self {
+        self.backend = backend;
         self
     }
 

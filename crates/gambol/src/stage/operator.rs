@@ -114,6 +114,8 @@ pub(crate) struct Moment<'a> {
     pub(crate) hierarchy: &'a Hierarchy,
     /// The node of each of a frame's first draws, in rising order.
     pub(crate) drawn: &'a [usize],
+    /// While simulations start and step: whether a GPU will carry out those that are only for display.
+    pub(crate) has_gpu: bool,
 }
 
 impl Moment<'_> {

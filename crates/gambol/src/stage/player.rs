@@ -42,8 +42,13 @@ impl fmt::Debug for Player<'_> {
 impl Stage {
     /// A player, standing at time 0.
     pub fn player(&self) -> Result<Player<'_>> {
+        self.player_with(false)
+    }
+
+    /// With a GPU, emitters that have opted in leave their particles to it, and out of the player's frames.
+    pub(crate) fn player_with(&self, has_gpu: bool) -> Result<Player<'_>> {
         let mut pose = self.rest.clone();
-        let state = self.start(&mut pose)?;
+        let state = self.start(&mut pose, has_gpu)?;
         let mut player = Player {
             stage: self,
             pose,

@@ -11,6 +11,7 @@ use super::{Command, Moment, Stage, TIME, Tick};
 #[derive(Clone)]
 pub(super) struct State {
     pub(super) tick: u64,
+    has_gpu: bool,
     /// By input slot.
     variables: Vec<f64>,
     /// As they were at the tick before, which holds until this one is reached.
@@ -29,10 +30,11 @@ impl State {
 
 impl Stage {
     /// The state at time 0. `pose` is scratch, as for [`Stage::step`].
-    pub(super) fn start(&self, pose: &mut Pose) -> Result<State, Diagnostic> {
+    pub(super) fn start(&self, pose: &mut Pose, has_gpu: bool) -> Result<State, Diagnostic> {
         let variables = self.initial_variables();
         let mut state = State {
             tick: 0,
+            has_gpu,
             earlier_variables: variables.clone(),
             variables,
             pending: Vec::new(),
@@ -99,7 +101,7 @@ impl Stage {
     }
 
     pub(super) fn moment<'a>(&'a self, inputs: &'a [f64], blend: f32) -> Moment<'a> {
-        Moment { time: inputs[TIME], inputs, blend, hierarchy: &self.hierarchy, drawn: &self.drawn }
+        Moment { time: inputs[TIME], inputs, blend, hierarchy: &self.hierarchy, drawn: &self.drawn, has_gpu: false }
     }
 
     pub(super) fn state_bytes(&self, state: &State) -> usize {
@@ -126,7 +128,7 @@ impl Stage {
             return Ok(());
         }
         let inputs = self.inputs_at(state, state.tick as f64 / self.tick_rate, 1.0, Vec::new());
-        let now = self.moment(&inputs, 1.0);
+        let now = Moment { has_gpu: state.has_gpu, ..self.moment(&inputs, 1.0) };
         self.return_to_rest(pose);
         for task in self.schedule.tasks.iter().filter(|task| task.runs_each_tick) {
             self.refresh(task, pose);

@@ -3,6 +3,8 @@
 mod look;
 mod recipe;
 mod simulation;
+#[cfg(feature = "view")]
+mod swarms;
 
 use std::ops::RangeInclusive;
 
@@ -70,6 +72,7 @@ pub struct Particles {
     pub(crate) rate: Option<Formula>,
     pub(crate) bursts: Vec<Burst>,
     pub(crate) head_start: f32,
+    pub(crate) gpu: bool,
     pub(crate) obstacles: Vec<(Target, Option<f32>)>,
     /// With its spin in degrees.
     pub(crate) look: Look,
@@ -93,6 +96,7 @@ impl Particles {
             rate: None,
             bursts: Vec::new(),
             head_start: 0.0,
+            gpu: false,
             obstacles: Vec::new(),
             look: Look::default(),
             mesh: None,
@@ -115,6 +119,12 @@ impl Particles {
     /// Starts the scene as if the emitter had been running for so many seconds.
     pub fn head_start(self, seconds: f32) -> Self {
         Self { head_start: seconds, ..self }
+    }
+
+    /// Simulates them in a compute shader whenever a GPU draws them. They must be sprites that spawn
+    /// no others and are not born on a surface.
+    pub fn gpu(self, gpu: bool) -> Self {
+        Self { gpu, ..self }
     }
 
     /// Where they are born.

@@ -40,6 +40,13 @@ impl Recipe for ParticleRecipe {
             not_negative("the time of a burst", at as f32)?;
             within("the time between bursts", every as f32, compiler.tick_seconds as f32, f32::INFINITY)?;
         }
+        if particles.gpu && (particles.mesh.is_some() || particles.surface.is_some() || !particles.children.is_empty())
+        {
+            return Err(Diagnostic::error(
+                "particles on the GPU cannot be meshes, spawn others or be born on a surface",
+            )
+            .with_help("leave out gpu=#true"));
+        }
         let largest_burst = particles.bursts.iter().map(|burst| burst.count).max().unwrap_or(0);
         let mut kinds = Vec::new();
         let random = Random::new(compiler.seed(node).into());
@@ -57,6 +64,7 @@ impl Recipe for ParticleRecipe {
             head_start: (f64::from(head_start) / compiler.tick_seconds).round() as u32,
             tick_seconds: compiler.tick_seconds,
             bursts: particles.bursts.clone(),
+            prefers_gpu: particles.gpu,
             node,
             source,
             emitter,
@@ -107,6 +115,9 @@ fn lineage(
         let refused = |message: &str| Err(child.origin.error(message));
         if child.rate.is_some() || !child.bursts.is_empty() || child.head_start != 0.0 {
             return refused("spawned particles take no rate, burst or head start of their own");
+        }
+        if child.gpu {
+            return refused("spawned particles cannot live on the GPU");
         }
         if child.surface.is_some() || !child.obstacles.is_empty() {
             return refused("spawned particles are born at their parent, and bounce off what their emitter names");

@@ -1,7 +1,7 @@
 //! An emitter on the stage: follows its node, steps its particles, and shows them.
 
 use gambol_motion::Random;
-use gambol_motion::particles::{self, Emission, Emitter, MAX_PARTICLES, Particle};
+use gambol_motion::particles::{self, Emission, Emitter, Ledger, MAX_PARTICLES, Particle};
 use gambol_render::Frame;
 use gambol_scene::expr::Expr;
 use gambol_scene::{Diagnostic, Pose, Trs};
@@ -42,15 +42,25 @@ pub(crate) struct ParticleSimulation {
     /// Ticks that have run already at time 0.
     pub(super) head_start: u32,
     pub(super) tick_seconds: f64,
+    pub(super) prefers_gpu: bool,
 }
 
 #[derive(Clone)]
 pub(crate) struct ParticleState {
     particles: particles::Particles,
+    /// Takes the steps in place of the particles, where those live on the GPU.
+    pub(super) ledger: Option<Ledger>,
     source: Trs,
 }
 
 impl ParticleSimulation {
+    fn emit(&self, state: &mut ParticleState, emission: Emission) -> Result<(), particles::TooMany> {
+        match &mut state.ledger {
+            Some(ledger) => ledger.record(&self.emitter, emission, self.tick_seconds as f32),
+            None => state.particles.step(&self.emitter, &emission, self.tick_seconds as f32),
+        }
+    }
+
     /// Takes one step that ends now.
     fn advance(
         &self,
@@ -68,7 +78,7 @@ impl ParticleSimulation {
         let from = std::mem::replace(&mut state.source, to);
         let obstacles = self.solids.iter().map(|solid| solid.placed(pose)).collect();
         let emission = Emission { from, to, rate, bursts, obstacles };
-        state.particles.step(&self.emitter, &emission, self.tick_seconds as f32).map_err(|_| {
+        self.emit(state, emission).map_err(|_| {
             Diagnostic::error(format!("over {MAX_PARTICLES} particles of one kind are alive at {:.3} s", now.time))
         })
     }
@@ -112,14 +122,15 @@ impl Simulation for ParticleSimulation {
 
     fn start(&self, now: &Moment<'_>, pose: &Pose) -> Result<ParticleState, Diagnostic> {
         let source = Trs::nearest(&pose.worlds[self.source]);
-        let mut state = ParticleState { particles: particles::Particles::new(&self.emitter), source };
+        let ledger = (self.prefers_gpu && now.has_gpu).then(Ledger::default);
+        let mut state = ParticleState { particles: particles::Particles::new(&self.emitter), ledger, source };
         for _ in 0..self.head_start {
             self.advance(&mut state, now, pose, Vec::new())?;
         }
         let bursts = self.bursts_until(now.time);
         if !bursts.is_empty() {
             let emission = Emission { from: source, to: source, bursts, ..Emission::default() };
-            let outcome = state.particles.step(&self.emitter, &emission, self.tick_seconds as f32);
+            let outcome = self.emit(&mut state, emission);
             outcome.map_err(|_| Diagnostic::error(format!("the first bursts make over {MAX_PARTICLES} particles")))?;
         }
         Ok(state)
@@ -133,7 +144,7 @@ impl Simulation for ParticleSimulation {
     }
 
     fn bytes(&self, state: &ParticleState) -> usize {
-        state.particles.bytes()
+        state.particles.bytes() + state.ledger.as_ref().map_or(0, |ledger| ledger.entries().len() * size_of::<usize>())
     }
 
     fn draw(&self, state: &ParticleState, now: &Moment<'_>, _pose: &Pose, frame: &mut Frame) {

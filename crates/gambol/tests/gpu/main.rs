@@ -1,0 +1,4 @@
+//! The GPU back end against the CPU's. These need the `view` feature and an adapter, which may be a software one.
+
+mod numbers;
+mod pictures;

@@ -29,7 +29,8 @@ pub fn too_large(what: impl std::fmt::Display) -> Diagnostic {
 }
 
 fn failed(fault: impl std::fmt::Display) -> Diagnostic {
-    Diagnostic::error(format!("the GPU could not draw: {fault}")).with_help("--backend cpu needs no GPU")
+    let cause = fault.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
+    Diagnostic::error(format!("the GPU could not draw: {cause}")).with_help("--backend cpu needs no GPU")
 }
 
 #[derive(Clone)]

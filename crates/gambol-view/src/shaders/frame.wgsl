@@ -112,11 +112,12 @@ fn scrambled(key: i32) -> f32 {
 
 // Smooth value noise from 0 to 1. Each layer is independent.
 fn layer_noise(p: vec2f, layer: i32) -> f32 {
-    let steps = vec3i(0x3c6ef35f, 0x5851f42d, 0x14057b7f);
-    let key = dot(vec3i(vec2i(floor(p)), layer), steps);
+    const RIGHT = 0x3c6ef35fi;
+    const DOWN = 0x5851f42di;
+    let key = i32(floor(p.x)) * RIGHT + i32(floor(p.y)) * DOWN + layer * 0x14057b7f;
     let across = ease(fract(p.x));
-    let upper = mix(scrambled(key), scrambled(key + steps.x), across);
-    let lower = mix(scrambled(key + steps.y), scrambled(key + steps.y + steps.x), across);
+    let upper = mix(scrambled(key), scrambled(key + RIGHT), across);
+    let lower = mix(scrambled(key + DOWN), scrambled(key + DOWN + RIGHT), across);
     return mix(upper, lower, ease(fract(p.y)));
 }
 

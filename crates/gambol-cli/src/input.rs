@@ -61,6 +61,13 @@ impl Input {
 
     /// As [`Input::open`], with the same flags for other files.
     pub fn open_paths(&self, paths: &[PathBuf]) -> gambol::Result<Scene> {
+        let mut scene = self.options().open_all(paths)?;
+        console::report(scene.messages());
+        self.prepare(&mut scene).map(|()| scene)
+    }
+
+    /// The flags that say how files are read.
+    pub fn options(&self) -> OpenOptions {
         let mut options = OpenOptions::new().confine(self.confine);
         for (name, value) in &self.variables {
             options = options.set(name, value);
@@ -72,9 +79,11 @@ impl Input {
             options = options.seed(seed);
         }
         options = self.bone_map.iter().fold(options, OpenOptions::bone_map);
-        options = self.save_bone_map.iter().fold(options, OpenOptions::save_bone_map);
-        let mut scene = options.open_all(paths)?;
-        console::report(scene.messages());
+        self.save_bone_map.iter().fold(options, OpenOptions::save_bone_map)
+    }
+
+    /// Applies the other flags to a scene that has been read.
+    pub fn prepare(&self, scene: &mut Scene) -> gambol::Result<()> {
         if let Some(clip) = &self.clip {
             scene.select_clip(clip)?;
         }
@@ -86,7 +95,7 @@ impl Input {
             Some(Method::DualQuaternion) => scene.set_skinning(Skinning::DualQuaternion),
             None => {}
         }
-        Ok(scene)
+        Ok(())
     }
 }
 

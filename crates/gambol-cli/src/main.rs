@@ -14,6 +14,7 @@ mod pose;
 mod progress;
 mod render;
 mod train;
+mod view;
 
 use std::process::ExitCode;
 
@@ -31,6 +32,7 @@ struct Cli {
 enum Command {
     Render(render::Args),
     Bake(bake::Args),
+    View(view::Args),
     Example(example::Args),
     Info(info::Args),
     Pose(pose::Args),
@@ -42,6 +44,7 @@ fn main() -> ExitCode {
     console::finish(match Cli::parse().command {
         Command::Render(args) => render::run(&args),
         Command::Bake(args) => bake::run(&args),
+        Command::View(args) => view::run(args),
         Command::Example(args) => example::run(&args),
         Command::Info(args) => info::run(&args),
         Command::Check(args) => check::run(&args),

@@ -12,6 +12,8 @@ use crate::{Collider, Drive, Joint};
 
 /// Metres a second beyond which a body is taken to have diverged.
 const RUNAWAY_SPEED: f32 = 1e5;
+/// The widest gap, in metres, that is reported as a contact.
+const TOUCHING: f32 = 5e-3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -356,6 +358,16 @@ impl World {
     /// The contacts that began in the last step, in order of their bodies.
     pub fn hits(&self) -> &[Hit] {
         &self.hits
+    }
+
+    /// The points at which bodies touch, each with its normal.
+    pub fn contacts(&self) -> Vec<(DVec3, DVec3)> {
+        let manifolds = self.inner.contact_pairs().flat_map(|pair| pair.solver_manifolds()).map(|it| &it.data);
+        let points = manifolds.flat_map(|data| {
+            let touching = data.solver_contacts.iter().filter(|contact| contact.dist < TOUCHING);
+            touching.map(|contact| (data.solver_contact_world_points(contact, &self.inner.bodies).0, data.normal))
+        });
+        points.map(|(point, normal)| (from_vector(point), from_vector(normal))).collect()
     }
 
     fn held(&self, body: usize) -> &rapier::RigidBody {

@@ -24,6 +24,8 @@ mod snapshot;
 mod stage;
 mod staging;
 mod summary;
+#[cfg(feature = "view")]
+mod viewer;
 
 pub use bake::Bake;
 pub use capture::JointPositions;
@@ -44,3 +46,5 @@ pub use skinning::Skinning;
 pub use snapshot::PlacedNode;
 pub use stage::{Player, Stage};
 pub use summary::{ClipSummary, Summary};
+#[cfg(feature = "view")]
+pub use viewer::Viewer;

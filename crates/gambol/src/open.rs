@@ -21,6 +21,9 @@ pub struct OpenOptions {
     pub(crate) bone_map: Option<std::path::PathBuf>,
     pub(crate) save_bone_map: Option<std::path::PathBuf>,
     pub(crate) confine: bool,
+    /// Whether to keep the statement of each node, for editing.
+    #[cfg(feature = "view")]
+    pub(crate) notes_statements: bool,
     pub(crate) capture: crate::capture::Hints,
 }
 

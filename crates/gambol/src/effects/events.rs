@@ -256,7 +256,7 @@ fn key_name(key: &str) -> String {
     if key == " " { "space".to_owned() } else { key.to_lowercase() }
 }
 
-pub(super) fn key_signal(stage: &Stage, key: &str) -> Result<Command, Diagnostic> {
+pub(crate) fn key_signal(stage: &Stage, key: &str) -> Result<Command, Diagnostic> {
     press(stage.keys(), &key_name(key))
 }
 

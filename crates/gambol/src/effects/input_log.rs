@@ -7,17 +7,21 @@ use gambol_formats::Files;
 use gambol_scene::Diagnostic;
 
 use super::events::{key_of, key_signal};
-use crate::stage::Command;
+use crate::stage::{Command, Signal};
 use crate::{Player, Result, Scene, Stage};
 
 const HEADER: &str = "gambol-input";
 const VERSION: &str = "1";
+/// The signals that push a node, each with how many numbers it takes.
+const PUSHES: [(&str, usize); 2] = [("impulse", 6), ("shove", 4)];
 
 #[derive(Clone, Debug, PartialEq)]
 enum Input {
     Press(String),
     Set(String, f64),
     Reset,
+    /// One of `PUSHES`, its numbers, and the path of its node.
+    Push(String, Vec<f64>, String),
 }
 
 /// What a [`Player`] was given while it played. It displays as the text that [`InputLog::open`] reads:
@@ -76,7 +80,23 @@ impl InputLog {
                         ["press", key] => Input::Press((*key).to_owned()),
                         ["set", name, value] => Input::Set((*name).to_owned(), finite(value)?),
                         ["reset"] => Input::Reset,
-                        _ => return Err(fault("expected \"press KEY\", \"set NAME NUMBER\" or \"reset\"".into())),
+                        [name @ ("impulse" | "shove"), rest @ ..] => {
+                            let count = PUSHES.iter().find(|push| push.0 == *name).map_or(0, |push| push.1);
+                            let path = rest
+                                .get(count)
+                                .ok_or_else(|| fault(format!("{name} takes {count} numbers and a path")))?;
+                            let values =
+                                rest[..count].iter().map(|word| finite(word)).collect::<std::result::Result<_, _>>()?;
+                            // A path may hold spaces, so it is all the rest of the line.
+                            let path =
+                                line[gambol_formats::text::span_of(line, path).start..].trim_end_matches(['\r', '\n']);
+                            Input::Push((*name).to_owned(), values, path.to_owned())
+                        }
+                        _ => {
+                            return Err(fault(
+                                "expected \"press KEY\", \"set NAME NUMBER\", \"reset\", an impulse or a shove".into(),
+                            ));
+                        }
                     };
                     entries.push((tick, input, number));
                 }
@@ -96,15 +116,32 @@ impl InputLog {
                 "the log has {theirs} ticks a second, and the scene {ours}"
             ))));
         }
-        let command = |input: &Input| match input {
-            Input::Press(key) => key_signal(stage, key),
-            Input::Set(name, value) => Ok(Command::Set(super::events::settable(&stage.variables, name)?, *value)),
-            Input::Reset => Ok(Command::Reset),
-        };
         let entry = |(tick, input, line): &(u64, Input, usize)| {
-            Ok((*tick, command(input).map_err(|fault| in_file(fault.at(format!("line {line}"))))?))
+            Ok((*tick, input.command(stage).map_err(|fault| in_file(fault.at(format!("line {line}"))))?))
         };
         self.entries.iter().map(entry).collect()
+    }
+
+    /// As much of it as an edited scene can still take, at the same times.
+    #[cfg(feature = "view")]
+    pub(crate) fn commands_that_fit(&self, stage: &Stage) -> Vec<(u64, Command)> {
+        let retimed = |tick: u64| ((tick as f64 * stage.tick_rate / self.rate).round() as u64).max(1);
+        self.entries.iter().filter_map(|(tick, input, _)| Some((retimed(*tick), input.command(stage).ok()?))).collect()
+    }
+}
+
+impl Input {
+    fn command(&self, stage: &Stage) -> std::result::Result<Command, Diagnostic> {
+        match self {
+            Self::Press(key) => key_signal(stage, key),
+            Self::Set(name, value) => Ok(Command::Set(super::events::settable(&stage.variables, name)?, *value)),
+            Self::Reset => Ok(Command::Reset),
+            Self::Push(name, values, path) => {
+                let nodes =
+                    stage.hierarchy.index_of(stage.paths().find(&stage.content.graph, path)?).into_iter().collect();
+                Ok(Command::Signal(Signal { name: name.as_str().into(), nodes, values: values.clone() }))
+            }
+        }
     }
 }
 
@@ -123,15 +160,21 @@ impl fmt::Display for InputLog {
             Input::Press(key) => writeln!(f, "{tick} press {key}"),
             Input::Set(name, value) => writeln!(f, "{tick} set {name} {value}"),
             Input::Reset => writeln!(f, "{tick} reset"),
+            Input::Push(name, values, path) => {
+                writeln!(f, "{tick} {name} {} {path}", values.iter().map(f64::to_string).collect::<Vec<_>>().join(" "))
+            }
         })
     }
 }
 
 impl Player<'_> {
-    /// The keys pressed and the variables set so far, with any that the scene replays.
+    /// The keys pressed, the variables set and the pushes given so far, with any that the scene replays.
     pub fn input_log(&self) -> InputLog {
         let input = |command: &Command| match command {
             Command::Set(slot, value) => Some(Input::Set(self.stage.variables[slot - 1].name.clone(), *value)),
+            Command::Signal(Signal { name, nodes, values }) if PUSHES.contains(&(&**name, values.len())) => {
+                Some(Input::Push(name.to_string(), values.clone(), self.stage.path(*nodes.first()?)))
+            }
             Command::Signal(signal) => key_of(signal).map(|key| Input::Press(key.to_owned())),
             Command::Reset => Some(Input::Reset),
         };

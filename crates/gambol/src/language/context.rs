@@ -245,6 +245,11 @@ impl<'a> Context<'a> {
         block.seal();
         self.pins += u64::from(head.named);
         let id = self.scene.content.graph.add(block.parent, Node::named(head.name));
+        #[cfg(feature = "view")]
+        if self.options.notes_statements {
+            let before = compose(Local::default(), &block.prefix, &self.start).matrix();
+            self.scene.script.written.note(id, statement, before);
+        }
         let mut inner = block.inner(Some(id), true);
         for step in block.prefix.iter().cloned().chain(head.offset.map(Step::Translate)) {
             self.transform(&mut inner, step, &statement.origin);

@@ -123,6 +123,10 @@ fn build(options: &OpenOptions, files: &mut Files, source: SourceText) -> std::r
     let file = source.file.clone();
     cx.including.extend(file.as_deref().map(identity));
     let statements = statements(source)?;
+    #[cfg(feature = "view")]
+    if options.notes_statements {
+        cx.scene.script.written.top = statements.clone();
+    }
     let mut block = cx.top_block();
     // The seed holds from the first line, wherever the timeline is written.
     let timeline = statements.iter().filter(|statement| statement.keyword == "timeline");

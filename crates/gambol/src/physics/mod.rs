@@ -29,6 +29,8 @@ mod blobs;
 pub(crate) mod body;
 mod colliders;
 pub(crate) mod interpenetration;
+#[cfg(feature = "view")]
+mod inspect;
 pub(crate) mod joint;
 mod masses;
 pub(crate) mod order;

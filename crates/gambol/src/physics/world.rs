@@ -25,7 +25,7 @@ pub(super) struct World {
 
 #[derive(Clone)]
 pub(super) struct State {
-    rigid: RigidState,
+    pub(super) rigid: RigidState,
     pub(super) sheets: Option<SheetsState>,
     masses: Option<MassesState>,
 }

@@ -99,6 +99,8 @@ pub(crate) struct Script {
     pub(crate) seed: u64,
     /// Input that every player starts with.
     pub(crate) replayed: Option<crate::effects::InputLog>,
+    #[cfg(feature = "view")]
+    pub(crate) written: crate::viewer::written::Written,
 }
 
 impl Script {

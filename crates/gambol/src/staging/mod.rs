@@ -121,6 +121,12 @@ impl Staging {
         Ok(Self { figure, lighting, shot, floor, backdrop, plain: wishes.plain, messages })
     }
 
+    /// The turn and scale that stand the file upright.
+    #[cfg(feature = "view")]
+    pub(crate) fn world_from_file(&self) -> Affine3A {
+        self.figure.upright_from_file.unwrap_or_default()
+    }
+
     /// Replaces a frame's contents with the player's moment, staged, and returns the view to draw it from.
     pub(crate) fn fill(&self, player: &Player, frame: &mut Frame) -> View {
         self.figure.fill(player, frame);

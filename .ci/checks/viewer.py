@@ -1,0 +1,227 @@
+"""Drives the viewer's window with xdotool, and checks the screen against `gambol render` and `gambol pose`.
+
+Usage: viewer.py GAMBOL [FOLDER_FOR_SCREEN_DUMPS]. Every wait is for something observed, so any speed will do.
+"""
+
+import json
+import os
+import shutil
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+PATIENCE = 240.0
+EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "robot-and-bunnies.kdl"
+
+Status = dict[str, Any]
+Pixels = NDArray[np.int16]
+
+
+class Viewer:
+    """One window on an X server of its own."""
+
+    def __init__(self, gambol: Path, folder: Path, scene: Path) -> None:
+        self.gambol, self.folder, self.scene = gambol, folder, scene
+        server = ["Xvfb", "-displayfd", "1", "-screen", "0", "1000x600x24", "-fbdir", str(folder), "-nolisten", "tcp"]
+        self.server = subprocess.Popen([*server, "-nocursor", "-noreset"], stdout=subprocess.PIPE, text=True)
+        assert self.server.stdout
+        self.env = {**os.environ, "DISPLAY": ":" + self.server.stdout.readline().strip(), "XDG_RUNTIME_DIR": str(folder)}
+        self.env |= {"WINIT_X11_SCALE_FACTOR": "1", "WAYLAND_DISPLAY": ""}
+        flags = ["--size", "1000x600", "--time", "0.5", "--status", "status.json"]
+        self.process = subprocess.Popen([str(gambol), "view", str(scene), *flags], cwd=folder, env=self.env)
+
+    def close(self) -> None:
+        for process in (self.process, self.server):
+            process.terminate()
+            process.wait()
+
+    def xdotool(self, *words: object) -> None:
+        subprocess.run(["xdotool", *map(str, words)], env=self.env, check=True, timeout=PATIENCE)
+
+    def wait(self, what: str, holds: Callable[[Status], object]) -> Status:
+        deadline, path, status = time.monotonic() + PATIENCE, self.folder / "status.json", {}
+        while time.monotonic() < deadline and self.process.poll() is None:
+            if path.exists() and holds(status := json.loads(path.read_text())):
+                return status
+            time.sleep(0.05)
+        raise SystemExit(f"never saw {what}; exit code {self.process.poll()}, last status {status}")
+
+    def screen(self, rect: list[int]) -> Pixels:
+        dump = (self.folder / "Xvfb_screen0").read_bytes()
+        header = struct.unpack(">25I", dump[:100])
+        rows = np.frombuffer(dump, np.uint8, header[5] * header[12], header[0] + 12 * header[19])
+        left, top, width, height = rect
+        return rows.reshape(header[5], -1, 4)[top : top + height, left : left + width, 2::-1].astype(np.int16)
+
+    def scrub(self, seconds: float) -> float:
+        """Drags the timeline to about a time, and returns the time."""
+        status = self.wait("the timeline", lambda s: s["settled"])
+        left, top, width, height = status["timeline"]
+        start, end = (left + round(width * t / status["end"]) for t in (status["time"], seconds))
+        self.xdotool("mousemove", start, top + height // 2, "mousedown", 1, "mousemove", end, top + height // 2)
+        self.wait(f"{seconds} s", lambda s: abs(s["time"] - seconds) < 0.06)
+        self.xdotool("mouseup", 1)
+        return float(self.wait("a full picture", lambda s: s["settled"] and not s["playing"])["time"])
+
+    def press(self, key: str) -> None:
+        before = self.wait("the log", lambda s: s["settled"])["inputs"]
+        self.xdotool("key", key)
+        self.wait(f"the key {key}", lambda s: s["inputs"] == before + 1)
+
+    def save(self, keys: str, name: str) -> Path:
+        self.xdotool("key", keys)
+        self.wait(name, lambda s: name in (s["notice"] or ""))
+        return self.folder / name
+
+    def command(self, verb: str, seconds: float, log: Path | None, *flags: str) -> bytes:
+        replay = ["--replay", str(log)] if log else []
+        words = [str(self.gambol), verb, str(self.scene), "--time", repr(seconds), *replay, *flags]
+        return subprocess.run(words, cwd=self.folder, check=True, stdout=subprocess.PIPE).stdout
+
+    def rendered(self, seconds: float, log: Path | None) -> Pixels:
+        width, height = self.wait("the picture", lambda s: True)["picture"][2:]
+        self.command("render", seconds, log, "--size", f"{width}x{height}", "-o", "rendered.png")
+        decode = ["ffmpeg", "-v", "error", "-i", "rendered.png", "-f", "rawvideo", "-pix_fmt", "rgb24", "-"]
+        raw = subprocess.run(decode, cwd=self.folder, check=True, stdout=subprocess.PIPE).stdout
+        return np.frombuffer(raw, np.uint8).reshape(height, width, 3).astype(np.int16)
+
+    def sees(self, what: str, holds: Callable[[Pixels], object]) -> None:
+        self.wait(what, lambda s: holds(self.screen(s["picture"])))
+        print(f"saw {what}", flush=True)
+        if len(sys.argv) > 2:
+            shutil.copy(self.folder / "Xvfb_screen0", Path(sys.argv[2]) / f"{what}.xwd")
+
+    def sees_render(self, what: str, seconds: float, log: Path | None) -> Pixels:
+        """Waits until the screen shows what `render` draws, apart from the strip where notices appear."""
+        wanted = self.rendered(seconds, log)
+        self.sees(what, lambda seen: np.abs(seen - wanted)[:-80].max() <= 1)
+        return wanted
+
+    def bunnies(self, seconds: float, log: Path | None) -> NDArray[np.float64]:
+        """Where they are, from the robot."""
+        nodes = json.loads(self.command("pose", seconds, log, "--json"))["nodes"]
+        robot = next(node["position"] for node in nodes if node["path"] == "robot")
+        flock = [node["position"] for node in nodes if node["path"].startswith("bunnies/") and node["path"].count("/") == 1]
+        return np.array(flock) - np.array(robot)
+
+
+def spread(places: NDArray[np.float64]) -> float:
+    return float(np.linalg.norm(places - places.mean(0), axis=1).mean())
+
+
+def check_keys(viewer: Viewer) -> tuple[float, Path]:
+    start = viewer.sees_render("the start", 0.5, None)
+    viewer.press("1")
+    led = viewer.scrub(3.0)
+    viewer.wait("the robot lead", lambda s: s["variables"]["robot_leads"] == 1)
+    log = viewer.save("ctrl+l", "scene-1.input")
+    following = viewer.sees_render("the leader switch", led, log)
+    gathered, unled = viewer.bunnies(led, log), viewer.bunnies(led, None)
+    assert np.linalg.norm(gathered.mean(0)) < 0.7 * np.linalg.norm(unled.mean(0)), "they did not go to the robot"
+
+    viewer.press("2")
+    fled = viewer.scrub(4.2)
+    log = viewer.save("ctrl+l", "scene-2.input")
+    viewer.sees_render("a scatter", fled, log)
+    scattered = viewer.bunnies(fled, log)
+    assert spread(scattered) > 1.3 * spread(gathered), "they did not scatter"
+
+    viewer.press("r")
+    viewer.xdotool("key", "Right")
+    reset = viewer.wait("a step", lambda s: s["settled"] and s["time"] > fled and s["variables"]["robot_leads"] == 0)
+    log = viewer.save("ctrl+l", "scene-3.input")
+    viewer.sees_render("a reset", reset["time"], log)
+    assert np.abs(viewer.bunnies(reset["time"], log) - viewer.bunnies(0.0, None)).max() < 0.2, "they did not return"
+
+    assert viewer.scrub(led) == led
+    viewer.sees("scrubbing back", lambda seen: np.abs(seen - following)[:-80].max() <= 1)
+    assert np.abs(following - start).mean() > 2
+    return led, log
+
+
+def check_walking(viewer: Viewer) -> None:
+    def hold(key: str, what: str, holds: Callable[[NDArray[np.float64], NDArray[np.float64]], object]) -> None:
+        """Holds a key until the walker's move and heading, to the right, up and ahead of where it was, will do."""
+        before = viewer.wait("a standstill", lambda s: s["settled"])["camera"]
+        ahead = np.array(before["forward"])
+        axes = np.array([np.cross(ahead, [0, 1, 0]), [0, 1, 0], ahead])
+        viewer.xdotool("keydown", key)
+        moved = lambda now: holds(axes @ np.subtract(now["position"], before["position"]), axes @ now["forward"])  # noqa: E731
+        viewer.wait(what, lambda s: moved(s["camera"]))
+        viewer.xdotool("keyup", key)
+
+    status = viewer.wait("the picture", lambda s: s["settled"])
+    before = viewer.screen(status["picture"])
+    viewer.xdotool("key", "Tab")
+    viewer.wait("the ground", lambda s: s["camera"]["mode"] == "walk" and abs(s["camera"]["position"][1] - 1.7) < 0.01)
+    hold("w", "walking forward", lambda move, _: move[2] > 1)
+    hold("s", "walking back", lambda move, _: move[2] < -0.3)
+    hold("e", "strafing right", lambda move, _: move[0] > 0.3)
+    hold("q", "strafing left", lambda move, _: move[0] < -0.3)
+    hold("space", "a jump", lambda move, _: move[1] > 0.5)
+    hold("a", "turning left", lambda _, heading: heading[0] < -0.1)
+    hold("d", "turning right", lambda _, heading: heading[0] > 0.1)
+    viewer.xdotool("mousemove_relative", "--", 0, -60)
+    viewer.wait("the mouse look up", lambda s: s["camera"]["forward"][1] > 0.05)
+    viewer.sees("walking", lambda seen: np.abs(seen - before).mean() > 5)
+    viewer.xdotool("key", "Tab")
+    viewer.wait("the end of the walk", lambda s: s["camera"]["mode"] == "orbit" and s["settled"])
+
+
+def check_reloading(viewer: Viewer, seconds: float, log: Path) -> None:
+    text, before = viewer.scene.read_text(), viewer.wait("the picture", lambda s: s["settled"])
+    viewer.scene.write_text(text + "spheer radius=1\n")
+    viewer.wait("the error", lambda s: 'did you mean "sphere"' in (s["error"] or "") and s["settled"])
+    viewer.sees("a bad edit", lambda seen: seen[18, 40, 0] > 2 * seen[18, 40, 1] and seen[-150:].std() > 10)
+    viewer.scene.write_text(text + "sphere name=beacon radius=0.8 y=1.55 z=5 color=magenta unlit=#true\n")
+    after = viewer.wait("the reload", lambda s: s["error"] is None and s["settled"])
+    assert (after["time"], after["camera"], after["inputs"]) == (before["time"], before["camera"], before["inputs"])
+    viewer.xdotool("key", "c")
+    middle = viewer.sees_render("a good edit", seconds, log)[after["picture"][3] // 2, after["picture"][2] // 2]
+    assert middle[0] > 200 > 50 > middle[1], "the new sphere does not show"
+    assert viewer.save("ctrl+p", "scene-1.png").read_bytes() == (viewer.folder / "rendered.png").read_bytes()
+
+
+def check_editing(viewer: Viewer) -> None:
+    text, (left, top, width, height) = viewer.scene.read_text(), viewer.wait("the picture", lambda s: True)["picture"]
+    x, y = left + width // 2, top + height // 2
+    viewer.xdotool("mousemove", x, y, "click", 1)
+    viewer.wait("the selection", lambda s: s["selected"] == "beacon" and s["settled"])
+    viewer.xdotool("mousemove", x, y - 50, "mousedown", 1, "mousemove", x, y - 70, "mousemove", x, y - 110)
+    viewer.sees("a drag", lambda seen: seen[height // 2 - 110, width // 2, 2] < 120)
+    viewer.xdotool("mouseup", 1)
+    viewer.wait("the edit", lambda s: s["unsaved"] and s["temporary"] == 0)
+    viewer.xdotool("key", "ctrl+s")
+    viewer.wait("the save", lambda s: not s["unsaved"])
+    head, tail = text.split("y=1.55 z=5")
+    saved = viewer.scene.read_text().removeprefix(head + "y=").removesuffix(" z=5" + tail)
+    assert 1.8 < float(saved) < 3, "the saved file differs in more than the sphere's height"
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        viewer = Viewer(Path(sys.argv[1]).resolve(), folder, Path(shutil.copy(EXAMPLE, folder / "scene.kdl")))
+        try:
+            viewer.wait("the window", lambda s: s["settled"] and s["backend"] == "cpu")
+            viewer.xdotool("search", "--sync", "--onlyvisible", "--name", "gambol", "windowfocus", "--sync")
+            seconds, log = check_keys(viewer)
+            check_walking(viewer)
+            check_reloading(viewer, seconds, log)
+            check_editing(viewer)
+            viewer.xdotool("key", "Escape")
+            assert viewer.process.wait(PATIENCE) == 0
+        finally:
+            viewer.close()
+
+
+if __name__ == "__main__":
+    main()

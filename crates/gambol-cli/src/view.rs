@@ -1,0 +1,40 @@
+//! `gambol view`, which needs the `view` feature, and without it says how to get that.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use crate::console::Outcome;
+use crate::input::Input;
+
+/// Play and edit a scene in a window, which reloads when its files are saved
+#[derive(clap::Args)]
+pub struct Args {
+    /// The window's size
+    #[arg(long, value_name = "WxH", default_value = "1280x800", value_parser = crate::render::pair)]
+    size: (u32, u32),
+    /// Start paused, at this time in seconds
+    #[arg(long, value_name = "T", value_parser = crate::input::seconds)]
+    time: Option<f64>,
+    /// Keep a JSON file up to date with what the window shows
+    #[arg(long, value_name = "FILE")]
+    status: Option<PathBuf>,
+    #[command(flatten)]
+    input: Input,
+}
+
+#[cfg(feature = "view")]
+pub fn run(Args { size: (width, height), time, status, input }: Args) -> Outcome {
+    let viewer = gambol::Viewer::new(&input.paths).options(input.options()).size(width, height);
+    let viewer = status.into_iter().fold(time.into_iter().fold(viewer, gambol::Viewer::time), gambol::Viewer::status);
+    viewer.prepare(move |scene| input.prepare(scene)).run()?;
+    Ok(ExitCode::SUCCESS)
+}
+
+#[cfg(not(feature = "view"))]
+pub fn run(_args: Args) -> Outcome {
+    crate::console::report([
+        "error: this gambol was built without the viewer",
+        "  = help: in gambol's source folder, run: cargo install --locked --path crates/gambol-cli --features view",
+    ]);
+    Ok(ExitCode::FAILURE)
+}

@@ -1,0 +1,173 @@
+//! Selecting, and dragging things in the picture: nodes, control points, bodies and figures.
+
+use std::rc::Rc;
+
+use gambol_scene::NodeId;
+use glam::{Affine3A, Quat, Vec2, Vec3};
+
+use super::desk::Desk;
+use super::edits::{Subject, control_points};
+use super::gizmo::{Gizmo, Handle};
+use super::lens::Lens;
+use super::mechanics::Grip;
+use super::overlays::{self, Color, Marks, SELECTED};
+use super::picking::nearest;
+use super::source::Version;
+
+const CONTROL_POINT: Color = [255, 236, 150, 255];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Tool {
+    Move,
+    Rotate,
+    /// Drags bodies and shoves figures.
+    Push,
+}
+
+/// A drag under way. An edit is always made afresh from the version that it began with.
+pub(super) enum Gesture {
+    Node { from: Rc<Version>, subject: Subject, gizmo: Gizmo, handle: Handle, start: Vec2, change: (Vec3, Quat) },
+    Point { from: Rc<Version>, node: NodeId, index: usize, world: Affine3A, start: Vec2, anchor: Vec3, offset: Vec3 },
+    Push(Grip),
+}
+
+impl Desk {
+    pub(super) fn click(&mut self, lens: &Lens, place: Vec2) {
+        let picked = self.handle_node_at(lens, place).or_else(|| {
+            let pick = self.picker.pick(self.session.player(), &self.frame, lens, place)?;
+            Some(if self.overlays.weights { pick.carrier } else { pick.node })
+        });
+        self.select(picked);
+    }
+
+    /// Starts to drag whatever can be dragged at a place, and says whether there was anything.
+    pub(super) fn grab(&mut self, lens: &Lens, start: Vec2) -> bool {
+        self.gesture = match self.tool {
+            Tool::Push => {
+                let pick = self.picker.pick(self.session.player(), &self.frame, lens, start);
+                let grip = pick.and_then(|pick| Grip::new(self.session.player(), pick));
+                self.session.is_playing |= grip.is_some();
+                grip.map(Gesture::Push)
+            }
+            Tool::Move | Tool::Rotate => self.grab_point(lens, start).or_else(|| self.grab_node(lens, start)),
+        };
+        self.gesture.is_some()
+    }
+
+    pub(super) fn drag(&mut self, lens: &Lens, place: Vec2) {
+        let is_live = self.session.restarts_quickly();
+        let preview = match &mut self.gesture {
+            Some(Gesture::Node { from, subject, gizmo, handle, start, change }) => {
+                let before = std::mem::replace(change, gizmo.drag(lens, *handle, *start, place));
+                let edit = subject.nudged_for_now(subject.nudge(change.0, change.1), "it is being dragged".to_owned());
+                (is_live && before != *change).then(|| Version::clone(from).with(edit))
+            }
+            Some(Gesture::Point { from, node, index, world, start, anchor, offset }) => {
+                let moved = lens.unproject(place, *anchor) - lens.unproject(*start, *anchor);
+                let before = std::mem::replace(offset, moved);
+                let local = world.inverse().transform_vector3(moved);
+                (is_live && before != moved).then(|| self.session.source.with_point_moved(from, *node, *index, local))
+            }
+            Some(Gesture::Push(grip)) => return grip.aim(lens, place),
+            None => None,
+        };
+        if let Some(Ok(version)) = preview {
+            self.session.show(Rc::new(version), false);
+        }
+    }
+
+    pub(super) fn release(&mut self) {
+        match self.gesture.take() {
+            Some(Gesture::Node { from, subject, change: (offset, turn), .. }) => {
+                let edited = self.session.source.nudged(&from, &subject, subject.nudge(offset, turn));
+                self.session.commit(from, edited);
+            }
+            Some(Gesture::Point { from, node, index, world, offset, .. }) => {
+                let edited =
+                    self.session.source.with_point_moved(&from, node, index, world.inverse().transform_vector3(offset));
+                self.session.commit(from, edited);
+            }
+            Some(Gesture::Push(grip)) => grip.release(&mut self.session),
+            None => {}
+        }
+    }
+
+    /// Moves and turns a node in the world, in one step.
+    pub(super) fn nudge(&mut self, node: usize, offset: Vec3, turn: Quat) {
+        let (from, subject) = (self.session.version.clone(), self.session.subject(node));
+        let edited = self.session.source.nudged(&from, &subject, subject.nudge(offset, turn));
+        self.session.commit(from, edited);
+    }
+
+    /// Draws the handles, of which the one under the pointer is lit.
+    pub(super) fn draw_handles(&self, lens: &Lens, pointer: Option<Vec2>, marks: &mut Marks) {
+        match &self.gesture {
+            Some(Gesture::Node { gizmo, handle, change: (offset, turn), .. }) => {
+                let axes = glam::Mat3::from_quat(*turn) * gizmo.axes;
+                Gizmo { origin: gizmo.origin + offset, axes, ..*gizmo }.draw(lens, Some(*handle), marks);
+            }
+            Some(Gesture::Push(grip)) => grip.draw(self.session.player(), marks),
+            _ if self.tool == Tool::Push => {}
+            gesture => {
+                marks.dots.extend(self.points().into_iter().map(|point| (point, CONTROL_POINT, 4.0)));
+                match (gesture, self.gizmo(lens)) {
+                    (Some(Gesture::Point { anchor, offset, .. }), _) => {
+                        marks.dots.push((anchor + offset, SELECTED, 6.0))
+                    }
+                    (_, Some(gizmo)) => gizmo.draw(lens, pointer.and_then(|place| gizmo.handle_at(lens, place)), marks),
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    fn gizmo(&self, lens: &Lens) -> Option<Gizmo> {
+        let world = self.session.player().pose.worlds[self.selected()?];
+        Some(Gizmo {
+            origin: world.translation.into(),
+            axes: self.space.axes(&world, lens),
+            turns: self.tool == Tool::Rotate,
+        })
+    }
+
+    /// The control points of the selection, in the scene.
+    fn points(&self) -> Vec<Vec3> {
+        let Some(node) = self.selected().filter(|_| self.tool == Tool::Move) else { return Vec::new() };
+        let (id, world) = (self.session.stage().hierarchy.ids()[node], self.session.player().pose.worlds[node]);
+        control_points(&self.session.version.scene, id).iter().map(|point| world.transform_point3(point.1)).collect()
+    }
+
+    /// The marker, or the joint of a skeleton that shows, at a place.
+    fn handle_node_at(&self, lens: &Lens, place: Vec2) -> Option<usize> {
+        let player = self.session.player();
+        let joints = self.overlays.skeletons.then(|| overlays::joints(player)).into_iter().flatten();
+        let nodes = overlays::markers(player, &self.session.version.scene).chain(joints);
+        nearest(lens, place, nodes.map(|node| (node, player.pose.worlds[node].translation.into())))
+    }
+
+    fn grab_point(&self, lens: &Lens, start: Vec2) -> Option<Gesture> {
+        let (selected, points) = (self.selected()?, self.points());
+        let index = nearest(lens, start, points.iter().copied().enumerate())?;
+        let (node, world) =
+            (self.session.stage().hierarchy.ids()[selected], self.session.player().pose.worlds[selected]);
+        let from = self.session.version.clone();
+        Some(Gesture::Point { from, node, index, world, start, anchor: points[index], offset: Vec3::ZERO })
+    }
+
+    fn grab_node(&mut self, lens: &Lens, start: Vec2) -> Option<Gesture> {
+        let handle = self.gizmo(lens).and_then(|gizmo| gizmo.handle_at(lens, start)).or_else(|| {
+            let node = self.handle_node_at(lens, start).filter(|_| self.tool == Tool::Move)?;
+            self.select(Some(node));
+            Some(Handle::Center)
+        })?;
+        let (from, subject) = (self.session.version.clone(), self.session.subject(self.selected()?));
+        Some(Gesture::Node {
+            from,
+            subject,
+            gizmo: self.gizmo(lens)?,
+            handle,
+            start,
+            change: (Vec3::ZERO, Quat::IDENTITY),
+        })
+    }
+}

@@ -1,0 +1,109 @@
+//! Draws the desk's frame into a texture of the window's, again only when something has changed.
+
+use std::path::Path;
+use std::time::Instant;
+
+use eframe::egui::TextureId;
+use eframe::egui_wgpu::RenderState;
+use gambol_formats::video::{Format, Reel};
+use gambol_render::{Quality, Renderer, View};
+use gambol_view::{eframe, wgpu};
+
+use crate::Result;
+use crate::viewer::desk::{Contents, Desk};
+
+/// While things move, the CPU draws fewer pixels if it would take longer than this many seconds.
+const SLOWEST_DRAW: f32 = 0.045;
+const LEAST_SCALE: f32 = 0.5;
+
+pub(super) struct Canvas {
+    state: RenderState,
+    cpu: Renderer,
+    pixels: Vec<[u8; 4]>,
+    texture: Option<wgpu::Texture>,
+    id: Option<TextureId>,
+    /// What the texture holds, and its size.
+    drawn: Option<(Option<Contents>, View, [u32; 2])>,
+    /// In pixels.
+    full_size: [u32; 2],
+    /// The share of each side that is drawn while things move.
+    scale: f32,
+}
+
+impl Canvas {
+    pub(super) fn new(state: RenderState) -> Self {
+        let cpu = Renderer::new(Quality::Standard);
+        Self { state, cpu, pixels: Vec::new(), texture: None, id: None, drawn: None, full_size: [1; 2], scale: 1.0 }
+    }
+
+    pub(super) fn back_end(&self) -> &'static str {
+        "cpu"
+    }
+
+    /// Whether it shows the desk as that is, at its full size.
+    pub(super) fn is_current(&self, desk: &Desk) -> bool {
+        self.drawn == Some((desk.contents, desk.view(), self.full_size))
+    }
+
+    pub(super) fn draw(&mut self, desk: &mut Desk, size: [u32; 2], is_moving: bool) -> Option<TextureId> {
+        let largest = self.state.device.limits().max_texture_dimension_2d;
+        self.full_size = size.map(|side| side.clamp(1, largest));
+        if !self.is_current(desk) {
+            let (scale, start) = (if is_moving { self.scale } else { 1.0 }, Instant::now());
+            let size = self.full_size.map(|side| (side as f32 * scale).ceil() as u32);
+            self.draw_on_cpu(desk, size);
+            self.upload(size);
+            self.drawn = Some((desk.contents, desk.view(), size));
+            let affordable = scale * (SLOWEST_DRAW / start.elapsed().as_secs_f32()).sqrt();
+            if !(0.95..1.25).contains(&(affordable / self.scale)) {
+                self.scale = ((self.scale.midpoint(affordable) * 16.0).floor() / 16.0).clamp(LEAST_SCALE, 1.0);
+            }
+        }
+        self.id
+    }
+
+    /// Writes the picture, without overlays, as `render` would draw it.
+    pub(super) fn save(&mut self, desk: &Desk, path: &Path) -> Result<()> {
+        self.draw_on_cpu(desk, self.full_size);
+        let [width, height] = self.full_size.map(|side| side as usize);
+        let reel = Reel { width, height, rate: 1.0, frames: 0..1, is_transparent: false };
+        Ok(gambol_formats::output::write(path, &desk.session.stage().inputs, &Format::Png.pack(&reel, &self.pixels))?)
+    }
+
+    fn draw_on_cpu(&mut self, desk: &Desk, [width, height]: [u32; 2]) {
+        self.pixels.resize(width as usize * height as usize, [0; 4]);
+        self.cpu.draw(&desk.frame, &desk.view(), width as usize, &mut self.pixels);
+    }
+
+    fn upload(&mut self, [width, height]: [u32; 2]) {
+        let size = wgpu::Extent3d { width, height, depth_or_array_layers: 1 };
+        let texture = self.texture.clone().filter(|texture| texture.size() == size).unwrap_or_else(|| {
+            self.state.device.create_texture(&wgpu::TextureDescriptor {
+                label: Some("picture"),
+                size,
+                mip_level_count: 1,
+                sample_count: 1,
+                dimension: wgpu::TextureDimension::D2,
+                format: wgpu::TextureFormat::Rgba8Unorm,
+                usage: wgpu::TextureUsages::TEXTURE_BINDING | wgpu::TextureUsages::COPY_DST,
+                view_formats: &[],
+            })
+        });
+        let layout = wgpu::TexelCopyBufferLayout { offset: 0, bytes_per_row: Some(4 * width), rows_per_image: None };
+        self.state.queue.write_texture(texture.as_image_copy(), self.pixels.as_flattened(), layout, size);
+        self.show(texture);
+    }
+
+    fn show(&mut self, texture: wgpu::Texture) {
+        if self.texture.as_ref() == Some(&texture) {
+            return;
+        }
+        let (view, filter) = (texture.create_view(&Default::default()), wgpu::FilterMode::Linear);
+        let (mut renderer, device) = (self.state.renderer.write(), &self.state.device);
+        match self.id {
+            Some(id) => renderer.update_egui_texture_from_wgpu_texture(device, &view, filter, id),
+            None => self.id = Some(renderer.register_native_texture(device, &view, filter)),
+        }
+        self.texture = Some(texture);
+    }
+}

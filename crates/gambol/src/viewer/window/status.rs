@@ -1,0 +1,68 @@
+//! The JSON file that says what the window shows. It is replaced whole, so a reader never sees half of it.
+
+use std::path::PathBuf;
+
+use gambol_formats::output;
+use gambol_view::eframe::egui::{Context, Rect};
+use serde_json::{Map, Value, json};
+
+use super::Window;
+use crate::Result;
+
+pub(super) struct Status {
+    path: PathBuf,
+    last: Value,
+}
+
+impl Status {
+    pub(super) fn new(path: PathBuf, inputs: &[PathBuf]) -> Result<Self> {
+        output::check_destination(&path, inputs)?;
+        Ok(Self { path, last: Value::Null })
+    }
+}
+
+impl Window {
+    pub(super) fn write_status(&mut self, ctx: &Context) {
+        let Some(mut status) = self.status.take() else { return };
+        let now = self.describe(ctx.pixels_per_point());
+        let inputs = &self.desk.session.stage().inputs;
+        let written = if now == status.last {
+            Ok(())
+        } else {
+            output::write(&status.path, inputs, format!("{now}\n").as_bytes())
+        };
+        status.last = now;
+        self.status = self.desk.session.report(written.map_err(Into::into)).map(|()| status);
+    }
+
+    fn describe(&self, density: f32) -> Value {
+        let (desk, session) = (&self.desk, &self.desk.session);
+        let pixels =
+            |rect: Rect| [rect.left(), rect.top(), rect.width(), rect.height()].map(|it| (it * density).round() as i64);
+        let names = session.stage().variables.iter().map(|variable| &variable.name);
+        let variables: Map<_, _> = names.map(|name| (name.clone(), json!(session.player().variable(name)))).collect();
+        let view = desk.view().world_from_view;
+        json!({
+            "files": session.source.paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
+            "time": session.time(),
+            "end": session.end(),
+            "playing": session.is_playing,
+            "settled": desk.is_settled() && self.canvas.is_current(desk),
+            "backend": self.canvas.back_end(),
+            "camera": {
+                "mode": if desk.is_walking { "walk" } else if desk.rig.is_some() { "orbit" } else { "scene" },
+                "position": view.translation.to_array(),
+                "forward": (-view.z_axis).normalize_or_zero().to_array(),
+            },
+            "variables": variables,
+            "inputs": session.player().log.len(),
+            "selected": desk.selected().map(|node| session.stage().path(node)),
+            "unsaved": session.is_unsaved(),
+            "temporary": session.version.temporary.len(),
+            "error": session.fault.as_ref().map(ToString::to_string),
+            "notice": self.notice.as_ref().map(|notice| &notice.0),
+            "picture": pixels(self.picture),
+            "timeline": pixels(self.timeline),
+        })
+    }
+}

@@ -50,7 +50,7 @@ impl Written {
     /// As [`Written::site`], for a statement that makes no other node.
     pub(super) fn own_site(&self, node: NodeId) -> Result<&Site, String> {
         let site = self.site(node)?;
-        let is_same = |(&id, other): &(&NodeId, &Site)| {
+        let is_same = |&(&id, other): &(&NodeId, &Site)| {
             other.statement.origin.span == site.statement.origin.span && self.site(id).is_ok()
         };
         match self.sites.iter().filter(is_same).count() {

@@ -32,7 +32,7 @@ def bake(binary: Path) -> None:
 
 
 def main() -> None:
-    results = cargo_bench("gambol", "contact")
+    results = cargo_bench("contact")
     for name, work in [("drape", "48×48 drape with self-contact, a step"), ("boxes", "5,000 boxes, a step")]:
         ours, peer = results[name]["gambol"], results[name]["rapier"]
         row(work, f"{ours:.1f} ms", f"Rapier {peer:.1f} ms", f"{peer / ours:.2f}× as fast")

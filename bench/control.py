@@ -65,7 +65,7 @@ def compare(work: str, ours: Result, theirs: Result) -> None:
 
 def main() -> None:
     mujoco.set_mju_user_warning(lambda _: None)  # Steps that are too long show in how far it travels.
-    ours = [Result(**result) for result in harness.cargo_bench("gambol-control", "creature")]
+    ours = [Result(**result) for result in harness.cargo_bench("creature")]
     theirs = [peer(result.rate) for result in ours]
     compare("7-link creature, each at its longest stable step", coarsest_stable(ours), coarsest_stable(theirs))
     compare("7-link creature, at the same step", ours[-2], theirs[-2])

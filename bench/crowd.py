@@ -8,7 +8,7 @@ from harness import cargo_bench, gambol, row, run
 
 
 def runtime() -> None:
-    ours, peer = cargo_bench("gambol-motion", "crowd"), run(["node", "bench/crowd.mjs"]).json()
+    ours, peer = cargo_bench("crowd"), run(["node", "bench/crowd.mjs"]).json()
     if math.dist(ours["tip"], peer["tip"]) > 1e-3:
         raise SystemExit(f"the poses differ: a tip is at {ours['tip']}, and at {peer['tip']} in three.js")
     work = "Sample, blend and pose 1,000 characters of 60 joints, one thread"

@@ -11,7 +11,7 @@ from scipy.spatial import cKDTree  # type: ignore[import-untyped]
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "boids.f32"
-        ms = cargo_bench("gambol-motion", "effects", path)
+        ms = cargo_bench("effects", path)
         points = np.fromfile(path, dtype="<f4").reshape(-1, 3).astype(np.float64)
     tree = cKDTree(points)
     neighbours = 2 * len(tree.query_pairs(1.0, output_type="ndarray")) / len(points)

@@ -46,9 +46,9 @@ def gambol() -> Path:
     return Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release" / "gambol"
 
 
-def cargo_bench(crate: str, bench: str, *arguments: object) -> Any:
-    """The JSON on the last line that one of a crate's benchmarks prints."""
-    return run(["cargo", "bench", "--quiet", "-p", crate, "--bench", bench, "--", *arguments]).json()
+def cargo_bench(bench: str, *arguments: object) -> Any:
+    """The JSON on the last line that one of the Rust benchmarks prints."""
+    return run(["cargo", "bench", "--quiet", "--workspace", "--bench", bench, "--", *arguments]).json()
 
 
 def best_seconds(work: Callable[[], object], repeats: int = 5) -> float:

@@ -1,11 +1,10 @@
 //! `gambol bake`: a file that other programs play.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use gambol::Bake;
 
-use crate::console::{self, Outcome};
+use crate::console::{self, Exit, Outcome};
 use crate::input::Input;
 
 /// Write a scene or a model, with its motion, for other programs to play
@@ -41,5 +40,5 @@ pub fn run(args: &Args) -> Outcome {
     }
     bake = args.max_particles.into_iter().fold(bake, Bake::max_particles);
     console::report(bake.write(&args.input.open()?, &args.output)?);
-    Ok(ExitCode::SUCCESS)
+    Ok(Exit::Success)
 }

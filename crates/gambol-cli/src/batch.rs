@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
-use crate::console::{self, Failure, Outcome, plain};
+use crate::console::{self, Exit, Failure, Outcome, plain};
 use crate::progress;
 
 const NAME: &str = "{name}";
@@ -43,10 +42,10 @@ impl Batch {
             }
         }
         if failed.is_empty() {
-            return Ok(ExitCode::SUCCESS);
+            return Ok(Exit::Success);
         }
         console::report([format!("error: {} of {} files failed: {}", failed.len(), self.0.len(), failed.join(", "))]);
-        Ok(ExitCode::FAILURE)
+        Ok(Exit::Failure)
     }
 }
 

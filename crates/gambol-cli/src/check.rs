@@ -1,11 +1,9 @@
 //! `gambol check`: the faults that a valid file can still have.
 
-use std::process::ExitCode;
-
 use gambol::{Check, Fault};
 use serde_json::{Value, json};
 
-use crate::console::{self, Outcome};
+use crate::console::{self, Exit, Outcome};
 use crate::input::Input;
 
 /// Find sliding feet, pops, loop seams, bad weights and other faults; exits with 1 if there are any
@@ -43,7 +41,7 @@ pub fn run(args: &Args) -> Outcome {
             writeln!(out, "{} in {}", counted(faults.len(), "fault"), counted(report.clip_count(), "clip"))
         })?;
     }
-    Ok(if faults.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if faults.is_empty() { Exit::Success } else { Exit::Failure })
 }
 
 fn as_json(fault: &Fault) -> Value {

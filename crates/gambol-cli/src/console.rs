@@ -2,7 +2,14 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
-use std::process::ExitCode;
+
+/// The exit codes, but for clap's 2.
+pub enum Exit {
+    Success = 0,
+    Failure = 1,
+    /// What a shell reports for a command that Ctrl-C ended.
+    Interrupted = 130,
+}
 
 /// Why a subcommand stopped early.
 pub enum Failure {
@@ -25,17 +32,17 @@ impl From<io::Error> for Failure {
 }
 
 /// What every subcommand's `run` returns.
-pub type Outcome = Result<ExitCode, Failure>;
+pub type Outcome = Result<Exit, Failure>;
 
-pub fn finish(outcome: Outcome) -> ExitCode {
+pub fn finish(outcome: Outcome) -> Exit {
     match outcome {
         Ok(code) => return code,
         // The reader has all it wants, as with `| head`.
-        Err(Failure::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => return ExitCode::SUCCESS,
+        Err(Failure::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => return Exit::Success,
         Err(Failure::Output(error)) => report([format!("error: cannot write to standard output: {error}")]),
         Err(Failure::Input(error)) => report([error]),
     }
-    if crate::progress::is_interrupted() { crate::progress::INTERRUPTED.into() } else { ExitCode::FAILURE }
+    if crate::progress::is_interrupted() { Exit::Interrupted } else { Exit::Failure }
 }
 
 /// Exits with 2, for flags that are each well formed but do not go together.

@@ -1,12 +1,11 @@
 //! `gambol example`: the scenes of the `examples` folder, built into the command.
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::{fs, io};
 
 use clap::builder::PossibleValuesParser;
 
-use crate::console::{self, Outcome};
+use crate::console::{self, Exit, Outcome};
 
 type File = (&'static str, &'static [u8]);
 
@@ -30,12 +29,12 @@ pub fn run(args: &Args) -> Outcome {
         console::write(|out| {
             examples().try_for_each(|(name, file)| writeln!(out, "{name:width$}  {}", summary(file)))
         })?;
-        return Ok(ExitCode::SUCCESS);
+        return Ok(Exit::Success);
     };
     let path = match &args.output {
         Some(dash) if dash == Path::new("-") => {
             console::write(|out| out.write_all(scene.1))?;
-            return Ok(ExitCode::SUCCESS);
+            return Ok(Exit::Success);
         }
         Some(file) if file.extension().is_some() && !file.is_dir() => file.clone(),
         folder => folder.clone().unwrap_or_default().join(scene.0),
@@ -43,8 +42,8 @@ pub fn run(args: &Args) -> Outcome {
     let beside = needed_by(scene).into_iter().map(|(name, bytes)| (path.with_file_name(name), bytes));
     let files: Vec<(PathBuf, &[u8])> = beside.chain([(path.clone(), scene.1)]).collect();
     let (message, code) = match save(&files) {
-        Ok(()) => (format!("saved {0}; next: gambol render {0} -o out.mp4", path.display()), ExitCode::SUCCESS),
-        Err(cause) => (format!("error: {cause}"), ExitCode::FAILURE),
+        Ok(()) => (format!("saved {0}; next: gambol render {0} -o out.mp4", path.display()), Exit::Success),
+        Err(cause) => (format!("error: {cause}"), Exit::Failure),
     };
     console::report([message]);
     Ok(code)

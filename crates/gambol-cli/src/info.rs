@@ -1,12 +1,11 @@
 //! `gambol info`: what a file holds.
 
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 use gambol::{Bounds, Summary};
 use serde_json::{Value, json};
 
-use crate::console::{self, Outcome, plain};
+use crate::console::{self, Exit, Outcome, plain};
 use crate::input::Input;
 use crate::pose::{bounds_json, bounds_text};
 
@@ -30,7 +29,7 @@ pub fn run(args: &Args) -> Outcome {
     if let Some(path) = &args.why {
         let lines: Vec<String> = stage.why(path)?.lines().map(plain).collect();
         console::print(if args.json { json!({ "why": lines }).to_string() } else { lines.join("\n") })?;
-        return Ok(ExitCode::SUCCESS);
+        return Ok(Exit::Success);
     }
     let (summary, bounds) = (scene.summary(), stage.player()?.bounds());
     if args.json {
@@ -43,7 +42,7 @@ pub fn run(args: &Args) -> Outcome {
     } else {
         console::write(|out| as_text(out, &summary, bounds, &length(stage.duration(), stage.rate())))?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(Exit::Success)
 }
 
 fn counts(summary: &Summary) -> [(&'static str, u64); 11] {

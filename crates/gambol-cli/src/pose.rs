@@ -1,12 +1,11 @@
 //! `gambol pose`: where every node is at one time.
 
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 use gambol::{Bounds, Player};
 use serde_json::{Value, json};
 
-use crate::console::{self, Outcome, plain};
+use crate::console::{self, Exit, Outcome, plain};
 use crate::input::{Input, seconds};
 
 /// Print every node's position and rotation in the world at one time
@@ -31,7 +30,7 @@ pub fn run(args: &Args) -> Outcome {
     }
     player.seek(args.time)?;
     console::write(|out| if args.json { as_json(out, &player) } else { as_text(out, &player) })?;
-    Ok(ExitCode::SUCCESS)
+    Ok(Exit::Success)
 }
 
 /// Written node by node, so that a million of them take no memory.

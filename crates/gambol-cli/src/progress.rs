@@ -10,9 +10,6 @@ use signal_hook::flag;
 
 use crate::console::plain;
 
-/// What a shell reports for a command that Ctrl-C ended.
-pub const INTERRUPTED: u8 = 130;
-
 static SIGNALLED: OnceLock<Arc<AtomicBool>> = OnceLock::new();
 
 pub fn is_interrupted() -> bool {

@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use gambol::{Backend, Background, Framing, Quality, Render, Rendered, Stage};
 use serde_json::json;
 
 use crate::batch::{self, Batch};
-use crate::console::{self, Outcome};
+use crate::console::{self, Exit, Outcome};
 use crate::input::{Input, seconds};
 use crate::progress::Progress;
 
@@ -121,12 +120,7 @@ impl Args {
     }
 
     fn framing(&self) -> Option<Framing> {
-        match self.camera.as_deref()? {
-            "follow" => Some(Framing::Follow),
-            "fixed" => Some(Framing::Fixed),
-            "turntable" => Some(Framing::Turntable),
-            _ => None,
-        }
+        self.camera.as_deref().and_then(Framing::named)
     }
 
     fn stage(&self, paths: &[PathBuf]) -> gambol::Result<Stage> {
@@ -168,7 +162,7 @@ impl Args {
             let times = format!("\"animate\": {animate}, \"draw\": {draw}, \"write\": {write}");
             console::print(format!("{{\"frames\": {}, \"ms_per_frame\": {{{times}}}}}", rendered.frames()))?;
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(Exit::Success)
     }
 }
 
@@ -187,12 +181,9 @@ fn range(text: &str) -> Result<Range<u64>, String> {
     if range.is_empty() { Err("the range leaves out B, so B must be greater than A".to_owned()) } else { Ok(range) }
 }
 
-pub fn background(text: &str) -> Result<Background, String> {
-    match text {
-        "transparent" | "none" => Ok(Background::Transparent),
-        color => color.parse().map(Background::Color).map_err(|error: gambol::Error| {
-            let message = &error.messages()[0];
-            message.help().map_or(message.text().to_owned(), |help| format!("{}; {help}", message.text()))
-        }),
-    }
+fn background(text: &str) -> Result<Background, String> {
+    text.parse().map_err(|error: gambol::Error| {
+        let message = &error.messages()[0];
+        message.help().map_or(message.text().to_owned(), |help| format!("{}; {help}", message.text()))
+    })
 }

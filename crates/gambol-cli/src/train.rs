@@ -1,12 +1,11 @@
 //! `gambol train`: find a controller for a figure.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use gambol::{Search, TrainOptions};
 
-use crate::console::{self, Outcome};
+use crate::console::{self, Exit, Outcome};
 use crate::input::Input;
 
 /// Find how a figure can use its motors, for the goal in its `train` statement
@@ -56,18 +55,21 @@ pub fn run(args: &Args) -> Outcome {
     let mut training = args.options().start(&args.input.open()?)?;
     console::report(training.messages());
     let (started, mut first, mut shown) = (Instant::now(), None, None::<Instant>);
-    training.write(&args.output, |now| {
+    training.write_with(&args.output, |now| {
+        let first = *first.get_or_insert_with(|| {
+            console::report((now.generation() > 0).then(|| format!("resuming after generation {}", now.generation())));
+            now.generation()
+        });
+        now.step();
         let (done, total) = (now.generation(), now.generations());
-        let Some(first) = first.replace(first.unwrap_or(done)) else {
-            return console::report((done > 0).then(|| format!("resuming after generation {done}")));
-        };
         if shown.is_none_or(|shown| shown.elapsed() >= Duration::from_secs(2)) || now.is_finished() {
             shown = Some(Instant::now());
             let left = started.elapsed().as_secs_f64() / (done - first) as f64 * (total - done) as f64;
             let best = now.best_score().map_or("none".to_owned(), |score| format!("{score:.4}"));
             console::report([format!("generation {done} of {total}: best {best}, {left:.0} s left")]);
         }
+        gambol::Result::Ok(())
     })?;
     console::print(format!("{}: score {:.4}", args.output.display(), training.best_score().unwrap_or_default()))?;
-    Ok(ExitCode::SUCCESS)
+    Ok(Exit::Success)
 }

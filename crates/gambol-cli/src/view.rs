@@ -1,9 +1,8 @@
 //! `gambol view`, which needs the `view` feature, and without it says how to get that.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
-use crate::console::Outcome;
+use crate::console::{Exit, Outcome};
 use crate::input::Input;
 
 /// Play and edit a scene in a window, which reloads when its files are saved
@@ -27,7 +26,7 @@ pub fn run(Args { size: (width, height), time, status, input }: Args) -> Outcome
     let viewer = gambol::Viewer::new(&input.paths).options(input.options()).size(width, height);
     let viewer = status.into_iter().fold(time.into_iter().fold(viewer, gambol::Viewer::time), gambol::Viewer::status);
     viewer.prepare(move |scene| input.prepare(scene)).run()?;
-    Ok(ExitCode::SUCCESS)
+    Ok(Exit::Success)
 }
 
 #[cfg(not(feature = "view"))]
@@ -36,5 +35,5 @@ pub fn run(_args: Args) -> Outcome {
         "error: this gambol was built without the viewer",
         "  = help: in gambol's source folder, run: cargo install --locked --path crates/gambol-cli --features view",
     ]);
-    Ok(ExitCode::FAILURE)
+    Ok(Exit::Failure)
 }

@@ -57,11 +57,35 @@ impl Player<'_> {
         }))
     }
 
+    /// Every vertex in the world, once skinned, morphed and deformed. Each copy of a shared mesh has its own.
+    pub fn vertices(&self) -> Vec<Point> {
+        let mut vertices = Vec::new();
+        self.frame().for_each_vertex(|position| vertices.push(Point::from_glam(position)));
+        vertices
+    }
+
+    /// The corners of every triangle, as indices into [`Player::vertices`].
+    pub fn triangles(&self) -> Vec<[u32; 3]> {
+        let (mut triangles, mut first) = (Vec::new(), 0);
+        for draw in &self.frame().draws {
+            draw.model.for_each_part(&Affine3A::IDENTITY, &mut |part, _| {
+                triangles.extend(part.geometry.triangles().iter().map(|corners| corners.map(|corner| first + corner)));
+                first += part.geometry.positions.len() as u32;
+            });
+        }
+        triangles
+    }
+
     /// The exact box around all vertices, once skinned, morphed and deformed; `None` if there are none.
     pub fn bounds(&self) -> Option<Bounds> {
-        let (mut frame, mut bounds) = (Frame::default(), Aabb::EMPTY);
-        self.fill(&mut frame);
-        frame.for_each_vertex(|position| bounds = bounds.including(position));
+        let mut bounds = Aabb::EMPTY;
+        self.frame().for_each_vertex(|position| bounds = bounds.including(position));
         Bounds::of(bounds)
+    }
+
+    fn frame(&self) -> Frame {
+        let mut frame = Frame::default();
+        self.fill(&mut frame);
+        frame
     }
 }

@@ -59,6 +59,7 @@ impl<P: Iterator<Item = PathBuf> + Send> Sink for Files<P> {
     }
 
     fn finish(self: Box<Self>) -> Result<(), Diagnostic> {
-        self.written.into_iter().try_for_each(Closed::commit)
+        // The first goes last, so that a batch can tell by it that all are there.
+        self.written.into_iter().rev().try_for_each(Closed::commit)
     }
 }

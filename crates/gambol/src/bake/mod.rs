@@ -93,6 +93,7 @@ impl Bake {
                 return Err(unknown.in_file(path).with_help("use .glb, .gltf, .bvh or .npy").into());
             }
         };
+        scene.stop.check()?;
         output::write(path, &scene.inputs, &bytes)?;
         Ok(messages.into_iter().map(Message).collect())
     }

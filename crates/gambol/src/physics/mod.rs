@@ -28,9 +28,9 @@ macro_rules! setters {
 mod blobs;
 pub(crate) mod body;
 mod colliders;
-pub(crate) mod interpenetration;
 #[cfg(feature = "view")]
 mod inspect;
+pub(crate) mod interpenetration;
 pub(crate) mod joint;
 mod masses;
 pub(crate) mod order;

@@ -15,7 +15,7 @@ use super::{Backend, Framing, Picture, Render};
 use crate::staging::{Staging, Wishes};
 use crate::{Message, Player, Result, Stage};
 
-const DEFAULT_RATE: f64 = 30.0;
+pub(super) const DEFAULT_RATE: f64 = 30.0;
 /// A clip whose keys are further apart, or closer, than this does not suggest a frame rate.
 const PLAUSIBLE_RATES: std::ops::RangeInclusive<f64> = 9.9..=241.0;
 /// How long a video of something that does not move turns it on a turntable.
@@ -59,6 +59,13 @@ pub(super) fn check_size((width, height): (u32, u32)) -> std::result::Result<(),
         return Err(Diagnostic::error(format!("a picture cannot be {width}x{height}")).with_help(format!(
             "each side is from 1 to {LONGEST_SIDE} pixels, with at most {MOST_PIXELS} pixels in all"
         )));
+    }
+    Ok(())
+}
+
+pub(super) fn check_rate(rate: f64) -> std::result::Result<(), Diagnostic> {
+    if !(0.01..=10_000.0).contains(&rate) {
+        return Err(Diagnostic::error(format!("the frame rate must be from 0.01 to 10000, not {rate}")));
     }
     Ok(())
 }
@@ -112,9 +119,7 @@ impl<'a> Film<'a> {
         });
         let own_rate = own_rate.reduce(f64::max).unwrap_or(DEFAULT_RATE);
         let rate = render.fps.unwrap_or(own_rate / (own_rate / fastest_rate).ceil().max(1.0));
-        if !(0.01..=10_000.0).contains(&rate) {
-            return Err(Diagnostic::error(format!("the frame rate must be from 0.01 to 10000, not {rate}")).into());
-        }
+        check_rate(rate)?;
 
         let is_still = stages.iter().all(|(_, stage)| stage.duration() == 0.0);
         let lacks_camera = stages.iter().any(|(_, stage)| stage.cuts.is_empty());
@@ -143,6 +148,11 @@ impl<'a> Film<'a> {
     /// Frames a second: as asked, or else the scene's own.
     pub fn fps(&self) -> f64 {
         self.rate
+    }
+
+    /// The width and height of its pictures.
+    pub fn size(&self) -> (u32, u32) {
+        self.grid.size
     }
 
     /// How many frames the whole scene has at that rate.

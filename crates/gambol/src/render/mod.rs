@@ -3,6 +3,7 @@
 mod backend;
 mod caption;
 mod film;
+mod joining;
 mod picture;
 mod writing;
 
@@ -16,6 +17,7 @@ pub use film::Film;
 pub use picture::Picture;
 pub use writing::Rendered;
 
+use crate::stage::Stop;
 use crate::staging::Wishes;
 use crate::{Color, Result, Stage};
 
@@ -31,6 +33,18 @@ pub enum Framing {
     Turntable,
 }
 
+impl Framing {
+    /// The one called `follow`, `fixed` or `turntable`.
+    pub fn named(name: &str) -> Option<Self> {
+        match name {
+            "follow" => Some(Self::Follow),
+            "fixed" => Some(Self::Fixed),
+            "turntable" => Some(Self::Turntable),
+            _ => None,
+        }
+    }
+}
+
 /// What shows behind the scene, in place of its own background.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -39,6 +53,15 @@ pub enum Background {
     Color(Color),
     /// Nothing but the shadows on the floor.
     Transparent,
+}
+
+/// `transparent`, or a colour.
+impl std::str::FromStr for Background {
+    type Err = crate::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        if matches!(text, "transparent" | "none") { Ok(Self::Transparent) } else { text.parse().map(Self::Color) }
+    }
 }
 
 /// How faithfully light is followed.
@@ -211,5 +234,25 @@ impl Render {
     /// Stages the scene once, for drawing pictures of it in memory.
     pub fn film<'a>(&self, stage: &'a Stage) -> Result<Film<'a>> {
         Film::new(self, &[("", stage)], self.size, f64::INFINITY)
+    }
+
+    /// As [`Render::film`], at the size and the rate that writing to this file would use. Nothing is written.
+    pub fn film_for<'a>(&self, stage: &'a Stage, path: impl AsRef<Path>) -> Result<Film<'a>> {
+        Ok(writing::Plan::for_file(self, &[("", stage)], path.as_ref())?.0.film)
+    }
+
+    /// Writes picture files, in order, as one video: the very one that rendering them together would give.
+    /// Of the settings, only the rate (30 by default) and the progress function are used.
+    pub fn join<P: AsRef<Path>>(&self, frames: impl IntoIterator<Item = P>, path: impl AsRef<Path>) -> Result<()> {
+        let frames: Vec<_> = frames.into_iter().map(|frame| frame.as_ref().to_owned()).collect();
+        joining::join(self, &frames, path.as_ref())
+    }
+
+    fn report(&self, done: u64, total: u64) -> Result<()> {
+        if self.progress.as_ref().is_none_or(|progress| progress(done, total)) {
+            Ok(())
+        } else {
+            Err(Stop::fault().into())
+        }
     }
 }

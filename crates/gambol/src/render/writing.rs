@@ -57,25 +57,38 @@ impl Rendered {
     }
 }
 
-pub(super) fn write(render: &Render, stages: &[(&str, &Stage)], path: &Path) -> Result<Rendered> {
-    let format = Format::of(path)?;
-    check_request(render, &format).map_err(|fault| fault.in_file(path))?;
-    let inputs: Vec<PathBuf> = stages.iter().flat_map(|(_, stage)| stage.inputs.iter().cloned()).collect();
-    gambol_formats::output::check_destination(path, &inputs)?;
+/// Stages made ready for one format, which may bend the size and the rate.
+pub(super) struct Plan<'a> {
+    pub(super) film: Film<'a>,
+    size: (u32, u32),
+    sheet: Option<Grid>,
+}
 
-    let mut messages = Vec::new();
-    let mut size = render.size;
-    if format.needs_even_size() && (size.0 % 2 == 1 || size.1 % 2 == 1) {
-        size = (size.0.next_multiple_of(2), size.1.next_multiple_of(2));
-        messages.push(Message(Diagnostic::warning(format!(
-            "this video needs an even size, so it is {}x{}",
-            size.0, size.1
-        ))));
+impl<'a> Plan<'a> {
+    pub(super) fn for_file(render: &Render, stages: &[(&str, &'a Stage)], path: &Path) -> Result<(Self, Format)> {
+        let format = Format::of(path)?;
+        check_request(render, &format).map_err(|fault| fault.in_file(path))?;
+        gambol_formats::output::check_destination(path, &inputs(stages))?;
+        let even = (render.size.0.next_multiple_of(2), render.size.1.next_multiple_of(2));
+        let size = if format.needs_even_size() { even } else { render.size };
+        let sheet = render.sheet.map(|(columns, rows)| Grid { columns, rows, size });
+        sheet.iter().try_for_each(film::check_cells)?;
+        let mut film = Film::new(render, stages, sheet.map_or(size, |sheet| sheet.cell()), format.fastest_rate())?;
+        if size != render.size {
+            let evened = format!("this video needs an even size, so it is {}x{}", size.0, size.1);
+            film.messages.insert(0, Message(Diagnostic::warning(evened)));
+        }
+        Ok((Self { film, size, sheet }, format))
     }
-    let sheet = render.sheet.map(|(columns, rows)| Grid { columns, rows, size });
-    sheet.iter().try_for_each(film::check_cells)?;
-    let mut film = Film::new(render, stages, sheet.map_or(size, |sheet| sheet.cell()), format.fastest_rate())?;
-    messages.append(&mut film.messages);
+}
+
+fn inputs(stages: &[(&str, &Stage)]) -> Vec<PathBuf> {
+    stages.iter().flat_map(|(_, stage)| stage.inputs.iter().cloned()).collect()
+}
+
+pub(super) fn write(render: &Render, stages: &[(&str, &Stage)], path: &Path) -> Result<Rendered> {
+    let (Plan { mut film, size, sheet }, format) = Plan::for_file(render, stages, path)?;
+    let mut messages = std::mem::take(&mut film.messages);
 
     let whole = if format == Format::Png && sheet.is_none() { 0..1 } else { 0..film.frame_count() };
     let frames = render.frames.clone().unwrap_or(whole);
@@ -96,7 +109,7 @@ pub(super) fn write(render: &Render, stages: &[(&str, &Stage)], path: &Path) -> 
     }
     let is_transparent = render.wishes.background == Some(Background::Transparent);
     let reel = Reel { width: size.0 as usize, height: size.1 as usize, rate, frames, is_transparent };
-    let sink = format.create(path, &inputs, &reel)?;
+    let sink = format.create(path, &inputs(stages), &reel)?;
 
     let (pool, start) = (film.pool(), Instant::now());
     let mut job = Job { render, film, format, reel, done: 0, drawing: Duration::ZERO };
@@ -110,7 +123,7 @@ pub(super) fn write(render: &Render, stages: &[(&str, &Stage)], path: &Path) -> 
 }
 
 /// Refuses settings that the format would have to ignore.
-fn check_request(render: &Render, format: &Format) -> std::result::Result<(), Diagnostic> {
+pub(super) fn check_request(render: &Render, format: &Format) -> std::result::Result<(), Diagnostic> {
     film::check_size(render.size)?;
     let is_single = *format == Format::Png;
     let several = render.frames.as_ref().is_some_and(|frames| frames.end.saturating_sub(frames.start) > 1);
@@ -151,12 +164,7 @@ impl Job<'_> {
         self.film.draw(time, picture)?;
         self.drawing += start.elapsed();
         self.done += 1;
-        match &self.render.progress {
-            Some(progress) if !progress(self.done, total) => {
-                Err(Diagnostic::error("stopped; nothing was written").into())
-            }
-            _ => Ok(()),
-        }
+        self.render.report(self.done, total)
     }
 
     fn write_sheet(&mut self, sheet: Grid, mut sink: Box<dyn Sink>) -> Result<()> {
@@ -174,36 +182,46 @@ impl Job<'_> {
         Ok(sink.finish()?)
     }
 
-    /// Every thread draws each frame, then each packs one of a batch; the sink works beside them.
-    fn write_frames(&mut self, mut sink: Box<dyn Sink>) -> Result<()> {
-        let (mut frames, size) = (self.reel.frames.clone(), (self.reel.width as u32, self.reel.height as u32));
-        let total = frames.end - frames.start;
-        let batch = rayon::current_num_threads()
-            .min(BATCH_BYTES / (4 * self.reel.width * self.reel.height))
-            .min(total as usize)
-            .max(1);
-        let mut pictures = vec![Picture::new(size); batch];
-        let sink = std::thread::scope(|scope| {
-            let (sender, receiver) = mpsc::sync_channel(2 * batch);
-            let writer =
-                scope.spawn(move || receiver.into_iter().try_for_each(|packed| sink.push(packed)).map(|()| sink));
-            while !frames.is_empty() {
-                let mut drawn = 0;
-                for (picture, frame) in pictures.iter_mut().zip(&mut frames) {
-                    self.draw(self.render.time.unwrap_or(frame as f64 / self.reel.rate), picture, total)?;
-                    drawn += 1;
-                }
-                let (format, reel) = (&self.format, &self.reel);
-                let packed: Vec<Vec<u8>> =
-                    pictures[..drawn].par_iter().map(|picture| format.pack(reel, &picture.pixels)).collect();
-                // The writer hangs up only when it has failed, and it says why below.
-                if packed.into_iter().any(|packed| sender.send(packed).is_err()) {
-                    break;
-                }
-            }
-            drop(sender);
-            Result::Ok(writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)
-        })?;
-        Ok(sink.finish()?)
+    fn write_frames(&mut self, sink: Box<dyn Sink>) -> Result<()> {
+        let (format, reel) = (self.format.clone(), self.reel.clone());
+        let total = reel.frames.end - reel.frames.start;
+        stream(&format, &reel, sink, |frame, picture| {
+            self.draw(self.render.time.unwrap_or(frame as f64 / reel.rate), picture, total)
+        })
     }
+}
+
+/// Every thread draws each frame, then each packs one of a batch; the sink works beside them.
+pub(super) fn stream(
+    format: &Format,
+    reel: &Reel,
+    mut sink: Box<dyn Sink>,
+    mut draw: impl FnMut(u64, &mut Picture) -> Result<()>,
+) -> Result<()> {
+    let mut frames = reel.frames.clone();
+    let batch = rayon::current_num_threads()
+        .min(BATCH_BYTES / (4 * reel.width * reel.height))
+        .min((frames.end - frames.start) as usize)
+        .max(1);
+    let mut pictures = vec![Picture::new((reel.width as u32, reel.height as u32)); batch];
+    let sink = std::thread::scope(|scope| {
+        let (sender, receiver) = mpsc::sync_channel(2 * batch);
+        let writer = scope.spawn(move || receiver.into_iter().try_for_each(|packed| sink.push(packed)).map(|()| sink));
+        while !frames.is_empty() {
+            let mut drawn = 0;
+            for (picture, frame) in pictures.iter_mut().zip(&mut frames) {
+                draw(frame, picture)?;
+                drawn += 1;
+            }
+            let packed: Vec<Vec<u8>> =
+                pictures[..drawn].par_iter().map(|picture| format.pack(reel, &picture.pixels)).collect();
+            // The writer hangs up only when it has failed, and it says why below.
+            if packed.into_iter().any(|packed| sender.send(packed).is_err()) {
+                break;
+            }
+        }
+        drop(sender);
+        Result::Ok(writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)
+    })?;
+    Ok(sink.finish()?)
 }

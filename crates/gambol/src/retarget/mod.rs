@@ -33,27 +33,44 @@ impl OpenOptions {
         self
     }
 
+    /// A copy of a character with these motions as its only clips, as [`OpenOptions::open_all`] makes from files.
+    /// Each motion comes with the name of its file, or any name for its clip.
+    pub fn retarget(&self, character: &Scene, motions: &[(&str, &Scene)]) -> Result<Scene> {
+        let motions: Vec<(&Path, &Scene)> = motions.iter().map(|&(name, motion)| (Path::new(name), motion)).collect();
+        let (mut files, mut scene) = (Files::default(), character.clone());
+        scene.inputs.extend(motions.iter().flat_map(|(_, motion)| motion.inputs.iter().cloned()));
+        let file = character.inputs.first().map_or(Path::new("the character"), PathBuf::as_path);
+        let mut scene = self.put_on(&mut files, (file, scene), &motions)?;
+        scene.messages.extend(files.take_messages().into_iter().map(Message));
+        scene.inputs.extend_from_slice(files.inputs());
+        Ok(scene)
+    }
+
     /// Reads a character, and replaces its clips with the motions, if there are any.
     pub(crate) fn combine(&self, files: &mut Files, character: &Path, motions: &[&Path]) -> Result<Scene> {
-        let mut scene = self.read_one(files, character)?;
+        let scene = self.read_one(files, character)?;
+        let plain = Self { variables: Vec::new(), ..self.clone() };
+        let read: Vec<Scene> = motions.iter().map(|path| plain.read_one(files, path)).collect::<Result<_>>()?;
+        self.put_on(files, (character, scene), &motions.iter().copied().zip(&read).collect::<Vec<_>>())
+    }
+
+    fn put_on(&self, files: &mut Files, character: (&Path, Scene), motions: &[(&Path, &Scene)]) -> Result<Scene> {
+        let (character, mut scene) = character;
         let maps = self.bone_map.as_ref().map(|path| BoneMaps::read(files, path)).transpose()?.unwrap_or_default();
-        for unused in maps.motion_files().filter(|&file| !motions.iter().any(|motion| file_name(motion) == file)) {
+        for unused in maps.motion_files().filter(|&file| !motions.iter().any(|(path, _)| file_name(path) == file)) {
             files.report(Diagnostic::warning(format!(
                 "the bone map has a section for \"{unused}\", which is not among the motions"
             )));
         }
-        let mut plain = self.clone();
-        plain.variables.clear();
-        let read: Vec<Scene> = motions.iter().map(|path| plain.read_one(files, path)).collect::<Result<_>>()?;
         let rig = Rig::new(&scene.content.graph);
         let mut receiver = Receiver::new(&rig, scene.content.axes_unknown, &maps)?;
         if let Some(path) = &self.save_bone_map {
-            save_maps(path, files.inputs(), &receiver, motions.iter().copied().zip(&read))?;
+            save_maps(path, &[files.inputs(), &scene.inputs].concat(), &receiver, motions.iter().copied())?;
         }
         let mut clips = Vec::new();
-        for (path, motion) in motions.iter().zip(&read) {
+        for &(path, motion) in motions {
             receiver.notes.extend(motion.messages.iter().map(|message| message.0.clone()));
-            let blame = if receiver.body.is_ok() { path } else { &character };
+            let blame = if receiver.body.is_ok() { path } else { character };
             let name = gambol_formats::files::stem(path);
             receiver
                 .take(&motion.content, &name, &file_name(path), &mut clips)

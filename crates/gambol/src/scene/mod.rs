@@ -36,6 +36,7 @@ pub struct Scene {
     pub(crate) script: crate::stage::Script,
     pub(crate) components: components::Components,
     pub(crate) paths: tree::PathCache,
+    pub(crate) stop: crate::stage::Stop,
     /// The files that were read.
     pub(crate) inputs: Vec<std::path::PathBuf>,
 }
@@ -49,6 +50,11 @@ impl Scene {
     /// Warnings and notes from reading it.
     pub fn messages(&self) -> &[Message] {
         &self.messages
+    }
+
+    /// Every file that was read to make it, textures and includes too.
+    pub fn files(&self) -> &[std::path::PathBuf] {
+        &self.inputs
     }
 
     /// Chooses the clip to play, by its name or else by its index from 0.

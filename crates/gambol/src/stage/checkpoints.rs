@@ -52,7 +52,7 @@ mod tests {
 
     fn kept_after(ticks: u64, bytes: usize) -> Checkpoints {
         let stage = crate::Scene::new().compile().unwrap();
-        let mut state = stage.start(&mut stage.rest.clone()).unwrap();
+        let mut state = stage.start(&mut stage.rest.clone(), false).unwrap();
         let mut checkpoints = Checkpoints::new(state.clone(), 10);
         for tick in 1..=ticks {
             state.tick = tick;

@@ -11,6 +11,7 @@ mod player;
 mod schedule;
 mod script;
 mod state;
+mod stop;
 mod why;
 
 use std::any::Any;
@@ -25,6 +26,7 @@ pub(crate) use origin::*;
 pub use player::Player;
 use schedule::Schedule;
 pub(crate) use script::*;
+pub(crate) use stop::Stop;
 
 use crate::paths::Paths;
 use crate::{Error, Message, Result, Scene};
@@ -50,6 +52,7 @@ pub struct Stage {
     pub(crate) cuts: Vec<(f64, usize)>,
     /// Simulation ticks a second.
     pub(crate) tick_rate: f64,
+    stop: Stop,
     camera: Option<usize>,
     replayed: Vec<(u64, Command)>,
     paths: OnceLock<Paths>,
@@ -108,6 +111,7 @@ impl Scene {
         };
         let mut stage = Stage {
             replayed: Vec::new(),
+            stop: self.stop.clone(),
             content: self.content.clone(),
             inputs: self.inputs.clone(),
             variables: script.variables.clone(),

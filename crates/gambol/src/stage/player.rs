@@ -77,6 +77,7 @@ impl Player<'_> {
         if !time.is_finite() {
             return Err(Diagnostic::error(format!("{time} is not a time")).into());
         }
+        self.stage.stop.check()?;
         let (tick, blend) = self.tick_at(time);
         if self.stage.simulations > 0 || !self.log.is_empty() {
             self.advance_to(tick)?;
@@ -239,6 +240,7 @@ impl Player<'_> {
             self.state = saved.clone();
         }
         while self.state.tick < tick {
+            self.stage.stop.check()?;
             let next = self.state.tick + 1;
             let logged = self.log[self.log.partition_point(|entry| entry.0 < next)..].iter();
             let logged = logged.take_while(|entry| entry.0 == next).map(|entry| entry.1.clone());

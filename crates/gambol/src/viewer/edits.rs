@@ -38,7 +38,6 @@ impl Nudge {
 /// A node as it stood when an edit of it began.
 #[derive(Clone, Debug)]
 pub(super) struct Subject {
-    pub(super) index: usize,
     pub(super) path: String,
     pub(super) world: Affine3A,
     world_from_parent: Affine3A,
@@ -54,7 +53,6 @@ impl Subject {
         let is_jointed = scene.script.joints.contains_key(&stage.hierarchy.ids()[index]);
         let bend = stage.rest.locals[index].trs().rotation.inverse() * pose.locals[index].trs().rotation;
         Self {
-            index,
             path: stage.path(index),
             world: pose.worlds[index],
             world_from_parent: stage.hierarchy.parent(index).map_or(Affine3A::IDENTITY, |parent| pose.worlds[parent]),

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 pub use setup::{Search, TrainOptions};
 
-use crate::{Message, Result};
+use crate::{Error, Message, Result};
 
 /// A search for a controller, from [`TrainOptions::start`].
 ///
@@ -125,37 +125,61 @@ impl Training {
 
     /// Trains to the end, and writes the controller to a `.kdl` file with the curve beside it as `.svg`.
     ///
-    /// Until then it keeps a `.checkpoint` file there, and resumes from one that it finds. `progress` is called
-    /// once that is done, and after each generation.
-    pub fn write(&mut self, path: impl AsRef<Path>, mut progress: impl FnMut(&Self)) -> Result<()> {
+    /// Until then it keeps a `.checkpoint` file there, and resumes from one that it finds.
+    pub fn write(&mut self, path: impl AsRef<Path>) -> Result<()> {
+        self.write_with(path, |training| {
+            training.step();
+            Ok(())
+        })
+    }
+
+    /// As [`Training::write`], with your own `step` for each generation. It may show progress, score the
+    /// candidates elsewhere, or fail, which keeps the checkpoint.
+    pub fn write_with<E: From<Error>>(
+        &mut self,
+        path: impl AsRef<Path>,
+        mut step: impl FnMut(&mut Self) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
         let path = path.as_ref();
+        let inputs = self.begin(path)?;
+        while !self.is_finished() {
+            step(self)?;
+            self.save(path)?;
+        }
+        Ok(self.end(path, &inputs)?)
+    }
+
+    /// Resumes if it can, and returns the files that the controller must not replace.
+    fn begin(&mut self, path: &Path) -> Result<Vec<PathBuf>> {
         if path.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("kdl")) {
             return Err(Diagnostic::error("a controller is a scene file, so its name must end in .kdl")
                 .in_file(path)
                 .into());
         }
-        let (saved, picture) = (path.with_extension("checkpoint"), path.with_extension("svg"));
         // The scene may include the controller from an earlier run, which is there to be replaced.
         let is_earlier =
             std::fs::read_to_string(path).is_ok_and(|text| text.starts_with("gambol 1\n// From `gambol train`"));
         let inputs = if is_earlier { Vec::new() } else { self.inputs.clone() };
         output::check_destination(path, &inputs)?;
+        let saved = path.with_extension("checkpoint");
         if saved.exists() && self.generation() == 0 {
             let text = std::fs::read(&saved).map_err(|error| Diagnostic::error(format!("cannot read it: {error}")));
             let resumed = text.and_then(|text| self.replay(&String::from_utf8_lossy(&text)));
             resumed.map_err(|fault| fault.in_file(&saved).with_help("delete it to start afresh"))?;
         }
-        progress(self);
-        while !self.is_finished() {
-            self.step();
-            output::write(&saved, &self.inputs, self.checkpoint().as_bytes())?;
-            output::write(&picture, &self.inputs, self.curve().as_bytes())?;
-            progress(self);
-        }
-        output::write(&picture, &self.inputs, self.curve().as_bytes())?;
-        let controller = self.controller().map(|text| output::write(path, &inputs, text.as_bytes())).transpose()?;
+        Ok(inputs)
+    }
+
+    fn save(&self, path: &Path) -> Result<()> {
+        output::write(&path.with_extension("checkpoint"), &self.inputs, self.checkpoint().as_bytes())?;
+        Ok(output::write(&path.with_extension("svg"), &self.inputs, self.curve().as_bytes())?)
+    }
+
+    fn end(&self, path: &Path, inputs: &[PathBuf]) -> Result<()> {
+        output::write(&path.with_extension("svg"), &self.inputs, self.curve().as_bytes())?;
+        let controller = self.controller().map(|text| output::write(path, inputs, text.as_bytes())).transpose()?;
         // A checkpoint that is left behind only makes the next run finish at once.
-        let _ = std::fs::remove_file(saved);
+        let _ = std::fs::remove_file(path.with_extension("checkpoint"));
         let hopeless = || Diagnostic::error("every candidate diverged, or gave a score that is not a number");
         Ok(controller.ok_or_else(|| hopeless().with_help("play the scene to see why, and check the goal"))?)
     }

@@ -56,12 +56,13 @@ fn scoring_elsewhere_and_resuming_change_nothing() {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("out.checkpoint"), begun.checkpoint()).unwrap();
         let mut reported = Vec::new();
-        options
-            .start(&scene)
-            .unwrap()
-            .write(folder.path().join("out.kdl"), |now| reported.push(now.generation()))
-            .unwrap();
-        assert_eq!(reported, [3, 4, 5, 6]);
+        let step = |now: &mut gambol::Training| {
+            reported.push(now.generation());
+            now.step();
+            gambol::Result::Ok(())
+        };
+        options.start(&scene).unwrap().write_with(folder.path().join("out.kdl"), step).unwrap();
+        assert_eq!(reported, [3, 4, 5]);
         assert_eq!(std::fs::read_to_string(folder.path().join("out.kdl")).ok(), whole.controller());
         assert_eq!(std::fs::read_to_string(folder.path().join("out.svg")).unwrap(), whole.curve());
     }

@@ -1,0 +1,58 @@
+//! The `gambol` command: a thin shell over the library, with one file for each subcommand.
+//!
+//! It exits with 0 on success, 1 on bad input and 2 on bad usage. Results go to standard output,
+//! and progress and warnings to standard error.
+
+mod bake;
+mod batch;
+mod check;
+mod console;
+mod example;
+mod info;
+mod input;
+mod join;
+mod pose;
+mod progress;
+mod render;
+mod train;
+mod view;
+
+use std::ffi::OsString;
+
+use clap::{Parser, Subcommand};
+
+/// Render, inspect and bake 3D animation, with no GPU and no set-up.
+#[derive(Parser)]
+#[command(name = "gambol", bin_name = "gambol", version, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Render(render::Args),
+    Join(join::Args),
+    Bake(bake::Args),
+    View(view::Args),
+    Example(example::Args),
+    Info(info::Args),
+    Pose(pose::Args),
+    Check(check::Args),
+    Train(train::Args),
+}
+
+/// Runs a command line, whose first word is the program, and returns its exit code.
+pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
+    console::finish(match Cli::parse_from(words).command {
+        Command::Render(args) => render::run(&args),
+        Command::Join(args) => join::run(&args),
+        Command::Bake(args) => bake::run(&args),
+        Command::View(args) => view::run(args),
+        Command::Example(args) => example::run(&args),
+        Command::Info(args) => info::run(&args),
+        Command::Check(args) => check::run(&args),
+        Command::Pose(args) => pose::run(&args),
+        Command::Train(args) => train::run(&args),
+    }) as u8
+}

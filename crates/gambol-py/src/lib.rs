@@ -1,0 +1,33 @@
+//! `gambol._native`, which the Python package wraps. It is no public API: `python/gambol/_native.pyi` gives its types.
+//!
+//! Arrays cross as bytes, so that one build serves every version of Python and of NumPy.
+
+mod film;
+mod messages;
+mod options;
+mod scene;
+mod training;
+mod work;
+
+#[pyo3::pymodule(name = "_native")]
+mod native {
+    use std::ffi::OsString;
+
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::{
+        film::{Film, join},
+        scene::Scene,
+        training::Training,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// Runs the command.
+    #[pyfunction]
+    fn main(py: Python<'_>, words: Vec<OsString>) -> u8 {
+        py.detach(|| gambol_cli::run(words))
+    }
+}

@@ -1,0 +1,59 @@
+//! Runs the Python tests against the module that cargo has just built, in a virtual environment of their own.
+
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+fn run(command: &mut Command) {
+    let status = command.status().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    assert!(status.success(), "{command:?} failed");
+}
+
+/// Makes it once, and again when the requirements change. Returns its interpreter.
+fn environment(system: &str, folder: &Path, requirements: &Path) -> PathBuf {
+    let python = folder.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
+    let installed = folder.join("requirements.txt");
+    if fs::read(&installed).ok() != fs::read(requirements).ok() || !python.exists() {
+        run(Command::new(system).args(["-m", "venv", "--clear"]).arg(folder));
+        let install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-r"];
+        run(Command::new(&python).args(install).arg(requirements));
+        fs::copy(requirements, installed).unwrap();
+    }
+    python
+}
+
+/// Lays the package out as a wheel would.
+fn assemble(source: &Path, package: &Path) {
+    let _ = fs::remove_dir_all(package);
+    fs::create_dir_all(package).unwrap();
+    for file in fs::read_dir(source).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file()) {
+        fs::copy(&file, package.join(file.file_name().unwrap())).unwrap();
+    }
+    let built = std::env::current_exe().unwrap().with_file_name(format!("{DLL_PREFIX}gambol_native{DLL_SUFFIX}"));
+    fs::copy(built, package.join(if cfg!(windows) { "_native.pyd" } else { "_native.abi3.so" })).unwrap();
+}
+
+#[test]
+fn the_python_package_passes_its_tests() {
+    let is_fit = |name: &&str| {
+        let probe =
+            Command::new(name).args(["-c", "import ensurepip, sys; assert sys.version_info >= (3, 10)"]).output();
+        probe.is_ok_and(|output| output.status.success())
+    };
+    let Some(system) = ["python3", "python"].into_iter().find(is_fit) else {
+        assert!(std::env::var_os("CI").is_none(), "CI needs Python 3.10 or later, with venv");
+        // Past the test harness, which hides what a passing test prints.
+        let note = b"skipped the Python tests: they need Python 3.10 or later, with venv\n";
+        return std::io::Write::write_all(&mut std::io::stderr(), note).unwrap();
+    };
+    let (root, scratch) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."), Path::new(env!("CARGO_TARGET_TMPDIR")));
+    let python = environment(system, &scratch.join("python-env"), &root.join("python/tests/requirements.txt"));
+    let site = scratch.join("python-site");
+    assemble(&root.join("python/gambol"), &site.join("gambol"));
+    run(Command::new(python)
+        .args(["-m", "pytest", "--quiet", "-p", "no:cacheprovider"])
+        .env("PYTHONPATH", site)
+        .env("PYTHONDONTWRITEBYTECODE", "1")
+        .current_dir(root));
+}

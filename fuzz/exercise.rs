@@ -1,0 +1,101 @@
+//! Gives bytes to one reader, and then plays, draws and bakes whatever it accepts. Any error will do, but no panic.
+//!
+//! The fuzzer and the seeded test in `crates/gambol/tests/it/fuzzing.rs` share this file.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use gambol::effects::InputLog;
+use gambol::{Bake, OpenOptions, Render, Result, Scene, TrainOptions, Training};
+
+const SKELETON: &[u8] = include_bytes!("seeds/bvh/human.bvh");
+const POSITIONS: &[u8] = include_bytes!("seeds/npy/chain.npy");
+const TEXTURED: &str = "gambol 1\nbox texture=\"input.png\"\npanorama \"input.png\"";
+const PLAYABLE: &str = "gambol 1
+let stiff=25
+var speed=1
+on key=a { set speed=2; }
+box name=crate y=1 { body; }
+figure worm x=2 y=0.05 stiffness=stiff {
+    root planar
+    box 0.1
+    link tail x=-0.2 { hinge z; box 0.1; }
+    train goal=com.x seconds=0.2 population=4 generations=3
+}";
+
+/// One reader, with a folder for its files.
+pub struct Bench {
+    reader: String,
+    folder: PathBuf,
+    training: OnceLock<Training>,
+}
+
+impl Bench {
+    pub fn new(reader: &str, folder: &Path) -> Self {
+        fs::create_dir_all(folder).unwrap();
+        Self { reader: reader.to_owned(), folder: folder.to_owned(), training: OnceLock::new() }
+    }
+
+    pub fn accepts(&self, bytes: &[u8]) -> bool {
+        // Printing an error cuts an excerpt from the text, which is as easy to get wrong as reading it.
+        self.read(bytes).map_err(|error| assert!(!error.to_string().is_empty())).is_ok()
+    }
+
+    fn file(&self, name: &str, bytes: &[u8]) -> PathBuf {
+        let path = self.folder.join(name);
+        fs::write(&path, bytes).unwrap();
+        path
+    }
+
+    fn read(&self, bytes: &[u8]) -> Result<()> {
+        let options = OpenOptions::new().confine(true);
+        let scene = match self.reader.as_str() {
+            "obj" => {
+                let split = bytes.iter().position(|&byte| byte == b'~').unwrap_or(bytes.len());
+                self.file("input.mtl", bytes.get(split + 1..).unwrap_or_default());
+                options.open(self.file("input.obj", &bytes[..split]))
+            }
+            "picture" => {
+                self.file("input.png", bytes);
+                options.open(self.file("textured.kdl", TEXTURED.as_bytes()))
+            }
+            "sidecar" => {
+                self.file("input.skeleton.json", bytes);
+                options.open(self.file("input.npy", POSITIONS))
+            }
+            "bone-map" => {
+                let skeleton = self.file("human.bvh", SKELETON);
+                options.bone_map(self.file("map.kdl", bytes)).open_all([&skeleton, &skeleton])
+            }
+            "input-log" => {
+                let log = InputLog::open(self.file("input.txt", bytes))?;
+                let mut scene = Scene::parse(PLAYABLE)?;
+                scene.replay(log);
+                return scene.compile()?.player()?.seek(0.2);
+            }
+            "checkpoint" => {
+                let start = || TrainOptions::new().start(&Scene::parse(PLAYABLE).unwrap()).unwrap();
+                return self.training.get_or_init(start).clone().resume(&String::from_utf8_lossy(bytes));
+            }
+            extension => options.open(self.file(&format!("input.{extension}"), bytes)),
+        }?;
+        self.play(&scene)
+    }
+
+    fn play(&self, scene: &Scene) -> Result<()> {
+        assert!(scene.messages().iter().all(|message| !message.to_string().is_empty()));
+        let stage = scene.compile()?;
+        let mut player = stage.player()?;
+        player.seek(0.05)?;
+        assert!(player.nodes().count() >= scene.summary().nodes);
+        // Staging and baking play a scene to its end, which a valid one may take hours to reach.
+        if stage.duration() <= 1.0 {
+            Render::new().size(16, 16).film(&stage)?.picture(0.05)?;
+            let baked = self.folder.join("output.glb");
+            Bake::new().write(scene, &baked)?;
+            Scene::open(baked).expect("a bake opens");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,260 @@
+"""Scenes: opening them, editing them, and reading what they play."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Union
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native
+from ._messages import Error, report
+from ._options import Baking, Keys, Keywords, Look, Opening, PathLike, checked, frame_range, lowered, only
+from ._sources import Edit, Recipe, floats
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Source = Union[PathLike, "Scene", ArrayLike]
+Space = Literal["parent", "world"]
+
+
+@dataclass(frozen=True, eq=False)
+class Pose:
+    """Every node at one moment, in the world: parents first, and then the members of flocks."""
+
+    paths: list[str]
+    names: list[str]
+    #: Nodes x 3.
+    positions: NDArray[np.float32]
+    #: Nodes x 4: quaternions, as x, y, z and w.
+    rotations: NDArray[np.float32]
+    #: For the path of each IK effector, the metres and the degrees by which it misses its target.
+    residuals: dict[str, tuple[float, float]]
+
+
+class Scene:
+    """A tree of nodes, with all that animates them. `open` and `parse` make one, and `Scene()` is empty.
+
+    A node is named by its path, such as "car/wheel[2]", or by any ending of that which fits only one.
+    A scene can be pickled. What is kept is where it came from and how it was edited, so its files must stay.
+    """
+
+    def __init__(self) -> None:
+        self._recipe = Recipe("gambol 1")
+        self._built: _native.Scene | None = None
+
+    @classmethod
+    def _of(cls, recipe: Recipe, built: _native.Scene | None = None) -> Scene:
+        scene = cls()
+        scene._recipe, scene._built = recipe.anchored(), built
+        return scene
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Scene._of, (self._recipe,)
+
+    def __repr__(self) -> str:
+        return f"<gambol.Scene of {len(self.paths)} nodes and {len(self.clips)} clips>"
+
+    @property
+    def _native(self) -> _native.Scene:
+        if self._built is None:
+            self._built = self._recipe.build()
+        return self._built
+
+    def _edit(self, method: str, *arguments: Any) -> Any:
+        result = getattr(self._native, method)(*(it._native if isinstance(it, Scene) else it for it in arguments))
+        edit = Edit(method, tuple(it._recipe if isinstance(it, Scene) else it for it in arguments))
+        self._recipe = dataclasses.replace(self._recipe, edits=(*self._recipe.edits, edit))
+        return result
+
+    @property
+    def paths(self) -> list[str]:
+        """The path of every node, parents first."""
+        return self._native.paths()
+
+    @property
+    def clips(self) -> list[str]:
+        """The names of its clips."""
+        return self._native.clips()
+
+    @property
+    def duration(self) -> float:
+        """The length in seconds of what plays; 0 for a still scene."""
+        return self._native.timing()[0]
+
+    @property
+    def fps(self) -> float | None:
+        """Frames a second, if the clip or the timeline has a rate of its own."""
+        return self._native.timing()[1]
+
+    @property
+    def messages(self) -> list[str]:
+        """The warnings from reading it, and notes of what was assumed, such as an array's rig and up axis."""
+        return [text for _, text in self._native.messages()]
+
+    def select_clip(self, clip: str | int) -> None:
+        """Choose the clip that plays, by its name or its index."""
+        self._edit("select_clip", str(clip))
+
+    def set(self, variables: Mapping[str, object] | None = None, /, **more: object) -> None:
+        """Give new values to a scene file's variables. It is read again, and the edits so far are made again."""
+        recipe = self._recipe.reread({"set": {**(variables or {}), **more}})
+        known, built = self._native.messages(), recipe.build()
+        self._recipe, self._built = recipe, built
+        report(remark for remark in built.messages() if remark not in known)
+
+    def add(self, name: str, content: Source | None = None, *, parent: str | None = None) -> str:
+        """Add a node, with a copy of anything that can be opened below it, and return its path."""
+        return str(self._edit("add", name, parent, None if content is None else as_scene(content, {})))
+
+    def remove(self, node: str) -> None:
+        """Remove a node and all below it."""
+        self._edit("remove", node)
+
+    def reparent(self, node: str, parent: str | None) -> str:
+        """Give a node another parent, or none, without moving it, and return its new path."""
+        return str(self._edit("reparent", node, parent))
+
+    def place(
+        self,
+        node: str,
+        position: ArrayLike | None = None,
+        rotation: ArrayLike | None = None,
+        scale: ArrayLike | None = None,
+        *,
+        space: Space = "parent",
+    ) -> None:
+        """Set parts of a node's rest pose. `rotation` is a quaternion (x, y, z, w), and `scale` is always its own."""
+        parts = _numbers("position", position, 3), _numbers("rotation", rotation, 4), _numbers("scale", scale, 3)
+        self._edit("place", node, *parts, space)
+
+    def transform(self, node: str, *, space: Space = "parent") -> NDArray[np.float32]:
+        """A node's rest pose, as a 4 x 4 matrix that acts on columns."""
+        return np.array(self._native.transform(node, space), np.float32).T
+
+    def reach(
+        self, goals: Mapping[str, str], *, start: str | None = None, pole: str | None = None, orient: bool = False
+    ) -> None:
+        """Bring each effector to its target node by inverse kinematics, at every moment, after the clip.
+
+        `start` is the highest node that may move, `pole` is one that the elbow or the knee points towards, and with
+        `orient` the effectors take their targets' rotations too. `Pose.residuals` says how near they got.
+        """
+        self._edit("reach", list(goals.items()), start, pole, orient)
+
+    def pose(self, time: float = 0.0) -> Pose:
+        """Where every node is at a time in seconds."""
+        paths, names, data, residuals = self._native.pose(time)
+        rows = np.frombuffer(data, np.float32).reshape(-1, 7)
+        missed = {effector: (distance, degrees) for effector, distance, degrees in residuals}
+        return Pose(paths, names, rows[:, :3].copy(), rows[:, 3:].copy(), missed)
+
+    def joints(self, rig: str | None = None, *, fps: float | None = None) -> NDArray[np.float32]:
+        """The joints in the world, as frames x joints x 3: all of them, or those of a `rig` such as "smpl22"."""
+        data, names = self._native.joints(rig, fps)
+        return np.frombuffer(data, np.float32).reshape(-1, len(names), 3)
+
+    def joint_names(self, rig: str | None = None) -> list[str]:
+        """The names that go with `joints`."""
+        return self._native.joints(rig, None)[1]
+
+    def vertices(self, time: float = 0.0) -> NDArray[np.float32]:
+        """Every vertex in the world, once skinned, morphed and deformed, as vertices x 3."""
+        return np.frombuffer(self._native.vertices(time), np.float32).reshape(-1, 3)
+
+    def triangles(self, time: float = 0.0) -> NDArray[np.uint32]:
+        """Indices into `vertices`, as triangles x 3."""
+        return np.frombuffer(self._native.triangles(time), np.uint32).reshape(-1, 3)
+
+    def picture(self, time: float = 0.0, **look: Unpack[Look]) -> NDArray[np.uint8]:
+        """One moment, as height x width x 4: sRGB and alpha. It takes the keywords of `render`."""
+        return _picture(self._film(checked(look, Look)), time)
+
+    def pictures(self, frames: range | None = None, **look: Unpack[Look]) -> Iterator[NDArray[np.uint8]]:
+        """Each frame in turn, as `picture` gives it. Each is drawn when it is asked for."""
+        film = self._film(checked(look, Look))
+        frames = range(film.frame_count) if frames is None else frame_range(frames)
+        return (_picture(film, frame / film.fps) for frame in frames)
+
+    def _film(self, keywords: Keywords, path: Path | None = None) -> _native.Film:
+        film = _native.Film(self._native, lowered(keywords), path)
+        report(film.messages)
+        return film
+
+
+def _picture(film: _native.Film, time: float) -> NDArray[np.uint8]:
+    return np.frombuffer(film.picture(time), np.uint8).reshape(film.size[1], film.size[0], 4)
+
+
+def _numbers(name: str, values: ArrayLike | None, count: int) -> list[float] | None:
+    if values is None:
+        return None
+    array = np.asarray(values, np.float64)
+    array = np.full(count, array) if name == "scale" and array.ndim == 0 else array
+    if array.shape != (count,):
+        raise Error(f"a {name} is {count} numbers, not an array of shape {array.shape}")
+    return [float(value) for value in array]
+
+
+def recipe(source: Source, motions: tuple[Source, ...], options: Keywords) -> Recipe:
+    """Reads no file. Only the first source takes the variables and the choice of clip."""
+    shared = {key: value for key, value in options.items() if key not in ("set", "clip")}
+    named = tuple((_name(motion), recipe(motion, (), shared)) for motion in motions)
+    if not isinstance(source, Scene):
+        return Recipe(Path(source) if isinstance(source, str | os.PathLike) else floats(source), named, options)
+    own = {key: options[key] for key in ("set", "seed") if key in options} if motions else only(options, Opening)
+    own = {key: value for key, value in own.items() if key != "clip"}
+    return Recipe(source._recipe.reread(own) if own else source._recipe, named, options)
+
+
+def _name(motion: Source) -> str:
+    return os.fspath(motion) if isinstance(motion, str | os.PathLike) else "motion"
+
+
+def opened(plan: Recipe) -> Scene:
+    built = plan.build()
+    report(built.messages())
+    return Scene._of(plan, built)
+
+
+def as_scene(source: Source, options: Keywords) -> Scene:
+    return source if isinstance(source, Scene) and not options else opened(recipe(source, (), options))
+
+
+def open(source: Source, *motions: Source, **options: Unpack[Opening]) -> Scene:
+    """Open a model, a motion, a scene file, or an array of joint positions such as frames x 22 x 3.
+
+    Any `motions` are retargeted to it, and become its only clips. The keywords are:
+
+    - `clip`: the one to play, by its name or its index
+    - `set`, `seed`: a scene file's variables, as a dictionary, and its seed
+    - `rig`, `rate`, `up`: an array's order of joints, frames a second and up axis, in place of what is inferred
+    - `bone_map`: a file that corrects how the motions' bones are matched
+    - `confine`: refuse to read anything outside the folder of the file that asks for it
+    """
+    return opened(recipe(source, motions, checked(options, Opening)))
+
+
+def parse(text: str, **options: Unpack[Opening]) -> Scene:
+    """Read text in the scene language. Files that it names are found from the working folder."""
+    return opened(Recipe(text, (), checked(options, Opening)))
+
+
+def bake(source: Source, output: PathLike, **options: Unpack[Baking]) -> Path:
+    """Write .glb or .gltf, or a skeleton as .bvh or .npy, and return the path.
+
+    It takes the keywords of `open`, and `fps`, `exact`, `tolerance` and `max_particles` as the command does.
+    `rig` also gives the order of the joints in an .npy that is written.
+    """
+    keywords = checked(options, Baking)
+    reading = only(keywords, Opening)
+    if isinstance(source, Scene):
+        reading.pop("rig", None)
+    report(as_scene(source, reading)._native.bake(Path(output), only(keywords, Keys) | {"rig": keywords.get("rig")}))
+    return Path(output)

@@ -1,0 +1,83 @@
+"""What a scene is opened from, in a form that can be sent to another machine and opened again."""
+
+import dataclasses
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._messages import Error
+from ._options import Keywords, lowered
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A call of one of the compiled scene's methods. A recipe among its arguments stands for its scene."""
+
+    method: str
+    arguments: tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A file, scene text or array; the motions to put on it; how to read them; and the edits since."""
+
+    source: "Path | str | NDArray[np.float32] | Recipe"
+    motions: "tuple[tuple[str, Recipe], ...]" = ()
+    options: Keywords = dataclasses.field(default_factory=dict)
+    edits: tuple[Edit, ...] = ()
+
+    def build(self) -> _native.Scene:
+        keywords = lowered(self.options)
+        if isinstance(self.source, Recipe):
+            scene = self.source.build()
+        elif isinstance(self.source, Path):
+            scene = _native.Scene.open(self.source, keywords)
+        elif isinstance(self.source, str):
+            scene = _native.Scene.parse(self.source, keywords)
+        else:
+            scene = _native.Scene.fit(self.source.tobytes(), self.source.shape, keywords)
+        if self.motions:
+            scene = scene.retarget([(name, motion.build()) for name, motion in self.motions], keywords)
+        if "clip" in self.options:
+            scene.select_clip(str(self.options["clip"]))
+        for edit in self.edits:
+            arguments = (each.build() if isinstance(each, Recipe) else each for each in edit.arguments)
+            getattr(scene, edit.method)(*arguments)
+        return scene
+
+    def anchored(self) -> "Recipe":
+        """With paths that hold in any working folder."""
+        source = self.source.absolute() if isinstance(self.source, Path) else self.source
+        options = {key: os.path.abspath(value) if key == "bone_map" else value for key, value in self.options.items()}
+        return Recipe(source, tuple((name, motion.anchored()) for name, motion in self.motions), options, self.edits)
+
+    def reread(self, options: Keywords) -> "Recipe":
+        """With other options for its first source. New variables join those that were set."""
+        if isinstance(self.source, Recipe):
+            return dataclasses.replace(self, source=self.source.reread(options))
+        merged = self.options | options
+        if "set" in options:
+            merged["set"] = {**self.options.get("set", {}), **options["set"]}
+        return dataclasses.replace(self, options=merged)
+
+
+def floats(values: Any) -> NDArray[np.float32]:
+    """A copy of any array, tensor or nested list of real numbers."""
+    if hasattr(values, "detach"):
+        values = values.detach().cpu().float()
+    if np.ma.isMaskedArray(values):
+        values = values.astype(np.float64).filled(np.nan)
+    expected = "expected a file's path, a Scene, or an array of numbers such as frames x 22 x 3"
+    try:
+        array = np.asarray(values)
+    except ValueError as cause:
+        raise Error(f"{expected}, but its rows differ in length") from cause
+    if not np.can_cast(array.dtype, np.longdouble):
+        raise Error(f"{expected}, not {type(values).__name__} of {array.dtype}")
+    with np.errstate(over="ignore"):
+        return array.astype(np.float32, order="C")

@@ -10,7 +10,7 @@ use gambol::effects::InputLog;
 use gambol::{Bake, OpenOptions, Render, Result, Scene, TrainOptions, Training};
 
 const SKELETON: &[u8] = include_bytes!("seeds/bvh/human.bvh");
-const POSITIONS: &[u8] = include_bytes!("seeds/npy/chain.npy");
+const POSITIONS: &[u8] = include_bytes!("../tests/compat/chain.npy");
 const TEXTURED: &str = "gambol 1\nbox texture=\"input.png\"\npanorama \"input.png\"";
 const PLAYABLE: &str = "gambol 1
 let stiff=25

@@ -1,9 +1,10 @@
 import pickle
+import runpy
 
 import gambol
 import numpy as np
 import pytest
-from conftest import command
+from conftest import EXAMPLES, command
 
 ARM = """gambol 1
 group shoulder { group elbow x=0.6 { group hand x=0.5; }; }
@@ -86,3 +87,9 @@ def test_a_warning_points_at_the_callers_line(tmp_path):
 def test_a_wrong_keyword_is_named(keywords):
     with pytest.raises(TypeError, match=next(iter(keywords))):
         gambol.render(gambol.parse(ORBIT), **keywords)
+
+
+def test_the_stored_program_still_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(EXAMPLES.parent / "tests/compat/program.py"))
+    assert {"walk.mp4", "hero.glb", "each"} <= {path.name for path in tmp_path.iterdir()}

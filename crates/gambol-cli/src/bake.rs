@@ -7,8 +7,16 @@ use gambol::Bake;
 use crate::console::{self, Exit, Outcome};
 use crate::input::Input;
 
+const EXAMPLES: &str = "\
+Examples:
+  gambol bake hero.fbx -o hero.glb
+  gambol bake hero.glb walk.bvh run.fbx -o out.glb
+  gambol bake markers.c3d -o take.bvh
+  gambol bake walk.bvh --rig smpl22 -o walk.npy";
+
 /// Write a scene or a model, with its motion, for other programs to play
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// The file to write: .glb, .gltf, .bvh or .npy
     #[arg(short, long, value_name = "OUT")]

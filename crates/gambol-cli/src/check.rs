@@ -6,8 +6,14 @@ use serde_json::{Value, json};
 use crate::console::{self, Exit, Outcome};
 use crate::input::Input;
 
+const EXAMPLES: &str = "\
+Examples:
+  gambol check hero.glb
+  gambol check hero.glb walk.bvh --loop --json";
+
 /// Find sliding feet, pops, loop seams, bad weights and other faults; exits with 1 if there are any
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// Print JSON
     #[arg(long)]

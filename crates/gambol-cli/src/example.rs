@@ -12,8 +12,14 @@ type File = (&'static str, &'static [u8]);
 /// Each file's path within the folder, and its contents.
 const FILES: &[File] = include!(concat!(env!("OUT_DIR"), "/examples.rs"));
 
+const EXAMPLES: &str = "\
+Examples:
+  gambol example
+  gambol example ocean -o scenes";
+
 /// List the built-in examples, or save one as NAME.kdl
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// The example to save, with any files that it needs
     #[arg(value_parser = PossibleValuesParser::new(examples().map(|(name, _)| name)), hide_possible_values = true)]

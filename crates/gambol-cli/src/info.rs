@@ -9,8 +9,14 @@ use crate::console::{self, Exit, Outcome, plain};
 use crate::input::Input;
 use crate::pose::{bounds_json, bounds_text};
 
+const EXAMPLES: &str = "\
+Examples:
+  gambol info hero.glb
+  gambol info car.kdl --why car";
+
 /// Say what a file holds: its nodes, meshes, cameras and clips
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// Print JSON
     #[arg(long)]

@@ -6,6 +6,7 @@
 mod bake;
 mod batch;
 mod check;
+mod completions;
 mod console;
 mod example;
 mod info;
@@ -21,9 +22,15 @@ use std::ffi::OsString;
 
 use clap::{Parser, Subcommand};
 
+const EXAMPLES: &str = "\
+Examples:
+  gambol render walk.bvh -o walk.mp4
+  gambol bake hero.glb walk.bvh -o hero-walk.glb
+  gambol example car && gambol render car.kdl -o car.gif";
+
 /// Render, inspect and bake 3D animation, with no GPU and no set-up.
 #[derive(Parser)]
-#[command(name = "gambol", bin_name = "gambol", version, max_term_width = 110)]
+#[command(name = "gambol", bin_name = "gambol", version, max_term_width = 110, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -40,6 +47,7 @@ enum Command {
     Pose(pose::Args),
     Check(check::Args),
     Train(train::Args),
+    Completions(completions::Args),
 }
 
 /// Runs a command line, whose first word is the program, and returns its exit code.
@@ -53,6 +61,7 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Info(args) => info::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Pose(args) => pose::run(&args),
+        Command::Completions(args) => completions::run(&args),
         Command::Train(args) => train::run(&args),
     }) as u8
 }

@@ -8,8 +8,13 @@ use serde_json::{Value, json};
 use crate::console::{self, Exit, Outcome, plain};
 use crate::input::{Input, seconds};
 
+const EXAMPLES: &str = "\
+Examples:
+  gambol pose fox.glb --clip Run --time 0.5 --json";
+
 /// Print every node's position and rotation in the world at one time
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// Seconds from the start of the clip or scene
     #[arg(long, value_name = "T", default_value_t = 0.0, value_parser = seconds, allow_negative_numbers = true)]

@@ -8,8 +8,13 @@ use gambol::{Search, TrainOptions};
 use crate::console::{self, Exit, Outcome};
 use crate::input::Input;
 
+const EXAMPLES: &str = "\
+Examples:
+  gambol train inchworm.kdl -o crawl.kdl --generations 100";
+
 /// Find how a figure can use its motors, for the goal in its `train` statement
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// The controller to write (.kdl). The learning curve (.svg) and a checkpoint to resume from go beside it
     #[arg(short, long, value_name = "CONTROLLER")]

@@ -5,8 +5,14 @@ use std::path::PathBuf;
 use crate::console::{Exit, Outcome};
 use crate::input::Input;
 
+const EXAMPLES: &str = "\
+Examples:
+  gambol view robot-and-bunnies.kdl
+  gambol view hero.glb walk.bvh";
+
 /// Play and edit a scene in a window, which reloads when its files are saved
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// The window's size
     #[arg(long, value_name = "WxH", default_value = "1280x800", value_parser = crate::render::pair)]

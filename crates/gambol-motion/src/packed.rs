@@ -175,7 +175,9 @@ mod tests {
             PackedClip::new(&(0..=60).map(|k| pose(k as f32 / 60.0, k % 2 == flips)).collect::<Vec<_>>())
         };
         let (first, second, nodes) = (clip(0), clip(1), (0..37).rev().collect::<Vec<_>>());
-        assert!(first.bytes() < 61 * 37 * 40 * 2 / 5);
+        // Each of three packets varies in a slide and a rotation, and one in scale too. The rest is their ranges.
+        let rows = 61 * (3 * 5 + 3) * LANES * 2;
+        assert!((rows..rows + 3 * 2 * CHANNELS * size_of::<Lanes>()).contains(&first.bytes()));
         for (a, b) in [(0.0, 0.0), (0.5, 0.5), (1.0, 1.0), (0.312, 0.377), (0.9, 0.71)] {
             let mut locals = vec![Local::default(); 37];
             let shares =

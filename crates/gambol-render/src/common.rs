@@ -4,6 +4,7 @@ use fearless_simd::Level;
 use gambol_scene::{Environment, Material, Shading};
 use glam::Vec3;
 
+pub use crate::prepare::detail::Versions;
 pub use crate::prepare::mipmap::Mipmap;
 pub use crate::raster::Lens;
 pub use crate::shade::lights::{Lamp, prepare as prepare_lamps};

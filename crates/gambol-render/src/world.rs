@@ -217,10 +217,7 @@ impl<'a> World<'a> {
 
     /// At most how many pixels a mesh's diagonal spans; infinite where it must be drawn whole.
     fn pixels(&self, mesh: &Mesh, world_from_mesh: &Affine3A, world_bounds: impl FnOnce() -> Aabb) -> f32 {
-        let Some(lens) = self.detail.as_ref().filter(|_| mesh.has_simpler_versions()) else { return f32::INFINITY };
-        let m = world_from_mesh.matrix3;
-        let stretch = m.x_axis.length_squared().max(m.y_axis.length_squared()).max(m.z_axis.length_squared()).sqrt();
-        mesh.bounds.size().length() * stretch / lens.smallest_pixel(world_bounds())
+        self.detail.as_ref().map_or(f32::INFINITY, |lens| mesh.simpler.pixels(lens, world_from_mesh, world_bounds))
     }
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
+use gambol_render::common::Lens;
 use gambol_scene::{Alpha, Skinning, Topology};
 use glam::{Affine3A, Vec3, Vec4};
 use wgpu::Face;
@@ -13,7 +14,7 @@ use crate::cache::Body;
 use crate::device::{Result, too_large};
 use crate::eye::Eye;
 use crate::finish::Finish;
-use crate::mesh::Mesh;
+use crate::mesh::{Indices, Mesh};
 use crate::pipelines::{Pass, Variant};
 use crate::poses::{Chain, Item, rows};
 
@@ -31,6 +32,7 @@ pub struct Placement {
 #[derive(Clone)]
 pub struct Batch<'a> {
     pub mesh: &'a Mesh,
+    pub indices: &'a Indices,
     pub finish: &'a Finish,
     pub variant: Variant,
     pub chain: &'a Chain,
@@ -39,7 +41,7 @@ pub struct Batch<'a> {
 
 impl Batch<'_> {
     fn key(&self) -> (usize, usize, Variant) {
-        (std::ptr::from_ref(self.mesh).addr(), std::ptr::from_ref(self.finish).addr(), self.variant)
+        (std::ptr::from_ref(self.indices).addr(), std::ptr::from_ref(self.finish).addr(), self.variant)
     }
 }
 
@@ -54,6 +56,8 @@ pub struct Batches<'a> {
 
 struct Walk<'a, 'e> {
     eye: &'e Eye,
+    /// The camera's, which picks each mesh's level of detail for shadows too.
+    detail: &'e Lens,
     for_shadows: bool,
     /// How many more placements fit.
     room: usize,
@@ -64,8 +68,9 @@ struct Walk<'a, 'e> {
 
 impl<'a> Batches<'a> {
     /// There may be at most `room` placements.
-    pub fn new(items: &'a [Item], eye: &Eye, for_shadows: bool, room: usize) -> Result<Self> {
-        let mut walk = Walk { eye, for_shadows, room, places: HashMap::new(), groups: Vec::new(), layers: Vec::new() };
+    pub fn new(items: &'a [Item], (eye, detail): (&Eye, &Lens), for_shadows: bool, room: usize) -> Result<Self> {
+        let mut walk =
+            Walk { eye, detail, for_shadows, room, places: HashMap::new(), groups: Vec::new(), layers: Vec::new() };
         for item in items.iter().filter(|item| item.draw.casts_shadow || !for_shadows) {
             if item.draw.warp.is_some() || eye.may_see(item.bounds) {
                 walk.visit(item, &item.body, &item.draw.world_from_model, true)
@@ -149,7 +154,13 @@ impl<'a> Walk<'a, '_> {
             is_cut_out: matches!(alpha, Alpha::Mask(_)),
             warp: item.chain.hash,
         };
-        let mut batch = Batch { mesh, finish, variant, chain: &item.chain, placements: 0..0 };
+        let pixels = match joint {
+            _ if is_own && item.draw.warp.is_some() => f32::INFINITY,
+            Some(joint) => mesh.simpler.pixels(self.detail, joint, || item.bounds),
+            None => mesh.simpler.pixels(self.detail, world_from_mesh, || mesh.bounds.transformed(world_from_mesh)),
+        };
+        let mut batch =
+            Batch { mesh, indices: mesh.at_size(pixels), finish, variant, chain: &item.chain, placements: 0..0 };
         if self.for_shadows {
             // Shadows are all or nothing, so whatever lets most light through casts none.
             let opacity = if alpha == Alpha::Blend { finish.opacity * item.draw.tint.w } else { 1.0 };

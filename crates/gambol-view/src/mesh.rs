@@ -3,20 +3,29 @@
 use std::sync::{Arc, OnceLock};
 
 use bytemuck::Pod;
-use gambol_scene::{Geometry, Topology};
+use gambol_render::common::Versions;
+use gambol_scene::{Aabb, Geometry, Topology};
 use glam::Vec3;
 use wgpu::BufferUsages;
 
 use crate::device::{Device, Result};
 
-pub struct Mesh {
+/// A buffer that starts with the corners of this many primitives.
+pub struct Indices {
     pub words: wgpu::Buffer,
+    pub primitives: u32,
+}
+
+pub struct Mesh {
+    whole: Indices,
     pub group: wgpu::BindGroup,
     pub topology: Topology,
-    pub primitives: u32,
     pub is_skinned: bool,
     /// The furthest that each morph moves a vertex.
     pub morph_reach: Vec<f32>,
+    pub bounds: Aabb,
+    pub simpler: Versions<Indices>,
+    device: Device,
     source: std::sync::Weak<Geometry>,
     is_closed: OnceLock<bool>,
 }
@@ -66,16 +75,28 @@ impl Mesh {
         ]);
         let words = device.upload("a mesh", &words, usage)?;
         let reach = |offsets: &[Vec3]| offsets.iter().map(|offset| offset.length()).fold(0.0, f32::max);
+        let bounds = geometry.bounds();
         Ok(Self {
             group: device.bind(layout, [header.as_entire_binding(), words.as_entire_binding()]),
-            words,
+            whole: Indices { words, primitives: geometry.primitive_count() as u32 },
             topology: geometry.topology,
-            primitives: geometry.primitive_count() as u32,
             is_skinned: per_vertex > 0,
             morph_reach: geometry.morphs.iter().map(|morph| reach(&morph.positions)).collect(),
+            bounds,
+            simpler: Versions::new(geometry, bounds),
+            device: device.clone(),
             source: Arc::downgrade(geometry),
             is_closed: OnceLock::new(),
         })
+    }
+
+    /// What to draw when its diagonal spans at most this many pixels.
+    pub fn at_size(&self, pixels: f32) -> &Indices {
+        let upload = |indices: &[u32]| {
+            let words = self.device.upload("a mesh", indices, BufferUsages::INDEX).ok()?;
+            Some(Indices { words, primitives: indices.len() as u32 / 3 })
+        };
+        self.source.upgrade().and_then(|source| self.simpler.at_size(&source, pixels, upload)).unwrap_or(&self.whole)
     }
 
     pub fn is_closed(&self) -> bool {

@@ -59,15 +59,15 @@ fn color<'a>(
 
 fn draw(pass: &mut RenderPass<'_>, pipelines: &mut Pipelines, batches: &[Batch], placements: &Buffer) {
     pass.set_vertex_buffer(0, placements.slice(..));
-    for Batch { mesh, finish, variant, chain, placements } in batches {
+    for Batch { mesh, indices, finish, variant, chain, placements } in batches {
         pass.set_pipeline(pipelines.mesh(*variant, chain));
         pass.set_bind_group(1, &mesh.group, &[]);
         pass.set_bind_group(2, &finish.group, &[]);
         if variant.is_widened {
-            pass.draw(0..6 * mesh.primitives, placements.clone());
+            pass.draw(0..6 * indices.primitives, placements.clone());
         } else {
-            pass.set_index_buffer(mesh.words.slice(..), wgpu::IndexFormat::Uint32);
-            pass.draw_indexed(0..3 * mesh.primitives, 0, placements.clone());
+            pass.set_index_buffer(indices.words.slice(..), wgpu::IndexFormat::Uint32);
+            pass.draw_indexed(0..3 * indices.primitives, 0, placements.clone());
         }
     }
 }

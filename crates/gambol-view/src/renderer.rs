@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use gambol_render::common::{self, Blurs, Lamp, Source};
+use gambol_render::common::{self, Blurs, Lamp, Lens, Source};
 use gambol_render::{Frame, View};
 use gambol_scene::{Aabb, Camera, Diagnostic};
 use glam::{Affine3A, Mat4, UVec2};
@@ -182,10 +182,10 @@ impl Gpu {
         let encoder = self.device.raw.create_command_encoder(&Default::default());
         let mut recorder = Recorder { encoder, pipelines: &mut lock(&pipelines) };
         for (index, map) in shadows.maps.iter().enumerate() {
-            let (batches, placements) = self.batch(&items, map, index + 1)?;
+            let (batches, placements) = self.batch(&items, (map, &eye.lens), index + 1)?;
             recorder.shadow(&self.shadow_targets.layers[index], (&casting, index + 1), &batches.opaque, &placements);
         }
-        let (batches, placements) = self.batch(&items, &eye, 0)?;
+        let (batches, placements) = self.batch(&items, (&eye, &eye.lens), 0)?;
         let is_all_opaque = batches.see_through.is_empty();
         recorder.opaque((targets, &opaque), (&batches.opaque, &placements), globals.sees_floor(), is_all_opaque);
         if !is_all_opaque {
@@ -207,7 +207,7 @@ impl Gpu {
     }
 
     /// What one view sees, and its placements on the device. The camera is view 0.
-    fn batch<'a>(&mut self, items: &'a [Item], eye: &Eye, view: usize) -> Result<(Batches<'a>, Buffer)> {
+    fn batch<'a>(&mut self, items: &'a [Item], eye: (&Eye, &Lens), view: usize) -> Result<(Batches<'a>, Buffer)> {
         let room = (self.device.limits.max_buffer_size / size_of::<Placement>() as u64).min(MOST_PLACEMENTS as u64);
         let (batches, streams) = (Batches::new(items, eye, view > 0, room as usize)?, &mut self.streams.placements);
         streams.resize_with(streams.len().max(view + 1), || Stream::new("the list of instances", BufferUsages::VERTEX));

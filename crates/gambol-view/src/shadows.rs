@@ -39,7 +39,7 @@ struct Setting<'a> {
 impl Shadows {
     pub fn new(lamps: &[Lamp], items: &[Item], camera: &Eye, floor: Option<Floor>) -> Self {
         let crowded = lamps.iter().filter(|lamp| lamp.casts_shadows).count() > 2;
-        let side = (2 * camera.size.y as u32).next_power_of_two().clamp(512, if crowded { 1024 } else { 2048 });
+        let side = (2 * camera.size.y as u32).next_power_of_two().clamp(1024, if crowded { 1024 } else { 2048 });
         let casters: Vec<Aabb> = items.iter().filter(|item| item.draw.casts_shadow).map(|item| item.bounds).collect();
         let receivers = items.iter().map(|item| item.bounds).filter(|&bounds| camera.may_see(bounds)).collect();
         let all_casters = casters.iter().copied().fold(Aabb::EMPTY, Aabb::union);

@@ -55,3 +55,23 @@ fn a_deforming_mesh_becomes_a_few_morph_targets_or_one_a_frame() {
         );
     }
 }
+
+#[test]
+fn a_large_deforming_mesh_is_quantised_and_stays_within_its_error() {
+    let folder =
+        folder_with("sheet.kdl", "gambol 1\ntimeline seconds=3 fps=30\ngroup sheet { plane 2 2 segments=99; }\n");
+    let mut scene = Scene::open(folder.path().join("sheet.kdl")).unwrap();
+    let height = "0.2 * sin(6 * t * x + 2 * t * t * z)";
+    scene.deform(scene.find("sheet").unwrap(), Deformer::new("x", height, "z")).unwrap();
+    let path = folder.path().join("sheet.glb");
+    let notes = Bake::new().write(&scene, &path).unwrap();
+    assert!(notes.iter().any(|note| note.text().contains("KHR_mesh_quantization")));
+    let stage = Scene::open(&path).unwrap().compile().unwrap();
+    let mut player = stage.player().unwrap();
+    for time in (0..=90).map(|frame| frame as f32 / 30.0) {
+        player.seek(time.into()).unwrap();
+        let miss = |at: &Point| (at.y - 0.2 * (6.0 * time * at.x + 2.0 * time * time * at.z).sin()).abs();
+        let worst = player.vertices().iter().map(miss).fold(0.0, f32::max);
+        assert!(worst < 0.01 * 0.2, "{worst} at {time} s");
+    }
+}

@@ -115,6 +115,19 @@ fn threads_and_ranges_change_no_pixel() {
 }
 
 #[test]
+fn joined_parts_are_the_whole_video_and_a_gap_is_refused() {
+    let scratch = folder_with("ball.kdl", BALL);
+    let (folder, names) = (scratch.path(), (0..12).map(|frame| format!("{frame}.png")).collect::<Vec<_>>());
+    for flags in ["-o whole.mp4", "--frames 0..5 -o %d.png", "--frames 5..12 -o %d.png"] {
+        succeed(folder, &format!("render ball.kdl --size 64x48 {flags}"));
+    }
+    succeed(folder, &format!("join {} --fps 12 -o joined.mp4", names.join(" ")));
+    assert!(std::fs::read(folder.join("joined.mp4")).unwrap() == std::fs::read(folder.join("whole.mp4")).unwrap());
+    let (code, _, message) = gambol(folder, "join 0.png 1.png 4.png --fps 12 -o joined.mp4");
+    assert!(code == 1 && message.contains("frame 4 comes after frame 1"), "{message}");
+}
+
+#[test]
 fn a_sheet_and_a_comparison_fill_every_cell() {
     let folder = folder_with("ball.kdl", BALL);
     let (_, stats, _) =

@@ -4,6 +4,7 @@ mod read;
 mod write;
 
 pub(crate) use read::read;
+pub use write::offsets::{BYTE_STEPS, SHORT_STEPS, are_many, rounded};
 pub use write::shear::split_shear;
 pub use write::{Container, Encoded, encode};
 

@@ -1,23 +1,11 @@
 //! Reading samples from memory, and posing what was read.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use gambol_formats::Files;
 use gambol_scene::deform::{Deformation, extend_palette};
 use gambol_scene::{Diagnostic, Hierarchy, Pose, Scene};
 use glam::Vec3;
-
-/// A path in the corpus; nothing, outside CI, if the corpus is absent.
-pub fn corpus(relative: &str) -> Option<PathBuf> {
-    let default = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared");
-    let corpus = std::env::var_os("GAMBOL_SHARED").map_or_else(default, PathBuf::from).join("corpus");
-    if !corpus.is_dir() {
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "there is no corpus at {}", corpus.display());
-        eprintln!("skipped: there is no corpus at {}", corpus.display());
-        return None;
-    }
-    Some(corpus.join(relative))
-}
 
 /// The scene and its warnings, as text.
 pub fn parse(name: &str, bytes: impl AsRef<[u8]>) -> Result<(Scene, String), Diagnostic> {

@@ -3,6 +3,7 @@
 //! What is prepared depends only on its source, never on earlier frames.
 
 pub mod clusters;
+pub mod detail;
 pub mod mesh;
 pub mod mipmap;
 pub mod posing;

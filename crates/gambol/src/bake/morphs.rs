@@ -3,11 +3,14 @@
 //!
 //! Sums run in a fixed order, so the result is the same at any thread count.
 
+use gambol_formats::gltf::{SHORT_STEPS, rounded};
 use glam::Vec3;
 use rayon::prelude::*;
 
 const POWER_ITERATIONS: usize = 3;
 const CHUNK: usize = 2048;
+/// Offsets are rounded to 16 bits where the tolerance spans this many of their steps.
+const LEAST_STEPS: f32 = 50.0;
 
 /// Frame `f` is `base + Σ weights[f][k] * targets[k]`.
 pub struct Basis {
@@ -35,23 +38,54 @@ impl Basis {
         frames.par_iter_mut().for_each(|frame| subtract(frame, &base, 1.0));
         let (mut targets, mut columns) = (Vec::new(), Vec::new());
         while targets.len() < count {
-            let misses: Vec<f32> = frames.par_iter().map(|frame| longest(&frame[..positions])).collect();
-            let worst = (0..count).max_by(|&a, &b| misses[a].total_cmp(&misses[b])).unwrap_or(0);
-            if misses[worst] <= tolerance {
+            let misses = misses(&frames, positions);
+            let unfinished: Vec<bool> = misses.iter().map(|&(miss, _)| miss > tolerance).collect();
+            let Some(&(_, worst)) =
+                misses.iter().filter(|(miss, _)| *miss > tolerance).max_by(|a, b| a.0.total_cmp(&b.0))
+            else {
                 break;
+            };
+            // The last components serve few vertices. Leaving the others out of them makes them sparse.
+            if 2 * unfinished.iter().filter(|&&it| it).count() < positions {
+                frames.par_iter_mut().for_each(|frame| forget(frame, &unfinished));
             }
             let mut shares = project(&frames, &frames[worst][..positions]);
             for _ in 0..POWER_ITERATIONS {
                 shares = project(&frames, &combine(&frames, &shares, positions));
             }
-            let target = combine(&frames, &shares, base.len());
-            frames.par_iter_mut().zip(&shares).for_each(|(frame, &share)| subtract(frame, &target, share));
             let peak = shares.iter().fold(f32::MIN_POSITIVE, |peak, share| peak.max(share.abs()));
-            targets.push(target.iter().map(|&offset| offset * peak).collect());
-            columns.push(shares.iter().map(|share| share / peak).collect::<Vec<f32>>());
+            let mut target: Vec<Vec3> = combine(&frames, &shares, base.len()).iter().map(|&it| it * peak).collect();
+            if tolerance * SHORT_STEPS > LEAST_STEPS {
+                target[..positions].iter_mut().for_each(|offset| *offset = rounded(*offset, SHORT_STEPS));
+            }
+            let column: Vec<f32> = shares.iter().map(|share| share / peak).collect();
+            frames.par_iter_mut().zip(&column).for_each(|(frame, &weight)| subtract(frame, &target, weight));
+            targets.push(target);
+            columns.push(column);
         }
         let weights = (0..count).flat_map(|frame| columns.iter().map(move |column| column[frame]));
         Self { base, weights: weights.collect(), targets }
+    }
+}
+
+/// For each vertex, the furthest that it is out, and in which frame.
+fn misses(frames: &[Vec<Vec3>], positions: usize) -> Vec<(f32, usize)> {
+    let mut worst = vec![(0.0, 0); positions];
+    worst.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, worst)| {
+        for (index, frame) in frames.iter().enumerate() {
+            let pairs =
+                worst.iter_mut().zip(&frame[chunk * CHUNK..]).map(|(worst, miss)| (worst, miss.length_squared()));
+            pairs.filter(|(worst, miss)| *miss > worst.0).for_each(|(worst, miss)| *worst = (miss, index));
+        }
+        worst.iter_mut().for_each(|worst| worst.0 = worst.0.sqrt());
+    });
+    worst
+}
+
+/// Clears what is left of the finished vertices, and of their normals if every vertex has one.
+fn forget(frame: &mut [Vec3], unfinished: &[bool]) {
+    for vectors in frame.chunks_exact_mut(unfinished.len()) {
+        vectors.iter_mut().zip(unfinished).filter(|(_, keep)| !**keep).for_each(|(vector, _)| *vector = Vec3::ZERO);
     }
 }
 

@@ -278,7 +278,7 @@ fn a_control_point_is_dragged_in_its_shapes_space() {
 
 #[test]
 fn a_dragged_body_follows_and_the_log_replays_it_exactly() {
-    let mut bench = Bench::new(&format!("{CAMERA}plane 20 {{ solid; }}\nbox name=\"a crate\" y=0.5 {{ body; }}\n"));
+    let mut bench = Bench::new(&format!("{CAMERA}plane 16 {{ solid; }}\nbox name=\"a crate\" y=0.5 {{ body; }}\n"));
     bench.go_to(0.5);
     let contacts = bench.desk.session.player().contacts();
     assert!(contacts.len() == 4 && contacts.iter().all(|(point, _)| point.y.abs() < 0.01), "{contacts:?}");

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use gambol::{Backend, Background, Picture, Quality, Render, Scene, Skinning, Stage};
 
+use crate::corpus::{corpus, files, repository};
+
 const MOST_DIFFERENCE: f64 = 3.0;
 
 fn small() -> Render {
@@ -37,20 +39,6 @@ fn assert_all_agree(paths: impl IntoIterator<Item = PathBuf>) {
     assert!(!differences.is_empty() && apart.is_empty(), "{apart:#?}");
 }
 
-fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
-}
-
-fn corpus() -> Option<PathBuf> {
-    let shared = std::env::var_os("GAMBOL_SHARED").map_or_else(|| root().join("../shared"), PathBuf::from);
-    if !shared.is_dir() {
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "the corpus is missing");
-        println!("skipped: there is no corpus");
-        return None;
-    }
-    Some(shared.join("corpus"))
-}
-
 fn open(name: &str, text: &str) -> gambol::Result<Stage> {
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name).with_extension("kdl");
     std::fs::write(&path, format!("gambol 1\n{text}")).unwrap();
@@ -59,16 +47,13 @@ fn open(name: &str, text: &str) -> gambol::Result<Stage> {
 
 #[test]
 fn the_examples_agree() {
-    let paths = root().join("examples").read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let mut scenes: Vec<_> = paths.filter(|path| path.extension().is_some_and(|it| it == "kdl")).collect();
-    scenes.sort();
-    assert_all_agree(scenes);
+    assert_all_agree(files(repository().join("examples"), &["kdl"]));
 }
 
 #[test]
 fn the_corpus_characters_agree() {
-    let Some(corpus) = corpus() else { return };
-    let files = [
+    let Some(corpus) = corpus("") else { return };
+    let names = [
         "gltf/Fox.glb",
         "gltf/CesiumMan.glb",
         "gltf/Knight.glb",
@@ -78,12 +63,12 @@ fn the_corpus_characters_agree() {
         "fbx/pab_walk.fbx",
         "bvh/cmu_02_01_walk.bvh",
     ];
-    assert_all_agree(files.map(|file| corpus.join(file)));
+    assert_all_agree(names.map(|file| corpus.join(file)));
 }
 
 #[test]
 fn lines_normal_maps_and_negative_scales_agree() {
-    let Some(corpus) = corpus() else { return };
+    let Some(corpus) = corpus("") else { return };
     let names = ["Mesh_PrimitiveMode_01", "Mesh_PrimitiveMode_14", "Node_NegativeScale_04", "Node_NegativeScale_09"];
     assert_all_agree(names.map(|name| corpus.join(format!("gltf/generator/{name}.gltf"))));
 }
@@ -91,7 +76,7 @@ fn lines_normal_maps_and_negative_scales_agree() {
 /// A figure is a small part of a picture, so this asks that the two methods be told apart.
 #[test]
 fn each_kind_of_skinning_agrees_with_its_own_kind() {
-    let Some(corpus) = corpus() else { return };
+    let Some(corpus) = corpus("") else { return };
     let render = small().plain(true).background(Background::Transparent);
     let [linear, dual] = [Skinning::Linear, Skinning::DualQuaternion].map(|skinning| {
         let mut scene = Scene::open(corpus.join("gltf/CesiumMan.glb")).unwrap();
@@ -109,7 +94,7 @@ fn each_kind_of_skinning_agrees_with_its_own_kind() {
 fn lamps_glass_lines_and_mirrored_shapes_agree_through_either_lens() {
     const SET: &str = r##"
         sky
-        fog density=0.03
+        fog distance=23
         light point intensity=6 x=-2 y=2.5 z=1 shadows=#true color=orange
         light spot intensity=20 x=2 y=4 shadows=#true { rotate x=-90; }
         plane 8 pattern=marble pattern-color=teal

@@ -3,7 +3,8 @@
 use gambol::{Bake, JointPositions, OpenOptions, Scene};
 use glam::{Mat3, Vec3};
 
-use crate::walker::{self, Frame, corpus_files, index};
+use crate::corpus::{corpus, files};
+use crate::walker::{self, Frame, index};
 
 fn positions(scene: &Scene, rig: Option<&str>) -> JointPositions {
     scene.compile().unwrap().joint_positions(rig, Some(walker::RATE.into())).unwrap()
@@ -33,7 +34,7 @@ const LIMBS: [&str; 5] = ["UpLeg", "Leg", "Foot", "Arm", "ForeArm"];
 #[test]
 fn bvh_to_positions_to_bvh_keeps_every_joint_within_a_centimetre() {
     let folder = tempfile::tempdir().unwrap();
-    for file in corpus_files("bvh", &["bvh"]) {
+    for file in files(corpus("bvh"), &["bvh"]) {
         let original = Scene::open(&file).unwrap();
         let back = ["motion.npy", "motion.bvh"].iter().fold(original.clone(), |scene, name| {
             Bake::new().write(&scene, folder.path().join(name)).unwrap();
@@ -183,7 +184,7 @@ fn anatomical_labels_give_the_leg_s_joints_within_15_mm() {
 
 #[test]
 fn real_recordings_walk_forwards_upright_on_legs_of_human_length() {
-    for file in corpus_files("markers", &["c3d", "trc"]) {
+    for file in files(corpus("markers"), &["c3d", "trc"]) {
         let fitted = positions(&Scene::open(&file).unwrap(), None);
         let [hips, head, hip, knee, ankle, other] =
             ["Hips", "Head", "LeftUpLeg", "LeftLeg", "LeftFoot", "RightUpLeg"].map(|name| path(&fitted, name));

@@ -3,10 +3,12 @@
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use gambol::{Bake, ClipEdit, OpenOptions, Play, Scene};
+use gambol::{Bake, ClipEdit, Layer, OpenOptions, Play, Scene, States};
 use tempfile::TempDir;
 
+use crate::corpus::corpus;
 use crate::ik::{is_near, place};
+use crate::walker;
 
 /// A second in which a body goes `speed` along Z, and its arm turns steadily from one angle to another.
 fn write_motion(folder: &Path, name: &str, speed: f32, [from, to]: [f32; 2]) -> PathBuf {
@@ -90,16 +92,56 @@ fn clips_edited_and_played_from_rust_bake_as_they_play() {
     }
 }
 
+#[test]
+fn states_and_layers_built_in_rust_play_as_those_of_the_language() {
+    let (_folder, [idle, walk, run, wave]) = motions();
+    let mut scene = Scene::open(idle).unwrap();
+    for (name, path) in [("walk", walk), ("run", run), ("wave", wave)] {
+        scene.add_motion(name, &Scene::open(path).unwrap()).unwrap();
+    }
+    let states = States::new().state("a", Play::clip("idle")).state("b", Play::clip("run").looped(false));
+    let states =
+        states.state("c", Play::clip("walk")).transition("a", "b", "t >= 1", 0.0).transition("b", "c", None, 0.0);
+    scene.states(None, &states).unwrap();
+    assert!(is_near(measure(&scene, 1.5), [1.5, 60.0, 0.0], 1e-2));
+    scene.layer(&Layer::new("wave").mask(scene.find("arm").unwrap()).additive(true).weight(0.5)).unwrap();
+    assert!(is_near(measure(&scene, 4.5), [5.5, 30.0, 0.0], 2e-2));
+}
+
+#[test]
+fn a_rig_that_is_no_humanoid_takes_a_motion_by_its_joints_names() {
+    let (folder, [_, walk, ..]) = motions();
+    let large = std::fs::read_to_string(&walk).unwrap().replace("OFFSET 0 1 0", "OFFSET 0 2 0");
+    std::fs::write(folder.path().join("large.bvh"), large.replace("OFFSET 1 0 0", "OFFSET 2 0 0")).unwrap();
+    let stage = OpenOptions::new().open_all([folder.path().join("large.bvh"), walk]).unwrap().compile().unwrap();
+    let mut player = stage.player().unwrap();
+    player.seek(0.5).unwrap();
+    let (sin, cos) = 20_f32.to_radians().sin_cos();
+    assert!(is_near(place(&player, "tip"), [2.0 * cos, 2.0 + 2.0 * sin, 1.0], 1e-3), "{:?}", place(&player, "tip"));
+}
+
+#[test]
+fn a_forearms_twist_bone_takes_a_share_of_the_wrists_twist() {
+    let mut frames = walker::walk(1);
+    frames.iter_mut().for_each(|frame| frame[walker::index("LeftHand")].1 = glam::Quat::from_rotation_x(1.0));
+    let text = walker::bvh(&frames);
+    let twist = "JOINT LeftForeArmTwist\n{\nOFFSET 0.125 0 0\nCHANNELS 0\n}\nJOINT LeftHand";
+    let character = walker::open(
+        "hero.bvh",
+        &walker::bvh(&walker::walk(1)).replace("JOINT LeftHand", twist).replace("-0.42", "-0.4"),
+    );
+    let scene = OpenOptions::new().retarget(&character, &[("walk", &walker::open("walk.bvh", &text))]).unwrap();
+    let stage = scene.compile().unwrap();
+    let player = stage.player().unwrap();
+    let turn = |name: &str| player.nodes().find(|node| node.name() == name).unwrap().rotation();
+    let [half, whole] =
+        ["LeftForeArmTwist", "LeftHand"].map(|name| turn("LeftForeArm").angle_to(turn(name)).to_radians());
+    assert!((whole - 1.0).abs() < 0.02 && (half - 0.5).abs() < 0.02, "{half} {whole}");
+}
+
 /// The Knight and a walk, if the corpus is there.
 fn knight_and_walk() -> Option<[PathBuf; 2]> {
-    let shared = std::env::var_os("GAMBOL_SHARED")
-        .map_or(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared"), PathBuf::from);
-    if !shared.is_dir() {
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "the corpus is missing");
-        eprintln!("skipped: there is no corpus");
-        return None;
-    }
-    Some(["gltf/Knight.glb", "bvh/cmu_02_01_walk.bvh"].map(|file| shared.join("corpus").join(file)))
+    Some([corpus("gltf/Knight.glb")?, corpus("bvh/cmu_02_01_walk.bvh")?])
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Reaching, aiming and planting feet on a stage.
 
-use gambol::{Player, Reach, Scene, Space};
+use gambol::{Aim, Player, Reach, Scene, Space};
 
 pub fn place(player: &Player, name: &str) -> [f32; 3] {
     player.nodes().find(|node| node.name() == name).unwrap().position().into()
@@ -51,6 +51,20 @@ fn an_aim_stops_at_its_limit() {
     let text = "gambol 1\ngroup head { group nose z=1; }\ngroup bird x=5\naim head target=bird limit=30";
     let stage = Scene::parse(text).unwrap().compile().unwrap();
     assert!(is_near(place(&stage.player().unwrap(), "nose"), [0.5, 0.0, 0.75_f32.sqrt()], 1e-5));
+}
+
+#[test]
+fn an_aim_and_planted_feet_built_in_rust_meet_the_closed_form() {
+    let text = "gambol 1\nbox 4 0.2 4 y=0.1 name=step\ngroup bird x=5 y=5.2\ngroup head y=0.2 { group nose z=1; }\n\
+        group man { group hip y=0.9 { group knee y=-0.4 z=0.1 { group foot y=-0.4 z=-0.1; }; }; }";
+    let mut scene = Scene::parse(text).unwrap();
+    let [step, bird, head, man, foot] = ["step", "bird", "head", "man", "foot"].map(|name| scene.find(name).unwrap());
+    scene.aim(&Aim::new(head, bird)).unwrap();
+    scene.plant_feet(man, &[foot], step).unwrap();
+    let stage = scene.compile().unwrap();
+    let (player, half) = (stage.player().unwrap(), 0.5_f32.sqrt());
+    assert!(is_near(place(&player, "nose"), [half, 0.2 + half, 0.0], 1e-5));
+    assert!(is_near(place(&player, "foot"), [0.0, 0.3, 0.0], 1e-3), "{:?}", place(&player, "foot"));
 }
 
 #[test]

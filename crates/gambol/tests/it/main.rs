@@ -3,12 +3,17 @@
 mod capture;
 mod check;
 mod clips;
+#[path = "../../../../tests/compat/program.rs"]
+mod compat;
+mod corpus;
 mod editing;
 mod effects;
 mod figures;
+mod fuzzing;
 mod group_text;
 mod ik;
 mod language;
+mod limits;
 mod parity;
 mod physics;
 mod samples;

@@ -1,7 +1,6 @@
 //! Bodies, cloth and jelly through the language and the API, against closed forms.
 
 use std::f32::consts::TAU;
-use std::path::Path;
 
 use approx::assert_abs_diff_eq;
 use gambol::effects::{Action, Trigger};
@@ -199,13 +198,7 @@ fn bad_matter_is_an_error_at_its_line() {
 
 #[test]
 fn an_imported_humanoid_falls_in_one_piece_and_lies_still() {
-    let shared = std::env::var("GAMBOL_SHARED")
-        .unwrap_or_else(|_| concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared").into());
-    let file = Path::new(&shared).join("corpus/gltf/CesiumMan.glb");
-    if !file.exists() {
-        assert!(std::env::var("CI").is_err(), "{} is missing", file.display());
-        return println!("skipped: there is no corpus");
-    }
+    let Some(file) = crate::corpus::corpus("gltf/CesiumMan.glb") else { return };
     let stage = stage(&format!("{FLOOR}; import {file:?} name=man y=0.05 {{ play; ragdoll from=0.5; }}"));
     let player = at(&stage, 4.0);
     let joints_of = |player: &Player<'_>| {

@@ -1,20 +1,10 @@
 //! Every example, and every snippet of the scene language in the documentation, compiles and plays.
 
 use std::fs;
-use std::path::{Path, PathBuf};
 
 use gambol::{Player, Scene};
 
-fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
-}
-
-fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
-    let paths = fs::read_dir(root().join(folder)).unwrap().map(|entry| entry.unwrap().path());
-    let mut paths: Vec<PathBuf> = paths.filter(|path| path.extension().is_some_and(|it| it == extension)).collect();
-    paths.sort();
-    paths
-}
+use crate::corpus::{files, repository};
 
 /// The bits of every transform, and of the bounds, which take in what deforms.
 fn bits(player: &Player<'_>) -> Vec<u32> {
@@ -27,7 +17,7 @@ fn bits(player: &Player<'_>) -> Vec<u32> {
 fn seeking_equals_playing_in_every_example() {
     // Past the first checkpoint, and between two ticks.
     const TIME: f64 = 1.12;
-    for path in files("examples", "kdl") {
+    for path in files(repository().join("examples"), &["kdl"]) {
         let stage = Scene::open(&path).unwrap().compile().unwrap();
         let (mut playing, mut seeking) = (stage.player().unwrap(), stage.player().unwrap());
         (0..=28).for_each(|frame| playing.seek(f64::from(frame) / 25.0).unwrap());
@@ -39,7 +29,7 @@ fn seeking_equals_playing_in_every_example() {
 #[test]
 fn every_snippet_compiles() {
     let (mut faults, mut snippets) = (Vec::new(), 0);
-    for page in [files("docs", "md"), files("", "md")].concat() {
+    for page in [files(repository().join("docs"), &["md"]), files(repository(), &["md"])].concat() {
         for fenced in fs::read_to_string(&page).unwrap().split("```kdl").skip(1) {
             let body = fenced.split("```").next().unwrap();
             let version = if body.lines().any(|line| line.starts_with("gambol ")) { "" } else { "gambol 1" };

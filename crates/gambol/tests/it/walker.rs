@@ -1,7 +1,6 @@
 //! A humanoid whose motion is known in closed form, written as BVH, and the files that tests make of it.
 
 use std::f32::consts::TAU;
-use std::path::PathBuf;
 
 use gambol::Scene;
 use glam::{EulerRot, Quat, Vec3};
@@ -117,20 +116,4 @@ pub fn open(name: &str, text: &str) -> Scene {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(name), text).unwrap();
     Scene::open(folder.path().join(name)).unwrap()
-}
-
-/// The files in a folder of the corpus that have one of the extensions.
-pub fn corpus_files(folder: &str, extensions: &[&str]) -> Vec<PathBuf> {
-    let beside = || PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../../../shared");
-    let Ok(entries) =
-        std::env::var_os("GAMBOL_SHARED").map_or_else(beside, PathBuf::from).join("corpus").join(folder).read_dir()
-    else {
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "the corpus is missing");
-        println!("skipped: the corpus is missing");
-        return Vec::new();
-    };
-    let paths = entries.map(|entry| entry.unwrap().path());
-    paths
-        .filter(|path| extensions.iter().any(|&wanted| path.extension().is_some_and(|found| found == wanted)))
-        .collect()
 }

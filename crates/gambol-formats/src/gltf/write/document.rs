@@ -11,6 +11,8 @@ use serde_json::{Value, json};
 use super::Result;
 use crate::gltf::{BINARY_CHUNK, FLOAT, GLB_MAGIC, JSON_CHUNK, UNSIGNED_INT, UNSIGNED_SHORT};
 
+const QUANTISATION: &str = "KHR_mesh_quantization";
+
 pub const VERTEX_DATA: Option<usize> = Some(34962);
 pub const INDEX_DATA: Option<usize> = Some(34963);
 
@@ -53,6 +55,14 @@ impl Document {
         name
     }
 
+    pub fn require_quantisation(&mut self) {
+        self.extension(QUANTISATION);
+    }
+
+    pub fn is_quantised(&self) -> bool {
+        self.extensions.contains(QUANTISATION)
+    }
+
     pub fn view(&mut self, bytes: &[u8], target: Option<usize>) -> usize {
         let mut view = json!({"buffer": 0, "byteOffset": self.buffer.len(), "byteLength": bytes.len()});
         target.into_iter().for_each(|target| view["target"] = target.into());
@@ -89,28 +99,9 @@ impl Document {
         self.accessor(&bytes, component, values.len(), width, target)
     }
 
-    /// Vertex positions or offsets, with their bounds. Where most are zero only the others are stored.
-    pub fn vectors(&mut self, values: &[Vec3], may_be_sparse: bool) -> usize {
-        let moved: Vec<u32> =
-            (0..).zip(values).filter(|(_, value)| **value != Vec3::ZERO).map(|(index, _)| index).collect();
-        let accessor = if may_be_sparse && 2 * moved.len() < values.len() {
-            // An accessor with no data at all is valid, but some loaders trip on it.
-            let moved = if moved.is_empty() { vec![0] } else { moved };
-            let indices: Vec<u8> = moved.iter().flat_map(|index| index.to_le_bytes()).collect();
-            let offsets: Vec<u8> =
-                moved.iter().flat_map(|&index| values[index as usize].to_array()).flat_map(f32::to_le_bytes).collect();
-            let sparse = json!({
-                "count": moved.len(),
-                "indices": {"bufferView": self.view(&indices, None), "componentType": UNSIGNED_INT},
-                "values": {"bufferView": self.view(&offsets, None)},
-            });
-            self.push(
-                "accessors",
-                json!({"componentType": FLOAT, "count": values.len(), "type": "VEC3", "sparse": sparse}),
-            )
-        } else {
-            self.floats(bytemuck::cast_slice(values), 3, VERTEX_DATA)
-        };
+    /// Vertex positions, with their bounds.
+    pub fn positions(&mut self, values: &[Vec3]) -> usize {
+        let accessor = self.floats(bytemuck::cast_slice(values), 3, VERTEX_DATA);
         let bounds = gambol_scene::Aabb::of(values.iter().copied());
         self.set_range(accessor, &bounds.min.to_array(), &bounds.max.to_array());
         accessor
@@ -141,9 +132,10 @@ impl Document {
         if !self.extensions.is_empty() {
             top["extensionsUsed"] = json!(self.extensions);
         }
-        // Without it a viewer would show one copy of each, and say nothing.
-        if self.extensions.contains("EXT_mesh_gpu_instancing") {
-            top["extensionsRequired"] = json!(["EXT_mesh_gpu_instancing"]);
+        // Without instancing a viewer would show one copy of each, and say nothing.
+        let required = ["EXT_mesh_gpu_instancing", QUANTISATION].into_iter().filter(|it| self.extensions.contains(it));
+        if required.clone().next().is_some() {
+            top["extensionsRequired"] = required.collect();
         }
         if !self.buffer.is_empty() {
             top["buffers"] = json!([{"byteLength": self.buffer.len()}]);

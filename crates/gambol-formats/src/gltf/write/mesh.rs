@@ -5,7 +5,7 @@ use glam::{Vec2, Vec3, Vec4};
 use serde_json::{Value, json};
 
 use super::document::{INDEX_DATA, VERTEX_DATA};
-use super::{Writer, address, named};
+use super::{Writer, address, named, offsets};
 use crate::normals;
 
 /// glTF skins all of a mesh or none of it, so a model with both kinds of part becomes two meshes.
@@ -91,7 +91,7 @@ impl Writer {
 
     fn attributes(&mut self, geometry: &Geometry, needs: Needs) -> Value {
         let (document, count) = (&mut self.document, geometry.positions.len());
-        let mut attributes = json!({"POSITION": document.vectors(&geometry.positions, false)});
+        let mut attributes = json!({"POSITION": document.positions(&geometry.positions)});
         let mut add = |name: &str, values: &[f32], width: usize| {
             if !values.is_empty() {
                 attributes[name] = document.floats(values, width, VERTEX_DATA).into();
@@ -142,10 +142,11 @@ impl Writer {
     fn targets(&mut self, geometry: &Geometry, count: usize) -> Value {
         let still = vec![Vec3::ZERO; geometry.positions.len()];
         let turns = !geometry.normals.is_empty() && geometry.morphs.iter().any(|morph| !morph.normals.is_empty());
+        let may_quantise = offsets::are_many(count * geometry.positions.len());
         let targets = (0..count).map(|index| {
             let morph = geometry.morphs.get(index);
             let mut store = |offsets: Option<&Vec<Vec3>>| {
-                self.document.vectors(offsets.filter(|list| !list.is_empty()).unwrap_or(&still), true)
+                self.document.offsets(offsets.filter(|list| !list.is_empty()).unwrap_or(&still), may_quantise)
             };
             let mut target = json!({"POSITION": store(morph.map(|morph| &morph.positions))});
             if turns {

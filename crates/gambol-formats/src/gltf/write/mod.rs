@@ -7,6 +7,7 @@ mod instances;
 mod material;
 mod mesh;
 mod nodes;
+pub(super) mod offsets;
 pub(super) mod shear;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -39,7 +40,11 @@ pub fn encode(scene: &Scene, markers: &BTreeMap<NodeId, String>, container: Cont
     if scene.axes_unknown {
         top["extras"] = json!({"axesUnknown": true});
     }
-    let warnings = writer.losses.into_iter().map(Diagnostic::warning).collect();
+    let mut warnings: Vec<Diagnostic> = writer.losses.into_iter().map(Diagnostic::warning).collect();
+    if writer.document.is_quantised() {
+        let needs = "large morph targets are quantised, so the viewer must support KHR_mesh_quantization";
+        warnings.push(Diagnostic::note(needs).with_help("--exact does without it"));
+    }
     Ok(Encoded { bytes: writer.document.finish(top, container)?, warnings })
 }
 

@@ -1,0 +1,85 @@
+//! Levels of detail: which simpler version of a mesh will do at a size, and making it. Both back ends follow this.
+
+use std::sync::OnceLock;
+
+use gambol_scene::{Aabb, Geometry};
+use glam::{Affine3A, Vec3};
+
+use super::clusters::vertex_adapter;
+use crate::raster::Lens;
+
+/// How far a simpler version may stray from the surface, in pixels.
+const DETAIL_ERROR: f32 = 0.25;
+
+/// Version `k` may stray by `2^-k` of the mesh's diagonal.
+const VERSIONS: usize = 12;
+
+/// Below this many triangles, the cost of placing a mesh outweighs that of drawing it.
+const FEWEST_WORTH_SIMPLIFYING: usize = 256;
+
+/// The simpler versions of one geometry, in a back end's own form. Each is made when first needed.
+pub struct Versions<T> {
+    /// 0 if it is never simplified.
+    triangles: usize,
+    size: Vec3,
+    made: [OnceLock<Option<Box<T>>>; VERSIONS],
+}
+
+impl<T> Versions<T> {
+    pub fn new(geometry: &Geometry, bounds: Aabb) -> Self {
+        let count = geometry.triangles().len();
+        let triangles = if count >= FEWEST_WORTH_SIMPLIFYING && geometry.morphs.is_empty() { count } else { 0 };
+        Self { triangles, size: bounds.size(), made: Default::default() }
+    }
+
+    /// At most how many pixels the mesh's diagonal spans; infinite where it must be drawn whole.
+    pub fn pixels(&self, lens: &Lens, world_from_mesh: &Affine3A, world_bounds: impl FnOnce() -> Aabb) -> f32 {
+        if self.triangles == 0 {
+            return f32::INFINITY;
+        }
+        let m = world_from_mesh.matrix3;
+        let stretch = m.x_axis.length_squared().max(m.y_axis.length_squared()).max(m.z_axis.length_squared()).sqrt();
+        self.size.length() * stretch / lens.smallest_pixel(world_bounds())
+    }
+
+    /// The version to draw at that many pixels, made from its indices; nothing for the whole mesh.
+    #[inline]
+    pub fn at_size(&self, geometry: &Geometry, pixels: f32, make: impl FnOnce(&[u32]) -> Option<T>) -> Option<&T> {
+        // Until triangles outnumber the pixels that they cover, removing some saves little.
+        if self.triangles as f32 <= pixels * pixels / 8.0 {
+            return None;
+        }
+        let version = ((pixels / DETAIL_ERROR).max(4.0).ceil() as u32).next_power_of_two().ilog2();
+        let made = || make(&simplify(geometry, self.size, version)?).map(Box::new);
+        self.made.get(version as usize)?.get_or_init(made).as_deref()
+    }
+}
+
+fn simplify(geometry: &Geometry, size: Vec3, version: u32) -> Option<Vec<u32>> {
+    let error = size.length() / (1 << version) as f32;
+    // Shading must not stray either: a unit change in an attribute counts as this much distance.
+    let weights = [[error * 2.0; 3], [error * 8.0; 3], [error * 8.0; 3]].concat();
+    let attributes: Vec<f32> = (0..geometry.positions.len())
+        .flat_map(|vertex| {
+            let normal = geometry.normals.get(vertex).copied().unwrap_or_default();
+            let color = geometry.colors.get(vertex).map_or(Vec3::ZERO, |color| color.truncate());
+            let uv = geometry.uvs.first().and_then(|set| set.get(vertex)).map_or(Vec3::ZERO, |uv| uv.extend(0.0));
+            [normal, color, uv].into_iter().flat_map(|value| value.to_array())
+        })
+        .collect();
+    // The library measures attributes against a mesh scaled to unit size.
+    let weights: Vec<f32> = weights.iter().map(|weight| weight / size.max_element()).collect();
+    let indices = meshopt::simplify_with_attributes_and_locks(
+        &geometry.indices,
+        &vertex_adapter(&geometry.positions),
+        &attributes,
+        &weights,
+        size_of_val(weights.as_slice()),
+        &vec![false; geometry.positions.len()],
+        0,
+        error,
+        meshopt::SimplifyOptions::ErrorAbsolute | meshopt::SimplifyOptions::Permissive,
+        None,
+    );
+    (!indices.is_empty() && indices.len() < geometry.indices.len() * 3 / 4).then_some(indices)
+}

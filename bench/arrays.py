@@ -5,7 +5,6 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from harness import ROOT, SHARED, best_seconds, row, run
 
 FRAMES, SIZE, FPS = 200, (1280, 720), 20

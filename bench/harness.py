@@ -1,5 +1,6 @@
 """What the benchmark scripts share: paths, building, timing, and rows of the results table."""
 
+import functools
 import json
 import os
 import subprocess
@@ -11,6 +12,8 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = Path(os.environ.get("GAMBOL_SHARED", ROOT.parent / "shared")).resolve()
+#: With a benchmark among its targets, cargo builds each crate once for the command and the benchmarks alike.
+SHARED_BUILD = ["--workspace", "--bench", "editing"]
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,10 @@ def run(command: Sequence[object]) -> Run:
     return Run(time.perf_counter() - start, usage.ru_maxrss / 1024, stdout)
 
 
+@functools.cache
 def gambol() -> Path:
     """The release build of the command, built if need be."""
-    run(["cargo", "build", "--release", "--quiet"])
+    run(["cargo", "build", "--release", "--quiet", *SHARED_BUILD, "--bin", "gambol"])
     return Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release" / "gambol"
 
 

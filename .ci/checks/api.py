@@ -63,7 +63,9 @@ def flags(gambol: str) -> Iterator[str]:
         return subprocess.run([gambol, *words, "-h"], check=True, capture_output=True, text=True).stdout
 
     for command in re.findall(r"^  (?!help)([a-z]+)  ", usage().split("Options:")[0], re.M):
-        found = re.findall(r"^ {2,6}((?:-\w, )?--[\w-]+(?: <[^>]+>)?|[<\[][A-Z]+[>\]](?:\.\.\.)?)", usage(command), re.M)
+        found = re.findall(
+            r"^ {2,6}((?:-\w, )?--[\w-]+(?: <[^>]+>)?|[<\[][A-Z]+[>\]](?:\.\.\.)?)", usage(command), re.M
+        )
         yield from (f"command {command} {flag}" for flag in found)
 
 

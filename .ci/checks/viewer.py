@@ -18,7 +18,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-PATIENCE = 240.0
+PATIENCE = 120.0
+FPS = 30
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "robot-and-bunnies.kdl"
 
 Status = dict[str, Any]
@@ -33,7 +34,11 @@ class Viewer:
         server = ["Xvfb", "-displayfd", "1", "-screen", "0", "1000x600x24", "-fbdir", str(folder), "-nolisten", "tcp"]
         self.server = subprocess.Popen([*server, "-nocursor", "-noreset"], stdout=subprocess.PIPE, text=True)
         assert self.server.stdout
-        self.env = {**os.environ, "DISPLAY": ":" + self.server.stdout.readline().strip(), "XDG_RUNTIME_DIR": str(folder)}
+        self.env = {
+            **os.environ,
+            "DISPLAY": ":" + self.server.stdout.readline().strip(),
+            "XDG_RUNTIME_DIR": str(folder),
+        }
         self.env |= {"WINIT_X11_SCALE_FACTOR": "1", "WAYLAND_DISPLAY": ""}
         flags = ["--size", "1000x600", "--time", "0.5", "--status", "status.json"]
         self.process = subprocess.Popen([str(gambol), "view", str(scene), *flags], cwd=folder, env=self.env)
@@ -62,14 +67,17 @@ class Viewer:
         return rows.reshape(header[5], -1, 4)[top : top + height, left : left + width, 2::-1].astype(np.int16)
 
     def scrub(self, seconds: float) -> float:
-        """Drags the timeline to about a time, and returns the time."""
+        """Drags the timeline to about a frame's time, steps on to it, and returns the time as the viewer has it."""
         status = self.wait("the timeline", lambda s: s["settled"])
         left, top, width, height = status["timeline"]
         start, end = (left + round(width * t / status["end"]) for t in (status["time"], seconds))
         self.xdotool("mousemove", start, top + height // 2, "mousedown", 1, "mousemove", end, top + height // 2)
         self.wait(f"{seconds} s", lambda s: abs(s["time"] - seconds) < 0.06)
         self.xdotool("mouseup", 1)
-        return float(self.wait("a full picture", lambda s: s["settled"] and not s["playing"])["time"])
+        now = self.wait("a standstill", lambda s: s["settled"] and not s["playing"])["time"]
+        if steps := round((seconds - now) * FPS):
+            self.xdotool("key", "--repeat", abs(steps), "Right" if steps > 0 else "Left")
+        return float(self.wait("a full picture", lambda s: s["settled"] and abs(s["time"] - seconds) < 1e-6)["time"])
 
     def press(self, key: str) -> None:
         before = self.wait("the log", lambda s: s["settled"])["inputs"]
@@ -109,7 +117,9 @@ class Viewer:
         """Where they are, from the robot."""
         nodes = json.loads(self.command("pose", seconds, log, "--json"))["nodes"]
         robot = next(node["position"] for node in nodes if node["path"] == "robot")
-        flock = [node["position"] for node in nodes if node["path"].startswith("bunnies/") and node["path"].count("/") == 1]
+        flock = [
+            node["position"] for node in nodes if node["path"].startswith("bunnies/") and node["path"].count("/") == 1
+        ]
         return np.array(flock) - np.array(robot)
 
 
@@ -141,7 +151,7 @@ def check_keys(viewer: Viewer) -> tuple[float, Path]:
     viewer.sees_render("a reset", reset["time"], log)
     assert np.abs(viewer.bunnies(reset["time"], log) - viewer.bunnies(0.0, None)).max() < 0.2, "they did not return"
 
-    assert viewer.scrub(led) == led
+    assert viewer.scrub(3.0) == led
     viewer.sees("scrubbing back", lambda seen: np.abs(seen - following)[:-80].max() <= 1)
     assert np.abs(following - start).mean() > 2
     return led, log
@@ -181,7 +191,7 @@ def check_reloading(viewer: Viewer, seconds: float, log: Path) -> None:
     viewer.scene.write_text(text + "spheer radius=1\n")
     viewer.wait("the error", lambda s: 'did you mean "sphere"' in (s["error"] or "") and s["settled"])
     viewer.sees("a bad edit", lambda seen: seen[18, 40, 0] > 2 * seen[18, 40, 1] and seen[-150:].std() > 10)
-    viewer.scene.write_text(text + "sphere name=beacon radius=0.8 y=1.55 z=5 color=magenta unlit=#true\n")
+    viewer.scene.write_text(text + "sphere name=beacon radius=1.1 y=1.55 z=0 color=magenta unlit=#true\n")
     after = viewer.wait("the reload", lambda s: s["error"] is None and s["settled"])
     assert (after["time"], after["camera"], after["inputs"]) == (before["time"], before["camera"], before["inputs"])
     viewer.xdotool("key", "c")
@@ -201,8 +211,8 @@ def check_editing(viewer: Viewer) -> None:
     viewer.wait("the edit", lambda s: s["unsaved"] and s["temporary"] == 0)
     viewer.xdotool("key", "ctrl+s")
     viewer.wait("the save", lambda s: not s["unsaved"])
-    head, tail = text.split("y=1.55 z=5")
-    saved = viewer.scene.read_text().removeprefix(head + "y=").removesuffix(" z=5" + tail)
+    head, tail = text.split("y=1.55 z=0")
+    saved = viewer.scene.read_text().removeprefix(head + "y=").removesuffix(" z=0" + tail)
     assert 1.8 < float(saved) < 3, "the saved file differs in more than the sphere's height"
 
 

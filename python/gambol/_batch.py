@@ -113,7 +113,9 @@ def _each(
     return batch
 
 
-def _job(write: Callable[..., object], name: str, plan: Recipe, output: Path, keywords: Keywords) -> list[tuple[bool, str]]:
+def _job(
+    write: Callable[..., object], name: str, plan: Recipe, output: Path, keywords: Keywords
+) -> list[tuple[bool, str]]:
     with collecting() as remarks:
         write(opened(plan), output, **keywords)
     return [(is_note, f'"{name}": {text.split(": ", 1)[-1]}') for is_note, text in remarks]

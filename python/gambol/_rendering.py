@@ -47,7 +47,9 @@ class Video:
         if media is None or not self.path.is_file() or self.path.stat().st_size > EMBEDDED_BYTES:
             return None
         source = f'src="data:{media};base64,{base64.b64encode(self.path.read_bytes()).decode()}" style="max-width:100%"'
-        return f"<img {source}>" if media.startswith("image") else f"<video {source} controls autoplay loop muted></video>"
+        return (
+            f"<img {source}>" if media.startswith("image") else f"<video {source} controls autoplay loop muted></video>"
+        )
 
 
 def render(
@@ -75,7 +77,9 @@ def render(
     if client is not None:
         raise Error("with a client, give an output in a folder that the workers share")
     folder = tempfile.TemporaryDirectory(prefix="gambol-")
-    video = _write(scene, Path(folder.name, "picture.png" if {"time", "sheet"} & set(look) else "video.mp4"), look, None)
+    video = _write(
+        scene, Path(folder.name, "picture.png" if {"time", "sheet"} & set(look) else "video.mp4"), look, None
+    )
     weakref.finalize(video, folder.cleanup)
     return video
 

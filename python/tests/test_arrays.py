@@ -1,10 +1,11 @@
 import json
 
-import gambol
 import numpy as np
 import pytest
 from conftest import command, walking
 from PIL import Image
+
+import gambol
 
 SMALL = {"size": (96, 64)}
 
@@ -102,4 +103,6 @@ def test_check_finds_what_the_command_finds(joints, tmp_path):
     np.save(tmp_path / "motion.npy", joints)
     faults = gambol.check(joints)
     assert any(fault.kind == "pop" and fault.start == pytest.approx(1, abs=0.06) for fault in faults)
-    assert [vars(fault) for fault in faults] == json.loads(command("check", tmp_path / "motion.npy", "--json").stdout)["faults"]
+    assert [vars(fault) for fault in faults] == json.loads(command("check", tmp_path / "motion.npy", "--json").stdout)[
+        "faults"
+    ]

@@ -5,11 +5,12 @@ import sys
 import threading
 from contextlib import contextmanager
 
-import gambol
 import numpy as np
 import pytest
 from conftest import EXAMPLES, command, contents, walking
 from distributed import Client
+
+import gambol
 
 SMALL = {"size": (96, 64)}
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -106,7 +107,9 @@ def test_a_split_render_goes_on_from_the_frames_that_it_has(cluster, joints, tmp
 
 def test_a_controller_is_the_same_when_a_worker_is_killed(cluster, tmp_path):
     scene = EXAMPLES / "inchworm.kdl"
-    assert command("train", scene, "--population", 8, "--generations", 5, "-o", tmp_path / "alone/c.kdl").returncode == 0
+    assert (
+        command("train", scene, "--population", 8, "--generations", 5, "-o", tmp_path / "alone/c.kdl").returncode == 0
+    )
     local = gambol.train(scene, tmp_path / "local/c.kdl", population=8, generations=5)
     with cluster.losing_a_worker():
         spread = gambol.train(scene, tmp_path / "spread/c.kdl", population=8, generations=5, client=cluster.client)

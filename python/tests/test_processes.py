@@ -3,9 +3,10 @@ import os
 import signal
 import threading
 
-import gambol
 import pytest
 from conftest import walking
+
+import gambol
 
 ENDLESS = "gambol 1\ntimeline seconds=20000 fps=1\nflock count=3000 { sphere radius=0.1 segments=4; }"
 

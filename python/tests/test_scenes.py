@@ -1,10 +1,11 @@
 import pickle
 import runpy
 
-import gambol
 import numpy as np
 import pytest
 from conftest import EXAMPLES, command
+
+import gambol
 
 ARM = """gambol 1
 group shoulder { group elbow x=0.6 { group hand x=0.5; }; }

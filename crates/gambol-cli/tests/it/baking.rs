@@ -59,7 +59,7 @@ fn a_deforming_mesh_becomes_a_few_morph_targets_or_one_a_frame() {
 #[test]
 fn a_large_deforming_mesh_is_quantised_and_stays_within_its_error() {
     let folder =
-        folder_with("sheet.kdl", "gambol 1\ntimeline seconds=3 fps=30\ngroup sheet { plane 2 2 segments=99; }\n");
+        folder_with("sheet.kdl", "gambol 1\ntimeline seconds=3 fps=30\ngroup sheet { plane 2 2 segments=149; }\n");
     let mut scene = Scene::open(folder.path().join("sheet.kdl")).unwrap();
     let height = "0.2 * sin(6 * t * x + 2 * t * t * z)";
     scene.deform(scene.find("sheet").unwrap(), Deformer::new("x", height, "z")).unwrap();

@@ -54,9 +54,10 @@ impl<'a> Character<'a> {
             offsets.push(stance.rotations[parent].conjugate() * stance.between(parent, joint));
             drives[node] = Some(Drive::Joint { joint, is_placed });
         }
+        let is_bare = !rig.deforms.contains(&true);
         for [_, elbow, wrist] in Side::BOTH.map(|side| figure.arm(side)) {
             let (start, forearm) = (rest.positions[elbow], rest.between(elbow, wrist));
-            for node in rig.hierarchy.children(figure.nodes[elbow]).filter(|&node| rig.deforms[node]) {
+            for node in rig.hierarchy.children(figure.nodes[elbow]).filter(|&node| is_bare || rig.deforms[node]) {
                 let (name, offset) = (
                     Name::parse(rig.name(node)),
                     space.transform_point3(rig.rest.worlds[node].translation.into()) - start,

@@ -117,21 +117,16 @@ fn morphing(model: &Model, basis: &Basis, exact: bool) -> Model {
         let (positions, normals) =
             (position..position + geometry.positions.len(), normal..normal + geometry.normals.len());
         (position, normal) = (positions.end, normals.end);
-        // A mean normal is short. Lengthening its offsets with it leaves every frame's direction as it was.
-        let unit = |vectors: &[Vec3]| {
-            let pairs = vectors[normals.clone()].iter().zip(&basis.base[normals.clone()]);
-            pairs.map(|(&vector, mean)| vector / mean.length().max(1e-3)).collect::<Vec<Vec3>>()
-        };
         let is_coarse = !exact && are_many(basis.targets.len() * positions.len());
         let coarse = |offset| if is_coarse { rounded(offset, BYTE_STEPS) } else { offset };
         let morph = |target: &Vec<Vec3>| Morph {
             name: String::new(),
             positions: target[positions.clone()].to_vec(),
-            normals: unit(target).into_iter().map(coarse).collect(),
+            normals: target[normals.clone()].iter().copied().map(coarse).collect(),
         };
         let geometry = Geometry {
             positions: basis.base[positions.clone()].to_vec(),
-            normals: unit(&basis.base),
+            normals: basis.base[normals.clone()].to_vec(),
             morphs: basis.targets.iter().map(morph).collect(),
             tangents: Vec::new(),
             influences: None,

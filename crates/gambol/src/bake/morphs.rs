@@ -3,7 +3,7 @@
 //!
 //! Sums run in a fixed order, so the result is the same at any thread count.
 
-use gambol_formats::gltf::{SHORT_STEPS, rounded};
+use gambol_formats::gltf::{SHORT_STEPS, are_many, rounded};
 use glam::Vec3;
 use rayon::prelude::*;
 
@@ -11,12 +11,14 @@ const POWER_ITERATIONS: usize = 3;
 const CHUNK: usize = 2048;
 /// Offsets are rounded to 16 bits where the tolerance spans this many of their steps.
 const LEAST_STEPS: f32 = 50.0;
+/// Blender clamps weights to 10.
+const MOST_WEIGHT: f32 = 9.9;
 
 /// Frame `f` is `base + Σ weights[f][k] * targets[k]`.
 pub struct Basis {
     pub base: Vec<Vec3>,
     pub targets: Vec<Vec<Vec3>>,
-    /// Frame after frame, one for each target, within -1..=1.
+    /// Frame after frame, one for each target.
     pub weights: Vec<f32>,
 }
 
@@ -34,8 +36,16 @@ impl Basis {
     /// which are normals, follow the same weights as closely as they can.
     pub fn principal(mut frames: Vec<Vec<Vec3>>, positions: usize, tolerance: f32) -> Self {
         let count = frames.len();
-        let base = combine(&frames, &vec![1.0 / count as f32; count], frames[0].len());
-        frames.par_iter_mut().for_each(|frame| subtract(frame, &base, 1.0));
+        let mut base = combine(&frames, &vec![1.0 / count as f32; count], frames[0].len());
+        // A mean normal is short. Lengthening every frame's with it leaves their directions as they were.
+        let lengths: Vec<f32> = base[positions..].iter().map(|mean| mean.length().max(1e-3)).collect();
+        let lengthen = |frame: &mut [Vec3]| frame[positions..].iter_mut().zip(&lengths).for_each(|(it, by)| *it /= *by);
+        lengthen(&mut base);
+        frames.par_iter_mut().for_each(|frame| {
+            lengthen(frame);
+            subtract(frame, &base, 1.0);
+        });
+        let may_quantise = are_many(count * positions);
         let (mut targets, mut columns) = (Vec::new(), Vec::new());
         while targets.len() < count {
             let misses = misses(&frames, positions);
@@ -46,7 +56,7 @@ impl Basis {
                 break;
             };
             // The last components serve few vertices. Leaving the others out of them makes them sparse.
-            if 2 * unfinished.iter().filter(|&&it| it).count() < positions {
+            if 4 * unfinished.iter().filter(|&&it| it).count() < 3 * positions {
                 frames.par_iter_mut().for_each(|frame| forget(frame, &unfinished));
             }
             let mut shares = project(&frames, &frames[worst][..positions]);
@@ -54,8 +64,13 @@ impl Basis {
                 shares = project(&frames, &combine(&frames, &shares, positions));
             }
             let peak = shares.iter().fold(f32::MIN_POSITIVE, |peak, share| peak.max(share.abs()));
-            let mut target: Vec<Vec3> = combine(&frames, &shares, base.len()).iter().map(|&it| it * peak).collect();
-            if tolerance * SHORT_STEPS > LEAST_STEPS {
+            let mut target = combine(&frames, &shares, base.len());
+            // Integers hold offsets of up to 1, so larger ones are scaled down, and their weights up.
+            let largest = target.iter().fold(0.0_f32, |most, offset| most.max(offset.abs().max_element())) * peak;
+            let peak =
+                if may_quantise && (1.0..MOST_WEIGHT).contains(&largest) { 0.999 * peak / largest } else { peak };
+            target.iter_mut().for_each(|offset| *offset *= peak);
+            if may_quantise && tolerance * SHORT_STEPS > LEAST_STEPS {
                 target[..positions].iter_mut().for_each(|offset| *offset = rounded(*offset, SHORT_STEPS));
             }
             let column: Vec<f32> = shares.iter().map(|share| share / peak).collect();

@@ -56,7 +56,7 @@ fn an_aim_stops_at_its_limit() {
 #[test]
 fn an_aim_and_planted_feet_built_in_rust_meet_the_closed_form() {
     let text = "gambol 1\nbox 4 0.2 4 y=0.1 name=step\ngroup bird x=5 y=5.2\ngroup head y=0.2 { group nose z=1; }\n\
-        group man { group hip y=0.9 { group knee y=-0.4 z=0.1 { group foot y=-0.4 z=-0.1; }; }; }";
+        group man { group hips y=0.9 { group hip { group knee y=-0.4 z=0.1 { group foot y=-0.4 z=-0.1; }; }; }; }";
     let mut scene = Scene::parse(text).unwrap();
     let [step, bird, head, man, foot] = ["step", "bird", "head", "man", "foot"].map(|name| scene.find(name).unwrap());
     scene.aim(&Aim::new(head, bird)).unwrap();

@@ -55,7 +55,7 @@ impl Component {
 }
 
 impl Document {
-    /// Where most are zero, only the others are stored.
+    /// Where many are zero, only the others are stored.
     pub fn offsets(&mut self, offsets: &[Vec3], may_quantise: bool) -> usize {
         let mut moved: Vec<usize> = (0..offsets.len()).filter(|&index| offsets[index] != Vec3::ZERO).collect();
         let component = if may_quantise && !moved.is_empty() { Component::least(offsets) } else { Component::FLOAT };
@@ -66,10 +66,11 @@ impl Document {
             self.require_quantisation();
             accessor["normalized"] = true.into();
         }
-        if 2 * moved.len() < offsets.len() {
+        let (code, size) = if offsets.len() < 65_535 { (UNSIGNED_SHORT, 2) } else { (UNSIGNED_INT, 4) };
+        let stride = (3 * component.bytes).next_multiple_of(4);
+        if (size + 3 * component.bytes) * moved.len() < stride * offsets.len() * 9 / 10 {
             // An accessor with no data at all is valid, but some loaders trip on it.
             moved.extend(moved.is_empty().then_some(0));
-            let (code, size) = if offsets.len() < 65_535 { (UNSIGNED_SHORT, 2) } else { (UNSIGNED_INT, 4) };
             let indices: Vec<u8> = moved.iter().flat_map(|index| index.to_le_bytes().into_iter().take(size)).collect();
             let values = component.pack(moved.iter().map(|&index| offsets[index]), 3 * component.bytes);
             accessor["sparse"] = json!({
@@ -78,7 +79,6 @@ impl Document {
                 "values": {"bufferView": self.view(&values, None)},
             });
         } else {
-            let stride = (3 * component.bytes).next_multiple_of(4);
             let view = self.view(&component.pack(offsets.iter().copied(), stride), VERTEX_DATA);
             self.item("bufferViews", view)["byteStride"] = stride.into();
             accessor["bufferView"] = view.into();

@@ -1,7 +1,7 @@
 //! The bar along the bottom: play, step, speed, and the timeline, which marks each logged input.
 
 use gambol_view::eframe::egui::{
-    Align, Align2, Color32, ComboBox, FontId, Layout, Pos2, Rect, Sense, Shape, Stroke, Ui, pos2, vec2,
+    Align, Align2, Color32, ComboBox, FontId, Label, Layout, Pos2, Rect, RichText, Sense, Shape, Stroke, Ui, pos2, vec2,
 };
 
 use super::{ACCENT, WELL, Window};
@@ -46,11 +46,10 @@ impl Window {
                             .for_each(|speed| _ = ui.selectable_value(&mut session.speed, speed, format!("{speed}×")));
                     },
                 );
-                ui.monospace(format!(
-                    "{:6.2} s  frame {:<4}",
-                    session.time(),
-                    (session.time() * session.rate() + 1e-4).floor()
-                ));
+                // Of a fixed width, or the timeline would shift under a drag as the numbers grow.
+                let (time, frame) = (session.time(), (session.time() * session.rate() + 1e-4).floor());
+                let clock = Label::new(RichText::new(format!("{time:.2} s  frame {frame}")).monospace()).truncate();
+                ui.add_sized([164.0, HEIGHT], clock);
                 self.timeline = timeline(ui, session);
             });
         });

@@ -77,7 +77,8 @@ fn a_checkpoint_of_something_else_is_refused() {
     assert!(refusal("com.y", &saved).contains("has changed"));
     assert!(refusal("com.x", &saved.replacen(" 1\n", " 2\n", 1)).contains("version 2"));
     assert!(refusal("com.x", &saved.replace("seed 0", "seed 1")).contains("seed 1"));
-    assert!(refusal("com.x", &saved[..saved.len() - 60]).contains("line 5 is damaged"));
+    assert!(refusal("com.x", &saved[..saved.len() - 60]).contains("line 6 is damaged"));
+    start("com.y").resume(&saved.replace("written by gambol ", "written by gambol 9")).unwrap();
 }
 
 #[test]

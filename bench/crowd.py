@@ -24,7 +24,7 @@ def frame(folder: Path, example: str, *flags: object) -> tuple[float, float]:
 
 
 def hidden_houses(folder: Path) -> None:
-    (few, _), (many, _) = (frame(folder, "city", "--frames", "0..10", "--set", f"blocks={n}") for n in (9, 29))
+    (few, _), (many, _) = (frame(folder, "city", "--frames", "0..10", "--set", f"across={n}") for n in (9, 91))
     row(
         "`city` from the street, with ten times the houses",
         f"{many:.1f} ms",
@@ -40,7 +40,7 @@ def growth(folder: Path) -> None:
     jobs = {
         "frames": (150, 'timeline seconds="n / 30"\nbox { rotate y="50 * t"; }'),
         "joints": (100, f"timeline seconds=2\n{chain}"),
-        "triangles": (200_000, 'timeline seconds=2\nsphere segments="round(sqrt(n))" { rotate y="50 * t"; }'),
+        "triangles": (100_000, 'timeline seconds=2\nsphere segments="round(sqrt(n))" { rotate y="50 * t"; }'),
         "nodes": (
             10_000,
             'timeline seconds=2\nrepeat i count=n { box 0.1 x="9 * random(i)" z="9 * random(i, 1)" y="sin(t + i)"; }',

@@ -120,7 +120,7 @@ class Viewer:
         flock = [
             node["position"] for node in nodes if node["path"].startswith("bunnies/") and node["path"].count("/") == 1
         ]
-        return np.array(flock) - np.array(robot)
+        return np.asarray(np.subtract(flock, robot), np.float64)
 
 
 def spread(places: NDArray[np.float64]) -> float:
@@ -164,8 +164,12 @@ def check_walking(viewer: Viewer) -> None:
         ahead = np.array(before["forward"])
         axes = np.array([np.cross(ahead, [0, 1, 0]), [0, 1, 0], ahead])
         viewer.xdotool("keydown", key)
-        moved = lambda now: holds(axes @ np.subtract(now["position"], before["position"]), axes @ now["forward"])  # noqa: E731
-        viewer.wait(what, lambda s: moved(s["camera"]))
+
+        def has_moved(status: Status) -> object:
+            now = status["camera"]
+            return holds(axes @ np.subtract(now["position"], before["position"]), axes @ now["forward"])
+
+        viewer.wait(what, has_moved)
         viewer.xdotool("keyup", key)
 
     status = viewer.wait("the picture", lambda s: s["settled"])

@@ -33,6 +33,7 @@ def check(source: Source, *, loop: bool = False, overlaps: bool = False, **optio
 
     With `loop`, each clip must end as it starts. With `overlaps`, all meshes are tested for interpenetration.
     """
-    faults, notes = as_scene(source, checked(options, Opening))._native.check(loop, overlaps)
+    faults, notes = as_scene(source, checked(options, Opening))._compiled.check(loop, overlaps)
     report(notes)
-    return [Fault(kind, text, clip, joint, *(span or (None, None)), by) for kind, text, clip, joint, span, by in faults]
+    spans = [span or (None, None) for *_, span, _ in faults]
+    return [Fault(*fault[:4], start, end, fault[5]) for fault, (start, end) in zip(faults, spans, strict=True)]

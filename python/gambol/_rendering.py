@@ -100,7 +100,7 @@ def _write(scene: Scene, output: Path, look: Keywords, client: Client | None) ->
     is_png = output.suffix.lower() == ".png"
     if client is not None and (not is_png or NUMBER.search(output.name)):
         return Video(output, _spread(scene, output, look, client))
-    frames, remarks = scene._native.render(output, lowered(look))
+    frames, remarks = scene._compiled.render(output, lowered(look))
     report(remarks)
     return Video(output, frames)
 
@@ -143,6 +143,6 @@ def _ranges(frames: list[int], longest: int) -> Iterator[range]:
 
 def _fingerprint(scene: Scene, look: Keywords) -> str:
     """Differs whenever the frames might, so that those of another job are never taken up."""
-    stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in scene._native.files()]
+    stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in scene._compiled.files()]
     job = pickle.dumps((_native.VERSION, scene._recipe, sorted(look.items()), stamps), protocol=4)
     return hashlib.sha256(job).hexdigest()[:16]

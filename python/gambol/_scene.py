@@ -62,13 +62,13 @@ class Scene:
         return f"<gambol.Scene of {len(self.paths)} nodes and {len(self.clips)} clips>"
 
     @property
-    def _native(self) -> _native.Scene:
+    def _compiled(self) -> _native.Scene:
         if self._built is None:
             self._built = self._recipe.build()
         return self._built
 
     def _edit(self, method: str, *arguments: Any) -> Any:
-        result = getattr(self._native, method)(*(it._native if isinstance(it, Scene) else it for it in arguments))
+        result = getattr(self._compiled, method)(*(it._compiled if isinstance(it, Scene) else it for it in arguments))
         edit = Edit(method, tuple(it._recipe if isinstance(it, Scene) else it for it in arguments))
         self._recipe = dataclasses.replace(self._recipe, edits=(*self._recipe.edits, edit))
         return result
@@ -76,27 +76,27 @@ class Scene:
     @property
     def paths(self) -> list[str]:
         """The path of every node, parents first."""
-        return self._native.paths()
+        return self._compiled.paths()
 
     @property
     def clips(self) -> list[str]:
         """The names of its clips."""
-        return self._native.clips()
+        return self._compiled.clips()
 
     @property
     def duration(self) -> float:
         """The length in seconds of what plays; 0 for a still scene."""
-        return self._native.timing()[0]
+        return self._compiled.timing()[0]
 
     @property
     def fps(self) -> float | None:
         """Frames a second, if the clip or the timeline has a rate of its own."""
-        return self._native.timing()[1]
+        return self._compiled.timing()[1]
 
     @property
     def messages(self) -> list[str]:
         """The warnings from reading it, and notes of what was assumed, such as an array's rig and up axis."""
-        return [text for _, text in self._native.messages()]
+        return [text for _, text in self._compiled.messages()]
 
     def select_clip(self, clip: str | int) -> None:
         """Choose the clip that plays, by its name or its index."""
@@ -105,7 +105,7 @@ class Scene:
     def set(self, variables: Mapping[str, object] | None = None, /, **more: object) -> None:
         """Give new values to a scene file's variables. It is read again, and the edits so far are made again."""
         recipe = self._recipe.reread({"set": {**(variables or {}), **more}})
-        known, built = self._native.messages(), recipe.build()
+        known, built = self._compiled.messages(), recipe.build()
         self._recipe, self._built = recipe, built
         report(remark for remark in built.messages() if remark not in known)
 
@@ -136,7 +136,7 @@ class Scene:
 
     def transform(self, node: str, *, space: Space = "parent") -> NDArray[np.float32]:
         """A node's rest pose, as a 4 x 4 matrix that acts on columns."""
-        return np.array(self._native.transform(node, space), np.float32).T
+        return np.array(self._compiled.transform(node, space), np.float32).T
 
     def reach(
         self, goals: Mapping[str, str], *, start: str | None = None, pole: str | None = None, orient: bool = False
@@ -150,27 +150,27 @@ class Scene:
 
     def pose(self, time: float = 0.0) -> Pose:
         """Where every node is at a time in seconds."""
-        paths, names, data, residuals = self._native.pose(time)
+        paths, names, data, residuals = self._compiled.pose(time)
         rows = np.frombuffer(data, np.float32).reshape(-1, 7)
         missed = {effector: (distance, degrees) for effector, distance, degrees in residuals}
         return Pose(paths, names, rows[:, :3].copy(), rows[:, 3:].copy(), missed)
 
     def joints(self, rig: str | None = None, *, fps: float | None = None) -> NDArray[np.float32]:
         """The joints in the world, as frames x joints x 3: all of them, or those of a `rig` such as "smpl22"."""
-        data, names = self._native.joints(rig, fps)
+        data, names = self._compiled.joints(rig, fps)
         return np.frombuffer(data, np.float32).reshape(-1, len(names), 3)
 
     def joint_names(self, rig: str | None = None) -> list[str]:
         """The names that go with `joints`."""
-        return self._native.joints(rig, None)[1]
+        return self._compiled.joints(rig, None)[1]
 
     def vertices(self, time: float = 0.0) -> NDArray[np.float32]:
         """Every vertex in the world, once skinned, morphed and deformed, as vertices x 3."""
-        return np.frombuffer(self._native.vertices(time), np.float32).reshape(-1, 3)
+        return np.frombuffer(self._compiled.vertices(time), np.float32).reshape(-1, 3)
 
     def triangles(self, time: float = 0.0) -> NDArray[np.uint32]:
         """Indices into `vertices`, as triangles x 3."""
-        return np.frombuffer(self._native.triangles(time), np.uint32).reshape(-1, 3)
+        return np.frombuffer(self._compiled.triangles(time), np.uint32).reshape(-1, 3)
 
     def picture(self, time: float = 0.0, **look: Unpack[Look]) -> NDArray[np.uint8]:
         """One moment, as height x width x 4: sRGB and alpha. It takes the keywords of `render`."""
@@ -183,7 +183,7 @@ class Scene:
         return (_picture(film, frame / film.fps) for frame in frames)
 
     def _film(self, keywords: Keywords, path: Path | None = None) -> _native.Film:
-        film = _native.Film(self._native, lowered(keywords), path)
+        film = _native.Film(self._compiled, lowered(keywords), path)
         report(film.messages)
         return film
 
@@ -256,5 +256,5 @@ def bake(source: Source, output: PathLike, **options: Unpack[Baking]) -> Path:
     reading = only(keywords, Opening)
     if isinstance(source, Scene):
         reading.pop("rig", None)
-    report(as_scene(source, reading)._native.bake(Path(output), only(keywords, Keys) | {"rig": keywords.get("rig")}))
+    report(as_scene(source, reading)._compiled.bake(Path(output), only(keywords, Keys) | {"rig": keywords.get("rig")}))
     return Path(output)

@@ -71,7 +71,7 @@ def floats(values: Any) -> NDArray[np.float32]:
     if hasattr(values, "detach"):
         values = values.detach().cpu().float()
     if np.ma.isMaskedArray(values):
-        values = values.astype(np.float64).filled(np.nan)
+        values = np.ma.filled(values.astype(np.float64), np.nan)
     expected = "expected a file's path, a Scene, or an array of numbers such as frames x 22 x 3"
     try:
         array = np.asarray(values)

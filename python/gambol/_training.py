@@ -25,7 +25,7 @@ def train(source: Source, output: PathLike, *, client: Client | None = None, **o
     """
     keywords = checked(options, Training)
     scene, search = as_scene(source, only(keywords, Opening)), only(keywords, Search)
-    training = _native.Training(scene._native, search)
+    training = _native.Training(scene._compiled, search)
     report(training.messages())
 
     def score(done: int, total: int, candidates: list[list[float]]) -> list[float]:
@@ -40,4 +40,4 @@ def train(source: Source, output: PathLike, *, client: Client | None = None, **o
 
 
 def _score(scene: Scene, search: Keywords, candidates: list[list[float]]) -> list[float]:
-    return _native.Training(scene._native, search).score(candidates)
+    return _native.Training(scene._compiled, search).score(candidates)

@@ -4,11 +4,13 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use fearless_simd::Level;
+use gambol_scene::Aabb;
 use glam::{IVec2, Vec2};
 use rayon::prelude::*;
 
 use crate::raster::{Lens, Met, Raster, Samples, TILE, Window, recycled};
 use crate::shade::lights::{self, Lamp};
+use crate::shade::shadow::reach_on_floor;
 use crate::shade::shadow_page::{PageReader, Pages};
 use crate::shade::surroundings::Surroundings;
 use crate::shade::{Scenery, Shader};
@@ -98,7 +100,9 @@ impl Renderer {
         self.surroundings.update(simd, &frame.environment);
         self.pages.clear();
         let (lamps, surroundings, quality) = (&self.lamps, &self.surroundings, self.quality);
-        let scenery = Scenery { world: &world, lens, picture_height: size.y as f32, lamps, surroundings, quality };
+        let shadowed = frame.floor.map_or(Aabb::EMPTY, |floor| reach_on_floor(lamps, world.bounds(), floor.center.y));
+        let scenery =
+            Scenery { world: &world, lens, picture_height: size.y as f32, lamps, shadowed, surroundings, quality };
         let tiles = (size + (TILE as i32 - 1)) / TILE as i32;
         self.splats.prepare(&scenery, size.as_vec2(), tiles);
 

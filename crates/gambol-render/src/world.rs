@@ -17,9 +17,31 @@ use crate::raster::Lens;
 use crate::wide::{Plane, Simd};
 use crate::{Draw, Frame};
 
+/// A shadow page takes a mesh as if it spanned this share of its pixels, so within 0.75 of a texel.
+const SHADOW_DETAIL: f32 = 0.67;
+/// How many times coarser a skinned mesh's second pose is.
+const COARSE: f32 = 4.0;
+
+/// What a walk is looking for.
+#[derive(Clone, Copy)]
+pub enum Sought<'a> {
+    Surfaces,
+    /// For a shadow page with this lens, or else for rays.
+    Casters(Option<&'a Lens>),
+}
+
 enum Content {
-    Rigid { body: Arc<Body>, world_from_body: Affine3A },
-    Deformed { mesh: Arc<Mesh>, finish: Arc<Finish>, posed: OnceLock<Box<Posed>> },
+    Rigid {
+        body: Arc<Body>,
+        world_from_body: Affine3A,
+    },
+    /// Posed as the picture needs it, and more coarsely for shadows. One with no cheap bounds has only the first.
+    Deformed {
+        mesh: Arc<Mesh>,
+        finish: Arc<Finish>,
+        posed: [OnceLock<Box<Posed>>; 2],
+        is_lazy: bool,
+    },
 }
 
 struct Item {
@@ -44,7 +66,7 @@ pub struct Storage {
 pub struct World<'a> {
     pub frame: &'a Frame,
     storage: &'a Storage,
-    /// The picture's lens, which picks each mesh's level of detail for shadows and rays too.
+    /// The picture's lens, which sets the most detail that any mesh is drawn with.
     detail: Option<Lens>,
     pub has_lines: bool,
 }
@@ -93,7 +115,7 @@ impl Storage {
                 if let Content::Deformed { mesh, posed, .. } = content {
                     let (deformation, spare) = (frame.deformation(&frame.draws[*draw]), &*spare);
                     scope.spawn(move |_| {
-                        *bounds = posed
+                        *bounds = posed[0]
                             .get_or_init(|| pose(simd, mesh, f32::INFINITY, &deformation, spare))
                             .shape
                             .tree
@@ -109,10 +131,11 @@ impl Storage {
     /// Makes an item of each rigid draw and each deformed part. Returns whether any has lines or points.
     fn collect(&mut self, frame: &Frame) -> bool {
         let spare = self.spare.get_mut().expect("no thread panicked");
-        spare.extend(self.items.drain(..).filter_map(|item| match item.content {
-            Content::Deformed { posed, .. } => posed.into_inner(),
-            Content::Rigid { .. } => None,
-        }));
+        for item in self.items.drain(..) {
+            if let Content::Deformed { posed, .. } = item.content {
+                spare.extend(posed.into_iter().filter_map(OnceLock::into_inner));
+            }
+        }
         self.cache.evict();
         let mut has_lines = false;
         for (index, draw) in frame.draws.iter().enumerate() {
@@ -131,11 +154,12 @@ impl Storage {
             }
             self.items.extend(body.members.iter().map(|member| match member {
                 Member::Instance { parent_from_body, body } => rigid(body, draw.world_from_model * *parent_from_body),
-                Member::Part { mesh, finish } => Item {
-                    draw: index,
-                    bounds: posing::cheap_bounds(mesh, &deformation).unwrap_or_default(),
-                    content: Content::Deformed { mesh: mesh.clone(), finish: finish.clone(), posed: OnceLock::new() },
-                },
+                Member::Part { mesh, finish } => {
+                    let bounds = posing::cheap_bounds(mesh, &deformation).unwrap_or_default();
+                    let (mesh, finish, is_lazy) = (mesh.clone(), finish.clone(), !bounds.is_empty());
+                    let content = Content::Deformed { mesh, finish, posed: Default::default(), is_lazy };
+                    Item { draw: index, bounds, content }
+                }
             }));
         }
         has_lines
@@ -167,16 +191,17 @@ impl<'a> World<'a> {
     }
 
     /// Skips a hierarchy with a single leaf, whose box has been tested already.
-    fn descend<S: Simd>(&self, simd: S, level: Level<'a>, casters_only: bool) -> Entered<'a> {
+    fn descend<S: Simd>(&self, simd: S, level: Level<'a>, sought: Sought) -> Entered<'a> {
         match level.tree().leaf_count {
             0 => Entered::Nothing,
-            1 => self.enter(simd, &level, 0, casters_only),
+            1 => self.enter(simd, &level, 0, sought),
             _ => Entered::Level(level),
         }
     }
 
-    /// What lies in one leaf of a level. Walks for shadows pass `casters_only`.
-    pub fn enter<S: Simd>(&self, simd: S, level: &Level<'a>, leaf: usize, casters_only: bool) -> Entered<'a> {
+    /// What lies in one leaf of a level.
+    pub fn enter<S: Simd>(&self, simd: S, level: &Level<'a>, leaf: usize, sought: Sought) -> Entered<'a> {
+        let casters_only = matches!(sought, Sought::Casters(_));
         let next = match *level {
             Level::Mesh(mesh) => return Entered::Patch(Patch { mesh, index: leaf }),
             Level::Top(_) => {
@@ -187,13 +212,14 @@ impl<'a> World<'a> {
                     Content::Rigid { body, world_from_body } => {
                         Level::Body { body, world_from_body: *world_from_body, draw }
                     }
-                    Content::Deformed { mesh, finish, posed } => {
-                        let posed = posed.get_or_init(|| {
-                            let deformation = self.frame.deformation(draw);
-                            let pixels =
-                                self.pixels(mesh, posing::typical_transform(mesh, &deformation), || item.bounds);
-                            pose(simd, mesh, pixels, &deformation, &self.storage.spare)
-                        });
+                    Content::Deformed { mesh, finish, posed, is_lazy } => {
+                        let deformation = self.frame.deformation(draw);
+                        let placement = posing::typical_transform(mesh, &deformation);
+                        let (seen, needed) = self.pixels(mesh, placement, || item.bounds, sought);
+                        let is_coarse = *is_lazy && seen.is_finite() && needed * COARSE <= seen;
+                        let pixels = if is_coarse { seen / COARSE } else { seen };
+                        let posed = posed[usize::from(is_coarse)]
+                            .get_or_init(|| pose(simd, mesh, pixels, &deformation, &self.storage.spare));
                         let placed = Placed::new(mesh, posed.pixels, finish, draw, &Affine3A::IDENTITY);
                         Level::Mesh(Placed { is_mirrored: posed.is_mirrored, shape: &posed.shape, ..placed })
                     }
@@ -204,20 +230,29 @@ impl<'a> World<'a> {
                     Level::Body { body, world_from_body: world_from_body * *parent_from_body, draw }
                 }
                 Member::Part { mesh, finish } => {
-                    let pixels = self.pixels(mesh, &world_from_body, || mesh.bounds.transformed(&world_from_body));
+                    let (_, pixels) =
+                        self.pixels(mesh, &world_from_body, || mesh.bounds.transformed(&world_from_body), sought);
                     Level::Mesh(Placed::new(mesh, pixels, finish, draw, &world_from_body))
                 }
             },
         };
         match next {
             Level::Mesh(mesh) if casters_only && !mesh.casts_shadow() => Entered::Nothing,
-            _ => self.descend(simd, next, casters_only),
+            _ => self.descend(simd, next, sought),
         }
     }
 
-    /// At most how many pixels a mesh's diagonal spans; infinite where it must be drawn whole.
-    fn pixels(&self, mesh: &Mesh, world_from_mesh: &Affine3A, world_bounds: impl FnOnce() -> Aabb) -> f32 {
-        self.detail.as_ref().map_or(f32::INFINITY, |lens| mesh.simpler.pixels(lens, world_from_mesh, world_bounds))
+    /// At most how many pixels a mesh's diagonal spans in the picture, and how many the walk needs it drawn for.
+    /// Infinity means whole.
+    fn pixels(&self, mesh: &Mesh, world_from_mesh: &Affine3A, bounds: impl Fn() -> Aabb, sought: Sought) -> (f32, f32) {
+        let through = |lens: &Lens| mesh.simpler.pixels(lens, world_from_mesh, &bounds);
+        let seen = self.detail.as_ref().map_or(f32::INFINITY, through);
+        match sought {
+            Sought::Casters(Some(page)) if seen.is_finite() && !page.is_perspective => {
+                (seen, seen.min(SHADOW_DETAIL * through(page)))
+            }
+            _ => (seen, seen),
+        }
     }
 }
 

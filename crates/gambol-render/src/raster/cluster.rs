@@ -3,7 +3,7 @@
 use gambol_scene::Topology;
 use glam::{Affine3A, Vec2, Vec3, Vec3Swizzles};
 
-use super::triangles::{self, Fill, GUARD, Triangles, Winding, pair};
+use super::triangles::{self, Depths, Fill, GUARD, Triangles, Winding, pair};
 use super::{Lens, QUADS, Raster, SUBPIXELS, Window};
 use crate::wide::*;
 use crate::world::Patch;
@@ -37,7 +37,7 @@ pub fn draw<S: Simd>(simd: S, raster: &mut Raster, window: &Window, patch: &Patc
             [lookup(&positions, a).bitcast(), lookup(&positions, b).bitcast(), lookup(&positions, c).bitcast()];
         let live = at[0].min(at[1]).min(at[2]).simd_gt(NEEDS_CLIPPING) & Mask::splat(simd, is_triangles);
         awkward |= u128::from((!live).to_bitmask()) << (packet * LANES);
-        let depths = [lookup(&depths, a), lookup(&depths, b), lookup(&depths, c)];
+        let depths = Depths::OfVertices(&depths, corners);
         let ids = lane_numbers(simd) + (first_id + (packet * LANES) as i32);
         covered |= triangles::draw(raster, window, fill, &Triangles { positions: at, depths, ids, live });
     }
@@ -208,11 +208,11 @@ impl Queue {
     }
 
     #[inline(always)]
-    fn take<S: Simd>(&mut self, simd: S) -> Triangles<S> {
+    fn take<S: Simd>(&mut self, simd: S) -> Triangles<'_, S> {
         let (p, d) = (&self.positions, &self.depths);
         Triangles {
             positions: [p[0].load(simd), p[1].load(simd), p[2].load(simd)],
-            depths: [d[0].load(simd), d[1].load(simd), d[2].load(simd)],
+            depths: Depths::OfCorners(d),
             ids: self.ids.load(simd),
             live: lane_numbers(simd).simd_lt(std::mem::take(&mut self.len) as i32),
         }

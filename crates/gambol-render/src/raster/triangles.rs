@@ -31,11 +31,18 @@ pub struct Fill {
 }
 
 /// Sixteen triangles. Positions are subpixels from the tile's centre, `y << 16 | x`.
-pub struct Triangles<S: Simd> {
+pub struct Triangles<'a, S: Simd> {
     pub positions: [I<S>; 3],
-    pub depths: [F<S>; 3],
+    pub depths: Depths<'a, S>,
     pub ids: I<S>,
     pub live: Mask<S>,
+}
+
+/// Most packets draw nothing, so their depths are fetched late.
+pub enum Depths<'a, S: Simd> {
+    OfCorners(&'a [Floats; 3]),
+    /// With each triangle's vertices, a byte each.
+    OfVertices(&'a Plane, I<S>),
 }
 
 /// Edge `k` faces corner `k`, and its function `a * x + b * y + c` is not negative inside.
@@ -62,7 +69,7 @@ fn dot<S: Simd>(slopes: I<S>, positions: I<S>) -> I<S> {
 
 /// Returns whether any sample was covered.
 #[inline(always)]
-pub fn draw<S: Simd>(raster: &mut Raster, window: &Window, fill: Fill, triangles: &Triangles<S>) -> bool {
+pub fn draw<S: Simd>(raster: &mut Raster, window: &Window, fill: Fill, triangles: &Triangles<'_, S>) -> bool {
     let simd = triangles.ids.token();
     let (mut x, mut y) = (triangles.positions, triangles.positions);
     for k in 0..3 {
@@ -92,8 +99,9 @@ pub fn draw<S: Simd>(raster: &mut Raster, window: &Window, fill: Fill, triangles
         let mut list = std::mem::take(&mut raster.small);
         list.reset(LANES * (SMALL * SMALL) as usize);
         let first = (lane_numbers(simd) << 10) | (top * QUADS as i32 + left);
-        for down in 0..SMALL {
-            for across in 0..SMALL {
+        let side = if (small & width.max(height).simd_ge(SMALL - 1)).any_true() { SMALL } else { SMALL - 1 };
+        for down in 0..side {
+            for across in 0..side {
                 list.push(first + (down * QUADS as i32 + across), small & width.simd_ge(across) & height.simd_ge(down));
             }
         }
@@ -131,7 +139,7 @@ fn quad_range<S: Simd>([a, b, c]: [I<S>; 3], spacing_bits: u32, pixels: i32) -> 
 
 impl Setup {
     #[inline(always)]
-    fn new<S: Simd>(x: [I<S>; 3], y: [I<S>; 3], area: I<S>, triangles: &Triangles<S>) -> Self {
+    fn new<S: Simd>(x: [I<S>; 3], y: [I<S>; 3], area: I<S>, triangles: &Triangles<'_, S>) -> Self {
         let (mut slopes, mut offsets) = ([Ints::default(); 3], [Ints::default(); 3]);
         let reversed = area.simd_lt(0);
         for k in 0..3 {
@@ -144,7 +152,11 @@ impl Setup {
             slopes[k] = Ints::of(slope);
             offsets[k] = Ints::of(owns_its_samples.select(offset, offset - 1));
         }
-        let ([d0, d1, d2], per_area) = (triangles.depths, 1.0 / float(area.abs()));
+        let (simd, per_area) = (area.token(), 1.0 / float(area.abs()));
+        let [d0, d1, d2] = match triangles.depths {
+            Depths::OfCorners([a, b, c]) => [a.load(simd), b.load(simd), c.load(simd)],
+            Depths::OfVertices(plane, at) => [lookup(plane, at), lookup(plane, at >> 8), lookup(plane, at >> 16)],
+        };
         let depth = [Floats::of(d0), Floats::of((d1 - d0) * per_area), Floats::of((d2 - d0) * per_area)];
         Self { slopes, offsets, depth, ids: Ints::of(triangles.ids) }
     }

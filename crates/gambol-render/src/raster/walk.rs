@@ -10,16 +10,15 @@ use super::{PRIMITIVE_BITS, QUADS, Raster, SUBPIXELS, Window, cluster};
 use crate::prepare::tree::TreeNode;
 use crate::shade::surface;
 use crate::wide::*;
-use crate::world::{Entered, Level, Patch, World};
+use crate::world::{Entered, Level, Patch, Sought, World};
 
 /// What a tile is drawn for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Pass {
     /// Glass is put aside with blended surfaces, unless rays will be traced through it.
-    Picture {
-        traces_glass: bool,
-    },
-    Shadow,
+    Picture { traces_glass: bool },
+    /// Nothing that the light reaches lies below `ground`, which may be minus infinity.
+    Shadow { ground: f32 },
 }
 
 /// The patches that a walk met. A sample's id points into `drawn`.
@@ -112,6 +111,10 @@ fn visit<'a, S: Simd>(
     // Each key is a distance with its lane in the lowest bits.
     let keys: F<S> = ((seen.distance.bitcast::<I<S>>() & !15) | lane_numbers(simd)).bitcast();
     let mut waiting = seen.in_view;
+    if let (Pass::Shadow { ground }, Level::Top(_)) = (walk.pass, level) {
+        // What lies flat under everything else shadows nothing.
+        waiting &= (node.centers[1].load(simd) + node.half_sizes[1].load(simd)).simd_gt(ground);
+    }
     while waiting.any_true() {
         let lane = match waiting.to_bitmask() {
             only if only.is_power_of_two() => only.trailing_zeros(),
@@ -128,7 +131,11 @@ fn visit<'a, S: Simd>(
             visit(simd, walk, level, clip_from_local, &level.tree().nodes[child]);
             continue;
         }
-        match walk.world.enter(simd, level, child, walk.pass == Pass::Shadow) {
+        let sought = match walk.pass {
+            Pass::Picture { .. } => Sought::Surfaces,
+            Pass::Shadow { .. } => Sought::Casters(Some(&walk.window.lens)),
+        };
+        match walk.world.enter(simd, level, child, sought) {
             Entered::Nothing => {}
             Entered::Patch(patch) => meet(simd, walk, &patch, blocks),
             Entered::Level(inner) => {
@@ -151,7 +158,7 @@ fn meet<'a, S: Simd>(simd: S, walk: &mut Walk<'_, 'a>, patch: &Patch<'a>, blocks
         (_, Alpha::Mask(cutoff)) => Some(cutoff),
         (_, Alpha::Blend) => Some(0.5),
     };
-    if walk.pass == Pass::Shadow {
+    if matches!(walk.pass, Pass::Shadow { .. }) {
         // A lamp shines out through the back faces of its own bulb.
         both_sides = if mesh.is_closed && cutoff.is_none() { both_sides && window.lens.is_perspective } else { true };
     }

@@ -1,7 +1,7 @@
 //! What a ray sees when it meets no mesh: the staged floor, then the backdrop or the surroundings.
 
-use gambol_scene::Background;
 use gambol_scene::color::luminance;
+use gambol_scene::{Aabb, Background};
 use glam::{Vec3, Vec4};
 
 use super::pattern::square_wave;
@@ -13,6 +13,8 @@ use crate::{Backdrop, Floor};
 
 /// The most that shadows darken the floor.
 const DARKEST: f32 = 0.62;
+/// The most pixels over which the sharpest shadow is spread, where the floor is seen and lit at a slant.
+const BLUR: f32 = 24.0;
 
 impl Scenery<'_> {
     /// The premultiplied colour behind everything, if it is the same in all directions.
@@ -70,8 +72,15 @@ pub fn over_floor<S: Simd>(
         return (backdrop, F::splat(simd, opacity));
     }
     let spread = if lens.is_perspective { along_ray } else { F::splat(simd, 1.0) };
-    let surface = Surface::level(position, -direction.normalized(), spread * lens.pixel());
-    let darkness = keep(meets, shadow(simd, shader, &surface, shown.simd_gt(0.0))) * saturate(shown * 4.0) * DARKEST;
+    let (pixel, Aabb { min, max }) = (spread * lens.pixel(), shader.scenery.shadowed);
+    let beyond = (position - max).max(-(position - min));
+    let may_be_shadowed = shown.simd_gt(0.0) & beyond.x.max(beyond.z).simd_lt(pixel * BLUR);
+    let mut darkness = F::splat(simd, 0.0);
+    if may_be_shadowed.any_true() {
+        let surface = Surface::level(position, -direction.normalized(), pixel);
+        darkness =
+            keep(may_be_shadowed, shadow(simd, shader, &surface, may_be_shadowed) * saturate(shown * 4.0) * DARKEST);
+    }
     if opacity == 0.0 {
         return (backdrop, darkness);
     }

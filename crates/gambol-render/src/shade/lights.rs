@@ -2,7 +2,7 @@
 
 use gambol_scene::LightKind;
 use gambol_scene::color::luminance;
-use glam::Vec3;
+use glam::{Mat3A, Vec3};
 
 use crate::PlacedLight;
 use crate::raster::{Lens, QUADS};
@@ -16,6 +16,8 @@ pub struct Lamp {
     pub position: Option<Vec3>,
     /// The unit direction in which it shines.
     pub direction: Vec3,
+    /// To the space of a directional light's view: across, down and ahead.
+    pub view_from_world: Mat3A,
     pub color: Vec3,
     pub casts_shadows: bool,
     pub attenuation: [f32; 3],
@@ -52,9 +54,13 @@ impl Lamp {
         let [constant, linear, quadratic] = light.attenuation;
         let excess = (color.max_element() / FAINTEST - constant).max(0.0);
         let reach = 2.0 * excess / (linear + (linear * linear + 4.0 * quadratic * excess).sqrt());
+        let direction = (-Vec3::from(world_from_light.z_axis)).normalize_or(Vec3::NEG_Y);
+        let across = direction.cross(Vec3::Y).try_normalize().unwrap_or(Vec3::X);
         Self {
             position: (light.kind != LightKind::Directional).then(|| world_from_light.translation.into()),
-            direction: (-Vec3::from(world_from_light.z_axis)).normalize_or(Vec3::NEG_Y),
+            direction,
+            view_from_world: Mat3A::from_cols(across.into(), direction.cross(across).into(), direction.into())
+                .transpose(),
             color,
             casts_shadows: light.shadows == Some(true),
             attenuation: light.attenuation,

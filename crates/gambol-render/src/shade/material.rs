@@ -48,8 +48,11 @@ impl<S: Simd> Response<S> {
             }
         };
         // Schlick's Fresnel term. Rough surfaces brighten less at the rim, and lose a little to their own shadows.
-        let rim = V3::grey(smoothness * smoothness * saturate(head_on.mean() * 50.0)).max(head_on);
-        let reflected = head_on.mix(rim, grazing) * (1.0 - 0.3 * roughness * roughness);
+        let mut reflected = V3::zero(simd);
+        if reflects(material) {
+            let rim = V3::grey(smoothness * smoothness * saturate(head_on.mean() * 50.0)).max(head_on);
+            reflected = head_on.mix(rim, grazing) * (1.0 - 0.3 * roughness * roughness);
+        }
         let alpha = roughness.max(LEAST_ROUGHNESS);
         Self {
             normal,
@@ -84,6 +87,12 @@ impl<S: Simd> Response<S> {
         let fresnel = self.specular + self.specular.complement() * fifth_power(1.0 - half_eye.sqrt());
         (self.diffuse + (V3::grey(highlight) - self.diffuse) * fresnel) * lit
     }
+}
+
+/// Whether any of the surroundings show in it.
+#[inline(always)]
+pub fn reflects(material: &Material) -> bool {
+    !matches!(material.shading, Shading::Phong { .. }) || material.reflection + material.transmission != Vec3::ZERO
 }
 
 #[inline(always)]

@@ -4,14 +4,14 @@ pub mod floor;
 pub mod lights;
 pub mod material;
 mod pattern;
-mod shadow;
+pub mod shadow;
 pub mod shadow_page;
 pub mod surface;
 pub mod surroundings;
 mod texture;
 mod trace;
 
-use gambol_scene::{Alpha, Shading, Topology};
+use gambol_scene::{Aabb, Alpha, Shading, Topology};
 use glam::Vec3;
 use lights::{Arrival, Lamp};
 use material::Response;
@@ -36,6 +36,8 @@ pub struct Scenery<'a> {
     pub lens: Lens,
     pub picture_height: f32,
     pub lamps: &'a [Lamp],
+    /// The part of the staged floor that may have shadows.
+    pub shadowed: Aabb,
     pub surroundings: &'a Surroundings,
     pub quality: Quality,
 }
@@ -82,24 +84,26 @@ pub fn shade<S: Simd>(
     let has_no_normals = patch.mesh.clusters.topology != Topology::Triangles && patch.shape().len() == 3;
     if material.shading != Shading::Unlit && !has_no_normals {
         let response = Response::new(material, &surface);
-        let mirrored = (-surface.to_eye).reflected(surface.normal);
-        let mut reflection = scenery.surroundings.radiance(mirrored, surface.roughness) * surface.occlusion;
         if patch.mesh.transmits() {
             (passed, onward) = (response.transmitted, material::refracted(&surface, material.ior));
         }
         color = direct_light(simd, shader, &surface, &response, path);
-        if scenery.quality == Quality::High {
-            // One ray stands for a narrow lobe only; wider ones keep the blurred surroundings.
-            let sharpness = 1.0 - smooth(surface.roughness * 4.0 - 0.8);
-            let traced = follow(simd, shader, &surface, mirrored, path, response.reflected.mean() * sharpness);
-            reflection = reflection.mix(traced, sharpness);
-            if patch.mesh.transmits() {
-                color = color + passed * follow(simd, shader, &surface, onward, path, passed.mean());
-                (passed, onward) = (V3::zero(simd), -surface.to_eye);
+        color = color + response.diffuse * (scenery.surroundings.irradiance(surface.normal) * surface.occlusion);
+        if material::reflects(material) {
+            let mirrored = (-surface.to_eye).reflected(surface.normal);
+            let mut reflection = scenery.surroundings.radiance(mirrored, surface.roughness) * surface.occlusion;
+            if scenery.quality == Quality::High {
+                // One ray stands for a narrow lobe only; wider ones keep the blurred surroundings.
+                let sharpness = 1.0 - smooth(surface.roughness * 4.0 - 0.8);
+                let traced = follow(simd, shader, &surface, mirrored, path, response.reflected.mean() * sharpness);
+                reflection = reflection.mix(traced, sharpness);
             }
+            color = color + response.reflected * reflection;
         }
-        let ambient = scenery.surroundings.irradiance(surface.normal) * surface.occlusion;
-        color = color + response.diffuse * ambient + response.reflected * reflection;
+        if scenery.quality == Quality::High && patch.mesh.transmits() {
+            color = color + passed * follow(simd, shader, &surface, onward, path, passed.mean());
+            (passed, onward) = (V3::zero(simd), -surface.to_eye);
+        }
     }
     color = color + surface.emission;
     if let Some(fog) = &scenery.world.frame.environment.fog {

@@ -4,9 +4,11 @@
 //! filter. Each reads 8 by 8 texels, from whichever level makes that enough.
 
 use fearless_simd::f32x8;
+use gambol_scene::Aabb;
+use glam::Vec3;
 
 use super::lights::{Arrival, Lamp};
-use super::shadow_page::{BORDER, CELLS, INNER, Key, Page, PageReader, STEEPEST, light_axes};
+use super::shadow_page::{BORDER, CELLS, INNER, Key, Page, PageReader, STEEPEST};
 use super::surface::Surface;
 use crate::wide::*;
 
@@ -16,6 +18,9 @@ pub const SOFTNESS: f32 = 0.045;
 /// The filter's radius in pixels, at least; and at most, in a picture 720 pixels high.
 const NARROWEST: f32 = 2.2;
 const WIDEST: f32 = 16.0;
+
+/// A square filter reaches this many radii from its centre, with room to spare.
+const FILTER_REACH: f32 = 1.5;
 
 /// Points as a light sees them.
 struct Receivers<S: Simd> {
@@ -52,7 +57,23 @@ pub fn visibility<S: Simd>(
         filter(simd, reader, (index, lamp), &receivers, widest, wanted & widest.simd_gt(narrowest), true);
     let gap = keep(share_blocked.simd_gt(0.0), gap / share_blocked);
     let radius = penumbra(gap, arrival).max(narrowest).min(widest);
-    1.0 - filter(simd, reader, (index, lamp), &receivers, radius, wanted, false).0
+    // What a wide filter finds wholly blocked, so would a narrower one.
+    let is_umbra = share_blocked.simd_ge(1.0);
+    keep(!is_umbra, 1.0 - filter(simd, reader, (index, lamp), &receivers, radius, wanted & !is_umbra, false).0)
+}
+
+/// The box of a level floor outside which nothing shadows it, however soft the shadow.
+pub fn reach_on_floor(lamps: &[Lamp], casters: Aabb, height: f32) -> Aabb {
+    let everywhere = Aabb { min: Vec3::NEG_INFINITY, max: Vec3::INFINITY };
+    let reach = |lamp: &Lamp| {
+        if lamp.position.is_some() || lamp.direction.y > -1e-3 {
+            return everywhere;
+        }
+        let cast = |corner: Vec3| corner + lamp.direction * ((height - corner.y) / lamp.direction.y);
+        let farthest = (casters.max.y - height).abs() / -lamp.direction.y;
+        Aabb::of(casters.corners().map(cast)).inflated(FILTER_REACH * SOFTNESS * farthest / -lamp.direction.y)
+    };
+    lamps.iter().filter(|lamp| lamp.casts_shadows && !casters.is_empty()).map(reach).fold(Aabb::EMPTY, Aabb::union)
 }
 
 /// The radius of the penumbra of a blocker this far off. One near a lamp throws a wider one.
@@ -66,10 +87,9 @@ impl<S: Simd> Receivers<S> {
     fn new(lamp: &Lamp, position: V3<S>, normal: V3<S>, is_caster: bool) -> Self {
         let (simd, clearance) = (position.x.token(), if is_caster { 0.6 } else { 0.0 });
         let Some(center) = lamp.position else {
-            let axes = light_axes(lamp);
             return Self {
-                position: position.rotated(&axes),
-                normal: normal.rotated(&axes),
+                position: position.rotated(&lamp.view_from_world),
+                normal: normal.rotated(&lamp.view_from_world),
                 face: I::splat(simd, 0),
                 clearance,
             };

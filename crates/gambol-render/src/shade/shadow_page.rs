@@ -86,12 +86,6 @@ pub struct PageReader<'a> {
     recent: [Option<(Key, Slot)>; 64],
 }
 
-/// The axes of a directional light's view: across, down and ahead.
-pub fn light_axes(lamp: &Lamp) -> Mat3A {
-    let across = lamp.direction.cross(Vec3::Y).try_normalize().unwrap_or(Vec3::X);
-    Mat3A::from_cols(across.into(), lamp.direction.cross(across).into(), lamp.direction.into()).transpose()
-}
-
 impl<'a> PageReader<'a> {
     pub fn new(pages: &'a Pages, world: &'a World<'a>, raster: &'a mut Raster, met: Met<'a>) -> Self {
         Self { pages, world, raster, met, recent: [const { None }; 64] }
@@ -115,7 +109,11 @@ impl<'a> PageReader<'a> {
         };
         slot.get_or_init(|| {
             let window = window(lamp, key, self.world.bounds().size().max_element());
-            self.raster.draw_world(simd, &window, self.world, Pass::Shadow, &mut self.met);
+            let lowest = self.world.bounds().min.y;
+            let is_above = lamp.position.map_or(lamp.direction.y < 0.0, |at| at.y > lowest);
+            let has_floor = self.world.frame.floor.is_some();
+            let ground = if is_above && !has_floor { lowest + lowest.abs() * 1e-6 } else { f32::NEG_INFINITY };
+            self.raster.draw_world(simd, &window, self.world, Pass::Shadow { ground }, &mut self.met);
             (!self.met.drawn.is_empty()).then(|| {
                 let mut page =
                     self.pages.spare.lock().expect("no thread panicked").pop().unwrap_or_else(bytemuck::zeroed_box);
@@ -129,7 +127,7 @@ impl<'a> PageReader<'a> {
 
 fn window(lamp: &Lamp, key: Key, scene_size: f32) -> Window {
     let view_from_world = match lamp.position {
-        None => Affine3A { matrix3: light_axes(lamp), translation: glam::Vec3A::ZERO },
+        None => Affine3A { matrix3: lamp.view_from_world, translation: glam::Vec3A::ZERO },
         Some(position) => {
             let (axis, sign) = (key.face as usize / 2, if key.face % 2 == 0 { 1.0 } else { -1.0 });
             let [across, down, ahead] = [1, 2, 0].map(|k| glam::Vec3A::AXES[(axis + k) % 3]);

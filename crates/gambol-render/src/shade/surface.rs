@@ -33,9 +33,43 @@ pub struct Surface<S: Simd> {
     pub occlusion: F<S>,
 }
 
+/// The vertices of sixteen primitives of a cluster.
+struct Corners<S: Simd> {
+    each: [I<S>; 3],
+    /// Those of the one primitive, where all are the same. That is usual, and spares the gathers.
+    shared: Option<[u8; 4]>,
+}
+
+impl<S: Simd> Corners<S> {
+    #[inline(always)]
+    fn new(patch: &Patch, primitive: I<S>) -> Self {
+        let (simd, all): (_, &[i32]) = (primitive.token(), bytemuck::cast_slice(&patch.cluster().corners));
+        if primitive.simd_eq(primitive[0]).all_true() {
+            let packed = all[primitive[0] as usize % all.len()];
+            return Self { each: [I::splat(simd, 0); 3], shared: Some(packed.to_le_bytes()) };
+        }
+        let packed: I<S> = gather_floats(bytemuck::cast_slice(all), primitive).bitcast();
+        Self { each: [packed, packed >> 8, packed >> 16], shared: None }
+    }
+
+    /// An attribute at corner 0, and its change to the other two.
+    #[inline(always)]
+    fn differences(&self, plane: &Plane) -> [F<S>; 3] {
+        let [a, b, c] = match self.shared {
+            Some([a, b, c, _]) => {
+                let (simd, values): (_, &[f32; 64]) = (self.each[0].token(), bytemuck::cast_ref(plane));
+                let at = |corner: u8| values[usize::from(corner) % 64];
+                [F::splat(simd, at(a)), F::splat(simd, at(b)), F::splat(simd, at(c))]
+            }
+            None => [lookup(plane, self.each[0]), lookup(plane, self.each[1]), lookup(plane, self.each[2])],
+        };
+        [a, b - a, c - a]
+    }
+}
+
 /// Where rays meet their primitives.
 struct Hit<S: Simd> {
-    corners: [I<S>; 3],
+    corners: Corners<S>,
     /// The shares of corners 1 and 2.
     shares: [F<S>; 2],
     /// The gradients of those shares in the world.
@@ -52,13 +86,12 @@ impl<S: Simd> Hit<S> {
     #[inline(always)]
     fn new(patch: &Patch, primitive: I<S>, rays: &Rays<S>, lens: &Lens) -> Self {
         let (simd, shape, world) = (primitive.token(), patch.shape(), &patch.mesh.world_from_local);
-        let [early, late]: &[Plane; 2] = bytemuck::cast_ref(&patch.cluster().corners);
-        let packed: I<S> = primitive.simd_lt(64).select(lookup(early, primitive), lookup(late, primitive)).bitcast();
-        let corners = [packed, packed >> 8, packed >> 16];
-        let local = V3::lookup(shape, corners[0]);
-        let first = local.transformed(world);
-        let e1 = (V3::lookup(shape, corners[1]) - local).rotated(&world.matrix3);
-        let e2 = (V3::lookup(shape, corners[2]) - local).rotated(&world.matrix3);
+        let corners = Corners::new(patch, primitive);
+        let [x, y, z] =
+            [corners.differences(&shape[0]), corners.differences(&shape[1]), corners.differences(&shape[2])];
+        let first = V3::new(x[0], y[0], z[0]).transformed(world);
+        let e1 = V3::new(x[1], y[1], z[1]).rotated(&world.matrix3);
+        let e2 = V3::new(x[2], y[2], z[2]).rotated(&world.matrix3);
         let (direction, from_first) = (rays.direction, rays.origin - first);
 
         // A line or a point stands for a sliver that faces the ray.
@@ -86,16 +119,9 @@ impl<S: Simd> Hit<S> {
         Self { corners, shares, gradients, steps, position: first + e1 * shares[0] + e2 * shares[1], normal, along_ray }
     }
 
-    /// An attribute at corner 0, and its change to the other two.
-    #[inline(always)]
-    fn differences(&self, plane: &Plane) -> [F<S>; 3] {
-        let first = lookup(plane, self.corners[0]);
-        [first, lookup(plane, self.corners[1]) - first, lookup(plane, self.corners[2]) - first]
-    }
-
     #[inline(always)]
     fn blend(&self, plane: &Plane) -> F<S> {
-        let [first, d1, d2] = self.differences(plane);
+        let [first, d1, d2] = self.corners.differences(plane);
         first + d1 * self.shares[0] + d2 * self.shares[1]
     }
 
@@ -107,7 +133,7 @@ impl<S: Simd> Hit<S> {
     /// One texture coordinate, and its gradient in the world.
     #[inline(always)]
     fn coordinate(&self, plane: &Plane) -> (F<S>, V3<S>) {
-        let [first, d1, d2] = self.differences(plane);
+        let [first, d1, d2] = self.corners.differences(plane);
         (first + d1 * self.shares[0] + d2 * self.shares[1], self.gradients[0] * d1 + self.gradients[1] * d2)
     }
 }

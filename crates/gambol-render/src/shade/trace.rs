@@ -9,7 +9,7 @@ use super::surface;
 use crate::prepare::tree::TreeNode;
 use crate::raster::{Lens, Rays};
 use crate::wide::*;
-use crate::world::{Entered, Level, Patch, World};
+use crate::world::{Entered, Level, Patch, Sought, World};
 
 /// What sixteen rays met first.
 pub struct Hits<'a> {
@@ -116,7 +116,8 @@ fn visit<'a, S: Simd>(
             visit(simd, search, level, local, &level.tree().nodes[child], rays);
             continue;
         }
-        match search.world.enter(simd, level, child, search.any_caster) {
+        let sought = if search.any_caster { Sought::Casters(None) } else { Sought::Surfaces };
+        match search.world.enter(simd, level, child, sought) {
             Entered::Nothing => {}
             Entered::Patch(patch) if matches!(level, Level::Mesh(_)) => meet(simd, search, &patch, local, rays),
             Entered::Patch(patch) => {

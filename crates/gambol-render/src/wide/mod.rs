@@ -127,8 +127,16 @@ impl Packed {
 
     #[inline(always)]
     pub fn push<S: Simd>(&mut self, values: I<S>, chosen: Mask<S>) {
-        values.compress(chosen).store_slice(&mut self.items[self.len..self.len + LANES]);
-        self.len += chosen.to_bitmask().count_ones() as usize;
+        let (room, bits) = (&mut self.items[self.len..self.len + LANES], chosen.to_bitmask());
+        self.len += bits.count_ones() as usize;
+        #[cfg(target_arch = "x86_64")]
+        if values.token().level().as_avx512().is_some() {
+            return values.compress(chosen).store_slice(room);
+        }
+        // Narrower processors would branch to join the halves in a register.
+        let ((low, high), masks) = (values.split(), values.token().split_mask32x16(chosen));
+        low.compress(masks.0).store_slice(&mut room[..LANES / 2]);
+        high.compress(masks.1).store_slice(&mut room[(bits as u8).count_ones() as usize..][..LANES / 2]);
     }
 
     pub fn as_slice(&self) -> &[i32] {

@@ -12,7 +12,7 @@ use super::morphs::{Basis, longest};
 use super::reduce::reduce;
 
 /// A vertex may be out by this share of the diagonal of the box around its mesh's whole motion...
-const SIZE_SHARE: f32 = 0.0025;
+const SIZE_SHARE: f32 = 0.003;
 /// ...and by this share of the furthest that any vertex moves, so that ripples on a wide sea survive.
 const MOTION_SHARE: f32 = 0.01;
 

@@ -37,6 +37,7 @@ pub enum Method {
 #[derive(Clone, Debug, Default)]
 pub struct Freedom {
     pub name: String,
+    /// One of the two may be infinite.
     pub limits: Option<(f64, f64)>,
     /// A passive spring towards the starting position, and a passive damper.
     pub spring: f64,
@@ -316,14 +317,17 @@ impl Figure {
         if turns { 1.0_f64.to_radians() } else { 1.0 }
     }
 
-    /// The targets that learning may choose from: the limits, or else a little either side of the start.
+    /// The targets that learning may choose from: the limits or, on a side with none, a little past the start.
     pub fn range(&self, actuator: usize) -> (f64, f64) {
         let Some(freedom) = self.freedoms.get(actuator) else {
             let travel = self.muscles[actuator - self.freedoms.len()].travel;
             return (-travel, travel);
         };
         let travel = if self.mechanism.dofs()[actuator].axis.turns() { 1.0 } else { 0.25 };
-        freedom.limits.unwrap_or((self.start[actuator] - travel, self.start[actuator] + travel))
+        let ((low, high), start) = (freedom.limits.unwrap_or((f64::NEG_INFINITY, f64::INFINITY)), self.start[actuator]);
+        let least = if low.is_finite() { low } else { start.min(high) - travel };
+        let most = if high.is_finite() { high } else { start.max(low) + travel };
+        (least, most)
     }
 
     /// Pairs links and muscles whose names differ by `left` and `right`. A link whose twin is missing, or

@@ -237,7 +237,8 @@ impl<'a> Motion<'a> {
             }
         }
         for (dof, freedom) in self.figure.freedoms.iter().enumerate() {
-            for room in freedom.limits.into_iter().flat_map(|(low, high)| [q[dof] - low, high - q[dof]]) {
+            let sides = freedom.limits.into_iter().flat_map(|(low, high)| [(low, q[dof] - low), (high, high - q[dof])]);
+            for (_, room) in sides.filter(|(limit, _)| limit.is_finite()) {
                 add(Role::Positive, Condition::Limit(dof), room, per_unit(dof));
             }
         }

@@ -76,6 +76,8 @@ impl Network {
         for &Output { actuator, ref weights } in &self.outputs {
             let (low, high) = senses.figure.range(actuator);
             let wanted = low + (high - low) * (0.5 + weighted_sum(weights, signals) / 4.0).clamp(0.0, 1.0);
+            let (actuator, unit) = senses.actuator(actuator);
+            let wanted = wanted * unit.signum();
             let target = before[actuator] + (wanted - before[actuator]) * seconds / (Self::SMOOTHING + seconds);
             (commands[actuator].target, commands[actuator].speed) = (target, 0.0);
         }

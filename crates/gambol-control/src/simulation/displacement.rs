@@ -161,7 +161,9 @@ impl Displacement {
         for (index, muscle) in figure.muscles.iter().enumerate() {
             let (ends, push, law) = state.muscle(figure, index, seconds);
             let couple = Couple { bodies: muscle.ends.map(|end| end.link), point: ends[0], push, torque: DVec3::ZERO };
-            state.forces[state.q.len() + index] = -self.exert(&couple, law, muscle.strength, seconds);
+            let force = self.exert(&couple, law, muscle.strength, seconds);
+            state.forces[state.q.len() + index] = -force;
+            state.add_muscle_work(figure, index, force * seconds, seconds);
         }
         for body in &mut self.bodies {
             (body.before, body.placement) = (body.placement, body.placement.advanced(body.twist, seconds));

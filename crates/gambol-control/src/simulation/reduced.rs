@@ -193,12 +193,10 @@ impl Reduced {
                 _ => self.motor(figure, state, dof, seconds).at(speed),
             };
         }
-        for (index, muscle) in figure.muscles.iter().enumerate() {
-            let (ends, direction, _) = state.muscle(figure, index, seconds);
-            let [a, b] = [0, 1].map(|end| state.kinematics.velocity_at(muscle.ends[end].link, ends[end]));
+        for index in 0..figure.muscles.len() {
             let impulse = self.constraints.impulses[dofs + index];
             state.forces[dofs + index] = -impulse / seconds;
-            state.work += (impulse * (b - a).dot(direction)).abs();
+            state.add_muscle_work(figure, index, impulse, seconds);
         }
     }
 

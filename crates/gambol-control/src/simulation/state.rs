@@ -123,4 +123,11 @@ impl State {
         let at_rest = command.stiffness * (muscle.length * (1.0 - command.target) - length);
         (ends, direction, Implicit { at_rest, resistance: command.damping + seconds * command.stiffness })
     }
+
+    /// Counts the work of a muscle's impulse, at the speeds with which the step began.
+    pub fn add_muscle_work(&mut self, figure: &Figure, index: usize, impulse: f64, seconds: f64) {
+        let (muscle, (ends, direction, _)) = (&figure.muscles[index], self.muscle(figure, index, seconds));
+        let [a, b] = [0, 1].map(|end| self.kinematics.velocity_at(muscle.ends[end].link, ends[end]));
+        self.work += (impulse * (b - a).dot(direction)).abs();
+    }
 }

@@ -111,10 +111,7 @@ impl Scenery {
     /// The inverse of the mass that the solid seems to have, pushed at a point in a direction.
     #[inline]
     pub(crate) fn inverse_mass(&self, support: &Support, point: DVec3, direction: DVec3) -> f64 {
-        self.yielding(support).map_or(0.0, |(solid, _)| {
-            let lever = (point - solid.center).cross(direction);
-            solid.inverse_mass + lever.dot(solid.inverse_inertia * lever)
-        })
+        self.yielding(support).map_or(0.0, |(solid, _)| solid.mobility(point, direction))
     }
 
     /// Gives the solid an impulse, which has already had `elapsed` seconds to move it.

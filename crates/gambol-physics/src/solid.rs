@@ -220,6 +220,13 @@ impl Solid {
         self.twist.top_speed(self.shape.radius())
     }
 
+    /// The change in the speed of a point along a direction, for a unit impulse there.
+    #[inline]
+    pub fn mobility(&self, point: DVec3, direction: DVec3) -> f64 {
+        let lever = (point - self.center).cross(direction);
+        self.inverse_mass + lever.dot(self.inverse_inertia * lever)
+    }
+
     /// Its nearest surface, if that is within `reach` of a point or the point is inside.
     pub fn touch(&self, point: DVec3, reach: f64) -> Option<Touch> {
         self.touch_after(0.0, point, reach)

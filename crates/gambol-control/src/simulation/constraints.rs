@@ -140,7 +140,7 @@ impl Constraints {
             entries.iter().for_each(|&y| mobility += DMat3::from_cols(y * y.x, y * y.y, y * y.z));
             let mut excess = velocity - DVec3::X * parting_speed(contact.gap, seconds);
             if neighbor.solid.inverse_mass > 0.0 {
-                let own = [0, 1, 2].map(|k| neighbor.mobility(contact.point, axes.col(k)));
+                let own = [0, 1, 2].map(|k| neighbor.solid.mobility(contact.point, axes.col(k)));
                 mobility += DMat3::from_diagonal(DVec3::from_array(own));
             } else {
                 excess -= into_axes * neighbor.velocity_at(contact.point);

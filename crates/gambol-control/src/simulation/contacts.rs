@@ -42,12 +42,6 @@ impl Neighbor {
         self.solid.twist.at(point - self.solid.placement.position)
     }
 
-    /// The change in the speed of a point along a direction, for a unit impulse there.
-    pub fn mobility(&self, point: DVec3, direction: DVec3) -> f64 {
-        let lever = (point - self.solid.center).cross(direction);
-        self.solid.inverse_mass + lever.dot(self.solid.inverse_inertia * lever)
-    }
-
     pub fn push(&mut self, point: DVec3, impulse: DVec3) {
         let Solid { placement, twist, center, inverse_mass, inverse_inertia, .. } = &mut self.solid;
         let spin = *inverse_inertia * (point - *center).cross(impulse);

@@ -244,7 +244,7 @@ impl Displacement {
         for (contact, pressure) in contacts.list.iter().zip(&mut self.pressures) {
             let (body, neighbor) = (&mut self.bodies[contact.link], &contacts.neighbors[contact.neighbor]);
             let (point, normal) = (body.placement.point(body.before.local_point(contact.point)), contact.normal);
-            let yielding = neighbor.mobility(contact.point, normal);
+            let yielding = neighbor.solid.mobility(contact.point, normal);
             let moved = point - contact.point - neighbor.velocity_at(contact.point) * seconds + *pressure * yielding;
             let mobility = body.mobility(point) + DMat3::from_diagonal(DVec3::splat(yielding));
             let short = parting_speed(contact.gap, seconds) * seconds - moved.dot(normal);

@@ -45,7 +45,7 @@ impl Desk {
         self.gesture = match self.tool {
             Tool::Push => {
                 let pick = self.picker.pick(self.session.player(), &self.frame, lens, start);
-                let grip = pick.and_then(|pick| Grip::new(self.session.player(), pick));
+                let grip = pick.and_then(|pick| Grip::new(&self.session, pick));
                 self.session.is_playing |= grip.is_some();
                 grip.map(Gesture::Push)
             }

@@ -36,12 +36,13 @@ pub(super) struct Grip {
 
 impl Grip {
     /// `None` where nothing can be pushed.
-    pub(super) fn new(player: &Player, pick: Pick) -> Option<Self> {
+    pub(super) fn new(session: &Session, pick: Pick) -> Option<Self> {
+        let player = session.player();
         let point = player.pose.worlds[pick.carrier].inverse().transform_point3(pick.point);
         let (stage, figures) = (player.stage, player.figures());
-        let root = |path: &str| stage.hierarchy.index_of(stage.paths().find(&stage.content.graph, path).ok()?);
         let holds = |root: usize| stage.hierarchy.subtree(root).contains(&pick.carrier);
-        let figure = figures.iter().find(|figure| root(figure.path()).is_some_and(holds)).map(|figure| figure.mass());
+        let figure =
+            figures.iter().find(|figure| session.find(figure.path()).is_some_and(holds)).map(|figure| figure.mass());
         let can_move = figure.is_some() || player.free_body(pick.carrier).is_some();
         (can_move && point.is_finite()).then_some(Self { node: pick.carrier, point, goal: pick.point, figure })
     }

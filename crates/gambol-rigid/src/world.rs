@@ -242,10 +242,6 @@ impl World {
         self.slots[body].placement
     }
 
-    pub fn mass(&self, body: usize) -> f64 {
-        self.held(body).mass().into()
-    }
-
     /// Its centre of mass.
     pub fn center(&self, body: usize) -> DVec3 {
         self.placement(body).point(from_vector(self.held(body).local_center_of_mass()))

@@ -11,6 +11,7 @@ mod search;
 mod task;
 
 pub use blueprint::{Blueprint, Kind};
-pub use random::Random;
 pub use search::{Method, Search};
 pub use task::Task;
+
+use random::Random;

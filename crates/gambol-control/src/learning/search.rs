@@ -45,11 +45,6 @@ impl Search {
         self
     }
 
-    /// How many generations have been scored.
-    pub fn generation(&self) -> usize {
-        self.generation
-    }
-
     /// The generation that awaits its scores.
     pub fn ask(&self) -> &[Vec<f64>] {
         &self.candidates

@@ -175,13 +175,12 @@ impl Session {
         Ok(())
     }
 
-    /// Reads the files again if any has been saved, and says whether it tried.
-    pub fn reload_if_saved(&mut self) -> bool {
+    /// Reads the files again if any has been saved.
+    pub fn reload_if_saved(&mut self) {
         let has_changed = self.watched().has_changed();
         if has_changed {
             self.reload();
         }
-        has_changed
     }
 
     pub fn reload(&mut self) {

@@ -1,7 +1,7 @@
 //! Controllers: from sensors, through pose graphs and networks, to the commands of motors and muscles.
 //!
-//! A controller only writes [`Command`]s, and the simulator ignores those of a root, so no controller can
-//! push a figure from outside. Angles here are in degrees, exactly as a file states them.
+//! A controller only writes [`Command`]s, and only for the actuators that `Figure::is_controllable` allows, so none
+//! can push a floating figure from outside. Its expressions give angles in degrees, exactly as a file states them.
 
 mod network;
 mod pose_graph;

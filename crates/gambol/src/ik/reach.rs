@@ -78,6 +78,10 @@ impl Recipe for Reaching {
         targets.iter().try_for_each(|&target| check_independent(compiler, &movable, target))?;
         let access = Access::new(Role::Modifier, "reach").writes(movable.iter().copied(), Channels::PLACEMENT);
         let chain = is_general.then(|| Chain::new(compiler, &movable, &effectors));
+        if let Some(&stray) = chain.as_ref().and_then(|chain| effectors.iter().find(|&&node| !chain.holds(node))) {
+            let fault = Diagnostic::error(format!("there is no joint to move \"{}\"", compiler.path(stray)));
+            return Err(fault.with_help("give it a reach of its own"));
+        }
         self.swivel.iter().chain([&self.weight]).for_each(|expr| compiler.plays(expr));
         let operator = Reached { goals, chain, limb, pole, swivel: self.swivel.clone(), weight: self.weight.clone() };
         compiler.operator(access.reads(effectors).reads(targets), operator);

@@ -13,6 +13,9 @@ use super::values::constant;
 use super::{Entry, Lowered, Scope, Statement};
 use crate::stage::{NodeRef, Origin};
 
+/// The input slot of a figure's first sensor or parameter while a file is read, clear of every variable's.
+pub(crate) const FIRST_SENSOR: usize = 1 << 25;
+
 /// Where a value is written: after a key, or bare at a position counted from 0.
 #[derive(Clone, Copy)]
 pub(crate) enum Slot<'k> {
@@ -75,7 +78,7 @@ impl<'s> Arguments<'s> {
 
     /// A number that may vary as the scene plays.
     pub(crate) fn expr(&mut self, slot: impl Into<Slot<'s>>) -> Lowered<Option<Expr>> {
-        self.entry(slot).map(|entry| entry.expr(&self.scope, Type::Number)).transpose()
+        self.entry(slot).map(|entry| playable(entry, &self.scope, Type::Number)).transpose()
     }
 
     pub(crate) fn expr_or(&mut self, slot: impl Into<Slot<'s>>, default: f64) -> Lowered<Expr> {
@@ -91,12 +94,12 @@ impl<'s> Arguments<'s> {
     ) -> Lowered<Option<Expr>> {
         let mut scope = self.scope.clone();
         names.iter().zip(first_slot..).for_each(|(name, input)| scope.bind(name, Expr::input(input)));
-        self.entry(slot).map(|entry| entry.expr(&scope, Type::Number)).transpose()
+        self.entry(slot).map(|entry| playable(entry, &scope, Type::Number)).transpose()
     }
 
     /// A condition that may vary as the scene plays.
     pub(crate) fn condition(&mut self, slot: impl Into<Slot<'s>>) -> Lowered<Option<Expr>> {
-        self.entry(slot).map(|entry| entry.expr(&self.scope, Type::Condition)).transpose()
+        self.entry(slot).map(|entry| playable(entry, &self.scope, Type::Condition)).transpose()
     }
 
     /// A finite constant.
@@ -144,7 +147,10 @@ impl<'s> Arguments<'s> {
 
     /// A colour in linear light, which may vary as the scene plays.
     pub(crate) fn color_exprs(&mut self, slot: impl Into<Slot<'s>>) -> Lowered<Option<[Expr; 3]>> {
-        self.entry(slot).map(|entry| entry.color(&self.scope)).transpose()
+        let Some(entry) = self.entry(slot) else { return Ok(None) };
+        let parts = entry.color(&self.scope)?;
+        refuse_sensors(&parts, &entry.origin)?;
+        Ok(Some(parts))
     }
 
     pub(crate) fn color(&mut self, slot: impl Into<Slot<'s>>) -> Lowered<Option<Vec3>> {
@@ -155,6 +161,7 @@ impl<'s> Arguments<'s> {
     pub(crate) fn exprs<const N: usize>(&mut self, slot: impl Into<Slot<'s>>) -> Lowered<Option<[Expr; N]>> {
         let Some(entry) = self.entry(slot) else { return Ok(None) };
         let list = entry.list(&self.scope)?;
+        refuse_sensors(&list, &entry.origin)?;
         let list = if list.len() == 1 { vec![list[0].clone(); N] } else { list };
         list.try_into().map(Some).map_err(|list: Vec<Expr>| {
             let fault = entry.origin.error(format!("expected {N} numbers, but found {}", list.len()));
@@ -279,6 +286,22 @@ impl<'s> Arguments<'s> {
             value => Ok(value),
         }
     }
+}
+
+/// An expression that the stage can evaluate.
+fn playable(entry: &Entry, scope: &Scope, kind: Type) -> Lowered<Expr> {
+    let expr = entry.expr(scope, kind)?;
+    refuse_sensors(std::slice::from_ref(&expr), &entry.origin)?;
+    Ok(expr)
+}
+
+/// Sensors and parameters are in scope throughout a figure's block, but only its own simulation has their values.
+fn refuse_sensors(exprs: &[Expr], origin: &Origin) -> Lowered<()> {
+    if exprs.iter().flat_map(Expr::inputs).any(|slot| slot >= FIRST_SENSOR) {
+        let help = "only controllers, muscles, shoves and train read those; here, use a let or a var";
+        return Err(origin.error("this cannot read a figure's sensor or parameter").with_help(help));
+    }
+    Ok(())
 }
 
 /// Three numbers that may not vary.

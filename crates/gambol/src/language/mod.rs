@@ -38,7 +38,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-pub(crate) use arguments::{Arguments, Slot, fixed};
+pub(crate) use arguments::{Arguments, FIRST_SENSOR, Slot, fixed};
 pub(crate) use context::{Block, Context, Head};
 pub(crate) use extend::extend;
 use gambol_formats::Files;

@@ -8,11 +8,8 @@ use gambol_scene::expr::{Expr, Type};
 
 use super::name;
 use crate::figures::spec::{FigureSpec, Name, Reading};
-use crate::language::{Arguments, Block, Context, Entry, Literal, Lowered, Scope, Slot, Statement};
+use crate::language::{Arguments, Block, Context, Entry, FIRST_SENSOR, Literal, Lowered, Scope, Slot, Statement};
 use crate::stage::{Origin, TIME, check_name};
-
-/// While a file is read, reading `k` is at this input slot plus `k`, clear of every variable's.
-const FIRST_SLOT: usize = 1 << 25;
 
 /// The words of an expression's text that could name sensors.
 fn dotted_words(text: &str) -> impl Iterator<Item = &str> {
@@ -39,13 +36,13 @@ impl FigureSpec {
         let (text, mut inner) = (entry.text(scope)?, scope.clone());
         for (word, sensor) in [("elapsed", Sensor::Elapsed), ("trial", Sensor::Trial), ("work", Sensor::Work)] {
             if scope.value(word).is_none() {
-                inner.bind(word, Expr::input(FIRST_SLOT + self.slot(Reading::Known(sensor))));
+                inner.bind(word, Expr::input(FIRST_SENSOR + self.slot(Reading::Known(sensor))));
             }
         }
         for word in dotted_words(&text).filter(|word| scope.value(word).is_none()) {
             let slot = self.slot(Reading::Named(Name { text: word.to_owned(), origin: entry.origin.clone() }));
             let kind = if Sensor::is_condition(word) { Type::Condition } else { Type::Number };
-            inner.bind(word, Expr::input(FIRST_SLOT + slot).typed(kind));
+            inner.bind(word, Expr::input(FIRST_SENSOR + slot).typed(kind));
         }
         Entry { value: Literal::Text(text), ..entry.clone() }.expr(&inner, kind)
     }
@@ -54,7 +51,7 @@ impl FigureSpec {
     pub(super) fn sensed_entry(&mut self, entry: &Entry, scope: &Scope, kind: Type) -> Lowered<Expr> {
         let expr = self.read(entry, scope, kind)?;
         let mut own = |slot: usize| match slot {
-            FIRST_SLOT.. => slot - FIRST_SLOT,
+            FIRST_SENSOR.. => slot - FIRST_SENSOR,
             TIME => self.slot(Reading::Known(Sensor::Time)),
             _ => self.slot(Reading::Known(Sensor::Variable(slot - 1))),
         };
@@ -99,7 +96,7 @@ impl FigureSpec {
             return Err(origin.error(format!("the figure already has a parameter \"{text}\"")));
         }
         let slot = self.slot(Reading::Known(Sensor::Parameter(self.parameters.len())));
-        block.scope.bind(&text, Expr::input(FIRST_SLOT + slot));
+        block.scope.bind(&text, Expr::input(FIRST_SENSOR + slot));
         self.parameters.push(Parameter { name: text, value, range });
         a.finish_leaf()
     }

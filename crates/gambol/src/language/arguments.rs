@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use gambol_scene::Diagnostic;
 use gambol_scene::expr::{Expr, Type};
-use glam::Vec3;
+use glam::{DVec3, Vec3};
 
 use super::context::{Head, Reference};
 use super::values::constant;
@@ -172,6 +172,18 @@ impl<'s> Arguments<'s> {
     pub(crate) fn vector(&mut self, slot: impl Into<Slot<'s>>) -> Lowered<Option<Vec3>> {
         let slot = slot.into();
         self.exprs(slot)?.map(|parts| fixed(&parts, self.origin(slot))).transpose()
+    }
+
+    /// `gravity=`: three numbers, or one for a pull downwards.
+    pub(crate) fn gravity(&mut self) -> Lowered<Option<DVec3>> {
+        let Some(entry) = self.entry("gravity") else { return Ok(None) };
+        let parts: Vec<f64> =
+            entry.list(&self.scope)?.iter().map(|part| constant(part, &entry.origin)).collect::<Lowered<_>>()?;
+        match parts[..] {
+            [pull] => Ok(Some(DVec3::new(0.0, -pull.abs(), 0.0))),
+            [x, y, z] => Ok(Some(DVec3::new(x, y, z))),
+            _ => Err(entry.origin.error(format!("expected 1 or 3 numbers, but found {}", parts.len()))),
+        }
     }
 
     /// A unit vector: `x`, `y`, `z`, one of those negated, or three numbers.

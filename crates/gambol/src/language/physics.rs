@@ -73,10 +73,8 @@ fn settings(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     ];
     let (mut a, Setup { settings, origin, .. }) = (cx.arguments(block, s), cx.scene.script.shared::<Setup>());
     *origin = s.origin.clone();
-    // One number is a pull downwards, not the same pull along every axis.
-    let gravity =
-        vector(&mut a, "gravity")?.map(|it| if it == DVec3::splat(it.y) { DVec3::NEG_Y * it.y.abs() } else { it });
-    settings.gravity = gravity.unwrap_or(settings.gravity);
+    // In single precision, as the Rust builder takes it.
+    settings.gravity = a.gravity()?.map_or(settings.gravity, |gravity| gravity.as_vec3().as_dvec3());
     settings.substeps = a.count("substeps", 1000)?.or(settings.substeps);
     settings.broad_phase = a.choice("broad-phase", &phases)?.unwrap_or(settings.broad_phase);
     settings.overshoot = a.choice("overshoot", &remedies)?.unwrap_or(settings.overshoot);

@@ -30,7 +30,7 @@ fn figure(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
         rate: a.within("rate", RATES.0, RATES.1)?,
         method: a.choice("impose", &METHODS)?.unwrap_or_default(),
         penalty: a.positive("penalty")?,
-        gravity: a.entry("gravity").map(|_| vector(&mut a, "gravity")).transpose()?,
+        gravity: a.gravity()?,
         velocity: vector(&mut a, "velocity")?,
         spin: vector(&mut a, "spin")?.map(f64::to_radians),
         ..FigureSpec::default()

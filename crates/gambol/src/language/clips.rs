@@ -50,6 +50,10 @@ fn clip(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
 /// One clip of a motion file, put on the imported character.
 fn from_file(cx: &mut Context, block: &Block, a: &mut Arguments, file: &str, from: Option<String>) -> Lowered<Clip> {
     let path = cx.resolve(a.origin("file"), file)?;
+    if gambol_formats::files::extension(&path) == "kdl" {
+        let fault = a.origin("file").error("this is a scene file, not a motion");
+        return Err(fault.with_help("bake it to .glb or .bvh first"));
+    }
     let read = OpenOptions::new().read_one(cx.files, &path).map_err(|error| error.messages()[0].0.clone())?;
     let mut motion = read.content;
     motion.clips.retain(|clip| !clip.tracks.is_empty());

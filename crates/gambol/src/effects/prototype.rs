@@ -11,7 +11,7 @@ use glam::{Affine3A, Vec4};
 use rayon::prelude::*;
 
 use super::flock::Strides;
-use crate::stage::{Compiler, TIME};
+use crate::stage::{Compiler, Stop, TIME};
 use crate::{Player, Scene, Stage};
 
 /// The variables that a member's scene can read of the member itself.
@@ -58,7 +58,8 @@ impl Prototype {
         strides: &[(String, Option<f32>)],
         compiler: &mut Compiler<'_>,
     ) -> Result<Self, Diagnostic> {
-        let mut scene = scene.clone();
+        // Members are posed where no error can be returned, so only the scene around them may stop.
+        let mut scene = Scene { stop: Stop::default(), ..scene.clone() };
         let clips = if strides.is_empty() { Vec::new() } else { std::mem::take(&mut scene.content.clips) };
         let first_fault = |error: crate::Error| error.messages()[0].0.clone();
         let stage = scene.compile().map_err(first_fault)?;

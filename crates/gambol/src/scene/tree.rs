@@ -35,7 +35,7 @@ impl Scene {
         self.add_node(parent.into(), Node::named(name))
     }
 
-    /// Removes a node and all below it, with their components and motions.
+    /// Removes a node and all below it, with their components, their motions and any cuts to them.
     pub fn remove(&mut self, node: NodeId) -> Result<()> {
         let top = self.resolve(node)?;
         for id in self.content.graph.subtree(top) {
@@ -46,6 +46,7 @@ impl Scene {
         self.content.graph.remove(top).map_err(|fault| Diagnostic::error(fault.to_string()))?;
         let graph = &self.content.graph;
         self.content.clips.iter_mut().for_each(|clip| clip.tracks.retain(|track| graph.contains(track.node)));
+        self.script.cuts.retain(|cut| cut.camera.get().is_some_and(|camera| graph.contains(camera)));
         Ok(())
     }
 

@@ -96,6 +96,7 @@ impl Scene {
         receiver.take(&motion.content, name, name, &mut clips)?;
         self.messages.extend(receiver.notes.into_iter().map(Message));
         self.content.clips = clips;
+        self.inputs.extend_from_slice(&motion.inputs);
         Ok(())
     }
 }

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::ops::{BitOr, Range};
 use std::sync::Arc;
 
-use gambol_render::{Frame, Sprite};
+use gambol_render::Frame;
 use gambol_scene::{Camera, Diagnostic, Hierarchy, Light, Local, Model, Pose};
 use glam::Affine3A;
 
@@ -146,15 +146,12 @@ pub(crate) struct Member {
     /// Which member it is; the same from frame to frame.
     pub(crate) index: u32,
     pub(crate) world: Affine3A,
-    pub(crate) model: Option<Arc<Model>>,
-    pub(crate) light: Option<Light>,
 }
 
 /// What a moment holds besides its pose. It is drawn, and baked or reported.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Shown {
     pub(crate) members: Vec<Member>,
-    pub(crate) sprites: Vec<Sprite>,
     /// Each stands in for a node's own, which it must have, in the node's space: cloth, or a shape whose size varies.
     pub(crate) models: Vec<(usize, Arc<Model>)>,
     pub(crate) lights: Vec<(usize, Light)>,

@@ -196,11 +196,6 @@ impl Player<'_> {
             let light = stand_in(&shown.lights, index).or(node.light.as_deref());
             frame.lights.extend(light.map(|&light| PlacedLight { light, world_from_light: world }));
         }
-        for member in &shown.members {
-            frame.draws.extend(member.model.clone().map(|model| Draw::rigid(model, member.world)));
-            frame.lights.extend(member.light.map(|light| PlacedLight { light, world_from_light: member.world }));
-        }
-        frame.sprites.extend_from_slice(&shown.sprites);
         frame.view = self.view();
         let now = self.moment();
         for task in &self.stage.schedule.tasks {
@@ -258,7 +253,6 @@ impl Player<'_> {
 impl Shown {
     fn clear(&mut self) {
         self.members.clear();
-        self.sprites.clear();
         self.models.clear();
         self.lights.clear();
         self.cameras.clear();

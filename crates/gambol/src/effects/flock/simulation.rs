@@ -200,8 +200,6 @@ impl Simulation for FlockSimulation {
             node: self.node,
             index,
             world: showing.world_from_member,
-            model: None,
-            light: None,
         }));
     }
 

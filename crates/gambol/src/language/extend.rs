@@ -4,9 +4,9 @@ use gambol_formats::Files;
 use gambol_scene::NodeId;
 use gambol_scene::expr::{Expr, Scope as _};
 
-use super::{Block, Context, Lowered, STACK_BYTES, Statement, syntax};
+use super::{Block, Context, Lowered, Statement, on_deep_stack, syntax};
 use crate::stage::SourceText;
-use crate::{Error, Message, OpenOptions, Result, Scene};
+use crate::{Message, OpenOptions, Result, Scene};
 
 /// A copy of the scene, after `text` has run in the block of `node`. Version lines are optional, and are skipped.
 pub(crate) fn extend(
@@ -15,7 +15,7 @@ pub(crate) fn extend(
     text: &str,
     mut handler: impl FnMut(&mut Context<'_>, &mut Block, &Statement) -> Lowered<bool> + Send,
 ) -> Result<Scene> {
-    let work = move || {
+    on_deep_stack(move || {
         let statements = syntax::parse(SourceText { file: None, text: text.to_owned() })?;
         let (mut files, options) = (Files::default(), OpenOptions::new());
         let mut cx = Context::new(&mut files, &options);
@@ -33,11 +33,5 @@ pub(crate) fn extend(
         scene.messages.extend(files.take_messages().into_iter().map(Message));
         scene.inputs.extend_from_slice(files.inputs());
         if faults.is_empty() { Ok(scene) } else { Err(faults) }
-    };
-    std::thread::scope(|threads| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(threads, work);
-        let thread =
-            thread.map_err(|cause| gambol_scene::Diagnostic::error(format!("cannot start a thread: {cause}")))?;
-        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map_err(Error::several)
     })
 }

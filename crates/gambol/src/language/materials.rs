@@ -10,6 +10,7 @@ use glam::{Affine2, Vec2, Vec3};
 use super::scope::Meaning;
 use super::{Arguments, Block, Context, Keyword, Lowered, Statement};
 use crate::motion::Timed;
+use crate::scene::physical;
 
 pub(super) const KEYWORDS: &[Keyword] = &[("material", material)];
 
@@ -70,14 +71,6 @@ const PATTERNS: [(&str, PatternKind); 4] = [
     ("marble", crate::Pattern::Marble.kind()),
     ("wood", crate::Pattern::Wood.kind()),
 ];
-
-fn physical(material: &Material) -> (f32, f32) {
-    if let Shading::MetallicRoughness { metallic, roughness } = material.shading {
-        (metallic, roughness)
-    } else {
-        (0.0, 0.55)
-    }
-}
 
 fn phong(material: &Material) -> (Vec3, f32) {
     if let Shading::Phong { specular, shininess } = material.shading {

@@ -110,11 +110,15 @@ impl OpenOptions {
 
 /// Builds the scene that a text describes.
 pub(crate) fn read(options: &OpenOptions, files: &mut Files, path: Option<&Path>, text: String) -> Result<Scene> {
-    let work = || build(options, files, SourceText { file: path.map(Path::to_owned), text }).map_err(Error::several);
+    on_deep_stack(|| build(options, files, SourceText { file: path.map(Path::to_owned), text }))
+}
+
+/// Runs a reading on a thread whose stack has room for the deepest nesting.
+fn on_deep_stack(work: impl FnOnce() -> std::result::Result<Scene, Vec<Diagnostic>> + Send) -> Result<Scene> {
     std::thread::scope(|threads| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(threads, work);
         let thread = thread.map_err(|cause| Diagnostic::error(format!("cannot start a thread: {cause}")))?;
-        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map_err(Error::several)
     })
 }
 

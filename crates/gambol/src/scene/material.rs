@@ -302,7 +302,7 @@ impl Material {
 }
 
 /// The metalness and roughness; the default's, under any other shading.
-fn physical(material: &gambol_scene::Material) -> (f32, f32) {
+pub(crate) fn physical(material: &gambol_scene::Material) -> (f32, f32) {
     match material.shading {
         Shading::MetallicRoughness { metallic, roughness } => (metallic, roughness),
         _ => physical(&gambol_scene::Material::default()),

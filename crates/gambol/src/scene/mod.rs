@@ -14,6 +14,7 @@ mod tree;
 mod varying;
 
 use gambol_scene::{Diagnostic, NodeId as Inner};
+pub(crate) use material::physical;
 pub use material::{Color, Material, Pattern, Texture, Wrap};
 pub use model::Model;
 pub use node_id::NodeId;

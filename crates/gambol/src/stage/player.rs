@@ -126,11 +126,7 @@ impl Player<'_> {
 
     /// Sets a variable from the next tick on. The change is logged, so seeking back and playing repeats it.
     pub fn set_variable(&mut self, name: &str, value: f64) -> Result<()> {
-        let settable = || self.stage.variables.iter().zip(1..).filter(|(variable, _)| variable.keys.is_none());
-        let (_, slot) = settable().find(|(variable, _)| variable.name == name).ok_or_else(|| {
-            Diagnostic::error(format!("there is no variable \"{name}\" that can be set"))
-                .suggesting(name, settable().map(|(variable, _)| variable.name.as_str()))
-        })?;
+        let slot = crate::effects::events::settable(&self.stage.variables, name)?;
         if !value.is_finite() {
             return Err(Diagnostic::error(format!("\"{name}\" cannot be set to {value}")).into());
         }

@@ -18,7 +18,9 @@ pub fn parse(text: &str) -> Result<Joints, Diagnostic> {
         row.iter().filter(|cell| !cell.is_empty()).zip(0..).all(|(cell, k)| cell.parse() == Ok(k)) && width(row) > 3
     };
     let is_data = |row: &Row| is_data(row) && !counts_up(row);
-    let first = rows.iter().position(|row| is_data(row) && width(row) >= 3).ok_or_else(|| {
+    // A spreadsheet's "#N/A" is a missing number.
+    let is_comment = |row: &Row| row[0].starts_with('#') && table::value(row[0]).is_none();
+    let first = rows.iter().position(|row| is_data(row) && !is_comment(row) && width(row) >= 3).ok_or_else(|| {
         Diagnostic::error("there are no rows of numbers")
             .with_help("write a row for each frame, with x, y and z for each joint")
     })?;
@@ -30,8 +32,7 @@ pub fn parse(text: &str) -> Result<Joints, Diagnostic> {
         return Err(fault(text, cause, "this joint needs one x, one y and one z column"));
     }
     let mut joints = Joints { has_gaps: true, ..Joints::default() };
-    let mut data: Vec<&Row> =
-        rows[first..].iter().filter(|row| Some(*row) != header && !row[0].starts_with('#')).collect();
+    let mut data: Vec<&Row> = rows[first..].iter().filter(|row| Some(*row) != header && !is_comment(row)).collect();
     let is_footer = |row: &&Row| !is_data(row) || row[0].to_lowercase().starts_with("total");
     let footers = data.iter().rev().take_while(|row| is_footer(row)).count().min(data.len().saturating_sub(1));
     if let Some(footer) = data.split_off(data.len() - footers).first() {
@@ -154,5 +155,11 @@ mod tests {
     fn a_bad_cell_is_pointed_at() {
         let fault = parse("1,2,3,4,5,6\n1,2,3,4 m,5,6\n").unwrap_err();
         assert_eq!(fault.excerpt().map(|at| (at.line, at.column)), Some((2, 7)));
+    }
+
+    #[test]
+    fn a_comment_is_no_frame_but_a_row_of_missing_numbers_is() {
+        assert!(parse("a_x,a_y,a_z\n#1,2,3\n").unwrap_err().message().contains("no rows"));
+        assert_eq!(parse("a_x,a_y,a_z\n1,2,3\n#N/A,#N/A,#N/A\n4,5,6\n").unwrap().array.shape, [3, 1, 3]);
     }
 }

@@ -1,5 +1,7 @@
 //! Joints in JSON: nested lists, lists of `{x, y, z}` or of named points, or an object that holds one of those.
 
+use std::collections::BTreeSet;
+
 use gambol_scene::Diagnostic;
 use serde_json::Value;
 
@@ -28,37 +30,47 @@ pub fn parse(text: &str) -> Result<Joints, Diagnostic> {
     Ok(Joints { has_gaps: true, ..joints })
 }
 
-/// What a value holds: nothing for a number, and `None` for what is not part of an array.
-fn items<'a>(value: &'a Value, names: &mut Vec<String>) -> Option<Vec<&'a Value>> {
+fn member<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
+    value.as_object()?.iter().find(|entry| entry.0.eq_ignore_ascii_case(key)).map(|entry| entry.1)
+}
+
+fn point(value: &Value) -> Option<Vec<&Value>> {
+    ["x", "y", "z"].into_iter().map(|key| member(value, key)).collect()
+}
+
+/// What a wrapper such as `{"landmarks": ...}` holds, or else the value itself.
+fn unwrapped(value: &Value) -> &Value {
+    if !value.is_object() || point(value).is_some() {
+        return value;
+    }
+    let mut keys = ["pose_world_landmarks", "pose_landmarks", "position"].into_iter().chain(POSITION_KEYS);
+    keys.find_map(|key| member(value, key)).map_or(value, unwrapped)
+}
+
+/// The keys under which any of the values holds a list or an object. Whole numbers come in their own order.
+fn keys_in(level: &[&Value]) -> Vec<String> {
+    let objects = level.iter().copied().map(unwrapped).filter(|value| point(value).is_none());
+    let held = objects.filter_map(Value::as_object).flatten().filter(|entry| entry.1.is_array() || entry.1.is_object());
+    let sorted: BTreeSet<(Option<u64>, &String)> = held.map(|entry| (entry.0.parse().ok(), entry.0)).collect();
+    sorted.into_iter().map(|(_, key)| key.clone()).collect()
+}
+
+/// What a value holds, an object's members in the order of `keys`; `None` for a number or anything else.
+fn items<'a>(value: &'a Value, keys: &[String]) -> Option<Vec<&'a Value>> {
+    let value = unwrapped(value);
     match value {
         Value::Array(items) => Some(items.iter().collect()),
         Value::Object(entries) => {
-            let get = |key: &str| entries.iter().find(|entry| entry.0.eq_ignore_ascii_case(key)).map(|entry| entry.1);
-            if let Some(point) = ["x", "y", "z"].into_iter().map(get).collect() {
-                return Some(point);
-            }
-            let inner =
-                ["pose_world_landmarks", "pose_landmarks", "position"].into_iter().chain(POSITION_KEYS).find_map(get);
-            if let Some(inner) = inner {
-                return items(inner, names);
-            }
-            if names.is_empty() {
-                names.extend(
-                    entries
-                        .iter()
-                        .filter(|entry| entry.1.is_array() || entry.1.is_object())
-                        .map(|entry| entry.0.clone()),
-                );
-            }
-            Some(names.iter().map(|name| entries.get(name).unwrap_or(&Value::Null)).collect())
+            point(value).or_else(|| Some(keys.iter().map(|key| entries.get(key).unwrap_or(&Value::Null)).collect()))
         }
         _ => None,
     }
 }
 
 /// Goes down one level at a time. A `null` or an empty list stands for a whole missing point or frame.
+/// If `names` is empty, it takes the keys of the innermost level that has some.
 fn flatten(top: &Value, names: &mut Vec<String>) -> Result<Array, Diagnostic> {
-    let (mut level, mut shape) = (vec![top], Vec::<usize>::new());
+    let (mut level, mut shape, mut innermost) = (vec![top], Vec::<usize>::new(), Vec::<String>::new());
     let place = |index: usize, shape: &[usize]| {
         let steps = shape
             .iter()
@@ -66,12 +78,13 @@ fn flatten(top: &Value, names: &mut Vec<String>) -> Result<Array, Diagnostic> {
             .fold((index, String::new()), |(rest, tail), &n| (rest / n, format!("[{}]{tail}", rest % n)));
         format!("entry {}", steps.1)
     };
-    while let Some(length) =
-        level.iter().find_map(|value| Some(items(value, names)?.len()).filter(|&length| length > 0))
-    {
+    loop {
+        let keys = keys_in(&level);
+        let length = level.iter().find_map(|value| Some(items(value, &keys)?.len()).filter(|&length| length > 0));
+        let Some(length) = length else { break };
         let mut below = Vec::with_capacity(super::count(&[level.len(), length])?);
         for (index, value) in level.iter().enumerate() {
-            match items(value, names).filter(|items| !items.is_empty()) {
+            match items(value, &keys).filter(|items| !items.is_empty()) {
                 Some(items) if items.len() == length => below.extend(items),
                 None if value.is_null() || value.is_array() => below.extend(std::iter::repeat_n(&Value::Null, length)),
                 items => {
@@ -85,6 +98,12 @@ fn flatten(top: &Value, names: &mut Vec<String>) -> Result<Array, Diagnostic> {
         }
         shape.push(length);
         level = below;
+        if !keys.is_empty() {
+            innermost = keys;
+        }
+    }
+    if names.is_empty() {
+        *names = innermost;
     }
     let number = |(index, value): (usize, &&Value)| {
         let read =
@@ -114,5 +133,20 @@ mod tests {
             );
         }
         assert!(parse("[[[1, 2, 3], [4, 5]]]").unwrap_err().message().contains("[0][1] has 2"));
+    }
+
+    #[test]
+    fn a_joint_that_the_first_frame_lacks_is_kept() {
+        let joints = parse(r#"[{"b": [1, 2, 3]}, {"a": [4, 5, 6], "b": [7, 8, 9]}]"#).unwrap();
+        assert_eq!(joints.names, ["a", "b"]);
+        assert!(joints.array.values[0].is_nan());
+        assert_eq!(joints.array.values[3..], [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0]);
+    }
+
+    #[test]
+    fn frames_keyed_by_number_come_in_the_order_of_their_numbers() {
+        let joints = parse(r#"{"frames": {"9": {"a": [1, 2, 3]}, "10": {"a": [4, 5, 6]}}}"#).unwrap();
+        assert_eq!(joints.names, ["a"]);
+        assert_eq!(joints.array, Array { shape: vec![2, 1, 3], values: vec![1.0, 2.0, 3.0, 4.0, 5.0, 6.0] });
     }
 }

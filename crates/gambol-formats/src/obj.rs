@@ -143,7 +143,9 @@ fn read_libraries(names: &str, path: &Path, files: &mut Files, library: &mut Str
             let is_map = keyword.starts_with("map_") || matches!(keyword.as_str(), "bump" | "norm");
             let rest = match folder {
                 _ if keyword == "newmtl" && rest.is_empty() => UNNAMED.to_owned(),
-                Some(folder) if is_map && !rest.starts_with('-') => format!("{}/{rest}", folder.display()),
+                Some(folder) if is_map && !rest.starts_with('-') => {
+                    format!("{}/{}", folder.display(), rest.trim_matches('"'))
+                }
                 _ if is_map || keyword == "newmtl" => rest.trim_matches('"').to_owned(),
                 _ => rest.replace(',', "."),
             };

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use gambol_scene::Diagnostic;
 use tempfile::NamedTempFile;
 
+use crate::files::folder_of;
+
 /// A file that is written under a temporary name beside its destination, and takes its place on
 /// [`Output::commit`]. Dropping it removes the temporary.
 pub struct Output {
@@ -20,7 +22,7 @@ impl Output {
     /// Starts a file, making its folder if need be. `inputs` are the files that it must not replace.
     pub fn create(path: &Path, inputs: &[PathBuf]) -> Result<Self, Diagnostic> {
         let destination = check_destination(path, inputs)?;
-        let folder = destination.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let folder = folder_of(&destination);
         let suffix = path.extension().map(|extension| format!(".{}", extension.to_string_lossy())).unwrap_or_default();
         let file = std::fs::create_dir_all(folder).and_then(|()| {
             // Opened here, so that it gets the usual permissions and not those of a private file.

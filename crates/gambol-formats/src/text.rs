@@ -41,6 +41,13 @@ pub fn span_of(text: &str, part: &str) -> Range<usize> {
     start..start + part.len()
 }
 
+/// The byte at which a text stops being JSON.
+pub(crate) fn span_of_json_error(text: &str, error: &serde_json::Error) -> Range<usize> {
+    let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    let at = (line_start + error.column().saturating_sub(1)).min(text.len());
+    at..at + 1
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

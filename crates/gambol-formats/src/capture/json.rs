@@ -6,14 +6,13 @@ use gambol_scene::Diagnostic;
 use serde_json::Value;
 
 use super::{Array, Joints, POSITION_KEYS};
+use crate::text::span_of_json_error;
 
 pub fn parse(text: &str) -> Result<Joints, Diagnostic> {
     // Python writes NaN bare, which JSON does not allow.
     let lenient = || serde_json::from_str(&text.replace("NaN", "null"));
     let top: Value = serde_json::from_str(text).or_else(|_| lenient()).map_err(|cause| {
-        let line = text.split('\n').take(cause.line().saturating_sub(1)).map(|line| line.len() + 1).sum::<usize>();
-        let at = line + cause.column().saturating_sub(1);
-        Diagnostic::error(format!("this is not valid JSON: {cause}")).at_span(text, at..at + 1)
+        Diagnostic::error(format!("this is not valid JSON: {cause}")).at_span(text, span_of_json_error(text, &cause))
     })?;
     let mut names = Vec::new();
     let mut joints = match &top {

@@ -55,7 +55,7 @@ pub trait Sink: Send {
 impl Format {
     /// The format that a file name asks for.
     pub fn of(path: &Path) -> Result<Self, Diagnostic> {
-        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let extension = crate::files::extension(path);
         Ok(match extension.as_str() {
             "png" => Numbered::parse(path).map_or(Self::Png, Self::Frames),
             "apng" => Self::Apng,

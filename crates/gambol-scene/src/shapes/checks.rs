@@ -26,6 +26,12 @@ pub(super) fn segments(value: u32) -> Result<()> {
     count("the number of segments", value as usize, 3..=1024)
 }
 
+pub(super) fn capsule(radius: f32, height: f32) -> Result<()> {
+    ensure(height >= 2.0 * radius, || {
+        format!("a capsule's height includes its round ends, so {height} is too little for a radius of {radius}")
+    })
+}
+
 pub(super) fn vertices(rows: usize, columns: usize) -> Result<()> {
     let total = rows.saturating_mul(columns);
     ensure(total <= MAX_VERTICES, || format!("the shape would have {total} vertices, over the limit of {MAX_VERTICES}"))

@@ -72,9 +72,7 @@ impl Field {
     /// `height` is the whole length, rounded ends included.
     pub fn capsule(radius: f32, height: f32) -> Result<Self> {
         checks::positive("the radius", radius)?;
-        checks::ensure(height >= 2.0 * radius, || {
-            format!("a capsule's height includes its round ends, so {height} is too little for a radius of {radius}")
-        })?;
+        checks::capsule(radius, height)?;
         Self::cuboid(Vec3::new(2.0 * radius, height, 2.0 * radius), radius)
     }
 

@@ -14,9 +14,7 @@ pub fn sphere(radius: f32, segments: u32) -> Result<Geometry> {
 /// `height` is the whole length, rounded ends included.
 pub fn capsule(radius: f32, height: f32, segments: u32) -> Result<Geometry> {
     check_round(radius, height, segments)?;
-    checks::ensure(height >= 2.0 * radius, || {
-        format!("a capsule's height includes its round ends, so {height} is too little for a radius of {radius}")
-    })?;
+    checks::capsule(radius, height)?;
     let (rings, half_shaft) = (segments.div_ceil(4), height / 2.0 - radius);
     let quarter = std::f32::consts::FRAC_PI_2 * radius;
     let end = |upper: u32| {

@@ -16,12 +16,11 @@ pub fn open(bytes: &[u8]) -> Result<(Value, Option<&[u8]>)> {
     let (json, binary) = if bytes.starts_with(GLB_MAGIC) { chunks(bytes)? } else { (bytes, None) };
     let text = text::decode(json);
     let document = serde_json::from_str(&text).map_err(|error| {
-        let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-        let at = (line_start + error.column().saturating_sub(1)).min(text.len());
+        let span = text::span_of_json_error(&text, &error);
         let cause = error.to_string();
         let cause =
             if error.is_eof() { "it ends too soon" } else { cause.split(" at line ").next().unwrap_or_default() };
-        Diagnostic::error(format!("the glTF document is not valid JSON: {cause}")).at_span(&text, at..at + 1)
+        Diagnostic::error(format!("the glTF document is not valid JSON: {cause}")).at_span(&text, span)
     })?;
     Ok((document, binary))
 }

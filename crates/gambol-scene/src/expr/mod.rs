@@ -97,10 +97,6 @@ impl Expr {
         &self.steps
     }
 
-    pub fn result(&self) -> Operand {
-        self.result
-    }
-
     /// Its value, if it reads no input.
     pub fn as_constant(&self) -> Option<f64> {
         match self.result {

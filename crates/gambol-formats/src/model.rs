@@ -53,7 +53,7 @@ pub fn has_model_signature(bytes: &[u8]) -> bool {
     Format::from_signature(bytes).is_some()
 }
 
-/// Reads a glTF, GLB, FBX, BVH or OBJ file, with all that it refers to.
+/// Reads a glTF, GLB, FBX, BVH, OBJ or Group/Transform file, with all that it refers to.
 pub fn read_model(files: &mut Files, path: &Path) -> Result<Scene, Diagnostic> {
     let bytes = files.read(path)?;
     parse_model(files, path, &bytes)

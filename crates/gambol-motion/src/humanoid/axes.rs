@@ -114,7 +114,7 @@ impl Axes {
     }
 }
 
-/// World transforms at the middles of equal parts of a clip, which passes over a calibration frame at its start.
+/// World transforms at evenly spaced times of a clip, from its second frame: the first may be a calibration pose.
 fn frames(rig: &Rig, clip: Option<&Clip>, count: usize) -> Vec<Vec<Affine3A>> {
     let Some(clip) = clip else { return vec![rig.rest.worlds.clone()] };
     let (bound, mut pose) = (rig.hierarchy.bind(clip), rig.rest.clone());

@@ -2,31 +2,40 @@
 
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from harness import ROOT, SHARED, best_seconds, row, run
 
-FRAMES, SIZE, FPS = 200, (1280, 720), 20
+FRAMES, FPS = 200, 20
 CHAINS = [[0, 2, 5, 8, 11], [0, 1, 4, 7, 10], [0, 3, 6, 9, 12, 15], [9, 14, 17, 19, 21], [9, 13, 16, 18, 20]]
 
 
-def stick_figure(joints: Any, output: Path) -> None:
-    """At its quickest: the lines are made once, and then moved."""
+def stick_figure(joints: Any, output: Path, size: tuple[int, int], is_lean: bool) -> None:
+    """Usually each frame clears the axes, and plots a floor and five lines. A lean one only moves its lines."""
     import matplotlib.pyplot as plt
-    from matplotlib.animation import FFMpegWriter
+    from matplotlib.animation import FuncAnimation
+    from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
     plt.switch_backend("Agg")
-    figure = plt.figure(figsize=(SIZE[0] / 100, SIZE[1] / 100), dpi=100)
+    figure = plt.figure(figsize=(size[0] / 100, size[1] / 100), dpi=100)
     axes = figure.add_subplot(projection="3d")
-    axes.set(xlim=(-1, 1), ylim=(-1, 1), zlim=(0, 2))
-    lines = [axes.plot([], [], [], linewidth=4)[0] for _ in CHAINS]
-    writer = FFMpegWriter(fps=FPS)
-    with writer.saving(figure, str(output), dpi=100):
-        for pose in joints - joints[:, :1] * [1, 0, 1]:
-            for line, chain in zip(lines, CHAINS, strict=True):
-                line.set_data_3d(pose[chain, 0], pose[chain, 2], pose[chain, 1])
-            writer.grab_frame()
+
+    def draw(frame: int) -> list[Any]:
+        pose = (joints[frame] - joints[frame, 0] * [1, 0, 1])[:, [0, 2, 1]]
+        if is_lean and axes.lines:
+            for line, chain in zip(axes.lines, CHAINS, strict=True):
+                line.set_data_3d(*pose[chain].T)
+            return []
+        axes.clear()
+        axes.set(xlim=(-1, 1), ylim=(-1, 1), zlim=(0, 2))
+        axes.add_collection3d(Poly3DCollection([[(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)]], alpha=0.5))
+        if is_lean:
+            axes.set_axis_off()
+        return [axes.plot(*pose[chain].T, linewidth=4) for chain in CHAINS]
+
+    FuncAnimation(figure, draw, frames=len(joints)).save(output, fps=FPS)
     plt.close(figure)
 
 
@@ -39,10 +48,18 @@ def main() -> None:
 
         dance = gambol.open(SHARED / "corpus/bvh/cmu_05_06_dance.bvh")
         joints = dance.joints("smpl22", fps=FRAMES / dance.duration)[1 : FRAMES + 1]
-        ours = best_seconds(lambda: gambol.render(joints, folder / "ours.mp4", size=SIZE), 3)
-        peer = best_seconds(lambda: stick_figure(joints, folder / "peer.mp4"), 2)
-    work = f"{len(joints)} frames of 22 joints to a 720p MP4, from Python"
-    row(work, f"{ours:.2f} s", f"matplotlib {peer:.2f} s", f"{peer / ours:.1f}×")
+        for size in [(1280, 720), (480, 480)]:
+            ours = best_seconds(partial(gambol.render, joints, folder / "ours.mp4", size=size), 3)
+            usual, lean = (
+                best_seconds(partial(stick_figure, joints, folder / "peer.mp4", size, is_lean), 1)
+                for is_lean in (False, True)
+            )
+            row(
+                f"{len(joints)} frames of 22 joints to a {size[0]}x{size[1]} MP4, from Python",
+                f"{ours:.2f} s",
+                f"matplotlib {usual:.1f} s (lean, with no axes: {lean:.1f} s)",
+                f"{usual / ours:.1f}× ({lean / ours:.1f}×)",
+            )
 
 
 if __name__ == "__main__":

@@ -4,7 +4,9 @@ import math
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from harness import cargo_bench, gambol, row, run
+from PIL import Image
 
 
 def runtime() -> None:
@@ -24,7 +26,14 @@ def frame(folder: Path, example: str, *flags: object) -> tuple[float, float]:
 
 
 def hidden_houses(folder: Path) -> None:
-    (few, _), (many, _) = (frame(folder, "city", "--frames", "0..10", "--set", f"across={n}") for n in (9, 91))
+    times, pictures = [], []
+    for across in (9, 91):
+        times.append(frame(folder, "city", "--frames", "0..10", "--set", f"across={across}")[0])
+        pictures.append(np.asarray(Image.open(folder / "0000.png"), np.int16))
+    # The road is wider too, which changes the rounding of a few pixels.
+    if np.abs(pictures[0] - pictures[1]).mean() > 0.01:
+        raise SystemExit("the added houses changed the picture, so they are not hidden")
+    few, many = times
     row(
         "`city` from the street, with ten times the houses",
         f"{many:.1f} ms",

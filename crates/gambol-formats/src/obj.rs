@@ -12,12 +12,14 @@ use crate::{Files, fbx, files, text};
 const UNNAMED: &str = "unnamed";
 
 pub(crate) fn read(bytes: &[u8], path: &Path, files: &mut Files) -> Result<Scene, Diagnostic> {
-    let text = text::decode(bytes).replace("\\\n", " ");
+    let written = text::decode(bytes);
+    // Continued lines are joined without moving a byte, so a place in one text is that in the other.
+    let text = written.replace("\\\n", "  ");
     let (mut tidy, mut library) = (String::with_capacity(text.len()), String::new());
     let totals =
         ["v", "vt", "vn"].map(|kind| statements(&text).filter(|(word, _)| word.eq_ignore_ascii_case(kind)).count());
     let (mut counts, mut has_elements, mut has_materials) = ([0; 3], false, false);
-    let at = |part: &str, fault: Diagnostic| fault.at_span(&text, text::span_of(&text, part));
+    let at = |part: &str, fault: Diagnostic| fault.at_span(&written, text::span_of(&text, part));
     for (word, rest) in statements(&text) {
         let keyword = word.to_ascii_lowercase();
         let words = || rest.split('#').next().unwrap_or_default().split_whitespace();

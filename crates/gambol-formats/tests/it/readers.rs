@@ -56,6 +56,8 @@ fn obj_keeps_faces_lines_points_and_colours() {
     assert_eq!(parts[2].geometry.positions, [Vec3::new(0.0, 1.5, 0.0)]);
     let fault = parse("tile.obj", TILE.replace("3/1", "5/1")).unwrap_err();
     assert_eq!(fault.excerpt().map(|at| (at.line, at.column)), Some((6, 11)));
+    let fault = parse("tile.obj", "v 0 0 \\\n0\nv 1 0 0\nv 0 x 0").unwrap_err();
+    assert_eq!(fault.excerpt().map(|at| (at.line, at.column)), Some((4, 5)));
 }
 
 /// A triangle, which a pointer moves by its own second and third vertices over one second.

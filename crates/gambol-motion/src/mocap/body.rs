@@ -150,7 +150,7 @@ impl Body {
             self.set("", "Spine1", chest);
         }
         self.paths.entry("Spine".to_owned()).or_insert(spine);
-        let chest = self.get("", "Spine2").unwrap_or(&self.paths["Spine1"]);
+        let chest = self.get("", "Spine2").unwrap_or_else(|| &self.paths["Spine1"]);
         let across = self.across("Arm").or_else(|| self.across("UpLeg")).unwrap_or_default();
         let turns: Vec<Quat> = match self.guides.get("Chest") {
             Some(turns) => turns.clone(),

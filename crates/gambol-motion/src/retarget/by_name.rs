@@ -155,6 +155,22 @@ impl<'a> Namesakes<'a> {
         Ok(result)
     }
 
+    /// The names of the joints that slide or change scale in a clip, and do not in what was made of it.
+    pub fn held_still(&self, clip: &Clip, carried: &Clip) -> Vec<&'a str> {
+        let varies = |track: &&Track| {
+            let at = |time: &f32| track.keys.sample_vec3(*time);
+            let range = Aabb::of(track.keys.times.iter().map(at));
+            range.size().max_element() > 0.01 * range.max.abs().max_element().max(1e-3)
+        };
+        let is_lost = |track: &&Track| {
+            self.moved_over(track).is_some_and(|ours| {
+                !carried.tracks.iter().any(|kept| (kept.node, kept.channel) == (ours.node, ours.channel))
+            })
+        };
+        let vectors = clip.tracks.iter().filter(|track| matches!(track.channel, Channel::Translation | Channel::Scale));
+        vectors.filter(varies).filter(is_lost).map(|track| self.motion.graph[track.node].name.as_str()).collect()
+    }
+
     /// The names of the nodes whose tracks have nowhere to go.
     pub fn left_out(&self, clip: &Clip) -> Vec<&'a str> {
         let lost = clip.tracks.iter().filter(|track| self.moved_over(track).is_none());

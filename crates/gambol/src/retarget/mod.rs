@@ -171,9 +171,15 @@ impl<'a> Receiver<'a> {
             (_, Err(why)) => return Err(unmapped(why, file)),
         };
         self.note(Diagnostic::note(format!("{file} {how}")));
+        let listed = |names: &[&str]| names[..names.len().min(5)].join(", ") + if names.len() > 5 { " and more" } else { "" };
+        let still = namesakes.held_still(clip, &carried);
+        if !still.is_empty() {
+            let kept = format!("the character keeps its bones' sizes, though {file} stretches {}", listed(&still));
+            self.note(Diagnostic::warning(kept));
+        }
         let lost = namesakes.left_out(clip);
         if !lost.is_empty() {
-            let listed = lost[..lost.len().min(5)].join(", ") + if lost.len() > 5 { " and more" } else { "" };
+            let listed = listed(&lost);
             self.note(
                 Diagnostic::warning(format!("{file} also animates what the character lacks: {listed}"))
                     .counted_as("unmapped-bone"),

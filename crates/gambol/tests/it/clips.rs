@@ -121,6 +121,18 @@ fn a_rig_that_is_no_humanoid_takes_a_motion_by_its_joints_names() {
 }
 
 #[test]
+fn a_stretch_that_is_not_followed_is_warned_of() {
+    let chain = |length: u32, motion: &str| {
+        let text = format!("gambol 1\njoint a {{ rotate z=t; joint b y={length} {{ {motion}; joint c y={length}; }}; }}");
+        let (folder, scene) = (tempfile::tempdir().unwrap(), Scene::parse(&text).unwrap());
+        Bake::new().write(&scene, folder.path().join("chain.glb")).unwrap();
+        Scene::open(folder.path().join("chain.glb")).unwrap()
+    };
+    let scene = OpenOptions::new().retarget(&chain(2, "scale 1"), &[("swell", &chain(1, "scale \"1 + t\""))]).unwrap();
+    assert!(scene.messages().iter().any(|message| message.text().ends_with("swell stretches b")));
+}
+
+#[test]
 fn a_forearms_twist_bone_takes_a_share_of_the_wrists_twist() {
     let mut frames = walker::walk(1);
     frames.iter_mut().for_each(|frame| frame[walker::index("LeftHand")].1 = glam::Quat::from_rotation_x(1.0));

@@ -135,8 +135,19 @@ fn touches(part: &Part, world_from_link: &Placement, solid: &Solid, margin: f64,
         let normal = solid.placement.rotation * normal;
         Some((center - normal * radius, normal, distance - radius))
     };
-    let Some((_, out, _)) = probe(world_from_link.point(part.link_from_shape.position), part.reach, margin) else {
-        return;
+    let origin = world_from_link.point(part.link_from_shape.position);
+    let Some((_, out, _)) = probe(origin, part.reach, margin) else { return };
+    // A sheet has no inside, so a corner that has dipped through one belongs on the side of its part's origin.
+    let is_sheet = matches!(&solid.shape, Shape::Mesh(surface) if !surface.is_closed());
+    let probe_corner = |center: DVec3, radius: f64| -> Option<Touch> {
+        if !is_sheet {
+            return probe(center, radius, margin);
+        }
+        let (point, normal, gap) = probe(center, radius, margin + part.reach)?;
+        if normal.dot(out) < -0.5 && normal.dot(origin - point) + gap < 0.0 {
+            return Some((center + normal * radius, -normal, -gap - 2.0 * radius));
+        }
+        (gap <= margin).then_some((point, normal, gap))
     };
     let mut least = margin;
     let mut report = |feature: usize, touch: Option<Touch>, least: &mut f64| {
@@ -146,17 +157,13 @@ fn touches(part: &Part, world_from_link: &Placement, solid: &Solid, margin: f64,
         }
     };
     for (feature, &corner) in part.corners.iter().enumerate() {
-        report(feature, probe(world_from_link.point(corner), part.rounding, margin), &mut least);
+        report(feature, probe_corner(world_from_link.point(corner), part.rounding), &mut least);
     }
     let (frame, count) = (*world_from_link * part.link_from_shape, part.corners.len());
     if let Shape::Cylinder { radius, half_height } = part.shape {
         let down = (frame.rotation.conjugate() * -out).with_y(0.0);
         for (end, height) in [-half_height, half_height].into_iter().enumerate().filter(|_| down.length() > 1e-3) {
-            report(
-                count + end,
-                probe(frame.point((down.normalize() * radius).with_y(height)), 0.0, margin),
-                &mut least,
-            );
+            report(count + end, probe_corner(frame.point((down.normalize() * radius).with_y(height)), 0.0), &mut least);
         }
     }
     // Corners decide against a flat floor. Anything else may meet the middle of an edge or a face.

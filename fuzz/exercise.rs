@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use gambol::effects::InputLog;
-use gambol::{Bake, OpenOptions, Render, Result, Scene, TrainOptions, Training};
+use gambol::figures::{TrainOptions, Training};
+use gambol::{Bake, OpenOptions, Render, Result, Scene};
 
 const SKELETON: &[u8] = include_bytes!("seeds/bvh/human.bvh");
 const POSITIONS: &[u8] = include_bytes!("../tests/compat/chain.npy");

@@ -29,7 +29,7 @@ Pixels = NDArray[np.int16]
 class Viewer:
     """One window on an X server of its own."""
 
-    def __init__(self, gambol: Path, folder: Path, scene: Path) -> None:
+    def __init__(self, gambol: Path, folder: Path, scene: Path, *choices: str) -> None:
         self.gambol, self.folder, self.scene = gambol, folder, scene
         server = ["Xvfb", "-displayfd", "1", "-screen", "0", "1000x600x24", "-fbdir", str(folder), "-nolisten", "tcp"]
         self.server = subprocess.Popen([*server, "-nocursor", "-noreset"], stdout=subprocess.PIPE, text=True)
@@ -40,7 +40,7 @@ class Viewer:
             "XDG_RUNTIME_DIR": str(folder),
         }
         self.env |= {"WINIT_X11_SCALE_FACTOR": "1", "WAYLAND_DISPLAY": ""}
-        flags = ["--size", "1000x600", "--time", "0.5", "--status", "status.json"]
+        flags = ["--size", "1000x600", "--time", "0.5", "--status", "status.json", *choices]
         self.process = subprocess.Popen([str(gambol), "view", str(scene), *flags], cwd=folder, env=self.env)
 
     def close(self) -> None:
@@ -94,9 +94,9 @@ class Viewer:
         words = [str(self.gambol), verb, str(self.scene), "--time", repr(seconds), *replay, *flags]
         return subprocess.run(words, cwd=self.folder, check=True, stdout=subprocess.PIPE).stdout
 
-    def rendered(self, seconds: float, log: Path | None) -> Pixels:
+    def rendered(self, seconds: float, log: Path | None, *flags: str) -> Pixels:
         width, height = self.wait("the picture", lambda s: True)["picture"][2:]
-        self.command("render", seconds, log, "--size", f"{width}x{height}", "-o", "rendered.png")
+        self.command("render", seconds, log, "--size", f"{width}x{height}", "-o", "rendered.png", *flags)
         decode = ["ffmpeg", "-v", "error", "-i", "rendered.png", "-f", "rawvideo", "-pix_fmt", "rgb24", "-"]
         raw = subprocess.run(decode, cwd=self.folder, check=True, stdout=subprocess.PIPE).stdout
         return np.frombuffer(raw, np.uint8).reshape(height, width, 3).astype(np.int16)
@@ -220,7 +220,22 @@ def check_editing(viewer: Viewer) -> None:
     assert 1.8 < float(saved) < 3, "the saved file differs in more than the sphere's height"
 
 
+def check_gpu(gambol: Path, folder: Path) -> None:
+    """The window's own device draws the picture, and moves the particles that ask for it."""
+    scene = folder / "sparks.kdl"
+    scene.write_text(EXAMPLE.read_text() + "particles gpu=#true rate=3000 life=1 y=2 z=4 { size 0.1; color red; }\n")
+    viewer = Viewer(gambol, folder, scene, "--backend", "gpu")
+    try:
+        viewer.wait("the window", lambda s: s["settled"] and s["backend"] == "gpu")
+        wanted = viewer.rendered(0.5, None, "--backend", "gpu")
+        viewer.sees("the GPU's picture", lambda seen: np.abs(seen - wanted)[:-80].max() <= 2)
+    finally:
+        viewer.close()
+
+
 def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        check_gpu(Path(sys.argv[1]).resolve(), Path(name))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         viewer = Viewer(Path(sys.argv[1]).resolve(), folder, Path(shutil.copy(EXAMPLE, folder / "scene.kdl")))

@@ -7,7 +7,7 @@ trap 'rm -r "$folder"' EXIT
 cd "$folder"
 "$PYTHON" -m venv env
 env/bin/pip install --quiet --disable-pip-version-check gambol-*-abi3-*.whl
-env/bin/gambol bake "$GAMBOL_SHARED/corpus/bvh/cmu_02_01_walk.bvh" --rig smpl22 -o walk.npy
+env/bin/gambol bake "$GAMBOL_SHARED/corpus/bvh/cmu_02_01_walk.bvh" --to-rig smpl22 -o walk.npy
 PATH='' env/bin/python -c 'import gambol, numpy; gambol.render(numpy.load("walk.npy")[:30], "walk.mp4")'
 test "$(ffprobe -v error -count_frames -show_entries stream=nb_read_frames -of csv=p=0 walk.mp4)" = 30
 ls env/lib/python*/site-packages/gambol/{py.typed,_native.pyi}

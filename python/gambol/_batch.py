@@ -14,7 +14,7 @@ from ._messages import Error, collecting, report
 from ._options import Baking, Keywords, Opening, PathLike, Rendering, checked, only
 from ._rendering import numbered, render
 from ._scene import Source, bake, opened, recipe
-from ._sources import Recipe
+from ._sources import MODELS, Recipe
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Sources = PathLike | Iterable[PathLike] | Mapping[str, Source]
 
 #: The files of a folder that are taken for clips.
-SUFFIXES = {".bvh", ".c3d", ".csv", ".fbx", ".glb", ".gltf", ".json", ".kdl", ".npy", ".npz", ".obj", ".trc", ".tsv"}
+SUFFIXES = MODELS | {".c3d", ".csv", ".json", ".npy", ".npz", ".trc", ".tsv"}
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def _each(
     if "{name}" not in os.fspath(pattern):
         raise Error('the output must hold {name}, as in "videos/{name}.mp4"')
     reading = only(keywords, Opening)
-    writing = {key: value for key, value in keywords.items() if key not in reading or (write is bake and key == "rig")}
+    writing = {key: value for key, value in keywords.items() if key not in reading}
     batch, jobs = Batch(), {}
 
     def fail(name: str, cause: Exception) -> None:
@@ -126,8 +126,10 @@ def _named(sources: Sources) -> Mapping[str, Any]:
         return sources
     named: dict[str, Path] = {}
     for path in _folder(Path(sources)) if isinstance(sources, str | os.PathLike) else map(Path, sources):
-        if named.setdefault(path.stem, path) != path:
-            raise Error(f"{named[path.stem]} and {path} would both be written under the name {path.stem}")
+        # In an output's name, dots alone would mean a folder, and % a frame number.
+        name = path.stem.replace("%" if path.stem.strip(".") else ".", "_")
+        if named.setdefault(name, path) != path:
+            raise Error(f"{named[name]} and {path} would both be written under the name {name}")
     return named
 
 

@@ -18,6 +18,8 @@ class Opening(TypedDict, total=False):
     rate: float | None
     up: str | None
     bone_map: PathLike | None
+    replay: PathLike | None
+    skinning: Literal["linear", "dual-quaternion"] | None
     confine: bool
 
 
@@ -49,6 +51,7 @@ class Keys(TypedDict, total=False):
     exact: bool
     tolerance: float | None
     max_particles: int | None
+    to_rig: str | None
 
 
 class Search(TypedDict, total=False):

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Source = Union[PathLike, "Scene", ArrayLike]
+#: The options that act on a scene once it has been read.
+PLAYING = ("clip", "replay", "skinning")
 Space = Literal["parent", "world"]
 
 
@@ -139,14 +141,14 @@ class Scene:
         return np.array(self._compiled.transform(node, space), np.float32).T
 
     def reach(
-        self, goals: Mapping[str, str], *, start: str | None = None, pole: str | None = None, orient: bool = False
+        self, goals: Mapping[str, str], *, from_: str | None = None, pole: str | None = None, orient: bool = False
     ) -> None:
         """Bring each effector to its target node by inverse kinematics, at every moment, after the clip.
 
-        `start` is the highest node that may move, `pole` is one that the elbow or the knee points towards, and with
+        `from_` is the highest node that may move, `pole` is one that the elbow or the knee points towards, and with
         `orient` the effectors take their targets' rotations too. `Pose.residuals` says how near they got.
         """
-        self._edit("reach", list(goals.items()), start, pole, orient)
+        self._edit("reach", list(goals.items()), from_, pole, orient)
 
     def pose(self, time: float = 0.0) -> Pose:
         """Where every node is at a time in seconds."""
@@ -204,12 +206,12 @@ def _numbers(name: str, values: ArrayLike | None, count: int) -> list[float] | N
 
 def recipe(source: Source, motions: tuple[Source, ...], options: Keywords) -> Recipe:
     """Reads no file. Only the first source takes the variables and the choice of clip."""
-    shared = {key: value for key, value in options.items() if key not in ("set", "clip")}
+    shared = {key: value for key, value in options.items() if key not in ("set", *PLAYING)}
     named = tuple((_name(motion), recipe(motion, (), shared)) for motion in motions)
     if not isinstance(source, Scene):
         return Recipe(Path(source) if isinstance(source, str | os.PathLike) else floats(source), named, options)
     own = {key: options[key] for key in ("set", "seed") if key in options} if motions else only(options, Opening)
-    own = {key: value for key, value in own.items() if key != "clip"}
+    own = {key: value for key, value in own.items() if key not in PLAYING}
     return Recipe(source._recipe.reread(own) if own else source._recipe, named, options)
 
 
@@ -236,6 +238,7 @@ def open(source: Source, *motions: Source, **options: Unpack[Opening]) -> Scene:
     - `set`, `seed`: a scene file's variables, as a dictionary, and its seed
     - `rig`, `rate`, `up`: an array's order of joints, frames a second and up axis, in place of what is inferred
     - `bone_map`: a file that corrects how the motions' bones are matched
+    - `replay`, `skinning`: an input log to play back, and "linear" or "dual-quaternion" for every skin
     - `confine`: refuse to read anything outside the folder of the file that asks for it
     """
     return opened(recipe(source, motions, checked(options, Opening)))
@@ -249,12 +252,8 @@ def parse(text: str, **options: Unpack[Opening]) -> Scene:
 def bake(source: Source, output: PathLike, **options: Unpack[Baking]) -> Path:
     """Write .glb or .gltf, or a skeleton as .bvh or .npy, and return the path.
 
-    It takes the keywords of `open`, and `fps`, `exact`, `tolerance` and `max_particles` as the command does.
-    `rig` also gives the order of the joints in an .npy that is written.
+    It takes the keywords of `open`, and `fps`, `exact`, `tolerance`, `max_particles` and `to_rig` as the command does.
     """
     keywords = checked(options, Baking)
-    reading = only(keywords, Opening)
-    if isinstance(source, Scene):
-        reading.pop("rig", None)
-    report(as_scene(source, reading)._compiled.bake(Path(output), only(keywords, Keys) | {"rig": keywords.get("rig")}))
+    report(as_scene(source, only(keywords, Opening))._compiled.bake(Path(output), only(keywords, Keys)))
     return Path(output)

@@ -13,6 +13,9 @@ from . import _native
 from ._messages import Error
 from ._options import Keywords, lowered
 
+#: The files that are not arrays or markers.
+MODELS = {".bvh", ".fbx", ".glb", ".gltf", ".kdl", ".obj"}
+
 
 @dataclass(frozen=True)
 class Edit:
@@ -36,7 +39,9 @@ class Recipe:
         if isinstance(self.source, Recipe):
             scene = self.source.build()
         elif isinstance(self.source, Path):
-            scene = _native.Scene.open(self.source, keywords)
+            # They may be meant for another of the sources, so they are no fault here.
+            hints = ("rig", "rate", "up") if self.source.suffix.lower() in MODELS else ()
+            scene = _native.Scene.open(self.source, {key: keywords[key] for key in keywords if key not in hints})
         elif isinstance(self.source, str):
             scene = _native.Scene.parse(self.source, keywords)
         else:
@@ -45,6 +50,8 @@ class Recipe:
             scene = scene.retarget([(name, motion.build()) for name, motion in self.motions], keywords)
         if "clip" in self.options:
             scene.select_clip(str(self.options["clip"]))
+        if "replay" in self.options or "skinning" in self.options:
+            scene.prepare(keywords)
         for edit in self.edits:
             arguments = (each.build() if isinstance(each, Recipe) else each for each in edit.arguments)
             getattr(scene, edit.method)(*arguments)
@@ -53,7 +60,10 @@ class Recipe:
     def anchored(self) -> "Recipe":
         """With paths that hold in any working folder."""
         source = self.source.absolute() if isinstance(self.source, Path) else self.source
-        options = {key: os.path.abspath(value) if key == "bone_map" else value for key, value in self.options.items()}
+        options = {
+            key: os.path.abspath(value) if key in ("bone_map", "replay") else value
+            for key, value in self.options.items()
+        }
         return Recipe(source, tuple((name, motion.anchored()) for name, motion in self.motions), options, self.edits)
 
     def reread(self, options: Keywords) -> "Recipe":

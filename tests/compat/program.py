@@ -12,10 +12,10 @@ assert gambol.bake(hero, "hero.glb", exact=True).exists()
 assert all(fault.kind and fault.text for fault in gambol.check("hero.glb"))
 assert not gambol.render_each({"one": joints}, "each/{name}.gif", size=(64, 36)).failed
 
-garden = gambol.open(here / "garden.kdl", set={"count": 3}, seed=1)
-garden.set(height=0.5)
+garden = gambol.open(here / "garden.kdl", set={"count": 3}, seed=1, replay=here / "run.input")
+garden.set(height=2)
 garden.place(garden.add("crown", gambol.parse("gambol 1\nbox 0.1"), parent="hand"), [0, 0.1, 0], scale=2)
 pose = garden.pose(0.5)
-assert abs(pose.positions[pose.names.index("hand")][1] - 0.5) < 1e-4
+assert abs(pose.positions[pose.names.index("hand")][1] - 0.75) < 1e-4
 assert garden.picture(0.5, size=(64, 36)).shape == (36, 64, 4)
 assert garden.triangles().max() < len(garden.vertices())

@@ -1,7 +1,8 @@
 //! A program that must keep compiling and running.
 
 use gambol::effects::InputLog;
-use gambol::{Bake, Check, Color, Material, OpenOptions, Reach, Render, Scene, Shape, Space, TrainOptions};
+use gambol::figures::TrainOptions;
+use gambol::{Bake, Check, Color, Material, OpenOptions, Reach, Render, Scene, Shape, Space};
 
 #[test]
 fn the_stored_program_still_runs() -> Result<(), Box<dyn std::error::Error>> {

@@ -12,7 +12,7 @@ Examples:
   gambol bake hero.fbx -o hero.glb
   gambol bake hero.glb walk.bvh run.fbx -o out.glb
   gambol bake markers.c3d -o take.bvh
-  gambol bake walk.bvh --rig smpl22 -o walk.npy";
+  gambol bake walk.bvh --to-rig smpl22 -o walk.npy";
 
 /// Write a scene or a model, with its motion, for other programs to play
 #[derive(clap::Args)]
@@ -33,13 +33,16 @@ pub struct Args {
     /// The most nodes to pool particles into; past it they are thinned evenly [default: 2000]
     #[arg(long, value_name = "N")]
     max_particles: Option<usize>,
+    /// The order of the joints in an .npy: smpl22, smpl24, h36m or coco [default: the skeleton's own]
+    #[arg(long, value_name = "NAME")]
+    to_rig: Option<String>,
     #[command(flatten)]
     input: Input,
 }
 
 pub fn run(args: &Args) -> Outcome {
     let mut bake = Bake::new().exact(args.exact);
-    bake = args.input.rig.iter().fold(bake, Bake::rig);
+    bake = args.to_rig.iter().fold(bake, Bake::to_rig);
     if let Some(fps) = args.fps {
         bake = bake.fps(fps);
     }

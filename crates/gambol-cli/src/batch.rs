@@ -17,8 +17,7 @@ impl Batch {
         let Some(pattern) = pattern.to_str().filter(|pattern| pattern.contains(NAME)) else {
             console::bad_usage("with --each, the output must hold {name}, as in -o videos/{name}.mp4");
         };
-        let output =
-            |input: &PathBuf| pattern.replace(NAME, &input.file_stem().unwrap_or_default().to_string_lossy()).into();
+        let output = |input: &PathBuf| pattern.replace(NAME, &harmless_stem(input)).into();
         let jobs: Vec<(PathBuf, PathBuf)> = inputs.iter().map(|input| (input.clone(), output(input))).collect();
         let mut taken = BTreeMap::new();
         for (input, output) in &jobs {
@@ -38,7 +37,7 @@ impl Batch {
                     console::report([error]);
                     failed.push(plain(&input.to_string_lossy()));
                 }
-                other => drop(other?),
+                other => _ = other?,
             }
         }
         if failed.is_empty() {
@@ -49,6 +48,12 @@ impl Batch {
     }
 }
 
+/// A file's name without its extension, changed where it would mean a folder or a frame number in an output's.
+fn harmless_stem(input: &Path) -> String {
+    let stem = input.file_stem().unwrap_or_default().to_string_lossy();
+    if stem.trim_matches('.').is_empty() { stem.replace('.', "_") } else { stem.replace('%', "_") }
+}
+
 /// The fewest last parts of the paths that tell them apart.
 pub fn distinct_names(paths: &[PathBuf]) -> Vec<String> {
     let tails = |parts: usize| -> Vec<String> {
@@ -57,4 +62,16 @@ pub fn distinct_names(paths: &[PathBuf]) -> Vec<String> {
     };
     let are_distinct = |names: &Vec<String>| names.iter().enumerate().all(|(k, name)| !names[..k].contains(name));
     (1..8).map(tails).find(are_distinct).unwrap_or_else(|| tails(1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_inputs_name_never_moves_or_numbers_its_output() {
+        let batch = Batch::new(&["...bvh".into(), "50%d.bvh".into()], Path::new("out/{name}/a.png"));
+        let outputs: Vec<&Path> = batch.0.iter().map(|job| job.1.as_path()).collect();
+        assert_eq!(outputs, ["out/__/a.png", "out/50_d/a.png"].map(Path::new));
+    }
 }

@@ -29,7 +29,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let check = Check::new().looping(args.looping);
+    let check = Check::new().looped(args.looping);
     let check = if args.overlaps { check.overlaps(gambol::physics::Query::new()) } else { check };
     let report = check.run(&args.input.open()?)?;
     let faults = report.faults();

@@ -71,5 +71,8 @@ pub fn report(messages: impl IntoIterator<Item = impl Display>) {
 
 /// A name from a file, with its control characters escaped so that it cannot drive the terminal.
 pub fn plain(name: &str) -> String {
-    name.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
+    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    name.chars()
+        .map(|c| if c.is_control() || reorders(c) { c.escape_default().to_string() } else { c.to_string() })
+        .collect()
 }

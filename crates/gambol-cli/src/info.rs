@@ -41,12 +41,12 @@ pub fn run(args: &Args) -> Outcome {
     if args.json {
         let mut report = as_json(&summary);
         report["duration"] = json!(stage.duration());
-        report["fps"] = json!(stage.rate());
+        report["fps"] = json!(stage.fps());
         report["bounds"] = bounds_json(bounds);
         report["warnings"] = scene.messages().iter().filter(|m| !m.is_note()).map(|m| m.text()).collect();
         console::print(report)?;
     } else {
-        console::write(|out| as_text(out, &summary, bounds, &length(stage.duration(), stage.rate())))?;
+        console::write(|out| as_text(out, &summary, bounds, &length(stage.duration(), stage.fps())))?;
     }
     Ok(Exit::Success)
 }
@@ -69,7 +69,7 @@ fn counts(summary: &Summary) -> [(&'static str, u64); 11] {
 
 fn as_json(summary: &Summary) -> Value {
     let clips = summary.clips.iter().enumerate().map(|(index, clip)| {
-        json!({"index": index, "name": clip.name, "duration": clip.duration, "fps": clip.rate, "tracks": clip.tracks})
+        json!({"index": index, "name": clip.name, "duration": clip.duration, "fps": clip.fps, "tracks": clip.tracks})
     });
     let mut report: Value = counts(summary).into_iter().collect();
     report["cameras"] = json!(summary.cameras);
@@ -98,7 +98,7 @@ fn as_text(out: &mut dyn Write, summary: &Summary, bounds: Option<Bounds>, whole
     writeln!(out, "{:<10} {}", "clips", summary.clips.len())?;
     let width = summary.clips.iter().map(|clip| clip.name.chars().count()).max().unwrap_or(0).min(48);
     for (index, clip) in summary.clips.iter().enumerate() {
-        writeln!(out, "{index:>5}  {:<width$}  {}", plain(&clip.name), length(clip.duration, clip.rate))?;
+        writeln!(out, "{index:>5}  {:<width$}  {}", plain(&clip.name), length(clip.duration, clip.fps))?;
     }
     Ok(())
 }

@@ -33,9 +33,9 @@ pub struct Input {
     /// Write the bone maps that were found, to edit and pass to --bone-map
     #[arg(long, value_name = "FILE")]
     save_bone_map: Option<PathBuf>,
-    /// The order of the joints in an array that is read or written: smpl22, smpl24, smplh, smplx, humanml3d, h36m, coco, kinect, mediapipe or smpl-pose
+    /// The order of the joints in an array: smpl22, smpl24, smplh, smplx, humanml3d, h36m, coco, kinect, mediapipe or smpl-pose
     #[arg(long, value_name = "NAME")]
-    pub rig: Option<String>,
+    rig: Option<String>,
     /// Frames a second of a joint array or of markers [default: as the file or the rig says]
     #[arg(long, value_name = "N")]
     rate: Option<f64>,

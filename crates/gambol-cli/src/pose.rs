@@ -64,7 +64,7 @@ fn as_json(out: &mut dyn Write, player: &Player) -> io::Result<()> {
     }
 }
 
-fn figure_json(figure: &gambol::FigureState) -> Value {
+fn figure_json(figure: &gambol::figures::FigureState) -> Value {
     let torques: Value = figure.torques().collect();
     let (path, center) = (figure.path(), numbers(figure.center_of_mass().into()));
     json!({"path": path, "controller": figure.controller(), "state": figure.state(), "mass": figure.mass(),

@@ -29,6 +29,9 @@ impl Progress {
                 let _ = flag::register_conditional_default(signal, signalled.clone())
                     .and(flag::register(signal, signalled.clone()));
             }
+            // Once this is caught, a write past `ulimit -f` is an ordinary error.
+            #[cfg(unix)]
+            let _ = flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
             signalled
         });
         let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}, {eta} left").expect("a valid template");

@@ -85,9 +85,18 @@ enum Level {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Processor {
+pub enum Processor {
     Cpu,
     Gpu,
+}
+
+impl From<Processor> for Backend {
+    fn from(processor: Processor) -> Self {
+        match processor {
+            Processor::Cpu => Self::Cpu,
+            Processor::Gpu => Self::Gpu,
+        }
+    }
 }
 
 pub fn run(args: &Args) -> Outcome {
@@ -139,10 +148,7 @@ impl Args {
             Level::Standard => Quality::Standard,
             Level::High => Quality::High,
         });
-        render = render.backend(match self.backend {
-            Processor::Cpu => Backend::Cpu,
-            Processor::Gpu => Backend::Gpu,
-        });
+        render = render.backend(self.backend.into());
         render = self.fps.into_iter().fold(render, Render::fps);
         render = self.frames.clone().into_iter().fold(render, Render::frames);
         render = self.time.into_iter().fold(render, Render::time);

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use gambol::{Search, TrainOptions};
+use gambol::figures::{Search, TrainOptions};
 
 use crate::console::{self, Exit, Outcome};
 use crate::input::Input;

@@ -17,6 +17,9 @@ pub struct Args {
     /// The window's size
     #[arg(long, value_name = "WxH", default_value = "1280x800", value_parser = crate::render::pair)]
     size: (u32, u32),
+    /// What draws [default: gpu, unless the only adapter is a software one]
+    #[arg(long, value_name = "NAME")]
+    backend: Option<crate::render::Processor>,
     /// Start paused, at this time in seconds
     #[arg(long, value_name = "T", value_parser = crate::input::seconds)]
     time: Option<f64>,
@@ -28,8 +31,9 @@ pub struct Args {
 }
 
 #[cfg(feature = "view")]
-pub fn run(Args { size: (width, height), time, status, input }: Args) -> Outcome {
+pub fn run(Args { size: (width, height), backend, time, status, input }: Args) -> Outcome {
     let viewer = gambol::Viewer::new(&input.paths).options(input.options()).size(width, height);
+    let viewer = backend.map(Into::into).into_iter().fold(viewer, gambol::Viewer::backend);
     let viewer = status.into_iter().fold(time.into_iter().fold(viewer, gambol::Viewer::time), gambol::Viewer::status);
     viewer.prepare(move |scene| input.prepare(scene)).run()?;
     Ok(Exit::Success)

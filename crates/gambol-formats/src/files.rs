@@ -16,7 +16,7 @@ use crate::{limits, picture, text};
 /// Reads files, and collects the warnings and notes that arise on the way.
 #[derive(Debug, Default)]
 pub struct Files {
-    /// When confined, the folders inside which reading is allowed.
+    /// When confined, the folders and files that may be read.
     allowed: Option<Vec<PathBuf>>,
     read: Vec<PathBuf>,
     messages: Vec<Diagnostic>,
@@ -28,6 +28,13 @@ impl Files {
     pub fn confined_to<'a>(inputs: impl IntoIterator<Item = &'a Path>) -> Self {
         let folders = inputs.into_iter().filter_map(|input| folder_of(input).canonicalize().ok());
         Self { allowed: Some(folders.collect()), ..Self::default() }
+    }
+
+    /// Lets one more file be read when confined, but nothing beside it.
+    pub fn allowing(mut self, file: &Path) -> Self {
+        let file = file.canonicalize().ok().filter(|file| file.is_file());
+        self.allowed.iter_mut().for_each(|allowed| allowed.extend(file.clone()));
+        self
     }
 
     /// The canonical path of every file read so far.
@@ -82,7 +89,12 @@ impl Files {
     /// Reads a picture, once however often it is asked for.
     pub fn image(&mut self, path: &Path) -> Result<Arc<Image>, Diagnostic> {
         if !self.images.contains_key(path) {
-            let image = picture::decode(&stem(path), self.read(path)?).map_err(|fault| fault.in_file(path))?;
+            let bytes = self.read(path)?;
+            let held: u64 = self.images.values().map(|image| image.pixels.len() as u64).sum();
+            if held > 0 && held + picture::pixel_count(&bytes) > limits::PIXELS {
+                return Err(picture::over_budget().in_file(path));
+            }
+            let image = picture::decode(&stem(path), bytes).map_err(|fault| fault.in_file(path))?;
             self.images.insert(path.to_owned(), Arc::new(image));
         }
         Ok(self.images[path].clone())
@@ -247,6 +259,8 @@ mod tests {
         }
         assert!(files.read(&secret).is_err());
         assert!(files.read(&model).is_ok());
+        assert!(files.allowing(&secret).read(&secret).is_ok());
+        assert!(Files::confined_to([]).allowing(&secret).read(&model).is_err());
     }
 
     #[test]

@@ -13,6 +13,7 @@ mod influences;
 mod keys;
 pub mod limits;
 mod model;
+mod mtl;
 mod normals;
 mod obj;
 pub mod picture;

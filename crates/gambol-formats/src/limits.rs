@@ -13,7 +13,7 @@ pub const NODES: usize = 4_000_000;
 /// Pixels along one side of a picture.
 pub const PICTURE_SIDE: u32 = 16_384;
 /// Pixels in all the textures of one model.
-pub const PIXELS: u64 = 1 << 29;
+pub const PIXELS: u64 = 3 << 27;
 /// Seconds in a clip.
 pub const CLIP_SECONDS: f64 = 1e6;
 

@@ -6,20 +6,25 @@ use std::path::Path;
 
 use gambol_scene::{Diagnostic, Scene};
 
+use crate::mtl::Library;
 use crate::{Files, fbx, files, text};
-
-/// Old exporters leave a material's name blank, which ufbx refuses.
-const UNNAMED: &str = "unnamed";
 
 pub(crate) fn read(bytes: &[u8], path: &Path, files: &mut Files) -> Result<Scene, Diagnostic> {
     let written = text::decode(bytes);
     // Continued lines are joined without moving a byte, so a place in one text is that in the other.
-    let text = written.replace("\\\n", "  ");
-    let (mut tidy, mut library) = (String::with_capacity(text.len()), String::new());
+    let joined = |line: &str| if line.contains('#') { line.to_owned() } else { line.replace("\\\n", "  ") };
+    let text: String = written.split_inclusive('\n').map(joined).collect();
+    let (mut tidy, mut library) = (String::with_capacity(text.len()), Library::default());
     let totals =
         ["v", "vt", "vn"].map(|kind| statements(&text).filter(|(word, _)| word.eq_ignore_ascii_case(kind)).count());
     let (mut counts, mut has_elements, mut has_materials) = ([0; 3], false, false);
     let at = |part: &str, fault: Diagnostic| fault.at_span(&written, text::span_of(&text, part));
+    for (_, names) in statements(&text).filter(|(word, _)| word.eq_ignore_ascii_case("mtllib")) {
+        if let Err(cause) = library.read(names, path, files) {
+            let missing = Diagnostic::warning(format!("materials are left out: {}", cause.message()));
+            files.report(at(names, missing).in_file(path));
+        }
+    }
     for (word, rest) in statements(&text) {
         let keyword = word.to_ascii_lowercase();
         let words = || rest.split('#').next().unwrap_or_default().split_whitespace();
@@ -45,17 +50,16 @@ pub(crate) fn read(bytes: &[u8], path: &Path, files: &mut Files) -> Result<Scene
                     tidy.extend([" ", corner]);
                 }
             }
-            "mtllib" => {
-                let missing = |cause: Diagnostic| {
-                    at(rest, Diagnostic::warning(format!("materials are left out: {}", cause.message())))
-                };
-                if let Err(cause) = read_libraries(rest, path, files, &mut library) {
-                    files.report(missing(cause).in_file(path));
-                }
+            "mtllib" => {}
+            "usemtl" => {
+                has_materials = true;
+                let name = library.name_for(rest).unwrap_or_else(|fault| {
+                    files.report(at(rest, fault).in_file(path));
+                    rest
+                });
+                tidy.extend(["usemtl ", name]);
             }
-            "usemtl" if rest.is_empty() => tidy.extend(["usemtl ", UNNAMED]),
-            "o" | "g" | "s" | "usemtl" => {
-                has_materials |= keyword == "usemtl";
+            "o" | "g" | "s" => {
                 tidy.extend([
                     keyword.as_str(),
                     " ",
@@ -79,19 +83,19 @@ pub(crate) fn read(bytes: &[u8], path: &Path, files: &mut Files) -> Result<Scene
         files.report(
             Diagnostic::note(format!("there are no materials, so \"{picture}\" is used as the texture")).in_file(path),
         );
-        library = format!("newmtl texture\nmap_Kd {picture}\n");
+        library.tidy = format!("newmtl texture\nmap_Kd {picture}\n");
         tidy.insert_str(0, "usemtl texture\n");
     }
     let options = ufbx::LoadOpts {
         file_format: ufbx::FileFormat::Obj,
-        obj_mtl_data: library.as_bytes().into(),
+        obj_mtl_data: library.tidy.as_bytes().into(),
         ..Default::default()
     };
     Ok(Scene { axes_unknown: true, ..fbx::convert(tidy.as_bytes(), options, path, files)? })
 }
 
 /// The keyword and the rest of each line that is not blank or a comment.
-fn statements(text: &str) -> impl Iterator<Item = (&str, &str)> {
+pub(crate) fn statements(text: &str) -> impl Iterator<Item = (&str, &str)> {
     let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
     lines.map(|line| {
         line.split_once(char::is_whitespace).map_or((line, &line[line.len()..]), |(word, rest)| (word, rest.trim()))
@@ -124,47 +128,6 @@ fn check_corner(corner: &str, so_far: [usize; 3], totals: [usize; 3]) -> Result<
         }
     }
     Ok(())
-}
-
-/// `names` is one name with spaces in it, or else several.
-fn read_libraries(names: &str, path: &Path, files: &mut Files, library: &mut String) -> Result<(), Diagnostic> {
-    let found = files.resolve(path, names.trim_matches('"')).map(|path| vec![path]).or_else(|fault| {
-        let several = names.split_whitespace().map(|name| files.resolve(path, name)).collect::<Result<Vec<_>, _>>();
-        several
-            .or_else(|_| files.resolve(path, &format!("{}.mtl", files::stem(path))).map(|path| vec![path]))
-            .map_err(|_| fault)
-    })?;
-    for file in found {
-        // A library's textures lie beside it, and are looked for from the model.
-        let folder = file
-            .parent()
-            .and_then(|folder| folder.strip_prefix(path.parent()?).ok())
-            .filter(|folder| folder != &Path::new(""));
-        for (word, rest) in statements(&files.read_text(&file)?) {
-            let keyword = mtl_keyword(word);
-            let is_map = keyword.starts_with("map_") || matches!(keyword.as_str(), "bump" | "norm");
-            let rest = match folder {
-                _ if keyword == "newmtl" && rest.is_empty() => UNNAMED.to_owned(),
-                Some(folder) if is_map && !rest.starts_with('-') => {
-                    format!("{}/{}", folder.display(), rest.trim_matches('"'))
-                }
-                _ if is_map || keyword == "newmtl" => rest.trim_matches('"').to_owned(),
-                _ => rest.replace(',', "."),
-            };
-            library.extend([keyword.as_str(), " ", &rest, "\n"]);
-        }
-    }
-    Ok(())
-}
-
-/// In the specification's own case: `Kd`, `map_Kd`, but `newmtl` and `map_bump`.
-fn mtl_keyword(word: &str) -> String {
-    let mut keyword = word.to_ascii_lowercase();
-    let start = if keyword.starts_with("map_") { 4 } else { 0 };
-    if keyword.len() == start + 2 && keyword.is_ascii() {
-        keyword[start..=start].make_ascii_uppercase();
-    }
-    keyword
 }
 
 /// The only picture beside a model whose name starts with the same word, as `cow_texture.png` for `cow_low.obj`.

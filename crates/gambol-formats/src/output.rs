@@ -30,6 +30,10 @@ impl Output {
             tempfile::Builder::new().prefix(".gambol-").suffix(&suffix).make_in(folder, open)
         });
         let file = file.map_err(|error| failure(path, &error))?;
+        if let Some(earlier) = destination.metadata().ok().filter(|earlier| !earlier.permissions().readonly()) {
+            // A private file stays private. Some file systems have no permissions to set.
+            let _ = file.as_file().set_permissions(earlier.permissions());
+        }
         Ok(Self { file: BufWriter::with_capacity(1 << 16, file), path: path.to_owned(), destination })
     }
 
@@ -126,6 +130,15 @@ mod tests {
         Output::create(&path, &[]).unwrap().write_all(b"second").unwrap();
         assert_eq!(std::fs::read(&path).unwrap(), b"first");
         assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn a_private_file_stays_private() {
+        use std::os::unix::fs::PermissionsExt;
+        let earlier = NamedTempFile::new().unwrap();
+        write(earlier.path(), &[], b"second").unwrap();
+        assert_eq!(earlier.path().metadata().unwrap().permissions().mode() & 0o777, 0o600);
     }
 
     #[test]

@@ -27,7 +27,8 @@ pub fn decode(name: &str, bytes: Vec<u8>) -> Result<Image, Diagnostic> {
 }
 
 pub fn decode_panorama(bytes: &[u8]) -> Result<Panorama, Diagnostic> {
-    let rgb = load(bytes, 12)?.into_rgb32f();
+    // It is held in several forms at once while it is prepared.
+    let rgb = load(bytes, 32)?.into_rgb32f();
     let is_linear = format_of(bytes) == ImageFormat::Hdr;
     let pixels =
         rgb.pixels().map(|pixel| Vec3::from_array(if is_linear { pixel.0 } else { pixel.0.map(linear_from_srgb) }));

@@ -1,5 +1,6 @@
 //! Turns text files, however they were saved, into strings with `\n` line ends.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
@@ -8,7 +9,17 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 /// become LF, and the padding that some programs leave at the end (NUL, Ctrl-Z) is dropped.
 pub fn decode(bytes: &[u8]) -> String {
     let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or_else(|| (guess_encoding(bytes), 0));
-    let text = encoding.decode_without_bom_handling(&bytes[mark..]).0;
+    let text = match encoding.decode_without_bom_handling(&bytes[mark..]) {
+        // Each line has its own encoding, as a file may have been through two editors.
+        (_, true) if encoding == UTF_8 => {
+            let lines = bytes[mark..].split_inclusive(|byte| b"\r\n".contains(byte));
+            let decoded = |line| {
+                str::from_utf8(line).map_or_else(|_| WINDOWS_1252.decode_without_bom_handling(line).0, Cow::from)
+            };
+            Cow::Owned(lines.map(decoded).collect())
+        }
+        (text, _) => text,
+    };
     let text = text.trim_start_matches('\u{feff}').trim_end_matches(['\0', '\u{1a}']);
     if text.contains('\r') {
         text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n")
@@ -24,8 +35,7 @@ fn guess_encoding(bytes: &[u8]) -> &'static Encoding {
     match (mostly_zero(0), mostly_zero(1)) {
         (false, true) => UTF_16LE,
         (true, false) => UTF_16BE,
-        _ if str::from_utf8(bytes).is_ok() => UTF_8,
-        _ => WINDOWS_1252,
+        _ => UTF_8,
     }
 }
 
@@ -66,6 +76,11 @@ mod tests {
         ] {
             assert_eq!(decode(&bytes), "ROOT Tête\n{\n");
         }
+    }
+
+    #[test]
+    fn a_line_in_another_encoding_spoils_no_other() {
+        assert_eq!(decode(b"# caf\xe9\nROOT T\xc3\xaate\n"), "# café\nROOT Tête\n");
     }
 
     #[test]

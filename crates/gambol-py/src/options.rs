@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use gambol::{Background, Bake, Framing, OpenOptions, Quality, Render, Search, Space, TrainOptions};
+use gambol::figures::{Search, TrainOptions};
+use gambol::{Background, Bake, Framing, OpenOptions, Quality, Render, Skinning, Space};
 use pyo3::conversion::FromPyObjectOwned;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -44,6 +45,18 @@ pub fn opening(keywords: &Keywords) -> Result<OpenOptions> {
     Ok(get::<PathBuf>(keywords, "bone_map")?.into_iter().fold(options, OpenOptions::bone_map))
 }
 
+/// Applies the keywords that act on a scene once it has been read.
+pub fn prepare(keywords: &Keywords, scene: &mut gambol::Scene) -> Result<()> {
+    if let Some(path) = get::<PathBuf>(keywords, "replay")? {
+        scene.replay(gambol::effects::InputLog::open(path)?);
+    }
+    if let Some(word) = get::<String>(keywords, "skinning")? {
+        let methods = [("linear", Skinning::Linear), ("dual-quaternion", Skinning::DualQuaternion)];
+        scene.set_skinning(choice("skinning", &word, &methods)?);
+    }
+    Ok(())
+}
+
 /// The settings, and the name of the scene's camera to look through, if one is asked for.
 pub fn look(keywords: &Keywords) -> Result<(Render, Option<String>)> {
     let mut render = Render::new().plain(get(keywords, "plain")?.unwrap_or(false));
@@ -75,7 +88,7 @@ pub fn baking(keywords: &Keywords) -> Result<Bake> {
     bake = get(keywords, "fps")?.into_iter().fold(bake, Bake::fps);
     bake = get(keywords, "tolerance")?.into_iter().fold(bake, Bake::tolerance);
     bake = get(keywords, "max_particles")?.into_iter().fold(bake, Bake::max_particles);
-    Ok(get::<String>(keywords, "rig")?.into_iter().fold(bake, Bake::rig))
+    Ok(get::<String>(keywords, "to_rig")?.into_iter().fold(bake, Bake::to_rig))
 }
 
 pub fn training(keywords: &Keywords) -> Result<TrainOptions> {

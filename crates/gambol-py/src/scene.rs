@@ -161,6 +161,10 @@ impl Scene {
         Ok(scene.transform(scene.find(path)?, options::space(space)?)?.to_columns())
     }
 
+    fn prepare(&self, keywords: &Keywords) -> Result<()> {
+        self.edit(|scene| options::prepare(keywords, scene))
+    }
+
     fn select_clip(&self, choice: &str) -> Result<()> {
         self.edit(|scene| Ok(scene.select_clip(choice)?))
     }
@@ -233,7 +237,7 @@ impl Scene {
     }
 
     fn timing(&self, py: Python<'_>) -> Result<(f64, Option<f64>)> {
-        self.play(py, |stage, _| Ok((stage.duration(), stage.rate())))
+        self.play(py, |stage, _| Ok((stage.duration(), stage.fps())))
     }
 
     fn pose<'py>(&self, py: Python<'py>, time: f64) -> Result<Pose<'py>> {
@@ -277,7 +281,7 @@ impl Scene {
     }
 
     fn check(&self, py: Python<'_>, looping: bool, overlaps: bool) -> Result<(Vec<Fault>, Remarks)> {
-        let check = Check::new().looping(looping);
+        let check = Check::new().looped(looping);
         let check = if overlaps { check.overlaps(gambol::physics::Query::new()) } else { check };
         self.compute(py, move |scene, _| {
             let report = check.run(&scene)?;

@@ -14,7 +14,7 @@ use crate::work::{self, Flag};
 
 /// A search at its start.
 #[pyclass(frozen)]
-pub struct Training(Arc<gambol::Training>);
+pub struct Training(Arc<gambol::figures::Training>);
 
 #[pymethods]
 impl Training {

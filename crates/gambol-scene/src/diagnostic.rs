@@ -202,6 +202,8 @@ pub fn printable(text: &str) -> String {
     for character in text.chars() {
         match character {
             '\t' => safe.push(' '),
+            // These reorder the text around them.
+            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => safe.extend(character.escape_default()),
             control if control.is_control() => safe.extend(control.escape_default()),
             plain => safe.push(plain),
         }

@@ -65,8 +65,8 @@ impl Check {
 
     /// Says that every clip is meant to loop, so that its end must match its start.
     #[must_use]
-    pub fn looping(mut self, looping: bool) -> Self {
-        self.loops = looping;
+    pub fn looped(mut self, looped: bool) -> Self {
+        self.loops = looped;
         self
     }
 
@@ -96,7 +96,7 @@ impl Check {
     fn clip(&self, scene: &Scene, report: &mut Report) -> Result<()> {
         let stage = scene.compile()?;
         let (rig, clip) = (Rig::new(&stage.content.graph), scene.content.clips.get(scene.chosen_clip.unwrap_or(0)));
-        let (name, rate) = (clip.map_or("", |clip| &clip.name), stage.rate().unwrap_or(30.0).clamp(10.0, 240.0));
+        let (name, rate) = (clip.map_or("", |clip| &clip.name), stage.fps().unwrap_or(30.0).clamp(10.0, 240.0));
         let frames = (stage.duration() * rate + 0.5).floor() + 1.0;
         if frames * rig.hierarchy.len() as f64 > MOST_SAMPLES {
             let cause = format!(
@@ -105,7 +105,10 @@ impl Check {
             );
             return Err(Diagnostic::error(cause).into());
         }
-        let body = Humanoid::find(&rig).ok();
+        // A written scene may hold several skeletons, whose limbs must not be taken for one body's.
+        let mut roots = (0..rig.hierarchy.len()).filter(|&node| rig.hierarchy.parent(node).is_none());
+        let own = roots.find_map(|root| Humanoid::find_among(&rig, rig.hierarchy.subtree(root)).ok());
+        let body = own.or_else(|| Humanoid::find(&rig).ok().filter(|_| scene.script.is_idle()));
         let mut note = |text: String| {
             let note = Message(Diagnostic::note(text));
             report.notes.extend((!report.notes.contains(&note)).then_some(note));
@@ -122,7 +125,10 @@ impl Check {
             observed.push(&player.pose);
             contacts.observe(&player)?;
         }
-        let (findings, notes) = observed.findings(self.loops);
+        let (mut findings, notes) = observed.findings(self.loops);
+        // A joint that was written to slide is no stretched bone.
+        findings
+            .retain(|finding| finding.kind != Kind::BoneStretch || body.is_some() || scene.script.joints.is_empty());
         notes.into_iter().for_each(|text| note(if name.is_empty() { text } else { format!("in \"{name}\", {text}") }));
         report.faults.extend(findings.into_iter().map(|finding| Fault::new(finding, &rig, Some(name), rate)));
         report.faults.extend(contacts.faults(&player, name));

@@ -64,7 +64,7 @@ impl OpenOptions {
         let owned: Vec<P> = paths.into_iter().collect();
         let paths: Vec<&Path> = owned.iter().map(AsRef::as_ref).collect();
         let mut files = if self.confine {
-            Files::confined_to(paths.iter().copied().chain(self.bone_map.as_deref()))
+            self.bone_map.iter().fold(Files::confined_to(paths.iter().copied()), |files, map| files.allowing(map))
         } else {
             Files::default()
         };
@@ -73,6 +73,11 @@ impl OpenOptions {
             [path] if self.bone_map.is_none() && self.save_bone_map.is_none() => self.read_one(&mut files, path),
             [character, ref motions @ ..] => self.combine(&mut files, character, motions),
         }?;
+        if self.capture.is_given() && !paths.iter().any(|path| crate::capture::is_capture(path)) {
+            files.report(Diagnostic::warning(
+                "a rig, a rate or an up axis was given, but no input is an array or markers",
+            ));
+        }
         scene.messages.splice(..0, files.take_messages().into_iter().map(Message));
         scene.inputs = files.inputs().to_vec();
         Ok(scene)
@@ -88,9 +93,7 @@ impl OpenOptions {
                 let text = files.read_text(path)?;
                 return crate::language::read(self, files, Some(path), text);
             }
-            "npy" | "npz" | "csv" | "tsv" | "json" | "c3d" | "trc" | "pkl" | "pickle" | "pt" => {
-                self.capture.read(files, path, &bytes)?
-            }
+            _ if !kind.is_empty() && crate::capture::is_capture(path) => self.capture.read(files, path, &bytes)?,
             "blend" | "max" | "ma" | "mb" => {
                 let cause = Diagnostic::error("this format can only be read by the program that wrote it");
                 return Err(cause.in_file(path).with_help("export it as .glb or .fbx").into());

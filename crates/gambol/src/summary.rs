@@ -48,7 +48,7 @@ pub struct ClipSummary {
     /// In seconds.
     pub duration: f64,
     /// Frames a second, where the file states it or its keys show it.
-    pub rate: Option<f64>,
+    pub fps: Option<f64>,
     /// Animated channels: the translation, rotation, scale or morph weights of one node.
     pub tracks: usize,
 }
@@ -81,7 +81,7 @@ impl Scene {
         summary.clips.extend(self.content.clips.iter().map(|clip| ClipSummary {
             name: clip.name.clone(),
             duration: clip.duration,
-            rate: clip.rate,
+            fps: clip.rate,
             tracks: clip.tracks.len(),
         }));
         summary

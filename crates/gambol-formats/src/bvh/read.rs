@@ -101,6 +101,10 @@ impl<'a> Parser<'a> {
     }
 
     fn hierarchy(&mut self, scene: &mut Scene) -> Result<Vec<Column>, Diagnostic> {
+        // A title may come first.
+        let mut opening = self.text.lines().take_while(|line| !line.contains('{'));
+        let start = opening.find(|line| line.trim().eq_ignore_ascii_case("HIERARCHY"));
+        self.rest = &self.text[start.map_or(0, |line| text::span_of(self.text, line).start)..];
         self.expect("HIERARCHY")?;
         let (mut columns, mut open, mut end_sites) = (Vec::new(), Vec::new(), Vec::new());
         loop {

@@ -6,7 +6,13 @@ use super::table::{self, Row, fault, is_data, read};
 use super::{Array, Joints, count};
 
 const FRAME: [&str; 7] = ["frame", "frames", "frameid", "frameidx", "frameindex", "framenumber", "index"];
-const TIME: [&str; 8] = ["time", "t", "times", "timestamp", "seconds", "timesec", "timems", "timestampms"];
+const TIME: [&str; 3] = ["timestamp", "time", "t"];
+const TICKS_A_SECOND: [(&[&str], f64); 4] = [
+    (&["s", "sec", "secs", "seconds"], 1.0),
+    (&["ms", "msec", "milliseconds"], 1e3),
+    (&["us", "usec", "microseconds"], 1e6),
+    (&["ns", "nanoseconds"], 1e9),
+];
 const JOINT: [&str; 9] =
     ["joint", "jointid", "jointname", "landmark", "landmarkid", "keypoint", "marker", "name", "id"];
 
@@ -20,20 +26,26 @@ pub fn parse(text: &str) -> Result<Joints, Diagnostic> {
     let is_data = |row: &Row| is_data(row) && !counts_up(row);
     // A spreadsheet's "#N/A" is a missing number.
     let is_comment = |row: &Row| row[0].starts_with('#') && table::value(row[0]).is_none();
-    let first = rows.iter().position(|row| is_data(row) && !is_comment(row) && width(row) >= 3).ok_or_else(|| {
+    let is_header = |row: &Row| points(row).is_ok_and(|points| !points.is_empty());
+    let is_frame = |row: &Row| is_data(row) && !is_comment(row) && width(row) >= 3;
+    // A title may be numbers too, but is narrower than the header below it.
+    let below = rows
+        .iter()
+        .take(20)
+        .position(is_header)
+        .filter(|&at| rows[..at].iter().all(|row| width(row) < width(&rows[at])));
+    let first = (below.unwrap_or(0)..rows.len()).find(|&at| is_frame(&rows[at])).ok_or_else(|| {
         Diagnostic::error("there are no rows of numbers")
             .with_help("write a row for each frame, with x, y and z for each joint")
     })?;
-    let header = rows[..first]
-        .iter()
-        .filter(|row| points(row).is_ok_and(|points| !points.is_empty()))
-        .max_by_key(|row| width(row));
+    let header = rows[..first].iter().filter(|row| is_header(row)).max_by_key(|row| width(row));
     if let Some(Err(cause)) = rows[..first].last().filter(|_| header.is_none()).map(points) {
         return Err(fault(text, cause, "this joint needs one x, one y and one z column"));
     }
     let mut joints = Joints { has_gaps: true, ..Joints::default() };
     let mut data: Vec<&Row> = rows[first..].iter().filter(|row| Some(*row) != header && !is_comment(row)).collect();
-    let is_footer = |row: &&Row| !is_data(row) || row[0].to_lowercase().starts_with("total");
+    let is_footer =
+        |row: &&Row| !is_data(row) || (table::value(row[0]).is_none() && table::value(rows[first][0]).is_some());
     let footers = data.iter().rev().take_while(|row| is_footer(row)).count().min(data.len().saturating_sub(1));
     if let Some(footer) = data.split_off(data.len() - footers).first() {
         let left_out = Diagnostic::warning("left out the text after the last frame");
@@ -45,10 +57,42 @@ pub fn parse(text: &str) -> Result<Joints, Diagnostic> {
     {
         return Err(fault(text, row[0], format!("this row has {} cells, where the table has {columns}", width(row))));
     }
-    match header {
-        Some(header) => named(text, header, &data, joints),
-        None => unnamed(text, &data, columns, joints),
+    table::check_decimal_mark(text, &data)?;
+    let Some(header) = header else {
+        if let Some(row) = rows[..first].iter().rfind(|row| width(row) == columns && !counts_up(row)) {
+            let unread = Diagnostic::warning("these headings name no joints, so the columns are taken in order");
+            let help = "head the columns as left_knee_x, left_knee_y and left_knee_z";
+            joints.remarks.push(unread.at_span(text, crate::text::span_of(text, row[0])).with_help(help));
+        }
+        return unnamed(text, &data, columns, joints);
+    };
+    let above = rows.iter().take_while(|row| *row != header).last();
+    named(text, &headings(header, above), &data, joints)
+}
+
+/// Each column's heading. Where they are bare axes, the row above gives the joints' names.
+fn headings(header: &Row, above: Option<&Row>) -> Vec<String> {
+    let mut headings: Vec<String> = header.iter().map(|&cell| cell.to_owned()).collect();
+    let points = points(header).unwrap_or_default();
+    if let Some(above) = above.filter(|_| points.len() > 1 && points.iter().all(|point| point.0.is_empty())) {
+        headings.iter_mut().zip(above).filter(|pair| pair.0.is_empty()).for_each(|(own, &name)| own.push_str(name));
+        for (_, columns) in points {
+            let name = columns.iter().find_map(|&column| above.get(column).filter(|name| !name.is_empty()));
+            for (column, axis) in columns.into_iter().zip(["x", "y", "z"]) {
+                headings[column] = format!("{}_{axis}", name.unwrap_or(&""));
+            }
+        }
     }
+    headings
+}
+
+/// For the heading of a time column, how many of its unit make a second, if it says.
+fn time_unit(heading: &str) -> Option<Option<f64>> {
+    let heading = plain(&heading.replace(['µ', 'μ'], "u"));
+    let unit = |word: &str| TICKS_A_SECOND.iter().find(|unit| unit.0.contains(&word)).map(|unit| Some(unit.1));
+    let mut rests = TIME.iter().filter_map(|word| heading.strip_prefix(word));
+    let alone = || unit(&heading).filter(|_| heading.len() > 3);
+    rests.find_map(|rest| if rest.is_empty() { Some(None) } else { unit(rest) }).or_else(alone)
 }
 
 fn plain(cell: &str) -> String {
@@ -59,15 +103,20 @@ fn plain(cell: &str) -> String {
 /// of a joint that has some of its three.
 fn points<'a>(header: &Row<'a>) -> Result<Vec<(&'a str, [usize; 3])>, &'a str> {
     let axis = |letter: &str| ["x", "y", "z"].iter().position(|axis| axis.eq_ignore_ascii_case(letter));
+    let bracketed = |cell: &'a str| {
+        let open = cell.strip_suffix([']', ')'])?;
+        axis(open.rsplit_once(['[', '('])?.1).map(|_| open)
+    };
     let mut found: Vec<(&str, [Option<usize>; 3])> = Vec::new();
     for (column, cell) in header.iter().enumerate().take(1 << 12) {
-        let cell = cell.split(['(', '[']).next().unwrap_or(cell).trim_matches(['#', ' ']);
+        let cell = bracketed(cell).or(cell.split(['(', '[']).next()).unwrap_or(cell).trim_matches(['#', ' ']);
+        let cell = ["_m", "_cm", "_mm"].iter().find_map(|unit| cell.strip_suffix(unit)).unwrap_or(cell);
         let suffix =
             cell.split_at_checked(cell.len().saturating_sub(1)).and_then(|(name, last)| Some((name, axis(last)?)));
         let prefix = cell.split_at_checked(1).and_then(|(first, name)| Some((name, axis(first)?)));
         let is_marked = |&(name, _): &(&str, usize)| !name.starts_with(char::is_alphabetic);
         let Some((name, axis)) = prefix.filter(is_marked).or(suffix) else { continue };
-        let name = name.trim_matches(['_', '.', ' ', '-', ':']);
+        let name = name.trim_matches(['_', '.', ' ', '-', ':', '[', '(']);
         match found.iter_mut().rfind(|(known, columns)| *known == name && columns[axis].is_none()) {
             Some((_, columns)) => columns[axis] = Some(column),
             None => found.push((name, std::array::from_fn(|k| (k == axis).then_some(column)))),
@@ -82,9 +131,11 @@ fn points<'a>(header: &Row<'a>) -> Result<Vec<(&'a str, [usize; 3])>, &'a str> {
         .collect()
 }
 
-fn named(text: &str, header: &Row, data: &[&Row], mut joints: Joints) -> Result<Joints, Diagnostic> {
+fn named(text: &str, headings: &[String], data: &[&Row], mut joints: Joints) -> Result<Joints, Diagnostic> {
+    let header: Row = headings.iter().map(String::as_str).collect();
     let find = |words: &[&str]| header.iter().position(|cell| words.contains(&plain(cell).as_str()));
-    let (points, time) = (points(header).unwrap_or_default(), find(&TIME));
+    let (points, time) =
+        (points(&header).unwrap_or_default(), header.iter().position(|cell| time_unit(cell).is_some()));
     let clock = time.or(find(&FRAME));
     let frames: Vec<&[&Row]> = match (&points[..], clock) {
         ([_], Some(clock)) => data.chunk_by(|a, b| a[clock] == b[clock]).collect(),
@@ -100,9 +151,7 @@ fn named(text: &str, header: &Row, data: &[&Row], mut joints: Joints) -> Result<
     let firsts: Vec<&Row> = frames.iter().map(|rows| rows[0]).collect();
     let (slots, spacing) =
         clock.map_or(Ok(((0..frames.len()).collect(), f64::NAN)), |clock| table::slots(text, &firsts, clock))?;
-    // No capture takes seconds between frames, so larger steps are milliseconds.
-    joints.rate =
-        time.filter(|_| frames.len() > 1).map(|_| (if spacing > 1.5 { 1e6 } else { 1e3 } / spacing).round() / 1e3);
+    joints.rate = time.filter(|_| frames.len() > 1).map(|time| table::rate(spacing, time_unit(header[time]).flatten()));
     let shape = vec![slots[slots.len() - 1] + 1, points.len() * fullest.len(), 3];
     let mut values = vec![f32::NAN; count(&shape)?];
     for (rows, slot) in frames.iter().zip(slots) {
@@ -126,7 +175,7 @@ fn unnamed(text: &str, data: &[&Row], columns: usize, mut joints: Joints) -> Res
     let lead = columns % 3;
     let clocks: Result<Vec<_>, _> = (0..lead).map(|column| table::slots(text, data, column)).collect();
     let clocks = clocks.ok().filter(|_| columns != 263).unwrap_or_default();
-    joints.rate = clocks.iter().find(|clock| clock.1 < 0.5).map(|clock| (1e3 / clock.1).round() / 1e3);
+    joints.rate = clocks.iter().find(|clock| clock.1 < 0.5).map(|clock| table::rate(clock.1, None));
     let shape = vec![data.len(), columns - clocks.len()];
     count(&shape)?;
     let cells = data.iter().flat_map(|row| (clocks.len()..columns).map(|column| Ok(read(text, row, column)? as f32)));
@@ -143,12 +192,27 @@ mod tests {
             "time,a_x,a_y,a_z,b_x,b_y,b_z\n0,1.5,2,3,4,5,6\n0.04,7,8,9,10,11,12\n",
             "Take 1\n\nTime (s);a.X;a.Y;a.Z;visibility;b.X;b.Y;b.Z\n0;1,5;2;3;1;4;5;6\n;;;;;;;\n0,04;7;8;9;1;10;11;12\n",
             "time\tjoint\tx\ty\tz\n0\ta\t1.5\t2\t3\n0\tb\t4\t5\t6\n0.04\ta\t7\t8\t9\n0.04\tb\t10\t11\t12\n",
+            "120,40,22\nTime (seconds),a[x],a[y],a[z],b_x_m,b_y_m,b_z_m\n0,1.5,2,3,4,5,6\n0.04,7,8,9,10,11,12\nMean,1,1,1,1,1,1\n",
+            "timestamp,a,,,b,,\n,x,y,z,x,y,z\n0,1.5,2,3,4,5,6\n40000,7,8,9,10,11,12\n",
             "0 1.5 2 3 4 5 6\n0.04 7 8 9 10 11 12\n",
         ] {
             let joints = parse(text).unwrap();
             assert_eq!(joints.array.values, [1.5, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0, 10.0, 11.0, 12.0], "{text}");
             assert_eq!(joints.rate, Some(25.0), "{text}");
+            assert!(joints.names == ["a", "b"] || text.starts_with('0'), "{text}");
         }
+    }
+
+    #[test]
+    fn rounded_times_skip_no_frames() {
+        let rows: String = (0..=40).map(|k| format!("{:.2},1,2,3\n", f64::from(k) / 80.0)).collect();
+        let joints = parse(&format!("time,a_x,a_y,a_z\n{rows}")).unwrap();
+        assert_eq!((joints.array.shape[0], joints.rate), (41, Some(80.0)));
+    }
+
+    #[test]
+    fn a_comma_among_decimal_points_is_refused() {
+        assert!(parse("a_x;a_y;a_z\n0.5;1,040;3\n").unwrap_err().message().contains("comma"));
     }
 
     #[test]
@@ -160,6 +224,6 @@ mod tests {
     #[test]
     fn a_comment_is_no_frame_but_a_row_of_missing_numbers_is() {
         assert!(parse("a_x,a_y,a_z\n#1,2,3\n").unwrap_err().message().contains("no rows"));
-        assert_eq!(parse("a_x,a_y,a_z\n1,2,3\n#N/A,#N/A,#N/A\n4,5,6\n").unwrap().array.shape, [3, 1, 3]);
+        assert_eq!(parse("a_x,a_y,a_z\n1,2,3\n#DIV/0!,#N/A,#N/A\n4,5,6\n").unwrap().array.shape, [3, 1, 3]);
     }
 }

@@ -26,7 +26,15 @@ pub fn parse(text: &str) -> Result<Joints, Diagnostic> {
         top.get(key)?.as_array()?.iter().map(|name| Some(name.as_str()?.to_owned())).collect::<Option<Vec<_>>>()
     });
     joints.names = listed.unwrap_or(names);
+    joints.rate = joints.rate.or_else(|| rate_of_frames(unwrapped(&top).as_array()?));
     Ok(Joints { has_gaps: true, ..joints })
+}
+
+/// The rate of frames that each state their time.
+fn rate_of_frames(frames: &[Value]) -> Option<f64> {
+    let time = |frame: &Value| ["time", "timestamp", "t"].into_iter().find_map(|key| member(frame, key)?.as_f64());
+    let spacing = (time(frames.last()?)? - time(frames.first()?)?) / (frames.len() - 1) as f64;
+    (spacing > 0.0).then(|| super::table::rate(spacing, None))
 }
 
 fn member<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
@@ -140,6 +148,11 @@ mod tests {
         assert_eq!(joints.names, ["a", "b"]);
         assert!(joints.array.values[0].is_nan());
         assert_eq!(joints.array.values[3..], [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0]);
+    }
+
+    #[test]
+    fn the_times_of_frames_give_the_rate() {
+        assert_eq!(parse(r#"[{"time": 1, "a": [1, 2, 3]}, {"time": 1.02, "a": [1, 2, 3]}]"#).unwrap().rate, Some(50.0));
     }
 
     #[test]

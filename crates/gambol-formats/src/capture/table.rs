@@ -35,7 +35,9 @@ pub(super) fn rows(text: &str) -> Vec<Row<'_>> {
 /// A number, or NaN for a cell that says there is none.
 pub(super) fn value(cell: &str) -> Option<f64> {
     let is_missing = || {
-        ["", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"].iter().any(|word| word.eq_ignore_ascii_case(cell))
+        let spreadsheet = ["#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"];
+        let words = ["", "nan", "-nan", "na", "n/a", "null", "none", "-"];
+        words.iter().chain(&spreadsheet).any(|word| word.eq_ignore_ascii_case(cell))
     };
     number(cell).or_else(|| is_missing().then_some(f64::NAN))
 }
@@ -59,6 +61,31 @@ pub(super) fn read(text: &str, row: &Row, column: usize) -> Result<f64, Diagnost
     value(cell).ok_or_else(|| fault(text, cell, "expected a number here, with no unit or thousands separator"))
 }
 
+/// Refuses numbers with a decimal point beside numbers with a comma, as one of the two must group thousands.
+pub(super) fn check_decimal_mark(text: &str, rows: &[&Row]) -> Result<(), Diagnostic> {
+    let first_with =
+        |mark: char| rows.iter().copied().flatten().find(|cell| cell.contains(mark) && number(cell).is_some());
+    first_with('.').and_then(|_| first_with(',')).map_or(Ok(()), |cell| {
+        Err(fault(text, cell, "this number has a comma, where others have a point")
+            .with_help("save the table with one decimal mark and no thousands separators"))
+    })
+}
+
+/// Frames a second, from the time between two. No capture takes seconds between frames, so without a unit
+/// larger steps are milliseconds, microseconds or nanoseconds.
+pub(super) fn rate(spacing: f64, ticks_a_second: Option<f64>) -> f64 {
+    let guess = || [1.0, 1e3, 1e6].into_iter().find(|ticks| spacing <= 1.5 * ticks).unwrap_or(1e9);
+    (1e3 * ticks_a_second.unwrap_or_else(guess) / spacing).round() / 1e3
+}
+
+/// Whether the stamps are even steps that were rounded, as 0.00, 0.01, 0.03, 0.04 are at 80 frames a second.
+fn are_rounded(stamps: &[f64], usual: f64) -> bool {
+    let step = (stamps[stamps.len() - 1] - stamps[0]) / (stamps.len() - 1) as f64;
+    let is_near = |(stamp, k): (&f64, u32)| (stamp - stamps[0] - step * f64::from(k)).abs() <= 1.001 * usual;
+    let long = stamps.windows(2).filter(|pair| pair[1] - pair[0] > 1.5 * usual).count();
+    usual < 0.5 && long >= 3 && 10 * long >= stamps.len() && stamps.iter().zip(0..).all(is_near)
+}
+
 /// Where each row belongs among evenly spaced frames, given its time or frame number, and the spacing.
 /// Frames that were skipped leave room.
 pub(super) fn slots(text: &str, rows: &[&Row], column: usize) -> Result<(Vec<usize>, f64), Diagnostic> {
@@ -75,7 +102,7 @@ pub(super) fn slots(text: &str, rows: &[&Row], column: usize) -> Result<(Vec<usi
     let mut sorted = steps.clone();
     sorted.sort_by(f64::total_cmp);
     let usual = sorted.get(sorted.len().saturating_sub(1) / 2).copied().unwrap_or(1.0);
-    let mut slots = vec![0];
+    let (mut slots, skips) = (vec![0], !are_rounded(&stamps, usual));
     for (step, row) in steps.iter().zip(&rows[1..]) {
         if !(*step > 0.0 && *step <= LONGEST_SKIP * usual.abs()) {
             return Err(fault(
@@ -86,7 +113,11 @@ pub(super) fn slots(text: &str, rows: &[&Row], column: usize) -> Result<(Vec<usi
             .with_help("the rows must be in order, each frame once, and of one take"));
         }
         // Times are often rounded, so a step must be well over the usual one to count as two.
-        slots.push(slots[slots.len() - 1] + ((step / usual + 0.3) as usize).max(1));
+        let slot = slots[slots.len() - 1] + if skips { ((step / usual + 0.3) as usize).max(1) } else { 1 };
+        if slot > 20 * rows.len() + LONGEST_SKIP as usize {
+            return Err(fault(text, row[0], "nearly all the frames before this one are missing"));
+        }
+        slots.push(slot);
     }
     let spacing = (stamps[stamps.len() - 1] - stamps[0]) / slots[slots.len() - 1] as f64;
     Ok((slots, spacing))

@@ -29,7 +29,13 @@ pub fn parse(text: &str) -> Result<Markers, Diagnostic> {
     check_marker_count(markers.labels.len())?;
     let lead = rows[heading].iter().position(|cell| !cell.is_empty()).unwrap_or(0);
     let is_frame = |row: &&Row| is_data(row) || row.get(lead).is_some_and(|cell| number(cell).is_some());
-    let data: Vec<&Row> = rows[heading + 1..].iter().filter(is_frame).collect();
+    let mut data: Vec<&Row> = rows[heading + 1..].iter().filter(is_frame).collect();
+    let is_cut = |row: &mut &Row| row.len() < lead + 2 + 3 * markers.labels.len() && !text.ends_with('\n');
+    if let Some(row) = data.pop_if(is_cut) {
+        let cut = Diagnostic::warning("the file ends part-way through this frame, which is left out");
+        markers.remarks.push(cut.at_span(text, crate::text::span_of(text, row[0])));
+    }
+    table::check_decimal_mark(text, &data)?;
     if data.is_empty() {
         return Err(Diagnostic::error("the file has no frames"));
     }
@@ -73,6 +79,12 @@ pub fn parse(text: &str) -> Result<Markers, Diagnostic> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_frame_that_is_cut_short_is_left_out() {
+        let markers = parse("Frame#\tTime\tA\n1\t0\t10\t20\t30\n2\t0.1\t10\t2").unwrap();
+        assert_eq!((markers.paths[0].len(), markers.remarks.len()), (1, 1));
+    }
 
     #[test]
     fn blanks_and_skipped_frames_are_gaps() {

@@ -87,7 +87,12 @@ impl Pipe {
         let mut log = Vec::new();
         self.log.rewind().and_then(|()| self.log.read_to_end(&mut log)).map_err(|error| self.output.failure(&error))?;
         let said = String::from_utf8_lossy(&log).lines().next().map_or(status.to_string(), str::to_owned);
-        if status.success() { Ok(()) } else { Err(self.output.failure(&format!("ffmpeg failed: {said}"))) }
+        // On a full disk ffmpeg may report that it could not write, or not even that, and still exit with 0.
+        let is_written = self.output.temporary_path().metadata().is_ok_and(|file| file.len() > 0);
+        if status.success() && is_written && !String::from_utf8_lossy(&log).contains("Error") {
+            return Ok(());
+        }
+        Err(self.output.failure(&format!("ffmpeg failed: {said}")))
     }
 }
 

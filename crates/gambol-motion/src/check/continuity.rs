@@ -9,6 +9,8 @@ use crate::mocap::rigid::rotation_vector;
 
 /// Degrees, and leg lengths, that a joint may jump in a frame whatever happens around it.
 const POP: (f32, f32) = (20.0, 0.08);
+/// Metres that are no jump even for a skeleton with no size.
+const LEAST_JUMP: f32 = 0.002;
 /// How many times the changes around it a step must be to be a jump, and not a fast move.
 const SUDDEN: f32 = 4.0;
 /// Degrees between the ends of a loop that go unnoticed, beyond a frame's own movement.
@@ -59,7 +61,7 @@ pub(super) fn pops(motion: &Observed) -> Vec<Finding> {
         if motion.parent(node).is_none() {
             let steps: Vec<Vec3> =
                 (1..motion.worlds.len()).map(|f| motion.position(f, node) - motion.position(f - 1, node)).collect();
-            let found = jumps(&steps, POP.1 * motion.leg);
+            let found = jumps(&steps, (POP.1 * motion.leg).max(LEAST_JUMP));
             findings.extend(
                 found.map(|(frames, step)| pop(frames, step, format!("moves {:.1} cm in one frame", step * 100.0))),
             );

@@ -83,6 +83,9 @@ impl Bake {
         let path = path.as_ref();
         self.check()?;
         output::check_destination(path, &scene.inputs)?;
+        if self.rig.is_some() && files::extension(path) != "npy" {
+            return Err(Diagnostic::error("only an .npy can be written in a rig's order").in_file(path).into());
+        }
         let mut messages = Vec::new();
         let bytes = match files::extension(path).as_str() {
             "glb" => self.gltf(scene, Container::Glb, &mut messages)?,

@@ -25,7 +25,7 @@ const INSTANT: f32 = 1e-3;
 pub fn record(scene: &Scene, options: &Bake, messages: &mut Vec<Diagnostic>) -> Result<gambol_scene::Scene> {
     let stage = scene.compile()?;
     messages.extend(stage.messages().iter().map(|message| message.0.clone()));
-    let rate = options.fps.or(stage.rate()).unwrap_or(DEFAULT_FPS);
+    let rate = options.fps.or(stage.fps()).unwrap_or(DEFAULT_FPS);
     let times = frame_times(stage.duration(), rate)?;
     let stage = match crate::effects::populations_as_nodes(scene, &stage, &times, options.max_particles, messages)? {
         Some(expanded) => expanded.compile()?,
@@ -37,6 +37,10 @@ pub fn record(scene: &Scene, options: &Bake, messages: &mut Vec<Diagnostic>) -> 
         player.seek(time)?;
         player.fill(&mut frame);
         recording.add(&player, &frame)?;
+    }
+    // An exact bake has a target for each frame, and every frame has a weight for each target.
+    if options.exact {
+        recording.spend((4 * times.len() * times.len()).saturating_mul(recording.meshes.len()))?;
     }
     let mut content = stage.content.clone();
     let times: Vec<f32> = times.iter().map(|&time| time as f32).collect();

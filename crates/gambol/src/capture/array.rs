@@ -172,6 +172,9 @@ impl Reading<'_> {
             (_, Some(layout)) => layout.paths(&array.values),
             (_, None) => return Err(wrong_shape(written, &allowed)),
         };
+        if ![0, paths.len()].contains(&named.len()) {
+            return Err(Diagnostic::error(format!("there are {} names for {} joints", named.len(), paths.len())));
+        }
         let (is_flat, is_features) =
             (array.shape.len() == 2, array.shape.contains(&smpl::FEATURES) && array.shape.len() == 2);
         let (landmarks, title, usual) = identify(&allowed, rig.is_none().then_some(named), &paths, written)?;

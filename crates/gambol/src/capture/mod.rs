@@ -68,9 +68,18 @@ impl OpenOptions {
     }
 }
 
+/// Whether a file's name is that of an array or of markers.
+pub(crate) fn is_capture(path: &Path) -> bool {
+    ["npy", "npz", "csv", "tsv", "json", "c3d", "trc", "pkl", "pickle", "pt"].contains(&files::extension(path).as_str())
+}
+
 type Fitted = std::result::Result<(gambol_scene::Scene, Vec<Diagnostic>), Diagnostic>;
 
 impl Hints {
+    pub(crate) fn is_given(&self) -> bool {
+        self.rig.is_some() || self.rate.is_some() || self.up.is_some()
+    }
+
     /// Reads a capture file, by its extension.
     pub(crate) fn read(&self, files: &mut Files, path: &Path, bytes: &[u8]) -> Result<gambol_scene::Scene> {
         let (content, remarks) = self.fit(files, path, bytes).map_err(|fault| fault.in_file(path))?;

@@ -37,7 +37,7 @@ impl JointPositions {
     }
 
     /// Frames a second.
-    pub fn rate(&self) -> f64 {
+    pub fn fps(&self) -> f64 {
         self.sidecar.fps
     }
 

@@ -31,7 +31,7 @@ impl Sampled {
         let rig = Rig::new(&stage.content.graph);
         let has_joints = (0..rig.hierarchy.len()).any(|node| rig.is_joint(node));
         let nodes: Vec<usize> = (0..rig.hierarchy.len()).filter(|&node| rig.is_joint(node) || !has_joints).collect();
-        let rate = super::checked_rate(rate.or(stage.rate()).unwrap_or(USUAL_RATE))?;
+        let rate = super::checked_rate(rate.or(stage.fps()).unwrap_or(USUAL_RATE))?;
         // Files round their frame time, so a duration may fall a little short of its last frame.
         let frames = (stage.duration() * rate + (0.01 + 2e-4 * stage.duration() * rate).min(0.5)).floor() + 1.0;
         if nodes.is_empty() {

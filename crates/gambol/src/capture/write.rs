@@ -13,7 +13,7 @@ use crate::{Bake, Message, Result, Scene, Stage};
 impl Bake {
     /// Writes an `.npy` in a well-known order of joints: `smpl22`, `smpl24`, `h36m` or `coco`.
     #[must_use]
-    pub fn rig(mut self, name: impl Into<String>) -> Self {
+    pub fn to_rig(mut self, name: impl Into<String>) -> Self {
         self.rig = Some(name.into());
         self
     }
@@ -26,6 +26,7 @@ pub(crate) fn skeleton(scene: &Scene, bake: &Bake, path: &Path) -> Result<Vec<Me
         "npy" => npy(&stage, bake.rig.as_deref(), bake.fps, path)?,
         _ => bvh(&stage, bake.fps, path)?,
     };
+    remarks.splice(..0, stage.messages().iter().map(|message| message.0.clone()));
     if let ([first, _, ..], None) = (&scene.content.clips[..], scene.chosen_clip) {
         let only =
             format!("the file holds one clip, so only \"{}\" of {} was written", first.name, scene.content.clips.len());
@@ -78,7 +79,7 @@ fn npy(stage: &Stage, rig: Option<&str>, fps: Option<f64>, path: &Path) -> Resul
     let (array, skeleton) = (array?, skeleton?);
     array.commit().and_then(|()| skeleton.commit())?;
     let [frames, joints, _] = positions.shape();
-    let rate = (positions.rate() * 1e3).round() / 1e3;
+    let rate = (positions.fps() * 1e3).round() / 1e3;
     let mut remarks = left_out(stage, "an array");
     remarks.push(Diagnostic::note(format!(
         "wrote {frames} × {joints} × 3 positions at {rate} frames a second; {} says what they are",

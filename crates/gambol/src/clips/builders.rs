@@ -39,10 +39,10 @@ impl Play {
     }
 
     /// The clips given by [`Play::with`], looping in step, weighted by where the expression falls among them.
-    pub fn blend(by: impl ToString) -> Self {
+    pub fn blend(by: impl Into<crate::Formula>) -> Self {
         Self {
             clips: Vec::new(),
-            by: Some(by.to_string()),
+            by: Some(by.into().text()),
             speed: "1".to_owned(),
             looped: true,
             in_place: false,
@@ -58,8 +58,8 @@ impl Play {
     }
 
     /// How many times as fast it plays: a number or an expression.
-    pub fn speed(self, speed: impl ToString) -> Self {
-        Self { speed: speed.to_string(), ..self }
+    pub fn speed(self, speed: impl Into<crate::Formula>) -> Self {
+        Self { speed: speed.into().text(), ..self }
     }
 
     /// Whether it repeats, going on from where each lap ends, as it does by default.
@@ -166,8 +166,8 @@ impl Layer {
     }
 
     /// From 0 to 1: a number or an expression.
-    pub fn weight(self, weight: impl ToString) -> Self {
-        Self { weight: weight.to_string(), ..self }
+    pub fn weight(self, weight: impl Into<crate::Formula>) -> Self {
+        Self { weight: weight.into().text(), ..self }
     }
 
     /// Whether it adds its change since its first frame, and does not replace the pose.
@@ -223,6 +223,9 @@ impl Scene {
 
     /// Lays a clip over the pose, after the layers and IK that were added before it.
     pub fn layer(&mut self, layer: &Layer) -> Result<()> {
+        if !layer.at.is_finite() {
+            return Err(Diagnostic::error(format!("a layer cannot start at {}", layer.at)).into());
+        }
         let clip = self.content.clips[super::find(&self.content.clips, &layer.clip)?].clone();
         let mask = layer.mask.iter().map(|&id| Ok(self.resolve(id)?.into())).collect::<Result<_>>()?;
         let (weight, &Layer { additive, looped, at, .. }) = (self.script.parse(&layer.weight, Type::Number)?, layer);

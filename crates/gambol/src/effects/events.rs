@@ -67,8 +67,8 @@ impl Action {
     }
 
     /// Sets a variable to a number, or to an expression of `t` and the variables as they were.
-    pub fn set(variable: &str, value: impl ToString) -> Self {
-        Self::of(Deed::Set(variable.to_owned(), Formula::Text(value.to_string())))
+    pub fn set(variable: &str, value: impl Into<crate::Formula>) -> Self {
+        Self::of(Deed::Set(variable.to_owned(), Formula::Text(value.into().text())))
     }
 
     /// Makes the flock at a node run outwards for so many seconds.

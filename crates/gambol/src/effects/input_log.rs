@@ -60,11 +60,15 @@ impl InputLog {
             let span = offset..offset + line.trim_end().len();
             offset += line.len();
             let fault = |message: String| Diagnostic::error(message).at_span(text, span.clone());
-            let finite = |word: &str| word.parse().ok().filter(|value: &f64| value.is_finite());
-            let finite = |word: &str| finite(word).ok_or_else(|| fault(format!("\"{word}\" is not a number")));
-            match (begun, rate, &line.split_whitespace().collect::<Vec<_>>()[..]) {
+            let finite = |word: &str| {
+                gambol_formats::text::number(word).ok_or_else(|| fault(format!("\"{word}\" is not a number")))
+            };
+            match (
+                begun,
+                rate,
+                &line.split_whitespace().take_while(|word| !word.starts_with("//")).collect::<Vec<_>>()[..],
+            ) {
                 (_, _, []) => {}
-                (_, _, [first, ..]) if first.starts_with("//") => {}
                 (false, _, [HEADER, VERSION]) => begun = true,
                 (false, _, [HEADER, other]) => {
                     return Err(fault(format!("this log is of version {other}, and only {VERSION} can be read")));

@@ -22,6 +22,7 @@ pub enum FigureRoot {
 
 /// The mass, surface and motor of a link. Gains are for each radian, or for a slide each metre.
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct Link(Settings);
 
 impl Link {
@@ -72,6 +73,7 @@ impl Link {
 
 /// A tree of jointed nodes that obeys mechanics, for [`Scene::add_figure`].
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct Figure {
     root: Option<FigureRoot>,
     rate: Option<f64>,

@@ -1,7 +1,9 @@
 //! Figures: trees of jointed nodes that obey mechanics, under imposed motion, a controller or spacetime constraints.
 //!
-//! The language and the builders write a [`spec::FigureSpec`], in terms of nodes and names. Compiling assembles
-//! the kernel's figure from it, and either simulates that or solves its motion once.
+//! Add a [`Figure`] with [`Scene::add_figure`](crate::Scene::add_figure), and find it a controller with [`TrainOptions`].
+
+// The language and the builders write a `spec::FigureSpec`, in terms of nodes and names. Compiling assembles
+// the kernel's figure from it, and either simulates that or solves its motion once.
 
 mod assemble;
 mod builders;

@@ -67,13 +67,13 @@ impl Reach {
     }
 
     /// Degrees that the elbow or the knee goes further round its circle: a number or an expression.
-    pub fn swivel(self, degrees: impl ToString) -> Self {
-        Self { swivel: Some(degrees.to_string()), ..self }
+    pub fn swivel(self, degrees: impl Into<crate::Formula>) -> Self {
+        Self { swivel: Some(degrees.into().text()), ..self }
     }
 
     /// From 0, for the pose as it was, to 1: a number or an expression.
-    pub fn weight(self, weight: impl ToString) -> Self {
-        Self { weight: weight.to_string(), ..self }
+    pub fn weight(self, weight: impl Into<crate::Formula>) -> Self {
+        Self { weight: weight.into().text(), ..self }
     }
 }
 
@@ -96,7 +96,7 @@ impl Aim {
     }
 
     /// The direction to aim, in the node's space.
-    pub fn axis(self, axis: impl Into<Vector>) -> Self {
+    pub fn forward(self, axis: impl Into<Vector>) -> Self {
         Self { axis: Some(axis.into().glam()), ..self }
     }
 
@@ -111,8 +111,8 @@ impl Aim {
     }
 
     /// From 0, for the pose as it was, to 1: a number or an expression.
-    pub fn weight(self, weight: impl ToString) -> Self {
-        Self { weight: weight.to_string(), ..self }
+    pub fn weight(self, weight: impl Into<crate::Formula>) -> Self {
+        Self { weight: weight.into().text(), ..self }
     }
 }
 

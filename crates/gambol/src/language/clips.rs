@@ -13,7 +13,7 @@ use crate::clips::layer::Overlay;
 use crate::motion::Playback;
 use crate::retarget::{BoneMaps, Receiver, file_name};
 use crate::stage::TIME;
-use crate::{Message, OpenOptions, RootMotion};
+use crate::{Message, RootMotion};
 
 pub(super) const KEYWORDS: &[Keyword] =
     &[("clip", clip), ("play", play), ("blend", play), ("states", states), ("layer", layer)];
@@ -54,7 +54,7 @@ fn from_file(cx: &mut Context, block: &Block, a: &mut Arguments, file: &str, fro
         let fault = a.origin("file").error("this is a scene file, not a motion");
         return Err(fault.with_help("bake it to .glb or .bvh first"));
     }
-    let read = OpenOptions::new().read_one(cx.files, &path).map_err(|error| error.messages()[0].0.clone())?;
+    let read = super::import::reading(a)?.read_one(cx.files, &path).map_err(super::import::in_a_scene)?;
     let mut motion = read.content;
     motion.clips.retain(|clip| !clip.tracks.is_empty());
     let chosen = crate::clips::find(&motion.clips, from.as_deref().unwrap_or("0"))

@@ -22,6 +22,7 @@ const MAX_FAULTS: usize = 20;
 const MAX_DEPTH: usize = 256;
 pub(super) const MAX_STATEMENTS: u64 = 5_000_000;
 const MAX_NODES: usize = 2_000_000;
+const MAX_EXPANDED_BYTES: usize = 256 << 20;
 
 /// Offered each statement of a block before the ordinary keywords. It says whether it took it.
 pub(crate) type Handler<'h> = dyn FnMut(&mut Context<'_>, &mut Block, &Statement) -> Lowered<bool> + 'h;
@@ -352,6 +353,11 @@ impl<'a> Context<'a> {
         if self.statements > MAX_STATEMENTS {
             return self
                 .halt(Diagnostic::error(format!("the scene runs past the limit of {MAX_STATEMENTS} statements")));
+        }
+        if block.scope.expand(0) > MAX_EXPANDED_BYTES {
+            let limit = MAX_EXPANDED_BYTES >> 20;
+            return self
+                .halt(Diagnostic::error(format!("the scene's names and formulas pass the limit of {limit} MiB")));
         }
         if self.depth > MAX_DEPTH {
             let fault = self.too_deep();

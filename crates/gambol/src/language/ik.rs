@@ -39,7 +39,7 @@ fn aim(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     let aiming = Aiming {
         node: a.node(0).and_then(|node| a.need(node, "the node that turns"))?,
         target: a.node("target").and_then(|node| a.need(node, "target=NODE"))?,
-        axis: a.axis("axis")?,
+        axis: a.axis("forward")?,
         eye: a.vector("eye")?.unwrap_or(Vec3::ZERO),
         limit: a.within("limit", 0.0, 180.0)?.unwrap_or(180.0),
         weight: a.expr_or("weight", 1.0)?,

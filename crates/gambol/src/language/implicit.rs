@@ -27,7 +27,7 @@ type Solids = Vec<Timed<Field>>;
 fn implicit(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     let mut a = cx.arguments(block, s);
     let blend = a.expr_or("blend", 0.0)?;
-    let resolution = a.count("resolution", 4096)?.map_or(DEFAULT_RESOLUTION, |cells| cells as u32);
+    let resolution = a.count("resolution", 512)?.map_or(DEFAULT_RESOLUTION, |cells| cells as u32);
     let mesh = |cx: &mut Context, solids| {
         let field = combined(cx, Combine::Union, solids, blend)?;
         let build = move |field: &Field| Ok((Arc::new(shapes::implicit(field, resolution)?), false));

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use gambol_scene::{Clip, Diagnostic, Graph, NodeId, Track};
 
-use super::{Block, Context, Keyword, Lowered, Statement};
+use super::{Arguments, Block, Context, Keyword, Lowered, Statement};
 use crate::OpenOptions;
 use crate::motion::{Base, Drive};
 use crate::paths::Paths;
@@ -33,12 +33,14 @@ fn import(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
         return Err(a.origin(0).error("this is a scene file, not a model").with_help("read it with include"));
     }
     let head = a.head(&gambol_formats::files::stem(&path))?;
+    let options = reading(&mut a)?;
     a.finish()?;
-    if !cx.caches.files.contains_key(&path) {
-        let read = OpenOptions::new().read_one(cx.files, &path).map_err(|error| error.messages()[0].0.clone())?;
-        cx.caches.files.insert(path.clone(), Rc::new(read.content));
+    let key = (path, format!("{:?}", options.capture));
+    if !cx.caches.files.contains_key(&key) {
+        let read = options.read_one(cx.files, &key.0).map_err(in_a_scene)?;
+        cx.caches.files.insert(key.clone(), Rc::new(read.content));
     }
-    let file = cx.caches.files[&path].clone();
+    let file = cx.caches.files[&key].clone();
     cx.statements += file.clips.iter().map(|clip| clip.tracks.len() as u64).sum::<u64>() / TRACKS_A_STATEMENT;
     cx.make_room(file.graph.len())?;
     let (root, mut inner) = cx.open(block, head, s)?;
@@ -47,6 +49,22 @@ fn import(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     cx.run(&mut inner, &s.children, &mut |_, _, _| Ok(false));
     cx.close(root, inner, Base::Parent);
     Ok(())
+}
+
+/// What a statement says of the capture that it names.
+pub(super) fn reading(a: &mut Arguments<'_>) -> Lowered<OpenOptions> {
+    let options = a.text("rig")?.into_iter().fold(OpenOptions::new(), OpenOptions::rig);
+    let options = a.positive("rate")?.into_iter().fold(options, OpenOptions::rate);
+    Ok(a.text("up")?.into_iter().fold(options, OpenOptions::up))
+}
+
+/// A reader's fault, which may advise flags that in a scene are keys.
+pub(super) fn in_a_scene(error: crate::Error) -> Diagnostic {
+    let fault = error.messages()[0].0.clone();
+    match fault.help().map(|help| help.replace("--rig ", "rig=").replace("--rate", "rate=").replace("--up", "up=")) {
+        Some(help) => fault.with_help(help),
+        None => fault,
+    }
 }
 
 /// Copies a file's nodes below a node, sharing its meshes, and gives its clips for the copies.

@@ -68,7 +68,8 @@ struct Caches {
     vertices: usize,
     models: HashMap<(usize, usize), (Arc<Model>, Arc<Material>)>,
     prototypes: HashMap<prototype::Signature, prototype::Shared>,
-    files: HashMap<PathBuf, Rc<gambol_scene::Scene>>,
+    /// With how each was read.
+    files: HashMap<(PathBuf, String), Rc<gambol_scene::Scene>>,
     includes: HashMap<PathBuf, Arc<[Statement]>>,
     /// Those that no skin has taken yet.
     weights: BTreeMap<NodeId, (mesh::Weights, Origin)>,

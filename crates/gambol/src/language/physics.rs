@@ -84,7 +84,7 @@ fn settings(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
 fn body(cx: &mut Context, block: &mut Block, s: &Statement, kind: Kind) -> Lowered<()> {
     let (node, mut a, mut body) = (cx.node(block)?, cx.arguments(block, s), Body::of(kind));
     (body.shape, body.collider) = (a.choice("shape", &FITS)?.unwrap_or_default(), target(&mut a, "collider")?);
-    (body.friction, body.bounce) = (a.non_negative("friction")?, a.within("bounce", 0.0, 1.0)?);
+    (body.friction, body.restitution) = (a.non_negative("friction")?, a.within("restitution", 0.0, 1.0)?);
     if kind == Kind::DisplayCopy {
         body.gap = a.positive("gap")?;
     } else if kind != Kind::Solid {
@@ -121,13 +121,13 @@ fn connect(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     let axis = if matches!(kind, Hinge | Slide) { a.axis("axis")? } else { Some(Vec3::X) };
     let joint = Joint {
         to: target(&mut a, "to")?,
-        at: vector(&mut a, "at")?.unwrap_or_default(),
+        point: vector(&mut a, "point")?.unwrap_or_default(),
         end: vector(&mut a, "end")?,
         min: a.number("min")?,
         max: a.number("max")?,
         speed: a.expr("speed")?.map(Formula::Parsed),
         target: a.expr("target")?.map(Formula::Parsed),
-        force: a.positive("force")?,
+        strength: a.positive("strength")?,
         length: a.positive("length")?,
         stiffness: a.positive("stiffness")?,
         damping: a.non_negative("damping")?,
@@ -189,9 +189,13 @@ fn soft(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
 }
 
 fn grain(a: &mut Arguments<'_>) -> Lowered<Grain> {
-    let (stiffness, bounce) = (a.positive("stiffness")?, a.within("bounce", 0.0, 1.0)?);
-    let contact =
-        Contact { stiffness, bounce, friction: a.non_negative("friction")?, viscosity: a.non_negative("viscosity")? };
+    let (stiffness, restitution) = (a.positive("stiffness")?, a.within("restitution", 0.0, 1.0)?);
+    let contact = Contact {
+        stiffness,
+        restitution,
+        friction: a.non_negative("friction")?,
+        viscosity: a.non_negative("viscosity")?,
+    };
     Ok(Grain { mass: a.positive("mass")?, velocity: vector(a, "velocity")?.unwrap_or_default(), contact })
 }
 
@@ -200,7 +204,7 @@ pub(super) fn deed(a: &mut Arguments<'_>) -> Lowered<Deed> {
     let node = target(a, 0)?;
     let order = match a.statement.keyword.as_str() {
         "mode" => a.choice(1, &Mode::NAMED)?.map(Order::Mode),
-        "impulse" => vector(a, 1)?.zip(Some(vector(a, "at")?)).map(|(impulse, at)| Order::Impulse(impulse, at)),
+        "impulse" => vector(a, 1)?.zip(Some(vector(a, "point")?)).map(|(impulse, at)| Order::Impulse(impulse, at)),
         _ => Some(Order::Release),
     };
     Ok(Deed::Physics(a.need(node, "a node")?, a.need(order, "a value after its node")?))

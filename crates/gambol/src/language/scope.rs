@@ -1,6 +1,7 @@
 //! The names in force at one place in a scene file. A scope never changes: naming something makes a
 //! new one, so a prototype keeps the scope that it was defined in.
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -39,11 +40,19 @@ struct Link {
 pub(crate) struct Scope {
     innermost: Option<Rc<Link>>,
     pub(super) seed: u32,
+    /// Bytes of text and formulas worked out so far, in the whole scene.
+    expanded: Rc<Cell<usize>>,
 }
 
 impl Scope {
     pub(super) fn define(&mut self, name: &str, meaning: Meaning) {
         self.innermost = Some(Rc::new(Link { name: name.to_owned(), meaning, outer: self.innermost.take() }));
+    }
+
+    /// Counts bytes that a value expanded to, and returns the scene's total.
+    pub(super) fn expand(&self, bytes: usize) -> usize {
+        self.expanded.set(self.expanded.get() + bytes);
+        self.expanded.get()
     }
 
     /// Names a number, such as a sensor or a loop's counter, for what follows.

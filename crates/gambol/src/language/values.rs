@@ -62,6 +62,7 @@ impl<'a> Piece<'a> {
                 _ => located(fault, &at),
             }
         })?;
+        scope.expand(size_of_val(&expr.steps()[1..]));
         match expr.as_constant() {
             Some(value) if !value.is_finite() => {
                 Err(self.origin().error(format!("this is {value}, not a finite number")))
@@ -137,6 +138,7 @@ impl Entry {
             }
             at = close + 1;
         }
+        scope.expand(done.len() + piece.text.len() - at);
         Ok(done + &piece.text[at..])
     }
 

@@ -29,9 +29,22 @@ macro_rules! formula_from {
         }
     )*};
 }
-formula_from!(f64 => Number, f32 => Number, i32 => Number, &str => Text, String => Text);
+formula_from!(f64 => Number, f32 => Number, i32 => Number, u32 => Number, &str => Text, &String => Text, String => Text);
+
+impl From<bool> for Formula {
+    fn from(value: bool) -> Self {
+        value.to_string().into()
+    }
+}
 
 impl Formula {
+    pub(crate) fn text(self) -> String {
+        match self.0 {
+            Written::Number(number) => number.to_string(),
+            Written::Text(text) => text,
+        }
+    }
+
     pub(crate) fn compile(&self, script: &Script) -> Result<Expr> {
         match &self.0 {
             Written::Number(number) if number.is_finite() => Ok((*number).into()),

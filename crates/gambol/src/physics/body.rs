@@ -97,7 +97,7 @@ pub struct Body {
     pub(crate) mass: Option<f64>,
     pub(crate) density: Option<f64>,
     pub(crate) friction: Option<f64>,
-    pub(crate) bounce: Option<f64>,
+    pub(crate) restitution: Option<f64>,
     pub(crate) drag: Option<f64>,
     pub(crate) pull: Option<f64>,
     pub(crate) gap: Option<f64>,
@@ -116,7 +116,7 @@ impl Body {
             mass: None,
             density: None,
             friction: None,
-            bounce: None,
+            restitution: None,
             drag: None,
             pull: None,
             gap: None,
@@ -160,7 +160,7 @@ impl Body {
         /// Of two that touch, the lower counts. It is 0.6 by default, and 2 for scenery.
         friction: f64 => Some;
         /// Restitution, from 0 to 1. Of two that touch, the higher counts.
-        bounce: f64 => Some;
+        restitution: f64 => Some;
         /// Slows its motion and its spin, per second.
         drag: f64 => Some;
         /// How briskly [`Mode::Motor`] pulls, in radians a second; 20 by default.
@@ -168,9 +168,9 @@ impl Body {
         /// How far a display copy stays from things; a thousandth of its size by default.
         gap: f64 => Some;
         /// At the start, in world axes.
-        velocity: Vector => double;
+        velocity: impl Into<Vector> => double;
         /// At the start, in degrees a second about world axes.
-        spin: Vector => double;
+        spin: impl Into<Vector> => double;
     }
 
     /// Does some actions whenever it begins to touch `other`, or any body, at `speed` or more.
@@ -195,6 +195,6 @@ impl Body {
         positive(&[("mass", self.mass), ("density", self.density), ("pull", self.pull), ("gap", self.gap)])?;
         not_negative(&[("friction", self.friction), ("drag", self.drag), ("spin", Some(self.spin.length()))])?;
         within(0.0, 1e4, &[("speed", Some(self.velocity.length()))])?;
-        within(0.0, 1.0, &[("bounce", self.bounce)])
+        within(0.0, 1.0, &[("restitution", self.restitution)])
     }
 }

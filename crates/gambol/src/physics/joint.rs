@@ -7,10 +7,10 @@ use gambol_scene::{Diagnostic, Pose};
 use glam::{DQuat, DVec3};
 
 use super::units::Units;
-use super::{double, not_negative, positive, within};
+use super::{double, not_negative, place, positive, within};
 use crate::effects::{Formula, Target};
 use crate::stage::{Compiler, Origin};
-use crate::{NodeId, Vector};
+use crate::{NodeId, Point, Vector};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -28,28 +28,28 @@ pub(crate) enum Kind {
 pub struct Joint {
     pub(crate) kind: Kind,
     pub(crate) to: Option<Target>,
-    pub(crate) at: DVec3,
+    pub(crate) point: DVec3,
     pub(crate) end: Option<DVec3>,
     pub(crate) axis: DVec3,
     pub(crate) min: Option<f64>,
     pub(crate) max: Option<f64>,
     pub(crate) speed: Option<Formula>,
     pub(crate) target: Option<Formula>,
-    pub(crate) force: Option<f64>,
+    pub(crate) strength: Option<f64>,
     pub(crate) length: Option<f64>,
     pub(crate) stiffness: Option<f64>,
     pub(crate) damping: Option<f64>,
 }
 
-fn formula(text: &str) -> Option<Formula> {
-    Some(Formula::Text(text.to_owned()))
+fn formula(value: impl Into<crate::Formula>) -> Option<Formula> {
+    Some(Formula::Text(value.into().text()))
 }
 
 impl Joint {
     pub(crate) fn of(kind: Kind, axis: DVec3) -> Self {
-        let (to, at, end, speed, target) = (None, DVec3::ZERO, None, None, None);
-        let [min, max, force, length, stiffness, damping] = [None; 6];
-        Self { kind, to, at, end, axis, min, max, speed, target, force, length, stiffness, damping }
+        let (to, point, end, speed, target) = (None, DVec3::ZERO, None, None, None);
+        let [min, max, strength, length, stiffness, damping] = [None; 6];
+        Self { kind, to, point, end, axis, min, max, speed, target, strength, length, stiffness, damping }
     }
 
     /// Allows no motion.
@@ -58,12 +58,12 @@ impl Joint {
     }
 
     /// Allows turning about an axis.
-    pub fn hinge(axis: Vector) -> Self {
+    pub fn hinge(axis: impl Into<Vector>) -> Self {
         Self::of(Kind::Hinge, double(axis))
     }
 
     /// Allows travel along an axis.
-    pub fn slide(axis: Vector) -> Self {
+    pub fn slide(axis: impl Into<Vector>) -> Self {
         Self::of(Kind::Slide, double(axis))
     }
 
@@ -86,22 +86,22 @@ impl Joint {
         /// The other body; the world by default.
         to: NodeId => |it| Some(Target::Id(it));
         /// Where the joint is.
-        at: Vector => double;
+        point: impl Into<Point> => place;
         /// The far end of a rope or a spring, in the other node's space or the world's; its origin by default.
-        end: Vector => |it| Some(double(it));
+        end: impl Into<Point> => |it| Some(place(it));
         /// The least angle or travel.
         min: f64 => Some;
         /// The greatest angle or travel.
         max: f64 => Some;
         /// Drives a hinge or a slide at a speed: an expression of `t` and the variables.
-        speed: &str => formula;
+        speed: impl Into<crate::Formula> => formula;
         /// Drives a hinge or a slide to an angle or a travel: an expression of `t` and the variables.
-        target: &str => formula;
+        target: impl Into<crate::Formula> => formula;
         /// The most force or torque that the motor has.
-        force: f64 => Some;
+        strength: f64 => Some;
         /// Of a rope or a spring; by default the distance between its ends at the start.
         length: f64 => Some;
-        /// Newtons for each metre a second in a spring; in other joints, how fast their motion dies, per second.
+        /// Newtons for each metre a second in a spring; in a hinge, a slide or a ball, how fast their motion dies, per second.
         damping: f64 => Some;
     }
 
@@ -111,21 +111,25 @@ impl Joint {
         let faults = [
             (!has_axis && (self.speed.is_some() || self.target.is_some()), "only a hinge or a slide has a motor"),
             (self.speed.is_some() && self.target.is_some(), "a motor has a speed or a target, but not both"),
-            (self.force.is_some() && self.speed.is_none() && self.target.is_none(), "force needs a speed or a target"),
+            (
+                self.strength.is_some() && self.speed.is_none() && self.target.is_none(),
+                "strength needs a speed or a target",
+            ),
             (!has_axis && self.kind != Kind::Ball && self.min.or(self.max).is_some(), "this joint has no limits"),
             (
                 !is_line && (self.length.is_some() || self.end.is_some()),
                 "only a rope or a spring has a length and an end",
             ),
             ((self.kind == Kind::Spring) != self.stiffness.is_some(), "a spring, and only a spring, has a stiffness"),
+            (matches!(self.kind, Kind::Weld | Kind::Rope) && self.damping.is_some(), "a weld or a rope has no damping"),
             (self.min.zip(self.max).is_some_and(|(min, max)| min > max), "min is more than max"),
         ];
         faults.into_iter().find(|fault| fault.0).map_or(Ok(()), |fault| Err(Diagnostic::error(fault.1)))?;
-        positive(&[("force", self.force), ("length", self.length), ("stiffness", self.stiffness)])?;
+        positive(&[("strength", self.strength), ("length", self.length), ("stiffness", self.stiffness)])?;
         positive(&[("the length of the axis", Some(self.axis.length()))])?;
         not_negative(&[
             ("damping", self.damping),
-            ("at", Some(self.at.length())),
+            ("point", Some(self.point.length())),
             ("end", self.end.map(DVec3::length)),
         ])?;
         within(-self.widest(), self.widest(), &[("min", self.min), ("max", self.max)])
@@ -184,7 +188,7 @@ impl Link {
     pub(super) fn placed(&self, world: &gambol_rigid::World, pose: &Pose) -> gambol_rigid::Joint {
         let (joint, space) = (&self.joint, pose.worlds[self.node].as_daffine3());
         let rotation = DQuat::from_rotation_arc(DVec3::X, space.transform_vector3(joint.axis).normalize_or(DVec3::X));
-        let near = Placement { position: space.transform_point3(joint.at), rotation };
+        let near = Placement { position: space.transform_point3(joint.point), rotation };
         let end = joint.end.unwrap_or_default();
         let end = self.other_node.map_or(end, |other| pose.worlds[other].as_daffine3().transform_point3(end));
         let (length, damping) = (joint.length.unwrap_or(end.distance(near.position)), joint.damping.unwrap_or(0.0));
@@ -213,7 +217,7 @@ impl Link {
         }
     }
 
-    /// What its motor is to do, and with how much force at most.
+    /// What its motor is to do, and with how much strength at most.
     pub(super) fn drive(&self, inputs: &[f64]) -> Result<Option<(Drive, f64)>, Diagnostic> {
         let Some(value) = self.motor.as_ref().map(|motor| motor.eval(inputs) * self.joint.unit()) else {
             return Ok(None);
@@ -222,6 +226,6 @@ impl Link {
             return Err(self.origin.error(format!("the motor is set to {value} at {:.3} s", inputs[0])));
         }
         let drive = if self.joint.speed.is_some() { Drive::Speed(value) } else { Drive::Position(value) };
-        Ok(Some((drive, self.joint.force.unwrap_or(1e12))))
+        Ok(Some((drive, self.joint.strength.unwrap_or(1e12))))
     }
 }

@@ -151,6 +151,10 @@ fn not_negative(settings: &[(&str, Option<f64>)]) -> std::result::Result<(), Dia
     within(0.0, LARGEST, settings)
 }
 
-fn double(vector: crate::Vector) -> glam::DVec3 {
-    vector.glam().as_dvec3()
+fn double(vector: impl Into<crate::Vector>) -> glam::DVec3 {
+    vector.into().glam().as_dvec3()
+}
+
+fn place(point: impl Into<crate::Point>) -> glam::DVec3 {
+    point.into().glam().as_dvec3()
 }

@@ -7,7 +7,7 @@ use super::{Matter, Mode, Setup, double, not_negative};
 use crate::effects::events::Deed;
 use crate::effects::{Action, Target};
 use crate::stage::{Compiler, Origin, Signal};
-use crate::{NodeId, Vector};
+use crate::{NodeId, Point, Vector};
 
 /// Its value is the mode's place in [`Mode::NAMED`].
 pub(super) const MODE: &str = "mode";
@@ -32,8 +32,8 @@ impl Action {
 
     /// Strikes a body, or a ragdoll's bone, with so many newton seconds along world axes. The blow falls at a point
     /// in the node's space, or else at the centre of mass.
-    pub fn impulse(body: NodeId, impulse: Vector, at: Option<Vector>) -> Self {
-        Self::order(body, Order::Impulse(double(impulse), at.map(double)))
+    pub fn impulse(body: NodeId, impulse: impl Into<Vector>, point: Option<Point>) -> Self {
+        Self::order(body, Order::Impulse(double(impulse), point.map(super::place)))
     }
 
     /// Breaks the joints that were added to a node.

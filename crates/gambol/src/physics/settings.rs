@@ -88,7 +88,7 @@ impl Settings {
 
     setters! {
         /// Metres a second squared.
-        gravity: Vector => double;
+        gravity: impl Into<Vector> => double;
         /// How many parts each tick is solved in, for bodies, grains and jelly.
         substeps: usize => Some;
         /// For grains and jelly.

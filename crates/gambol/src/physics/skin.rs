@@ -70,9 +70,7 @@ impl Skin {
             }
             nodes.push((node, parts));
         }
-        if points.len() > MAX_VERTICES {
-            return Err(fault(&format!("it is past the limit of {MAX_VERTICES} vertices")));
-        }
+        compiler.tally("vertices of cloth and soft bodies", points.len() as f64, MAX_VERTICES)?;
         let (mesh, welded) = Mesh::welded(&points, triangles);
         if (0..mesh.triangles.len()).all(|k| gambol_physics::mesh::area_normal(mesh.corners(k)) == DVec3::ZERO) {
             return Err(fault("it has no surface"));

@@ -68,9 +68,9 @@ impl Cloth {
         /// The share by which the wind varies over space and time; 0.3 by default.
         gusts: f64 => Some;
         /// At the start, in world axes.
-        velocity: Vector => double;
+        velocity: impl Into<Vector> => double;
         /// The air's velocity, as three expressions of `t` and the variables.
-        wind: [&str; 3] => |parts: [&str; 3]| Some(parts.map(|part| Formula::Text(part.to_owned())));
+        wind: [impl Into<crate::Formula>; 3] => formulas;
     }
 
     /// Holds the vertices that `selects` takes, by their places in the cloth node's space, to that node or another.
@@ -93,7 +93,7 @@ impl Cloth {
 #[derive(Clone, Debug, Default)]
 pub struct Contact {
     pub(crate) stiffness: Option<f64>,
-    pub(crate) bounce: Option<f64>,
+    pub(crate) restitution: Option<f64>,
     pub(crate) friction: Option<f64>,
     pub(crate) viscosity: Option<f64>,
 }
@@ -108,7 +108,7 @@ impl Contact {
         /// Newtons a metre at each point of contact.
         stiffness: f64 => Some;
         /// Restitution, from 0 to 1; 0.3 by default.
-        bounce: f64 => Some;
+        restitution: f64 => Some;
         /// Dry friction; 0.5 by default.
         friction: f64 => Some;
         /// Viscous friction, per second.
@@ -118,11 +118,11 @@ impl Contact {
     pub(super) fn skin(&self) -> Result<Skin, Diagnostic> {
         within(1e-9, 1e15, &[("stiffness", self.stiffness)])?;
         not_negative(&[("friction", self.friction), ("viscosity", self.viscosity)])?;
-        within(0.0, 1.0, &[("bounce", self.bounce)])?;
+        within(0.0, 1.0, &[("restitution", self.restitution)])?;
         let usual = Skin::default();
         Ok(Skin {
             stiffness: self.stiffness,
-            restitution: self.bounce.unwrap_or(usual.restitution),
+            restitution: self.restitution.unwrap_or(usual.restitution),
             friction: self.friction.unwrap_or(usual.friction),
             viscosity: self.viscosity.unwrap_or(usual.viscosity),
         })
@@ -147,7 +147,7 @@ impl Grain {
         /// Kilograms.
         mass: f64 => Some;
         /// At the start, in world axes.
-        velocity: Vector => double;
+        velocity: impl Into<Vector> => double;
         /// How it meets things.
         contact: Contact => |it| it;
     }
@@ -185,7 +185,7 @@ impl Jelly {
 
     /// At the start, in world axes.
     #[must_use]
-    pub fn velocity(self, value: Vector) -> Self {
+    pub fn velocity(self, value: impl Into<Vector>) -> Self {
         Self { grain: self.grain.velocity(value), ..self }
     }
 
@@ -218,4 +218,8 @@ impl Blob {
         /// Pascals for each metre pressed in, for [`Player::blob_force`](crate::Player::blob_force); 10000 by default.
         stiffness: f64 => Some;
     }
+}
+
+fn formulas(parts: [impl Into<crate::Formula>; 3]) -> Option<[Formula; 3]> {
+    Some(parts.map(|part| Formula::Text(part.into().text())))
 }

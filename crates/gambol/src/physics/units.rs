@@ -84,7 +84,7 @@ impl Unit {
         let body = gambol_rigid::Body {
             mass: spec.mass.map(Mass::Total).or(spec.density.map(Mass::Density)).unwrap_or(usual.mass),
             friction: spec.friction.unwrap_or(if spec.can_fall() { usual.friction } else { 2.0 }),
-            restitution: spec.bounce.unwrap_or(usual.restitution),
+            restitution: spec.restitution.unwrap_or(usual.restitution),
             drag: spec.drag.unwrap_or(usual.drag),
             pull: spec.pull.unwrap_or(usual.pull),
             reports_hits: !spec.hits.is_empty(),

@@ -10,10 +10,12 @@ use glam::{DMat3, DVec3};
 
 use super::Setup;
 use super::blobs::Blobs;
+use super::body::Kind;
 use super::masses::{Masses, MassesState};
 use super::rigid::{Rigid, RigidState};
 use super::sheets::{Sheets, SheetsState};
 use super::units::{Roll, Units};
+use super::{Matter, Member, Mode};
 use crate::stage::{Access, Channels, Compiler, Moment, Origin, Recipe, Role, Shown, Simulation, Tick};
 
 pub(super) struct World {
@@ -34,6 +36,7 @@ impl Recipe for Setup {
     fn compile(&self, compiler: &mut Compiler<'_>) -> Result<(), Diagnostic> {
         self.settings.check().map_err(|fault| self.origin.locate(fault))?;
         let roll = Roll::new(self, compiler)?;
+        self.warn_of_a_bottomless_fall(compiler);
         let rigid = Rigid::new(&roll, compiler, &self.settings)?;
         let (sheets, masses) = (Sheets::new(&roll, compiler, &rigid)?, Masses::new(&roll, compiler, &self.settings)?);
         if let Some(blobs) = Blobs::new(&roll, compiler, &rigid.units)? {
@@ -47,6 +50,23 @@ impl Recipe for Setup {
             compiler.simulation(access, World { gravity: self.settings.gravity, rigid, sheets, masses });
         }
         Ok(())
+    }
+}
+
+impl Setup {
+    /// A floor that is drawn is easily taken for one that holds.
+    fn warn_of_a_bottomless_fall(&self, compiler: &mut Compiler<'_>) {
+        let falls = |member: &Member| match &member.matter {
+            Matter::Body(body) => matches!(body.kind, Kind::Free | Kind::Ragdoll) && body.mode == Mode::Dynamic,
+            Matter::Cloth(cloth) => cloth.pins.is_empty(),
+            Matter::Jelly(_) | Matter::Grain(_) => true,
+            Matter::Blob(_) | Matter::Joint(_) => false,
+        };
+        let is_unheld = self.settings.gravity != DVec3::ZERO && self.members.iter().all(falls);
+        if let Some(first) = self.members.first().filter(|_| is_unheld) {
+            let warning = Diagnostic::warning("this falls for ever, since nothing is solid");
+            compiler.messages.push(first.origin.locate(warning.with_help("give the floor a block of { solid; }")));
+        }
     }
 }
 

@@ -114,9 +114,9 @@ impl<'a> Film<'a> {
         let has_camera = render.wishes.framing.is_none() && stages.iter().any(|(_, stage)| !stage.cuts.is_empty());
         let grid = Grid::for_count(stages.len() as u32, size, if has_camera { 1.5 } else { 0.67 });
         check_cells(&grid)?;
-        let own_rate = stages.iter().filter_map(|(_, stage)| {
-            stage.rate().filter(|rate| stage.has_timeline() || PLAUSIBLE_RATES.contains(rate))
-        });
+        let own_rate = stages
+            .iter()
+            .filter_map(|(_, stage)| stage.fps().filter(|rate| stage.has_timeline() || PLAUSIBLE_RATES.contains(rate)));
         let own_rate = own_rate.reduce(f64::max).unwrap_or(DEFAULT_RATE);
         let rate = render.fps.unwrap_or(own_rate / (own_rate / fastest_rate).ceil().max(1.0));
         check_rate(rate)?;

@@ -103,7 +103,7 @@ pub(super) fn write(render: &Render, stages: &[(&str, &Stage)], path: &Path) -> 
     if frames.end > count || render.time.is_some_and(|time| time > count as f64 / rate) {
         let seconds = stages.iter().map(|(_, stage)| stage.duration()).fold(0.0, f64::max);
         messages.push(Message(Diagnostic::warning(format!(
-            "that goes past the end, at {seconds:.3} s and frame {}",
+            "what was asked for goes past the scene's end, at {seconds:.3} s and frame {}",
             count - 1
         ))));
     }

@@ -62,6 +62,11 @@ impl OpenOptions {
                 "the bone map has a section for \"{unused}\", which is not among the motions"
             )));
         }
+        let has_skin = |scene: &Scene| scene.content.graph.iter().any(|(_, node)| node.skin.is_some());
+        if let Some((path, _)) = motions.iter().find(|(_, motion)| has_skin(motion)).filter(|_| !has_skin(&scene)) {
+            let swapped = format!("{} gives only its motion, to {}", file_name(path), file_name(character));
+            files.report(Diagnostic::warning(swapped).with_help("the character goes first, and its motions after it"));
+        }
         let rig = Rig::new(&scene.content.graph);
         let mut receiver = Receiver::new(&rig, scene.content.axes_unknown, &maps)?;
         if let Some(path) = &self.save_bone_map {
@@ -171,7 +176,8 @@ impl<'a> Receiver<'a> {
             (_, Err(why)) => return Err(unmapped(why, file)),
         };
         self.note(Diagnostic::note(format!("{file} {how}")));
-        let listed = |names: &[&str]| names[..names.len().min(5)].join(", ") + if names.len() > 5 { " and more" } else { "" };
+        let listed =
+            |names: &[&str]| names[..names.len().min(5)].join(", ") + if names.len() > 5 { " and more" } else { "" };
         let still = namesakes.held_still(clip, &carried);
         if !still.is_empty() {
             let kept = format!("the character keeps its bones' sizes, though {file} stretches {}", listed(&still));

@@ -55,7 +55,9 @@ impl Scene {
     /// Adds tracks to the clip that plays. With `more_follow`, there will be such a clip even if it is empty.
     fn play_along(&mut self, clip: Option<Clip>, more_follow: bool) {
         let clip = clip.unwrap_or_default();
-        if self.content.clips.is_empty() && more_follow {
+        let is_silenced = self.chosen_clip.is_some_and(|chosen| chosen >= self.content.clips.len());
+        if (self.content.clips.is_empty() && more_follow) || (is_silenced && !clip.tracks.is_empty()) {
+            self.chosen_clip = self.chosen_clip.map(|_| self.content.clips.len());
             self.content.clips.push(clip);
         } else if let Some(playing) = self.content.clips.get_mut(self.chosen_clip.unwrap_or(0)) {
             playing.duration = playing.duration.max(clip.duration);

@@ -162,7 +162,7 @@ impl Material {
     }
 
     /// Cuts the surface away where its opacity, texture included, is under a threshold.
-    pub fn cutout(self, threshold: f32) -> Self {
+    pub fn cutoff(self, threshold: f32) -> Self {
         self.with(|inner| inner.alpha = Alpha::Mask(threshold))
     }
 
@@ -274,7 +274,7 @@ impl Material {
             ("opacity", inner.color.w),
             ("metallic", metallic),
             ("roughness", roughness),
-            ("cutout", cutout),
+            ("cutoff", cutout),
             ("occlusion strength", inner.occlusion_strength),
         ];
         for (what, share) in shares {

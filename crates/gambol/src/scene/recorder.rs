@@ -12,6 +12,7 @@ const MAX_COMMANDS: u64 = 1 << 24;
 
 /// Which of a [`Recorder`]'s stacks the matrix calls act on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum MatrixMode {
     /// Places what is drawn.
     #[default]

@@ -47,9 +47,21 @@ pub(crate) struct Compiler<'a> {
     pub(super) hidden: Vec<bool>,
     pub(super) end: Option<f64>,
     pub(super) endless: bool,
+    pub(super) totals: std::cell::RefCell<std::collections::BTreeMap<&'static str, f64>>,
 }
 
 impl Compiler<'_> {
+    /// Adds to how many of something the whole scene has, and refuses a total past the limit.
+    pub(crate) fn tally(&self, what: &'static str, amount: f64, limit: usize) -> Result<(), Diagnostic> {
+        let total = *self.totals.borrow_mut().entry(what).and_modify(|total| *total += amount).or_insert(amount);
+        if total > limit as f64 {
+            return Err(Diagnostic::error(format!(
+                "the scene would have {total:.0} {what}, over the limit of {limit}"
+            )));
+        }
+        Ok(())
+    }
+
     /// The index of a node, given a `NodeId` or a `&NodeRef`.
     pub(crate) fn index(&self, node: impl Into<NodeRef>) -> Result<usize, Diagnostic> {
         let index = node.into().get().and_then(|id| self.hierarchy.index_of(id));

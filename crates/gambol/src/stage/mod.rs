@@ -82,6 +82,7 @@ impl Scene {
         let (rest, paths) = (hierarchy.rest_pose(graph), OnceLock::new());
         let tick_rate = script.ticks.unwrap_or(DEFAULT_TICK_RATE);
         let mut compiler = Compiler {
+            totals: Default::default(),
             scene: self,
             graph,
             hierarchy: &hierarchy,
@@ -150,7 +151,7 @@ impl Stage {
     }
 
     /// Frames a second, if the clip or the timeline has a rate of its own.
-    pub fn rate(&self) -> Option<f64> {
+    pub fn fps(&self) -> Option<f64> {
         self.rate
     }
 

@@ -27,7 +27,7 @@ pub(crate) mod written;
 use std::fmt;
 use std::path::PathBuf;
 
-use crate::{OpenOptions, Result, Scene};
+use crate::{Backend, OpenOptions, Result, Scene};
 use source::Source;
 
 /// A window that plays a scene, reloads it when its files are saved, and edits it. It needs the `view` feature.
@@ -51,7 +51,7 @@ impl fmt::Debug for Viewer {
 impl Viewer {
     /// For one file, or for a character followed by motions.
     pub fn new<P: Into<PathBuf>>(paths: impl IntoIterator<Item = P>) -> Self {
-        let settings = window::Settings { size: (1280, 800), paused_at: None, status: None };
+        let settings = window::Settings { size: (1280, 800), backend: None, paused_at: None, status: None };
         Self { source: Source::new(paths.into_iter().map(Into::into).collect()), settings }
     }
 
@@ -70,6 +70,12 @@ impl Viewer {
     /// The size of the window as it opens.
     pub fn size(mut self, width: u32, height: u32) -> Self {
         self.settings.size = (width, height);
+        self
+    }
+
+    /// Chooses what draws. By default the GPU does, unless the only adapter is a software one.
+    pub fn backend(mut self, backend: Backend) -> Self {
+        self.settings.backend = Some(backend);
         self
     }
 

@@ -10,10 +10,13 @@ use glam::Vec3;
 use super::picking::node_at;
 use crate::Stage;
 
+/// A node's own model, the place in its skin of the selected joint, and the painted model.
+type Painted = (Arc<Model>, Option<usize>, Arc<Model>);
+
 #[derive(Default)]
 pub(super) struct WeightMaps {
-    /// By node: its own model, the place in its skin of the selected joint, and the painted model.
-    painted: BTreeMap<usize, (Arc<Model>, Option<usize>, Arc<Model>)>,
+    /// By node.
+    painted: BTreeMap<usize, Painted>,
 }
 
 impl WeightMaps {

@@ -82,3 +82,13 @@ fn stray_and_unnormalised_weights_are_found() {
     assert_eq!(kinds_in(&skinned_triangle(5, 1.0)), ["bad-weights"]);
     assert_eq!(kinds_in(&skinned_triangle(0, 0.5)), ["bad-weights"]);
 }
+
+#[test]
+fn resting_boxes_and_written_slides_are_no_faults() {
+    let resting = "timeline seconds=1; figure f y=0.25 { box 0.5; }; plane 10 { solid; }";
+    let sliding = "joint a { joint b y=1 { joint c y=1 { slide y \"0.5 * sin(t)\"; }; }; }";
+    for text in [resting, sliding] {
+        let report = Check::new().run(&gambol::Scene::parse(&format!("gambol 1\n{text}")).unwrap()).unwrap();
+        assert!(report.faults().is_empty(), "{:?}", report.faults());
+    }
+}

@@ -172,6 +172,7 @@ fn each_fault_has_its_own_hint() {
         ("define a { use a; use a; }; use a", "\"a\" uses itself"),
         ("repeat count=1e12 { box; }", "limit of 1000000"),
         ("repeat count=100000 { repeat count=100000 { box; }; }", "limit of 5000000"),
+        (&format!("let s=\"{}\"; repeat count=1000000 {{ let a=\"{{s}}!\"; }}", "a".repeat(4000)), "256 MiB"),
         (&"group {".repeat(100_000), "limit of 64"),
         ("group bad y=\"sqrt(1 - t)\"", "gives \"bad\" a value that is not a finite number at 2.000 s"),
         ("group a { attach b; }; group b { attach a; }", "on \"a\", which needs attach (line 2) on \"b\""),

@@ -42,7 +42,7 @@ fn a_block_slides_down_a_slope_at_the_coulomb_rate() {
 
 #[test]
 fn a_ball_bounces_to_the_square_of_its_restitution() {
-    let stage = stage(&format!("{FLOOR}; sphere radius=0.2 y=2.2 {{ body bounce=0.8; }}"));
+    let stage = stage(&format!("{FLOOR}; sphere radius=0.2 y=2.2 {{ body restitution=0.8; }}"));
     assert_abs_diff_eq!(position(&at(&stage, 0.6386 * 1.8), "sphere")[1] - 0.2, 1.28, epsilon = 0.08);
 }
 
@@ -63,7 +63,7 @@ fn a_pellet_at_500_metres_a_second_stops_at_a_millimetre_wall() {
 
 #[test]
 fn a_hinged_rod_swings_with_its_period_and_a_motor_turns_at_its_speed() {
-    let rod = stage("group { rotate z=8; box 0.01 1 0.01 y=-0.5 { body; connect hinge axis=z at=\"0 0.5 0\"; }; }");
+    let rod = stage("group { rotate z=8; box 0.01 1 0.01 y=-0.5 { body; connect hinge axis=z point=\"0 0.5 0\"; }; }");
     assert_abs_diff_eq!(position(&at(&rod, 1.25 * 1.638), "box")[0], 0.0, epsilon = 0.004);
     let wheel = stage("box { body; connect hinge axis=y speed=90; marker rim x=1; }");
     assert_abs_diff_eq!(position(&at(&wheel, 1.0), "rim")[..], [0.0, 0.0, -1.0], epsilon = 0.03);
@@ -131,7 +131,7 @@ fn pinned_cloth_or_a_rope_carries_a_body() {
     scene.add_body(ball, Body::dynamic().mass(1.0)).unwrap();
     let height = position(&at(&scene.compile().unwrap(), 1.5), "sphere")[1];
     assert!((0.6..1.25).contains(&height), "{height}");
-    scene.add_joint(ball, Joint::rope().end(Vector::new(0.0, 2.0, 0.0))).unwrap();
+    scene.add_joint(ball, Joint::rope().end([0.0, 2.0, 0.0])).unwrap();
     assert_abs_diff_eq!(position(&at(&scene.compile().unwrap(), 0.5), "sphere")[1], 1.4, epsilon = 0.01);
 }
 

@@ -149,8 +149,14 @@ impl<'a> Data<'a> {
         only: Option<&[u32]>,
         convert: impl Fn(f64) -> T,
     ) -> Result<Table<T>> {
+        const UNSTORED_ELEMENTS: usize = 16_000_000;
         let (layout, count) = (Layout::of(accessor)?, accessor.need("count")?.whole()?);
         let stored = accessor.get("bufferView").map(|_| self.elements(accessor, layout, count)).transpose()?;
+        if stored.is_none() && count > UNSTORED_ELEMENTS {
+            return Err(
+                accessor.fault(format!("{count} elements with no data are over the limit of {UNSTORED_ELEMENTS}"))
+            );
+        }
         let kept = only.map_or(count, <[u32]>::len);
         self.budget.spend(kept, layout.width * size_of::<T>()).map_err(|fault| fault.at(accessor.place()))?;
         let mut values = vec![T::default(); kept * layout.width];

@@ -206,7 +206,8 @@ impl Builder<'_> {
         if counts.iter().any(|&own| own != 0 && own != count) {
             return Err(attributes.fault("the instance attributes differ in length"));
         }
-        self.data.budget.spend(count, size_of::<Instance>()).map_err(|fault| fault.at(attributes.place()))?;
+        // Drawing one takes several times what it holds.
+        self.data.budget.spend(count, 5 * size_of::<Instance>()).map_err(|fault| fault.at(attributes.place()))?;
         let instances = (0..count).map(|k| {
             let trs = Trs {
                 translation: translations.as_chunks().0.get(k).map_or(Vec3::ZERO, |&row| row.into()),

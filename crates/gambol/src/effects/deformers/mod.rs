@@ -34,8 +34,8 @@ pub struct Waves {
 
 impl Waves {
     /// One train, so long from crest to crest, and so high from trough to crest: a number or an expression.
-    pub fn new(length: f32, height: impl ToString) -> Self {
-        let height = Formula::Text(height.to_string());
+    pub fn new(length: f32, height: impl Into<crate::Formula>) -> Self {
+        let height = Formula::Text(height.into().text());
         Self { length, height, direction: 0.0, steepness: 1.0, count: 1, spread: 60.0, phase: 0.0, speed: None }
     }
 
@@ -100,8 +100,8 @@ impl Sway {
     }
 
     /// How far the free end swings, as a share of the length: a number or an expression.
-    pub fn amplitude(self, amplitude: impl ToString) -> Self {
-        Self { amplitude: Some(Formula::Text(amplitude.to_string())), ..self }
+    pub fn amplitude(self, amplitude: impl Into<crate::Formula>) -> Self {
+        Self { amplitude: Some(Formula::Text(amplitude.into().text())), ..self }
     }
 
     /// Swings a second.
@@ -138,8 +138,8 @@ pub(crate) enum Shape {
 impl Deformer {
     /// Where each vertex goes, as expressions of `x`, `y`, `z`, `t`, the variables, and the node's own
     /// place in the world: `origin.x`, `origin.y` and `origin.z`.
-    pub fn new(x: &str, y: &str, z: &str) -> Self {
-        Self(Shape::Formulas([x, y, z].map(|text| Formula::Text(text.to_owned()))))
+    pub fn new(x: impl Into<crate::Formula>, y: impl Into<crate::Formula>, z: impl Into<crate::Formula>) -> Self {
+        Self(Shape::Formulas([x.into(), y.into(), z.into()].map(|part| Formula::Text(part.text()))))
     }
 
     /// Waves. Those of one node add up.

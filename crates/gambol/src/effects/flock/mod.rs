@@ -202,28 +202,28 @@ impl Flock {
     }
 
     /// The weight of keeping apart.
-    pub fn separation(self, weight: impl ToString) -> Self {
-        Self { separation: Formula::Text(weight.to_string()), ..self }
+    pub fn separation(self, weight: impl Into<crate::Formula>) -> Self {
+        Self { separation: Formula::Text(weight.into().text()), ..self }
     }
 
     /// The weight of matching the neighbours' velocity.
-    pub fn alignment(self, weight: impl ToString) -> Self {
-        Self { alignment: Formula::Text(weight.to_string()), ..self }
+    pub fn alignment(self, weight: impl Into<crate::Formula>) -> Self {
+        Self { alignment: Formula::Text(weight.into().text()), ..self }
     }
 
     /// The weight of steering towards the neighbours' centre.
-    pub fn cohesion(self, weight: impl ToString) -> Self {
-        Self { cohesion: Formula::Text(weight.to_string()), ..self }
+    pub fn cohesion(self, weight: impl Into<crate::Formula>) -> Self {
+        Self { cohesion: Formula::Text(weight.into().text()), ..self }
     }
 
     /// The weight of steering towards the whole flock's centre; 0 by default.
-    pub fn centering(self, weight: impl ToString) -> Self {
-        Self { centering: Formula::Text(weight.to_string()), ..self }
+    pub fn centering(self, weight: impl Into<crate::Formula>) -> Self {
+        Self { centering: Formula::Text(weight.into().text()), ..self }
     }
 
     /// The weight of each member's own whims; 0 by default.
-    pub fn wander(self, weight: impl ToString) -> Self {
-        Self { wander: Formula::Text(weight.to_string()), ..self }
+    pub fn wander(self, weight: impl Into<crate::Formula>) -> Self {
+        Self { wander: Formula::Text(weight.into().text()), ..self }
     }
 
     /// Each member's `t` runs ahead by up to this many seconds, 10 by default, so that they are out of step.
@@ -297,6 +297,7 @@ fn check_crowding(rules: &Rules, count: u32, spread: f32) -> std::result::Result
 impl Scene {
     /// Puts a flock at a node, and returns a new child of that, `center`, which stays at the members' centre.
     pub fn add_flock(&mut self, node: NodeId, flock: Flock) -> Result<NodeId> {
+        self.inputs.extend(flock.kinds.iter().flat_map(|kind| kind.scene.inputs.iter().cloned()));
         let center = self.add_flock_at(node.resolve(&self.content.graph)?, flock, Origin::default());
         Ok(NodeId::new(&self.content.graph, center))
     }
@@ -325,9 +326,7 @@ pub(crate) struct FlockRecipe {
 impl Recipe for FlockRecipe {
     fn compile(&self, compiler: &mut Compiler<'_>) -> std::result::Result<(), Diagnostic> {
         let (flock, node, center) = (&self.flock, compiler.index(self.node)?, compiler.index(self.center)?);
-        if flock.count > MAX_MEMBERS {
-            return Err(Diagnostic::error(format!("{} members are over the limit of {MAX_MEMBERS}", flock.count)));
-        }
+        compiler.tally("flock members", flock.count.into(), MAX_MEMBERS as usize)?;
         let rules = flock.rules(Random::new(compiler.seed(node).into()))?;
         let room = rules.natural_radius(flock.count as usize);
         let spread = not_negative("spread", flock.spread.unwrap_or(1.3 * room))?;

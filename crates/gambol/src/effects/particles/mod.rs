@@ -106,8 +106,8 @@ impl Particles {
     }
 
     /// Births a second: a number, or an expression of `t` and the variables.
-    pub fn rate(self, rate: impl ToString) -> Self {
-        Self { rate: Some(Formula::Text(rate.to_string())), ..self }
+    pub fn rate(self, rate: impl Into<crate::Formula>) -> Self {
+        Self { rate: Some(Formula::Text(rate.into().text())), ..self }
     }
 
     /// So many births at a time, and again every so many seconds if that is given.
@@ -128,7 +128,7 @@ impl Particles {
     }
 
     /// Where they are born.
-    pub fn region(mut self, region: Region) -> Self {
+    pub fn from(mut self, region: Region) -> Self {
         use gambol_motion::particles::Region as Kernel;
         (self.emitter.region, self.surface) = match region {
             Region::Point => (Kernel::Point, None),
@@ -218,7 +218,7 @@ impl Particles {
     }
 
     /// How they are drawn.
-    pub fn style(mut self, style: Style) -> Self {
+    pub fn sprite(mut self, style: Style) -> Self {
         self.look.style = style;
         self
     }
@@ -287,6 +287,7 @@ impl Scene {
     /// Makes a node an emitter.
     pub fn add_particles(&mut self, node: NodeId, particles: Particles) -> Result<()> {
         let node = node.resolve(&self.content.graph)?;
+        self.inputs.extend(particles.mesh.iter().flat_map(|scene| scene.inputs.iter().cloned()));
         self.script.add(Some(node), Origin::default(), ParticleRecipe { node, particles, pooled: false });
         Ok(())
     }

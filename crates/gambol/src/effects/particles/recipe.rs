@@ -102,10 +102,7 @@ fn lineage(
     let mut emitter = Emitter { random, ..checked(&particles.emitter).map_err(here)? };
     let life = f64::from(emitter.life.mean());
     let alive = births.0 * life + births.1;
-    if alive > MAX_PARTICLES as f64 {
-        let fault = format!("about {alive:.0} particles would be alive at once, over the limit of {MAX_PARTICLES}");
-        return Err(here(Diagnostic::error(fault)));
-    }
+    compiler.tally("particles alive at once", alive, MAX_PARTICLES).map_err(here)?;
     if kinds.len() == MAX_KINDS {
         return Err(here(Diagnostic::error(format!("an emitter has at most {MAX_KINDS} kinds of particle"))));
     }

@@ -7,7 +7,7 @@ mod setup;
 use std::path::{Path, PathBuf};
 
 use gambol_control::learning::{self, Task};
-use gambol_formats::output;
+use gambol_formats::{Files, output};
 use gambol_scene::Diagnostic;
 use rayon::prelude::*;
 
@@ -22,7 +22,7 @@ use crate::{Error, Message, Result};
 ///
 /// ```no_run
 /// # fn main() -> gambol::Result<()> {
-/// let mut training = gambol::TrainOptions::new().start(&gambol::Scene::open("creature.kdl")?)?;
+/// let mut training = gambol::figures::TrainOptions::new().start(&gambol::Scene::open("creature.kdl")?)?;
 /// while !training.is_finished() {
 ///     let scores = training.ask().iter().map(|genome| training.evaluate(genome));
 ///     training.tell(&scores.collect::<gambol::Result<Vec<f64>>>()?)?;
@@ -141,33 +141,34 @@ impl Training {
         mut step: impl FnMut(&mut Self) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
         let path = path.as_ref();
-        let inputs = self.begin(path)?;
+        self.begin(path)?;
         while !self.is_finished() {
             step(self)?;
             self.save(path)?;
         }
-        Ok(self.end(path, &inputs)?)
+        Ok(self.end(path)?)
     }
 
-    /// Resumes if it can, and returns the files that the controller must not replace.
-    fn begin(&mut self, path: &Path) -> Result<Vec<PathBuf>> {
+    /// Checks where the controller will go, and resumes if it can.
+    fn begin(&mut self, path: &Path) -> Result<()> {
         if path.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("kdl")) {
             return Err(Diagnostic::error("a controller is a scene file, so its name must end in .kdl")
                 .in_file(path)
                 .into());
         }
-        // The scene may include the controller from an earlier run, which is there to be replaced.
-        let is_earlier =
-            std::fs::read_to_string(path).is_ok_and(|text| text.starts_with("gambol 1\n// From `gambol train`"));
-        let inputs = if is_earlier { Vec::new() } else { self.inputs.clone() };
-        output::check_destination(path, &inputs)?;
+        // The scene may include the controller from an earlier run, which is there to be replaced. Nothing else is.
+        let is_ours = |text: String| text.trim() == "gambol 1" || text.starts_with("gambol 1\n// From `gambol train`");
+        if path.is_file() && !is_ours(Files::default().read_text(path)?) {
+            let fault = Diagnostic::error("this file was not written by training, so it is not replaced");
+            return Err(fault.in_file(path).with_help("choose another name, or delete it").into());
+        }
+        output::check_destination(path, &[])?;
         let saved = path.with_extension("checkpoint");
         if saved.exists() && self.generation() == 0 {
-            let text = std::fs::read(&saved).map_err(|error| Diagnostic::error(format!("cannot read it: {error}")));
-            let resumed = text.and_then(|text| self.replay(&String::from_utf8_lossy(&text)));
+            let resumed = Files::default().read_text(&saved).and_then(|text| self.replay(&text));
             resumed.map_err(|fault| fault.in_file(&saved).with_help("delete it to start afresh"))?;
         }
-        Ok(inputs)
+        Ok(())
     }
 
     fn save(&self, path: &Path) -> Result<()> {
@@ -175,9 +176,9 @@ impl Training {
         Ok(output::write(&path.with_extension("svg"), &self.inputs, self.curve().as_bytes())?)
     }
 
-    fn end(&self, path: &Path, inputs: &[PathBuf]) -> Result<()> {
+    fn end(&self, path: &Path) -> Result<()> {
         output::write(&path.with_extension("svg"), &self.inputs, self.curve().as_bytes())?;
-        let controller = self.controller().map(|text| output::write(path, inputs, text.as_bytes())).transpose()?;
+        let controller = self.controller().map(|text| output::write(path, &[], text.as_bytes())).transpose()?;
         // A checkpoint that is left behind only makes the next run finish at once.
         let _ = std::fs::remove_file(path.with_extension("checkpoint"));
         let hopeless = || Diagnostic::error("every candidate diverged, or gave a score that is not a number");

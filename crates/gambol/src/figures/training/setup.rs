@@ -28,6 +28,7 @@ impl Search {
 
 /// Overrides for a figure's `train` statement. The seed is the scene's.
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct TrainOptions {
     figure: Option<String>,
     search: Option<Search>,

@@ -20,7 +20,7 @@ impl Session {
     }
 
     pub fn rate(&self) -> f64 {
-        self.stage().rate().filter(|rate| (1.0..=1000.0).contains(rate)).unwrap_or(30.0)
+        self.stage().fps().filter(|rate| (1.0..=1000.0).contains(rate)).unwrap_or(30.0)
     }
 
     /// Whether the player stands at the clock's time.

@@ -55,6 +55,8 @@ pub(super) struct Session {
     /// How far the checkpoints are known to go.
     reached: f64,
     is_stale: bool,
+    /// Whether emitters that ask for it leave their particles to the GPU.
+    has_gpu: bool,
     clip: Option<usize>,
     camera: Option<String>,
     /// The variables that sliders have set since the last save.
@@ -70,9 +72,9 @@ impl Session {
         watch.add(&source.paths);
         let version = source.read(None, &[])?;
         watch.add(&version.scene.inputs);
-        let mut playing = Playing::try_new(version.scene.compile()?, |stage| stage.player())?;
+        let playing = Playing::try_new(version.scene.compile()?, |stage| stage.player())?;
         Ok(Self {
-            staging: stage(&mut playing)?,
+            staging: stage(playing.borrow_owner(), &[])?,
             is_playing: !playing.borrow_owner().is_still(),
             stored: version.text().map(str::to_owned),
             version: Rc::new(version),
@@ -90,6 +92,7 @@ impl Session {
             time: 0.0,
             reached: 0.0,
             is_stale: true,
+            has_gpu: false,
             clip: None,
             camera: None,
             tuned: BTreeMap::new(),
@@ -130,11 +133,11 @@ impl Session {
     }
 }
 
-fn stage(playing: &mut Playing) -> Result<Staging> {
-    playing.with_dependent_mut(|stage, player| {
-        let staging = Staging::new(player, &Wishes::default(), FRAMED_ASPECT, stage.duration())?;
-        player.seek(0.0).map(|()| staging)
-    })
+/// Staging has to see every particle, so it has a player of its own.
+fn stage(stage: &Stage, log: &[(u64, Command)]) -> Result<Staging> {
+    let mut player = stage.player()?;
+    player.log = log.to_vec();
+    Staging::new(&mut player, &Wishes::default(), FRAMED_ASPECT, stage.duration())
 }
 
 fn sets(command: &Command, slot: usize) -> bool {

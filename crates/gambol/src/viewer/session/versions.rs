@@ -28,6 +28,12 @@ impl Session {
         self.show(self.version.clone(), true);
     }
 
+    pub fn use_gpu(&mut self, has_gpu: bool) {
+        if std::mem::replace(&mut self.has_gpu, has_gpu) != has_gpu {
+            self.show(self.version.clone(), false);
+        }
+    }
+
     pub fn camera(&self) -> Option<&str> {
         self.camera.as_deref()
     }
@@ -50,7 +56,7 @@ impl Session {
         let mut scene = version.scene.clone();
         self.clip.take_if(|clip| *clip >= scene.content.clips.len());
         scene.chosen_clip = self.clip.or(scene.chosen_clip);
-        let mut playing = Playing::try_new(scene.compile()?, |stage| stage.player())?;
+        let mut playing = Playing::try_new(scene.compile()?, |stage| stage.player_with(self.has_gpu))?;
         let new = playing.borrow_owner();
         // A variable whose written value has changed takes that value.
         let initial =
@@ -68,7 +74,7 @@ impl Session {
             ours.ids() == theirs.ids() && (0..ours.len()).all(|node| ours.parent(node) == theirs.parent(node));
         playing.with_dependent_mut(|_, player| player.log = log);
         if restages || !keeps_nodes {
-            self.staging = stage(&mut playing)?;
+            self.staging = stage(playing.borrow_owner(), &playing.borrow_dependent().log)?;
         }
         self.watched().add(&scene.inputs);
         (self.playing, self.version, self.tuned) = (playing, version, tuned);
@@ -210,6 +216,10 @@ impl Session {
     /// Opens dropped files; or, if they are motions and a character shows, puts them on it. Says whether
     /// the scene is now another one.
     pub fn take_dropped(&mut self, paths: Vec<PathBuf>) -> bool {
+        if self.is_unsaved() {
+            self.notice = Some("Nothing was opened. Save or undo the edits first.".to_owned());
+            return false;
+        }
         let has_body = |graph: &Graph| graph.iter().any(|(_, node)| node.model.is_some());
         let mut source = Source::new(paths.clone());
         source.options.confine = self.source.options.confine;
@@ -226,6 +236,7 @@ impl Session {
             };
         }
         let Some(mut opened) = self.report(Self::open(source)) else { return false };
+        opened.use_gpu(self.has_gpu);
         if earlier > 0 {
             opened.select_clip(earlier);
         }

@@ -7,10 +7,11 @@ use eframe::egui::TextureId;
 use eframe::egui_wgpu::RenderState;
 use gambol_formats::video::{Format, Reel};
 use gambol_render::{Quality, Renderer, View};
-use gambol_view::{eframe, wgpu};
+use gambol_scene::Diagnostic;
+use gambol_view::{Gpu, eframe, wgpu};
 
-use crate::Result;
 use crate::viewer::desk::{Contents, Desk};
+use crate::{Backend, Result};
 
 /// While things move, the CPU draws fewer pixels if it would take longer than this many seconds.
 const SLOWEST_DRAW: f32 = 0.045;
@@ -19,6 +20,7 @@ const LEAST_SCALE: f32 = 0.5;
 pub(super) struct Canvas {
     state: RenderState,
     cpu: Renderer,
+    gpu: Option<Gpu>,
     pixels: Vec<[u8; 4]>,
     texture: Option<wgpu::Texture>,
     id: Option<TextureId>,
@@ -31,13 +33,29 @@ pub(super) struct Canvas {
 }
 
 impl Canvas {
-    pub(super) fn new(state: RenderState) -> Self {
-        let cpu = Renderer::new(Quality::Standard);
-        Self { state, cpu, pixels: Vec::new(), texture: None, id: None, drawn: None, full_size: [1; 2], scale: 1.0 }
+    /// Unless told, it draws with the adapter, if that is not a software one.
+    pub(super) fn new(state: RenderState, backend: Option<Backend>) -> Self {
+        let uses_gpu = backend.map_or(!gambol_view::is_software(&state.adapter), |backend| backend == Backend::Gpu);
+        let (cpu, gpu) = (Renderer::new(Quality::Standard), uses_gpu.then(|| Gpu::new(&state.device, &state.queue)));
+        Self {
+            state,
+            cpu,
+            gpu,
+            pixels: Vec::new(),
+            texture: None,
+            id: None,
+            drawn: None,
+            full_size: [1; 2],
+            scale: 1.0,
+        }
+    }
+
+    pub(super) fn has_gpu(&self) -> bool {
+        self.gpu.is_some()
     }
 
     pub(super) fn back_end(&self) -> &'static str {
-        "cpu"
+        if self.has_gpu() { "gpu" } else { "cpu" }
     }
 
     /// Whether it shows the desk as that is, at its full size.
@@ -48,6 +66,19 @@ impl Canvas {
     pub(super) fn draw(&mut self, desk: &mut Desk, size: [u32; 2], is_moving: bool) -> Option<TextureId> {
         let largest = self.state.device.limits().max_texture_dimension_2d;
         self.full_size = size.map(|side| side.clamp(1, largest));
+        if let (false, Some(gpu)) = (self.is_current(desk), &mut self.gpu) {
+            match draw_on_gpu(gpu, desk, self.full_size) {
+                Ok(texture) => {
+                    self.show(texture);
+                    self.drawn = Some((desk.contents, desk.view(), self.full_size));
+                }
+                Err(fault) => {
+                    self.gpu = None;
+                    desk.session.use_gpu(false);
+                    desk.session.notice = Some(format!("Drawing on the CPU, since {}.", fault.message()));
+                }
+            }
+        }
         if !self.is_current(desk) {
             let (scale, start) = (if is_moving { self.scale } else { 1.0 }, Instant::now());
             let size = self.full_size.map(|side| (side as f32 * scale).ceil() as u32);
@@ -64,8 +95,12 @@ impl Canvas {
 
     /// Writes the picture, without overlays, as `render` would draw it.
     pub(super) fn save(&mut self, desk: &Desk, path: &Path) -> Result<()> {
-        self.draw_on_cpu(desk, self.full_size);
         let [width, height] = self.full_size.map(|side| side as usize);
+        self.pixels.resize(width * height, [0; 4]);
+        match &mut self.gpu {
+            Some(gpu) => draw_on_gpu(gpu, desk, self.full_size).and_then(|_| gpu.read(&mut self.pixels))?,
+            None => self.draw_on_cpu(desk, self.full_size),
+        }
         let reel = Reel { width, height, rate: 1.0, frames: 0..1, is_transparent: false };
         Ok(gambol_formats::output::write(path, &desk.session.stage().inputs, &Format::Png.pack(&reel, &self.pixels))?)
     }
@@ -106,4 +141,11 @@ impl Canvas {
         }
         self.texture = Some(texture);
     }
+}
+
+fn draw_on_gpu(gpu: &mut Gpu, desk: &Desk, size: [u32; 2]) -> std::result::Result<wgpu::Texture, Diagnostic> {
+    if desk.is_settled() {
+        gpu.follow(desk.session.player().swarms())?;
+    }
+    gpu.draw(&desk.frame, &desk.view(), size).cloned()
 }

@@ -21,7 +21,7 @@ use gambol_view::eframe;
 
 use super::desk::Desk;
 use super::session::Session;
-use crate::Result;
+use crate::{Backend, Result};
 use canvas::Canvas;
 
 const ACCENT: Color32 = Color32::from_rgb(255, 184, 64);
@@ -34,6 +34,7 @@ const SIDES: std::ops::RangeInclusive<u32> = 480..=8192;
 
 pub(super) struct Settings {
     pub(super) size: (u32, u32),
+    pub(super) backend: Option<Backend>,
     pub(super) paused_at: Option<f64>,
     pub(super) status: Option<PathBuf>,
 }
@@ -68,9 +69,13 @@ pub(super) fn run(mut session: Session, settings: Settings) -> Result<()> {
     let status = settings.status.map(|path| status::Status::new(path, &session.stage().inputs)).transpose()?;
     let viewport = egui::ViewportBuilder::default().with_inner_size([width as f32, height as f32]);
     let viewport = viewport.with_min_inner_size([*SIDES.start() as f32; 2]);
-    let options = eframe::NativeOptions { viewport, dithering: false, ..Default::default() };
+    let mut options = eframe::NativeOptions { viewport, dithering: false, ..Default::default() };
+    if let eframe::egui_wgpu::WgpuSetup::CreateNew(setup) = &mut options.wgpu_options.wgpu_setup {
+        setup.device_descriptor = Arc::new(gambol_view::device_descriptor);
+    }
     let create = move |cx: &eframe::CreationContext<'_>| {
-        let canvas = Canvas::new(cx.wgpu_render_state.clone().ok_or("there is no graphics device")?);
+        let canvas = Canvas::new(cx.wgpu_render_state.clone().ok_or("there is no graphics device")?, settings.backend);
+        session.use_gpu(canvas.has_gpu());
         set_style(&cx.egui_ctx);
         wake_on_save(&session, cx.egui_ctx.clone());
         Ok(Box::new(Window::new(Desk::new(session), canvas, status)) as Box<dyn eframe::App>)

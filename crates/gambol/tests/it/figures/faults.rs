@@ -29,6 +29,7 @@ fn each_fault_names_its_cause_and_its_line() {
         ("controller { state a { go a; }; }", 6, "go needs after="),
         ("controller one\ncontroller two", 7, "nothing leads to the controller \"two\""),
         ("network { sensor s=knee.touch; drive knee r=1; }", 6, "no sensor or neuron \"r\""),
+        ("parameter p 2 min=1 max=3; decoration { group g x=p; }", 6, "cannot read a figure's sensor"),
         ("muscle knee knee stiffness=5", 6, "both ends"),
         ("pin knee tail", 6, "outside the figure"),
         ("shove nose x=5 at=1", 6, "no link \"nose\""),

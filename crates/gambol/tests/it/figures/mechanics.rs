@@ -1,6 +1,7 @@
 //! Imposed motion, muscles, rigid bodies, seeking and the Rust builders.
 
-use gambol::{Direction, Figure, FigureRoot, Freedom, Link, Material, Scene, Shape};
+use gambol::figures::{Figure, FigureRoot, Link};
+use gambol::{Direction, Freedom, Material, Scene, Shape};
 
 use super::*;
 
@@ -109,4 +110,22 @@ fn the_builders_make_the_same_figure_as_the_language() {
     });
     assert!(built[1] > 1.0);
     assert_eq!(built, written);
+}
+
+#[test]
+fn a_sharp_box_comes_to_rest_on_a_plane() {
+    for height in [0.1, 0.2, 0.5, 1.0] {
+        let stage =
+            parsed(&format!("figure f x=1 y={height} {{ box 0.3 0.1 0.3; }}\n{FLOOR}")).unwrap().compile().unwrap();
+        assert_near(travel(&stage, 3.0).y, 0.05 - height, 0.002);
+    }
+}
+
+#[test]
+fn one_number_for_gravity_pulls_downwards_and_a_second_root_line_keeps_the_first() {
+    let fall = |inside: &str| {
+        travel(&parsed(&format!("figure f gravity=2 {{ box; {inside}; }}")).unwrap().compile().unwrap(), 1.0)
+    };
+    assert!((fall("root free") - gambol::Vector::new(0.0, -1.0, 0.0)).length() < 0.01);
+    assert!(fall("root fixed; root friction=1").length() < 1e-9);
 }

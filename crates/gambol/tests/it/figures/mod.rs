@@ -7,7 +7,8 @@ mod mechanics;
 mod spacetime;
 mod training;
 
-use gambol::{FigureState, OpenOptions, Player, Point, Scene, Stage};
+use gambol::figures::FigureState;
+use gambol::{OpenOptions, Player, Point, Scene, Stage};
 
 const FLOOR: &str = "plane 100 name=floor { solid; }";
 

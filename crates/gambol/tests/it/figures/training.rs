@@ -1,6 +1,6 @@
 //! Training: that it learns, repeats itself, resumes, and writes the controller that it scored.
 
-use gambol::{Search, TrainOptions, Training};
+use gambol::figures::{Search, TrainOptions, Training};
 
 use super::*;
 
@@ -56,7 +56,7 @@ fn scoring_elsewhere_and_resuming_change_nothing() {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("out.checkpoint"), begun.checkpoint()).unwrap();
         let mut reported = Vec::new();
-        let step = |now: &mut gambol::Training| {
+        let step = |now: &mut gambol::figures::Training| {
             reported.push(now.generation());
             now.step();
             gambol::Result::Ok(())

@@ -62,7 +62,7 @@ impl<'a> Piece<'a> {
                 _ => located(fault, &at),
             }
         })?;
-        scope.expand(size_of_val(&expr.steps()[1..]));
+        scope.expand(size_of_val(expr.steps()));
         match expr.as_constant() {
             Some(value) if !value.is_finite() => {
                 Err(self.origin().error(format!("this is {value}, not a finite number")))

@@ -5,14 +5,15 @@ folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 
 counts() {
-    "$GAMBOL" bake "examples/$1.kdl" --exact -o "$folder/$1.glb"
-    "$PYTHON" "$GAMBOL_SHARED/checks/crossings.py" "$folder/$1.glb" "${@:2}"
+    "$GAMBOL" bake "examples/$1.kdl" --exact -o "$folder/$1.glb" >&2
+    # A moment of the drape takes ten seconds to count, so all cores take some. Two moments stay in order.
+    xargs -n 2 -P "$(nproc)" "$PYTHON" "$GAMBOL_SHARED/checks/crossings.py" "$folder/$1.glb" <<<"${*:2}" | xargs
 }
 
-drape=$(counts cloth-drape $(LC_ALL=C seq 0 0.2 5) | tail -n 1)
+drape=$(counts cloth-drape $(LC_ALL=C seq 0 0.2 5))
 echo "cloth-drape: $drape"
-[[ $drape =~ ^0(\ 0)+$ ]]
+[[ $drape =~ ^0(\ 0){25}$ ]]
 
-read -r first last <<<"$(counts cloth-untangle 0 4 | tail -n 1)"
+read -r first last <<<"$(counts cloth-untangle 0 4)"
 echo "cloth-untangle: $first at the start, $last at the end"
 ((first >= 20 && last == 0))

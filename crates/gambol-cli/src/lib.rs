@@ -34,6 +34,9 @@ Examples:
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// How many threads to use; the result is the same with any number [default: all cores]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
 }
 
 #[derive(Subcommand)]
@@ -52,7 +55,14 @@ enum Command {
 
 /// Runs a command line, whose first word is the program, and returns its exit code.
 pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
-    console::finish(match Cli::parse_from(words).command {
+    let Cli { command, threads } = Cli::parse_from(words);
+    if let Some(threads) = threads
+        && let Err(error) = rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()
+    {
+        console::report([format!("error: cannot start {threads} threads: {error}")]);
+        return console::Exit::Failure as u8;
+    }
+    console::finish(match command {
         Command::Render(args) => render::run(&args),
         Command::Join(args) => join::run(&args),
         Command::Bake(args) => bake::run(&args),

@@ -68,9 +68,6 @@ pub struct Args {
     /// With --compare or --each, put each input's motion on this character
     #[arg(long, value_name = "CHARACTER")]
     on: Option<PathBuf>,
-    /// How many threads to use; the pixels are the same with any number [default: all cores]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
     /// Print the time a frame took, as a line of JSON
     #[arg(long)]
     stats: bool,
@@ -154,8 +151,7 @@ impl Args {
         render = self.time.into_iter().fold(render, Render::time);
         render = self.sheet.into_iter().fold(render, |render, (columns, rows)| render.sheet(columns, rows));
         render = self.framing().into_iter().fold(render, Render::camera);
-        render = self.background.into_iter().fold(render, Render::background);
-        self.threads.map(usize::from).into_iter().fold(render, Render::threads)
+        self.background.into_iter().fold(render, Render::background)
     }
 
     fn finish(&self, rendered: &Rendered) -> Outcome {

@@ -75,3 +75,13 @@ fn a_large_deforming_mesh_is_quantised_and_stays_within_its_error() {
         assert!(worst < 0.01 * 0.2, "{worst} at {time} s");
     }
 }
+
+#[test]
+fn a_bake_is_the_same_file_on_any_number_of_threads() {
+    let folder = folder_with("flock.kdl", "gambol 1\ntimeline seconds=0.5\nflock count=600 { box 0.1; }\n");
+    let [one, five] = [1, 5].map(|threads| {
+        assert_eq!(gambol(folder.path(), &format!("bake flock.kdl --threads {threads} -o flock.glb")).0, 0);
+        std::fs::read(folder.path().join("flock.glb")).unwrap()
+    });
+    assert!(one == five);
+}

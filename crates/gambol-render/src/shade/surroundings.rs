@@ -24,7 +24,7 @@ pub struct Surroundings {
     pub ambient: Vec3,
     /// What a mirror sees where there is no sky or panorama.
     pub uniform: Vec3,
-    /// Irradiance as a quadratic in the normal, with the terms of [`quadratic_terms`].
+    /// Irradiance as a quadratic in the normal, with the terms of `quadratic_terms`.
     pub irradiance: [Vec3; 9],
     made_from: Option<Background>,
 }

@@ -110,7 +110,7 @@ impl Figure {
     }
 
     /// Adds statements of the scene language, as in a figure's block: controllers, muscles, strings, shoves,
-    /// `spacetime` and `train`. The text from [`Training::controller`](crate::Training::controller) is such a script.
+    /// `spacetime` and `train`. The text from [`Training::controller`](crate::figures::Training::controller) is such a script.
     pub fn script(mut self, text: &str) -> Self {
         self.script = [&self.script, text].join(if self.script.is_empty() { "" } else { "\n" });
         self

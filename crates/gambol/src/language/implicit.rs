@@ -21,6 +21,8 @@ const COMBINATIONS: [(&str, Combine); 4] = [
     ("blobs", Combine::Blobs),
 ];
 const MAX_SOLIDS: usize = 10_000;
+/// Towards the scene's limit, a vertex counts as this many: it takes that much more time and memory to find.
+const VERTEX_COST: usize = 8;
 
 type Solids = Vec<Timed<Field>>;
 
@@ -31,10 +33,15 @@ fn implicit(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     let mesh = |cx: &mut Context, solids| {
         let field = combined(cx, Combine::Union, solids, blend)?;
         let build = move |field: &Field| Ok((Arc::new(shapes::implicit(field, resolution)?), false));
-        if field.varies() {
-            return field.map(move |field| build(&field));
+        let (known, key) = (cx.caches.meshes.len(), format!("{:?} {resolution}", field.first));
+        let mesh = match field.varies() {
+            true => field.map(move |field| build(&field))?,
+            false => cx.caches.mesh(key, Vec::new(), &[], move |_| build(&field.first))?,
+        };
+        if mesh.varies() || cx.caches.meshes.len() > known {
+            cx.caches.count_vertices((VERTEX_COST - 1) * mesh.first.0.positions.len())?;
         }
-        cx.caches.mesh(format!("{:?} {resolution}", field.first), Vec::new(), &[], move |_| build(&field.first))
+        Ok(mesh)
     };
     Shape::read(cx, a)?.build(cx, (block, s), Solids::new(), take, mesh).map(drop)
 }

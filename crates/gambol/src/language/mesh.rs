@@ -109,7 +109,7 @@ fn skin(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
         let given = cx.caches.weights.remove(&node).map(|(weights, _)| weights);
         bind(&mut cx.scene.content.graph, node, &joints, method, given)?;
         for part in cx.scene.content.graph[node].model.iter().flat_map(|model| model.parts()) {
-            cx.caches.count_vertices(&part.geometry)?;
+            cx.caches.count_vertices(part.geometry.positions.len())?;
         }
     }
     Ok(())

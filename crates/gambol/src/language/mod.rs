@@ -43,7 +43,7 @@ pub(crate) use context::{Block, Context, Head};
 pub(crate) use extend::extend;
 use gambol_formats::Files;
 use gambol_scene::expr::Scope as _;
-use gambol_scene::{Diagnostic, Geometry, Material, Model, NodeId};
+use gambol_scene::{Diagnostic, Material, Model, NodeId};
 pub(crate) use keywords::Keyword;
 pub(crate) use scope::{Scope, Value};
 pub(crate) use syntax::{Entry, Literal, Statement};
@@ -76,8 +76,8 @@ struct Caches {
 }
 
 impl Caches {
-    fn count_vertices(&mut self, geometry: &Geometry) -> Lowered<()> {
-        self.vertices += geometry.positions.len();
+    fn count_vertices(&mut self, count: usize) -> Lowered<()> {
+        self.vertices += count;
         if self.vertices > MAX_VERTICES {
             let fault = Diagnostic::error(format!("the scene's shapes are past the limit of {MAX_VERTICES} vertices"));
             return Err(fault.with_help("shapes of one size share their vertices: vary them with scale"));

@@ -112,7 +112,7 @@ impl super::Caches {
         }
         let mesh = Timed::of(numbers, start, build)?;
         if let Some(key) = key {
-            self.count_vertices(&mesh.first.0)?;
+            self.count_vertices(mesh.first.0.positions.len())?;
             self.meshes.insert(key, mesh.first.clone());
         }
         Ok(mesh)
@@ -126,7 +126,7 @@ impl super::Caches {
             Ok(Arc::new(Model::single(geometry, material)))
         };
         if mesh.varies() {
-            self.count_vertices(&mesh.first.0)?;
+            self.count_vertices(mesh.first.0.positions.len())?;
         }
         if mesh.varies() || material.varies() {
             return mesh.with(material, join);

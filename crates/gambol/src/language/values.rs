@@ -96,7 +96,9 @@ impl Entry {
         match self.piece() {
             Some(piece) => match Expr::parse(piece.text, scope) {
                 // A minus sign after a space and before a digit starts a new number.
-                Ok(single) if !piece.text.contains(" -") || piece.text.contains("- ") => Ok(vec![single]),
+                Ok(_) if !piece.text.contains(" -") || piece.text.contains("- ") => {
+                    Ok(vec![piece.expr(scope, Some(Type::Number))?])
+                }
                 _ => piece.split(true).into_iter().map(|part| part.expr(scope, Some(Type::Number))).collect(),
             },
             None => Ok(vec![self.expr(scope, Type::Number)?]),

@@ -169,6 +169,7 @@ fn each_fault_has_its_own_hint() {
         ("let speed=1 far=\"sped * 2\"; box x=far", "did you mean \"speed\"?"),
         ("group car; camera { look-at carr; }", "did you mean \"car\"?"),
         ("group { box; translate x=1; }", "moves nothing"),
+        ("box { body velocity=\"1 / 0\"; }", "not a finite number"),
         ("define a { use a; use a; }; use a", "\"a\" uses itself"),
         ("repeat count=1e12 { box; }", "limit of 1000000"),
         ("repeat count=100000 { repeat count=100000 { box; }; }", "limit of 5000000"),

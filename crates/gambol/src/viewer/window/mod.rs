@@ -204,13 +204,16 @@ impl eframe::App for Window {
         let has_walked = self.obey_keys(&ctx, seconds as f32);
         self.desk.pass(seconds);
         self.desk.settle();
+        let picture = self.picture;
         self.lay_out(ui);
         self.update_platform(&ctx);
-        self.write_status(&ctx);
+        // Panels take their sizes from the pass before, so a layout is final only once it has repeated.
+        let is_settled = self.picture == picture && self.desk.is_settled() && self.canvas.is_current(&self.desk);
+        self.write_status(&ctx, is_settled);
 
         let is_moving = self.desk.session.is_playing || has_walked;
         self.last_frame = is_moving.then_some(start);
-        if is_moving || !self.desk.is_settled() || !self.canvas.is_current(&self.desk) {
+        if is_moving || !is_settled {
             ctx.request_repaint();
         }
     }

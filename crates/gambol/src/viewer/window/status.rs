@@ -22,9 +22,9 @@ impl Status {
 }
 
 impl Window {
-    pub(super) fn write_status(&mut self, ctx: &Context) {
+    pub(super) fn write_status(&mut self, ctx: &Context, is_settled: bool) {
         let Some(mut status) = self.status.take() else { return };
-        let now = self.describe(ctx.pixels_per_point());
+        let now = self.describe(ctx.pixels_per_point(), is_settled);
         let inputs = &self.desk.session.stage().inputs;
         let written = if now == status.last {
             Ok(())
@@ -35,7 +35,7 @@ impl Window {
         self.status = self.desk.session.report(written.map_err(Into::into)).map(|()| status);
     }
 
-    fn describe(&self, density: f32) -> Value {
+    fn describe(&self, density: f32, is_settled: bool) -> Value {
         let (desk, session) = (&self.desk, &self.desk.session);
         let pixels =
             |rect: Rect| [rect.left(), rect.top(), rect.width(), rect.height()].map(|it| (it * density).round() as i64);
@@ -47,7 +47,7 @@ impl Window {
             "time": session.time(),
             "end": session.end(),
             "playing": session.is_playing,
-            "settled": desk.is_settled() && self.canvas.is_current(desk),
+            "settled": is_settled,
             "backend": self.canvas.back_end(),
             "camera": {
                 "mode": if desk.is_walking { "walk" } else if desk.rig.is_some() { "orbit" } else { "scene" },

@@ -12,8 +12,9 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = Path(os.environ.get("GAMBOL_SHARED", ROOT.parent / "shared")).resolve()
-#: With a benchmark among its targets, cargo builds each crate once for the command and the benchmarks alike.
-SHARED_BUILD = ["--workspace", "--bench", "editing"]
+#: With the same packages, and a benchmark among its targets, cargo builds each crate once for the command and the
+#: benchmarks alike. Without the viewer's features, most of a plain release build serves too.
+PACKAGES = ["--workspace", "--exclude", "gambol-view"]
 
 
 @dataclass(frozen=True)
@@ -46,13 +47,13 @@ def run(command: Sequence[object]) -> Run:
 @functools.cache
 def gambol() -> Path:
     """The release build of the command, built if need be."""
-    run(["cargo", "build", "--release", "--quiet", *SHARED_BUILD, "--bin", "gambol"])
+    run(["cargo", "build", "--release", "--quiet", *PACKAGES, "--bench", "editing", "--bin", "gambol"])
     return Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release" / "gambol"
 
 
 def cargo_bench(bench: str, *arguments: object) -> Any:
     """The JSON on the last line that one of the Rust benchmarks prints."""
-    return run(["cargo", "bench", "--quiet", "--workspace", "--bench", bench, "--", *arguments]).json()
+    return run(["cargo", "bench", "--quiet", *PACKAGES, "--bench", bench, "--", *arguments]).json()
 
 
 def best_seconds(work: Callable[[], object], repeats: int = 5) -> float:

@@ -1,9 +1,10 @@
 //! `gambol bake`: a file that other programs play.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use gambol::Bake;
 
+use crate::batch::{self, Batch};
 use crate::console::{self, Exit, Outcome};
 use crate::input::Input;
 
@@ -12,7 +13,8 @@ Examples:
   gambol bake hero.fbx -o hero.glb
   gambol bake hero.glb walk.bvh run.fbx -o out.glb
   gambol bake markers.c3d -o take.bvh
-  gambol bake walk.bvh --to-rig smpl22 -o walk.npy";
+  gambol bake walk.bvh --to-rig smpl22 -o walk.npy
+  gambol bake --each takes/*.bvh --on hero.glb -o out/{name}.glb";
 
 /// Write a scene or a model, with its motion, for other programs to play
 #[derive(clap::Args)]
@@ -36,11 +38,28 @@ pub struct Args {
     /// The order of the joints in an .npy: smpl22, smpl24, h36m or coco [default: the skeleton's own]
     #[arg(long, value_name = "NAME")]
     to_rig: Option<String>,
+    /// Bake each input on its own, to the output with {name} replaced; go on past a bad file
+    #[arg(long)]
+    each: bool,
+    /// With --each, put each input's motion on this character
+    #[arg(long, value_name = "CHARACTER")]
+    on: Option<PathBuf>,
     #[command(flatten)]
     input: Input,
 }
 
 pub fn run(args: &Args) -> Outcome {
+    if args.each {
+        let batch = Batch::new(&args.input.paths, &args.output);
+        return batch.run(|input, output| bake(args, &batch::with_character(args.on.as_deref(), input), output));
+    }
+    if args.on.is_some() {
+        console::bad_usage("--on goes with --each; for one motion, write the character before it");
+    }
+    bake(args, &args.input.paths, &args.output)
+}
+
+fn bake(args: &Args, inputs: &[PathBuf], output: &Path) -> Outcome {
     let mut bake = Bake::new().exact(args.exact);
     bake = args.to_rig.iter().fold(bake, Bake::to_rig);
     if let Some(fps) = args.fps {
@@ -50,6 +69,6 @@ pub fn run(args: &Args) -> Outcome {
         bake = bake.tolerance(tolerance);
     }
     bake = args.max_particles.into_iter().fold(bake, Bake::max_particles);
-    console::report(bake.write(&args.input.open()?, &args.output)?);
+    console::report(bake.write(&args.input.open_paths(inputs)?, output)?);
     Ok(Exit::Success)
 }

@@ -1,6 +1,6 @@
 //! Doing one job for each of many files, and going on past those that fail.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::console::{self, Exit, Failure, Outcome, plain};
@@ -12,15 +12,19 @@ const NAME: &str = "{name}";
 pub struct Batch(Vec<(PathBuf, PathBuf)>);
 
 impl Batch {
-    /// Exits with bad usage unless every input gets an output of its own.
+    /// Exits with bad usage unless every input gets an output of its own, which is none of the inputs.
     pub fn new(inputs: &[PathBuf], pattern: &Path) -> Self {
         let Some(pattern) = pattern.to_str().filter(|pattern| pattern.contains(NAME)) else {
-            console::bad_usage("with --each, the output must hold {name}, as in -o videos/{name}.mp4");
+            console::bad_usage("with --each, the output must hold {name}, which stands for each input's name");
         };
         let output = |input: &PathBuf| pattern.replace(NAME, &harmless_stem(input)).into();
         let jobs: Vec<(PathBuf, PathBuf)> = inputs.iter().map(|input| (input.clone(), output(input))).collect();
         let mut taken = BTreeMap::new();
+        let sources: BTreeSet<PathBuf> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
         for (input, output) in &jobs {
+            if output.canonicalize().is_ok_and(|output| sources.contains(&output)) {
+                console::bad_usage(&format!("{} would replace one of the inputs", plain(&output.to_string_lossy())));
+            }
             if let Some(other) = taken.insert(output, input) {
                 let [other, input, output] = [other, input, output].map(|path| plain(&path.to_string_lossy()));
                 console::bad_usage(&format!("{other} and {input} would both be written to {output}"));
@@ -46,6 +50,11 @@ impl Batch {
         console::report([format!("error: {} of {} files failed: {}", failed.len(), self.0.len(), failed.join(", "))]);
         Ok(Exit::Failure)
     }
+}
+
+/// The files to open for one motion: the character, if there is one, comes first.
+pub fn with_character(character: Option<&Path>, motion: &Path) -> Vec<PathBuf> {
+    character.into_iter().chain([motion]).map(Path::to_owned).collect()
 }
 
 /// A file's name without its extension, changed where it would mean a folder or a frame number in an output's.

@@ -122,7 +122,7 @@ pub fn run(args: &Args) -> Outcome {
 
 impl Args {
     fn with_character(&self, motion: &Path) -> Vec<PathBuf> {
-        self.on.iter().cloned().chain([motion.to_owned()]).collect()
+        batch::with_character(self.on.as_deref(), motion)
     }
 
     fn framing(&self) -> Option<Framing> {

@@ -85,3 +85,15 @@ fn a_bake_is_the_same_file_on_any_number_of_threads() {
     });
     assert!(one == five);
 }
+
+#[test]
+fn a_batch_of_bakes_goes_on_past_a_bad_file_and_replaces_no_input() {
+    let folder = folder_with("ball.kdl", "gambol 1; timeline seconds=1; group ball { translate x=\"2 * t\"; sphere; }");
+    let (code, _, errors) = gambol(folder.path(), "bake --each missing.bvh ball.kdl -o {name}-2.glb");
+    assert!(code == 1 && errors.contains("1 of 2 files failed: missing.bvh"), "{errors}");
+    let baked = Scene::open(folder.path().join("ball-2.glb")).unwrap();
+    assert!((position(&baked, "ball", 0.5).x - 1.0).abs() < 1e-3);
+
+    let (code, _, errors) = gambol(folder.path(), "bake --each ball.kdl ./ball-2.glb -o {name}-2.glb");
+    assert!(code == 2 && errors.contains("ball-2.glb would replace one of the inputs"), "{errors}");
+}

@@ -57,7 +57,8 @@ fn particle_step() -> (f64, f64) {
 
 fn main() -> std::io::Result<()> {
     let mut flock = boids(100_000);
-    let small = flock_step(&mut flock);
+    // As long a trial as the peer's, so that a busy moment of the machine spoils neither.
+    let small = (0..4).map(|_| flock_step(&mut boids(100_000))).fold(flock_step(&mut flock), f64::min);
     if let Some(path) = std::env::args().skip(1).find(|argument| !argument.starts_with("--")) {
         let mut members = flock.members().to_vec();
         members.sort_by_key(|member| member.id);

@@ -18,7 +18,7 @@ use rayon::prelude::*;
 
 use grid::Grid;
 pub use member::{Member, Placement};
-use neighbors::{Columns, Search};
+use neighbors::{Point, Search};
 pub use rules::{Bounds, Gait, Leader, Rules, Surroundings, Threat};
 use steering::Step;
 
@@ -28,7 +28,7 @@ const CHUNK: usize = 512;
 #[derive(Debug, Default)]
 struct Scratch {
     grid: Grid,
-    columns: Columns,
+    points: Vec<Point>,
     next: Vec<Member>,
 }
 
@@ -104,13 +104,13 @@ impl Flock {
         };
         let mut next = std::mem::take(&mut self.scratch.next);
         next.resize(self.members.len(), Member::default());
-        let Scratch { grid, columns, .. } = &self.scratch;
+        let Scratch { grid, points, .. } = &self.scratch;
         next.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, next)| {
             let places = chunk * CHUNK..chunk * CHUNK + next.len();
             for (next, &index) in next.iter_mut().zip(&grid.order()[places.clone()]) {
                 *next = self.members[index as usize];
             }
-            let neighborhoods = dispatch!(level, simd => search.over(simd, grid, columns, places));
+            let neighborhoods = dispatch!(level, simd => search.over(simd, grid, points, places));
             step.advance(next, &neighborhoods);
         });
         self.scratch.next = std::mem::replace(&mut self.members, next);
@@ -126,9 +126,9 @@ impl Flock {
         let parts: Vec<(Aabb, DVec3)> = self.members.par_chunks(CHUNK).map(survey).collect();
         let (extent, sum) = parts.iter().fold((Aabb::EMPTY, DVec3::ZERO), |a, b| (a.0.union(b.0), a.1 + b.1));
         let cell = if let Some(Bounds::Periodic(cell)) = rules.bounds { Some(cell) } else { None };
-        let Scratch { grid, columns, .. } = &mut self.scratch;
+        let Scratch { grid, points, .. } = &mut self.scratch;
         grid.sort(&self.members, |member| member.position, rules.radius, cell.unwrap_or(extent), cell.is_some());
-        columns.gather(&self.members, grid.order());
+        neighbors::gather(&self.members, grid.order(), points);
         let search = Search { radius: rules.radius, spacing: rules.spacing, period: cell.map(Aabb::size) };
         (search, (sum / self.members.len().max(1) as f64).as_vec3())
     }

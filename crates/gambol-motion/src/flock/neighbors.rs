@@ -1,10 +1,10 @@
-//! Sums over each member's exact neighbours, for sixteen members of a row at a time.
+//! Sums over each member's exact neighbours, for eight members of a row at a time.
 //!
 //! The width is fixed and nothing is fused, so every SIMD level gives the same bits.
 
 use std::ops::Range;
 
-use fearless_simd::f32x16;
+use fearless_simd::f32x8;
 use fearless_simd::prelude::*;
 use glam::Vec3;
 use rayon::prelude::*;
@@ -12,30 +12,23 @@ use rayon::prelude::*;
 use super::Member;
 use super::grid::Grid;
 
-const LANES: usize = 16;
+/// Wider groups meet more candidates that are near none of them, and their sums spill out of AVX2's registers.
+const LANES: usize = 8;
 
-/// Positions and velocities in cell order, one array a component, padded so that a load may overrun.
-#[derive(Debug, Default)]
-pub(super) struct Columns([Vec<f32>; 6]);
+/// All that a search reads of a member.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Point {
+    position: Vec3,
+    velocity: Vec3,
+}
 
-impl Columns {
-    #[inline(always)]
-    fn vector(&self, first_column: usize, place: usize) -> Vec3 {
-        Vec3::from_array([0, 1, 2].map(|k| self.0[first_column + k][place]))
-    }
-
-    pub fn gather(&mut self, members: &[Member], order: &[u32]) {
-        const CHUNK: usize = 4096;
-        self.0.iter_mut().for_each(|column| column.resize(order.len() + LANES, 0.0));
-        let [x, y, z, u, v, w] = self.0.each_mut().map(|column| column.par_chunks_mut(CHUNK));
-        (order.par_chunks(CHUNK), x, y, z, u, v, w).into_par_iter().for_each(|(order, x, y, z, u, v, w)| {
-            for (k, &index) in order.iter().enumerate() {
-                let member = &members[index as usize];
-                [x[k], y[k], z[k]] = member.position.to_array();
-                [u[k], v[k], w[k]] = member.velocity.to_array();
-            }
-        });
-    }
+/// Lists the members in cell order.
+pub(super) fn gather(members: &[Member], order: &[u32], points: &mut Vec<Point>) {
+    let point = |&index: &u32| {
+        let Member { position, velocity, .. } = members[index as usize];
+        Point { position, velocity }
+    };
+    order.par_iter().with_min_len(4096).map(point).collect_into_vec(points);
 }
 
 /// What is the same for every member's search.
@@ -66,25 +59,26 @@ impl Search {
 
     /// The neighbourhoods of the members at some places in the sorted order.
     #[inline(always)]
-    pub fn over<S: Simd>(&self, simd: S, grid: &Grid, columns: &Columns, places: Range<usize>) -> Vec<Neighborhood> {
+    pub fn over<S: Simd>(&self, simd: S, grid: &Grid, points: &[Point], places: Range<usize>) -> Vec<Neighborhood> {
         let (mut runs, mut crowding, mut found) = (Vec::new(), Vec::new(), Vec::with_capacity(places.len()));
         while found.len() < places.len() {
             let first = places.start + found.len();
             let taken = grid.gather_row(first..places.end.min(first + LANES), &mut runs);
             crowding.resize(crowding.len().max(runs.iter().map(Range::len).sum()), 0);
-            let group = Group { simd, search: self, columns, first };
+            let members = &points[first..first + taken];
+            let group = Group::new(simd, self, points, members);
             let (sums, crowders) = match self.period {
                 Some(_) => group.survey::<true>(&runs, &mut crowding),
                 None => group.survey::<false>(&runs, &mut crowding),
             };
             let (push, touching) = group.push(&crowding[..crowders]);
-            let vector = |vectors: &[f32x16<S>], lane: usize| Vec3::from_array([0, 1, 2].map(|k| vectors[k][lane]));
-            for lane in 0..taken {
+            let vector = |parts: &[f32x8<S>], lane: usize| Vec3::new(parts[0][lane], parts[1][lane], parts[2][lane]);
+            for (lane, member) in (0..LANES).zip(members) {
                 // Each member has met itself along the way.
                 found.push(Neighborhood {
                     count: (sums[6][lane] as u32).saturating_sub(1),
                     offsets: vector(&sums, lane),
-                    velocities: vector(&sums[3..], lane) - columns.vector(3, first + lane),
+                    velocities: vector(&sums[3..], lane) - member.velocity,
                     push: vector(&push, lane),
                     coincident: touching[lane] > 1.0,
                 });
@@ -94,38 +88,42 @@ impl Search {
     }
 }
 
-/// The sixteen members from `first` on, one in each lane. Only those in the first one's row get true sums.
+/// Up to eight members of one row, one in each lane.
 struct Group<'a, S: Simd> {
     simd: S,
     search: &'a Search,
-    columns: &'a Columns,
-    first: usize,
+    points: &'a [Point],
+    own: [f32x8<S>; 3],
 }
 
-impl<S: Simd> Group<'_, S> {
+impl<'a, S: Simd> Group<'a, S> {
+    #[inline(always)]
+    fn new(simd: S, search: &'a Search, points: &'a [Point], members: &[Point]) -> Self {
+        let [mut x, mut y, mut z] = [[f32::INFINITY; LANES]; 3];
+        for (lane, member) in (0..LANES).zip(members) {
+            [x[lane], y[lane], z[lane]] = member.position.to_array();
+        }
+        let own = [f32x8::from_slice(simd, &x), f32x8::from_slice(simd, &y), f32x8::from_slice(simd, &z)];
+        Self { simd, search, points, own }
+    }
+
     /// The sums of offsets (three), velocities (three) and ones over each member's neighbours. The few
     /// candidates that are within the spacing of any member are listed in `crowding`, and counted.
     #[inline(always)]
-    fn survey<const PERIODIC: bool>(&self, runs: &[Range<usize>], crowding: &mut [u32]) -> ([f32x16<S>; 7], usize) {
+    fn survey<const PERIODIC: bool>(&self, runs: &[Range<usize>], crowding: &mut [u32]) -> ([f32x8<S>; 7], usize) {
         let Search { radius, spacing, period } = *self.search;
-        let (own, period) = (self.positions(), period.filter(|_| PERIODIC));
-        let (mut sums, mut crowders) = ([f32x16::splat(self.simd, 0.0); 7], 0);
+        let (own, period) = (self.own, period.filter(|_| PERIODIC));
+        let splat = |value| f32x8::splat(self.simd, value);
+        let (mut sums, mut crowders) = ([splat(0.0); 7], 0);
         for run in runs {
-            let [x, y, z, u, v, w] = self.columns.0.each_ref().map(|column| &column[run.clone()]);
-            for k in 0..x.len() {
-                let ([dx, dy, dz], squared) = offsets(own, Vec3::new(x[k], y[k], z[k]), period);
+            for (place, &Point { position, velocity }) in (run.start as u32..).zip(&self.points[run.clone()]) {
+                let ([dx, dy, dz], squared) = offsets(own, position, period);
                 let near = squared.simd_lt(radius * radius);
-                let [a, b, c, d, e, f, count] = sums;
-                sums = [
-                    near.select(a + dx, a),
-                    near.select(b + dy, b),
-                    near.select(c + dz, c),
-                    near.select(d + u[k], d),
-                    near.select(e + v[k], e),
-                    near.select(f + w[k], f),
-                    near.select(count + 1.0, count),
-                ];
-                crowding[crowders] = (run.start + k) as u32;
+                let terms = [dx, dy, dz, splat(velocity.x), splat(velocity.y), splat(velocity.z), splat(1.0)];
+                for (sum, term) in sums.iter_mut().zip(terms) {
+                    *sum += near.select(term, splat(0.0));
+                }
+                crowding[crowders] = place;
                 crowders += usize::from(squared.simd_lt(spacing * spacing).any_true());
             }
         }
@@ -134,12 +132,12 @@ impl<S: Simd> Group<'_, S> {
 
     /// Each member's push, and how many touch it.
     #[inline(always)]
-    fn push(&self, crowding: &[u32]) -> ([f32x16<S>; 3], f32x16<S>) {
+    fn push(&self, crowding: &[u32]) -> ([f32x8<S>; 3], f32x8<S>) {
         let Search { spacing, period, .. } = *self.search;
-        let (own, zero) = (self.positions(), f32x16::splat(self.simd, 0.0));
+        let (own, zero) = (self.own, f32x8::splat(self.simd, 0.0));
         let (mut push, mut touching) = ([zero; 3], zero);
         for &place in crowding {
-            let (offset, squared) = offsets(own, self.columns.vector(0, place as usize), period);
+            let (offset, squared) = offsets(own, self.points[place as usize].position, period);
             let relative = squared * (1.0 / (spacing * spacing));
             let overlap = -relative + 1.0;
             let strength = overlap * overlap / ((relative + Search::SOFTENING) * spacing);
@@ -151,19 +149,13 @@ impl<S: Simd> Group<'_, S> {
         }
         (push, touching)
     }
-
-    #[inline(always)]
-    fn positions(&self) -> [f32x16<S>; 3] {
-        let [x, y, z] = [0, 1, 2].map(|k| &self.columns.0[k][self.first..self.first + LANES]);
-        [f32x16::from_slice(self.simd, x), f32x16::from_slice(self.simd, y), f32x16::from_slice(self.simd, z)]
-    }
 }
 
-/// From each of sixteen points to another, by the shortest way, and the squares of the distances.
+/// From each of eight points to another, by the shortest way, and the squares of the distances.
 #[inline(always)]
-fn offsets<S: Simd>(mut points: [f32x16<S>; 3], other: Vec3, period: Option<Vec3>) -> ([f32x16<S>; 3], f32x16<S>) {
+fn offsets<S: Simd>(mut points: [f32x8<S>; 3], other: Vec3, period: Option<Vec3>) -> ([f32x8<S>; 3], f32x8<S>) {
     for (k, offset) in points.iter_mut().enumerate() {
-        *offset = f32x16::splat(offset.simd, other[k]) - *offset;
+        *offset = f32x8::splat(offset.simd, other[k]) - *offset;
         if let Some(period) = period {
             *offset -= (*offset / period[k].max(1e-20)).round_ties_even() * period[k];
         }

@@ -39,8 +39,8 @@ fn neighbours_equal_brute_force() {
     ] {
         let mut flock = Flock::of(members.clone());
         let (search, _) = flock.sort(&Rules { radius: 2.0, bounds, ..Rules::new(1.0, 0.8) });
-        let Scratch { grid, columns, .. } = &flock.scratch;
-        let found = dispatch!(Level::new(), simd => search.over(simd, grid, columns, 0..members.len()));
+        let Scratch { grid, points, .. } = &flock.scratch;
+        let found = dispatch!(Level::new(), simd => search.over(simd, grid, points, 0..members.len()));
         for (member, found) in grid.order().iter().map(|&index| &members[index as usize]).zip(found) {
             let (mut count, mut offsets, mut velocities) = (0, Vec3::ZERO, Vec3::ZERO);
             for other in members.iter().filter(|other| other.id != member.id) {

@@ -90,8 +90,8 @@ impl Format {
 
     pub fn pack(&self, reel: &Reel, pixels: &[[u8; 4]]) -> Vec<u8> {
         match self {
-            Self::Png => png::encode(reel, pixels, ::png::Compression::Balanced),
-            Self::Frames(_) => png::encode(reel, pixels, ::png::Compression::Fastest),
+            Self::Png => png::encode(reel, pixels, png::STILL),
+            Self::Frames(_) => png::encode(reel, pixels, png::FRAME),
             Self::Apng => png::samples(reel, pixels).into_owned(),
             Self::Gif => gif::pack(reel, pixels),
             #[cfg(feature = "mp4")]

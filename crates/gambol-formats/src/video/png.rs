@@ -6,7 +6,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use gambol_scene::Diagnostic;
-use png::{BitDepth, ColorType, Compression, Encoder, SrgbRenderingIntent, Writer};
+use png::{BitDepth, ColorType, DeflateCompression, Encoder, Filter, SrgbRenderingIntent, Writer};
 
 use super::{Reel, Sink, fraction};
 use crate::output::Output;
@@ -26,18 +26,27 @@ pub fn samples<'a>(reel: &Reel, pixels: &'a [[u8; 4]]) -> Cow<'a, [u8]> {
     rgb.into()
 }
 
-fn encoder<W: Write>(to: W, reel: &Reel, compression: Compression) -> Encoder<'static, W> {
+/// How hard to compress.
+pub type Effort = (DeflateCompression, Filter);
+
+/// At the usual level, 6, a picture takes longer to compress than to draw.
+pub const STILL: Effort = (DeflateCompression::Level(4), Filter::Adaptive);
+pub const FRAME: Effort = (DeflateCompression::FdeflateUltraFast, Filter::Up);
+const ANIMATED: Effort = (DeflateCompression::FdeflateUltraFast, Filter::Adaptive);
+
+fn encoder<W: Write>(to: W, reel: &Reel, (compression, filter): Effort) -> Encoder<'static, W> {
     let mut encoder = Encoder::new(to, reel.width as u32, reel.height as u32);
     encoder.set_color(if reel.is_transparent { ColorType::Rgba } else { ColorType::Rgb });
     encoder.set_depth(BitDepth::Eight);
     encoder.set_source_srgb(SrgbRenderingIntent::Perceptual);
-    encoder.set_compression(compression);
+    encoder.set_deflate_compression(compression);
+    encoder.set_filter(filter);
     encoder
 }
 
-pub fn encode(reel: &Reel, pixels: &[[u8; 4]], compression: Compression) -> Vec<u8> {
+pub fn encode(reel: &Reel, pixels: &[[u8; 4]], effort: Effort) -> Vec<u8> {
     let mut file = Vec::new();
-    let written = encoder(&mut file, reel, compression).write_header().and_then(|mut writer| {
+    let written = encoder(&mut file, reel, effort).write_header().and_then(|mut writer| {
         writer.write_image_data(&samples(reel, pixels))?;
         writer.finish()
     });
@@ -53,7 +62,7 @@ pub struct Animated {
 impl Animated {
     pub fn new(path: &Path, inputs: &[PathBuf], reel: &Reel) -> Result<Self, Diagnostic> {
         let output = Output::create(path, inputs)?;
-        let mut encoder = encoder(output.handle()?, reel, Compression::Fast);
+        let mut encoder = encoder(output.handle()?, reel, ANIMATED);
         let (seconds, frames) = fraction(1.0 / reel.rate, u16::MAX.into());
         let writer = encoder
             .set_animated(reel.count() as u32, 0)

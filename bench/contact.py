@@ -27,7 +27,7 @@ def bake(binary: Path) -> None:
         truth = cloth_frames(exact)
         error = np.linalg.norm(cloth_frames(small) - truth, axis=2).max() / np.ptp(truth[0], axis=0).max()
         ours, full = small.stat().st_size / 1e6, exact.stat().st_size / 1e6
-        work = f"bake `cloth-drape`, within {error:.2%} of its width"
+        work = f"Bake `cloth-drape`, within {error:.2%} of its width"
         row(work, f"{ours:.1f} MB", f"`--exact` {full:.1f} MB", f"{full / ours:.1f}× smaller")
 
 
@@ -40,7 +40,7 @@ def main() -> None:
     for scene in ["sparse", "dense"]:
         grid = results[scene]["grid"]["ms"]
         for method, found in results[scene].items():
-            work = f"{method} broad phase, 1,000 {scene} spheres ({found['tests']} tests a step)"
+            work = f"Broad phase `{method}`, 1,000 {scene} spheres ({found['tests']:,} tests a step)"
             row(work, f"{found['ms']:.3f} ms", f"grid {grid:.3f} ms", f"{grid / found['ms']:.2f}× as fast")
 
 

@@ -60,7 +60,7 @@ def coarsest_stable(results: list[Result]) -> Result:
 
 def compare(work: str, ours: Result, theirs: Result) -> None:
     cells = [f"{result.speed:.0f} simulated s/s at {result.rate} Hz" for result in (ours, theirs)]
-    harness.row(work, cells[0], f"MuJoCo {mujoco.__version__}: {cells[1]}", f"{ours.speed / theirs.speed:.1f}×")
+    harness.row(work, cells[0], f"MuJoCo {mujoco.__version__}: {cells[1]}", f"{ours.speed / theirs.speed:.2f}×")
 
 
 def main() -> None:
@@ -70,7 +70,7 @@ def main() -> None:
     compare("7-link creature, each at its longest stable step", coarsest_stable(ours), coarsest_stable(theirs))
     compare("7-link creature, at the same step", ours[-2], theirs[-2])
     command = [harness.gambol(), "pose", "examples/lamp.kdl"]
-    harness.row("solve the lamp's jump", f"{harness.best_seconds(lambda: harness.run(command), 3):.2f} s", "", "")
+    harness.row("Solve the lamp's jump", f"{harness.best_seconds(lambda: harness.run(command), 3):.2f} s", "", "")
 
 
 if __name__ == "__main__":

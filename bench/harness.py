@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -33,15 +34,12 @@ class Run:
 def run(command: Sequence[object]) -> Run:
     """Run a command from the repository's root, and raise if it fails."""
     words = [str(word) for word in command]
-    start = time.perf_counter()
-    with subprocess.Popen(words, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout is not None
-        stdout = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, words, stdout)
-    return Run(time.perf_counter() - start, usage.ru_maxrss / 1024, stdout)
+    with tempfile.NamedTemporaryFile("r") as peak:
+        # A child of Python starts with Python's own peak of memory, so GNU time stands between them.
+        timed = ["time", "--format=%M", f"--output={peak.name}", *words]
+        start = time.perf_counter()
+        done = subprocess.run(timed, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=True)
+        return Run(time.perf_counter() - start, int(peak.read()) / 1024, done.stdout)
 
 
 @functools.cache

@@ -15,7 +15,7 @@ def main() -> None:
         ("Update a million-node tree", "update_ms", "ms"),
         ("Move one of its leaves and read its world position", "leaf_us", "µs"),
     ]:
-        row(work, f"{ours[key]:.1f} {unit}", f"three.js {peer[key]:.1f} {unit}", f"{peer[key] / ours[key]:.1f}x")
+        row(work, f"{ours[key]:.1f} {unit}", f"three.js {peer[key]:.1f} {unit}", f"{peer[key] / ours[key]:.1f}×")
 
 
 if __name__ == "__main__":

@@ -11,11 +11,12 @@ pub use crate::shade::lights::{Lamp, prepare as prepare_lamps};
 use crate::shade::material::Response;
 use crate::shade::surface::Surface;
 pub use crate::shade::surroundings::{Blurs, Source, Surroundings};
+use crate::stack::with_room;
 use crate::wide::*;
 
 /// Brings the surroundings up to date with an environment.
 pub fn follow(surroundings: &mut Surroundings, environment: &Environment) {
-    widest!(Level::new(), simd => surroundings.update(simd, environment));
+    with_room(|| widest!(Level::new(), simd => surroundings.update(simd, environment)));
 }
 
 /// The material model at one point: the light sent to the eye for a unit from `to_light`, then the

@@ -12,6 +12,7 @@ mod prepare;
 mod raster;
 mod renderer;
 mod shade;
+mod stack;
 mod tile;
 mod wide;
 mod world;

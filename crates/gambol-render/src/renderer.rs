@@ -14,6 +14,7 @@ use crate::shade::shadow::reach_on_floor;
 use crate::shade::shadow_page::{PageReader, Pages};
 use crate::shade::surroundings::Surroundings;
 use crate::shade::{Scenery, Shader};
+use crate::stack::with_room;
 use crate::tile::sprites::Splats;
 use crate::tile::{self, Buffers, Tile};
 use crate::wide::{Simd, widest};
@@ -91,7 +92,7 @@ impl Renderer {
             pixels.fill([0, 0, 0, 255]);
             return false;
         };
-        widest!(self.level, simd => self.draw_with(simd, frame, lens, size, pixels))
+        with_room(|| widest!(self.level, simd => self.draw_with(simd, frame, lens, size, pixels)))
     }
 
     fn draw_with<S: Simd>(&mut self, simd: S, frame: &Frame, lens: Lens, size: IVec2, pixels: &mut [[u8; 4]]) -> bool {
@@ -120,7 +121,7 @@ impl Renderer {
         };
         let threads = rayon::current_num_threads().min(tiles.element_product() as usize);
         self.workers.resize_with(threads, Worker::default);
-        self.workers.par_iter_mut().with_max_len(1).for_each(|worker| job.work(simd, worker, threads));
+        self.workers.par_iter_mut().with_max_len(1).for_each(|worker| with_room(|| job.work(simd, worker, threads)));
         self.bands = recycled(job.bands);
         job.shows_something.into_inner()
     }

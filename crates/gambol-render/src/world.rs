@@ -14,6 +14,7 @@ use crate::prepare::posing::{self, Posed};
 use crate::prepare::tree::{Tree, spatial_order};
 use crate::prepare::{Body, Cache, Finish, Member};
 use crate::raster::Lens;
+use crate::stack::with_room;
 use crate::wide::{Plane, Simd};
 use crate::{Draw, Frame};
 
@@ -116,7 +117,7 @@ impl Storage {
                     let (deformation, spare) = (frame.deformation(&frame.draws[*draw]), &*spare);
                     scope.spawn(move |_| {
                         *bounds = posed[0]
-                            .get_or_init(|| pose(simd, mesh, f32::INFINITY, &deformation, spare))
+                            .get_or_init(|| with_room(|| pose(simd, mesh, f32::INFINITY, &deformation, spare)))
                             .shape
                             .tree
                             .bounds;

@@ -9,6 +9,7 @@ use super::triangles::{Fill, Winding};
 use super::{PRIMITIVE_BITS, QUADS, Raster, SUBPIXELS, Window, cluster};
 use crate::prepare::tree::TreeNode;
 use crate::shade::surface;
+use crate::stack::with_room;
 use crate::wide::*;
 use crate::world::{Entered, Level, Patch, Sought, World};
 
@@ -140,7 +141,7 @@ fn visit<'a, S: Simd>(
             Entered::Patch(patch) => meet(simd, walk, &patch, blocks),
             Entered::Level(inner) => {
                 let clip_from_local = walk.window.lens.clip_from_world * *inner.world_from_local();
-                visit(simd, walk, &inner, &clip_from_local, inner.tree().root());
+                with_room(|| visit(simd, walk, &inner, &clip_from_local, inner.tree().root()));
             }
         }
     }

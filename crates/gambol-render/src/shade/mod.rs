@@ -21,6 +21,7 @@ use surroundings::Surroundings;
 
 use crate::Quality;
 use crate::raster::{Lens, Rays};
+use crate::stack::with_room;
 use crate::wide::*;
 use crate::world::{Patch, World};
 
@@ -226,7 +227,7 @@ fn follow<S: Simd>(
 ) -> V3<S> {
     let weight = path.weight * share;
     let path = Path { wanted: path.wanted & weight.simd_gt(NEGLIGIBLE), weight, bounces: path.bounces + 1 };
-    light_along(simd, shader, &Rays { origin: departure(from, direction), direction }, path)
+    with_room(|| light_along(simd, shader, &Rays { origin: departure(from, direction), direction }, path))
 }
 
 #[simd]
@@ -251,8 +252,8 @@ fn light_along<S: Simd>(simd: S, shader: &mut Shader, rays: &Rays<S>, path: Path
             if patch.mesh.alpha() == Alpha::Blend {
                 let origin = shaded.position + rays.direction * (F::load_array(simd, hits.distances) * 1e-3);
                 let onward = Path { weight: path.weight * shaded.passed.mean(), bounces: path.bounces + 1, ..here };
-                shaded.color =
-                    shaded.color + shaded.passed * light_along(simd, shader, &Rays { origin, ..*rays }, onward);
+                shaded.color = shaded.color
+                    + shaded.passed * with_room(|| light_along(simd, shader, &Rays { origin, ..*rays }, onward));
             }
             color = color.unless(here.wanted, shaded.color);
         }

@@ -8,6 +8,7 @@ use glam::{Affine3A, Vec3};
 use super::surface;
 use crate::prepare::tree::TreeNode;
 use crate::raster::{Lens, Rays};
+use crate::stack::with_room;
 use crate::wide::*;
 use crate::world::{Entered, Level, Patch, Sought, World};
 
@@ -125,7 +126,7 @@ fn visit<'a, S: Simd>(
             }
             Entered::Level(inner) => {
                 let local = Local::new(search.rays, inner.world_from_local());
-                visit(simd, search, &inner, &local, inner.tree().root(), rays);
+                with_room(|| visit(simd, search, &inner, &local, inner.tree().root(), rays));
             }
         }
     }

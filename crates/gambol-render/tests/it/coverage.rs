@@ -5,7 +5,7 @@ use std::sync::Arc;
 use fearless_simd::Level;
 use gambol_render::{Draw, Floor, Frame, Quality, Renderer, Sprite, SpriteBlend, SpriteShape};
 use gambol_scene::rays::{Ray, RayCache};
-use gambol_scene::{Alpha, Geometry, Instance, Material, Model, Topology, shapes};
+use gambol_scene::{Alpha, Geometry, Instance, Material, Model, Shading, Topology, shapes};
 use glam::{Affine3A, Quat, Vec2, Vec3, Vec4};
 
 use crate::set::*;
@@ -158,6 +158,22 @@ fn threads_instruction_sets_and_earlier_frames_change_no_pixel() {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
             assert!(pool.install(|| Picture::by(&mut renderer, &frame, &view)) == first, "{quality:?}, {level:?}");
         }
+    }
+}
+
+#[test]
+fn deeply_nested_models_are_drawn_on_threads_with_little_stack() {
+    let shiny = Material { shading: Shading::MetallicRoughness { metallic: 1.0, roughness: 0.0 }, ..matte(Vec3::ONE) };
+    let ball = draw(shapes::sphere(0.5, 32).unwrap(), shiny, Affine3A::IDENTITY);
+    let nest =
+        |model, _| Arc::new(Model::new("", vec![], vec![Instance { parent_from_model: Affine3A::IDENTITY, model }]));
+    let nested = Draw { model: (0..256).fold(ball.model.clone(), nest), ..ball.clone() };
+    let [plain, nested] = [ball, nested].map(|draw| frame([draw], [sun(Vec3::ONE, true)]));
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(2).stack_size(96 << 10).build().unwrap();
+    for quality in [Quality::Standard, Quality::High] {
+        let mut renderer = Renderer::new(quality);
+        let expected = Picture::by(&mut renderer, &plain, &flat_view());
+        assert!(pool.install(|| Picture::by(&mut renderer, &nested, &flat_view())) == expected, "{quality:?}");
     }
 }
 

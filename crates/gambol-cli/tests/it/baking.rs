@@ -40,7 +40,7 @@ fn a_deforming_mesh_becomes_a_few_morph_targets_or_one_a_frame() {
         folder_with("sheet.kdl", "gambol 1\ntimeline seconds=2 fps=30\ngroup sheet { plane 2 2 segments=16; }\n");
     let mut scene = Scene::open(folder.path().join("sheet.kdl")).unwrap();
     scene.deform(scene.find("sheet").unwrap(), Deformer::new("x", "0.25 * sin(x + 2 * t)", "z")).unwrap();
-    for (exact, morphs) in [(false, 2), (true, 60)] {
+    for (exact, morphs) in [(false, 3), (true, 60)] {
         let path = folder.path().join("sheet.glb");
         Bake::new().exact(exact).write(&scene, &path).unwrap();
         let baked = Scene::open(&path).unwrap();

@@ -3,7 +3,6 @@
 
 use std::sync::Arc;
 
-use gambol_formats::gltf::{BYTE_STEPS, are_many, rounded};
 use gambol_render::{Draw, Frame};
 use gambol_scene::{Aabb, Channel, Geometry, Graph, Interpolation, Keys, Model, Morph, Node, NodeId, Part, Track, Trs};
 use glam::{Affine3A, Vec3};
@@ -89,13 +88,13 @@ pub fn bake(graph: &mut Graph, node: NodeId, frames: Vec<Snapshot>, times: &[f32
         false if exact => Basis::exact(frames),
         false => Basis::principal(frames, count, 0.9 * tolerance),
     };
-    graph[node].model = Some(Arc::new(morphing(&model, &basis, exact)));
+    graph[node].model = Some(Arc::new(morphing(&model, &basis)));
     graph[node].weights = basis.weights[..basis.targets.len()].to_vec();
     if basis.targets.is_empty() {
         return Vec::new();
     }
-    // The last tenth of the tolerance goes to removing keys.
-    let reach: f32 = basis.targets.iter().map(|target| longest(&target[..count])).sum();
+    // The last tenth of the tolerance goes to removing keys. The last target's weight never changes.
+    let reach: f32 = basis.targets.iter().rev().skip(1).map(|target| longest(&target[..count])).sum();
     vec![Track {
         node,
         channel: Channel::Weights,
@@ -111,18 +110,16 @@ fn tolerance(frames: &[Vec<Vec3>], count: usize) -> f32 {
 }
 
 /// A model's triangles and materials, with the vertices and morph targets of a basis.
-fn morphing(model: &Model, basis: &Basis, exact: bool) -> Model {
+fn morphing(model: &Model, basis: &Basis) -> Model {
     let (mut position, mut normal) = (0, model.parts().iter().map(|part| part.geometry.positions.len()).sum());
     let parts = model.parts().iter().map(|Part { geometry, material }| {
         let (positions, normals) =
             (position..position + geometry.positions.len(), normal..normal + geometry.normals.len());
         (position, normal) = (positions.end, normals.end);
-        let is_coarse = !exact && are_many(basis.targets.len() * positions.len());
-        let coarse = |offset| if is_coarse { rounded(offset, BYTE_STEPS) } else { offset };
         let morph = |target: &Vec<Vec3>| Morph {
             name: String::new(),
             positions: target[positions.clone()].to_vec(),
-            normals: target[normals.clone()].iter().copied().map(coarse).collect(),
+            normals: target[normals.clone()].to_vec(),
         };
         let geometry = Geometry {
             positions: basis.base[positions.clone()].to_vec(),
@@ -140,7 +137,7 @@ fn morphing(model: &Model, basis: &Basis, exact: bool) -> Model {
 fn flip_book(graph: &mut Graph, parent: NodeId, frames: Vec<Snapshot>, times: &[f32]) -> Vec<Track> {
     let mut first = 0;
     let pages = frames.chunk_by(|a, b| a.vectors == b.vectors && a.has_topology_of(b)).map(|run| {
-        let model = morphing(&run[0].model, &Basis::exact(vec![run[0].vectors.clone()]), true);
+        let model = morphing(&run[0].model, &Basis::exact(vec![run[0].vectors.clone()]));
         let local = Trs { scale: Vec3::splat(f32::from(first == 0)), ..Trs::IDENTITY }.into();
         let name = format!("{}-frame-{first}", graph[parent].name);
         let node = graph.add(Some(parent), Node { local, model: Some(Arc::new(model)), ..Node::named(name) });

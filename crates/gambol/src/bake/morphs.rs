@@ -3,7 +3,7 @@
 //!
 //! Sums run in a fixed order, so the result is the same at any thread count.
 
-use gambol_formats::gltf::{SHORT_STEPS, are_many, rounded};
+use gambol_formats::gltf::{BYTE_STEPS, SHORT_STEPS, are_many, rounded};
 use glam::Vec3;
 use rayon::prelude::*;
 
@@ -11,11 +11,10 @@ const POWER_ITERATIONS: usize = 3;
 const CHUNK: usize = 2048;
 /// Offsets are rounded to 16 bits where the tolerance spans this many of their steps.
 const LEAST_STEPS: f32 = 50.0;
-/// Blender clamps weights to 10.
-const MOST_WEIGHT: f32 = 9.9;
 
-/// Frame `f` is `base + Σ weights[f][k] * targets[k]`.
+/// Frame `f` is `base + Σ weights[f][k] * targets[k]`. Every weight is between 0 and 1, since Blender clamps others.
 pub struct Basis {
+    /// The first frame. Blender derives every frame's normals from how the base's lie on its surface.
     pub base: Vec<Vec3>,
     pub targets: Vec<Vec<Vec3>>,
     /// Frame after frame, one for each target.
@@ -33,18 +32,11 @@ impl Basis {
     }
 
     /// The first `positions` vectors of each frame decide the components and the error. The rest,
-    /// which are normals, follow the same weights as closely as they can.
+    /// which are normals, follow the same weights as closely as they can, and keep only their directions.
     pub fn principal(mut frames: Vec<Vec<Vec3>>, positions: usize, tolerance: f32) -> Self {
-        let count = frames.len();
-        let mut base = combine(&frames, &vec![1.0 / count as f32; count], frames[0].len());
-        // A mean normal is short. Lengthening every frame's with it leaves their directions as they were.
-        let lengths: Vec<f32> = base[positions..].iter().map(|mean| mean.length().max(1e-3)).collect();
-        let lengthen = |frame: &mut [Vec3]| frame[positions..].iter_mut().zip(&lengths).for_each(|(it, by)| *it /= *by);
-        lengthen(&mut base);
-        frames.par_iter_mut().for_each(|frame| {
-            lengthen(frame);
-            subtract(frame, &base, 1.0);
-        });
+        let (count, base) = (frames.len(), frames[0].clone());
+        let mut mean = combine(&frames, &vec![1.0 / count as f32; count], base.len());
+        frames.par_iter_mut().for_each(|frame| subtract(frame, &mean, 1.0));
         let may_quantise = are_many(count * positions);
         let (mut targets, mut columns) = (Vec::new(), Vec::new());
         while targets.len() < count {
@@ -63,23 +55,45 @@ impl Basis {
             for _ in 0..POWER_ITERATIONS {
                 shares = project(&frames, &combine(&frames, &shares, positions));
             }
-            let peak = shares.iter().fold(f32::MIN_POSITIVE, |peak, share| peak.max(share.abs()));
+            let range = shares.iter().fold(f32::MIN_POSITIVE, |most, &share| most.max(share)) - least(&shares);
             let mut target = combine(&frames, &shares, base.len());
-            // Integers hold offsets of up to 1, so larger ones are scaled down, and their weights up.
-            let largest = target.iter().fold(0.0_f32, |most, offset| most.max(offset.abs().max_element())) * peak;
-            let peak =
-                if may_quantise && (1.0..MOST_WEIGHT).contains(&largest) { 0.999 * peak / largest } else { peak };
-            target.iter_mut().for_each(|offset| *offset *= peak);
+            target.iter_mut().for_each(|offset| *offset *= range);
             if may_quantise && tolerance * SHORT_STEPS > LEAST_STEPS {
                 target[..positions].iter_mut().for_each(|offset| *offset = rounded(*offset, SHORT_STEPS));
             }
-            let column: Vec<f32> = shares.iter().map(|share| share / peak).collect();
+            let column: Vec<f32> = shares.iter().map(|share| share / range).collect();
             frames.par_iter_mut().zip(&column).for_each(|(frame, &weight)| subtract(frame, &target, weight));
             targets.push(target);
             columns.push(column);
         }
-        let weights = (0..count).flat_map(|frame| columns.iter().map(move |column| column[frame]));
-        Self { base, weights: weights.collect(), targets }
+        if targets.is_empty() {
+            return Self { base, targets, weights: Vec::new() };
+        }
+        if are_many((targets.len() + 1) * positions) {
+            round_normals(&mut targets, &mut mean[positions..]);
+        }
+        // Components swing both ways about the mean. One more target, always on, takes the mesh to where each is least.
+        let lows: Vec<f32> = columns.iter().map(|column| least(column)).collect();
+        let mut shift = combine(&targets, &lows, base.len());
+        subtract(&mut mean, &base, 1.0);
+        subtract(&mut shift, &mean, -1.0);
+        targets.push(shift);
+        let row = |frame: usize| columns.iter().zip(&lows).map(move |(column, low)| (column[frame] - low).min(1.0));
+        Self { base, targets, weights: (0..count).flat_map(|frame| row(frame).chain([1.0])).collect() }
+    }
+}
+
+fn least(values: &[f32]) -> f32 {
+    values.iter().copied().fold(0.0, f32::min)
+}
+
+/// Puts the offsets of normals on the grid of bytes. That reaches only 1, so a normal that swings widely is shortened.
+fn round_normals(targets: &mut [Vec<Vec3>], means: &mut [Vec3]) {
+    let first = targets[0].len() - means.len();
+    for (index, mean) in (first..).zip(means) {
+        let widest = targets.iter().fold(1.0_f32, |most, target| most.max(target[index].abs().max_element()));
+        targets.iter_mut().for_each(|target| target[index] = rounded(target[index] / widest, BYTE_STEPS));
+        *mean /= widest;
     }
 }
 
@@ -131,6 +145,8 @@ fn combine(frames: &[Vec<Vec3>], shares: &[f32], length: usize) -> Vec<Vec3> {
 
 #[cfg(test)]
 mod tests {
+    use glam::Vec2;
+
     use super::*;
 
     /// A sum of travelling waves, each of which has rank 2.
@@ -150,11 +166,29 @@ mod tests {
     }
 
     #[test]
-    fn travelling_waves_need_two_targets_each() {
+    fn travelling_waves_need_two_targets_each_and_one_to_keep_weights_from_0_to_1() {
         for count in 1..=3 {
             let basis = Basis::principal(waves(count), 200, 0.001);
-            assert_eq!(basis.targets.len(), 2 * count);
+            assert_eq!(basis.targets.len(), 2 * count + 1);
+            assert!(basis.weights.iter().all(|weight| (0.0..=1.0).contains(weight)));
             assert!(worst_miss(&basis, &waves(count)) < 0.001);
+        }
+    }
+
+    #[test]
+    fn normals_that_swing_widely_fit_in_bytes_and_keep_their_directions() {
+        // A quarter of a ring spins half a turn, with normals that point out from it.
+        let count = 70_000;
+        let ring =
+            |frame: usize| (0..count).map(move |k| Vec2::from_angle(0.1 * frame as f32 + 2e-5 * k as f32).extend(0.0));
+        let basis =
+            Basis::principal((0..32).map(|frame| ring(frame).chain(ring(frame)).collect()).collect(), count, 0.01);
+        let fits = |offset: &Vec3| offset.abs().max_element() <= 1.0 && rounded(*offset, BYTE_STEPS) == *offset;
+        assert!(basis.targets.len() == 3 && basis.targets[..2].iter().all(|target| target[count..].iter().all(fits)));
+        for (frame, weights) in basis.weights.chunks(3).enumerate() {
+            let offsets = combine(&basis.targets, weights, 2 * count);
+            let normals = offsets.iter().zip(&basis.base).skip(count).map(|(offset, base)| (offset + base).normalize());
+            assert!(normals.zip(ring(frame)).all(|(found, expected)| found.distance(expected) < 0.02));
         }
     }
 

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import cargo_bench, gambol, row, run
+from harness import cargo_bench, gambol, least_in_turn, row, run
 from PIL import Image
 
 
@@ -17,23 +17,26 @@ def runtime() -> None:
     row(work, f"{ours['ns']:.1f} ns a joint", f"{peer['ns']:.0f} ns (three.js)", f"{peer['ns'] / ours['ns']:.0f}×")
 
 
-def frame(folder: Path, example: str, *flags: object) -> tuple[float, float]:
-    """Milliseconds to animate and draw a frame, in the best of three runs, and the megabytes used."""
+def frame(folder: Path, example: str, *flags: object, repeats: int = 3) -> tuple[float, float]:
+    """Milliseconds to animate and draw a frame, in the best of some runs, and the megabytes used."""
     command = [gambol(), "render", f"examples/{example}.kdl", *flags, "--stats", "-o", folder / "%04d.png"]
-    runs = [run(command) for _ in range(3)]
+    runs = [run(command) for _ in range(repeats)]
     times = [done.json()["ms_per_frame"] for done in runs]
     return min(each["animate"] + each["draw"] for each in times), runs[0].megabytes
 
 
 def hidden_houses(folder: Path) -> None:
-    times, pictures = [], []
-    for across in (9, 91):
-        times.append(frame(folder, "city", "--frames", "0..10", "--set", f"across={across}")[0])
-        pictures.append(np.asarray(Image.open(folder / "0000.png"), np.int16))
+    pictures = {}
+
+    def street(across: int) -> float:
+        ms, _ = frame(folder, "city", "--frames", "0..10", "--set", f"across={across}", repeats=1)
+        pictures[across] = np.asarray(Image.open(folder / "0000.png"), np.int16)
+        return ms
+
+    few, many = least_in_turn(lambda: street(9), lambda: street(91))
     # The road is wider too, which changes the rounding of a few pixels.
-    if np.abs(pictures[0] - pictures[1]).mean() > 0.01:
+    if np.abs(pictures[9] - pictures[91]).mean() > 0.01:
         raise SystemExit("the added houses changed the picture, so they are not hidden")
-    few, many = times
     row(
         "`city` from the street, with ten times the houses",
         f"{many:.1f} ms",

@@ -64,6 +64,12 @@ def best_seconds(work: Callable[[], object], repeats: int = 5) -> float:
     return min(times)
 
 
+def least_in_turn(*measures: Callable[[], float], rounds: int = 7) -> list[float]:
+    """The least that each measure gives. They take turns, so that a slow spell of the machine falls on all alike."""
+    results = [[measure() for measure in measures] for _ in range(rounds)]
+    return [min(column) for column in zip(*results, strict=True)]
+
+
 def row(work: str, ours: str, peer: str, ratio: str) -> None:
     """Print one row of the table."""
     print(f"| {work} | {ours} | {peer} | {ratio} |", flush=True)

@@ -3,9 +3,10 @@
 import re
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from harness import SHARED, Run, gambol, row, run
+from harness import SHARED, Run, gambol, least_in_turn, row, run
 
 FRAMES = 30
 
@@ -15,9 +16,14 @@ def best(*words: object, repeats: int = 5) -> Run:
 
 
 def frame_ms(*words: object) -> float:
-    """Animating and drawing one frame, in the best of five runs."""
-    stats = [run([gambol(), "render", *words, "--stats"]).json()["ms_per_frame"] for _ in range(5)]
-    return float(min(times["animate"] + times["draw"] for times in stats))
+    """Animating and drawing one frame."""
+    times = run([gambol(), "render", *words, "--stats"]).json()["ms_per_frame"]
+    return float(times["animate"] + times["draw"])
+
+
+def bare_ms(model: Path) -> float:
+    said = run([sys.executable, SHARED / "bench/bare_llvmpipe.py", model, 4]).stdout
+    return float(re.findall(r"([\d.]+) ms", said)[0])
 
 
 def workload(name: str, folder: Path) -> None:
@@ -34,10 +40,9 @@ def workload(name: str, folder: Path) -> None:
         ", ".join(f"{seconds:.1f} s ({title})" for title, seconds in peers.items()),
         f"{min(peers.values()) / ours.seconds:.0f}× the faster",
     )
-    said = run([sys.executable, SHARED / "bench/bare_llvmpipe.py", model, 4]).stdout
-    bare, both = float(re.findall(r"([\d.]+) ms", said)[0]), frame_ms(*flags, "--threads", 2)
+    threaded = (partial(frame_ms, *flags, "--threads", threads) for threads in (2, 1))
+    bare, both, one = least_in_turn(partial(bare_ms, model), *threaded)
     row(f"{name}: animate and draw a frame", f"{both:.2f} ms", f"{bare:.1f} ms (bare llvmpipe)", f"{bare / both:.1f}×")
-    one = frame_ms(*flags, "--threads", 1)
     row(f"{name}: two threads", f"{both:.2f} ms", f"{one:.2f} ms (one thread)", f"{one / both:.2f}×")
 
 

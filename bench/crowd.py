@@ -21,8 +21,7 @@ def frame(folder: Path, example: str, *flags: object, repeats: int = 3) -> tuple
     """Milliseconds to animate and draw a frame, in the best of some runs, and the megabytes used."""
     command = [gambol(), "render", f"examples/{example}.kdl", *flags, "--stats", "-o", folder / "%04d.png"]
     runs = [run(command) for _ in range(repeats)]
-    times = [done.json()["ms_per_frame"] for done in runs]
-    return min(each["animate"] + each["draw"] for each in times), runs[0].megabytes
+    return min(done.frame_ms() for done in runs), runs[0].megabytes
 
 
 def hidden_houses(folder: Path) -> None:

@@ -30,6 +30,11 @@ class Run:
         """The last line of its standard output."""
         return json.loads(self.stdout.strip().splitlines()[-1])
 
+    def frame_ms(self) -> float:
+        """Animating and drawing one frame, from a render with --stats."""
+        times = self.json()["ms_per_frame"]
+        return float(times["animate"] + times["draw"])
+
 
 def run(command: Sequence[object]) -> Run:
     """Run a command from the repository's root, and raise if it fails."""

@@ -16,9 +16,7 @@ def best(*words: object, repeats: int = 5) -> Run:
 
 
 def frame_ms(*words: object) -> float:
-    """Animating and drawing one frame."""
-    times = run([gambol(), "render", *words, "--stats"]).json()["ms_per_frame"]
-    return float(times["animate"] + times["draw"])
+    return run([gambol(), "render", *words, "--stats"]).frame_ms()
 
 
 def bare_ms(model: Path) -> float:

@@ -9,12 +9,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import _cluster
+from . import _cluster, _native
 from ._messages import Error, collecting, report
 from ._options import Baking, Keywords, Opening, PathLike, Rendering, checked, only
 from ._rendering import numbered, render
 from ._scene import Source, bake, opened, recipe
-from ._sources import MODELS, Recipe
+from ._sources import Recipe
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Sources = PathLike | Iterable[PathLike] | Mapping[str, Source]
 
 #: The files of a folder that are taken for clips.
-SUFFIXES = MODELS | {".c3d", ".csv", ".json", ".npy", ".npz", ".trc", ".tsv"}
+SUFFIXES = {suffix for suffix, _ in _native.suffixes()}
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from ._messages import Error
 from ._options import Keywords, lowered
 
 #: The files that are not arrays or markers.
-MODELS = {".bvh", ".fbx", ".glb", ".gltf", ".kdl", ".obj"}
+MODELS = {suffix for suffix, is_capture in _native.suffixes() if not is_capture}
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,9 @@ fn bake(args: &Args, inputs: &[PathBuf], output: &Path) -> Outcome {
     if let Some(tolerance) = args.tolerance {
         bake = bake.tolerance(tolerance);
     }
-    bake = args.max_particles.into_iter().fold(bake, Bake::max_particles);
+    if let Some(most) = args.max_particles {
+        bake = bake.max_particles(most);
+    }
     console::report(bake.write(&args.input.open_paths(inputs)?, output)?);
     Ok(Exit::Success)
 }

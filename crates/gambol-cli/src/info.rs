@@ -37,7 +37,8 @@ pub fn run(args: &Args) -> Outcome {
         console::print(if args.json { json!({ "why": lines }).to_string() } else { lines.join("\n") })?;
         return Ok(Exit::Success);
     }
-    let (summary, bounds) = (scene.summary(), stage.player()?.bounds());
+    let summary = scene.summary();
+    let bounds = stage.player()?.bounds();
     if args.json {
         let mut report = as_json(&summary);
         report["duration"] = json!(stage.duration());

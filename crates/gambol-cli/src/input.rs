@@ -72,9 +72,15 @@ impl Input {
         for (name, value) in &self.variables {
             options = options.set(name, value);
         }
-        options = self.rig.iter().fold(options, OpenOptions::rig);
-        options = self.rate.into_iter().fold(options, OpenOptions::rate);
-        options = self.up.iter().fold(options, OpenOptions::up);
+        if let Some(rig) = &self.rig {
+            options = options.rig(rig);
+        }
+        if let Some(rate) = self.rate {
+            options = options.rate(rate);
+        }
+        if let Some(up) = &self.up {
+            options = options.up(up);
+        }
         if let Some(seed) = self.seed {
             options = options.seed(seed);
         }

@@ -42,8 +42,10 @@ pub fn run(args: &Args) -> Outcome {
 fn as_json(out: &mut dyn Write, player: &Player) -> io::Result<()> {
     write!(out, "{{\"time\": {}, \"nodes\": [", json!(player.time()))?;
     for (index, node) in player.nodes().enumerate() {
-        let (name, path) = (json!(node.name()), json!(node.path()));
-        let (position, rotation) = (numbers(node.position().into()), numbers(node.rotation().into()));
+        let name = json!(node.name());
+        let path = json!(node.path());
+        let position = numbers(node.position().into());
+        let rotation = numbers(node.rotation().into());
         let comma = if index == 0 { "" } else { "," };
         write!(
             out,
@@ -66,7 +68,8 @@ fn as_json(out: &mut dyn Write, player: &Player) -> io::Result<()> {
 
 fn figure_json(figure: &gambol::figures::FigureState) -> Value {
     let torques: Value = figure.torques().collect();
-    let (path, center) = (figure.path(), numbers(figure.center_of_mass().into()));
+    let path = figure.path();
+    let center = numbers(figure.center_of_mass().into());
     json!({"path": path, "controller": figure.controller(), "state": figure.state(), "mass": figure.mass(),
         "center_of_mass": center, "load": figure.load(), "torques": torques})
 }

@@ -146,12 +146,25 @@ impl Args {
             Level::High => Quality::High,
         });
         render = render.backend(self.backend.into());
-        render = self.fps.into_iter().fold(render, Render::fps);
-        render = self.frames.clone().into_iter().fold(render, Render::frames);
-        render = self.time.into_iter().fold(render, Render::time);
-        render = self.sheet.into_iter().fold(render, |render, (columns, rows)| render.sheet(columns, rows));
-        render = self.framing().into_iter().fold(render, Render::camera);
-        self.background.into_iter().fold(render, Render::background)
+        if let Some(fps) = self.fps {
+            render = render.fps(fps);
+        }
+        if let Some(frames) = self.frames.clone() {
+            render = render.frames(frames);
+        }
+        if let Some(time) = self.time {
+            render = render.time(time);
+        }
+        if let Some((columns, rows)) = self.sheet {
+            render = render.sheet(columns, rows);
+        }
+        if let Some(framing) = self.framing() {
+            render = render.camera(framing);
+        }
+        if let Some(background) = self.background {
+            render = render.background(background);
+        }
+        render
     }
 
     fn finish(&self, rendered: &Rendered) -> Outcome {

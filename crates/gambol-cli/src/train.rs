@@ -49,24 +49,37 @@ impl Args {
             Method::Genetic => Search::Genetic,
             Method::CmaEs => Search::CmaEs,
         });
-        let options = self.figure.iter().fold(TrainOptions::new(), TrainOptions::figure);
-        let options = search.into_iter().fold(options, TrainOptions::search);
-        let options = self.population.map(usize::from).into_iter().fold(options, TrainOptions::population);
-        self.generations.map(usize::from).into_iter().fold(options, TrainOptions::generations)
+        let mut options = TrainOptions::new();
+        if let Some(figure) = &self.figure {
+            options = options.figure(figure);
+        }
+        if let Some(search) = search {
+            options = options.search(search);
+        }
+        if let Some(population) = self.population {
+            options = options.population(population.into());
+        }
+        if let Some(generations) = self.generations {
+            options = options.generations(generations.into());
+        }
+        options
     }
 }
 
 pub fn run(args: &Args) -> Outcome {
     let mut training = args.options().start(&args.input.open()?)?;
     console::report(training.messages());
-    let (started, mut first, mut shown) = (Instant::now(), None, None::<Instant>);
+    let started = Instant::now();
+    let mut first = None;
+    let mut shown = None::<Instant>;
     training.write_with(&args.output, |now| {
         let first = *first.get_or_insert_with(|| {
             console::report((now.generation() > 0).then(|| format!("resuming after generation {}", now.generation())));
             now.generation()
         });
         now.step();
-        let (done, total) = (now.generation(), now.generations());
+        let done = now.generation();
+        let total = now.generations();
         if shown.is_none_or(|shown| shown.elapsed() >= Duration::from_secs(2)) || now.is_finished() {
             shown = Some(Instant::now());
             let left = started.elapsed().as_secs_f64() / (done - first) as f64 * (total - done) as f64;

@@ -32,9 +32,16 @@ pub struct Args {
 
 #[cfg(feature = "view")]
 pub fn run(Args { size: (width, height), backend, time, status, input }: Args) -> Outcome {
-    let viewer = gambol::Viewer::new(&input.paths).options(input.options()).size(width, height);
-    let viewer = backend.map(Into::into).into_iter().fold(viewer, gambol::Viewer::backend);
-    let viewer = status.into_iter().fold(time.into_iter().fold(viewer, gambol::Viewer::time), gambol::Viewer::status);
+    let mut viewer = gambol::Viewer::new(&input.paths).options(input.options()).size(width, height);
+    if let Some(backend) = backend {
+        viewer = viewer.backend(backend.into());
+    }
+    if let Some(time) = time {
+        viewer = viewer.time(time);
+    }
+    if let Some(status) = status {
+        viewer = viewer.status(status);
+    }
     viewer.prepare(move |scene| input.prepare(scene)).run()?;
     Ok(Exit::Success)
 }

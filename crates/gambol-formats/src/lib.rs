@@ -11,6 +11,7 @@ pub mod gltf;
 mod group_text;
 mod influences;
 mod keys;
+pub mod kinds;
 pub mod limits;
 mod model;
 mod mtl;

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use gambol_scene::{Diagnostic, Scene};
 
+use crate::kinds::Kind;
 use crate::{Files, bvh, fbx, files, gltf, group_text, obj, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,13 +17,13 @@ enum Format {
 }
 
 impl Format {
-    fn from_extension(extension: &str) -> Option<Self> {
-        match extension {
-            "gltf" | "glb" | "vrm" => Some(Self::Gltf),
-            "fbx" => Some(Self::Fbx),
-            "bvh" => Some(Self::Bvh),
-            "obj" => Some(Self::Obj),
-            _ => None,
+    fn from_extension(path: &Path) -> Option<Self> {
+        match Kind::of(path)? {
+            Kind::Gltf => Some(Self::Gltf),
+            Kind::Fbx => Some(Self::Fbx),
+            Kind::Bvh => Some(Self::Bvh),
+            Kind::Obj => Some(Self::Obj),
+            Kind::Scene | Kind::Capture => None,
         }
     }
 
@@ -62,7 +63,7 @@ pub fn read_model(files: &mut Files, path: &Path) -> Result<Scene, Diagnostic> {
 /// As [`read_model`], for a file whose bytes are at hand.
 pub fn parse_model(files: &mut Files, path: &Path, bytes: &[u8]) -> Result<Scene, Diagnostic> {
     let format = Format::from_signature(bytes)
-        .or_else(|| Format::from_extension(&files::extension(path)))
+        .or_else(|| Format::from_extension(path))
         .or_else(|| Format::from_looks(bytes))
         .or_else(|| (files::extension(path) == "txt").then_some(Format::GroupText));
     let scene = match format {

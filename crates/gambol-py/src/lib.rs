@@ -13,6 +13,7 @@ mod work;
 mod native {
     use std::ffi::OsString;
 
+    use gambol_formats::kinds::{EXTENSIONS, Kind};
     use pyo3::prelude::*;
 
     #[pymodule_export]
@@ -24,6 +25,12 @@ mod native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// The suffix of each kind of input, and whether it is that of an array or of markers.
+    #[pyfunction]
+    fn suffixes() -> Vec<(String, bool)> {
+        EXTENSIONS.iter().map(|&(extension, kind)| (format!(".{extension}"), kind == Kind::Capture)).collect()
+    }
 
     /// Runs the command.
     #[pyfunction]

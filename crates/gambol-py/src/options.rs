@@ -37,12 +37,25 @@ pub fn space(word: &str) -> Result<Space> {
 pub fn opening(keywords: &Keywords) -> Result<OpenOptions> {
     let mut options = OpenOptions::new().confine(get(keywords, "confine")?.unwrap_or(false));
     let variables = get::<Vec<(String, String)>>(keywords, "set")?.unwrap_or_default();
-    options = variables.into_iter().fold(options, |options, (name, value)| options.set(name, value));
-    options = get(keywords, "seed")?.into_iter().fold(options, OpenOptions::seed);
-    options = get::<String>(keywords, "rig")?.into_iter().fold(options, OpenOptions::rig);
-    options = get(keywords, "rate")?.into_iter().fold(options, OpenOptions::rate);
-    options = get::<String>(keywords, "up")?.into_iter().fold(options, OpenOptions::up);
-    Ok(get::<PathBuf>(keywords, "bone_map")?.into_iter().fold(options, OpenOptions::bone_map))
+    for (name, value) in variables {
+        options = options.set(name, value);
+    }
+    if let Some(seed) = get(keywords, "seed")? {
+        options = options.seed(seed);
+    }
+    if let Some(rig) = get::<String>(keywords, "rig")? {
+        options = options.rig(rig);
+    }
+    if let Some(rate) = get(keywords, "rate")? {
+        options = options.rate(rate);
+    }
+    if let Some(up) = get::<String>(keywords, "up")? {
+        options = options.up(up);
+    }
+    if let Some(bone_map) = get::<PathBuf>(keywords, "bone_map")? {
+        options = options.bone_map(bone_map);
+    }
+    Ok(options)
 }
 
 /// Applies the keywords that act on a scene once it has been read.
@@ -61,15 +74,24 @@ pub fn prepare(keywords: &Keywords, scene: &mut gambol::Scene) -> Result<()> {
 pub fn look(keywords: &Keywords) -> Result<(Render, Option<String>)> {
     let mut render = Render::new().plain(get(keywords, "plain")?.unwrap_or(false));
     render = render.skeleton(get(keywords, "skeleton")?.unwrap_or(false));
-    render =
-        get(keywords, "size")?.into_iter().fold(render, |render, [width, height]: [u32; 2]| render.size(width, height));
-    render =
-        get(keywords, "sheet")?.into_iter().fold(render, |render, [across, down]: [u32; 2]| render.sheet(across, down));
-    render =
-        get(keywords, "frames")?.into_iter().fold(render, |render, [first, end]: [u64; 2]| render.frames(first..end));
-    render = get(keywords, "fps")?.into_iter().fold(render, Render::fps);
-    render = get(keywords, "time")?.into_iter().fold(render, Render::time);
-    render = get(keywords, "threads")?.into_iter().fold(render, Render::threads);
+    if let Some([width, height]) = get::<[u32; 2]>(keywords, "size")? {
+        render = render.size(width, height);
+    }
+    if let Some([across, down]) = get::<[u32; 2]>(keywords, "sheet")? {
+        render = render.sheet(across, down);
+    }
+    if let Some([first, end]) = get::<[u64; 2]>(keywords, "frames")? {
+        render = render.frames(first..end);
+    }
+    if let Some(fps) = get(keywords, "fps")? {
+        render = render.fps(fps);
+    }
+    if let Some(time) = get(keywords, "time")? {
+        render = render.time(time);
+    }
+    if let Some(threads) = get(keywords, "threads")? {
+        render = render.threads(threads);
+    }
     if let Some(word) = get::<String>(keywords, "quality")? {
         render = render.quality(choice("quality", &word, &[("standard", Quality::Standard), ("high", Quality::High)])?);
     }
@@ -85,17 +107,36 @@ pub fn look(keywords: &Keywords) -> Result<(Render, Option<String>)> {
 
 pub fn baking(keywords: &Keywords) -> Result<Bake> {
     let mut bake = Bake::new().exact(get(keywords, "exact")?.unwrap_or(false));
-    bake = get(keywords, "fps")?.into_iter().fold(bake, Bake::fps);
-    bake = get(keywords, "tolerance")?.into_iter().fold(bake, Bake::tolerance);
-    bake = get(keywords, "max_particles")?.into_iter().fold(bake, Bake::max_particles);
-    Ok(get::<String>(keywords, "to_rig")?.into_iter().fold(bake, Bake::to_rig))
+    if let Some(fps) = get(keywords, "fps")? {
+        bake = bake.fps(fps);
+    }
+    if let Some(tolerance) = get(keywords, "tolerance")? {
+        bake = bake.tolerance(tolerance);
+    }
+    if let Some(max_particles) = get(keywords, "max_particles")? {
+        bake = bake.max_particles(max_particles);
+    }
+    if let Some(to_rig) = get::<String>(keywords, "to_rig")? {
+        bake = bake.to_rig(to_rig);
+    }
+    Ok(bake)
 }
 
 pub fn training(keywords: &Keywords) -> Result<TrainOptions> {
     let searches = [("random", Search::Random), ("genetic", Search::Genetic), ("cma-es", Search::CmaEs)];
     let search = get::<String>(keywords, "search")?.map(|word| choice("search", &word, &searches)).transpose()?;
-    let mut options = search.into_iter().fold(TrainOptions::new(), TrainOptions::search);
-    options = get::<String>(keywords, "figure")?.into_iter().fold(options, TrainOptions::figure);
-    options = get(keywords, "population")?.into_iter().fold(options, TrainOptions::population);
-    Ok(get(keywords, "generations")?.into_iter().fold(options, TrainOptions::generations))
+    let mut options = TrainOptions::new();
+    if let Some(search) = search {
+        options = options.search(search);
+    }
+    if let Some(figure) = get::<String>(keywords, "figure")? {
+        options = options.figure(figure);
+    }
+    if let Some(population) = get(keywords, "population")? {
+        options = options.population(population);
+    }
+    if let Some(generations) = get(keywords, "generations")? {
+        options = options.generations(generations);
+    }
+    Ok(options)
 }

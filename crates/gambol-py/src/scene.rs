@@ -126,12 +126,14 @@ impl Scene {
 
     #[staticmethod]
     fn fit(py: Python<'_>, floats: &[u8], shape: Vec<usize>, keywords: &Keywords) -> Result<Self> {
-        let (options, values) = (options::opening(keywords)?, bytemuck::pod_collect_to_vec::<u8, f32>(floats));
+        let options = options::opening(keywords)?;
+        let values = bytemuck::pod_collect_to_vec::<u8, f32>(floats);
         Self::made(py, move || options.open_array(&values, &shape))
     }
 
     fn retarget(&self, py: Python<'_>, motions: Vec<(String, PyRef<Self>)>, keywords: &Keywords) -> Result<Self> {
-        let (options, character) = (options::opening(keywords)?, self.get());
+        let options = options::opening(keywords)?;
+        let character = self.get();
         let motions: Vec<_> = motions.into_iter().map(|(name, motion)| (name, motion.get())).collect();
         Self::made(py, move || {
             let motions: Vec<_> = motions.iter().map(|(name, motion)| (name.as_str(), &**motion)).collect();
@@ -213,7 +215,8 @@ impl Scene {
         let unit = |xyzw| {
             Rotation::from_quaternion(xyzw).ok_or_else(|| refusal("a rotation is a quaternion that is not zero"))
         };
-        let (space, rotation) = (options::space(space)?, rotation.map(unit).transpose()?);
+        let space = options::space(space)?;
+        let rotation = rotation.map(unit).transpose()?;
         self.edit(|scene| {
             let node = scene.find(path)?;
             scale.into_iter().try_for_each(|scale| scene.set_scale(node, scale))?;
@@ -226,13 +229,19 @@ impl Scene {
         self.edit(|scene| {
             let mut reach = None::<Reach>;
             for (effector, target) in &goals {
-                let (effector, target) = (scene.find(effector)?, scene.find(target)?);
+                let effector = scene.find(effector)?;
+                let target = scene.find(target)?;
                 let more = reach.map_or_else(|| Reach::new(effector, target), |reach| reach.goal(effector, target));
                 reach = Some(more.orient(orient));
             }
-            let reach = reach.ok_or_else(|| refusal("a reach needs an effector and a target"))?;
-            let reach = find(scene, start)?.into_iter().fold(reach, Reach::from);
-            Ok(scene.reach(&find(scene, pole)?.into_iter().fold(reach, Reach::pole))?)
+            let mut reach = reach.ok_or_else(|| refusal("a reach needs an effector and a target"))?;
+            if let Some(start) = find(scene, start)? {
+                reach = reach.from(start);
+            }
+            if let Some(pole) = find(scene, pole)? {
+                reach = reach.pole(pole);
+            }
+            Ok(scene.reach(&reach)?)
         })
     }
 

@@ -29,7 +29,8 @@ impl Training {
     }
 
     fn score(&self, py: Python<'_>, candidates: Vec<Vec<f64>>) -> Result<Vec<f64>> {
-        let (training, stop) = (self.0.clone(), Flag::default());
+        let training = self.0.clone();
+        let stop = Flag::default();
         work::run(py, &stop.clone(), move |pool| {
             let wanted = candidates.par_iter().with_max_len(1).filter(|_| !stop.load(Ordering::Relaxed));
             Ok(pool.install(|| wanted.map(|candidate| training.evaluate(candidate)).collect::<gambol::Result<_>>())?)

@@ -29,7 +29,8 @@ pub fn run<T: Send + 'static>(
     stop: &Flag,
     work: impl FnOnce(&ThreadPool) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let (pool, (sender, mut receiver)) = (pool()?, mpsc::channel());
+    let pool = pool()?;
+    let (sender, mut receiver) = mpsc::channel();
     let thread = std::thread::spawn(move || drop(sender.send(work(pool))));
     let mut wait = |time| {
         let receiver = &mut receiver;
@@ -54,7 +55,8 @@ pub fn run<T: Send + 'static>(
 /// A forked process has none of its parent's threads, so each process makes its own pool.
 fn pool() -> PyResult<&'static ThreadPool> {
     static POOL: Mutex<Option<(u32, &'static ThreadPool)>> = Mutex::new(None);
-    let (mut known, process) = (lock(&POOL), std::process::id());
+    let mut known = lock(&POOL);
+    let process = std::process::id();
     if let Some((_, pool)) = known.filter(|&(owner, _)| owner == process) {
         return Ok(pool);
     }

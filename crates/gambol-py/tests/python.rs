@@ -47,7 +47,8 @@ fn the_python_package_passes_its_tests() {
         let note = b"skipped the Python tests: they need Python 3.10 or later, with venv\n";
         return std::io::Write::write_all(&mut std::io::stderr(), note).unwrap();
     };
-    let (root, scratch) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."), Path::new(env!("CARGO_TARGET_TMPDIR")));
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let scratch = Path::new(env!("CARGO_TARGET_TMPDIR"));
     let python = environment(system, &scratch.join("python-env"), &root.join("python/tests/requirements.txt"));
     let site = scratch.join("python-site");
     assemble(&root.join("python/gambol"), &site.join("gambol"));

@@ -17,7 +17,9 @@ fn milliseconds(work: impl FnOnce()) -> f64 {
 /// Milliseconds for a sixtieth of a second of a scene, with the pose that shows it, and of the same in Rapier.
 fn race(text: &str, mut peer: PhysicsWorld, ticks: u32) -> Value {
     let stage = Scene::parse(text).unwrap().compile().unwrap();
-    let (mut player, mut ours, mut theirs) = (stage.player().unwrap(), 0.0, 0.0);
+    let mut player = stage.player().unwrap();
+    let mut ours = 0.0;
+    let mut theirs = 0.0;
     for tick in 1..=ticks {
         ours += milliseconds(|| player.seek(f64::from(tick) / 60.0).unwrap());
         theirs += milliseconds(|| peer.step());
@@ -34,7 +36,8 @@ fn ground() -> PhysicsWorld {
 const GROUND: &str = "gambol 1; box 100 1 100 y=-0.5 { solid; }";
 
 fn drape() -> Value {
-    let (mut peer, step) = (ground(), 2.0 / 47.0);
+    let mut peer = ground();
+    let step = 2.0 / 47.0;
     peer.insert(RigidBodyBuilder::fixed().translation(Vector::Y * 0.5), ColliderBuilder::ball(0.4));
     peer.insert_soft_body(
         SoftBodyBuilder::cloth(Vector::new(-1.0, 1.0, -1.0), Vector::X * step, Vector::Z * step, 48, 48)
@@ -44,9 +47,11 @@ fn drape() -> Value {
 }
 
 fn boxes() -> Value {
-    let (mut peer, mut text) = (ground(), GROUND.to_owned());
+    let mut peer = ground();
+    let mut text = GROUND.to_owned();
     for k in 0..5000 {
-        let (layer, shift) = ((k / 625) as f32, (k / 625 % 2) as f32 * 0.4);
+        let layer = (k / 625) as f32;
+        let shift = (k / 625 % 2) as f32 * 0.4;
         let [x, y, z] =
             [(k % 25) as f32 * 1.25 + shift - 15.0, 0.6 + 1.25 * layer, (k / 25 % 25) as f32 * 1.25 + shift - 15.0];
         peer.insert(
@@ -65,9 +70,11 @@ fn broad_phase(method: BroadPhase, width: f64) -> Value {
         |key: u32| DVec3::from_array([0, 1, 2].map(|axis| f64::from(gambol_scene::expr::random(axis, [key])) - 0.5));
     let mover =
         |k| Mover { center: random(k) * width, radius: 0.5, velocity: random(k + 1000) * 2.0, max_acceleration: 1.0 };
-    let (mut movers, mut finder) = ((0..1000).map(mover).collect::<Vec<_>>(), PairFinder::new(method));
+    let mut movers = (0..1000).map(mover).collect::<Vec<_>>();
+    let mut finder = PairFinder::new(method);
     finder.pairs(&movers, 0.0);
-    let (first_tests, mut total) = (finder.tests(), 0.0);
+    let first_tests = finder.tests();
+    let mut total = 0.0;
     for step in 1..=STEPS {
         movers.iter_mut().for_each(|mover| mover.center += mover.velocity / 600.0);
         total += milliseconds(|| drop(finder.pairs(&movers, f64::from(step) / 600.0)));

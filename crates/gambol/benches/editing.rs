@@ -5,12 +5,14 @@ use std::time::Instant;
 use gambol::{Rotation, Scene, Space};
 
 fn main() -> gambol::Result<()> {
-    let (mut scene, mut nodes) = (Scene::new(), Vec::new());
+    let mut scene = Scene::new();
+    let mut nodes = Vec::new();
     for index in 0..1_000_000_usize {
         nodes.push(scene.add(index.checked_sub(1).map(|earlier| nodes[earlier / 10]), "")?);
         scene.set_rotation(nodes[index], Space::Parent, Rotation::y(index as f32))?;
     }
-    let (moves, start) = (100_000, Instant::now());
+    let moves = 100_000;
+    let start = Instant::now();
     for step in 0..moves {
         let leaf = nodes[100_000 + step * 7919 % 900_000];
         scene.translate(leaf, Space::Parent, [0.1, 0.0, 0.0])?;

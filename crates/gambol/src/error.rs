@@ -81,3 +81,19 @@ impl fmt::Debug for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// Adds to a diagnostic what may not be known.
+pub(crate) trait Optionally {
+    fn maybe_in_file(self, file: Option<impl AsRef<Path>>) -> Self;
+    fn maybe_with_help(self, help: Option<impl Into<String>>) -> Self;
+}
+
+impl Optionally for Diagnostic {
+    fn maybe_in_file(self, file: Option<impl AsRef<Path>>) -> Self {
+        if let Some(file) = file { self.in_file(file) } else { self }
+    }
+
+    fn maybe_with_help(self, help: Option<impl Into<String>>) -> Self {
+        if let Some(help) = help { self.with_help(help) } else { self }
+    }
+}

@@ -2,48 +2,44 @@
 
 #![warn(missing_docs)]
 
+// The modules are in layers, which `docs/architecture.md` lists: each imports only those below it.
 mod bake;
-mod capture;
-mod check;
 mod clips;
+mod deformers;
 pub mod effects;
 mod error;
+mod events;
 pub mod figures;
+mod flock;
 mod ik;
-mod language;
+mod inspect;
+mod load;
 mod math;
 mod motion;
-mod open;
+mod particles;
 mod paths;
 pub mod physics;
+mod population;
 mod render;
-mod retarget;
 mod scene;
-mod skinning;
-mod snapshot;
 mod stage;
-mod staging;
-mod summary;
+mod syntax;
 #[cfg(feature = "view")]
 mod viewer;
 
-pub use bake::Bake;
-pub use capture::JointPositions;
-pub use check::{Check, Fault, Report};
+pub use bake::{Bake, JointPositions};
 pub use clips::{ClipEdit, Layer, Play, RootMotion, States};
 pub use error::{Error, Message, Result};
 pub use ik::{Aim, Reach, Residual};
+pub use inspect::{Check, ClipSummary, Fault, PlacedNode, Report, Summary};
+pub use load::OpenOptions;
 pub use math::{Bounds, Direction, EulerOrder, Normal, Point, Rotation, Transform, Vector};
-pub use motion::{Ease, Formula, Freedom, Gaze, Keys, Kinematics, Motion, Timeline};
-pub use open::OpenOptions;
+pub use motion::{Freedom, Gaze, Keys, Kinematics, Motion, Timeline};
 pub use render::{Backend, Background, Film, Framing, Picture, Quality, Render, Rendered};
 pub use scene::{
-    Camera, Color, Curve, DisplayList, Field, Hit, Light, Material, MatrixMode, Model, NodeId, Pattern, RayCaster,
-    Recorder, Scene, Shape, Space, Texture, Wrap,
+    Camera, Color, Curve, DisplayList, Field, Hit, Light, Material, MatrixMode, Model, Pattern, RayCaster, Recorder,
+    Shape, Skinning, Space, Texture, Wrap,
 };
-pub use skinning::Skinning;
-pub use snapshot::PlacedNode;
-pub use stage::{Player, Stage};
-pub use summary::{ClipSummary, Summary};
+pub use stage::{Ease, Formula, NodeId, Player, Scene, Stage};
 #[cfg(feature = "view")]
 pub use viewer::Viewer;

@@ -220,7 +220,8 @@ fn split_ordinal(text: &str) -> Option<(&str, u32)> {
 /// At least one segment.
 fn parse(text: &str) -> Vec<Segment> {
     let mut segments = Vec::new();
-    let (mut name, mut escaped_up_to) = (String::new(), 0);
+    let mut name = String::new();
+    let mut escaped_up_to = 0;
     let mut characters = text.chars();
     loop {
         match characters.next() {
@@ -252,7 +253,8 @@ mod tests {
     proptest! {
         #[test]
         fn every_path_finds_its_own_node(nodes in prop::collection::vec((r"(a|/|\\|\[0\]|\[1\]|é){0,3}", 0..8_usize), 1..25)) {
-            let (mut graph, mut ids) = (Graph::default(), Vec::new());
+            let mut graph = Graph::default();
+            let mut ids = Vec::new();
             for (name, parent) in nodes {
                 ids.push(graph.add(ids.get(parent).copied(), Node::named(name)));
             }

@@ -6,8 +6,8 @@ use crate::inspecting::gambol;
 
 #[test]
 fn stored_command_lines_and_files_still_work() {
-    let (stored, folder) =
-        (Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/compat"), tempfile::tempdir().unwrap());
+    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/compat");
+    let folder = tempfile::tempdir().unwrap();
     for entry in stored.read_dir().unwrap().map(Result::unwrap).filter(|entry| entry.path().is_file()) {
         std::fs::copy(entry.path(), folder.path().join(entry.file_name())).unwrap();
     }

@@ -27,7 +27,8 @@ fn extent(picture: &RgbaImage, wanted: impl Fn([u8; 4]) -> bool) -> [f32; 4] {
     picture.enumerate_pixels().filter(|pixel| wanted(pixel.2.0)).fold(
         [1.0, 1.0, 0.0, 0.0],
         |[left, top, right, bottom], (x, y, _)| {
-            let (x, y) = ((x as f32 + 0.5) / picture.width() as f32, (y as f32 + 0.5) / picture.height() as f32);
+            let x = (x as f32 + 0.5) / picture.width() as f32;
+            let y = (y as f32 + 0.5) / picture.height() as f32;
             [left.min(x), top.min(y), right.max(x), bottom.max(y)]
         },
     )
@@ -117,7 +118,8 @@ fn threads_and_ranges_change_no_pixel() {
 #[test]
 fn joined_parts_are_the_whole_video_and_a_gap_is_refused() {
     let scratch = folder_with("ball.kdl", BALL);
-    let (folder, names) = (scratch.path(), (0..12).map(|frame| format!("{frame}.png")).collect::<Vec<_>>());
+    let folder = scratch.path();
+    let names = (0..12).map(|frame| format!("{frame}.png")).collect::<Vec<_>>();
     for flags in ["-o whole.mp4", "--frames 0..5 -o %d.png", "--frames 5..12 -o %d.png"] {
         succeed(folder, &format!("render ball.kdl --size 64x48 {flags}"));
     }

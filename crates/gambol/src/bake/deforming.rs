@@ -111,10 +111,11 @@ fn tolerance(frames: &[Vec<Vec3>], count: usize) -> f32 {
 
 /// A model's triangles and materials, with the vertices and morph targets of a basis.
 fn morphing(model: &Model, basis: &Basis) -> Model {
-    let (mut position, mut normal) = (0, model.parts().iter().map(|part| part.geometry.positions.len()).sum());
+    let mut position = 0;
+    let mut normal = model.parts().iter().map(|part| part.geometry.positions.len()).sum();
     let parts = model.parts().iter().map(|Part { geometry, material }| {
-        let (positions, normals) =
-            (position..position + geometry.positions.len(), normal..normal + geometry.normals.len());
+        let positions = position..position + geometry.positions.len();
+        let normals = normal..normal + geometry.normals.len();
         (position, normal) = (positions.end, normals.end);
         let morph = |target: &Vec<Vec3>| Morph {
             name: String::new(),

@@ -1,10 +1,14 @@
 //! Baking: a scene, and all that moves it, as a file that other programs play.
 
 mod deforming;
+mod joint_positions;
 mod morphs;
+mod populations;
 mod record;
 mod reduce;
+mod sampled;
 mod shear;
+mod skeleton;
 
 use std::path::Path;
 
@@ -12,6 +16,11 @@ use gambol_formats::gltf::{self, Container};
 use gambol_formats::{files, output};
 use gambol_scene::Diagnostic;
 
+pub use joint_positions::JointPositions;
+pub(crate) use joint_positions::presets;
+pub(crate) use sampled::checked_rate;
+
+use crate::stage::range::within;
 use crate::{Message, Result, Scene};
 
 /// Writes a scene as `.glb` or `.gltf`, or one clip of its skeleton as `.bvh` or `.npy`.
@@ -89,7 +98,7 @@ impl Bake {
         let mut messages = Vec::new();
         let bytes = match files::extension(path).as_str() {
             "glb" => self.gltf(scene, Container::Glb, &mut messages)?,
-            "bvh" | "npy" => return crate::capture::write::skeleton(scene, self, path),
+            "bvh" | "npy" => return skeleton::skeleton(scene, self, path),
             "gltf" => self.gltf(scene, Container::Text, &mut messages)?,
             _ => {
                 let unknown = Diagnostic::error("the output's extension names no format that can be baked");
@@ -102,10 +111,8 @@ impl Bake {
     }
 
     fn check(&self) -> Result<()> {
-        if let Some(fps) = self.fps.filter(|fps| !(0.01..=10_000.0).contains(fps)) {
-            return Err(
-                Diagnostic::error(format!("a rate of {fps} is not between 0.01 and 10,000 frames a second")).into()
-            );
+        if let Some(fps) = self.fps {
+            within("the frame rate", fps, 0.01, 10_000.0)?;
         }
         if !(0.0..f32::INFINITY).contains(&self.tolerance) {
             return Err(Diagnostic::error(format!("a tolerance of {} is not a number from 0", self.tolerance)).into());

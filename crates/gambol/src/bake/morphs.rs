@@ -34,11 +34,13 @@ impl Basis {
     /// The first `positions` vectors of each frame decide the components and the error. The rest,
     /// which are normals, follow the same weights as closely as they can, and keep only their directions.
     pub fn principal(mut frames: Vec<Vec<Vec3>>, positions: usize, tolerance: f32) -> Self {
-        let (count, base) = (frames.len(), frames[0].clone());
+        let count = frames.len();
+        let base = frames[0].clone();
         let mut mean = combine(&frames, &vec![1.0 / count as f32; count], base.len());
         frames.par_iter_mut().for_each(|frame| subtract(frame, &mean, 1.0));
         let may_quantise = are_many(count * positions);
-        let (mut targets, mut columns) = (Vec::new(), Vec::new());
+        let mut targets = Vec::new();
+        let mut columns = Vec::new();
         while targets.len() < count {
             let misses = misses(&frames, positions);
             let unfinished: Vec<bool> = misses.iter().map(|&(miss, _)| miss > tolerance).collect();

@@ -11,10 +11,9 @@ use gambol_scene::{Channel, Clip, Diagnostic, Graph, Keys, Local, Node, NodeId, 
 use glam::Affine3A;
 use rayon::prelude::*;
 
-use super::Bake;
-use super::deforming::{self, Snapshot};
+use super::deforming::Snapshot;
 use super::reduce::reduce;
-use super::shear;
+use super::{Bake, deforming, shear};
 use crate::{Player, Result, Scene, Stage};
 
 const DEFAULT_FPS: f64 = 30.0;
@@ -27,12 +26,14 @@ pub fn record(scene: &Scene, options: &Bake, messages: &mut Vec<Diagnostic>) -> 
     messages.extend(stage.messages().iter().map(|message| message.0.clone()));
     let rate = options.fps.or(stage.fps()).unwrap_or(DEFAULT_FPS);
     let times = frame_times(stage.duration(), rate)?;
-    let stage = match crate::effects::populations_as_nodes(scene, &stage, &times, options.max_particles, messages)? {
+    let stage = match super::populations::populations_as_nodes(scene, &stage, &times, options.max_particles, messages)?
+    {
         Some(expanded) => expanded.compile()?,
         None => stage,
     };
     let mut recording = Recording::new(&stage, times.len())?;
-    let (mut player, mut frame) = (stage.player()?, Frame::default());
+    let mut player = stage.player()?;
+    let mut frame = Frame::default();
     for &time in &times {
         player.seek(time)?;
         player.fill(&mut frame);
@@ -180,7 +181,9 @@ impl<'a> Recording<'a> {
         options: &Bake,
         messages: &mut Vec<Diagnostic>,
     ) -> Vec<Track> {
-        let (stage, ids, tolerance) = (self.stage, self.stage.hierarchy.ids(), options.key_tolerance());
+        let stage = self.stage;
+        let ids = self.stage.hierarchy.ids();
+        let tolerance = options.key_tolerance();
         let mut stretches = Vec::new();
         for (index, (transforms, _)) in stage.driven().iter().zip(&mut self.samples) {
             if let Some(matrices) = self.sheared.remove(index) {
@@ -227,7 +230,8 @@ impl<'a> Recording<'a> {
 
     /// Makes the graph's rest state that of time 0, so that a channel which never changes needs no track.
     fn set_start(&mut self, graph: &mut Graph) {
-        let (stage, ids) = (self.stage, self.stage.hierarchy.ids());
+        let stage = self.stage;
+        let ids = self.stage.hierarchy.ids();
         for (&index, (transforms, weights)) in stage.driven().iter().zip(&self.samples) {
             graph[ids[index]].local = transforms[0].into();
             graph[ids[index]].weights = weights[..stage.hierarchy.weights(index).len()].to_vec();
@@ -266,7 +270,8 @@ fn cutting_camera(
     frames: &[f32],
     tolerance: Option<f32>,
 ) -> Vec<Track> {
-    let (mut times, mut places) = (Vec::<f32>::new(), Vec::<Trs>::new());
+    let mut times = Vec::<f32>::new();
+    let mut places = Vec::<Trs>::new();
     for (&time, view) in frames.iter().zip(views) {
         let mut place = Trs::nearest(&view.world_from_view);
         if let (Some(&then), Some(&before)) = (times.last(), places.last()) {

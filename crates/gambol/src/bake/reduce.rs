@@ -12,7 +12,8 @@ pub fn reduce(times: &[f32], values: &[f32], channel: Channel, tolerance: Option
     if (1..=last).all(|key| error(channel, row(0), row(0), 0.0, row(key)) <= tolerance) {
         return Keys::linear(&times[..1], row(0));
     }
-    let (mut kept, mut spans) = (vec![0], vec![(0, last)]);
+    let mut kept = vec![0];
+    let mut spans = vec![(0, last)];
     while let Some((from, to)) = spans.pop() {
         let miss = |key: usize| {
             error(channel, row(from), row(to), (times[key] - times[from]) / (times[to] - times[from]), row(key))

@@ -21,7 +21,9 @@ pub fn split(matrices: &[Affine3A]) -> (Vec<Trs>, Vec<Trs>) {
 
 /// Puts a new, unnamed parent in each node's place among its siblings, and gives those parents.
 pub fn add_parents(graph: &mut Graph, nodes: impl Iterator<Item = (NodeId, Trs)>) -> Vec<NodeId> {
-    let (mut orders, mut helpers, mut added) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
+    let mut orders = BTreeMap::new();
+    let mut helpers = BTreeMap::new();
+    let mut added = Vec::new();
     for (node, local) in nodes {
         let parent = graph.parent(node);
         orders.entry(parent).or_insert_with(|| match parent {

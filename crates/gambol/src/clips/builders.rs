@@ -5,7 +5,7 @@ use gambol_scene::expr::Type;
 
 use super::graph::{Motion, StateGraph, Transition};
 use super::layer::Overlay;
-use crate::stage::Origin;
+use crate::syntax::Origin;
 use crate::{NodeId, Result, Scene};
 
 /// Seconds that a cross-fade takes unless it is told otherwise.
@@ -91,9 +91,11 @@ impl Play {
                 Diagnostic::error("play one clip, or a blend of at least one clip, each at a finite value").into()
             );
         }
-        let (known, number) = (&scene.content.clips, |text: &str| scene.script.parse(text, Type::Number));
+        let known = &scene.content.clips;
+        let number = |text: &str| scene.script.parse(text, Type::Number);
         let clips = self.clips.iter().map(|(name, at)| Ok((known[super::find(known, name)?].clone(), *at)));
-        let (by, speed) = (self.by.as_deref().map(number).transpose()?, number(&self.speed)?);
+        let by = self.by.as_deref().map(number).transpose()?;
+        let speed = number(&self.speed)?;
         Ok(Motion { clips: clips.collect::<Result<_>>()?, by, speed, looped: self.looped, in_place: self.in_place })
     }
 }
@@ -190,7 +192,8 @@ impl Scene {
     /// Plays a motion on a character, after any that it plays already. `character` is the node that holds
     /// it, or `None` for the whole scene. The scene's chosen clip then no longer plays by itself.
     pub fn play(&mut self, character: impl Into<Option<NodeId>>, play: &Play) -> Result<()> {
-        let (character, motion) = (character.into().map(|id| self.resolve(id)).transpose()?, play.motion(self)?);
+        let character = character.into().map(|id| self.resolve(id)).transpose()?;
+        let motion = play.motion(self)?;
         StateGraph::queue(&mut self.script, Origin::default(), character, motion, [play.at, play.fade])?;
         self.chosen_clip = Some(usize::MAX);
         Ok(())
@@ -228,7 +231,8 @@ impl Scene {
         }
         let clip = self.content.clips[super::find(&self.content.clips, &layer.clip)?].clone();
         let mask = layer.mask.iter().map(|&id| Ok(self.resolve(id)?.into())).collect::<Result<_>>()?;
-        let (weight, &Layer { additive, looped, at, .. }) = (self.script.parse(&layer.weight, Type::Number)?, layer);
+        let weight = self.script.parse(&layer.weight, Type::Number)?;
+        let &Layer { additive, looped, at, .. } = layer;
         self.script.add(None, Origin::default(), Overlay { clip, mask, weight, additive, looped, at });
         Ok(())
     }

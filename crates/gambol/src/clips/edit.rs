@@ -97,7 +97,8 @@ impl ClipEdit {
 impl Scene {
     /// Edits a clip, chosen by its name or its index. An error changes nothing.
     pub fn edit_clip(&mut self, clip: &str, edit: &ClipEdit) -> Result<()> {
-        let (mut graph, clips) = (self.content.graph.clone(), &mut self.content.clips);
+        let mut graph = self.content.graph.clone();
+        let clips = &mut self.content.clips;
         let index = super::find(clips, clip)?;
         let mut edited = clips[index].clone();
         for step in &edit.steps {

@@ -9,7 +9,8 @@ use gambol_scene::expr::{Expr, Type};
 use gambol_scene::{Clip, Diagnostic, NodeId, Pose};
 use glam::{DVec3, Mat3A};
 
-use crate::stage::{Access, Compiler, Moment, Operator, Origin, Recipe, Role, Script, Simulation, TIME, Tick};
+use crate::stage::{Access, Compiler, Moment, Operator, Recipe, Role, Script, Simulation, TIME, Tick};
+use crate::syntax::Origin;
 
 /// The most motions that fade at once. The oldest is dropped for a new one.
 const MAX_FADING: usize = 8;
@@ -95,7 +96,8 @@ impl Recipe for StateGraph {
         let clips: Vec<&Clip> = self.states.iter().flat_map(|motion| &motion.clips).map(|entry| &entry.0).collect();
         let rig = Rig::new(compiler.graph);
         let mixer = Mixer::new(&Editor { rig: &rig, axes_unknown: compiler.scene.content.axes_unknown }, &clips)?;
-        let (mut first, mut states) = (0, Vec::new());
+        let mut first = 0;
+        let mut states = Vec::new();
         for motion in &self.states {
             states.push(Compiled::new(motion, first, &mixer)?);
             first += motion.clips.len();
@@ -182,20 +184,23 @@ impl Compiled {
     fn parts(&self, inputs: &[f64]) -> impl Iterator<Item = (&Entry, f64)> + Clone {
         let by = self.by.as_ref().map_or(0.0, |by| by.eval(inputs));
         let after = self.entries.partition_point(|entry| entry.position <= by);
-        let (a, b) = (&self.entries[after.saturating_sub(1)], &self.entries[after.min(self.entries.len() - 1)]);
+        let a = &self.entries[after.saturating_sub(1)];
+        let b = &self.entries[after.min(self.entries.len() - 1)];
         let share = if a.clip == b.clip { 0.0 } else { (by - a.position) / (b.position - a.position) };
         [(a, 1.0 - share), (b, share)].into_iter().filter(|part| part.1 > 0.0)
     }
 
     /// Cycles a second.
     fn rate(&self, mixer: &Mixer, inputs: &[f64]) -> Result<f64, Diagnostic> {
-        let (by, speed) = (self.by.as_ref().map_or(0.0, |by| by.eval(inputs)), self.speed.eval(inputs));
+        let by = self.by.as_ref().map_or(0.0, |by| by.eval(inputs));
+        let speed = self.speed.eval(inputs);
         if !(by + speed).is_finite() {
             return Err(Diagnostic::error(format!("a clip's speed or blend is not a number at {} s", inputs[TIME])));
         }
         let mean =
             |of: &dyn Fn(usize) -> f64| self.parts(inputs).map(|(entry, weight)| of(entry.clip) * weight).sum::<f64>();
-        let (duration, stride) = (mean(&|clip| mixer.duration(clip)), mean(&|clip| mixer.stride(clip).length().into()));
+        let duration = mean(&|clip| mixer.duration(clip));
+        let stride = mean(&|clip| mixer.stride(clip).length().into());
         let is_walking =
             self.keeps_pace && (by > self.entries[0].position || self.entries[0].position > 0.05) && stride > 0.0;
         Ok(speed * if is_walking { by / stride } else { duration.max(1e-9).recip() })
@@ -244,7 +249,8 @@ struct Steady(Animator, f64);
 
 impl Operator for Steady {
     fn apply(&self, now: &Moment<'_>, pose: &mut Pose) -> Result<(), Diagnostic> {
-        let (mixer, state) = (&self.0.mixer, &self.0.states[0]);
+        let mixer = &self.0.mixer;
+        let state = &self.0.states[0];
         let phase = now.time * self.1 / mixer.duration(0).max(1e-9);
         let playing: Vec<Playing> = state.playing(mixer, now.inputs, phase, 1.0).collect();
         mixer.mix(&playing, state.place(mixer, now.inputs, phase).as_vec3(), pose);
@@ -308,7 +314,8 @@ impl Simulation for Animator {
     }
 
     fn step(&self, progress: &mut Progress, tick: &mut Tick<'_>, pose: &Pose) -> Result<(), Diagnostic> {
-        let (inputs, mut rate) = (tick.now.inputs, 0.0);
+        let inputs = tick.now.inputs;
+        let mut rate = 0.0;
         let hidden = progress.fading.iter().rposition(|fading| fading.progress[1] >= 1.0).unwrap_or(0);
         progress.fading.drain(..hidden.max((progress.fading.len() + 1).saturating_sub(MAX_FADING)));
         progress.fading[0].progress[1] = 1.0;

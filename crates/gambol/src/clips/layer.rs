@@ -51,7 +51,8 @@ struct Laid {
 impl Operator for Laid {
     fn apply(&self, now: &Moment<'_>, pose: &mut Pose) -> Result<(), Diagnostic> {
         let Overlay { clip, weight, additive, looped, at, .. } = &self.overlay;
-        let (weight, time) = (crate::ik::weight(weight, now)? as f32, now.time - at);
+        let weight = crate::ik::weight(weight, now)? as f32;
+        let time = now.time - at;
         if time >= 0.0 && weight > 0.0 {
             let time = if *looped && clip.duration > 0.0 { time % clip.duration } else { time };
             self.mixer.layer(Playing { clip: 0, time, weight }, *additive, pose);

@@ -10,15 +10,14 @@ use glam::{Affine3A, DVec3};
 use super::FigureRoot;
 use super::physique::Physique;
 use super::spec::{FigureSpec, Links, Name, Settings, Spot};
-use crate::motion;
-use crate::stage::{Compiler, Moment};
+use crate::stage::{Compiler, Moment, NodeJoint};
 
 /// How a link stands to its node.
 #[derive(Clone, Debug)]
 pub(super) struct Bond {
     pub node: usize,
     /// The node's joint as written; a root that moves freely has none.
-    pub joint: motion::Joint,
+    pub joint: NodeJoint,
     /// Metres for each unit of the node's slides.
     scale: f64,
     /// Takes the node's parent's space to the parent link's; unused for the root.
@@ -38,21 +37,31 @@ pub(super) struct Assembly {
 
 impl Assembly {
     pub fn new(spec: &FigureSpec, compiler: &Compiler<'_>) -> Result<Self, Diagnostic> {
-        let (hierarchy, worlds, root) = (compiler.hierarchy, &compiler.rest.worlds, compiler.index(&spec.node)?);
-        let (mut links, mut bonds, mut settings, mut physiques) = (Vec::new(), Vec::<Bond>::new(), vec![], vec![]);
+        let hierarchy = compiler.hierarchy;
+        let worlds = &compiler.rest.worlds;
+        let root = compiler.index(&spec.node)?;
+        let mut links = Vec::new();
+        let mut bonds = Vec::<Bond>::new();
+        let mut settings = vec![];
+        let mut physiques = vec![];
         let none = Links::default();
         let notes = compiler.scene.script.recipes::<Links>().next().unwrap_or(&none);
         // For each node: its link, and whether it is only drawn.
-        let (mut carriers, mut landmarks) = (Vec::<(usize, bool)>::new(), Vec::new());
+        let mut carriers = Vec::<(usize, bool)>::new();
+        let mut landmarks = Vec::new();
         for node in hierarchy.subtree(root) {
-            let (id, above) = (hierarchy.ids()[node], hierarchy.parent(node).filter(|_| node != root));
+            let id = hierarchy.ids()[node];
+            let above = hierarchy.parent(node).filter(|_| node != root);
             let carrier = above.map(|parent| carriers[parent - root]);
             let is_drawn = notes.decorations.contains(&id) || carrier.is_some_and(|(_, is_drawn)| is_drawn);
-            let (joint, own) = (compiler.scene.script.joints.get(&id), notes.settings.get(&id));
+            let joint = compiler.scene.script.joints.get(&id);
+            let own = notes.settings.get(&id);
             let name = &compiler.graph[id].name;
             if node == root || !is_drawn && (joint.is_some() || own.is_some()) {
-                let (parent, joint) = (carrier.map(|(link, _)| link), joint.cloned().unwrap_or_default());
-                let (placement, outer) = (Placement::of(&worlds[node]), parent.map(|link| worlds[bonds[link].node]));
+                let parent = carrier.map(|(link, _)| link);
+                let joint = joint.cloned().unwrap_or_default();
+                let placement = Placement::of(&worlds[node]);
+                let outer = parent.map(|link| worlds[bonds[link].node]);
                 let parent_from_world = outer.map_or(Placement::IDENTITY, |outer| Placement::of(&outer).inverse());
                 let link_from_node = placement.inverse().matrix() * worlds[node];
                 let located = |fault| joint.origin.locate(fault);
@@ -60,8 +69,8 @@ impl Assembly {
                     return Err(located(Diagnostic::error(format!("the link \"{name}\" is mirrored or flattened"))));
                 }
                 let name = if name.is_empty() { format!("link{}", links.len()) } else { name.clone() };
-                let (rest, kind) =
-                    (parent_from_world * placement, joint_kind(&joint, spec, node == root).map_err(located)?);
+                let rest = parent_from_world * placement;
+                let kind = joint_kind(&joint, spec, node == root).map_err(located)?;
                 links.push(Link {
                     name,
                     parent,
@@ -104,12 +113,16 @@ impl Assembly {
     fn describe_freedoms(&mut self, settings: &[Settings]) {
         /// A servo without stated gains answers at this many radians a second, critically damped.
         const BANDWIDTH: f64 = 25.0;
-        let (at, Figure { mechanism, freedoms, .. }) = (self.figure.at_start(), &mut self.figure);
+        let at = self.figure.at_start();
+        let Figure { mechanism, freedoms, .. } = &mut self.figure;
         let mut dynamics = Dynamics::new(mechanism);
         dynamics.mass.update(mechanism, &at);
         for (k, (dof, freedom)) in mechanism.dofs().iter().zip(freedoms).enumerate() {
-            let (link, bond, own) = (&mechanism.links()[dof.link], &self.bonds[dof.link], &settings[dof.link]);
-            let (place, inertia) = (k - mechanism.dofs_of(dof.link).start, dynamics.mass.diagonal(mechanism, k));
+            let link = &mechanism.links()[dof.link];
+            let bond = &self.bonds[dof.link];
+            let own = &settings[dof.link];
+            let place = k - mechanism.dofs_of(dof.link).start;
+            let inertia = dynamics.mass.diagonal(mechanism, k);
             let scale = if dof.axis.turns() { 1.0 } else { bond.scale };
             let limits = bond.joint.dofs.get(place).map(|dof| (dof.limits[0] * scale, dof.limits[1] * scale));
             let stiffness = own.stiffness.unwrap_or(inertia * BANDWIDTH * BANDWIDTH);
@@ -217,7 +230,7 @@ fn link_settings(spec: &FigureSpec, own: Option<&Settings>, is_root: bool) -> Se
     spec.own.or(&Settings { modes, ..spec.defaults.surface() })
 }
 
-fn joint_kind(joint: &motion::Joint, spec: &FigureSpec, is_root: bool) -> Result<Joint, Diagnostic> {
+fn joint_kind(joint: &NodeJoint, spec: &FigureSpec, is_root: bool) -> Result<Joint, Diagnostic> {
     let axes: Vec<Axis> =
         joint.dofs.iter().map(|dof| if dof.slides { Axis::Slide(dof.axis) } else { Axis::Turn(dof.axis) }).collect();
     let is_unlimited = joint.dofs.iter().all(|dof| dof.limits.iter().all(|limit| limit.is_infinite()));

@@ -3,9 +3,9 @@
 use gambol_control::figure::Drive;
 use gambol_scene::Diagnostic;
 
-use super::language::RATES;
-use super::spec::{FigureSpec, Links, Settings};
-use crate::stage::Origin;
+use super::spec::{FigureSpec, Links, RATES, Settings};
+use crate::stage::range::within;
+use crate::syntax::Origin;
 use crate::{NodeId, Result, Scene};
 
 /// How a figure's root is held, if it has no joint of its own.
@@ -48,7 +48,9 @@ impl Link {
 
     /// A motor that pulls the joint towards its animation or a controller's pose, with at most `strength`.
     pub fn motor(self, stiffness: f64, damping: f64, strength: f64) -> Self {
-        let (stiffness, damping, strength) = (Some(stiffness), Some(damping), Some(strength));
+        let stiffness = Some(stiffness);
+        let damping = Some(damping);
+        let strength = Some(strength);
         Self(Settings { stiffness, damping, strength, modes: vec![(0.0, Drive::Motor)], ..self.0 })
     }
 
@@ -115,29 +117,28 @@ impl Figure {
         self.script = [&self.script, text].join(if self.script.is_empty() { "" } else { "\n" });
         self
     }
-}
 
-impl Scene {
-    /// Makes a node the root of a figure. Every node below it that has a joint is a link, and carries the
-    /// shapes down to the next. Names in the script are checked when the scene is compiled.
-    pub fn add_figure(&mut self, root: NodeId, figure: &Figure) -> Result<()> {
-        let node = self.resolve(root)?;
-        if figure.rate.is_some_and(|rate| !(RATES.0..=RATES.1).contains(&rate)) {
-            return Err(Diagnostic::error(format!("a figure's rate must be from {} to {}", RATES.0, RATES.1)).into());
-        }
-        let defaults = figure.defaults.checked()?;
-        let mut spec =
-            FigureSpec { node: node.into(), root: figure.root, rate: figure.rate, defaults, ..Default::default() };
+    /// Adds it to a scene. `run_script` reads the statements of its script into its spec, and gives the scene after them.
+    pub(crate) fn add_to(
+        &self,
+        scene: &mut Scene,
+        root: NodeId,
+        run_script: impl FnOnce(&Scene, &str, &mut FigureSpec) -> Result<Scene>,
+    ) -> Result<()> {
+        let node = scene.resolve(root)?;
+        let rate = self.rate.map(|rate| within("a figure's rate", rate, RATES.0, RATES.1)).transpose()?;
+        let defaults = self.defaults.checked()?;
+        let mut spec = FigureSpec { node: node.into(), root: self.root, rate, defaults, ..Default::default() };
         let mut links = Vec::new();
-        for (id, link) in &figure.links {
-            match self.resolve(*id)? {
+        for (id, link) in &self.links {
+            match scene.resolve(*id)? {
                 id if id == node => spec.own = link.checked()?,
                 id => links.push((id, link.checked()?)),
             }
         }
-        *self = crate::language::extend(self, node, &figure.script, |cx, block, s| spec.statement(cx, block, s))?;
-        self.script.shared::<Links>().settings.extend(links);
-        self.script.add(Some(node), Origin::default(), spec);
+        *scene = run_script(scene, &self.script, &mut spec)?;
+        scene.script.shared::<Links>().settings.extend(links);
+        scene.script.add(Some(node), Origin::default(), spec);
         Ok(())
     }
 }

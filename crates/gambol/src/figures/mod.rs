@@ -7,17 +7,15 @@
 
 mod assemble;
 mod builders;
-mod language;
 mod physique;
 mod plan;
 mod playback;
 mod report;
 mod scenery;
-mod spec;
+pub(crate) mod spec;
 mod training;
-mod wiring;
+pub(crate) mod wiring;
 
 pub use builders::{Figure, FigureRoot, Link};
-pub(crate) use language::KEYWORDS;
 pub use report::FigureState;
 pub use training::{Search, TrainOptions, Training};

@@ -34,10 +34,12 @@ impl Physique {
     /// Gives the link its mass, and returns the parts that the scenery and any fluid act on.
     pub fn embody(self, index: usize, link: &mut Link, settings: &Settings) -> Result<Vec<Part>, Diagnostic> {
         let friction = settings.friction.unwrap_or(1.0);
-        let (forward, sideways) = (settings.friction_forward, settings.friction_sideways);
+        let forward = settings.friction_forward;
+        let sideways = settings.friction_sideways;
         let grip =
             Grip { forward: forward.unwrap_or(friction), backward: friction, sideways: sideways.unwrap_or(friction) };
-        let (mut whole, mut parts) = (Inertia::ZERO, Vec::new());
+        let mut whole = Inertia::ZERO;
+        let mut parts = Vec::new();
         for (placement, shape) in self.shapes {
             let MassProperties { volume, center, inertia } = mass_properties(&[(placement, shape.clone())]);
             whole += Inertia::new(volume, center, inertia);

@@ -7,7 +7,8 @@ use gambol_scene::{Diagnostic, Pose};
 use super::assemble::Assembly;
 use super::scenery::Scenery;
 use super::spec::{SpacetimeSpec, Wish};
-use crate::stage::{Access, Compiler, Moment, Operator, Origin};
+use crate::stage::{Access, Compiler, Moment, Operator};
+use crate::syntax::Origin;
 
 /// The most numbers that the optimiser's band matrix may hold.
 const MAX_ENTRIES: usize = 20_000_000;
@@ -72,7 +73,8 @@ pub(super) fn compile(
     if !solution.is_feasible() {
         return Err(brief.infeasible(&solution));
     }
-    let (path, Solution { iterations, effort, residual, .. }) = (compiler.path(assembly.bonds[0].node), &solution);
+    let path = compiler.path(assembly.bonds[0].node);
+    let Solution { iterations, effort, residual, .. } = &solution;
     let figures = format!("{iterations} iterations, with effort {effort:.6} and residual {residual:.1e}");
     compiler.messages.push(match solution.converged {
         true => Diagnostic::note(format!("the motion of \"{path}\" converged in {figures}")),
@@ -96,7 +98,8 @@ impl Brief<'_> {
 
     /// The figure starts at rest as it is written, and its kinematic joints take the values that they are given.
     fn add_given_motion(&mut self, inputs: &mut [f64]) -> Result<(), Diagnostic> {
-        let (figure, origin) = (&self.assembly.figure, &self.spec.origin);
+        let figure = &self.assembly.figure;
+        let origin = &self.spec.origin;
         let mut q = figure.start.clone();
         self.require(0, Requirement::Rest, origin)?;
         for frame in 0..=self.spec.steps {
@@ -112,7 +115,8 @@ impl Brief<'_> {
     }
 
     fn add(&mut self, time: f64, wish: &Wish, origin: &Origin) -> Result<(), Diagnostic> {
-        let (frame, figure) = (self.frame(time), &self.assembly.figure);
+        let frame = self.frame(time);
+        let figure = &self.assembly.figure;
         match wish {
             Wish::Rest => self.require(frame, Requirement::Rest, origin),
             Wish::Pose(values) if values.is_empty() => {
@@ -134,7 +138,8 @@ impl Brief<'_> {
                 given.try_for_each(|(axis, value)| self.require(frame, Requirement::Reach(site, axis, value), origin))
             }
             Wish::Stand(name, until) => {
-                let (link, frames) = (self.assembly.link(name)?, frame..=self.frame(*until));
+                let link = self.assembly.link(name)?;
+                let frames = frame..=self.frame(*until);
                 if !figure.parts.iter().any(|part| part.link == link) {
                     return Err(name.origin.error(format!("\"{}\" has no solid shape to stand on", name.text)));
                 }
@@ -172,7 +177,8 @@ impl Brief<'_> {
     }
 
     fn infeasible(&self, solution: &Solution) -> Diagnostic {
-        let (figure, whole) = (&self.assembly.figure, &self.spec.origin);
+        let figure = &self.assembly.figure;
+        let whole = &self.spec.origin;
         let (condition, frame) = solution.worst.unwrap_or((Condition::Mechanics(0), 0));
         let joint = |dof: usize| &figure.freedoms[dof].name;
         let (origin, cause) = match condition {
@@ -185,7 +191,9 @@ impl Brief<'_> {
                 (whole, format!("\"{}\" would hit the scenery", figure.mechanism.links()[link].name))
             }
         };
-        let (time, residual, iterations) = (self.time(frame), solution.residual, solution.iterations);
+        let time = self.time(frame);
+        let residual = solution.residual;
+        let iterations = solution.iterations;
         origin.error(format!("the request is infeasible: at {time:.3} s, {cause}")).with_help(format!(
             "the residual is {residual:.1e} after {iterations} iterations; the search is local, so if the motion \
              is possible, add a pose or a place that shows the way"

@@ -12,17 +12,15 @@ use glam::{Affine3A, DVec3, Quat, Vec3};
 use super::assemble::Assembly;
 use super::scenery::{Scenery, set_off};
 use super::spec::FigureSpec;
-use crate::stage::{Access, Channels, Compiler, Moment, Recipe, Role, Simulation, Tick};
-
-/// The signal that pushes the link that carries a node. Its values are a force and then seconds.
-pub(super) const SHOVE: &str = "shove";
+use crate::stage::{Access, Channels, Compiler, Moment, Recipe, Role, Signal, Simulation, Tick};
 
 impl Recipe for FigureSpec {
     fn compile(&self, compiler: &mut Compiler<'_>) -> Result<(), Diagnostic> {
         let mut assembly = Assembly::new(self, compiler)?;
         assembly.wire(self)?;
         let root = assembly.bonds[0].node;
-        let (path, scenery) = (compiler.path(root), Scenery::around(compiler, root)?);
+        let path = compiler.path(root);
+        let scenery = Scenery::around(compiler, root)?;
         let links = assembly.bonds.iter().map(|bond| bond.node);
         let access = Access::new(Role::Physics, format!("figure \"{path}\"")).writes(links, Channels::TRANSFORM);
         if let Some(request) = &self.spacetime {
@@ -38,7 +36,8 @@ impl Recipe for FigureSpec {
         }
         let access = (access.writes(anchors.iter().filter_map(|&(_, string)| string), Channels::TRANSFORM))
             .reads(anchors.iter().map(|&(anchor, _)| anchor).chain(scenery.nodes()).chain([root]));
-        let (motion, rest) = ([self.velocity, self.spin], compiler.rest.locals[root].matrix());
+        let motion = [self.velocity, self.spin];
+        let rest = compiler.rest.locals[root].matrix();
         compiler
             .simulation(access, Acting { path, assembly, scenery, anchors, motion, rest, rehearses: self.rehearses });
         Ok(())
@@ -74,7 +73,8 @@ impl Acting {
         for (out, &(anchor, _)) in anchors.chunks_mut(3).zip(&self.anchors) {
             pose.worlds[anchor].translation.as_dvec3().write_to_slice(out);
         }
-        let (root, mount) = (&figure.mechanism.links()[0], self.mount(now, pose));
+        let root = &figure.mechanism.links()[0];
+        let mount = self.mount(now, pose);
         let has_moved = mount.position.distance(root.rest.position) > 1e-4
             || mount.rotation.dot(root.rest.rotation).abs() < 1.0 - 1e-8;
         if has_moved && !figure.floats() {
@@ -93,7 +93,9 @@ impl Acting {
 
     fn diverged(&self, Diverged(link): Diverged, time: f64) -> Diagnostic {
         let figure = &self.assembly.figure;
-        let (path, link, rate) = (&self.path, &figure.mechanism.links()[link].name, (4.0 / figure.step).round());
+        let path = &self.path;
+        let link = &figure.mechanism.links()[link].name;
+        let rate = (4.0 / figure.step).round();
         Diagnostic::error(format!("figure \"{path}\" diverged at {time:.3} s, in its link \"{link}\"")).with_help(
             format!("try rate={rate}, a little drag on light links, or look for a controller's division by 0"),
         )
@@ -114,7 +116,8 @@ impl Simulation for Acting {
         figure.variables.copy_from_slice(&now.inputs[1..]);
         let at = figure.at_start();
         for dof in figure.mechanism.dofs_of(0) {
-            let (axis, turns) = (at.axes[dof], figure.mechanism.dofs()[dof].axis.turns());
+            let axis = at.axes[dof];
+            let turns = figure.mechanism.dofs()[dof].axis.turns();
             figure.start_velocity[dof] =
                 if turns { axis.angular.dot(self.motion[1]) } else { axis.linear.dot(self.motion[0]) };
         }
@@ -125,7 +128,8 @@ impl Simulation for Acting {
             let taut = tether.site.place(&at).distance(DVec3::from_slice(anchor));
             tether.string = tether.string.map(|length| if length > 0.0 { length } else { taut });
         }
-        let (before, solids) = (figure.start.clone(), self.scenery.placed(pose));
+        let before = figure.start.clone();
+        let solids = self.scenery.placed(pose);
         Ok(Act { simulation: kernel::Simulation::new(Arc::new(figure), &goal, 0), goal, solids, before })
     }
 
@@ -135,12 +139,12 @@ impl Simulation for Acting {
         if self.rehearses {
             return Ok(());
         }
-        for signal in tick.signals.iter().filter(|signal| &*signal.name == SHOVE) {
-            let (&[node], &[x, y, z, seconds]) = (&signal.nodes[..], &signal.values[..]) else { continue };
+        for signal in tick.signals {
+            let Signal::Shove { node, force, seconds } = *signal else { continue };
             let mut upwards = std::iter::successors(Some(node), |&node| tick.now.hierarchy.parent(node));
             if let Some(link) = upwards.find_map(|node| self.assembly.bonds.iter().position(|bond| bond.node == node)) {
                 let site = Site { link, point: simulation.figure().mechanism.links()[link].center };
-                simulation.push(Push { site, force: DVec3::new(x, y, z), start: simulation.time(), seconds });
+                simulation.push(Push { site, force, start: simulation.time(), seconds });
             }
         }
         before.copy_from_slice(simulation.position());
@@ -160,7 +164,8 @@ impl Simulation for Acting {
     }
 
     fn apply(&self, act: &Act, now: &Moment<'_>, pose: &mut Pose) {
-        let (figure, after) = (act.simulation.figure(), act.simulation.position());
+        let figure = act.simulation.figure();
+        let after = act.simulation.position();
         let mut q = after.to_vec();
         if now.blend < 1.0 {
             let mut back = q.clone();
@@ -182,6 +187,7 @@ impl Simulation for Acting {
 
 /// Places a shape that is one unit long in Y, so that it spans two points.
 fn stretched(from: Vec3, to: Vec3) -> Affine3A {
-    let (length, turn) = (from.distance(to), Quat::from_rotation_arc(Vec3::Y, (to - from).normalize_or(Vec3::Y)));
+    let length = from.distance(to);
+    let turn = Quat::from_rotation_arc(Vec3::Y, (to - from).normalize_or(Vec3::Y));
     Affine3A::from_scale_rotation_translation(Vec3::new(1.0, length.max(1e-6), 1.0), turn, from.midpoint(to))
 }

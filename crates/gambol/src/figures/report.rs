@@ -5,7 +5,7 @@ use gambol_control::figure::{Drive, Figure};
 use gambol_scene::Diagnostic;
 
 use super::plan::Planned;
-use super::playback::{Acting, SHOVE};
+use super::playback::Acting;
 use crate::stage::{Command, Signal};
 use crate::{Player, Point, Result, Vector};
 
@@ -90,9 +90,11 @@ impl Player<'_> {
             FigureState { doing, ..FigureState::new(&acting.path, now.figure(), now.kinematics(), now.forces(), load) }
         });
         let planned = self.stage.operators::<Planned>().map(|Planned { path, assembly, solution }| {
-            let (figure, last) = (&assembly.figure, solution.poses.len() - 1);
+            let figure = &assembly.figure;
+            let last = solution.poses.len() - 1;
             let frame = last.min((self.time() / solution.seconds * last as f64).round() as usize);
-            let (mut at, mut q) = (figure.at_start(), figure.start.clone());
+            let mut at = figure.at_start();
+            let mut q = figure.start.clone();
             solution.sample(self.time(), &mut q);
             at.place(&figure.mechanism, &q);
             FigureState::new(path, figure, &at, &solution.forces[frame], solution.support[frame].y)
@@ -103,7 +105,8 @@ impl Player<'_> {
     /// Pushes a link of a simulated figure at its centre of mass, with a force in newtons along the world's
     /// axes, for some seconds from the next tick on. The push is logged, so seeking back and playing repeats it.
     pub fn shove(&mut self, path: &str, force: impl Into<Vector>, seconds: f64) -> Result<()> {
-        let (stage, force) = (self.stage, force.into().glam().as_dvec3());
+        let stage = self.stage;
+        let force = force.into().glam().as_dvec3();
         let node = stage.hierarchy.index_of(stage.paths().find(&stage.content.graph, path)?);
         let holds = |acting: &Acting, node| stage.hierarchy.subtree(acting.assembly.bonds[0].node).contains(&node);
         let node = node.filter(|&node| self.simulations::<Acting>().any(|(acting, _)| holds(acting, node)));
@@ -113,8 +116,7 @@ impl Player<'_> {
                 Diagnostic::error("a shove needs a finite force, and a finite time that is not negative").into()
             );
         }
-        let values = vec![force.x, force.y, force.z, seconds];
-        self.send(Command::Signal(Signal { name: SHOVE.into(), nodes: vec![node], values }));
+        self.send(Command::Signal(Signal::Shove { node, force, seconds }));
         Ok(())
     }
 }

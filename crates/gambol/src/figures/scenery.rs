@@ -37,7 +37,8 @@ impl Scenery {
         let place = |(node, solid): &(usize, Solid)| {
             let frame = Placement::of(&pose.worlds[*node]);
             let turn = DMat3::from_quat(frame.rotation);
-            let (placement, center) = (frame * solid.placement, frame.point(solid.center));
+            let placement = frame * solid.placement;
+            let center = frame.point(solid.center);
             Solid {
                 placement,
                 center,
@@ -50,11 +51,10 @@ impl Scenery {
 
     /// Hands the figure's impulses to the bodies that they struck.
     pub fn react(&self, reactions: &[Reaction], commands: &mut Vec<Command>) {
-        for Reaction { solid, point, impulse } in reactions {
-            let (node, solid) = &self.solids[*solid];
+        for &Reaction { solid, point, impulse } in reactions {
+            let (node, solid) = &self.solids[solid];
             if solid.inverse_mass > 0.0 {
-                let values = [point.to_array(), impulse.to_array()].concat();
-                commands.push(Command::Signal(Signal { name: "impulse".into(), nodes: vec![*node], values }));
+                commands.push(Command::Signal(Signal::Impulse { node: *node, point, impulse }));
             }
         }
     }

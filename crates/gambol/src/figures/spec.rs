@@ -10,17 +10,21 @@ use gambol_scene::{Diagnostic, NodeId};
 use glam::DVec3;
 
 use super::{FigureRoot, Search};
-use crate::stage::{Compiler, NodeRef, Origin, Recipe};
+use crate::stage::{Compiler, NodeRef, Recipe};
+use crate::syntax::Origin;
+
+/// The least and the most steps a second that a figure may be simulated at.
+pub(crate) const RATES: (f64, f64) = (30.0, 20_000.0);
 
 #[derive(Clone, Debug)]
-pub(super) struct Name {
+pub(crate) struct Name {
     pub text: String,
     pub origin: Origin,
 }
 
 /// What is said of one link, or of all a figure's links. Gains are for each radian or metre.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Settings {
+pub(crate) struct Settings {
     pub mass: Option<f64>,
     pub density: Option<f64>,
     /// Each with the time at which it takes over.
@@ -71,7 +75,7 @@ impl Settings {
 
 /// What a scene says of the nodes inside all its figures.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Links {
+pub(crate) struct Links {
     pub settings: BTreeMap<NodeId, Settings>,
     /// Subtrees that are only drawn.
     pub decorations: BTreeSet<NodeId>,
@@ -90,20 +94,20 @@ impl Recipe for Links {
 
 /// What one input slot of a figure's expressions reads.
 #[derive(Clone, Debug)]
-pub(super) enum Reading {
+pub(crate) enum Reading {
     Known(Sensor),
     Named(Name),
 }
 
 /// A point in the frame of a named node of the figure.
 #[derive(Clone, Debug)]
-pub(super) struct Spot {
+pub(crate) struct Spot {
     pub node: Name,
     pub point: DVec3,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct MuscleSpec {
+pub(crate) struct MuscleSpec {
     pub name: String,
     pub ends: [Spot; 2],
     pub stiffness: f64,
@@ -114,7 +118,7 @@ pub(super) struct MuscleSpec {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct TetherSpec {
+pub(crate) struct TetherSpec {
     pub spot: Spot,
     pub anchor: NodeRef,
     /// For a string: the node that shows it, and its length if that is not the starting distance.
@@ -122,7 +126,7 @@ pub(super) struct TetherSpec {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct ShoveSpec {
+pub(crate) struct ShoveSpec {
     pub spot: Spot,
     pub force: [Expr; 3],
     pub start: Expr,
@@ -130,7 +134,7 @@ pub(super) struct ShoveSpec {
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Wish {
+pub(crate) enum Wish {
     /// Joints and their values in degrees or metres; none at all stands for the starting pose.
     Pose(Vec<(Name, f64)>),
     Place(Spot, [Option<f64>; 3]),
@@ -140,7 +144,7 @@ pub(super) enum Wish {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct SpacetimeSpec {
+pub(crate) struct SpacetimeSpec {
     pub seconds: f64,
     pub steps: usize,
     pub impact: f64,
@@ -150,7 +154,7 @@ pub(super) struct SpacetimeSpec {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct TrainSpec {
+pub(crate) struct TrainSpec {
     pub blueprint: Blueprint,
     pub goal: Expr,
     pub reward: Expr,
@@ -165,7 +169,7 @@ pub(super) struct TrainSpec {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct FigureSpec {
+pub(crate) struct FigureSpec {
     /// The root link.
     pub node: NodeRef,
     pub root: Option<FigureRoot>,

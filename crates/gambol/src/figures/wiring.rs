@@ -15,9 +15,12 @@ impl Assembly {
             if ends[0].link == ends[1].link {
                 return Err(muscle.ends[1].node.origin.error("both ends of the muscle are on one link"));
             }
-            let (name, contraction) = (muscle.name.clone(), muscle.contraction.clone());
-            let (stiffness, damping, strength, travel) =
-                (muscle.stiffness, muscle.damping, muscle.strength, muscle.travel);
+            let name = muscle.name.clone();
+            let contraction = muscle.contraction.clone();
+            let stiffness = muscle.stiffness;
+            let damping = muscle.damping;
+            let strength = muscle.strength;
+            let travel = muscle.travel;
             self.figure.muscles.push(Muscle {
                 name,
                 ends,
@@ -30,11 +33,14 @@ impl Assembly {
             });
         }
         for tether in &spec.tethers {
-            let (site, string) = (self.site(&tether.spot)?, tether.string.map(|(_, length)| length.unwrap_or(0.0)));
+            let site = self.site(&tether.spot)?;
+            let string = tether.string.map(|(_, length)| length.unwrap_or(0.0));
             self.figure.tethers.push(Tether { site, string });
         }
         for shove in &spec.shoves {
-            let (force, start, seconds) = (shove.force.clone(), shove.start.clone(), shove.seconds.clone());
+            let force = shove.force.clone();
+            let start = shove.start.clone();
+            let seconds = shove.seconds.clone();
             let site = self.site(&shove.spot)?;
             self.figure.shoves.push(Shove { site, force, start, seconds });
         }
@@ -116,7 +122,8 @@ impl Assembly {
 fn resolve_exits(exits: &mut [Exit], spec: &FigureSpec, states: &[String]) -> Result<(), Diagnostic> {
     for exit in exits {
         let Destination::Skill(name) = exit.to else { continue };
-        let (name, skills) = (&spec.names[name], spec.skills.iter().map(|(skill, _)| skill.name.as_str()));
+        let name = &spec.names[name];
+        let skills = spec.skills.iter().map(|(skill, _)| skill.name.as_str());
         exit.to = Destination::Skill(skills.clone().position(|known| known == name.text).ok_or_else(|| {
             let fault = name.origin.error(format!("there is no state or controller \"{}\" to go to", name.text));
             fault.suggesting(&name.text, skills.chain(states.iter().map(String::as_str)))
@@ -126,8 +133,9 @@ fn resolve_exits(exits: &mut [Exit], spec: &FigureSpec, states: &[String]) -> Re
 }
 
 /// The first of `count` places that no chain of exits leads to from place 0.
-pub(super) fn first_unreachable(count: usize, leads: impl Fn(usize) -> Vec<usize>) -> Option<usize> {
-    let (mut reached, mut pending) = (vec![false; count], Vec::from_iter((count > 0).then_some(0)));
+pub(crate) fn first_unreachable(count: usize, leads: impl Fn(usize) -> Vec<usize>) -> Option<usize> {
+    let mut reached = vec![false; count];
+    let mut pending = Vec::from_iter((count > 0).then_some(0));
     while let Some(place) = pending.pop() {
         if !std::mem::replace(&mut reached[place], true) {
             pending.extend(leads(place));
@@ -136,7 +144,7 @@ pub(super) fn first_unreachable(count: usize, leads: impl Fn(usize) -> Vec<usize
     reached.iter().position(|reached| !reached)
 }
 
-pub(super) fn can_be_taken(exit: &&Exit) -> bool {
+pub(crate) fn can_be_taken(exit: &&Exit) -> bool {
     exit.condition.as_constant() != Some(0.0)
 }
 
@@ -147,7 +155,8 @@ fn check_reachable(skills: &[Skill], spec: &FigureSpec) -> Result<(), Diagnostic
         exits.filter_map(|exit| if let Destination::Skill(to) = exit.to { Some(to) } else { None }).collect()
     };
     first_unreachable(skills.len(), leads).map_or(Ok(()), |lost| {
-        let (name, first) = (&skills[lost].name, &skills[0].name);
+        let name = &skills[lost].name;
+        let first = &skills[0].name;
         let fault = spec.skills[lost].1.error(format!("nothing leads to the controller \"{name}\""));
         Err(fault.with_help(format!("the figure starts in \"{first}\"; add a `go {name}` that can be taken")))
     })

@@ -22,7 +22,8 @@ pub(crate) struct Aiming {
 
 impl Recipe for Aiming {
     fn compile(&self, compiler: &mut Compiler<'_>) -> Result<(), Diagnostic> {
-        let (node, target) = (compiler.index(&self.node)?, compiler.index(&self.target)?);
+        let node = compiler.index(&self.node)?;
+        let target = compiler.index(&self.target)?;
         let axis = self.axis.unwrap_or_else(|| super::feet::forward(compiler, node));
         let axis = axis.try_normalize().ok_or_else(|| Diagnostic::error("the axis to aim has no length"))?;
         if !(0.0..=180.0).contains(&self.limit) || !self.eye.is_finite() {
@@ -52,10 +53,12 @@ struct Aimed {
 
 impl Operator for Aimed {
     fn apply(&self, now: &Moment<'_>, pose: &mut Pose) -> Result<(), Diagnostic> {
-        let (world, weight) = (pose.worlds[self.node], super::weight(&self.aiming.weight, now)?);
-        let (eye, gaze) =
-            (world.transform_point3(self.aiming.eye), world.transform_vector3(self.axis).normalize_or(Vec3::Z));
-        let (pivot, target) = (posing::position(pose, self.node), posing::position(pose, self.target));
+        let world = pose.worlds[self.node];
+        let weight = super::weight(&self.aiming.weight, now)?;
+        let eye = world.transform_point3(self.aiming.eye);
+        let gaze = world.transform_vector3(self.axis).normalize_or(Vec3::Z);
+        let pivot = posing::position(pose, self.node);
+        let target = posing::position(pose, self.target);
         let turn = aim(pivot, eye.as_dvec3(), gaze.as_dvec3(), target, self.aiming.limit.to_radians());
         let Some(chain) = &self.chain else {
             posing::turn(now.hierarchy, pose, self.node, DQuat::IDENTITY.slerp(turn, weight));

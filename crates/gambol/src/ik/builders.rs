@@ -8,7 +8,8 @@ use glam::Vec3;
 use super::aim::Aiming;
 use super::feet::Planting;
 use super::reach::{Reached, Reaching, Target};
-use crate::stage::{NodeRef, Origin};
+use crate::stage::NodeRef;
+use crate::syntax::Origin;
 use crate::{NodeId, Player, Point, Result, Scene, Vector};
 
 /// Brings one or more effectors to their targets.
@@ -149,8 +150,10 @@ impl Scene {
 
     /// Adds an aim, in the same order as [`Scene::reach`].
     pub fn aim(&mut self, aim: &Aim) -> Result<()> {
-        let (node, target) = (self.resolve(aim.node)?, self.resolve(aim.target)?.into());
-        let (weight, &Aim { axis, eye, limit, .. }) = (self.script.parse(&aim.weight, Type::Number)?, aim);
+        let node = self.resolve(aim.node)?;
+        let target = self.resolve(aim.target)?.into();
+        let weight = self.script.parse(&aim.weight, Type::Number)?;
+        let &Aim { axis, eye, limit, .. } = aim;
         self.script.add(Some(node), Origin::default(), Aiming { node: node.into(), target, axis, eye, limit, weight });
         Ok(())
     }

@@ -9,14 +9,13 @@ use gambol_motion::ik::{Goal, Linkage, Motion, Solver};
 use gambol_scene::{Local, Pose};
 use glam::{Affine3A, DAffine3, DQuat, DVec3};
 
-use crate::motion::Joint;
-use crate::stage::{Compiler, Moment};
+use crate::stage::{Compiler, Moment, NodeJoint};
 
 enum Part {
     Fixed,
     Ball,
     /// With the node's rest transform.
-    Jointed(Joint, Affine3A),
+    Jointed(NodeJoint, Affine3A),
 }
 
 pub(super) struct Chain {
@@ -58,7 +57,8 @@ impl Chain {
 
     /// Solves for each set of goals in turn, each starting from the last one's pose, and moves `weight` of the way.
     pub(super) fn solve(&self, now: &Moment<'_>, pose: &mut Pose, rounds: &[&[Goal]], weight: f64) {
-        let (mut linkage, mut start) = (Linkage::default(), Vec::new());
+        let mut linkage = Linkage::default();
+        let mut start = Vec::new();
         for (&node, (part, _)) in &self.parts {
             let parent = now.hierarchy.parent(node).and_then(|parent| self.parts.get(&parent)).map(|parent| parent.1);
             let outside = if parent.is_some() { Affine3A::IDENTITY } else { now.parent_world(pose, node) };
@@ -72,7 +72,8 @@ impl Chain {
                 start.push(dof.at(now.inputs));
             }
         }
-        let (mut solved, mut solver) = (start.clone(), Solver::default());
+        let mut solved = start.clone();
+        let mut solver = Solver::default();
         rounds.iter().for_each(|goals| _ = solver.solve(&linkage, goals, &mut solved));
         let mut values = start.iter().zip(solved).map(|(start, solved)| start + (solved - start) * weight);
         for (&node, (part, _)) in &self.parts {

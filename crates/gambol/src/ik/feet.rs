@@ -38,7 +38,8 @@ pub(super) fn forward(compiler: &Compiler<'_>, node: usize) -> Vec3 {
 
 impl Recipe for Planting {
     fn compile(&self, compiler: &mut Compiler<'_>) -> Result<(), Diagnostic> {
-        let (rig, base) = (Rig::new(compiler.graph), self.character.map(|id| compiler.index(id)).transpose()?);
+        let rig = Rig::new(compiler.graph);
+        let base = self.character.map(|id| compiler.index(id)).transpose()?;
         let mut feet = self.feet.iter().map(|foot| compiler.index(foot)).collect::<Result<Vec<_>, _>>()?;
         if feet.is_empty() {
             let nodes = base.map_or(0..rig.hierarchy.len(), |base| rig.hierarchy.subtree(base));
@@ -56,7 +57,8 @@ impl Recipe for Planting {
             Diagnostic::error("the legs must hang from a node inside the character, which is raised and lowered")
         })?;
 
-        let (mut cache, top) = (RayCache::default(), compiler.index(&self.ground)?);
+        let mut cache = RayCache::default();
+        let top = compiler.index(&self.ground)?;
         let is_ground = |&node: &usize| !rig.hierarchy.subtree(base.unwrap_or(hips)).contains(&node);
         let pieces = rig.hierarchy.subtree(top).filter(is_ground).filter_map(|index| {
             let node = &compiler.graph[rig.hierarchy.ids()[index]];

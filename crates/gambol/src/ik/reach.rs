@@ -39,13 +39,15 @@ pub(crate) struct Reaching {
 impl Recipe for Reaching {
     fn compile(&self, compiler: &mut Compiler<'_>) -> Result<(), Diagnostic> {
         let resolve = |goal: &Target<NodeRef>| {
-            let (effector, target) = (compiler.index(&goal.effector)?, compiler.index(&goal.target)?);
+            let effector = compiler.index(&goal.effector)?;
+            let target = compiler.index(&goal.target)?;
             Ok(Target { effector, target, point: goal.point, orient: goal.orient })
         };
         let goals = self.goals.iter().map(resolve).collect::<Result<Vec<_>, Diagnostic>>()?;
         let [from, pole] =
             [&self.from, &self.pole].map(|node| node.as_ref().map(|node| compiler.index(node)).transpose());
-        let (from, pole) = (from?, pole?);
+        let from = from?;
+        let pole = pole?;
         let effectors: Vec<usize> = goals.iter().map(|goal| goal.effector).collect();
         let bends = pole.is_some() || self.swivel.is_some();
         if bends && (goals.len() > 1 || from.is_some()) {
@@ -100,7 +102,8 @@ pub(super) fn check_independent(compiler: &Compiler<'_>, movable: &[usize], targ
 /// What the general solver moves for a goal: the joints above its effector if there are any, and
 /// otherwise every node up to `from`. It is nothing if neither applies.
 fn movable_nodes(compiler: &Compiler<'_>, goal: &Target<usize>, from: Option<usize>) -> Result<Vec<usize>, Diagnostic> {
-    let (hierarchy, name) = (compiler.hierarchy, |node| compiler.path(node));
+    let hierarchy = compiler.hierarchy;
+    let name = |node| compiler.path(node);
     if let Some(from) = from.filter(|&from| !hierarchy.subtree(from).contains(&goal.effector)) {
         return Err(Diagnostic::error(format!("\"{}\" is not below \"{}\"", name(goal.effector), name(from))));
     }
@@ -195,7 +198,8 @@ impl Reached {
         let goal = &self.goals[0];
         let moved = [bones.bones[0], bones.bones[1], goal.effector];
         let before = moved.map(|node| pose.locals[node].trs());
-        let (mut end, mut target) = (goal.tip(pose), posing::position(pose, goal.target));
+        let mut end = goal.tip(pose);
+        let mut target = posing::position(pose, goal.target);
         let rotation = (goal.orient && goal.effector != bones.bones[1]).then(|| posing::rotation(pose, goal.target));
         if let Some(rotation) = rotation {
             // The hand's rotation fixes where its wrist must be.

@@ -34,7 +34,8 @@ impl Transform {
 
     /// Scales, then turns, then moves.
     pub fn from_parts(translation: impl Into<Vector>, rotation: Rotation, scale: impl Into<Vector>) -> Self {
-        let (translation, scale) = (translation.into().glam(), scale.into().glam());
+        let translation = translation.into().glam();
+        let scale = scale.into().glam();
         Self(Trs { translation, rotation: rotation.glam(), scale }.matrix())
     }
 

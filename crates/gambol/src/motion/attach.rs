@@ -6,7 +6,8 @@
 use gambol_scene::{Diagnostic, NodeId, Pose};
 use glam::Affine3A;
 
-use crate::stage::{Access, Channels, Compiler, Moment, NodeRef, Origin, Recipe, Role, Script, Simulation, Tick};
+use crate::stage::{Access, Channels, Compiler, Moment, NodeRef, Recipe, Role, Script, Simulation, Tick};
+use crate::syntax::Origin;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Handover {
@@ -41,7 +42,8 @@ impl Recipe for Attachment {
         for Handover { time, carrier, keep } in &self.handovers {
             let carrier = carrier.as_ref().map(|carrier| compiler.index(carrier)).transpose()?.or(parent);
             if let Some(inside) = carrier.filter(|carrier| compiler.hierarchy.subtree(node).contains(carrier)) {
-                let (node, inside) = (compiler.path(node), compiler.path(inside));
+                let node = compiler.path(node);
+                let inside = compiler.path(inside);
                 return Err(Diagnostic::error(format!(
                     "\"{node}\" cannot be attached to \"{inside}\", which it carries"
                 )));

@@ -2,57 +2,12 @@
 
 use std::sync::Arc;
 
-use gambol_scene::Diagnostic;
-use gambol_scene::expr::{Expr, Type};
 use glam::{DVec3, Vec3};
 
-use super::{Base, Blend, Drive, Ease, Handover, Key, Keyed, LookAt, Step, front_of};
-use crate::stage::{Origin, Script};
-use crate::{Curve, Direction, NodeId, Point, Result, Rotation, Scene, Transform, Vector};
-
-/// A number, or an expression of `t` and the scene's variables, such as `"speed * t"`.
-#[derive(Clone, Debug)]
-pub struct Formula(Written);
-
-#[derive(Clone, Debug)]
-enum Written {
-    Number(f64),
-    Text(String),
-}
-
-macro_rules! formula_from {
-    ($($source:ty => $variant:ident),*) => {$(
-        impl From<$source> for Formula {
-            fn from(value: $source) -> Self {
-                Self(Written::$variant(value.into()))
-            }
-        }
-    )*};
-}
-formula_from!(f64 => Number, f32 => Number, i32 => Number, u32 => Number, &str => Text, &String => Text, String => Text);
-
-impl From<bool> for Formula {
-    fn from(value: bool) -> Self {
-        value.to_string().into()
-    }
-}
-
-impl Formula {
-    pub(crate) fn text(self) -> String {
-        match self.0 {
-            Written::Number(number) => number.to_string(),
-            Written::Text(text) => text,
-        }
-    }
-
-    pub(crate) fn compile(&self, script: &Script) -> Result<Expr> {
-        match &self.0 {
-            Written::Number(number) if number.is_finite() => Ok((*number).into()),
-            Written::Number(number) => Err(Diagnostic::error(format!("{number} is not a finite number")).into()),
-            Written::Text(text) => Ok(script.parse(text, Type::Number)?),
-        }
-    }
-}
+use super::{Base, Drive, Handover, LookAt, Step, front_of};
+use crate::stage::{Blend, Ease, Key, Keyed, Script};
+use crate::syntax::Origin;
+use crate::{Curve, Direction, Formula, NodeId, Point, Result, Rotation, Scene, Transform, Vector};
 
 /// Values at rising times, in seconds. Outside them the nearest holds, unless they loop.
 #[derive(Clone, Debug)]
@@ -238,9 +193,10 @@ impl Scene {
 
     /// Keeps a node turned towards something.
     pub fn look_at(&mut self, node: NodeId, gaze: Gaze) -> Result<()> {
-        let (node, target) = (self.resolve(node)?, gaze.target.map(|target| self.resolve(target)).transpose()?);
-        let (point, forward) =
-            (gaze.point.to_array().map(|part| f64::from(part).into()), gaze.forward.map(Direction::glam));
+        let node = self.resolve(node)?;
+        let target = gaze.target.map(|target| self.resolve(target)).transpose()?;
+        let point = gaze.point.to_array().map(|part| f64::from(part).into());
+        let forward = gaze.forward.map(Direction::glam);
         let look = LookAt { node, target: target.map(Into::into), point, forward, up: gaze.up.glam() };
         self.script.add(Some(node), Origin::default(), look);
         Ok(())
@@ -249,7 +205,8 @@ impl Scene {
     /// From a time on, has a node carried by another or, with `None`, by its own parent again. With
     /// `keep` it stays where it is at that moment; without, its transform is taken to be in the carrier's space.
     pub fn attach(&mut self, node: NodeId, carrier: impl Into<Option<NodeId>>, time: f64, keep: bool) -> Result<()> {
-        let (node, carrier) = (self.resolve(node)?, carrier.into().map(|carrier| self.resolve(carrier)).transpose()?);
+        let node = self.resolve(node)?;
+        let carrier = carrier.into().map(|carrier| self.resolve(carrier)).transpose()?;
         let handover = Handover { time: super::timeline::checked_time(time)?, carrier: carrier.map(Into::into), keep };
         handover.add(&mut self.script, node, Origin::default());
         Ok(())

@@ -8,8 +8,8 @@ use gambol_scene::shapes::Curve;
 use gambol_scene::{Diagnostic, Local, NodeId, Pose, Trs};
 use glam::{DAffine3, DQuat, DVec3, Vec3};
 
-use super::{Keyed, facing};
-use crate::stage::{Access, Channels, Compiler, Moment, Operator, Recipe, Role};
+use super::facing;
+use crate::stage::{Access, Channels, Compiler, Keyed, Moment, Operator, Recipe, Role};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Step {
@@ -90,7 +90,9 @@ impl Product {
     fn of(step: &Step, inputs: &[f64]) -> Self {
         let time = inputs.first().copied().unwrap_or(0.0);
         let triple = |parts: &[Expr; 3]| DVec3::from_array(parts.each_ref().map(|part| part.eval(inputs)));
-        let (mut offset, mut turn, mut scale) = (DVec3::ZERO, DQuat::IDENTITY, DVec3::ONE);
+        let mut offset = DVec3::ZERO;
+        let mut turn = DQuat::IDENTITY;
+        let mut scale = DVec3::ONE;
         match step {
             Step::Translate(parts) => offset = triple(parts),
             Step::Rotate(axis, degrees) => turn = DQuat::from_axis_angle(*axis, degrees.eval(inputs).to_radians()),

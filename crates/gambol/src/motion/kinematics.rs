@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use gambol_scene::Diagnostic;
 use glam::DAffine3;
 
-use super::{Dof, Formula, Joint};
+use crate::stage::{Dof, Formula, NodeJoint};
 use crate::{Direction, NodeId, Point, Result, Scene, Transform};
 
 /// One way in which a joint can move. A joint is a list of them, applied in order.
@@ -58,7 +58,7 @@ pub struct Kinematics<'a> {
     scene: &'a Scene,
     parameters: Vec<(NodeId, &'a Dof)>,
     /// Each joint, and its first parameter.
-    joints: BTreeMap<gambol_scene::NodeId, (&'a Joint, usize)>,
+    joints: BTreeMap<gambol_scene::NodeId, (&'a NodeJoint, usize)>,
 }
 
 impl Scene {
@@ -68,7 +68,7 @@ impl Scene {
         let dofs = freedoms.into_iter().map(|Freedom { slides, axis, limits, value }| {
             Ok(Dof::new(slides, axis.glam().as_dvec3().normalize(), limits, value.compile(&self.script)?)?)
         });
-        let joint = Joint { dofs: dofs.collect::<Result<_>>()?, ..Joint::default() };
+        let joint = NodeJoint { dofs: dofs.collect::<Result<_>>()?, ..NodeJoint::default() };
         self.script.joints.insert(node, joint);
         self.content.graph[node].is_joint = true;
         Ok(())
@@ -104,7 +104,9 @@ impl Kinematics<'_> {
     }
 
     fn world(&self, parameters: &[f64], node: NodeId) -> Result<DAffine3> {
-        let (node, graph, wanted) = (self.scene.resolve(node)?, &self.scene.content.graph, self.parameters.len());
+        let node = self.scene.resolve(node)?;
+        let graph = &self.scene.content.graph;
+        let wanted = self.parameters.len();
         if parameters.len() != wanted {
             return Err(Diagnostic::error(format!("expected {wanted} parameters, but got {}", parameters.len())).into());
         }

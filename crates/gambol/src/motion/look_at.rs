@@ -41,7 +41,8 @@ impl Recipe for LookAt {
         let node = compiler.index(self.node)?;
         let target = self.target.as_ref().map(|target| compiler.index(target)).transpose()?;
         if let Some(inside) = target.filter(|target| compiler.hierarchy.subtree(node).contains(target)) {
-            let (node, inside) = (compiler.path(node), compiler.path(inside));
+            let node = compiler.path(node);
+            let inside = compiler.path(inside);
             return Err(Diagnostic::error(format!("\"{node}\" cannot look at \"{inside}\", which turns with it")));
         }
         self.point.iter().for_each(|expr| compiler.plays(expr));

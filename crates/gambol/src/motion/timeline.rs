@@ -3,8 +3,10 @@
 use gambol_scene::Diagnostic;
 use gambol_scene::expr::Type;
 
-use super::{Keyed, Keys};
-use crate::stage::{Cut, MAX_FPS, MAX_SECONDS, MAX_TICK_RATE, Origin, Variable, check_name};
+use super::Keys;
+use crate::stage::range::within;
+use crate::stage::{Cut, Keyed, MAX_FPS, MAX_SECONDS, MAX_TICK_RATE, Variable, check_name};
+use crate::syntax::Origin;
 use crate::{NodeId, Result, Scene};
 
 /// A scene's length, rates and seed. What is not given stays as it was.
@@ -44,15 +46,8 @@ impl Timeline {
     }
 }
 
-fn within(what: &str, value: f64, min: f64, max: f64) -> Result<f64> {
-    if !(min..=max).contains(&value) {
-        return Err(Diagnostic::error(format!("{what} must be from {min} to {max}, but is {value}")).into());
-    }
-    Ok(value)
-}
-
 pub(super) fn checked_time(seconds: f64) -> Result<f64> {
-    within("a time in seconds", seconds, 0.0, MAX_SECONDS)
+    Ok(within("a time in seconds", seconds, 0.0, MAX_SECONDS)?)
 }
 
 impl Scene {
@@ -91,7 +86,8 @@ impl Scene {
 
     /// Looks through a camera from a time on. Before the first cut, the scene's first camera is used.
     pub fn cut(&mut self, camera: NodeId, time: f64) -> Result<()> {
-        let (camera, time) = (self.resolve(camera)?, checked_time(time)?);
+        let camera = self.resolve(camera)?;
+        let time = checked_time(time)?;
         if self.content.graph[camera].camera.is_none() {
             return Err(Diagnostic::error(format!("\"{}\" is not a camera", self.content.graph[camera].name)).into());
         }
@@ -107,7 +103,8 @@ impl Scene {
         if !initial.is_finite() {
             return Err(Diagnostic::error(format!("\"{name}\" cannot be {initial}")).into());
         }
-        let (name, origin) = (name.to_owned(), Origin::default());
+        let name = name.to_owned();
+        let origin = Origin::default();
         self.script.variables.push(Variable { name, kind: Type::Number, initial, range: None, keys, origin });
         Ok(())
     }

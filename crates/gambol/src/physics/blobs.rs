@@ -102,7 +102,8 @@ impl Blobs {
         let neighbors: Vec<Neighbor<'_>> =
             others.map(|(rider, solid)| Neighbor { solid, is_soft: rider.is_soft }).collect();
         let spread = spec.spread.unwrap_or(0.4 * skin.mesh.bounds().size().min_element());
-        let (bulge, stiffness) = (spec.bulge.unwrap_or(0.5), spec.stiffness.unwrap_or(1e4));
+        let bulge = spec.bulge.unwrap_or(0.5);
+        let stiffness = spec.stiffness.unwrap_or(1e4);
         blob::Blob { mesh: &mesh, normals: &normals, bulge, spread, stiffness }.pressed(&neighbors)
     }
 }

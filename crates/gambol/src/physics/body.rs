@@ -4,7 +4,8 @@ use gambol_scene::Diagnostic;
 use glam::DVec3;
 
 use super::{double, not_negative, positive, within};
-use crate::effects::{Action, Target};
+use crate::events::Action;
+use crate::stage::Target;
 use crate::{NodeId, Vector};
 
 /// How a body answers to its target, which is where animation alone would put its node.

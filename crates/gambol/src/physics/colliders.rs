@@ -76,7 +76,8 @@ impl Fitter {
         how: Fit,
         can_fall: bool,
     ) -> Result<Vec<Collider>, String> {
-        let (placement, stretch) = (Placement::of(frame_from_part), residual(frame_from_part));
+        let placement = Placement::of(frame_from_part);
+        let stretch = residual(frame_from_part);
         let fitted =
             self.0.entry((Arc::as_ptr(geometry).addr(), residual_key(&stretch), how, can_fall)).or_insert_with(|| {
                 let size = f64::from(geometry.bounds().transformed(&stretch).size().max_element());

@@ -8,8 +8,8 @@ use glam::{DQuat, DVec3};
 
 use super::units::Units;
 use super::{double, not_negative, place, positive, within};
-use crate::effects::{Formula, Target};
-use crate::stage::{Compiler, Origin};
+use crate::stage::{Compiler, Expression, Target};
+use crate::syntax::Origin;
 use crate::{NodeId, Point, Vector};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,21 +33,25 @@ pub struct Joint {
     pub(crate) axis: DVec3,
     pub(crate) min: Option<f64>,
     pub(crate) max: Option<f64>,
-    pub(crate) speed: Option<Formula>,
-    pub(crate) target: Option<Formula>,
+    pub(crate) speed: Option<Expression>,
+    pub(crate) target: Option<Expression>,
     pub(crate) strength: Option<f64>,
     pub(crate) length: Option<f64>,
     pub(crate) stiffness: Option<f64>,
     pub(crate) damping: Option<f64>,
 }
 
-fn formula(value: impl Into<crate::Formula>) -> Option<Formula> {
-    Some(Formula::Text(value.into().text()))
+fn formula(value: impl Into<crate::Formula>) -> Option<Expression> {
+    Some(Expression::Text(value.into().text()))
 }
 
 impl Joint {
     pub(crate) fn of(kind: Kind, axis: DVec3) -> Self {
-        let (to, point, end, speed, target) = (None, DVec3::ZERO, None, None, None);
+        let to = None;
+        let point = DVec3::ZERO;
+        let end = None;
+        let speed = None;
+        let target = None;
         let [min, max, strength, length, stiffness, damping] = [None; 6];
         Self { kind, to, point, end, axis, min, max, speed, target, strength, length, stiffness, damping }
     }
@@ -106,8 +110,8 @@ impl Joint {
     }
 
     fn check(&self) -> Result<(), Diagnostic> {
-        let (has_axis, is_line) =
-            (matches!(self.kind, Kind::Hinge | Kind::Slide), matches!(self.kind, Kind::Rope | Kind::Spring));
+        let has_axis = matches!(self.kind, Kind::Hinge | Kind::Slide);
+        let is_line = matches!(self.kind, Kind::Rope | Kind::Spring);
         let faults = [
             (!has_axis && (self.speed.is_some() || self.target.is_some()), "only a hinge or a slide has a motor"),
             (self.speed.is_some() && self.target.is_some(), "a motor has a speed or a target, but not both"),
@@ -186,12 +190,14 @@ impl Link {
 
     /// The joint between its bodies as they stand.
     pub(super) fn placed(&self, world: &gambol_rigid::World, pose: &Pose) -> gambol_rigid::Joint {
-        let (joint, space) = (&self.joint, pose.worlds[self.node].as_daffine3());
+        let joint = &self.joint;
+        let space = pose.worlds[self.node].as_daffine3();
         let rotation = DQuat::from_rotation_arc(DVec3::X, space.transform_vector3(joint.axis).normalize_or(DVec3::X));
         let near = Placement { position: space.transform_point3(joint.point), rotation };
         let end = joint.end.unwrap_or_default();
         let end = self.other_node.map_or(end, |other| pose.worlds[other].as_daffine3().transform_point3(end));
-        let (length, damping) = (joint.length.unwrap_or(end.distance(near.position)), joint.damping.unwrap_or(0.0));
+        let length = joint.length.unwrap_or(end.distance(near.position));
+        let damping = joint.damping.unwrap_or(0.0);
         let (kind, far, drag) = match joint.kind {
             Kind::Weld => (JointKind::Weld, near, 0.0),
             Kind::Hinge => (JointKind::Hinge, near, damping),

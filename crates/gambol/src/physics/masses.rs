@@ -12,7 +12,8 @@ use super::skin::Skin;
 use super::units::{Placed, Roll};
 use super::world::{between, diverged};
 use super::{Grain, Jelly, Matter, Settings, positive, within};
-use crate::stage::{Compiler, Moment, Origin, Shown};
+use crate::stage::{Compiler, Moment, Shown};
+use crate::syntax::Origin;
 
 const DENSITY: f64 = 1000.0;
 
@@ -68,7 +69,8 @@ impl Masses {
         grain: &Grain,
         flesh: Option<(Skin, Vec<Embedded>)>,
     ) -> Result<(), Diagnostic> {
-        let (node, name) = (member.node, compiler.graph[compiler.hierarchy.ids()[member.node]].name.clone());
+        let node = member.node;
+        let name = compiler.graph[compiler.hierarchy.ids()[member.node]].name.clone();
         self.items.push(Item { node, velocity: grain.velocity, flesh, name, origin: member.origin.clone() });
         self.from_rest.push(compiler.rest.worlds[node].inverse());
         within(0.0, 1e3, &[("speed", Some(grain.velocity.length()))])
@@ -102,8 +104,9 @@ impl Masses {
         member: Placed<'_>,
         spec: &Jelly,
     ) -> Result<(), Diagnostic> {
-        let (softness, damping, resolution) =
-            (spec.softness.unwrap_or(0.08), spec.damping.unwrap_or(0.08), spec.resolution.unwrap_or(6));
+        let softness = spec.softness.unwrap_or(0.08);
+        let damping = spec.damping.unwrap_or(0.08);
+        let resolution = spec.resolution.unwrap_or(6);
         positive(&[("mass", spec.grain.mass)])?;
         within(0.001, 1.0, &[("softness", Some(softness))])?;
         within(0.0, 1.0, &[("damping", Some(damping))])?;
@@ -121,9 +124,11 @@ impl Masses {
     }
 
     pub(super) fn start(&self, pose: &Pose) -> MassesState {
-        let (mut masses, mut offsets) = (self.bodies.start(), Vec::new());
+        let mut masses = self.bodies.start();
+        let mut offsets = Vec::new();
         for (body, item) in self.items.iter().enumerate() {
-            let (world, own) = (pose.worlds[item.node], self.bodies.masses(body));
+            let world = pose.worlds[item.node];
+            let own = self.bodies.masses(body);
             let motion = (world * self.from_rest[body]).as_daffine3();
             masses.positions[own.clone()].iter_mut().for_each(|point| *point = motion.transform_point3(*point));
             masses.velocities[own].fill(item.velocity);

@@ -25,16 +25,16 @@ macro_rules! setters {
     )*};
 }
 
+pub(crate) mod actions;
 mod blobs;
 pub(crate) mod body;
 mod colliders;
 #[cfg(feature = "view")]
 mod inspect;
-pub(crate) mod interpenetration;
 pub(crate) mod joint;
 mod masses;
-pub(crate) mod order;
 mod overlaps;
+mod parts;
 mod ragdoll;
 mod rigid;
 mod settings;
@@ -49,12 +49,13 @@ use gambol_scene::Diagnostic;
 pub use body::{Body, Fit, Mode};
 pub(crate) use colliders::fit_model;
 pub use joint::Joint;
+pub(crate) use overlaps::Search as OverlapSearch;
 pub use overlaps::{Hierarchy, Overlap, Query};
 pub use settings::{BroadPhase, Overshoot, Settings};
 pub use soft::{Blob, Cloth, Contact, Grain, Jelly};
 pub(crate) use world::{gravity, solids};
 
-use crate::stage::Origin;
+use crate::syntax::Origin;
 use crate::{NodeId, Result, Scene};
 
 /// What a node has been made.
@@ -135,12 +136,12 @@ const LARGEST: f64 = 1e9;
 
 /// Checks that each setting that is given lies in a range.
 fn within(least: f64, most: f64, settings: &[(&str, Option<f64>)]) -> std::result::Result<(), Diagnostic> {
-    let mut given = settings.iter().filter_map(|&(name, value)| Some((name, value?)));
-    given.find(|(_, value)| !(least..=most).contains(value)).map_or(Ok(()), |(name, value)| {
-        let rule =
-            if least > 0.0 && value <= 0.0 { "more than 0".to_owned() } else { format!("from {least} to {most}") };
-        Err(Diagnostic::error(format!("{name} must be {rule}, but is {value}")))
-    })
+    for &(name, value) in settings {
+        if let Some(value) = value {
+            crate::stage::range::within(name, value, least, most)?;
+        }
+    }
+    Ok(())
 }
 
 fn positive(settings: &[(&str, Option<f64>)]) -> std::result::Result<(), Diagnostic> {

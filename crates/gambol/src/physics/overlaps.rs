@@ -112,15 +112,15 @@ struct Drawn {
 }
 
 /// An overlap between nodes known by their indices, with the size of the smaller.
-pub(super) struct Found {
-    pub(super) nodes: [usize; 2],
-    pub(super) depth: f64,
-    pub(super) size: f64,
+pub(crate) struct Found {
+    pub(crate) nodes: [usize; 2],
+    pub(crate) depth: f64,
+    pub(crate) size: f64,
     is_certain: bool,
 }
 
 /// Searches moment after moment, keeping what it has built for rigid meshes.
-pub(super) struct Search {
+pub(crate) struct Search {
     query: Query,
     finder: PairFinder,
     rigid: HashMap<(usize, [i64; 9]), Arc<Prepared>>,
@@ -128,7 +128,7 @@ pub(super) struct Search {
 }
 
 impl Search {
-    pub(super) fn new(query: &Query) -> Self {
+    pub(crate) fn new(query: &Query) -> Self {
         Self {
             query: query.clone(),
             finder: PairFinder::new(query.broad_phase.inner()),
@@ -138,7 +138,7 @@ impl Search {
     }
 
     /// The overlaps among the pairs of nodes that `matters` takes.
-    pub(super) fn run(&mut self, player: &Player<'_>, matters: impl Fn([usize; 2]) -> bool) -> Result<Vec<Found>> {
+    pub(crate) fn run(&mut self, player: &Player<'_>, matters: impl Fn([usize; 2]) -> bool) -> Result<Vec<Found>> {
         let drawn = self.drawn(player, |_| true)?;
         let mover = |it: &Drawn| Mover {
             center: it.placement.point(it.prepared.center),
@@ -158,7 +158,8 @@ impl Search {
         let [first, second] = [a, b].map(|it| {
             it.prepared.faces.get_or_init(|| Faces::new(&it.prepared.mesh, kinds[self.query.hierarchy as usize]))
         });
-        let (a_from_b, mut spent) = (a.placement.inverse() * b.placement, 0);
+        let a_from_b = a.placement.inverse() * b.placement;
+        let mut spent = 0;
         let verdict = first.touches(second, &a_from_b, || {
             spent += 1;
             self.query.budget.is_none_or(|budget| spent <= budget)
@@ -178,7 +179,8 @@ impl Search {
 
     fn drawn(&mut self, player: &Player<'_>, wanted: impl Fn(usize) -> bool) -> Result<Vec<Drawn>> {
         player.fill(&mut self.frame);
-        let (mut drawn, mut used) = (Vec::new(), HashMap::new());
+        let mut drawn = Vec::new();
+        let mut used = HashMap::new();
         for (&node, draw) in player.stage.drawn.iter().zip(&self.frame.draws).filter(|(node, _)| wanted(**node)) {
             if draw.model.primitive_count() > MAX_TRIANGLES {
                 let path = player.stage.path(node);
@@ -238,8 +240,11 @@ impl Stage {
                 self.hierarchy.index_of(id.resolve(&self.content.graph)?).map_or(0..0, |k| self.hierarchy.subtree(k)),
             )
         };
-        let (first, second) = (below(nodes[0])?, below(nodes[1])?);
-        let (mut player, mut search, mut failure) = (self.player()?, Search::new(&Query::new()), None);
+        let first = below(nodes[0])?;
+        let second = below(nodes[1])?;
+        let mut player = self.player()?;
+        let mut search = Search::new(&Query::new());
+        let mut failure = None;
         let mut gap = |time: f64| -> Result<f64> {
             player.seek(time)?;
             let drawn = search.drawn(&player, |node| first.contains(&node) || second.contains(&node))?;

@@ -63,10 +63,12 @@ impl Ragdoll {
         units: &mut Vec<Unit>,
         fit: &mut dyn FnMut(usize, usize) -> Result<Vec<Collider>, Diagnostic>,
     ) -> Result<Self, Diagnostic> {
-        let (rig, hierarchy) = (Rig::new(compiler.graph), compiler.hierarchy);
+        let rig = Rig::new(compiler.graph);
+        let hierarchy = compiler.hierarchy;
         let body = Humanoid::find_among(&rig, hierarchy.subtree(member.node))
             .map_err(|unmapped| unmapped.diagnostic(&format!("\"{}\"", compiler.path(member.node))))?;
-        let (segments, first) = (segments(&rig, &body), units.len());
+        let segments = segments(&rig, &body);
+        let first = units.len();
         let owner =
             |node: usize| rig.lineage(node).find_map(|above| segments.iter().position(|segment| segment.node == above));
         // A limb may hang outside the hips in the file, though not in the body.
@@ -75,8 +77,9 @@ impl Ragdoll {
         let from_bind: Vec<Affine3A> =
             segments.iter().map(|it| residual(&compiler.rest.worlds[it.node]) * rig.bind[it.node].inverse()).collect();
 
-        let (mut flesh, mut points, mut colliders) =
-            (BTreeMap::new(), vec![Vec::new(); segments.len()], vec![Vec::new(); segments.len()]);
+        let mut flesh = BTreeMap::new();
+        let mut points = vec![Vec::new(); segments.len()];
+        let mut colliders = vec![Vec::new(); segments.len()];
         for &node in owned {
             add_flesh(&mut flesh, &compiler.graph[hierarchy.ids()[node]], hierarchy);
             if let Some(index) = owner(node) {
@@ -97,7 +100,8 @@ impl Ragdoll {
         share_mass(&mut units[first..], spec);
 
         let joint = |index: usize| {
-            let (segment, parent) = (&segments[index], parents[index]);
+            let segment = &segments[index];
+            let parent = parents[index];
             let turn = glam::Quat::from_rotation_arc(segment.neutral, segment.span.normalize_or(segment.neutral));
             let frame = |side: usize, along: Vec3, bends: Vec3| {
                 let [x, y] = [along, bends]
@@ -144,8 +148,10 @@ impl Ragdoll {
 
 /// The hips, the spine, the head and the limbs, each after that which carries it.
 fn segments(rig: &Rig<'_>, body: &Humanoid) -> Vec<Segment> {
-    let (hips, leg) = (body.required(Bone::Hips), body.leg_length(&rig.bind));
-    let (base, top) = (body.between(Bone::UpperLeg, &rig.bind), body.between(Bone::UpperArm, &rig.bind));
+    let hips = body.required(Bone::Hips);
+    let leg = body.leg_length(&rig.bind);
+    let base = body.between(Bone::UpperLeg, &rig.bind);
+    let top = body.between(Bone::UpperArm, &rig.bind);
     let up = (top - base).normalize_or(Vec3::Y);
     let forward = body.across(Bone::UpperLeg, &rig.bind).cross(up).normalize_or(Vec3::Z);
     let between = |from: usize, to: usize| rig.position(to) - rig.position(from);
@@ -160,10 +166,13 @@ fn segments(rig: &Rig<'_>, body: &Humanoid) -> Vec<Segment> {
         trunk.iter().zip(ends).map(|(&node, end)| upright(node, up * length(node, end), SPINE, 0.14)).collect();
     segments.extend(body.get(Bone::Head).map(|head| upright(head, up * 0.22 * leg, NECK, 0.11)));
     for side in Side::BOTH {
-        let ([shoulder, elbow, wrist], [hip, knee, ankle]) = (body.arm(side), body.leg(side));
-        let (arm, thigh) = (between(shoulder, elbow), between(hip, knee));
+        let [shoulder, elbow, wrist] = body.arm(side);
+        let [hip, knee, ankle] = body.leg(side);
+        let arm = between(shoulder, elbow);
+        let thigh = between(hip, knee);
         let lowered = (up.cross(forward) * side.sign() * 0.8 - up).normalize();
-        let (along_arm, along_thigh) = (arm.normalize_or(lowered), thigh.normalize_or(-up));
+        let along_arm = arm.normalize_or(lowered);
+        let along_thigh = thigh.normalize_or(-up);
         segments.extend([
             Segment { neutral: lowered, ..upright(shoulder, arm, SHOULDER, 0.05) },
             Segment { neutral: along_arm, ..upright(elbow, between(elbow, wrist) * 1.4, ELBOW, 0.045) },

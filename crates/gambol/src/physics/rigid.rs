@@ -7,15 +7,14 @@ use gambol_physics::solid::Solid;
 use gambol_physics::{Placement, Twist};
 use gambol_rigid::{Mode, World};
 use gambol_scene::{Diagnostic, Hierarchy, Local, Pose};
-use glam::{Affine3A, DVec3};
+use glam::Affine3A;
 
 use super::body::Kind;
 use super::joint::Link;
-use super::order::{IMPULSE, MODE, RELEASE, STRIKE};
 use super::units::{Roll, Units};
 use super::world::diverged;
 use super::{Matter, Settings, not_negative};
-use crate::effects::events::Actions;
+use crate::events::Actions;
 use crate::stage::{Compiler, Moment, Signal, Tick};
 
 /// Jointed bodies gain energy in whole ticks, and need this many parts.
@@ -56,8 +55,10 @@ pub(super) struct RigidState {
 
 impl Rigid {
     pub(super) fn new<'a>(roll: &Roll<'a>, compiler: &Compiler<'a>, settings: &Settings) -> Result<Self, Diagnostic> {
-        let (mut units, hierarchy) = (Units::new(roll, compiler)?, compiler.hierarchy);
-        let (mut links, mut alarms) = (Vec::new(), Vec::new());
+        let mut units = Units::new(roll, compiler)?;
+        let hierarchy = compiler.hierarchy;
+        let mut links = Vec::new();
+        let mut alarms = Vec::new();
         for member in &roll.members {
             let locate = |fault| member.origin.locate(fault);
             match member.matter {
@@ -101,7 +102,8 @@ impl Rigid {
         };
         let mut posed: Vec<usize> = (0..list.len()).filter(|&index| list[index].is_posed()).collect();
         posed.sort_by_key(|&index| list[index].node);
-        let (outlines, carriers) = (list.iter().map(outline).collect(), list.iter().map(carrier).collect());
+        let outlines = list.iter().map(outline).collect();
+        let carriers = list.iter().map(carrier).collect();
         Ok(Self {
             units,
             links,
@@ -215,32 +217,46 @@ impl Rigid {
     }
 
     fn hear(&self, state: &mut RigidState, signal: &Signal, hierarchy: &Hierarchy, pose: &Pose) {
-        let (Some(&node), values) = (signal.nodes.first(), &signal.values[..]) else { return };
-        let body = self.units.at_or_above(hierarchy, node);
-        match (&*signal.name, body) {
-            (MODE, Some(body)) => {
-                let mode = super::Mode::NAMED[values[0] as usize].1.inner();
-                let ragdoll = self.units.ragdolls.iter().position(|ragdoll| ragdoll.units.contains(&body));
-                if state.world.mode(body) != mode {
-                    ragdoll
-                        .map_or(body..body + 1, |k| self.units.ragdolls[k].units.clone())
-                        .for_each(|k| state.world.set_mode(k, mode));
-                    ragdoll.into_iter().for_each(|ragdoll| self.settle_ragdoll(state, ragdoll, pose));
+        let body_at = |node| self.units.at_or_above(hierarchy, node);
+        match *signal {
+            Signal::SetMode { node, mode } => {
+                if let Some(body) = body_at(node).filter(|&body| state.world.mode(body) != mode) {
+                    self.set_mode(state, body, mode, pose);
                 }
             }
-            (IMPULSE, Some(body)) => state.world.push(body, DVec3::from_slice(values), DVec3::from_slice(&values[3..])),
-            (STRIKE, Some(body)) => {
-                let unit = &self.units.list[body];
-                let into_body = (unit.residual * pose.worlds[unit.node].inverse() * pose.worlds[node]).as_daffine3();
-                let placed =
-                    |at: &[f64]| state.world.placement(body).point(into_body.transform_point3(DVec3::from_slice(at)));
-                let point = values.get(3..6).map_or(state.world.center(body), placed);
-                state.world.push(body, point, DVec3::from_slice(values));
+            Signal::Impulse { node, point, impulse } => {
+                if let Some(body) = body_at(node) {
+                    state.world.push(body, point, impulse);
+                }
             }
-            (RELEASE, _) => {
-                (0..self.links.len()).filter(|&k| self.links[k].node == node).for_each(|k| state.world.release(k))
+            Signal::LocalImpulse { node, point, impulse } => {
+                let Some(body) = body_at(node) else { return };
+                let unit = &self.units.list[body];
+                let body_from_node =
+                    (unit.residual * pose.worlds[unit.node].inverse() * pose.worlds[node]).as_daffine3();
+                let point = match point {
+                    Some(point) => state.world.placement(body).point(body_from_node.transform_point3(point)),
+                    None => state.world.center(body),
+                };
+                state.world.push(body, point, impulse);
+            }
+            Signal::Release { node } => {
+                for link in (0..self.links.len()).filter(|&link| self.links[link].node == node) {
+                    state.world.release(link);
+                }
             }
             _ => {}
+        }
+    }
+
+    /// Sets the mode of a body, or of the whole ragdoll that it is part of.
+    fn set_mode(&self, state: &mut RigidState, body: usize, mode: Mode, pose: &Pose) {
+        match self.units.ragdolls.iter().position(|ragdoll| ragdoll.units.contains(&body)) {
+            Some(ragdoll) => {
+                self.units.ragdolls[ragdoll].units.clone().for_each(|part| state.world.set_mode(part, mode));
+                self.settle_ragdoll(state, ragdoll, pose);
+            }
+            None => state.world.set_mode(body, mode),
         }
     }
 
@@ -258,7 +274,7 @@ impl Rigid {
             .for_each(|(body, before)| *before = (state.world.placement(body), state.world.mode(body)));
         // Modes first, so that a blow struck at the moment of letting go is felt.
         for wants_modes in [true, false] {
-            let signals = tick.signals.iter().filter(|signal| (&*signal.name == MODE) == wants_modes);
+            let signals = tick.signals.iter().filter(|signal| matches!(signal, Signal::SetMode { .. }) == wants_modes);
             signals.for_each(|signal| self.hear(state, signal, tick.now.hierarchy, pose));
         }
         for (index, link) in self.links.iter().enumerate() {
@@ -268,7 +284,8 @@ impl Rigid {
         let (copies, others): (Vec<usize>, Vec<usize>) =
             (0..self.units.list.len()).partition(|&k| self.units.list[k].copy.is_some());
         for body in others.into_iter().chain(copies) {
-            let (unit, world) = (&self.units.list[body], &mut state.world);
+            let unit = &self.units.list[body];
+            let world = &mut state.world;
             if world.mode(body) == Mode::Dynamic {
                 state.targets[body] = None;
                 continue;
@@ -331,7 +348,8 @@ impl Rigid {
                 .for_each(|(&node, &local)| pose.locals[node] = local);
         }
         for &body in &self.posed {
-            let (unit, (before, mode)) = (&self.units.list[body], state.before[body]);
+            let unit = &self.units.list[body];
+            let (before, mode) = state.before[body];
             // A body that follows its animation shows the animation itself, which is exact between ticks.
             if unit.kind == Kind::DisplayCopy || [mode, state.world.mode(body)] != [Mode::Kinematic; 2] {
                 now.set_world(

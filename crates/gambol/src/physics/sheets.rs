@@ -11,7 +11,8 @@ use super::skin::Skin;
 use super::units::{Placed, Roll};
 use super::world::{between, diverged};
 use super::{Cloth, Matter};
-use crate::stage::{Compiler, Moment, Origin, Shown};
+use crate::stage::{Compiler, Moment, Shown};
+use crate::syntax::Origin;
 
 pub(super) struct Sheet {
     pub(super) skin: Skin,
@@ -42,7 +43,9 @@ pub(super) struct SheetsState {
 
 impl Sheets {
     pub(super) fn new<'a>(roll: &Roll<'a>, compiler: &Compiler<'a>, rigid: &Rigid) -> Result<Option<Self>, Diagnostic> {
-        let (mut sheets, mut pieces, mut holders) = (Vec::new(), Vec::new(), Vec::new());
+        let mut sheets = Vec::new();
+        let mut pieces = Vec::new();
+        let mut holders = Vec::new();
         for &member in &roll.members {
             let Matter::Cloth(spec) = member.matter else { continue };
             let (sheet, mut piece) =
@@ -148,15 +151,17 @@ impl Sheet {
             .distance(piece.mesh.corners(0)[1])
             .max(skin.mesh.bounds().size().length() / (skin.mesh.points.len() as f64).sqrt());
         super::within(1e-6, edge, &[("thickness", spec.thickness)])?;
-        let resolve = |[x, y, z]: &[crate::effects::Formula; 3]| -> Result<[Expr; 3], Diagnostic> {
+        let resolve = |[x, y, z]: &[crate::stage::Expression; 3]| -> Result<[Expr; 3], Diagnostic> {
             Ok([
                 x.resolve(compiler, Type::Number)?,
                 y.resolve(compiler, Type::Number)?,
                 z.resolve(compiler, Type::Number)?,
             ])
         };
-        let (wind, gusts) = (spec.wind.as_ref().map(resolve).transpose()?, spec.gusts.unwrap_or(0.3));
-        let (name, origin) = (compiler.path(member.node), member.origin.clone());
+        let wind = spec.wind.as_ref().map(resolve).transpose()?;
+        let gusts = spec.gusts.unwrap_or(0.3);
+        let name = compiler.path(member.node);
+        let origin = member.origin.clone();
         Ok((Self { skin, wind, gusts, velocity: spec.velocity, name, origin }, piece))
     }
 }
@@ -167,7 +172,8 @@ fn pins(
     spec: &Cloth,
     skin: &Skin,
 ) -> Result<std::collections::BTreeMap<u32, usize>, Diagnostic> {
-    let (mut held, into_node) = (std::collections::BTreeMap::new(), compiler.rest.worlds[skin.top].inverse());
+    let mut held = std::collections::BTreeMap::new();
+    let into_node = compiler.rest.worlds[skin.top].inverse();
     let points: Vec<Vec3> = skin.mesh.points.iter().map(|point| into_node.transform_point3(point.as_vec3())).collect();
     for pin in &spec.pins {
         let node = pin.to.as_ref().map_or(Ok(skin.top), |target| target.index(compiler))?;

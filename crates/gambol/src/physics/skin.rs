@@ -37,13 +37,16 @@ impl Skin {
         spacing: impl Fn(f32) -> Option<f32>,
     ) -> Result<Self, Diagnostic> {
         let fault = |cause: &str| Diagnostic::error(format!("\"{}\" cannot be deformed: {cause}", compiler.path(top)));
-        let (held, worlds) = (|node: usize| &compiler.graph[compiler.hierarchy.ids()[node]], &compiler.rest.worlds);
+        let held = |node: usize| &compiler.graph[compiler.hierarchy.ids()[node]];
+        let worlds = &compiler.rest.worlds;
         let models: Vec<(usize, &Arc<Model>)> =
             roll.owned(compiler.hierarchy, top).filter_map(|node| Some((node, held(node).model.as_ref()?))).collect();
         let bounds = models.iter().fold(gambol_scene::Aabb::EMPTY, |all, (node, model)| {
             all.union(model.bounds().transformed(&worlds[*node]))
         });
-        let (mut points, mut triangles, mut nodes) = (Vec::new(), Vec::new(), Vec::new());
+        let mut points = Vec::new();
+        let mut triangles = Vec::new();
+        let mut nodes = Vec::new();
         for (node, model) in models {
             let scale = libm::cbrtf(worlds[node].matrix3.determinant().abs());
             let refusals = [
@@ -84,7 +87,8 @@ impl Skin {
 
     /// Insists that it has an inside.
     pub(super) fn closed(self, compiler: &Compiler<'_>, what: &str) -> Result<Self, Diagnostic> {
-        let (open, size) = (self.mesh.open_edges(), self.mesh.bounds().size().max_element());
+        let open = self.mesh.open_edges();
+        let size = self.mesh.bounds().size().max_element();
         let cause = match open {
             0 if self.mesh.volume().abs() > 1e-6 * size * size * size => return Ok(self),
             0 => "has no volume".to_owned(),
@@ -139,7 +143,8 @@ fn flattened(model: &Model) -> Vec<Part> {
 
 impl Patch {
     fn new(points: Vec<u32>, part: Part) -> Self {
-        let (normals, mut seen) = (&part.geometry.normals, HashMap::<u32, Vec<u32>>::new());
+        let normals = &part.geometry.normals;
+        let mut seen = HashMap::<u32, Vec<u32>>::new();
         let mut twin = |vertex: u32| {
             let others = seen.entry(points[vertex as usize]).or_default();
             others.push(vertex);
@@ -161,7 +166,9 @@ impl Patch {
             corners.iter().for_each(|&corner| sums[self.twins[corner as usize] as usize] += (b - a).cross(c - a));
         }
         let normals = self.twins.iter().map(|&twin| sums[twin as usize].normalize_or(Vec3::Y)).collect();
-        let (indices, uvs, colors) = (rest.indices.clone(), rest.uvs.clone(), rest.colors.clone());
+        let indices = rest.indices.clone();
+        let uvs = rest.uvs.clone();
+        let colors = rest.colors.clone();
         let geometry =
             Geometry { topology: rest.topology, indices, positions, normals, uvs, colors, ..Geometry::default() };
         Part { geometry: geometry.into(), material: self.part.material.clone() }

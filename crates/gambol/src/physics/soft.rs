@@ -8,8 +8,8 @@ use gambol_scene::Diagnostic;
 use glam::{DVec3, Vec3};
 
 use super::{double, not_negative, positive, within};
-use crate::effects::{Formula, Target};
-use crate::stage::Origin;
+use crate::stage::{Expression, Target};
+use crate::syntax::Origin;
 use crate::{NodeId, Point, Vector};
 
 /// Holds some of a cloth's vertices to a node.
@@ -40,7 +40,7 @@ pub struct Cloth {
     pub(crate) thickness: Option<f64>,
     pub(crate) gusts: Option<f64>,
     pub(crate) velocity: DVec3,
-    pub(crate) wind: Option<[Formula; 3]>,
+    pub(crate) wind: Option<[Expression; 3]>,
     pub(crate) pins: Vec<Pin>,
 }
 
@@ -220,6 +220,6 @@ impl Blob {
     }
 }
 
-fn formulas(parts: [impl Into<crate::Formula>; 3]) -> Option<[Formula; 3]> {
-    Some(parts.map(|part| Formula::Text(part.into().text())))
+fn formulas(parts: [impl Into<crate::Formula>; 3]) -> Option<[Expression; 3]> {
+    Some(parts.map(|part| Expression::Text(part.into().text())))
 }

@@ -12,7 +12,8 @@ use super::body::Kind;
 use super::colliders::{Fitter, add_flesh, plain_hull, residual};
 use super::ragdoll::Ragdoll;
 use super::{Body, Matter, Member, Setup};
-use crate::stage::{Compiler, Origin};
+use crate::stage::Compiler;
+use crate::syntax::Origin;
 
 /// A member of the setup whose node still exists.
 #[derive(Clone, Copy)]
@@ -122,7 +123,8 @@ pub(super) struct Units {
 
 impl Units {
     pub(super) fn new<'a>(roll: &Roll<'a>, compiler: &Compiler<'a>) -> Result<Self, Diagnostic> {
-        let (mut units, mut fitter) = (Self::default(), Fitter::default());
+        let mut units = Self::default();
+        let mut fitter = Fitter::default();
         for &member in &roll.members {
             if let Matter::Body(spec) = member.matter {
                 units.add(roll, compiler, &mut fitter, member, spec).map_err(|fault| member.origin.locate(fault))?;
@@ -153,7 +155,8 @@ impl Units {
         spec: &Body,
     ) -> Result<(), Diagnostic> {
         spec.check()?;
-        let (Compiler { hierarchy, graph, rest, .. }, first) = (compiler, self.list.len());
+        let Compiler { hierarchy, graph, rest, .. } = compiler;
+        let first = self.list.len();
         let proxy = spec.collider.as_ref().map(|target| target.index(compiler)).transpose()?;
         self.proxies.extend(proxy);
         let owned: Vec<usize> = roll.owned(hierarchy, proxy.unwrap_or(member.node)).collect();

@@ -8,15 +8,15 @@ use gambol_physics::{Placement, Scenery};
 use gambol_scene::{Diagnostic, Pose};
 use glam::{DMat3, DVec3};
 
-use super::Setup;
 use super::blobs::Blobs;
 use super::body::Kind;
 use super::masses::{Masses, MassesState};
 use super::rigid::{Rigid, RigidState};
 use super::sheets::{Sheets, SheetsState};
 use super::units::{Roll, Units};
-use super::{Matter, Member, Mode};
-use crate::stage::{Access, Channels, Compiler, Moment, Origin, Recipe, Role, Shown, Simulation, Tick};
+use super::{Matter, Member, Mode, Setup};
+use crate::stage::{Access, Channels, Compiler, Moment, Recipe, Role, Shown, Simulation, Tick};
+use crate::syntax::Origin;
 
 pub(super) struct World {
     gravity: DVec3,
@@ -38,7 +38,8 @@ impl Recipe for Setup {
         let roll = Roll::new(self, compiler)?;
         self.warn_of_a_bottomless_fall(compiler);
         let rigid = Rigid::new(&roll, compiler, &self.settings)?;
-        let (sheets, masses) = (Sheets::new(&roll, compiler, &rigid)?, Masses::new(&roll, compiler, &self.settings)?);
+        let sheets = Sheets::new(&roll, compiler, &rigid)?;
+        let masses = Masses::new(&roll, compiler, &self.settings)?;
         if let Some(blobs) = Blobs::new(&roll, compiler, &rigid.units)? {
             compiler.operator(Access::new(Role::Modifier, "blobs"), blobs);
         }
@@ -74,8 +75,8 @@ impl Simulation for World {
     type State = State;
 
     fn start(&self, _now: &Moment<'_>, pose: &Pose) -> Result<State, Diagnostic> {
-        let (sheets, masses) =
-            (self.sheets.as_ref().map(|it| it.start(pose)), self.masses.as_ref().map(|it| it.start(pose)));
+        let sheets = self.sheets.as_ref().map(|it| it.start(pose));
+        let masses = self.masses.as_ref().map(|it| it.start(pose));
         Ok(State { rigid: self.rigid.start(pose)?, sheets, masses })
     }
 

@@ -18,7 +18,8 @@ pub(super) enum Corner {
 pub(super) fn write(picture: &mut Picture, text: &str, corner: Corner) {
     let (width, height) = (picture.width, picture.height() as usize);
     let line = (height / 24).clamp(14, 64);
-    let (advance, margin) = (line * GLYPH_WIDTH / GLYPH_HEIGHT, line / 3);
+    let advance = line * GLYPH_WIDTH / GLYPH_HEIGHT;
+    let margin = line / 3;
     let room = (width.saturating_sub(2 * margin) / advance).saturating_sub(2);
     if height < line + 2 * margin || room < 2 || text.is_empty() {
         return;

@@ -9,10 +9,12 @@ use gambol_scene::{Aabb, Diagnostic};
 use rayon::ThreadPool;
 
 use super::backend::Painter;
-use super::caption::{self, Corner};
+use super::caption::Corner;
 use super::picture::Grid;
-use super::{Backend, Framing, Picture, Render};
-use crate::staging::{Staging, Wishes};
+use super::studio::{Studio, StudioOptions};
+use super::{Backend, Framing, Picture, Render, caption};
+use crate::error::Optionally;
+use crate::stage::range::within;
 use crate::{Message, Player, Result, Stage};
 
 pub(super) const DEFAULT_RATE: f64 = 30.0;
@@ -40,7 +42,7 @@ pub struct Film<'a> {
 struct Panel<'a> {
     caption: String,
     player: Player<'a>,
-    staging: Staging,
+    staging: Studio,
     painter: Painter,
     frame: Frame,
     /// Why the last picture showed nothing, while none has shown anything.
@@ -64,10 +66,7 @@ pub(super) fn check_size((width, height): (u32, u32)) -> std::result::Result<(),
 }
 
 pub(super) fn check_rate(rate: f64) -> std::result::Result<(), Diagnostic> {
-    if !(0.01..=10_000.0).contains(&rate) {
-        return Err(Diagnostic::error(format!("the frame rate must be from 0.01 to 10000, not {rate}")));
-    }
-    Ok(())
+    within("the frame rate", rate, 0.01, 10_000.0).map(drop)
 }
 
 pub(super) fn check_cells(grid: &Grid) -> std::result::Result<(), Diagnostic> {
@@ -80,11 +79,7 @@ pub(super) fn check_cells(grid: &Grid) -> std::result::Result<(), Diagnostic> {
 
 fn pool(threads: Option<usize>) -> std::result::Result<Option<Arc<ThreadPool>>, Diagnostic> {
     let Some(threads) = threads else { return Ok(None) };
-    if !(1..=MOST_THREADS).contains(&threads) {
-        return Err(Diagnostic::error(format!(
-            "the number of threads must be from 1 to {MOST_THREADS}, not {threads}"
-        )));
-    }
+    within("the number of threads", threads, 1, MOST_THREADS)?;
     let built = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
     Ok(Some(Arc::new(built.map_err(|error| Diagnostic::error(format!("cannot start {threads} threads: {error}")))?)))
 }
@@ -111,7 +106,8 @@ impl<'a> Film<'a> {
             return Err(Diagnostic::error("there is nothing to compare").into());
         }
         // A scene's own camera frames a wide picture; an automatic one is mostly framing a figure.
-        let has_camera = render.wishes.framing.is_none() && stages.iter().any(|(_, stage)| !stage.cuts.is_empty());
+        let has_camera =
+            render.studio_options.framing.is_none() && stages.iter().any(|(_, stage)| !stage.cuts.is_empty());
         let grid = Grid::for_count(stages.len() as u32, size, if has_camera { 1.5 } else { 0.67 });
         check_cells(&grid)?;
         let own_rate = stages
@@ -123,18 +119,20 @@ impl<'a> Film<'a> {
 
         let is_still = stages.iter().all(|(_, stage)| stage.duration() == 0.0);
         let lacks_camera = stages.iter().any(|(_, stage)| stage.cuts.is_empty());
-        let framing = render.wishes.framing.or((is_still && lacks_camera).then_some(Framing::Turntable));
+        let framing = render.studio_options.framing.or((is_still && lacks_camera).then_some(Framing::Turntable));
         let turns = is_still && framing == Some(Framing::Turntable);
         let counts = stages.iter().map(|(_, stage)| stage.frame_count(rate));
         let frame_count =
             if turns { (TURNTABLE_SECONDS * rate).round().max(1.0) as u64 } else { counts.max().unwrap_or(1) };
 
-        let (pool, wishes) = (pool(render.threads)?, Wishes { framing, ..render.wishes.clone() });
-        let (aspect, seconds) = (grid.cell().0 as f32 / grid.cell().1 as f32, frame_count as f64 / rate);
+        let pool = pool(render.threads)?;
+        let studio_options = StudioOptions { framing, ..render.studio_options.clone() };
+        let aspect = grid.cell().0 as f32 / grid.cell().1 as f32;
+        let seconds = frame_count as f64 / rate;
         let mut panels: Vec<Panel> = on(pool.as_deref(), || {
             stages
                 .iter()
-                .map(|&(caption, stage)| Panel::new(caption, stage, &wishes, render, aspect, seconds))
+                .map(|&(caption, stage)| Panel::new(caption, stage, &studio_options, render, aspect, seconds))
                 .collect::<Result<_>>()
         })?;
         share_scale(&mut panels);
@@ -203,7 +201,7 @@ impl<'a> Film<'a> {
     pub(super) fn empty_panels(&self) -> impl Iterator<Item = Message> {
         self.panels.iter().filter_map(|panel| {
             let warning = Diagnostic::warning(format!("the picture is empty: {}", panel.emptiness.as_ref()?.as_ref()?));
-            Some(Message(panel.player.stage.inputs.iter().take(1).fold(warning, Diagnostic::in_file)))
+            Some(Message(warning.maybe_in_file(panel.player.stage.inputs.first())))
         })
     }
 }
@@ -212,15 +210,15 @@ impl<'a> Panel<'a> {
     fn new(
         caption: &str,
         stage: &'a Stage,
-        wishes: &Wishes,
+        studio_options: &StudioOptions,
         render: &Render,
         aspect: f32,
         seconds: f64,
     ) -> Result<Self> {
         let painter = Painter::new(render.backend, render.quality)?;
         let mut player = stage.player()?;
-        let staging = Staging::new(&mut player, wishes, aspect, seconds)?;
-        // Staging has to see every particle, so it does not use this player.
+        let staging = Studio::new(&mut player, studio_options, aspect, seconds)?;
+        // Studio has to see every particle, so it does not use this player.
         if render.backend == Backend::Gpu {
             player = stage.player_with(true)?;
         }
@@ -254,7 +252,9 @@ fn why_empty(frame: &Frame, view: &View) -> String {
     }
     let mut seen = Aabb::of(frame.sprites.iter().map(|sprite| view_from_world.transform_point3(sprite.position)));
     frame.for_each_vertex(|vertex| seen = seen.including(view_from_world.transform_point3(vertex)));
-    let ((near, far), (nearest, farthest)) = (view.camera.depth_range(), (-seen.max.z, -seen.min.z));
+    let (near, far) = view.camera.depth_range();
+    let nearest = -seen.max.z;
+    let farthest = -seen.min.z;
     let advice = "; --camera fixed would frame it";
     match () {
         () if seen.size().max_element() == 0.0 => "everything is scaled to nothing".to_owned(),

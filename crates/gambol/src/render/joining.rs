@@ -16,16 +16,18 @@ pub(super) fn join(render: &Render, frames: &[PathBuf], path: &Path) -> Result<(
     let format = Format::of(path)?;
     let (first, has_alpha) = read(frames.first().ok_or_else(|| Diagnostic::error("there are no frames to join"))?)?;
     check_numbers(frames)?;
-    let (size, rate) = ((first.width, first.height), render.fps.unwrap_or(film::DEFAULT_RATE));
+    let size = (first.width, first.height);
+    let rate = render.fps.unwrap_or(film::DEFAULT_RATE);
     film::check_rate(rate)?;
     let mut whole = Render::new().size(size.0, size.1).fps(rate).frames(0..frames.len() as u64);
-    whole.wishes.background = (has_alpha && format.holds_transparency()).then_some(Background::Transparent);
+    whole.studio_options.background = (has_alpha && format.holds_transparency()).then_some(Background::Transparent);
     writing::check_request(&whole, &format).map_err(|fault| fault.in_file(path))?;
     if format.needs_even_size() && (size.0 % 2 == 1 || size.1 % 2 == 1) {
         let odd = format!("this video needs an even size, and the frames are {}x{}", size.0, size.1);
         return Err(Diagnostic::error(odd).in_file(path).into());
     }
-    let (total, is_transparent) = (frames.len() as u64, whole.wishes.background.is_some());
+    let total = frames.len() as u64;
+    let is_transparent = whole.studio_options.background.is_some();
     let reel = Reel { width: size.0 as usize, height: size.1 as usize, rate, frames: 0..total, is_transparent };
     writing::stream(&format, &reel, format.create(path, frames, &reel)?, |frame, picture| {
         let file = &frames[frame as usize];

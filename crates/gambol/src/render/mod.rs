@@ -5,6 +5,7 @@ mod caption;
 mod film;
 mod joining;
 mod picture;
+pub(crate) mod studio;
 mod writing;
 
 use std::fmt;
@@ -17,8 +18,8 @@ pub use film::Film;
 pub use picture::Picture;
 pub use writing::Rendered;
 
+use crate::render::studio::StudioOptions;
 use crate::stage::Stop;
-use crate::staging::Wishes;
 use crate::{Color, Result, Stage};
 
 /// An automatic camera, which takes the place of the scene's own.
@@ -94,7 +95,7 @@ pub struct Render {
     sheet: Option<(u32, u32)>,
     quality: Quality,
     backend: Backend,
-    wishes: Wishes,
+    studio_options: StudioOptions,
     progress: Option<Progress>,
 }
 
@@ -109,7 +110,7 @@ impl Default for Render {
             sheet: None,
             quality: Quality::Standard,
             backend: Backend::Cpu,
-            wishes: Wishes::default(),
+            studio_options: StudioOptions::default(),
             progress: None,
         }
     }
@@ -186,14 +187,14 @@ impl Render {
     /// Adds no floor, backdrop or shadow.
     #[must_use]
     pub fn plain(mut self, plain: bool) -> Self {
-        self.wishes.plain = plain;
+        self.studio_options.plain = plain;
         self
     }
 
     /// Draws the bones, and fades the meshes so that they show.
     #[must_use]
     pub fn skeleton(mut self, skeleton: bool) -> Self {
-        self.wishes.skeleton = skeleton;
+        self.studio_options.skeleton = skeleton;
         self
     }
 
@@ -201,14 +202,14 @@ impl Render {
     /// [`Scene::select_camera`](crate::Scene::select_camera).
     #[must_use]
     pub fn camera(mut self, framing: Framing) -> Self {
-        self.wishes.framing = Some(framing);
+        self.studio_options.framing = Some(framing);
         self
     }
 
     /// Replaces what shows behind the scene. A sky or panorama still lights it.
     #[must_use]
     pub fn background(mut self, background: Background) -> Self {
-        self.wishes.background = Some(background);
+        self.studio_options.background = Some(background);
         self
     }
 

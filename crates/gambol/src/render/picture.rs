@@ -71,7 +71,8 @@ impl Grid {
     }
 
     pub(crate) fn corner(&self, index: usize) -> (usize, usize) {
-        let ((width, height), columns) = (self.cell(), self.columns as usize);
+        let (width, height) = self.cell();
+        let columns = self.columns as usize;
         (index % columns * (width + Self::LINE) as usize, index / columns * (height + Self::LINE) as usize)
     }
 }

@@ -10,10 +10,10 @@ use gambol_formats::video::{Format, Reel, Sink};
 use gambol_scene::Diagnostic;
 use rayon::prelude::*;
 
-use super::caption::{self, Corner};
-use super::film::{self, Film};
+use super::caption::Corner;
+use super::film::Film;
 use super::picture::Grid;
-use super::{Background, Picture, Render};
+use super::{Background, Picture, Render, caption, film};
 use crate::{Message, Result, Stage};
 
 const MOST_FRAMES: u64 = 10_000_000;
@@ -99,7 +99,8 @@ pub(super) fn write(render: &Render, stages: &[(&str, &Stage)], path: &Path) -> 
         );
         return Err(Diagnostic::error(fault).into());
     }
-    let (count, rate) = (film.frame_count(), film.fps());
+    let count = film.frame_count();
+    let rate = film.fps();
     if frames.end > count || render.time.is_some_and(|time| time > count as f64 / rate) {
         let seconds = stages.iter().map(|(_, stage)| stage.duration()).fold(0.0, f64::max);
         messages.push(Message(Diagnostic::warning(format!(
@@ -107,18 +108,20 @@ pub(super) fn write(render: &Render, stages: &[(&str, &Stage)], path: &Path) -> 
             count - 1
         ))));
     }
-    let is_transparent = render.wishes.background == Some(Background::Transparent);
+    let is_transparent = render.studio_options.background == Some(Background::Transparent);
     let reel = Reel { width: size.0 as usize, height: size.1 as usize, rate, frames, is_transparent };
     let sink = format.create(path, &inputs(stages), &reel)?;
 
-    let (pool, start) = (film.pool(), Instant::now());
+    let pool = film.pool();
+    let start = Instant::now();
     let mut job = Job { render, film, format, reel, done: 0, drawing: Duration::ZERO };
     film::on(pool.as_deref(), || match sheet {
         Some(sheet) => job.write_sheet(sheet, sink),
         None => job.write_frames(sink),
     })?;
     messages.extend(job.film.empty_panels());
-    let (animating, writing) = (job.film.animating, start.elapsed().saturating_sub(job.drawing));
+    let animating = job.film.animating;
+    let writing = start.elapsed().saturating_sub(job.drawing);
     Ok(Rendered { frames: job.done, animating, drawing: job.drawing.saturating_sub(animating), writing, messages })
 }
 
@@ -138,7 +141,7 @@ pub(super) fn check_request(render: &Render, format: &Format) -> std::result::Re
             "a .png holds one frame, and the range has more",
             "for a file a frame, write to a name such as frames/%04d.png",
         )
-    } else if render.wishes.background == Some(Background::Transparent) && !format.holds_transparency() {
+    } else if render.studio_options.background == Some(Background::Transparent) && !format.holds_transparency() {
         ("this format cannot hold a transparent background", "use .png, .apng or .gif; or, with ffmpeg, .webm or .mov")
     } else if render.fps.is_some_and(|fps| fps > format.fastest_rate()) {
         ("a GIF cannot play faster than 50 frames a second", "lower the rate, or use .mp4 or .apng")
@@ -168,10 +171,12 @@ impl Job<'_> {
     }
 
     fn write_sheet(&mut self, sheet: Grid, mut sink: Box<dyn Sink>) -> Result<()> {
-        let (mut picture, mut cell) = (Picture::new(sheet.size), Picture::new(sheet.cell()));
+        let mut picture = Picture::new(sheet.size);
+        let mut cell = Picture::new(sheet.cell());
         picture.pixels.fill(Grid::LINE_COLOR);
-        let (cells, first, last) =
-            (sheet.columns * sheet.rows, self.reel.frames.start as f64, (self.reel.frames.end - 1) as f64);
+        let cells = sheet.columns * sheet.rows;
+        let first = self.reel.frames.start as f64;
+        let last = (self.reel.frames.end - 1) as f64;
         for index in 0..cells {
             let time = (first + (last - first) * f64::from(index) / f64::from((cells - 1).max(1))) / self.reel.rate;
             self.draw(time, &mut cell, cells.into())?;
@@ -183,7 +188,8 @@ impl Job<'_> {
     }
 
     fn write_frames(&mut self, sink: Box<dyn Sink>) -> Result<()> {
-        let (format, reel) = (self.format.clone(), self.reel.clone());
+        let format = self.format.clone();
+        let reel = self.reel.clone();
         let total = reel.frames.end - reel.frames.start;
         stream(&format, &reel, sink, |frame, picture| {
             self.draw(self.render.time.unwrap_or(frame as f64 / reel.rate), picture, total)

@@ -208,7 +208,8 @@ impl Material {
 
     /// Mixes in a second colour, in features about `size` across.
     pub fn pattern(self, pattern: Pattern, color: Color, size: f32) -> Self {
-        let (kind, pattern_from_space) = (pattern.kind(), Pattern::cells(size));
+        let kind = pattern.kind();
+        let pattern_from_space = Pattern::cells(size);
         let pattern = gambol_scene::Pattern { kind, color: color.0, in_world: false, pattern_from_space };
         self.with(|inner| inner.pattern = Some(pattern))
     }
@@ -260,7 +261,8 @@ impl Material {
     }
 
     pub(super) fn checked(&self, on_solid: bool) -> Result<gambol_scene::Material> {
-        let (inner, (metallic, roughness)) = (&self.inner, physical(&self.inner));
+        let inner = &self.inner;
+        let (metallic, roughness) = physical(&self.inner);
         let (specular, shininess) = match inner.shading {
             Shading::Phong { specular, shininess } => (specular, shininess),
             _ => (Vec3::ZERO, 1.0),

@@ -4,12 +4,11 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use gambol_scene::{Geometry, Instance, Node, Part, Skin, Skinning, shapes};
+use gambol_scene::{Geometry, Instance, Node, NodeId as Inner, Part, Skin, Skinning, shapes};
 use glam::Affine3A;
 
-use super::{Inner, Material, NodeId, Scene, Shape, require};
-use crate::motion::{Look, Varying};
-use crate::{Result, Transform};
+use super::{Look, Material, Shape, Varying, require};
+use crate::{NodeId, Result, Scene, Transform};
 
 const MAX_DEPTH: usize = 64;
 const MAX_PLACED_PARTS: u64 = 100_000_000;
@@ -31,7 +30,8 @@ impl Model {
 
     /// Placed copies of other models, as one.
     pub fn group<'a>(members: impl IntoIterator<Item = (Transform, &'a Self)>) -> Result<Self> {
-        let (mut instances, mut files) = (Vec::new(), Vec::new());
+        let mut instances = Vec::new();
+        let mut files = Vec::new();
         for (transform, model) in members {
             instances.push(Instance { parent_from_model: transform.glam(), model: model.inner.clone() });
             merge(&mut files, &model.files);
@@ -42,7 +42,8 @@ impl Model {
     fn nesting(name: &str, instances: Vec<Instance>, files: Vec<PathBuf>) -> Result<Self> {
         require(instances.iter().all(|it| it.parent_from_model.is_finite()), "a model's placement must be finite")?;
         let model = gambol_scene::Model::new(name, Vec::new(), instances);
-        let (depth, parts) = (depth(&model, &mut HashMap::new()), model.placed_part_count());
+        let depth = depth(&model, &mut HashMap::new());
+        let parts = model.placed_part_count();
         require(depth <= MAX_DEPTH, format_args!("models nest deeper than the limit of {MAX_DEPTH}"))?;
         require(
             parts <= MAX_PLACED_PARTS,
@@ -84,8 +85,10 @@ impl Scene {
 
     /// The meshes at and below a node, undeformed and in that node's space, as one model to place many times.
     pub fn prototype(&self, node: NodeId) -> Result<Model> {
-        let (top, graph) = (self.resolve(node)?, &self.content.graph);
-        let (mut placed, mut instances) = (HashMap::<Inner, Affine3A>::new(), Vec::new());
+        let top = self.resolve(node)?;
+        let graph = &self.content.graph;
+        let mut placed = HashMap::<Inner, Affine3A>::new();
+        let mut instances = Vec::new();
         for id in graph.subtree(top) {
             let above = graph.parent(id).and_then(|parent| placed.get(&parent));
             let parent_from_model = above.map_or(Affine3A::IDENTITY, |above| *above * graph[id].local.matrix());
@@ -103,7 +106,8 @@ impl Scene {
     /// Binds a node's mesh to joints where they stand now, with automatic weights. Each joint moves the
     /// surface along the lines to the listed joints below it. Long edges are split, so that it can bend.
     pub fn skin(&mut self, node: NodeId, joints: &[NodeId]) -> Result<()> {
-        let (id, joints) = (self.resolve(node)?, self.resolve_all(joints)?);
+        let id = self.resolve(node)?;
+        let joints = self.resolve_all(joints)?;
         let origin = |&joint| Ok(self.between(Some(id), Some(joint))?.translation.as_vec3());
         let origins = joints.iter().map(origin).collect::<Result<Vec<_>>>()?;
         let listed_above =
@@ -153,7 +157,7 @@ fn depth(model: &gambol_scene::Model, known: &mut HashMap<*const gambol_scene::M
     deepest
 }
 
-pub(super) fn merge(files: &mut Vec<PathBuf>, more: &[PathBuf]) {
+pub(crate) fn merge(files: &mut Vec<PathBuf>, more: &[PathBuf]) {
     for file in more {
         if !files.contains(file) {
             files.push(file.clone());

@@ -3,8 +3,8 @@
 use gambol_scene::Camera::{Orthographic, Perspective};
 use gambol_scene::{Background, LightKind, Node};
 
-use super::{Color, NodeId, Scene, require};
-use crate::Result;
+use super::{Color, require};
+use crate::{NodeId, Result, Scene};
 
 /// A light. It starts white, with an intensity of 1: enough to make a white surface white, from a metre away.
 #[derive(Clone, Copy, Debug, PartialEq)]

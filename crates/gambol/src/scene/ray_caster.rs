@@ -3,8 +3,8 @@
 use gambol_render::Frame;
 use gambol_scene::rays::{Ray, RayCache, RayScene};
 
-use super::{NodeId, Scene, require};
-use crate::{Direction, Normal, Player, Point, Result};
+use super::require;
+use crate::{Direction, NodeId, Normal, Player, Point, Result, Scene};
 
 /// The surfaces of one moment, skinned and deformed as they are drawn, ready for any number of rays
 /// from any number of threads. Triangles are hit from either side; lines, points and sprites are not hit.
@@ -33,7 +33,8 @@ pub struct Hit {
 impl RayCaster {
     /// Moves on to a player's moment, keeping the work done for meshes that do not deform.
     pub fn update(&mut self, player: &Player<'_>) {
-        let (stage, mut frame) = (player.stage, Frame::default());
+        let stage = player.stage;
+        let mut frame = Frame::default();
         player.fill(&mut frame);
         let draws = frame.draws.iter().enumerate();
         self.surfaces = self.cache.scene(draws.map(|(index, draw)| (index, &draw.model, frame.deformation(draw))));

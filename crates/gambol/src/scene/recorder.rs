@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use gambol_scene::Diagnostic;
 
-use super::{Camera, Light, Material, Model, NodeId, Scene, Shape, Space, require};
-use crate::{Direction, Error, Point, Result, Rotation, Transform, Vector};
+use super::{Camera, Light, Material, Model, Shape, Space, require};
+use crate::{Direction, Error, NodeId, Point, Result, Rotation, Scene, Transform, Vector};
 
 const MAX_LIST_DEPTH: u32 = 64;
 const MAX_COMMANDS: u64 = 1 << 24;
@@ -226,7 +226,8 @@ impl Recorder {
     }
 
     fn play(&mut self, list: &List) -> Result<()> {
-        let (outer, group) = (self.stacks[0].0, Some(self.place(|scene, parent| scene.add(parent, &list.name))?));
+        let outer = self.stacks[0].0;
+        let group = Some(self.place(|scene, parent| scene.add(parent, &list.name))?);
         self.stacks[0].0 = Level { below: group, ..Level::default() };
         list.commands.iter().try_for_each(|command| self.run(command))?;
         let current = &mut self.stacks[0].0;

@@ -254,7 +254,8 @@ impl Field {
 
 /// A mesh with its vertices moved, and its faces still facing out.
 pub(crate) fn transformed(geometry: &Geometry, transform: &Affine3A) -> Geometry {
-    let (mut geometry, normals) = (geometry.clone(), normal_matrix(&transform.matrix3));
+    let mut geometry = geometry.clone();
+    let normals = normal_matrix(&transform.matrix3);
     geometry.positions.iter_mut().for_each(|position| *position = transform.transform_point3(*position));
     geometry.normals.iter_mut().for_each(|normal| *normal = (normals * *normal).normalize_or_zero());
     geometry.tangents.clear();

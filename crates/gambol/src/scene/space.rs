@@ -3,11 +3,10 @@
 //! Nothing is cached: a read multiplies the node's ancestors in double precision, and a write changes
 //! one local transform. Neither depends on the size of the scene.
 
-use gambol_scene::{Local, Trs};
+use gambol_scene::{Local, NodeId as Inner, Trs};
 use glam::{DAffine3, DQuat, DVec3};
 
-use super::{Inner, NodeId, Scene};
-use crate::{Player, Point, Result, Rotation, Transform, Vector};
+use crate::{NodeId, Player, Point, Result, Rotation, Scene, Transform, Vector};
 
 /// The axes and origin that a node's placement or movement is measured against.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,7 +80,8 @@ impl Scene {
     /// shape; for [`Space::Local`], seen from its parent.
     pub fn rotate(&mut self, node: NodeId, space: Space, turn: Rotation) -> Result<()> {
         let (id, frame) = self.locate(node, space)?;
-        let (parent, local) = (self.content.graph.parent(id), self.content.graph[id].local);
+        let parent = self.content.graph.parent(id);
+        let local = self.content.graph[id].local;
         let own = Rotation::from_glam(local.trs().rotation);
         let (frame, turn) = if frame == Some(id) { (parent, own * turn * own.inverse()) } else { (frame, turn) };
         if let (Local::Trs(trs), true) = (local, frame == parent) {
@@ -128,7 +128,8 @@ impl Scene {
     /// Makes a node the last child of `parent` without moving it in the world. Where that takes shear,
     /// the node keeps a whole matrix. A cycle or a flattened parent is an error that changes nothing.
     pub fn reparent(&mut self, node: NodeId, parent: impl Into<Option<NodeId>>) -> Result<()> {
-        let (id, parent) = (self.resolve(node)?, parent.into());
+        let id = self.resolve(node)?;
+        let parent = parent.into();
         let above = self.resolve_parent(parent)?;
         let local = match above == self.content.graph.parent(id) {
             true => self.content.graph[id].local,
@@ -169,7 +170,8 @@ impl Scene {
             (None, _) | (_, None) => None,
             (_, Some(id)) if to == from || to == graph.parent(id) => to,
             _ => {
-                let (to_depth, from_depth) = (upwards(to).count(), upwards(from).count());
+                let to_depth = upwards(to).count();
+                let from_depth = upwards(from).count();
                 let level = upwards(to).skip(to_depth.saturating_sub(from_depth));
                 let mut pairs = level.zip(upwards(from).skip(from_depth.saturating_sub(to_depth)));
                 pairs.find(|(a, b)| a == b).map(|(shared, _)| shared)

@@ -1,9 +1,8 @@
 //! Models, lights and lenses that your own function builds again for each frame.
 
-use super::{Camera, Light, Model, NodeId, Scene};
-use crate::motion::{Look, Timed, Varying};
-use crate::stage::Origin;
-use crate::{Formula, Result};
+use super::{Camera, Light, Look, Model, Timed, Varying};
+use crate::syntax::Origin;
+use crate::{Formula, NodeId, Result, Scene};
 
 impl Scene {
     /// Has a node show whatever `build` makes from the values of some formulas, so that sizes and

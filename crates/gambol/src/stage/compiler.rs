@@ -1,14 +1,15 @@
 //! Turns a scene's recipes into operators and simulations.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use gambol_scene::expr::{Expr, Scope, hash};
 use gambol_scene::{BoundClip, Diagnostic, Graph, Hierarchy, Pose};
 
 use super::operator::AnySimulation;
-use super::{Access, Moment, NodeRef, Operator, Origin, Role, Simulation, TIME};
-use crate::Scene;
+use super::{Access, Moment, NodeRef, Operator, Role, Scene, Simulation, TIME};
 use crate::paths::Paths;
+use crate::syntax::Origin;
 
 #[derive(Clone)]
 pub(super) enum Work {
@@ -45,6 +46,7 @@ pub(crate) struct Compiler<'a> {
     pub(super) tasks: Vec<Task>,
     pub(super) simulations: usize,
     pub(super) hidden: Vec<bool>,
+    pub(super) keys: BTreeSet<String>,
     pub(super) end: Option<f64>,
     pub(super) endless: bool,
     pub(super) totals: std::cell::RefCell<std::collections::BTreeMap<&'static str, f64>>,
@@ -92,6 +94,11 @@ impl Compiler<'_> {
         self.hidden[self.hierarchy.subtree(node)].fill(true);
     }
 
+    /// Declares a keyboard key that some simulation listens for, so that it may be pressed and replayed.
+    pub(crate) fn answers_to(&mut self, key: &str) {
+        self.keys.insert(key.to_owned());
+    }
+
     /// The motion ends at a time. Without a timeline, the scene lasts until the latest such time.
     pub(crate) fn lasts_until(&mut self, seconds: f64) {
         self.end = Some(self.end.map_or(seconds, |end| end.max(seconds)));
@@ -114,7 +121,8 @@ impl Compiler<'_> {
 
     /// Adds the scene's chosen clip, its joints and its recipes, and gathers every fault.
     pub(super) fn run(&mut self) -> Vec<Diagnostic> {
-        let (scene, graph) = (self.scene, self.graph);
+        let scene = self.scene;
+        let graph = self.graph;
         if let Some(clip) = scene.content.clips.get(scene.chosen_clip.unwrap_or(0)) {
             let bound = self.hierarchy.bind(clip);
             self.lasts_until(clip.duration);

@@ -1,35 +1,55 @@
-//! A compiled scene, and playing it.
+//! The core: a [`Scene`], compiling it to a [`Stage`], and playing that with a [`Player`].
 //!
 //! Every kind of motion is a [`Recipe`] in the scene's [`Script`]. Compiling turns each into
 //! [`Operator`]s, which are pure, or [`Simulation`]s, which have state, and sorts those by their [`Access`].
 
 mod checkpoints;
 mod compiler;
+mod components;
+mod formula;
+mod input_log;
+mod joint;
+mod keyed;
+mod node_id;
 mod operator;
-mod origin;
 mod player;
+pub(crate) mod range;
+mod scene;
 mod schedule;
 mod script;
+mod signal;
 mod state;
 mod stop;
+mod target;
+mod tree;
 mod why;
 
 use std::any::Any;
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::OnceLock;
 
-use gambol_scene::{Diagnostic, Graph, Hierarchy, NodeId, Pose};
-
 pub(crate) use compiler::Compiler;
+pub(crate) use formula::Expression;
+pub use formula::Formula;
+use gambol_scene::{Diagnostic, Graph, Hierarchy, Pose};
+pub use input_log::InputLog;
+pub(crate) use joint::{Dof, NodeJoint};
+pub use keyed::Ease;
+pub(crate) use keyed::{Blend, Key, Keyed};
+pub use node_id::NodeId;
 pub(crate) use operator::*;
-pub(crate) use origin::*;
 pub use player::Player;
+pub use scene::Scene;
 use schedule::Schedule;
 pub(crate) use script::*;
+pub(crate) use signal::{Command, Signal, key_name, key_press};
 pub(crate) use stop::Stop;
+pub(crate) use target::{NodeRef, Target};
 
 use crate::paths::Paths;
-use crate::{Error, Message, Result, Scene};
+use crate::syntax::Origin;
+use crate::{Error, Message, Result};
 
 const DEFAULT_TICK_RATE: f64 = 60.0;
 /// The least length of a scene that has no timeline and some motion with no end.
@@ -52,6 +72,8 @@ pub struct Stage {
     pub(crate) cuts: Vec<(f64, usize)>,
     /// Simulation ticks a second.
     pub(crate) tick_rate: f64,
+    /// The keyboard keys that it answers to.
+    keys: BTreeSet<String>,
     stop: Stop,
     camera: Option<usize>,
     replayed: Vec<(u64, Command)>,
@@ -77,9 +99,11 @@ impl fmt::Debug for Stage {
 impl Scene {
     /// Resolves names and orders the work, once, so that frames are cheap.
     pub fn compile(&self) -> Result<Stage> {
-        let (graph, script) = (&self.content.graph, &self.script);
+        let graph = &self.content.graph;
+        let script = &self.script;
         let hierarchy = Hierarchy::new(graph);
-        let (rest, paths) = (hierarchy.rest_pose(graph), OnceLock::new());
+        let rest = hierarchy.rest_pose(graph);
+        let paths = OnceLock::new();
         let tick_rate = script.ticks.unwrap_or(DEFAULT_TICK_RATE);
         let mut compiler = Compiler {
             totals: Default::default(),
@@ -94,6 +118,7 @@ impl Scene {
             tasks: Vec::new(),
             simulations: 0,
             hidden: vec![false; hierarchy.len()],
+            keys: BTreeSet::new(),
             end: None,
             endless: false,
         };
@@ -104,7 +129,7 @@ impl Scene {
             faults.dedup();
             return Err(Error::several(faults));
         }
-        let Compiler { simulations, hidden, end, endless, messages, .. } = compiler;
+        let Compiler { simulations, hidden, keys, end, endless, messages, .. } = compiler;
         let clip = self.content.clips.get(self.chosen_clip.unwrap_or(0));
         let least = if endless && clip.is_none() { DEFAULT_SECONDS } else { 0.0 };
         let having = |wanted: fn(&gambol_scene::Node) -> bool| {
@@ -126,6 +151,7 @@ impl Scene {
             rate: script.fps.or(clip.and_then(|clip| clip.rate)),
             messages: messages.into_iter().map(Message).collect(),
             cuts,
+            keys,
             tick_rate,
             paths,
             schedule,
@@ -158,6 +184,11 @@ impl Stage {
     /// Warnings and notes from compiling it.
     pub fn messages(&self) -> &[Message] {
         &self.messages
+    }
+
+    /// The keys that the scene answers to, in lower case and in order.
+    pub fn keys(&self) -> Vec<&str> {
+        self.keys.iter().map(String::as_str).collect()
     }
 
     pub(crate) fn clip(&self) -> Option<&gambol_scene::Clip> {
@@ -220,7 +251,8 @@ impl Stage {
 
 /// The first camera, and then the script's cuts in order of time.
 fn cuts(compiler: &mut Compiler<'_>, faults: &mut Vec<Diagnostic>) -> Vec<(f64, usize)> {
-    let (scene, ids) = (compiler.scene, compiler.hierarchy.ids());
+    let scene = compiler.scene;
+    let ids = compiler.hierarchy.ids();
     let is_camera = |index: &usize| scene.content.graph[ids[*index]].camera.is_some();
     let mut cuts: Vec<_> = (0..ids.len()).find(is_camera).map(|first| (f64::NEG_INFINITY, first)).into_iter().collect();
     for Cut { time, camera, origin } in &scene.script.cuts {
@@ -237,7 +269,7 @@ fn cuts(compiler: &mut Compiler<'_>, faults: &mut Vec<Diagnostic>) -> Vec<(f64, 
 }
 
 /// The camera at a path, or the first one below it: exporters often hang a camera under a named node.
-fn find_camera(graph: &Graph, paths: &Paths, path: &str) -> std::result::Result<NodeId, Diagnostic> {
+fn find_camera(graph: &Graph, paths: &Paths, path: &str) -> std::result::Result<gambol_scene::NodeId, Diagnostic> {
     let found = paths.find(graph, path);
     let camera = found.iter().flat_map(|&top| graph.subtree(top)).find(|&id| graph[id].camera.is_some());
     camera.ok_or_else(|| {

@@ -8,6 +8,8 @@ use gambol_render::Frame;
 use gambol_scene::{Camera, Diagnostic, Hierarchy, Light, Local, Model, Pose};
 use glam::Affine3A;
 
+use super::{Command, Signal};
+
 /// A set of one node's channels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Channels(u8);
@@ -197,25 +199,6 @@ pub(crate) trait Simulation: Any + Send + Sync {
 
     /// As [`Operator::draw`].
     fn draw(&self, _state: &Self::State, _now: &Moment<'_>, _pose: &Pose, _frame: &mut Frame) {}
-}
-
-/// Something that happened, for any simulation to hear: a key press, a contact, an order to scatter.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Signal {
-    pub(crate) name: Arc<str>,
-    /// The nodes that it concerns.
-    pub(crate) nodes: Vec<usize>,
-    pub(crate) values: Vec<f64>,
-}
-
-/// A change to the state, carried out at the start of a tick.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Command {
-    /// Sets the variable at an input slot.
-    Set(usize, f64),
-    Signal(Signal),
-    /// Starts every simulation and variable afresh. Time goes on.
-    Reset,
 }
 
 /// One step of a simulation.

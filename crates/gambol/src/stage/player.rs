@@ -126,7 +126,7 @@ impl Player<'_> {
 
     /// Sets a variable from the next tick on. The change is logged, so seeking back and playing repeats it.
     pub fn set_variable(&mut self, name: &str, value: f64) -> Result<()> {
-        let slot = crate::effects::events::settable(&self.stage.variables, name)?;
+        let slot = super::settable(&self.stage.variables, name)?;
         if !value.is_finite() {
             return Err(Diagnostic::error(format!("\"{name}\" cannot be set to {value}")).into());
         }
@@ -134,9 +134,16 @@ impl Player<'_> {
         Ok(())
     }
 
+    /// Presses one of [`Stage::keys`] on the next tick. The press is logged, so seeking back and playing repeats it.
+    pub fn press(&mut self, key: &str) -> Result<()> {
+        self.send(super::key_press(&self.stage.keys(), key)?);
+        Ok(())
+    }
+
     /// Looks through the camera at a path, or with `None` follows the scene's cuts.
     pub fn select_camera(&mut self, path: Option<&str>) -> Result<()> {
-        let (stage, graph) = (self.stage, &self.stage.content.graph);
+        let stage = self.stage;
+        let graph = &self.stage.content.graph;
         let found = path.map(|path| super::find_camera(graph, stage.paths(), path)).transpose()?;
         self.camera = found.and_then(|id| stage.hierarchy.index_of(id));
         Ok(())
@@ -171,12 +178,14 @@ impl Player<'_> {
 
     /// Replaces a frame's contents with all that there is to draw now.
     pub(crate) fn fill(&self, frame: &mut Frame) {
-        let (Stage { content, hierarchy, .. }, shown) = (self.stage, &self.shown);
+        let Stage { content, hierarchy, .. } = self.stage;
+        let shown = &self.shown;
         frame.clear();
         frame.environment = content.environment.clone();
         frame.weights.extend_from_slice(&self.pose.weights);
         for &index in &self.stage.drawn {
-            let (node, world) = (&content.graph[hierarchy.ids()[index]], self.pose.worlds[index]);
+            let node = &content.graph[hierarchy.ids()[index]];
+            let world = self.pose.worlds[index];
             if let Some(model) = stand_in(&shown.models, index).or(node.model.as_ref()) {
                 let mut draw = Draw { weights: hierarchy.weights(index), ..Draw::rigid(model.clone(), world) };
                 if let Some(skin) = &node.skin {
@@ -188,7 +197,8 @@ impl Player<'_> {
             }
         }
         for &index in &self.stage.lit {
-            let (node, world) = (&content.graph[hierarchy.ids()[index]], self.pose.worlds[index]);
+            let node = &content.graph[hierarchy.ids()[index]];
+            let world = self.pose.worlds[index];
             let light = stand_in(&shown.lights, index).or(node.light.as_deref());
             frame.lights.extend(light.map(|&light| PlacedLight { light, world_from_light: world }));
         }

@@ -83,7 +83,8 @@ fn clashes(compiler: &Compiler<'_>, tasks: &[Task], writers: &Writers) -> Vec<Di
             Some((earlier.find(|first| first.1.meets(second.1))?, second))
         })?;
         let (a, b) = (&tasks[first.0], &tasks[second.0]);
-        let (channels, path) = (first.1.shared_with(second.1), compiler.path(node));
+        let channels = first.1.shared_with(second.1);
+        let path = compiler.path(node);
         let message = format!("{} and {} both set the {channels} of \"{path}\"", a.describe(), b.access.label);
         Some(b.origin.error(message).with_help("a channel has one source: to combine two, give one a parent group"))
     });
@@ -129,8 +130,10 @@ fn dependencies(
 
 /// An order in which each task follows all that it needs, or else the members of a cycle.
 fn sorted(needs: &[Vec<usize>]) -> Result<Vec<usize>, Vec<usize>> {
-    let (mut entered, mut placed) = (vec![false; needs.len()], vec![false; needs.len()]);
-    let (mut order, mut trail) = (Vec::with_capacity(needs.len()), Vec::new());
+    let mut entered = vec![false; needs.len()];
+    let mut placed = vec![false; needs.len()];
+    let mut order = Vec::with_capacity(needs.len());
+    let mut trail = Vec::new();
     for start in 0..needs.len() {
         if !std::mem::replace(&mut entered[start], true) {
             trail.push((start, needs[start].iter()));

@@ -7,8 +7,8 @@ use std::fmt::Debug;
 use gambol_scene::expr::{Expr, Scope, Type};
 use gambol_scene::{Diagnostic, NodeId};
 
-use super::{Compiler, NodeRef, Origin};
-use crate::motion::{Joint, Keyed};
+use super::{Compiler, Keyed, NodeJoint, NodeRef};
+use crate::syntax::Origin;
 
 /// The input slot of `t`. Variable `k` is at slot `k + 1`.
 pub(crate) const TIME: usize = 0;
@@ -61,6 +61,16 @@ pub(crate) struct Variable {
     pub(crate) origin: Origin,
 }
 
+/// The input slot of a variable that has no keys.
+pub(crate) fn settable(variables: &[Variable], name: &str) -> Result<usize, Diagnostic> {
+    let free = || variables.iter().zip(1..).filter(|(variable, _)| variable.keys.is_none());
+    free().find(|(variable, _)| variable.name == name).map(|(_, slot)| slot).ok_or_else(|| {
+        Diagnostic::error(format!("there is no variable \"{name}\" that can be set"))
+            .with_help("declare it with var, not with let")
+            .suggesting(name, free().map(|(variable, _)| variable.name.as_str()))
+    })
+}
+
 /// Refuses a name that an expression could not use.
 pub(crate) fn check_name(name: &str, origin: &Origin) -> Result<(), Diagnostic> {
     let plain = name.starts_with(|c: char| !c.is_numeric()) && name.chars().all(|c| c.is_alphanumeric() || c == '_');
@@ -86,7 +96,7 @@ pub(crate) struct Cut {
 pub(crate) struct Script {
     pub(super) entries: Vec<Entry>,
     pub(crate) variables: Vec<Variable>,
-    pub(crate) joints: BTreeMap<NodeId, Joint>,
+    pub(crate) joints: BTreeMap<NodeId, NodeJoint>,
     /// The kind of each marker.
     pub(crate) markers: BTreeMap<NodeId, String>,
     pub(crate) cuts: Vec<Cut>,
@@ -98,9 +108,9 @@ pub(crate) struct Script {
     pub(crate) ticks: Option<f64>,
     pub(crate) seed: u64,
     /// Input that every player starts with.
-    pub(crate) replayed: Option<crate::effects::InputLog>,
+    pub(crate) replayed: Option<super::InputLog>,
     #[cfg(feature = "view")]
-    pub(crate) written: crate::viewer::written::Written,
+    pub(crate) source_map: crate::syntax::SourceMap,
 }
 
 impl Script {

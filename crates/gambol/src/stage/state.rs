@@ -133,7 +133,9 @@ impl Stage {
         for task in self.schedule.tasks.iter().filter(|task| task.runs_each_tick) {
             self.refresh(task, pose);
             if let Work::Simulated(simulation, index) = &task.work {
-                let (number, seconds, commands) = (state.tick, 1.0 / self.tick_rate, &mut state.pending);
+                let number = state.tick;
+                let seconds = 1.0 / self.tick_rate;
+                let commands = &mut state.pending;
                 let mut tick = Tick { now, number, seconds, signals, previous, commands };
                 let outcome = match &mut state.simulations[*index] {
                     Some(held) => simulation.step(&mut **held, &mut tick, pose),
@@ -163,7 +165,9 @@ impl Stage {
         match task.access.writes.iter().find(|&&(node, _)| !is_finite(&pose.locals[node])) {
             None => Ok(()),
             Some(&(node, _)) => {
-                let (label, path, time) = (&task.access.label, self.path(node), now.time);
+                let label = &task.access.label;
+                let path = self.path(node);
+                let time = now.time;
                 let message = format!("{label} gives \"{path}\" a value that is not a finite number at {time:.3} s");
                 Err(task.origin.error(message).with_help("look for a division by 0, or the root of a negative number"))
             }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use gambol_scene::Diagnostic;
 
-use crate::Scene;
+use super::Scene;
 
 /// A flag that is read before each seek and each tick, which all long work is made of.
 #[derive(Clone, Debug, Default)]

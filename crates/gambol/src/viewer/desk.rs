@@ -161,7 +161,8 @@ impl Desk {
 
     pub(super) fn frame_selection(&mut self) {
         let Some(node) = self.selected().filter(|_| self.is_settled()) else { return };
-        let (player, staged) = (self.session.player(), self.session.staging.world_from_file());
+        let player = self.session.player();
+        let staged = self.session.staging.world_from_file();
         let nodes = player.stage.hierarchy.subtree(node);
         let members =
             player.shown.members.iter().filter(|member| nodes.contains(&member.node)).map(|member| &member.world);
@@ -197,7 +198,8 @@ impl Desk {
         if !self.is_settled() {
             return Marks::default();
         }
-        let (player, selected) = (self.session.player(), self.selected());
+        let player = self.session.player();
+        let selected = self.selected();
         let mut marks = Marks::of_pose(self.overlays, player, &self.frame, lens, selected);
         mechanics::draw(self.overlays, player, lens, &mut marks);
         if self.overlays.trails {

@@ -6,10 +6,11 @@
 use gambol_scene::{Diagnostic, Local, Node, NodeId, Pose, Trs};
 use glam::{Affine3A, Mat3A, Quat, Vec3};
 
-use super::rewrite::{self, Rewrite};
+use super::rewrite;
+use super::rewrite::Rewrite;
 use super::source::{Source, Version};
-use crate::language::Statement;
-use crate::stage::{Access, Channels, Compiler, Moment, Operator, Origin, Recipe, Role};
+use crate::stage::{Access, Channels, Compiler, Moment, Operator, Recipe, Role};
+use crate::syntax::{Origin, Statement};
 use crate::{Player, Result, Scene};
 
 /// A move along the parent's axes, and a turn about the node's own.
@@ -49,7 +50,8 @@ pub(super) struct Subject {
 
 impl Subject {
     pub(super) fn new(player: &Player, index: usize, scene: &Scene) -> Self {
-        let (stage, pose) = (player.stage, &player.pose);
+        let stage = player.stage;
+        let pose = &player.pose;
         let is_jointed = scene.script.joints.contains_key(&stage.hierarchy.ids()[index]);
         let bend = stage.rest.locals[index].trs().rotation.inverse() * pose.locals[index].trs().rotation;
         Self {
@@ -116,7 +118,8 @@ impl Temporary {
     /// An error changes nothing.
     pub(super) fn apply(&self, scene: &mut Scene) -> Result<()> {
         let public = scene.find(&self.path)?;
-        let (node, rest) = (public.inner, scene.content.graph[public.inner].local);
+        let node = public.inner;
+        let rest = scene.content.graph[public.inner].local;
         let flat =
             || Diagnostic::error(format!("\"{}\" cannot be placed in a parent that is scaled to nothing", self.path));
         match &self.change {
@@ -175,13 +178,14 @@ impl Source {
         let unwritable = || "its transforms cannot hold this change".to_owned();
         let rest = |scene: &Scene| Some(scene.content.graph[scene.find(&subject.path).ok()?.inner].local);
         let node = from.scene.find(&subject.path).map_err(|_| unwritable())?.inner;
-        let site = from.scene.script.written.own_site(node)?;
+        let site = from.scene.script.source_map.own_site(node)?;
         let mut text = Rewrite::new(from.text().unwrap_or_default());
         text.shift_node(&site.statement, site.parent_from_statement.inverse().transform_vector3(nudge.offset));
         text.turn_node(&site.statement, nudge.turn);
         let version = self.read(Some(text.finish()), &from.temporary).map_err(|_| unwritable())?;
         let (wanted, found) = rest(&from.scene).zip(rest(&version.scene)).ok_or_else(unwritable)?;
-        let (wanted, found) = (nudge.applied_to(wanted).matrix(), found.matrix());
+        let wanted = nudge.applied_to(wanted).matrix();
+        let found = found.matrix();
         let size = wanted.matrix3.x_axis.length().max(site.parent_from_statement.matrix3.x_axis.length());
         let is_there = wanted.translation.distance(found.translation)
             < 1e-3 * size.max(1.0) + 1e-5 * wanted.translation.length()
@@ -214,7 +218,7 @@ pub(super) fn control_points(scene: &Scene, node: NodeId) -> Vec<(&Statement, Ve
         }
         Some(place)
     };
-    let site = scene.script.written.site(node).ok();
+    let site = scene.script.source_map.site(node).ok();
     // A lathe turns its points to lie along its axis.
     let shape = site.filter(|site| rewrite::keyed(&site.statement, "axis").is_none());
     let points = shape.into_iter().flat_map(|site| site.statement.children.iter());

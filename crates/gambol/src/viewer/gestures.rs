@@ -10,7 +10,8 @@ use super::edits::{Subject, control_points};
 use super::gizmo::{Gizmo, Handle};
 use super::lens::Lens;
 use super::mechanics::Grip;
-use super::overlays::{self, Color, Marks, SELECTED};
+use super::overlays;
+use super::overlays::{Color, Marks, SELECTED};
 use super::picking::nearest;
 use super::source::Version;
 
@@ -94,7 +95,8 @@ impl Desk {
 
     /// Moves and turns a node in the world, in one step.
     pub(super) fn nudge(&mut self, node: usize, offset: Vec3, turn: Quat) {
-        let (from, subject) = (self.session.version.clone(), self.session.subject(node));
+        let from = self.session.version.clone();
+        let subject = self.session.subject(node);
         let edited = self.session.source.nudged(&from, &subject, subject.nudge(offset, turn));
         self.session.commit(from, edited);
     }
@@ -133,7 +135,8 @@ impl Desk {
     /// The control points of the selection, in the scene.
     fn points(&self) -> Vec<Vec3> {
         let Some(node) = self.selected().filter(|_| self.tool == Tool::Move) else { return Vec::new() };
-        let (id, world) = (self.session.stage().hierarchy.ids()[node], self.session.player().pose.worlds[node]);
+        let id = self.session.stage().hierarchy.ids()[node];
+        let world = self.session.player().pose.worlds[node];
         control_points(&self.session.version.scene, id).iter().map(|point| world.transform_point3(point.1)).collect()
     }
 
@@ -146,10 +149,11 @@ impl Desk {
     }
 
     fn grab_point(&self, lens: &Lens, start: Vec2) -> Option<Gesture> {
-        let (selected, points) = (self.selected()?, self.points());
+        let selected = self.selected()?;
+        let points = self.points();
         let index = nearest(lens, start, points.iter().copied().enumerate())?;
-        let (node, world) =
-            (self.session.stage().hierarchy.ids()[selected], self.session.player().pose.worlds[selected]);
+        let node = self.session.stage().hierarchy.ids()[selected];
+        let world = self.session.player().pose.worlds[selected];
         let from = self.session.version.clone();
         Some(Gesture::Point { from, node, index, world, start, anchor: points[index], offset: Vec3::ZERO })
     }
@@ -160,7 +164,8 @@ impl Desk {
             self.select(Some(node));
             Some(Handle::Center)
         })?;
-        let (from, subject) = (self.session.version.clone(), self.session.subject(self.selected()?));
+        let from = self.session.version.clone();
+        let subject = self.session.subject(self.selected()?);
         Some(Gesture::Node {
             from,
             subject,

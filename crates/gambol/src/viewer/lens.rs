@@ -56,7 +56,8 @@ impl Lens {
 
     /// What is seen at a place, on the plane through `anchor` that faces the camera.
     pub(super) fn unproject(&self, place: Vec2, anchor: Vec3) -> Vec3 {
-        let (ray, normal) = (self.ray(place), self.axis(2));
+        let ray = self.ray(place);
+        let normal = self.axis(2);
         ray.at((anchor - ray.origin).dot(normal) / ray.direction.dot(normal))
     }
 

@@ -9,6 +9,7 @@ use super::overlays::{Color, Marks, Overlays, SELECTED, circle};
 use super::picking::Pick;
 use super::session::Session;
 use crate::Player;
+use crate::stage::Signal;
 
 /// The share of the way to the pointer that a held body covers in a second, and its top speed.
 const EAGERNESS: f64 = 12.0;
@@ -39,7 +40,8 @@ impl Grip {
     pub(super) fn new(session: &Session, pick: Pick) -> Option<Self> {
         let player = session.player();
         let point = player.pose.worlds[pick.carrier].inverse().transform_point3(pick.point);
-        let (stage, figures) = (player.stage, player.figures());
+        let stage = player.stage;
+        let figures = player.figures();
         let holds = |root: usize| stage.hierarchy.subtree(root).contains(&pick.carrier);
         let figure =
             figures.iter().find(|figure| session.find(figure.path()).is_some_and(holds)).map(|figure| figure.mass());
@@ -58,7 +60,7 @@ impl Grip {
         let wanted = ((self.goal.as_dvec3() - point) * EAGERNESS).clamp_length_max(TOP_SPEED);
         let impulse = GAIN * impulse_for(&body, point, wanted - body.twist.at(point - body.placement.position));
         if impulse.is_finite() {
-            session.signal("impulse", self.node, [point.to_array(), impulse.to_array()].concat());
+            session.signal(Signal::Impulse { node: self.node, point, impulse });
         }
     }
 
@@ -67,7 +69,8 @@ impl Grip {
         if let Some(mass) = self.figure {
             let speed =
                 ((self.goal - self.place(session.player())).as_dvec3() * SHOVE_GAIN).clamp_length_max(TOP_SPEED);
-            session.signal("shove", self.node, (speed * mass / SHOVE_SECONDS).extend(SHOVE_SECONDS).to_array().into());
+            let force = speed * mass / SHOVE_SECONDS;
+            session.signal(Signal::Shove { node: self.node, force, seconds: SHOVE_SECONDS });
         }
     }
 
@@ -114,7 +117,8 @@ fn outline(solid: &Solid, marks: &mut Marks) {
     if marks.lines.len() > MAX_LINES {
         return;
     }
-    let (world, color) = (solid.placement.matrix(), if solid.inverse_mass > 0.0 { MOVING } else { SCENERY });
+    let world = solid.placement.matrix();
+    let color = if solid.inverse_mass > 0.0 { MOVING } else { SCENERY };
     let mut path = |points: &[Vec3]| {
         marks.path(&points.iter().map(|&point| world.transform_point3(point)).collect::<Vec<_>>(), color, 1.0);
     };
@@ -124,7 +128,8 @@ fn outline(solid: &Solid, marks: &mut Marks) {
             [(x, y), (y, z), (z, x)].into_iter().for_each(|(a, b)| path(&circle(Vec3::ZERO, a, b)));
         }
         &(Shape::Capsule { radius, half_height } | Shape::Cylinder { radius, half_height }) => {
-            let ([x, y, z], top) = (Vec3::AXES.map(|axis| axis * radius as f32), Vec3::Y * half_height as f32);
+            let [x, y, z] = Vec3::AXES.map(|axis| axis * radius as f32);
+            let top = Vec3::Y * half_height as f32;
             [x, -x, z, -z].into_iter().for_each(|side| path(&[side + top, side - top]));
             for sign in [1.0, -1.0] {
                 path(&circle(top * sign, x, z));

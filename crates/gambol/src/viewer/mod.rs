@@ -22,7 +22,6 @@ mod trails;
 mod watch;
 mod weights;
 mod window;
-pub(crate) mod written;
 
 use std::fmt;
 use std::path::PathBuf;

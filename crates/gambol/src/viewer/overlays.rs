@@ -77,7 +77,9 @@ impl Marks {
         lens: &Lens,
         selected: Option<usize>,
     ) -> Self {
-        let (mut marks, stage, worlds) = (Self::default(), player.stage, &player.pose.worlds);
+        let mut marks = Self::default();
+        let stage = player.stage;
+        let worlds = &player.pose.worlds;
         let place = |node: usize| Vec3::from(worlds[node].translation);
         let own_box = |marks: &mut Self, node: usize, color| {
             let axes = if worlds[node].inverse().is_finite() { worlds[node] } else { Affine3A::IDENTITY };

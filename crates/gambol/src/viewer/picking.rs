@@ -30,7 +30,9 @@ impl Picker {
     }
 
     pub(super) fn pick(&mut self, player: &Player, frame: &Frame, lens: &Lens, place: Vec2) -> Option<Pick> {
-        let (ray, staged, stage) = (lens.ray(place), lens.world_from_scene, player.stage);
+        let ray = lens.ray(place);
+        let staged = lens.world_from_scene;
+        let stage = player.stage;
         let surfaces = self.surfaces(frame);
         let ray_in_world = Ray::new(staged.transform_point3(ray.origin), staged.transform_vector3(ray.direction));
         let hit = surfaces.nearest(&ray_in_world, |_| true)?;
@@ -75,7 +77,8 @@ pub(super) fn bounds_of(player: &Player, frame: &Frame, node: usize, space_from_
 }
 
 fn heaviest_joint(stage: &Stage, node: usize, hit: &Hit<'_>) -> Option<usize> {
-    let (skin, geometry) = (node_at(stage, node).skin.as_ref()?, &hit.part.geometry);
+    let skin = node_at(stage, node).skin.as_ref()?;
+    let geometry = &hit.part.geometry;
     let vertex = geometry.triangles().get(hit.triangle)?[hit.barycentrics.max_position()];
     let (joint, _) = geometry.influences.as_ref()?.of(vertex as usize).next()?;
     stage.hierarchy.index_of(*skin.joints.get(joint)?)

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use glam::{EulerRot, Quat, Vec3};
 
-use crate::language::{Entry, Literal, Statement};
+use crate::syntax::{Entry, Literal, Statement};
 
 const AXES: [&str; 3] = ["x", "y", "z"];
 

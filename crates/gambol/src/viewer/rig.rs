@@ -41,7 +41,8 @@ impl Rig {
     /// Takes over from a view of something that is `distance` ahead.
     pub(super) fn new(view: &View, distance: f32) -> Self {
         let axis = |k| Vec3::from(view.world_from_view.matrix3.col(k).normalize_or_zero());
-        let (right, ahead) = (axis(0), -axis(2));
+        let right = axis(0);
+        let ahead = -axis(2);
         let yaw = if ahead.y.abs() > 0.999 { (-right.z).atan2(right.x) } else { (-ahead.x).atan2(-ahead.z) };
         Self {
             eye: view.world_from_view.translation.into(),

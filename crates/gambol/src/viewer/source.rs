@@ -28,7 +28,7 @@ pub(super) struct Version {
 impl Version {
     /// The text that can be edited, if there is any.
     pub(super) fn text(&self) -> Option<&str> {
-        self.scene.script.written.text()
+        self.scene.script.source_map.text()
     }
 
     pub(super) fn with(mut self, edit: Temporary) -> Result<Self> {
@@ -55,7 +55,7 @@ impl Source {
             Some((path, text)) => {
                 let mut files = if options.confine { Files::confined_to([path]) } else { Files::default() };
                 files.read(path)?;
-                let mut scene = crate::language::read(&options, &mut files, Some(path), text)?;
+                let mut scene = crate::load::language::read(&options, &mut files, Some(path), text)?;
                 scene.messages.splice(..0, files.take_messages().into_iter().map(Message));
                 scene.inputs = files.inputs().to_vec();
                 scene

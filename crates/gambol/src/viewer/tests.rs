@@ -131,7 +131,9 @@ fn saved_edits_land_where_they_were_put_in_the_world() {
         "group a { rotate y=\"30 * t\" x=20; scale 2; box; rotate z=40; joint b y=1 { hinge x \"25 * t\"; box; }; }\n",
     );
     bench.go_to(1.5);
-    let (before, offset, turn) = (bench.world("b"), Vec3::new(1.0, -2.0, 0.5), Quat::from_rotation_z(0.7));
+    let before = bench.world("b");
+    let offset = Vec3::new(1.0, -2.0, 0.5);
+    let turn = Quat::from_rotation_z(0.7);
     bench.nudge("b", offset, turn);
     assert!(bench.desk.session.version.temporary.is_empty());
     bench.saved();
@@ -283,7 +285,8 @@ fn a_dragged_body_follows_and_the_log_replays_it_exactly() {
     let contacts = bench.desk.session.player().contacts();
     assert!(contacts.len() == 4 && contacts.iter().all(|(point, _)| point.y.abs() < 0.01), "{contacts:?}");
     bench.desk.tool = Tool::Push;
-    let (held, goal) = (Vec3::new(0.0, 0.5, 0.5), Vec3::new(1.0, 2.5, 0.5));
+    let held = Vec3::new(0.0, 0.5, 0.5);
+    let goal = Vec3::new(1.0, 2.5, 0.5);
     bench.drag(held, goal);
     (0..20).for_each(|_| bench.desk.pass(0.1));
     let world = bench.world("a crate");

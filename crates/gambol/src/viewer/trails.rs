@@ -23,7 +23,8 @@ pub(super) struct Trails {
 impl Trails {
     /// Draws the trail of the selected node, or else those of the ends of what moves.
     pub(super) fn draw(&mut self, session: &Session, selected: Option<usize>, marks: &mut Marks) {
-        let (player, now) = (session.player(), session.player().time());
+        let player = session.player();
+        let now = session.player().time();
         let nodes = selected.map_or_else(|| extremities(player), |node| vec![node]);
         let sample = |player: &Player| {
             (player.time(), nodes.iter().map(|&node| player.pose.worlds[node].translation.into()).collect())
@@ -54,7 +55,8 @@ impl Trails {
 
 /// Some of the driven nodes that have no driven node below them, spread over the scene.
 fn extremities(player: &Player) -> Vec<usize> {
-    let (driven, hierarchy) = (player.stage.driven(), &player.stage.hierarchy);
+    let driven = player.stage.driven();
+    let hierarchy = &player.stage.hierarchy;
     let is_last =
         |&(k, &node): &(usize, &usize)| driven.get(k + 1).is_none_or(|next| !hierarchy.subtree(node).contains(next));
     let ends: Vec<usize> = driven.iter().enumerate().filter(is_last).map(|(_, &node)| node).collect();

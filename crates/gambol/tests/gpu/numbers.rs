@@ -67,13 +67,15 @@ fn the_material_model_is_the_same_in_wgsl() {
             let direct = scattered(r, poses[at + 6u].xyz);
             return mat4x4f(vec4f(direct, 0.0), vec4f(r.diffuse, 0.0), vec4f(r.reflected, 0.0), vec4f(r.transmitted, 0.0));
         }";
-    let (mut inputs, mut expected) = (Vec::new(), Vec::new());
+    let mut inputs = Vec::new();
+    let mut expected = Vec::new();
     for case in 0..2000_u32 {
         let mut random = Random::new(8).of(case);
         let [color, specular, mirror, glass] = [(); 4].map(|()| random.in_cube().abs());
         let normal = random.direction();
         let [to_eye, to_light] = [(); 2].map(|()| (normal + random.direction() * 0.99).normalize());
-        let (is_phong, shininess) = (case % 2 == 1, random.within(Span::new(1.0, 200.0)));
+        let is_phong = case % 2 == 1;
+        let shininess = random.within(Span::new(1.0, 200.0));
         let (metallic, roughness) = if is_phong { (0.0, 0.0) } else { (random.unit(), random.unit()) };
         let material = Material {
             shading: if is_phong {
@@ -118,7 +120,8 @@ fn random_expression(random: &mut Random, root: Option<usize>, depth: u32) -> Ex
     }
     let function = FUNCTIONS[root.unwrap_or(random.bits() as usize) % FUNCTIONS.len()];
     let [a, b, c] = [(); 3].map(|()| random_expression(random, None, depth - 1));
-    let (bounded, seed) = (|x: &Expr| Expr::apply(Tanh, &[x]), Expr::constant((random.bits() % 1000).into()));
+    let bounded = |x: &Expr| Expr::apply(Tanh, &[x]);
+    let seed = Expr::constant((random.bits() % 1000).into());
     let positive = |x: &Expr| bounded(x) + 1.5;
     let arguments = match function {
         Div | Atan2 => vec![a, positive(&b) * if random.unit() < 0.5 { 1.0 } else { -1.0 }],

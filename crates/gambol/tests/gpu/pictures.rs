@@ -134,7 +134,8 @@ fn particles_on_the_gpu_are_the_cpus_whether_played_or_sought() {
     assert!(difference_between_ends < 0.6, "{difference_between_ends}");
 
     let film = || small().backend(Backend::Gpu).film(&stage).unwrap();
-    let (mut played, sought) = (film(), film().picture(2.0).unwrap());
+    let mut played = film();
+    let sought = film().picture(2.0).unwrap();
     let pictures = [0.5, 1.0, 1.5, 1.9, 2.0].map(|time| played.picture(time).unwrap());
     assert!(difference(&pictures[4], &sought) < 0.05);
     assert!(difference(&pictures[3], &sought) > 3.0, "the particles are too faint to compare");

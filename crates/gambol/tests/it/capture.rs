@@ -204,7 +204,8 @@ fn real_recordings_walk_forwards_upright_on_legs_of_human_length() {
 
 #[test]
 fn a_scene_says_the_rig_and_the_rate_of_the_array_that_it_imports() {
-    let (folder, walk) = (tempfile::tempdir().unwrap(), walker::open("walk.bvh", &walker::bvh(&walker::walk(1))));
+    let folder = tempfile::tempdir().unwrap();
+    let walk = walker::open("walk.bvh", &walker::bvh(&walker::walk(1)));
     gambol::Bake::new().to_rig("h36m").fps(20.0).write(&walk, folder.path().join("walk.npy")).unwrap();
     std::fs::remove_file(folder.path().join("walk.skeleton.json")).unwrap();
     let open = |keys: &str| {

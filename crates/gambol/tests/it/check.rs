@@ -29,7 +29,8 @@ fn a_walk_a_walk_in_place_a_jump_and_part_of_a_walk_are_clean() {
 
 #[test]
 fn each_planted_fault_is_found_and_nothing_else() {
-    let (arm, elbow) = (index("LeftArm"), index("LeftForeArm"));
+    let arm = index("LeftArm");
+    let elbow = index("LeftForeArm");
     assert_eq!(kinds_after(|_, frame| frame[0].0.z *= 1.3), ["foot-slide"]);
     assert_eq!(kinds_after(|_, frame| frame[0].0.y -= 0.1), ["floor-penetration"]);
     assert_eq!(kinds_after(|_, frame| frame[0].0.y += 0.1), ["floating"]);

@@ -125,7 +125,8 @@ fn a_stretch_that_is_not_followed_is_warned_of() {
     let chain = |length: u32, motion: &str| {
         let text =
             format!("gambol 1\njoint a {{ rotate z=t; joint b y={length} {{ {motion}; joint c y={length}; }}; }}");
-        let (folder, scene) = (tempfile::tempdir().unwrap(), Scene::parse(&text).unwrap());
+        let folder = tempfile::tempdir().unwrap();
+        let scene = Scene::parse(&text).unwrap();
         Bake::new().write(&scene, folder.path().join("chain.glb")).unwrap();
         Scene::open(folder.path().join("chain.glb")).unwrap()
     };

@@ -33,7 +33,10 @@ proptest! {
         tree in prop::collection::vec((0..7_usize, transforms()), 7),
         edits in prop::collection::vec((0..7, 0..7_usize, 0..10_usize, transforms()), 1..5),
     ) {
-        let (mut scene, mut ids, mut parents, mut worlds) = (Scene::new(), Vec::new(), Vec::new(), Vec::<DMat4>::new());
+        let mut scene = Scene::new();
+        let mut ids = Vec::new();
+        let mut parents = Vec::new();
+        let mut worlds = Vec::<DMat4>::new();
         for (parent, local) in tree {
             let parent = Some(parent).filter(|&parent| parent < ids.len());
             ids.push(scene.add(parent.map(|parent| ids[parent]), "")?);
@@ -49,9 +52,12 @@ proptest! {
                 9 => (Space::World, DMat4::IDENTITY),
                 _ => (Space::Of(ids[other]), worlds[other]),
             };
-            let (id, seen, offset) = (ids[node], frame.inverse() * worlds[node], plain(by).w_axis.truncate());
+            let id = ids[node];
+            let seen = frame.inverse() * worlds[node];
+            let offset = plain(by).w_axis.truncate();
             prop_assert!(is_close(plain(scene.transform(id, space)?), seen));
-            let (origin, is_own) = (seen.w_axis.truncate(), other == 7 || other == node);
+            let origin = seen.w_axis.truncate();
+            let is_own = other == 7 || other == node;
             let wanted = match edit {
                 0 => scene.set_transform(id, space, by).map(|()| plain(by))?,
                 1 => scene.apply(id, space, by).map(|()| plain(by) * seen)?,
@@ -116,7 +122,8 @@ proptest! {
 #[test]
 fn stale_foreign_and_non_finite_input_is_an_error_that_changes_nothing() -> Result<()> {
     let mut scene = Scene::new();
-    let (gone, flat) = (scene.add(None, "gone")?, scene.add(None, "flat")?);
+    let gone = scene.add(None, "gone")?;
+    let flat = scene.add(None, "flat")?;
     let foreign = Scene::new().add(None, "foreign")?;
     assert!(scene.name(foreign).is_err() && scene.find("gone")? == gone);
     scene.insert_component(gone, 5_u8)?;
@@ -155,7 +162,9 @@ fn a_chain_of_a_hundred_thousand_nodes_works() -> Result<()> {
 
 #[test]
 fn the_api_and_the_recorder_put_a_cars_bolts_where_trigonometry_does() -> Result<()> {
-    let (bolt, roll, travelled) = (Shape::sphere(0.04, 8)?, -(3.0_f32 / 0.4).to_degrees(), [3.0, 0.4, 0.0]);
+    let bolt = Shape::sphere(0.04, 8)?;
+    let roll = -(3.0_f32 / 0.4).to_degrees();
+    let travelled = [3.0, 0.4, 0.0];
     let hubs = [[-1.2, 0.0, -0.9], [-1.2, 0.0, 0.9], [1.2, 0.0, -0.9], [1.2, 0.0, 0.9]];
     let mut built = Scene::new();
     let car = built.add(None, "car")?;
@@ -182,7 +191,8 @@ fn the_api_and_the_recorder_put_a_cars_bolts_where_trigonometry_does() -> Result
         let bolts: Vec<_> = scene.world_transforms().filter(|&(node, _)| scene.name(node) == Ok("bolt")).collect();
         assert_eq!(bolts.len(), 20);
         for (k, (_, world)) in bolts.into_iter().enumerate() {
-            let ([x, _, z], angle) = (hubs[k / 5], (roll + 72.0 * k as f32).to_radians());
+            let [x, _, z] = hubs[k / 5];
+            let angle = (roll + 72.0 * k as f32).to_radians();
             assert!(
                 world.position().distance([3.0 + x + 0.25 * angle.cos(), 0.4 + 0.25 * angle.sin(), z + 0.14]) < 1e-5
             );

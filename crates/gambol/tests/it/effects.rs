@@ -36,7 +36,8 @@ fn baked(scene: &Scene, bake: &Bake) -> Stage {
 
 #[track_caller]
 fn assert_same_bounds(ours: &Player<'_>, theirs: &Player<'_>, tolerance: f32) {
-    let (ours, theirs) = (ours.bounds().unwrap(), theirs.bounds().unwrap());
+    let ours = ours.bounds().unwrap();
+    let theirs = theirs.bounds().unwrap();
     let error = ours.min().distance(theirs.min()).max(ours.max().distance(theirs.max()));
     assert!(error < tolerance, "{ours:?} is not {theirs:?}");
 }
@@ -70,7 +71,8 @@ fn an_event_switches_the_leader_in_the_language_and_in_rust_alike() {
     let flock = Flock::new(20).walk().follow(Follow::new(east).when("east > 0")).follow(Follow::new(west));
     built.add_flock(pack, flock).unwrap();
     built.on(Trigger::at(6.0, None), [Action::set("east", 1)]);
-    let (written, built) = (written.compile().unwrap(), built.compile().unwrap());
+    let written = written.compile().unwrap();
+    let built = built.compile().unwrap();
     for (time, leader) in [(6.0, -9.0), (15.0, 9.0)] {
         let members = positions(&at(&written, time), "pack-");
         assert_eq!(members, positions(&at(&built, time), "pack-"));
@@ -125,7 +127,8 @@ fn rays_and_floats_meet_a_sine_wave_where_the_closed_form_puts_it() {
     scene.set_position(cork, Space::World, [3.0, 0.0, 0.0]).unwrap();
     scene.float(cork, sea, 0.05).unwrap();
     let stage = scene.compile().unwrap();
-    let (player, height) = (at(&stage, 1.3), 0.3 * (TAU / 10.0 * (3.0 - 3.951 * 1.3)).sin());
+    let player = at(&stage, 1.3);
+    let height = 0.3 * (TAU / 10.0 * (3.0 - 3.951 * 1.3)).sin();
     assert!(positions(&player, "cork")[0].distance([3.0, height, 0.0]) < 1e-3);
     let hit = player.ray_caster().cast([3.0, 5.0, 0.1], Direction::new([0.0, -1.0, 0.0]).unwrap()).unwrap().unwrap();
     assert!((5.0 - hit.distance - height).abs() < 1e-3 && (player.bounds().unwrap().max().y - 0.3).abs() < 1e-3);

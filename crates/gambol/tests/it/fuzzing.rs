@@ -23,7 +23,8 @@ impl Dice {
 
 fn damaged(original: &[u8], dice: &mut Dice) -> Vec<u8> {
     const NUMBERS: [&str; 6] = ["0", "-1", "4294967295", "1e38", "0.0000001", "é"];
-    let (mut bytes, at) = (original.to_vec(), dice.below(original.len()));
+    let mut bytes = original.to_vec();
+    let at = dice.below(original.len());
     let digit = (at..bytes.len()).find(|&k| bytes[k].is_ascii_digit()).unwrap_or(at);
     match dice.below(8) {
         0 => bytes.truncate(at),
@@ -41,7 +42,8 @@ fn bench(folder: &Path, scratch: &Path) -> Bench {
 }
 
 fn endure(bench: &Bench, seed: &Path, rounds: usize) {
-    let (original, mut dice) = (std::fs::read(seed).unwrap(), Dice(0x9E37_79B9_7F4A_7C15));
+    let original = std::fs::read(seed).unwrap();
+    let mut dice = Dice(0x9E37_79B9_7F4A_7C15);
     println!("{}", seed.display());
     assert!(bench.accepts(&original), "{} is refused whole", seed.display());
     let refused = (0..rounds).filter(|_| !bench.accepts(&damaged(&original, &mut dice))).count();

@@ -62,7 +62,8 @@ fn faults_have_a_place_and_a_cause() {
 #[test]
 fn a_cube_map_puts_each_face_where_the_course_does() -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
-    let (text, frame) = (folder.path().join("scene.txt"), folder.path().join("frame.png"));
+    let text = folder.path().join("scene.txt");
+    let frame = folder.path().join("frame.png");
     let look = |direction: &str, background: &str| -> Result<(Vec<u8>, usize)> {
         let camera = format!("PerspectiveCamera {{ center 0 0 0 direction {direction} up 1 1 1 angle 20 }}");
         std::fs::write(&text, format!("{camera} Background {{ {background} }}")).unwrap();

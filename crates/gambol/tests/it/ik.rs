@@ -13,7 +13,8 @@ pub fn is_near(a: [f32; 3], b: [f32; 3], tolerance: f32) -> bool {
 #[test]
 fn the_elbow_sweeps_its_circle_while_the_hand_stays_put() {
     let stage = Scene::parse(include_str!("../../../../examples/reach.kdl")).unwrap().compile().unwrap();
-    let (mut player, mut spokes) = (stage.player().unwrap(), Vec::new());
+    let mut player = stage.player().unwrap();
+    let mut spokes = Vec::new();
     for second in 0..4 {
         player.seek(second.into()).unwrap();
         assert!(is_near(place(&player, "hand"), [0.85, 0.8, 0.0], 1e-5));
@@ -35,7 +36,8 @@ fn a_robot_keeps_to_its_limits_and_reports_the_miss() {
 
 #[test]
 fn a_chain_built_in_rust_reaches_its_target() {
-    let (mut scene, mut chain) = (Scene::new(), Vec::new());
+    let mut scene = Scene::new();
+    let mut chain = Vec::new();
     for name in ["a", "b", "c", "d", "tip"] {
         chain.push(scene.add(chain.last().copied(), name).unwrap());
         scene.set_position(chain[chain.len() - 1], Space::Parent, [0.0, 1.0, 0.0]).unwrap();
@@ -62,7 +64,8 @@ fn an_aim_and_planted_feet_built_in_rust_meet_the_closed_form() {
     scene.aim(&Aim::new(head, bird)).unwrap();
     scene.plant_feet(man, &[foot], step).unwrap();
     let stage = scene.compile().unwrap();
-    let (player, half) = (stage.player().unwrap(), 0.5_f32.sqrt());
+    let player = stage.player().unwrap();
+    let half = 0.5_f32.sqrt();
     assert!(is_near(place(&player, "nose"), [half, 0.2 + half, 0.0], 1e-5));
     assert!(is_near(place(&player, "foot"), [0.0, 0.3, 0.0], 1e-3), "{:?}", place(&player, "foot"));
 }

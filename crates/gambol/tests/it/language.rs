@@ -105,7 +105,8 @@ fn a_node_is_picked_up_and_put_down_where_it_is() {
 #[test]
 fn twelve_parameters_place_the_toe_within_the_joints_limits() {
     let scene = example("leg");
-    let (leg, toe) = (scene.kinematics(scene.find("root").unwrap()).unwrap(), scene.find("toe").unwrap());
+    let leg = scene.kinematics(scene.find("root").unwrap()).unwrap();
+    let toe = scene.find("toe").unwrap();
     // The thigh is raised level, the knee lets the shin hang, and the ankle is asked to pass its limit of 50°.
     let parameters = [1.0, 0.0, 0.0, 0.0, 0.0, 0.0, -90.0, 0.0, 0.0, 90.0, 80.0, 0.0];
     let (sin, cos) = 50_f32.to_radians().sin_cos();
@@ -129,7 +130,8 @@ fn still_prototypes_are_shared_and_sit_where_their_nodes_would() {
         );
         parse(&text).compile().unwrap().player().unwrap().bounds().unwrap()
     };
-    let (shared, separate) = (bounds(""), bounds("name=kept"));
+    let shared = bounds("");
+    let separate = bounds("name=kept");
     assert!(shared.min().distance(separate.min()) + shared.max().distance(separate.max()) < 1e-5);
 }
 

@@ -30,7 +30,8 @@ fn a_chain_of_100000_nodes_plays_draws_and_bakes() {
 
 #[test]
 fn a_stopped_bake_leaves_the_earlier_file_and_the_scene_can_go_on() {
-    let (mut scene, stop) = (Scene::parse("gambol 1\nbox { body; }").unwrap(), Arc::new(AtomicBool::new(true)));
+    let mut scene = Scene::parse("gambol 1\nbox { body; }").unwrap();
+    let stop = Arc::new(AtomicBool::new(true));
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("out.glb");
     std::fs::write(&path, "earlier").unwrap();

@@ -114,7 +114,8 @@ fn changing_shear_bakes_exactly_at_and_between_frames() -> Result<()> {
     let baked = Scene::open(path)?;
     let copies = ["/[0]/a", "/[1]/a", "/a"];
     for (time, k) in [0.0, 0.01, 0.51, 1.0, 1.99, 3.333].into_iter().flat_map(|time| (0..3).map(move |k| (time, k))) {
-        let (source, copy) = (place(&scene, &format!("a[{k}]"), time)?, place(&baked, copies[k], time)?);
+        let source = place(&scene, &format!("a[{k}]"), time)?;
+        let copy = place(&baked, copies[k], time)?;
         let corner = gambol::Point::new(1.0, 1.0, 1.0);
         assert!((source * corner).distance(copy * corner) < 2e-3, "node {k} at {time} s");
     }

@@ -19,7 +19,8 @@ fn seeking_equals_playing_in_every_example() {
     const TIME: f64 = 1.12;
     for path in files(repository().join("examples"), &["kdl"]) {
         let stage = Scene::open(&path).unwrap().compile().unwrap();
-        let (mut playing, mut seeking) = (stage.player().unwrap(), stage.player().unwrap());
+        let mut playing = stage.player().unwrap();
+        let mut seeking = stage.player().unwrap();
         (0..=28).for_each(|frame| playing.seek(f64::from(frame) / 25.0).unwrap());
         [TIME + 0.1, 0.05, TIME].into_iter().for_each(|time| seeking.seek(time).unwrap());
         assert!(bits(&playing) == bits(&seeking), "{}", path.display());
@@ -28,7 +29,8 @@ fn seeking_equals_playing_in_every_example() {
 
 #[test]
 fn every_snippet_compiles() {
-    let (mut faults, mut snippets) = (Vec::new(), 0);
+    let mut faults = Vec::new();
+    let mut snippets = 0;
     for page in [files(repository().join("docs"), &["md"]), files(repository(), &["md"])].concat() {
         for fenced in fs::read_to_string(&page).unwrap().split("```kdl").skip(1) {
             let body = fenced.split("```").next().unwrap();

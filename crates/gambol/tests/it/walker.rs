@@ -47,7 +47,8 @@ pub fn walk(strides: usize) -> Vec<Frame> {
             let swing = ((phase - 0.6) / 0.4).max(0.0);
             let ahead = 0.8 * (0.3 - phase + swing * swing * (3.0 - 2.0 * swing));
             let drop = frame[0].0.y - 0.07 - (0.07 + 0.1 * (swing * TAU / 2.0).sin());
-            let (lean, bend) = (ahead.atan2(drop), (ahead.hypot(drop) / 0.84).acos());
+            let lean = ahead.atan2(drop);
+            let bend = (ahead.hypot(drop) / 0.84).acos();
             for (joint, angle) in [("UpLeg", -lean - bend), ("Leg", 2.0 * bend), ("Foot", lean - bend)] {
                 frame[index(&format!("{side}{joint}"))].1 = Quat::from_rotation_x(angle);
             }
@@ -90,7 +91,8 @@ pub fn world(frame: &Frame) -> Frame {
 
 pub fn bvh(frames: &[Frame]) -> String {
     fn block(joint: usize) -> String {
-        let (joints, channels) = (skeleton(), "CHANNELS 6 Xposition Yposition Zposition Xrotation Yrotation Zrotation");
+        let joints = skeleton();
+        let channels = "CHANNELS 6 Xposition Yposition Zposition Xrotation Yrotation Zrotation";
         let (name, parent, Vec3 { x, y, z }) = &joints[joint];
         let below: String = (0..joints.len()).filter(|&child| joints[child].1 == Some(joint)).map(block).collect();
         format!(

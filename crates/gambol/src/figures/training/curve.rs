@@ -13,7 +13,9 @@ fn marks(low: f64, high: f64) -> impl Iterator<Item = f64> {
 }
 
 pub(super) fn svg(history: &[Vec<f64>], title: &str) -> String {
-    let (mut medians, mut bests, mut records) = (Vec::new(), Vec::new(), Vec::<f64>::new());
+    let mut medians = Vec::new();
+    let mut bests = Vec::new();
+    let mut records = Vec::<f64>::new();
     for scores in history {
         let mut sorted = scores.clone();
         sorted.sort_by(f64::total_cmp);

@@ -87,7 +87,8 @@ impl Training {
 
     /// Takes the candidates' scores, in their order, and makes the next generation.
     pub fn tell(&mut self, scores: &[f64]) -> Result<()> {
-        let (given, expected) = (scores.len(), self.ask().len());
+        let given = scores.len();
+        let expected = self.ask().len();
         if given != expected {
             return Err(Diagnostic::error(format!("there are {given} scores for {expected} candidates")).into());
         }
@@ -113,8 +114,10 @@ impl Training {
 
     /// The best controller so far, as a scene file to include in the figure.
     pub fn controller(&self) -> Option<String> {
-        let (score, (_, genome)) = (self.best_score()?, self.search.best()?);
-        let (text, settings) = (self.task.blueprint.text(genome, &self.task.figure), &self.settings);
+        let score = self.best_score()?;
+        let (_, genome) = self.search.best()?;
+        let text = self.task.blueprint.text(genome, &self.task.figure);
+        let settings = &self.settings;
         Some(format!("gambol 1\n// From `gambol train`: {settings}.\n// It scored {score:.4}.\n{text}"))
     }
 

@@ -22,7 +22,7 @@ pub enum Search {
 }
 
 impl Search {
-    pub(in crate::figures) const NAMES: [(&str, Self); 3] =
+    pub(crate) const NAMES: [(&str, Self); 3] =
         [("random", Self::Random), ("genetic", Self::Genetic), ("cma-es", Self::CmaEs)];
 }
 
@@ -37,8 +37,8 @@ pub struct TrainOptions {
 }
 
 impl TrainOptions {
-    pub(in crate::figures) const MAX_POPULATION: usize = 10_000;
-    pub(in crate::figures) const MAX_GENERATIONS: usize = 10_000;
+    pub(crate) const MAX_POPULATION: usize = 10_000;
+    pub(crate) const MAX_GENERATIONS: usize = 10_000;
     /// CMA-ES keeps a matrix of this many squared.
     const MAX_GENES: usize = 2000;
 
@@ -71,18 +71,21 @@ impl TrainOptions {
     pub fn start(&self, scene: &Scene) -> Result<Training> {
         let mut scene = scene.clone();
         let (node, spec) = self.choose(&mut scene)?;
-        let (population, generations) =
-            (self.population.unwrap_or(spec.population), self.generations.unwrap_or(spec.generations));
+        let population = self.population.unwrap_or(spec.population);
+        let generations = self.generations.unwrap_or(spec.generations);
         if !(4..=Self::MAX_POPULATION).contains(&population) || !(1..=Self::MAX_GENERATIONS).contains(&generations) {
             let message = "training needs a population of 4 to 10,000, and 1 to 10,000 generations";
             return Err(spec.origin.error(message).into());
         }
         let stage = scene.compile()?;
-        let (mut player, node) = (stage.player()?, stage.hierarchy.index_of(node));
+        let mut player = stage.player()?;
+        let node = stage.hierarchy.index_of(node);
         let own = |acting: &Acting| Some(acting.assembly.bonds[0].node) == node;
         let (acting, act) = (player.simulations::<Acting>().find(|(acting, _)| own(acting)))
             .ok_or_else(|| spec.origin.error("a figure under spacetime constraints has no controller to train"))?;
-        let (figure, path, scenery) = ((**act.simulation.figure()).clone(), acting.path.clone(), act.solids.clone());
+        let figure = (**act.simulation.figure()).clone();
+        let path = acting.path.clone();
+        let scenery = act.solids.clone();
         let mut messages = stage.messages().to_vec();
         let pinned = "training holds the scenery and the rigid bodies still, where they are at the start";
         messages.extend(acting.scenery.moves(&stage).then(|| Message(Diagnostic::warning(pinned))));
@@ -109,7 +112,8 @@ impl TrainOptions {
             ))),
             _ => Ok(()),
         }?;
-        let (tick, mut goals) = (1.0 / stage.tick_rate, Vec::new());
+        let tick = 1.0 / stage.tick_rate;
+        let mut goals = Vec::new();
         for number in 0..=(spec.seconds / tick).round() as usize {
             player.seek(number as f64 * tick)?;
             goals.extend(
@@ -117,7 +121,8 @@ impl TrainOptions {
             );
         }
 
-        let (chosen, seed) = (self.search.unwrap_or(spec.search), scene.script.seed);
+        let chosen = self.search.unwrap_or(spec.search);
+        let seed = scene.script.seed;
         let method = match chosen {
             Search::Random => Method::Random,
             Search::Genetic => Method::Genetic,

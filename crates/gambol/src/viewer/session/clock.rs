@@ -59,7 +59,8 @@ impl Session {
         if !self.is_playing || self.is_stale {
             return;
         }
-        let (next, end) = (self.time + seconds * self.speed, self.stage().duration());
+        let next = self.time + seconds * self.speed;
+        let end = self.stage().duration();
         if next <= end || self.runs_on() {
             self.go_to(next);
         } else if self.loops && end > 0.0 {
@@ -87,7 +88,8 @@ impl Session {
     pub fn catch_up(&mut self, budget: Duration) {
         let start = Instant::now();
         while self.is_stale {
-            let (before, is_simulated) = (self.player().time(), self.stage().is_simulated());
+            let before = self.player().time();
+            let is_simulated = self.stage().is_simulated();
             let slice_start = Instant::now();
             let next = if is_simulated { self.time.min(self.reached + SEEK_SLICE) } else { self.time };
             if let Err(fault) = self.with_player(|player| player.seek(next)) {

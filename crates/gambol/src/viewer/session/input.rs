@@ -15,13 +15,13 @@ impl Session {
         self.is_stale = true;
     }
 
-    pub fn signal(&mut self, name: &str, node: usize, values: Vec<f64>) {
-        self.send_at(self.tick() + 1, Command::Signal(Signal { name: name.into(), nodes: vec![node], values }));
+    pub fn signal(&mut self, signal: Signal) {
+        self.send_at(self.tick() + 1, Command::Signal(signal));
     }
 
     /// Presses a key of the scene's, and says whether it has that key.
     pub fn press(&mut self, key: &str) -> bool {
-        let command = crate::effects::events::key_signal(self.stage(), key);
+        let command = crate::stage::key_press(&self.stage().keys(), key);
         command.map(|command| self.send_at(self.tick() + 1, command)).is_ok()
     }
 

@@ -14,8 +14,8 @@ use std::time::Duration;
 use super::edits::Subject;
 use super::source::{Source, Version};
 use super::watch::Watch;
+use crate::render::studio::{Studio, StudioOptions};
 use crate::stage::Command;
-use crate::staging::{Staging, Wishes};
 use crate::{Error, Message, Player, Result, Stage};
 
 /// The shape of picture that the automatic camera frames.
@@ -32,7 +32,7 @@ self_cell::self_cell!(
 pub(super) struct Session {
     pub(super) source: Source,
     pub(super) version: Rc<Version>,
-    pub(super) staging: Staging,
+    pub(super) staging: Studio,
     pub(super) is_playing: bool,
     pub(super) speed: f64,
     pub(super) loops: bool,
@@ -133,11 +133,11 @@ impl Session {
     }
 }
 
-/// Staging has to see every particle, so it has a player of its own.
-fn stage(stage: &Stage, log: &[(u64, Command)]) -> Result<Staging> {
+/// Studio has to see every particle, so it has a player of its own.
+fn stage(stage: &Stage, log: &[(u64, Command)]) -> Result<Studio> {
     let mut player = stage.player()?;
     player.log = log.to_vec();
-    Staging::new(&mut player, &Wishes::default(), FRAMED_ASPECT, stage.duration())
+    Studio::new(&mut player, &StudioOptions::default(), FRAMED_ASPECT, stage.duration())
 }
 
 fn sets(command: &Command, slot: usize) -> bool {

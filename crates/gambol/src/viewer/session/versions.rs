@@ -9,7 +9,7 @@ use gambol_scene::expr::Type;
 use gambol_scene::{Diagnostic, Graph};
 
 use super::{Playing, Session, sets, stage};
-use crate::language::Statement;
+use crate::syntax::Statement;
 use crate::viewer::rewrite;
 use crate::viewer::source::{Source, Version};
 use crate::viewer::watch::Watch;
@@ -45,7 +45,7 @@ impl Session {
         self.revision += 1;
     }
 
-    /// Plays a version in place of the current one, at the same time and with the same input. Staging
+    /// Plays a version in place of the current one, at the same time and with the same input. Studio
     /// surveys the whole motion, so it is done again only if asked or if nodes have come or gone.
     pub fn show(&mut self, version: Rc<Version>, restages: bool) -> bool {
         let outcome = self.try_to_show(version, restages);
@@ -69,7 +69,8 @@ impl Session {
         {
             log.retain(|entry| !sets(&entry.1, slot));
         }
-        let (ours, theirs) = (&self.stage().hierarchy, &new.hierarchy);
+        let ours = &self.stage().hierarchy;
+        let theirs = &new.hierarchy;
         let keeps_nodes =
             ours.ids() == theirs.ids() && (0..ours.len()).all(|node| ours.parent(node) == theirs.parent(node));
         playing.with_dependent_mut(|_, player| player.log = log);
@@ -115,7 +116,8 @@ impl Session {
 
     /// Gives a node a new parent without moving it, and returns its new path.
     pub fn reparent(&mut self, node: usize, parent: Option<usize>) -> String {
-        let (id, from) = (self.stage().hierarchy.ids()[node], self.version.clone());
+        let id = self.stage().hierarchy.ids()[node];
+        let from = self.version.clone();
         let parent = parent.map(|parent| (self.stage().path(parent), self.player().pose.worlds[parent]));
         let edited = Version::clone(&from).with(self.subject(node).adopted_by(parent));
         self.commit(from, edited);
@@ -193,8 +195,8 @@ impl Session {
         self.watched().accept();
         let is_same_text = self.source.stored_text() == self.stored;
         let draft = self.version.text().filter(|_| is_same_text).map(str::to_owned);
-        let (loses_edits, temporary) =
-            (!is_same_text && self.version.text() != self.stored.as_deref(), self.version.temporary.len());
+        let loses_edits = !is_same_text && self.version.text() != self.stored.as_deref();
+        let temporary = self.version.temporary.len();
         let read = self.source.read(draft, &self.version.temporary);
         match read.and_then(|version| self.try_to_show(Rc::new(version), true)) {
             Ok(()) => {
@@ -241,7 +243,8 @@ impl Session {
             opened.select_clip(earlier);
         }
         *self.watched() = std::mem::take(&mut opened.watched());
-        let (revision, generation) = (self.revision + 1, self.generation + 1);
+        let revision = self.revision + 1;
+        let generation = self.generation + 1;
         *self = Self { watch: self.watch.clone(), revision, generation, speed: self.speed, ..opened };
         true
     }

@@ -36,7 +36,8 @@ impl Canvas {
     /// Unless told, it draws with the adapter, if that is not a software one.
     pub(super) fn new(state: RenderState, backend: Option<Backend>) -> Self {
         let uses_gpu = backend.map_or(!gambol_view::is_software(&state.adapter), |backend| backend == Backend::Gpu);
-        let (cpu, gpu) = (Renderer::new(Quality::Standard), uses_gpu.then(|| Gpu::new(&state.device, &state.queue)));
+        let cpu = Renderer::new(Quality::Standard);
+        let gpu = uses_gpu.then(|| Gpu::new(&state.device, &state.queue));
         Self {
             state,
             cpu,
@@ -80,7 +81,8 @@ impl Canvas {
             }
         }
         if !self.is_current(desk) {
-            let (scale, start) = (if is_moving { self.scale } else { 1.0 }, Instant::now());
+            let scale = if is_moving { self.scale } else { 1.0 };
+            let start = Instant::now();
             let size = self.full_size.map(|side| (side as f32 * scale).ceil() as u32);
             self.draw_on_cpu(desk, size);
             self.upload(size);
@@ -133,8 +135,10 @@ impl Canvas {
         if self.texture.as_ref() == Some(&texture) {
             return;
         }
-        let (view, filter) = (texture.create_view(&Default::default()), wgpu::FilterMode::Linear);
-        let (mut renderer, device) = (self.state.renderer.write(), &self.state.device);
+        let view = texture.create_view(&Default::default());
+        let filter = wgpu::FilterMode::Linear;
+        let mut renderer = self.state.renderer.write();
+        let device = &self.state.device;
         match self.id {
             Some(id) => renderer.update_egui_texture_from_wgpu_texture(device, &view, filter, id),
             None => self.id = Some(renderer.register_native_texture(device, &view, filter)),

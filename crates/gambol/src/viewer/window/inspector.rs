@@ -14,14 +14,17 @@ pub(super) fn show(ui: &mut Ui, desk: &mut Desk) {
         ui.weak("Click a node, in the picture or in the tree.");
         return;
     };
-    let (stage, pose) = (desk.session.stage(), &desk.session.player().pose);
-    let (path, id) = (stage.path(node), stage.hierarchy.ids()[node]);
+    let stage = desk.session.stage();
+    let pose = &desk.session.player().pose;
+    let path = stage.path(node);
+    let id = stage.hierarchy.ids()[node];
     ui.label(RichText::new(&path).strong().size(15.0));
-    let statement = desk.session.version.scene.script.written.sites.get(&id).map(|site| &site.statement);
+    let statement = desk.session.version.scene.script.source_map.sites.get(&id).map(|site| &site.statement);
     if let Some((statement, place)) = statement.and_then(|statement| Some((statement, statement.origin.place()?))) {
         ui.weak(format!("{}, at {}", statement.keyword, place.rsplit(['/', '\\']).next().unwrap_or_default()));
     }
-    let (world, parent) = (pose.worlds[node], stage.hierarchy.parent(node).map(|parent| pose.worlds[parent]));
+    let world = pose.worlds[node];
+    let parent = stage.hierarchy.parent(node).map(|parent| pose.worlds[parent]);
     heading(ui, "Local");
     let local = transform(ui, "local", pose.locals[node].trs(), &parent.unwrap_or_default());
     heading(ui, "World");
@@ -69,7 +72,7 @@ fn transform(ui: &mut Ui, name: &str, trs: Trs, world_from_space: &Affine3A) -> 
 /// The plain numbers that the node's statement gives by name, apart from its place.
 fn numbers(ui: &mut Ui, desk: &mut Desk, node: usize) {
     let from = desk.session.version.clone();
-    let Ok(site) = from.scene.script.written.site(desk.session.stage().hierarchy.ids()[node]) else { return };
+    let Ok(site) = from.scene.script.source_map.site(desk.session.stage().hierarchy.ids()[node]) else { return };
     let entries =
         site.statement.entries.iter().filter_map(|entry| Some((&*entry.key.as_ref()?.0, rewrite::plain(entry)?)));
     let entries: Vec<(&str, f64)> = entries.filter(|(key, _)| !["x", "y", "z", "name"].contains(key)).collect();

@@ -87,7 +87,8 @@ fn item(ui: &mut Ui, name: &str, keys: &str, is_enabled: bool) -> bool {
 
 fn cameras(ui: &mut Ui, desk: &mut Desk) {
     let usual = if desk.session.stage().cuts.is_empty() { "Automatic" } else { "The scene's" };
-    let (is_free, chosen) = (desk.rig.is_some(), desk.session.camera().map(str::to_owned));
+    let is_free = desk.rig.is_some();
+    let chosen = desk.session.camera().map(str::to_owned);
     let shown = if is_free { "Free" } else { chosen.as_deref().unwrap_or(usual) };
     ComboBox::from_id_salt("camera").selected_text(shown).show_ui(ui, |ui| {
         let stage = desk.session.stage();
@@ -106,7 +107,8 @@ fn cameras(ui: &mut Ui, desk: &mut Desk) {
 }
 
 fn clips(ui: &mut Ui, desk: &mut Desk) {
-    let (clips, before) = (&desk.session.stage().content.clips, desk.session.clip());
+    let clips = &desk.session.stage().content.clips;
+    let before = desk.session.clip();
     if clips.is_empty() {
         return;
     }

@@ -194,7 +194,8 @@ impl eframe::App for Window {
     }
 
     fn ui(&mut self, ui: &mut Ui, _frame: &mut eframe::Frame) {
-        let (ctx, start) = (ui.ctx().clone(), Instant::now());
+        let ctx = ui.ctx().clone();
+        let start = Instant::now();
         let seconds = self.last_frame.map_or(1.0 / 60.0, |last| (start - last).as_secs_f64().min(LONGEST_STEP));
         let dropped: Vec<PathBuf> =
             ctx.input_mut(|input| input.raw.dropped_files.drain(..).map(|file| file.path().to_owned()).collect());

@@ -36,7 +36,8 @@ impl Window {
     }
 
     fn describe(&self, density: f32, is_settled: bool) -> Value {
-        let (desk, session) = (&self.desk, &self.desk.session);
+        let desk = &self.desk;
+        let session = &self.desk.session;
         let pixels =
             |rect: Rect| [rect.left(), rect.top(), rect.width(), rect.height()].map(|it| (it * density).round() as i64);
         let names = session.stage().variables.iter().map(|variable| &variable.name);

@@ -47,7 +47,8 @@ impl Window {
                     },
                 );
                 // Of a fixed width, or the timeline would shift under a drag as the numbers grow.
-                let (time, frame) = (session.time(), (session.time() * session.rate() + 1e-4).floor());
+                let time = session.time();
+                let frame = (session.time() * session.rate() + 1e-4).floor();
                 let clock = Label::new(RichText::new(format!("{time:.2} s  frame {frame}")).monospace()).truncate();
                 ui.add_sized([164.0, HEIGHT], clock);
                 self.timeline = timeline(ui, session);
@@ -58,7 +59,8 @@ impl Window {
 
 fn button(ui: &mut Ui, icon: &[Glyph], help: &str) -> bool {
     let (rect, response) = ui.allocate_exact_size(vec2(30.0, HEIGHT), Sense::click());
-    let (look, middle) = (ui.style().interact(&response), rect.center());
+    let look = ui.style().interact(&response);
+    let middle = rect.center();
     ui.painter().rect_filled(rect, 4.0, look.weak_bg_fill);
     for glyph in icon {
         ui.painter().add(match *glyph {
@@ -82,13 +84,15 @@ fn button(ui: &mut Ui, icon: &[Glyph], help: &str) -> bool {
 fn timeline(ui: &mut Ui, session: &mut Session) -> Rect {
     let (outer, response) =
         ui.allocate_exact_size(vec2(ui.available_width().max(40.0), HEIGHT), Sense::click_and_drag());
-    let (track, end) = (outer.shrink2(vec2(8.0, 0.0)), session.end());
+    let track = outer.shrink2(vec2(8.0, 0.0));
+    let end = session.end();
     if let Some(pointer) = response.interact_pointer_pos() {
         let time = f64::from(((pointer.x - track.left()) / track.width()).clamp(0.0, 1.0)) * end;
         session.is_playing = false;
         session.go_to(((time * session.rate()).round() / session.rate()).min(end));
     }
-    let (painter, x) = (ui.painter_at(outer), |time: f64| track.left() + track.width() * (time / end.max(1e-9)) as f32);
+    let painter = ui.painter_at(outer);
+    let x = |time: f64| track.left() + track.width() * (time / end.max(1e-9)) as f32;
     painter.rect_filled(outer, 4.0, WELL);
     painter.rect_filled(outer.with_max_x(x(session.player().time())), 4.0, Color32::from_rgb(52, 45, 34));
     let least = end.max(1e-3) * 56.0 / f64::from(track.width());

@@ -37,7 +37,8 @@ impl Tree {
             });
         });
         let mut adoption = heading(ui, "Scene").dnd_release_payload::<Dragged>().map(|dragged| (dragged.0, None));
-        let (hierarchy, selected) = (&desk.session.stage().hierarchy, desk.selected());
+        let hierarchy = &desk.session.stage().hierarchy;
+        let selected = desk.selected();
         let newly_selected = selected.filter(|_| std::mem::replace(&mut self.revealed, selected) != selected);
         let above = std::iter::successors(newly_selected.and_then(|node| hierarchy.parent(node)), |&node| {
             hierarchy.parent(node)
@@ -72,8 +73,10 @@ impl Tree {
     /// Returns the node that has been dropped on it.
     fn row(&mut self, ui: &mut Ui, desk: &mut Desk, node: usize) -> Option<usize> {
         let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), ROW), Sense::click_and_drag());
-        let (stage, painter) = (desk.session.stage(), ui.painter_at(rect));
-        let (id, has_children) = (stage.hierarchy.ids()[node], stage.hierarchy.subtree(node).len() > 1);
+        let stage = desk.session.stage();
+        let painter = ui.painter_at(rect);
+        let id = stage.hierarchy.ids()[node];
+        let has_children = stage.hierarchy.subtree(node).len() > 1;
         let above = std::iter::successors(stage.hierarchy.parent(node), |&node| stage.hierarchy.parent(node));
         let start = pos2(rect.left() + 7.0 + INDENT * above.take(MAX_LEVELS).count() as f32, rect.center().y);
         if desk.selected() == Some(node) {
@@ -90,7 +93,8 @@ impl Tree {
                 [vec2(-2.0, -4.0), vec2(3.0, 0.0), vec2(-2.0, 4.0)].map(|corner| start + turn(corner)).into();
             painter.add(Shape::convex_polygon(corners, Color32::from_gray(160), Stroke::NONE));
         }
-        let (held, path) = (node_at(stage, node), stage.path(node));
+        let held = node_at(stage, node);
+        let path = stage.path(node);
         let is_temporary = desk.session.version.temporary.iter().any(|edit| edit.path == path);
         let name = format!(
             "{}{}",

@@ -4,7 +4,7 @@ use gambol_scene::expr::Type;
 use gambol_view::eframe::egui::{DragValue, Grid, Slider, SliderClamping, Ui};
 
 use super::fields::{TEMPORARY, heading, number, settled};
-use crate::language::Statement;
+use crate::syntax::Statement;
 use crate::viewer::rewrite::{keyed, plain};
 use crate::viewer::session::Session;
 
@@ -54,7 +54,8 @@ fn variables(ui: &mut Ui, session: &mut Session) {
     heading(ui, "Variables");
     Grid::new("variables").min_col_width(70.0).show(ui, |ui| {
         for variable in variables {
-            let (name, before) = (&*variable.name, session.player().variable(&variable.name).unwrap_or_default());
+            let name = &*variable.name;
+            let before = session.player().variable(&variable.name).unwrap_or_default();
             match session.tuned(name).map(|_| session.why_unsavable(name)) {
                 Some(Some(reason)) => {
                     ui.colored_label(TEMPORARY, format!("{name} *")).on_hover_text(format!("Temporary: {reason}"))
@@ -62,7 +63,8 @@ fn variables(ui: &mut Ui, session: &mut Session) {
                 Some(None) => ui.label(format!("{name} *")).on_hover_text("Not saved yet"),
                 None => ui.label(name),
             };
-            let (mut value, mut holds) = (before, before != 0.0);
+            let mut value = before;
+            let mut holds = before != 0.0;
             let response = match variable.range {
                 _ if variable.keys.is_some() => ui.weak(format!("{value:.3}, by its keys")),
                 _ if variable.kind == Type::Condition => ui.checkbox(&mut holds, ""),
@@ -79,7 +81,7 @@ fn variables(ui: &mut Ui, session: &mut Session) {
 
 /// The plain numbers that `let` names at the top of the file.
 fn constants(ui: &mut Ui, session: &mut Session) {
-    let top = session.version.scene.script.written.top.clone();
+    let top = session.version.scene.script.source_map.top.clone();
     let entries =
         top.iter().filter(|it| it.keyword == "let").flat_map(|it| it.entries.iter().map(move |entry| (it, entry)));
     let is_overridden = |key: &str| session.source.options.variables.iter().any(|(name, _)| name == key);
@@ -95,7 +97,8 @@ fn constants(ui: &mut Ui, session: &mut Session) {
 
 fn flocks(ui: &mut Ui, session: &mut Session) {
     let version = session.version.clone();
-    let (graph, written) = (&version.scene.content.graph, &version.scene.script.written);
+    let graph = &version.scene.content.graph;
+    let written = &version.scene.script.source_map;
     let flocks =
         written.sites.iter().filter(|&(&id, site)| site.statement.keyword == "flock" && written.site(id).is_ok());
     for (id, site) in flocks.take(MAX_FLOCKS) {

@@ -18,13 +18,15 @@ const WALKING: &str = "W S  forward, back     A D  turn     Q E  strafe     Spac
 
 impl Window {
     pub(super) fn viewport(&mut self, ui: &mut Ui) {
-        let (density, free) = (ui.pixels_per_point(), ui.available_rect_before_wrap());
+        let density = ui.pixels_per_point();
+        let free = ui.available_rect_before_wrap();
         let rect = Rect::from_min_max((free.min * density).round() / density, (free.max * density).round() / density);
         if !(rect.width() >= 1.0 && rect.height() >= 1.0) {
             return;
         }
         self.picture = rect;
-        let (response, painter) = (ui.allocate_rect(rect, Sense::click_and_drag()), ui.painter_at(rect));
+        let response = ui.allocate_rect(rect, Sense::click_and_drag());
+        let painter = ui.painter_at(rect);
         let is_steering = self.obey_pointer(ui, &response);
         self.desk.settle();
 
@@ -41,9 +43,11 @@ impl Window {
 
     /// Says whether the pointer has moved the camera.
     fn obey_pointer(&mut self, ui: &Ui, response: &Response) -> bool {
-        let (desk, size) = (&mut self.desk, from_egui(response.rect.size()));
-        let (before, lens, place) =
-            (desk.view(), desk.lens(size), |pointer: Pos2| from_egui(pointer - response.rect.min));
+        let desk = &mut self.desk;
+        let size = from_egui(response.rect.size());
+        let before = desk.view();
+        let lens = desk.lens(size);
+        let place = |pointer: Pos2| from_egui(pointer - response.rect.min);
         let (pointer, shift) = ui.input(|input| (input.pointer.clone(), input.modifiers.shift));
         if desk.is_walking {
             desk.own_camera().look(from_egui(pointer.motion().unwrap_or_default()) / 2.0);
@@ -75,7 +79,8 @@ impl Window {
     }
 
     fn paint_messages(&mut self, ui: &Ui, painter: &Painter) {
-        let (session, inner) = (&mut self.desk.session, self.picture.shrink(20.0));
+        let session = &mut self.desk.session;
+        let inner = self.picture.shrink(20.0);
         let caption = |anchor: Align2, text: String, font: FontId, fill: Color32| {
             let galley = painter.layout(text, font, Color32::WHITE, inner.width());
             let rect = anchor.align_size_within_rect(galley.size(), inner);

@@ -64,7 +64,8 @@ fn knockdowns(count: usize) -> (usize, usize) {
         f64::from(seed >> 8) / f64::from(1 << 24)
     };
     let outcomes = std::iter::repeat_with(|| {
-        let (blow, at) = ((1200.0 + 1300.0 * random()) * (random() - 0.5).signum(), 1.0 + 2.0 * random());
+        let blow = (1200.0 + 1300.0 * random()) * (random() - 0.5).signum();
+        let at = 1.0 + 2.0 * random();
         watch(&staged("walker", &[("nudge", 0.0), ("blow", blow), ("blow_at", at)]), at + 20.0)
     });
     let flattened = outcomes.filter(|states| states.iter().any(|state| state.center_of_mass().y < 0.25)).take(count);

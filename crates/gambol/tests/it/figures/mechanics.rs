@@ -28,7 +28,8 @@ fn a_swimmer_gets_nowhere_in_a_vacuum() {
 
 #[test]
 fn a_snake_moves_by_its_scales_alone() {
-    let (length, cycles) = (17.0 * 0.09, 0.8 * 5.0);
+    let length = 17.0 * 0.09;
+    let cycles = 0.8 * 5.0;
     assert!(travel(&staged("snake", &[]), 5.0).length() > 0.1 * length * cycles);
     let idle = travel(&staged("snake", &[("scales", 0.0)]), 3.0);
     assert!(idle.x.hypot(idle.z) < 1e-6);
@@ -78,7 +79,8 @@ fn a_figure_and_a_rigid_body_exchange_momentum() {
 fn seeking_equals_playing_and_a_shove_is_replayed() {
     let stage = staged("walker", &[]);
     let places = |player: &Player| player.nodes().map(|node| node.position().to_array()).collect::<Vec<_>>();
-    let (mut played, mut calm) = (stage.player().unwrap(), stage.player().unwrap());
+    let mut played = stage.player().unwrap();
+    let mut calm = stage.player().unwrap();
     played.seek(1.0).unwrap();
     played.shove("head", [-200.0, 0.0, 0.0], 0.1).unwrap();
     (31..=75).for_each(|frame| played.seek(f64::from(frame) / 30.0 + 0.004).unwrap());

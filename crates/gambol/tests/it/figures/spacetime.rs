@@ -28,7 +28,9 @@ fn the_lamp_crouches_flies_and_follows_through_unkeyed() {
 #[test]
 #[ignore = "slow"]
 fn a_heavier_base_or_a_hurdle_changes_the_jump() {
-    let (plain, heavy, hurdled) = (jump(&[]), jump(&[("base_mass", 2.5)]), jump(&[("hurdle", 0.3)]));
+    let plain = jump(&[]);
+    let heavy = jump(&[("base_mass", 2.5)]);
+    let hurdled = jump(&[("hurdle", 0.3)]);
     let highest = |frames: &[[f32; 2]]| frames.iter().map(|frame| frame[1]).fold(0.0, f32::max);
     println!(
         "the base rises to {}, {} when heavy, {} over a hurdle",

@@ -45,9 +45,10 @@ fn the_written_controller_plays_exactly_as_it_was_scored() {
 #[test]
 fn scoring_elsewhere_and_resuming_change_nothing() {
     for search in [Search::Random, Search::Genetic, Search::CmaEs] {
-        let (scene, options) =
-            (crawler("train goal=com.x seconds=1"), TrainOptions::new().search(search).population(8).generations(6));
-        let (whole, worker) = (finished(options.start(&scene).unwrap()), options.start(&scene).unwrap());
+        let scene = crawler("train goal=com.x seconds=1");
+        let options = TrainOptions::new().search(search).population(8).generations(6);
+        let whole = finished(options.start(&scene).unwrap());
+        let worker = options.start(&scene).unwrap();
         let mut begun = options.start(&scene).unwrap();
         for _ in 0..3 {
             let scores: Vec<f64> = begun.ask().iter().map(|genome| worker.evaluate(genome).unwrap()).collect();

@@ -1,0 +1,219 @@
+//! A flock on the stage: reads its leaders and obstacles from the pose, steps, and shows its members.
+
+use gambol_motion::flock::{self, Bounds, Leader, Placement, Rules, Surroundings, Threat};
+use gambol_render::Frame;
+use gambol_scene::expr::Expr;
+use gambol_scene::{Aabb, Diagnostic, Pose};
+use glam::{Affine3A, Vec3, Vec4};
+
+use super::baking::Doubles;
+use crate::population::{Prototype, Showing, Solid};
+use crate::stage::range::not_negative;
+use crate::stage::{Member, Moment, Shown, Signal, Simulation, Tick};
+
+pub(super) struct Following {
+    pub(super) node: usize,
+    pub(super) when: Expr,
+    pub(super) height: f32,
+    pub(super) distance: f32,
+    pub(super) weight: f32,
+}
+
+pub(crate) struct FlockSimulation {
+    pub(crate) node: usize,
+    /// A node that it keeps at the members' centre.
+    pub(super) center: usize,
+    pub(crate) count: u32,
+    /// With bounds that are relative to where the flock starts.
+    pub(super) rules: Rules,
+    /// Of separation, alignment, cohesion, centering and wandering, which replace those of the rules.
+    pub(super) weights: Vec<Expr>,
+    pub(super) spread: f32,
+    pub(super) leaders: Vec<Following>,
+    /// Each threat's position is its node's.
+    pub(super) threats: Vec<(usize, Threat)>,
+    pub(super) solids: Vec<Solid>,
+    /// Member `k` is of kind `k % kinds.len()`.
+    pub(crate) kinds: Vec<Prototype>,
+    /// Each member's clock is ahead of the scene's by up to this many seconds.
+    pub(super) stagger: f32,
+    pub(super) tick_seconds: f32,
+    pub(super) doubles: Option<Doubles>,
+}
+
+/// A member's speed, smoothed so that its clips do not flicker, and its place in a stride.
+#[derive(Clone, Copy, Default)]
+struct Pace {
+    speed: f32,
+    phase: f32,
+}
+
+#[derive(Clone)]
+pub(crate) struct FlockState {
+    flock: flock::Flock,
+    rules: Rules,
+    leaders: Vec<Vec3>,
+    /// Seconds of scattering left.
+    scattering: f32,
+    /// At the tick before and at this one, as are the paces.
+    centers: [Vec3; 2],
+    paces: Vec<[Pace; 2]>,
+}
+
+impl FlockSimulation {
+    fn leader_positions(&self, pose: &Pose) -> Vec<Vec3> {
+        self.leaders.iter().map(|leader| Vec3::from(pose.worlds[leader.node].translation)).collect()
+    }
+
+    fn weigh(&self, rules: &mut Rules, now: &Moment<'_>) -> Result<(), Diagnostic> {
+        let settings = [
+            ("separation", &mut rules.separation),
+            ("alignment", &mut rules.alignment),
+            ("cohesion", &mut rules.cohesion),
+            ("centering", &mut rules.centering),
+            ("wander", &mut rules.wander),
+        ];
+        for ((name, setting), weight) in settings.into_iter().zip(&self.weights) {
+            *setting = not_negative(name, weight.eval(now.inputs) as f32)?;
+        }
+        Ok(())
+    }
+
+    fn kind_of(&self, member: u32) -> Option<&Prototype> {
+        self.kinds.get(member as usize % self.kinds.len().max(1))
+    }
+
+    /// Every member, in order.
+    pub(crate) fn showings(&self, state: &FlockState, now: &Moment<'_>) -> Vec<Showing> {
+        let showing = |(member, placement): (u32, Placement)| {
+            let [before, after] = state.paces[member as usize];
+            let lead = self.rules.random.of(member).of(4_u32).unit() * self.stagger;
+            let pace = before.speed + (after.speed - before.speed) * now.blend;
+            Showing {
+                world_from_member: Affine3A::from_rotation_translation(placement.rotation, placement.position),
+                tint: Vec4::ONE,
+                time: now.time + f64::from(lead),
+                own: [member as f32, pace, placement.travelled],
+                phase: (before.phase + (after.phase - before.phase).rem_euclid(1.0) * now.blend).fract(),
+            }
+        };
+        (0..).zip(state.flock.placements(&state.rules, now.blend, self.tick_seconds)).map(showing).collect()
+    }
+
+    /// Now and then poses a few members, so that a fault in one's own motion is reported.
+    fn probe(&self, state: &FlockState, tick: &Tick<'_>) -> Result<(), Diagnostic> {
+        if tick.number % 16 != 1 || self.kinds.iter().all(|kind| kind.stage.is_still()) {
+            return Ok(());
+        }
+        self.by_kind(&self.showings(state, &tick.now)).try_for_each(|(kind, own)| kind.probe(&own, tick.now.inputs))
+    }
+
+    /// Each kind, with its own members.
+    fn by_kind<'a>(&'a self, showings: &'a [Showing]) -> impl Iterator<Item = (&'a Prototype, Vec<Showing>)> {
+        let own = |first: usize| showings.iter().skip(first).step_by(self.kinds.len()).copied().collect();
+        self.kinds.iter().enumerate().map(move |(first, kind)| (kind, own(first)))
+    }
+}
+
+impl Simulation for FlockSimulation {
+    type State = FlockState;
+
+    fn start(&self, now: &Moment<'_>, pose: &Pose) -> Result<FlockState, Diagnostic> {
+        let origin = Vec3::from(pose.worlds[self.node].translation);
+        let moved = |room: Aabb| Aabb { min: room.min + origin, max: room.max + origin };
+        let bounds = self.rules.bounds.map(|bounds| match bounds {
+            Bounds::Walls(room) => Bounds::Walls(moved(room)),
+            Bounds::Periodic(room) => Bounds::Periodic(moved(room)),
+        });
+        let mut rules = Rules { bounds, ..self.rules.clone() };
+        self.weigh(&mut rules, now)?;
+        let flock = flock::Flock::strewn(&rules, self.count, origin, self.spread);
+        let pace = |member: &flock::Member| {
+            [Pace { speed: member.velocity.length(), phase: rules.random.of(member.id).of(5_u32).unit() }; 2]
+        };
+        Ok(FlockState {
+            leaders: self.leader_positions(pose),
+            scattering: 0.0,
+            centers: [flock.center(); 2],
+            paces: flock.members().iter().map(pace).collect(),
+            flock,
+            rules,
+        })
+    }
+
+    fn step(&self, state: &mut FlockState, tick: &mut Tick<'_>, pose: &Pose) -> Result<(), Diagnostic> {
+        let seconds = self.tick_seconds;
+        state.scattering -= seconds;
+        for signal in tick.signals {
+            if let Signal::Scatter { flock, seconds } = *signal
+                && flock == self.node
+            {
+                state.scattering = state.scattering.max(seconds);
+            }
+        }
+        let before = std::mem::replace(&mut state.leaders, self.leader_positions(pose));
+        let chosen = self.leaders.iter().position(|leader| leader.when.holds(tick.now.inputs));
+        let threat = |&(node, threat)| Threat { position: position_of(tick.previous, node), ..threat };
+        let surroundings = Surroundings {
+            leader: chosen.map(|k| Leader {
+                position: state.leaders[k] + Vec3::Y * self.leaders[k].height,
+                velocity: ((state.leaders[k] - before[k]) / seconds).clamp_length_max(self.rules.speed.high),
+                distance: self.leaders[k].distance,
+                weight: self.leaders[k].weight,
+            }),
+            threats: self.threats.iter().map(threat).collect(),
+            obstacles: self.solids.iter().map(|solid| solid.placed(pose)).collect(),
+            scattering: state.scattering > 0.0,
+        };
+        self.weigh(&mut state.rules, &tick.now)?;
+        state.flock.step(&state.rules, &surroundings, seconds);
+        state.centers = [state.centers[1], state.flock.center()];
+        for member in state.flock.members() {
+            let [_, before] = state.paces[member.id as usize];
+            let actual = if member.resting { 0.0 } else { member.velocity.length() };
+            let speed = before.speed + (actual - before.speed) * (10.0 * seconds).min(1.0);
+            let speed = if speed < 1e-4 { 0.0 } else { speed };
+            let strides = self.kind_of(member.id).and_then(|kind| kind.strides.as_ref());
+            let phase = (before.phase + strides.map_or(0.0, |strides| strides.cadence(speed)) * seconds).fract();
+            state.paces[member.id as usize] = [before, Pace { speed, phase }];
+        }
+        self.probe(state, tick)
+    }
+
+    fn bytes(&self, state: &FlockState) -> usize {
+        size_of_val(state.flock.members()) + size_of_val(&state.paces[..])
+    }
+
+    fn apply(&self, state: &FlockState, now: &Moment<'_>, pose: &mut Pose) {
+        let center = state.centers[0].lerp(state.centers[1], now.blend);
+        pose.locals[self.center].trs_mut().translation =
+            now.parent_world(pose, self.center).inverse().transform_point3(center);
+        if let Some(doubles) = &self.doubles {
+            doubles.apply(&self.kinds, &self.showings(state, now), now, pose);
+        }
+    }
+
+    fn show(&self, state: &FlockState, now: &Moment<'_>, _pose: &Pose, shown: &mut Shown) {
+        let showings = self.showings(state, now);
+        if let Some(doubles) = &self.doubles {
+            return doubles.show(&self.kinds, &showings, now, shown);
+        }
+        shown.members.extend((0..).zip(&showings).map(|(index, showing)| Member {
+            node: self.node,
+            index,
+            world: showing.world_from_member,
+        }));
+    }
+
+    fn draw(&self, state: &FlockState, now: &Moment<'_>, _pose: &Pose, frame: &mut Frame) {
+        let showings = self.showings(state, now);
+        match &self.doubles {
+            Some(doubles) => doubles.draw(&self.kinds, &showings, now, frame),
+            None => self.by_kind(&showings).for_each(|(kind, own)| kind.draw(&own, now.inputs, frame)),
+        }
+    }
+}
+
+fn position_of(pose: &Pose, node: usize) -> Vec3 {
+    pose.worlds[node].translation.into()
+}

@@ -1,0 +1,207 @@
+//! Checking a scene's motion and skins for the faults that a valid file can still have.
+
+use std::fmt;
+
+use gambol_motion::Rig;
+use gambol_motion::check::{Finding, Kind, Observed, stray_weights};
+use gambol_motion::humanoid::{Axes, Humanoid};
+use gambol_scene::{Diagnostic, printable};
+
+use super::interpenetration::OverlapWatch;
+use crate::physics::Query;
+use crate::{Message, Result, Scene};
+
+/// The most transforms held at once: the nodes times the frames of one clip.
+const MOST_SAMPLES: f64 = 2e7;
+
+/// Looks for sliding, sinking and floating feet, pops, loop seams, stretched bones, bad skin weights and
+/// unmapped bones.
+///
+/// ```no_run
+/// let report = gambol::Check::new().run(&gambol::Scene::open("hero.glb")?)?;
+/// for fault in report.faults() {
+///     println!("{fault}");
+/// }
+/// # Ok::<(), gambol::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Check {
+    loops: bool,
+    overlaps: Option<Query>,
+}
+
+/// What a [`Check`] found.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    faults: Vec<Fault>,
+    notes: Vec<Message>,
+    clips: usize,
+}
+
+/// One thing that is wrong. It displays as the command prints it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Fault {
+    /// `foot-slide`, `floor-penetration`, `floating`, `pop`, `loop-seam`, `bone-stretch`, `bad-weights`,
+    /// `unmapped-bone`, `interpenetration` or `cloth-crossing`. More may be added.
+    pub kind: &'static str,
+    /// The clip that it is in, unless it is in the model.
+    pub clip: Option<String>,
+    /// The name of the joint at fault.
+    pub joint: Option<String>,
+    /// When it starts and ends, in seconds.
+    pub time: Option<(f64, f64)>,
+    /// Its size: metres for a distance, degrees for a turn, a percentage for a stretch, and otherwise a count.
+    pub amount: f64,
+    /// What is wrong, in words.
+    pub text: String,
+}
+
+impl Check {
+    /// The defaults, under which a clip is taken to loop only if it looks or is named like a loop.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Says that every clip is meant to loop, so that its end must match its start.
+    #[must_use]
+    pub fn looped(mut self, looped: bool) -> Self {
+        self.loops = looped;
+        self
+    }
+
+    /// Looks for interpenetration among all meshes, in this way, and not only among the physical ones.
+    #[must_use]
+    pub fn overlaps(mut self, query: Query) -> Self {
+        self.overlaps = Some(query);
+        self
+    }
+
+    /// Checks the skins, and the chosen clip or else every clip.
+    pub fn run(&self, scene: &Scene) -> Result<Report> {
+        let rig = Rig::new(&scene.content.graph);
+        let mut report = Report::default();
+        report.faults.extend(scene.messages.iter().filter_map(Fault::from_reading));
+        report.faults.extend(stray_weights(&rig).into_iter().map(|finding| Fault::new(finding, &rig, None, 1.0)));
+        let is_single = scene.chosen_clip.is_some() || !scene.script.is_idle() || scene.content.clips.is_empty();
+        let mut scene = scene.clone();
+        for clip in if is_single { vec![scene.chosen_clip] } else { (0..scene.content.clips.len()).map(Some).collect() }
+        {
+            scene.chosen_clip = clip;
+            self.clip(&scene, &mut report)?;
+        }
+        Ok(report)
+    }
+
+    fn clip(&self, scene: &Scene, report: &mut Report) -> Result<()> {
+        let stage = scene.compile()?;
+        let rig = Rig::new(&stage.content.graph);
+        let clip = scene.content.clips.get(scene.chosen_clip.unwrap_or(0));
+        let name = clip.map_or("", |clip| &clip.name);
+        let rate = stage.fps().unwrap_or(30.0).clamp(10.0, 240.0);
+        let frames = (stage.duration() * rate + 0.5).floor() + 1.0;
+        if frames * rig.hierarchy.len() as f64 > MOST_SAMPLES {
+            let cause = format!(
+                "{frames} frames of {} nodes are over the limit of {MOST_SAMPLES} that can be checked",
+                rig.hierarchy.len()
+            );
+            return Err(Diagnostic::error(cause).into());
+        }
+        // A written scene may hold several skeletons, whose limbs must not be taken for one body's.
+        let mut roots = (0..rig.hierarchy.len()).filter(|&node| rig.hierarchy.parent(node).is_none());
+        let own = roots.find_map(|root| Humanoid::find_among(&rig, rig.hierarchy.subtree(root)).ok());
+        let body = own.or_else(|| Humanoid::find(&rig).ok().filter(|_| scene.script.is_idle()));
+        let mut note = |text: String| {
+            let note = Message(Diagnostic::note(text));
+            report.notes.extend((!report.notes.contains(&note)).then_some(note));
+        };
+        if body.is_none() {
+            note("there is no humanoid, so feet and limbs were not checked".to_owned());
+        }
+        let axes = Axes::of_rig(&rig, body.as_ref(), clip, stage.content.axes_unknown);
+        let mut observed = Observed::new(&rig, body.as_ref(), &axes, name, rate as f32);
+        let mut player = stage.player()?;
+        let mut contacts = OverlapWatch::new(&player, self.overlaps.as_ref());
+        for frame in 0..frames as usize {
+            player.seek((frame as f64 / rate).min(stage.duration()))?;
+            observed.push(&player.pose);
+            contacts.observe(&player)?;
+        }
+        let (mut findings, notes) = observed.findings(self.loops);
+        // A joint that was written to slide is no stretched bone.
+        findings
+            .retain(|finding| finding.kind != Kind::BoneStretch || body.is_some() || scene.script.joints.is_empty());
+        notes.into_iter().for_each(|text| note(if name.is_empty() { text } else { format!("in \"{name}\", {text}") }));
+        report.faults.extend(findings.into_iter().map(|finding| Fault::new(finding, &rig, Some(name), rate)));
+        report.faults.extend(contacts.faults(&player, name));
+        report.clips += usize::from(frames > 1.0);
+        Ok(())
+    }
+}
+
+impl Report {
+    /// The faults: those of the model, then those of each clip.
+    pub fn faults(&self) -> &[Fault] {
+        &self.faults
+    }
+
+    /// What was assumed, and what could not be checked.
+    pub fn notes(&self) -> &[Message] {
+        &self.notes
+    }
+
+    /// How many clips were checked.
+    pub fn clip_count(&self) -> usize {
+        self.clips
+    }
+}
+
+impl Fault {
+    fn new(finding: Finding, rig: &Rig, clip: Option<&str>, rate: f64) -> Self {
+        let Finding { kind, node, frames, amount, text } = finding;
+        let name =
+            |node: usize| if rig.name(node).is_empty() { format!("node {node}") } else { rig.name(node).to_owned() };
+        let joint = node.map(name);
+        Self {
+            kind: match kind {
+                Kind::FootSlide => "foot-slide",
+                Kind::FloorPenetration => "floor-penetration",
+                Kind::Floating => "floating",
+                Kind::Pop => "pop",
+                Kind::LoopSeam => "loop-seam",
+                Kind::BoneStretch => "bone-stretch",
+                Kind::BadWeights => "bad-weights",
+                Kind::UnmappedBone => "unmapped-bone",
+            },
+            clip: clip.map(str::to_owned),
+            time: (!frames.is_empty()).then(|| (frames.start as f64 / rate, (frames.end - 1) as f64 / rate)),
+            amount: amount.into(),
+            text: joint.as_ref().map_or(text.clone(), |joint| format!("\"{joint}\" {text}")),
+            joint,
+        }
+    }
+
+    /// Readers mend what they can, so some faults survive only as their warnings.
+    fn from_reading(message: &Message) -> Option<Self> {
+        Some(Self {
+            kind: message.0.fault()?,
+            clip: None,
+            joint: None,
+            time: None,
+            amount: 1.0,
+            text: message.text().to_owned(),
+        })
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.kind, printable(&self.text))?;
+        match self.time {
+            Some((start, end)) if end - start < 0.05 => write!(f, ", at {end:.2} s")?,
+            Some((start, end)) => write!(f, ", from {start:.2} to {end:.2} s")?,
+            None => {}
+        }
+        self.clip.iter().filter(|clip| !clip.is_empty()).try_for_each(|clip| write!(f, " in \"{}\"", printable(clip)))
+    }
+}

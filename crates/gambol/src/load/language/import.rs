@@ -1,0 +1,133 @@
+//! `import`, which copies a model's nodes into the scene, and `node`, which reopens one.
+
+use std::rc::Rc;
+
+use gambol_scene::{Clip, Diagnostic, Graph, NodeId, Track};
+
+use super::{Arguments, Block, Context, Keyword, Lowered};
+use crate::OpenOptions;
+use crate::motion::{Base, Drive};
+use crate::paths::Paths;
+use crate::syntax::Statement;
+
+pub(super) const KEYWORDS: &[Keyword] = &[("import", import), ("node", reopen)];
+
+/// Searching this many nodes counts as one statement towards their limit.
+const NODES_A_STATEMENT: u64 = 64;
+/// So does copying this many tracks.
+const TRACKS_A_STATEMENT: u64 = 2;
+
+/// One copy of a file's contents.
+pub(crate) struct Import {
+    /// The node that the file's roots hang from.
+    pub(crate) root: NodeId,
+    /// The file's clips, acting on this copy.
+    pub(crate) clips: Vec<Clip>,
+    pub(crate) axes_unknown: bool,
+}
+
+fn import(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
+    let mut a = cx.arguments(block, s);
+    let reference = a.text(0)?;
+    let path = cx.resolve(a.origin(0), &a.need(reference, "a file")?)?;
+    if gambol_formats::files::extension(&path) == "kdl" {
+        return Err(a.origin(0).error("this is a scene file, not a model").with_help("read it with include"));
+    }
+    let head = a.head(&gambol_formats::files::stem(&path))?;
+    let options = reading(&mut a)?;
+    a.finish()?;
+    let key = (path, format!("{:?}", options.capture));
+    if !cx.caches.files.contains_key(&key) {
+        let read = options.read_one(cx.files, &key.0).map_err(in_a_scene)?;
+        cx.caches.files.insert(key.clone(), Rc::new(read.content));
+    }
+    let file = cx.caches.files[&key].clone();
+    cx.statements += file.clips.iter().map(|clip| clip.tracks.len() as u64).sum::<u64>() / TRACKS_A_STATEMENT;
+    cx.make_room(file.graph.len())?;
+    let (root, mut inner) = cx.open(block, head, s)?;
+    let clips = graft(&mut cx.scene.content.graph, root, &file);
+    cx.imports.push(Import { root, clips, axes_unknown: file.axes_unknown });
+    cx.run(&mut inner, &s.children, &mut |_, _, _| Ok(false));
+    cx.close(root, inner, Base::Parent);
+    Ok(())
+}
+
+/// What a statement says of the capture that it names.
+pub(super) fn reading(a: &mut Arguments<'_>) -> Lowered<OpenOptions> {
+    let mut options = OpenOptions::new();
+    if let Some(rig) = a.text("rig")? {
+        options = options.rig(rig);
+    }
+    if let Some(rate) = a.positive("rate")? {
+        options = options.rate(rate);
+    }
+    if let Some(up) = a.text("up")? {
+        options = options.up(up);
+    }
+    Ok(options)
+}
+
+/// A reader's fault, which may advise flags that in a scene are keys.
+pub(super) fn in_a_scene(error: crate::Error) -> Diagnostic {
+    let fault = error.messages()[0].0.clone();
+    match fault.help().map(|help| help.replace("--rig ", "rig=").replace("--rate", "rate=").replace("--up", "up=")) {
+        Some(help) => fault.with_help(help),
+        None => fault,
+    }
+}
+
+/// Copies a file's nodes below a node, sharing its meshes, and gives its clips for the copies.
+fn graft(graph: &mut Graph, root: NodeId, file: &gambol_scene::Scene) -> Vec<Clip> {
+    let copies = graph.graft(Some(root), &file.graph);
+    let track = |track: &Track| Some(Track { node: (*copies.get(track.node.slot())?)?, ..track.clone() });
+    file.clips
+        .iter()
+        .map(|clip| Clip { tracks: clip.tracks.iter().filter_map(track).collect(), ..clip.clone() })
+        .collect()
+}
+
+/// Transforms at the start of its block adjust the node after whatever else drives it.
+fn reopen(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
+    let mut a = cx.arguments(block, s);
+    let path = a.text(0)?;
+    let path = a.need(path, "the path of a node written or imported above")?;
+    let graph = &cx.scene.content.graph;
+    let mut visited = 0;
+    let node = Paths::search(graph, block.parent, &path, &mut visited).map_err(|fault| a.origin(0).locate(fault))?;
+    cx.statements += visited / NODES_A_STATEMENT;
+    a.finish()?;
+    let adjusting = s.children.iter().take_while(|child| super::keywords::places(&child.keyword)).count();
+    let mut inner = block.inner(Some(node), false);
+    cx.run(&mut inner, &s.children[..adjusting], &mut |_, _, _| Ok(false));
+    if adjusting > 0 {
+        let drive = Drive { node, base: Base::Pose, steps: std::mem::take(&mut inner.prefix) };
+        cx.scene.script.add(Some(node), s.children[0].origin.clone(), drive);
+    }
+    inner.seal();
+    cx.run(&mut inner, &s.children[adjusting..], &mut |_, _, _| Ok(false));
+    cx.check_idle(&mut inner);
+    Ok(())
+}
+
+impl Context<'_> {
+    /// The import whose block a statement is in.
+    pub(crate) fn import(&self, block: &Block) -> Lowered<&Import> {
+        let found = self.imports.iter().rfind(|import| Some(import.root) == block.parent);
+        found.ok_or_else(|| Diagnostic::error("this must be inside the block of an import"))
+    }
+}
+
+impl Import {
+    /// A clip, by its name or else by its index from 0.
+    pub(crate) fn clip(&self, choice: &str) -> Lowered<&Clip> {
+        let names = || self.clips.iter().map(|clip| clip.name.as_str());
+        let by_index = || self.clips.get(choice.parse::<usize>().ok()?);
+        self.clips.iter().find(|clip| clip.name == choice).or_else(by_index).ok_or_else(|| {
+            let help = match names().collect::<Vec<_>>().join("\", \"") {
+                _ if self.clips.is_empty() => "the file has no clips".to_owned(),
+                listed => format!("its clips are \"{listed}\""),
+            };
+            Diagnostic::error(format!("the model has no clip \"{choice}\"")).with_help(help).suggesting(choice, names())
+        })
+    }
+}

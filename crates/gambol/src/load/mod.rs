@@ -1,0 +1,9 @@
+//! From files and text to a [`Scene`](crate::Scene). It stands above every feature, since a scene file may use any.
+
+mod capture;
+mod import;
+pub(crate) mod language;
+mod open;
+mod retarget;
+
+pub use open::OpenOptions;

@@ -1,0 +1,117 @@
+//! Opening files as scenes: which reader takes which file, and what several files mean together.
+
+use std::path::Path;
+
+use gambol_formats::Files;
+use gambol_scene::Diagnostic;
+
+use crate::{Message, Result, Scene};
+
+/// How to open files, for when [`Scene::open`] is not enough.
+///
+/// ```no_run
+/// let scene = gambol::OpenOptions::new().set("speed", "3").seed(7).open("car.kdl")?;
+/// # Ok::<(), gambol::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct OpenOptions {
+    /// Names and values, in the order given; a later one wins.
+    pub(crate) variables: Vec<(String, String)>,
+    pub(crate) seed: Option<u64>,
+    pub(crate) bone_map: Option<std::path::PathBuf>,
+    pub(crate) save_bone_map: Option<std::path::PathBuf>,
+    pub(crate) confine: bool,
+    /// Whether to keep the statement of each node, for editing.
+    #[cfg(feature = "view")]
+    pub(crate) notes_statements: bool,
+    pub(crate) capture: super::capture::Hints,
+}
+
+impl OpenOptions {
+    /// The defaults: the file's own variables and seed, and no confinement.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Overrides a variable of a scene file.
+    #[must_use]
+    pub fn set(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.variables.push((name.into(), value.into()));
+        self
+    }
+
+    /// Overrides the seed of a scene file's random numbers.
+    #[must_use]
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.seed = Some(seed);
+        self
+    }
+
+    /// Refuses to read anything outside the folders of the inputs. Use it for files from strangers.
+    #[must_use]
+    pub fn confine(mut self, confine: bool) -> Self {
+        self.confine = confine;
+        self
+    }
+
+    /// Reads a model, a motion or a scene file, and all that it refers to.
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Scene> {
+        self.open_all([path])
+    }
+
+    /// Reads one file; or a character followed by motions, which become its only clips.
+    pub fn open_all<P: AsRef<Path>>(&self, paths: impl IntoIterator<Item = P>) -> Result<Scene> {
+        let owned: Vec<P> = paths.into_iter().collect();
+        let paths: Vec<&Path> = owned.iter().map(AsRef::as_ref).collect();
+        let mut files = Files::default();
+        if self.confine {
+            files = Files::confined_to(paths.iter().copied());
+            if let Some(map) = &self.bone_map {
+                files = files.allowing(map);
+            }
+        }
+        let mut scene = match paths[..] {
+            [] => Err(Diagnostic::error("there is no file to open").into()),
+            [path] if self.bone_map.is_none() && self.save_bone_map.is_none() => self.read_one(&mut files, path),
+            [character, ref motions @ ..] => self.combine(&mut files, character, motions),
+        }?;
+        if self.capture.is_given() && !paths.iter().any(|path| super::capture::is_capture(path)) {
+            files.report(Diagnostic::warning(
+                "a rig, a rate or an up axis was given, but no input is an array or markers",
+            ));
+        }
+        scene.messages.splice(..0, files.take_messages().into_iter().map(Message));
+        scene.inputs = files.inputs().to_vec();
+        Ok(scene)
+    }
+
+    /// Reads any one file. A model's signature outranks its extension.
+    pub(crate) fn read_one(&self, files: &mut Files, path: &Path) -> Result<Scene> {
+        let bytes = files.read(path)?;
+        let extension = gambol_formats::files::extension(path);
+        let kind = if gambol_formats::has_model_signature(&bytes) { "" } else { extension.as_str() };
+        let content = match kind {
+            "kdl" => {
+                let text = files.read_text(path)?;
+                return super::language::read(self, files, Some(path), text);
+            }
+            _ if !kind.is_empty() && super::capture::is_capture(path) => self.capture.read(files, path, &bytes)?,
+            "blend" | "max" | "ma" | "mb" => {
+                let cause = Diagnostic::error("this format can only be read by the program that wrote it");
+                return Err(cause.in_file(path).with_help("export it as .glb or .fbx").into());
+            }
+            _ => gambol_formats::parse_model(files, path, &bytes)?,
+        };
+        if !self.variables.is_empty() {
+            files.report(Diagnostic::warning("variables were set, but only scene files have any").in_file(path));
+        }
+        Ok(Scene { content, ..Scene::default() })
+    }
+}
+
+impl Scene {
+    /// Reads a model, a motion or a scene file. What was assumed or left out is in [`Scene::messages`].
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        OpenOptions::new().open(path)
+    }
+}

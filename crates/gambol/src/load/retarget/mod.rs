@@ -1,0 +1,267 @@
+//! Puts motions on a character: chooses how each is carried over, and says what was assumed.
+
+mod bone_map;
+
+use std::path::{Path, PathBuf};
+
+use gambol_formats::Files;
+use gambol_motion::Rig;
+use gambol_motion::humanoid::{Humanoid, Unmapped};
+use gambol_motion::retarget::{Actor, Namesakes, retarget};
+use gambol_scene::{Channel, Clip, Diagnostic};
+
+pub(crate) use bone_map::BoneMaps;
+use bone_map::Section;
+
+use crate::{Message, OpenOptions, Result, Scene};
+
+type Mapping = std::result::Result<Humanoid, Unmapped>;
+type Outcome<T> = std::result::Result<T, Diagnostic>;
+
+impl OpenOptions {
+    /// Corrects the bone maps of a character and its motions from a file, as [`OpenOptions::save_bone_map`] writes.
+    #[must_use]
+    pub fn bone_map(mut self, path: impl AsRef<Path>) -> Self {
+        self.bone_map = Some(path.as_ref().to_owned());
+        self
+    }
+
+    /// Writes the bone maps of the inputs to a file, even if they are not complete.
+    #[must_use]
+    pub fn save_bone_map(mut self, path: impl AsRef<Path>) -> Self {
+        self.save_bone_map = Some(path.as_ref().to_owned());
+        self
+    }
+
+    /// A copy of a character with these motions as its only clips, as [`OpenOptions::open_all`] makes from files.
+    /// Each motion comes with the name of its file, or any name for its clip.
+    pub fn retarget(&self, character: &Scene, motions: &[(&str, &Scene)]) -> Result<Scene> {
+        let motions: Vec<(&Path, &Scene)> = motions.iter().map(|&(name, motion)| (Path::new(name), motion)).collect();
+        let mut files = Files::default();
+        let mut scene = character.clone();
+        scene.inputs.extend(motions.iter().flat_map(|(_, motion)| motion.inputs.iter().cloned()));
+        let file = character.inputs.first().map_or(Path::new("the character"), PathBuf::as_path);
+        let mut scene = self.put_on(&mut files, (file, scene), &motions)?;
+        scene.messages.extend(files.take_messages().into_iter().map(Message));
+        scene.inputs.extend_from_slice(files.inputs());
+        Ok(scene)
+    }
+
+    /// Reads a character, and replaces its clips with the motions, if there are any.
+    pub(crate) fn combine(&self, files: &mut Files, character: &Path, motions: &[&Path]) -> Result<Scene> {
+        let scene = self.read_one(files, character)?;
+        let plain = Self { variables: Vec::new(), ..self.clone() };
+        let read: Vec<Scene> = motions.iter().map(|path| plain.read_one(files, path)).collect::<Result<_>>()?;
+        self.put_on(files, (character, scene), &motions.iter().copied().zip(&read).collect::<Vec<_>>())
+    }
+
+    fn put_on(&self, files: &mut Files, character: (&Path, Scene), motions: &[(&Path, &Scene)]) -> Result<Scene> {
+        let (character, mut scene) = character;
+        let maps = self.bone_map.as_ref().map(|path| BoneMaps::read(files, path)).transpose()?.unwrap_or_default();
+        for unused in maps.motion_files().filter(|&file| !motions.iter().any(|(path, _)| file_name(path) == file)) {
+            files.report(Diagnostic::warning(format!(
+                "the bone map has a section for \"{unused}\", which is not among the motions"
+            )));
+        }
+        let has_skin = |scene: &Scene| scene.content.graph.iter().any(|(_, node)| node.skin.is_some());
+        if let Some((path, _)) = motions.iter().find(|(_, motion)| has_skin(motion)).filter(|_| !has_skin(&scene)) {
+            let swapped = format!("{} gives only its motion, to {}", file_name(path), file_name(character));
+            files.report(Diagnostic::warning(swapped).with_help("the character goes first, and its motions after it"));
+        }
+        let rig = Rig::new(&scene.content.graph);
+        let mut receiver = Receiver::new(&rig, scene.content.axes_unknown, &maps)?;
+        if let Some(path) = &self.save_bone_map {
+            save_maps(path, &[files.inputs(), &scene.inputs].concat(), &receiver, motions.iter().copied())?;
+        }
+        let mut clips = Vec::new();
+        for &(path, motion) in motions {
+            receiver.notes.extend(motion.messages.iter().map(|message| message.0.clone()));
+            let blame = if receiver.body.is_ok() { path } else { character };
+            let name = gambol_formats::files::stem(path);
+            receiver
+                .take(&motion.content, &name, &file_name(path), &mut clips)
+                .map_err(|fault| fault.in_file(blame))?;
+        }
+        scene.messages.extend(receiver.notes.into_iter().map(Message));
+        if !motions.is_empty() {
+            (scene.content.clips, scene.chosen_clip) = (clips, None);
+        }
+        Ok(scene)
+    }
+}
+
+impl Scene {
+    /// Puts the clips of another scene on this one's character, after the clips that it has.
+    ///
+    /// One clip is called `name`; several are called `name/` and then their own names. What was
+    /// assumed is added to [`Scene::messages`].
+    pub fn add_motion(&mut self, name: &str, motion: &Scene) -> Result<()> {
+        let rig = Rig::new(&self.content.graph);
+        let maps = BoneMaps::default();
+        let mut receiver = Receiver::new(&rig, self.content.axes_unknown, &maps)?;
+        let mut clips = self.content.clips.clone();
+        receiver.take(&motion.content, name, name, &mut clips)?;
+        self.messages.extend(receiver.notes.into_iter().map(Message));
+        self.content.clips = clips;
+        self.inputs.extend_from_slice(&motion.inputs);
+        Ok(())
+    }
+}
+
+/// A character that motions are put on.
+pub(crate) struct Receiver<'a> {
+    rig: &'a Rig<'a>,
+    body: Mapping,
+    axes_unknown: bool,
+    maps: &'a BoneMaps,
+    /// The bone maps that are in the notes already.
+    outlined: Vec<Vec<String>>,
+    pub(crate) notes: Vec<Diagnostic>,
+}
+
+impl<'a> Receiver<'a> {
+    pub(crate) fn new(rig: &'a Rig<'a>, axes_unknown: bool, maps: &'a BoneMaps) -> Outcome<Self> {
+        Ok(Self { rig, body: maps.character.map(rig)?, axes_unknown, maps, outlined: Vec::new(), notes: Vec::new() })
+    }
+
+    /// Appends a motion's clips, under names that none of `clips` has.
+    pub(crate) fn take(
+        &mut self,
+        motion: &gambol_scene::Scene,
+        name: &str,
+        file: &str,
+        clips: &mut Vec<Clip>,
+    ) -> Outcome<()> {
+        let originals: Vec<&Clip> = motion.clips.iter().filter(|clip| !clip.tracks.is_empty()).collect();
+        if originals.is_empty() {
+            return Err(Diagnostic::error(format!("{file} has no animation"))
+                .with_help("give the character first, and then its motions"));
+        }
+        let rig = Rig::new(&motion.graph);
+        let body = self.map_of(&rig, file)?;
+        for (index, original) in originals.iter().enumerate() {
+            let stem = match (originals.len(), original.name.as_str()) {
+                (1, _) => name.to_owned(),
+                (_, "") => format!("{name}/{index}"),
+                (_, own) => format!("{name}/{own}"),
+            };
+            let mut names = std::iter::once(stem.clone()).chain((2..).map(|k| format!("{stem}-{k}")));
+            let name = names.find(|name| clips.iter().all(|clip| clip.name != *name)).unwrap_or_default();
+            clips.push(Clip { name, ..self.carry(&rig, &body, motion.axes_unknown, original, file)? });
+        }
+        Ok(())
+    }
+
+    fn map_of(&self, rig: &Rig, file: &str) -> Outcome<Mapping> {
+        self.maps.motion(file).unwrap_or(&Section::default()).map(rig)
+    }
+
+    fn carry(&mut self, rig: &Rig, body: &Mapping, axes_unknown: bool, clip: &Clip, file: &str) -> Outcome<Clip> {
+        let namesakes = Namesakes::new(self.rig, rig);
+        let is_mapped_alike = match (&self.body, body) {
+            (Ok(ours), Ok(theirs)) => theirs.bones().all(|(bone, node)| namesakes.twin(node) == ours.get(bone)),
+            _ => true,
+        };
+        // A file that states no axes may have a character's joints and still lie on its side.
+        let is_copy = is_mapped_alike
+            && (axes_unknown == self.axes_unknown || body.is_err())
+            && namesakes.are_interchangeable(clip);
+        let (carried, how) = match (self.body.clone(), body) {
+            _ if is_copy => (namesakes.copy(clip), "has the character's own skeleton, so its keys were copied"),
+            (Ok(ours), Ok(theirs)) => {
+                return self.retarget(&ours, &Actor { rig, body: theirs, axes_unknown }, &namesakes, clip, file);
+            }
+            _ if namesakes.cover(clip) => {
+                (namesakes.follow(clip)?, "was matched to the character by its joints' names")
+            }
+            (Err(why), _) => return Err(unmapped(&why, "the character")),
+            (_, Err(why)) => return Err(unmapped(why, file)),
+        };
+        self.note(Diagnostic::note(format!("{file} {how}")));
+        let listed =
+            |names: &[&str]| names[..names.len().min(5)].join(", ") + if names.len() > 5 { " and more" } else { "" };
+        let still = namesakes.held_still(clip, &carried);
+        if !still.is_empty() {
+            let kept = format!("the character keeps its bones' sizes, though {file} stretches {}", listed(&still));
+            self.note(Diagnostic::warning(kept));
+        }
+        let lost = namesakes.left_out(clip);
+        if !lost.is_empty() {
+            let listed = listed(&lost);
+            self.note(
+                Diagnostic::warning(format!("{file} also animates what the character lacks: {listed}"))
+                    .counted_as("unmapped-bone"),
+            );
+        }
+        Ok(carried)
+    }
+
+    fn retarget(
+        &mut self,
+        body: &Humanoid,
+        performer: &Actor,
+        namesakes: &Namesakes,
+        clip: &Clip,
+        file: &str,
+    ) -> Outcome<Clip> {
+        let character = Actor { rig: self.rig, body, axes_unknown: self.axes_unknown };
+        let mut result = retarget(&character, performer, clip)?;
+        let morphs = namesakes.morph_tracks(clip);
+        if morphs.len() < clip.tracks.iter().filter(|track| track.channel == Channel::Weights).count() {
+            self.note(Diagnostic::warning(format!("{file} animates morph targets that the character lacks")));
+        }
+        result.clip.tracks.extend(morphs);
+        for (whose, actor) in [("the character", &character), (file, performer)] {
+            let outline = bone_map::outline(actor.rig, actor.body);
+            if !self.outlined.contains(&outline) {
+                let basis = if actor.body.from_shape { ", from its shape" } else { "" };
+                self.note(Diagnostic::note(format!("the bones of {whose}{basis}")).with_lines(outline.clone()));
+                self.outlined.push(outline);
+            }
+        }
+        let axes =
+            if performer.axes_unknown { format!(", taken as {}", result.axes.describe()) } else { String::new() };
+        let calibration = match result.calibration_frames {
+            0 => "",
+            _ => "; the calibration pose at its start was left out",
+        };
+        self.note(Diagnostic::note(format!("{file} was retargeted{axes}{calibration}")));
+        Ok(result.clip)
+    }
+
+    fn note(&mut self, note: Diagnostic) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+}
+
+fn unmapped(why: &Unmapped, whose: &str) -> Diagnostic {
+    why.diagnostic(whose).with_help(match why {
+        Unmapped::Quadruped => "such a rig takes motions only from a skeleton with the same joint names",
+        Unmapped::Partial(_) => "write the map with --save-bone-map FILE, fill it in, and pass it with --bone-map FILE",
+    })
+}
+
+fn save_maps<'a>(
+    path: &Path,
+    inputs: &[PathBuf],
+    receiver: &Receiver,
+    motions: impl Iterator<Item = (&'a Path, &'a Scene)>,
+) -> Outcome<()> {
+    let section = |title: &str, rig: &Rig, body: &Mapping| match body {
+        Ok(body) | Err(Unmapped::Partial(body)) => bone_map::section(title, rig, body),
+        Err(Unmapped::Quadruped) => bone_map::section(title, rig, &Humanoid::default()),
+    };
+    let mut text = format!("{}\n{}", bone_map::HEADER, section("character", receiver.rig, &receiver.body));
+    for (motion_path, motion) in motions {
+        let rig = Rig::new(&motion.content.graph);
+        let file = file_name(motion_path);
+        text += &section(&format!("motion {}", bone_map::quoted(&file)), &rig, &receiver.map_of(&rig, &file)?);
+    }
+    gambol_formats::output::write(path, inputs, text.as_bytes())
+}
+
+pub(crate) fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
+}

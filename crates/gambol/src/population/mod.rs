@@ -1,0 +1,9 @@
+//! What flocks and particles share. A population is one node with many members, each shown as a copy of a prototype.
+
+mod prototype;
+mod solids;
+mod strides;
+
+pub(crate) use prototype::{OWN_VARIABLES, Prototype, Showing};
+pub(crate) use solids::{Solid, for_each_geometry, models};
+pub(crate) use strides::Strides;

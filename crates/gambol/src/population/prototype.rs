@@ -1,0 +1,168 @@
+//! A scene of its own that a population shows many times, each at its own place and moment.
+//!
+//! Members share the prototype's meshes and skeleton. Nothing is kept for one between frames: each
+//! is posed in a scratch pose, drawn, and forgotten.
+
+use std::sync::Arc;
+
+use gambol_render::{Draw, Frame, PlacedLight};
+use gambol_scene::Diagnostic;
+use glam::{Affine3A, Vec4};
+use rayon::prelude::*;
+
+use super::Strides;
+use crate::stage::{Compiler, Stop, TIME};
+use crate::{Player, Scene, Stage};
+
+/// The variables that a member's scene can read of the member itself.
+pub(crate) const OWN_VARIABLES: [&str; 3] = ["member", "pace", "travelled"];
+
+/// One showing of a prototype.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Showing {
+    pub(crate) world_from_member: Affine3A,
+    pub(crate) tint: Vec4,
+    /// What its scene takes `t` to be.
+    pub(crate) time: f64,
+    /// The values of [`OWN_VARIABLES`].
+    pub(crate) own: [f32; 3],
+    /// How far through a stride it is, from 0 to 1.
+    pub(crate) phase: f32,
+}
+
+/// Where one of a prototype's variables takes its value from.
+#[derive(Clone, Copy)]
+enum Feed {
+    Own(usize),
+    /// An input slot of the scene that holds the population.
+    Shared(usize),
+}
+
+pub(crate) struct Prototype {
+    pub(crate) stage: Stage,
+    pub(crate) strides: Option<Strides>,
+    feeds: Vec<(usize, Feed)>,
+    /// The length of its clip, which it repeats.
+    period: Option<f64>,
+    /// All that there is to draw, if it never changes.
+    still: Option<Frame>,
+}
+
+impl Prototype {
+    /// Members drawn by one task.
+    const CHUNK: usize = 128;
+
+    /// `strides` are names of the scene's clips, each with the speed that it shows, if that is given.
+    pub(crate) fn new(
+        scene: &Scene,
+        strides: &[(String, Option<f32>)],
+        compiler: &mut Compiler<'_>,
+    ) -> Result<Self, Diagnostic> {
+        // Members are posed where no error can be returned, so only the scene around them may stop.
+        let mut scene = Scene { stop: Stop::default(), ..scene.clone() };
+        let clips = if strides.is_empty() { Vec::new() } else { std::mem::take(&mut scene.content.clips) };
+        let first_fault = |error: crate::Error| error.messages()[0].0.clone();
+        let stage = scene.compile().map_err(first_fault)?;
+        if stage.is_simulated() {
+            return Err(Diagnostic::error("a member cannot hold a simulation of its own")
+                .with_help("keep flocks, particles, physics and events outside it"));
+        }
+        compiler.messages.extend(stage.messages().iter().map(|message| message.0.clone()));
+        let outer = &compiler.scene.script;
+        let feed = |name: &str, slot: usize| match OWN_VARIABLES.iter().position(|&own| own == name) {
+            Some(own) => Some(Feed::Own(own)),
+            // Keyed variables may share a name, but one that was inherited has also kept its slot.
+            None if outer.variables.get(slot - 1).is_some_and(|it| it.name == name) => Some(Feed::Shared(slot)),
+            None => outer.slot(name).filter(|_| scene.script.variables[slot - 1].keys.is_none()).map(Feed::Shared),
+        };
+        let variables = stage.variables.iter().zip(TIME + 1..);
+        let feeds = variables.filter_map(|(variable, slot)| Some((slot, feed(&variable.name, slot)?))).collect();
+        let strides = if strides.is_empty() { None } else { Some(Strides::new(&stage, &clips, strides)?) };
+        let mut frame = Frame::default();
+        stage.player().map_err(first_fault)?.fill(&mut frame);
+        let period = scene.content.clips.get(scene.chosen_clip.unwrap_or(0)).map(|clip| clip.duration);
+        let still = (stage.is_still() && strides.is_none()).then_some(frame);
+        Ok(Self { stage, strides, feeds, period: period.filter(|&seconds| seconds > 0.0), still })
+    }
+
+    /// A player to pose members in, one after another.
+    pub(crate) fn player(&self) -> Player<'_> {
+        self.stage.player().expect("it was played once when it was compiled")
+    }
+
+    /// Poses one member, in its own space. `shared` holds the inputs of the scene around it.
+    pub(crate) fn pose(&self, player: &mut Player<'_>, showing: &Showing, shared: &[f64]) -> Result<(), Diagnostic> {
+        let time = self.period.map_or(showing.time, |period| showing.time.rem_euclid(period));
+        let fed = self.feeds.iter().map(|&(slot, feed)| match feed {
+            Feed::Own(own) => (slot, f64::from(showing.own[own])),
+            Feed::Shared(from) => (slot, shared[from]),
+        });
+        player.show_at(time, fed)?;
+        if let Some(strides) = &self.strides {
+            strides.sample(showing, &mut player.pose);
+            self.stage.hierarchy.update(&mut player.pose);
+        }
+        Ok(())
+    }
+
+    /// Poses a few members, spread through the population, for the sake of any error.
+    pub(crate) fn probe(&self, showings: &[Showing], shared: &[f64]) -> Result<(), Diagnostic> {
+        let mut player = self.player();
+        let mut few = showings.iter().step_by(showings.len() / 8 + 1);
+        few.try_for_each(|showing| self.pose(&mut player, showing, shared))
+    }
+
+    /// Adds members to a frame, in order. One that cannot be posed is left out.
+    pub(crate) fn draw(&self, showings: &[Showing], shared: &[f64], frame: &mut Frame) {
+        if let Some(still) = &self.still {
+            return showings.iter().for_each(|showing| append(frame, still, &showing.world_from_member, showing.tint));
+        }
+        let draw_chunk = |showings: &[Showing]| {
+            let mut player = self.player();
+            let mut one = Frame::default();
+            let mut all = Frame::default();
+            for showing in showings {
+                if self.pose(&mut player, showing, shared).is_ok() {
+                    player.fill(&mut one);
+                    append(&mut all, &one, &showing.world_from_member, showing.tint);
+                }
+            }
+            all
+        };
+        for mut part in showings.par_chunks(Self::CHUNK).map(draw_chunk).collect::<Vec<Frame>>() {
+            let weights = frame.weights.len();
+            let palettes = frame.palettes.len();
+            frame.draws.extend(part.draws.into_iter().map(|draw| shifted(draw, weights, palettes)));
+            frame.weights.append(&mut part.weights);
+            frame.palettes.append(&mut part.palettes);
+            frame.lights.append(&mut part.lights);
+        }
+    }
+}
+
+/// Adds what one frame draws to another, moved and tinted.
+fn append(frame: &mut Frame, member: &Frame, world_from_member: &Affine3A, tint: Vec4) {
+    let weights = frame.weights.len();
+    let palettes = frame.palettes.len();
+    frame.draws.extend(member.draws.iter().map(|draw| Draw {
+        world_from_model: *world_from_member * draw.world_from_model,
+        warp: draw.warp.as_ref().map(|warp| Arc::new(warp.moved(world_from_member))),
+        tint: draw.tint * tint,
+        ..shifted(draw.clone(), weights, palettes)
+    }));
+    frame.weights.extend_from_slice(&member.weights);
+    frame.palettes.extend(member.palettes.iter().map(|&joint| *world_from_member * joint));
+    frame.lights.extend(member.lights.iter().map(|&PlacedLight { mut light, world_from_light }| {
+        light.color *= tint.truncate() * tint.w;
+        PlacedLight { light, world_from_light: *world_from_member * world_from_light }
+    }));
+}
+
+/// A draw for a frame that has so many more weights and joints before its own.
+fn shifted(draw: Draw, weights: usize, palettes: usize) -> Draw {
+    Draw {
+        weights: draw.weights.start + weights..draw.weights.end + weights,
+        palette: draw.palette.start + palettes..draw.palette.end + palettes,
+        ..draw
+    }
+}

@@ -1,4 +1,4 @@
-"""A joint array to a video, from Python, against the matplotlib stick figure that motion papers use."""
+"""A joint array to a video, from Python, against the matplotlib stick figure that motion papers use, and MuJoCo."""
 
 import sys
 import tempfile
@@ -6,9 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from harness import ROOT, SHARED, best_seconds, row, run
+import harness
+import numpy as np
+from harness import PEERS, QUICK, ROOT, best_seconds, real_or_sample, row, run
 
-FRAMES, FPS = 200, 20
+FRAMES = 20 if QUICK else 200
+FPS = 20
 CHAINS = [[0, 2, 5, 8, 11], [0, 1, 4, 7, 10], [0, 3, 6, 9, 12, 15], [9, 14, 17, 19, 21], [9, 13, 16, 18, 20]]
 
 
@@ -39,6 +42,15 @@ def stick_figure(joints: Any, output: Path, size: tuple[int, int], is_lean: bool
     plt.close(figure)
 
 
+def staged(joints: Any, folder: Path) -> None:
+    """Whole processes that draw a solid figure with its shadow."""
+    array = folder / "joints.npy"
+    np.save(array, joints)
+    ours = best_seconds(partial(run, [harness.gambol(), "render", array, "-o", folder / "ours.mp4"]), 3)
+    peer = run([sys.executable, PEERS / "staged_with_mujoco.py", array, folder / "peer.mp4"]).seconds
+    row("The same at 1280x720, whole process", f"{ours:.2f} s", f"MuJoCo and x264 {peer:.1f} s", f"{peer / ours:.1f}×")
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -46,7 +58,8 @@ def main() -> None:
         sys.path.insert(0, name)
         import gambol
 
-        dance = gambol.open(SHARED / "corpus/bvh/cmu_05_06_dance.bvh")
+        motion = real_or_sample("bvh/cmu_05_06_dance.bvh", "dance.bvh")
+        dance = gambol.open(motion)
         joints = dance.joints("smpl22", fps=FRAMES / dance.duration)[1 : FRAMES + 1]
         for size in [(1280, 720), (480, 480)]:
             ours = best_seconds(partial(gambol.render, joints, folder / "ours.mp4", size=size), 3)
@@ -54,12 +67,10 @@ def main() -> None:
                 best_seconds(partial(stick_figure, joints, folder / "peer.mp4", size, is_lean), 1)
                 for is_lean in (False, True)
             )
-            row(
-                f"{len(joints)} frames of 22 joints to a {size[0]}x{size[1]} MP4, from Python",
-                f"{ours:.2f} s",
-                f"matplotlib {usual:.1f} s (lean, with no axes: {lean:.1f} s)",
-                f"{usual / ours:.1f}× ({lean / ours:.1f}×)",
-            )
+            work = f"{len(joints)} frames of 22 joints ({motion.stem}) to a {size[0]}x{size[1]} MP4, from Python"
+            peer = f"matplotlib {lean:.1f} s lean, {usual:.1f} s as usually written"
+            row(work, f"{ours:.2f} s", peer, f"{lean / ours:.1f}×, {usual / ours:.1f}×")
+        staged(joints, folder)
 
 
 if __name__ == "__main__":

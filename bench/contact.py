@@ -3,20 +3,19 @@
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from harness import ROOT, SHARED, cargo_bench, gambol, row, run
+from harness import ROOT, cargo_bench, gambol, row, run
+
+sys.path.append(str(ROOT / ".ci/checks"))
+from gltf_reader import Array, Gltf
 
 
-def cloth_frames(file: Path) -> Any:
+def cloth_frames(file: Path) -> Array:
     """The cloth's vertices in every frame, by an independent reader."""
-    sys.path.insert(0, str(SHARED / "checks"))
-    from formats import Gltf  # type: ignore[import-not-found]
-
-    model = Gltf(str(file))
-    meshes = (mesh for frame in range(151) for mesh in model.pose(0, frame / 30)["meshes"])
-    return np.array([mesh["positions"] for mesh in meshes if mesh["node"] == "cloth"])
+    model = Gltf(file)
+    meshes = (mesh for frame in range(151) for mesh in model.pose(0, frame / 30).meshes)
+    return np.array([mesh.positions for mesh in meshes if mesh.node.get("name") == "cloth"])
 
 
 def bake(binary: Path) -> None:

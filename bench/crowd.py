@@ -1,26 +1,26 @@
-"""The animation runtime against three.js, which must be on NODE_PATH; and big crowds and cities against the clock."""
+"""Flock members' clips against three.js, which must be on NODE_PATH; and big crowds and cities against the clock."""
 
 import math
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import cargo_bench, gambol, least_in_turn, row, run
+from harness import PEERS, QUICK, cargo_bench, gambol, least_in_turn, row, run, tries
 from PIL import Image
 
 
 def runtime() -> None:
-    ours, peer = cargo_bench("crowd"), run(["node", "bench/crowd.mjs"]).json()
+    ours, peer = cargo_bench("crowd"), run(["node", PEERS / "crowd.mjs"]).json()
     if math.dist(ours["tip"], peer["tip"]) > 1e-3:
         raise SystemExit(f"the poses differ: a tip is at {ours['tip']}, and at {peer['tip']} in three.js")
-    work = "Sample, blend and pose 1,000 characters of 60 joints, one thread"
+    work = "Sample, blend and pose 1,000 flock members of 60 joints, one thread"
     row(work, f"{ours['ns']:.1f} ns a joint", f"{peer['ns']:.0f} ns (three.js)", f"{peer['ns'] / ours['ns']:.0f}×")
 
 
 def frame(folder: Path, example: str, *flags: object, repeats: int = 3) -> tuple[float, float]:
     """Milliseconds to animate and draw a frame, in the best of some runs, and the megabytes used."""
     command = [gambol(), "render", f"examples/{example}.kdl", *flags, "--stats", "-o", folder / "%04d.png"]
-    runs = [run(command) for _ in range(repeats)]
+    runs = [run(command) for _ in tries(repeats)]
     return min(done.frame_ms() for done in runs), runs[0].megabytes
 
 
@@ -57,7 +57,8 @@ def growth(folder: Path) -> None:
             'timeline seconds=2\nrepeat i count=n { box 0.1 x="9 * random(i)" z="9 * random(i, 1)" y="sin(t + i)"; }',
         ),
     }
-    for what, (size, text) in jobs.items():
+    for what, (full_size, text) in jobs.items():
+        size = full_size // 10 if QUICK else full_size
         scene = folder / "growth.kdl"
         scene.write_text(f"gambol 1\nlet n=1\n{text}\n")
         command = [gambol(), "render", scene, "--size", "640x360", "-o", folder / "growth.mp4", "--set"]
@@ -72,7 +73,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         hidden_houses(Path(scratch))
         growth(Path(scratch))
-        for example, frames in [("robot-and-bunnies", "0..120"), ("stampede", "0..30"), ("city", "0..60")]:
+        for example, count in [("robot-and-bunnies", 120), ("stampede", 30), ("city", 60)]:
+            frames = f"0..{2 if QUICK else count}"
             ms, megabytes = frame(Path(scratch), example, "--frames", frames)
             row(
                 f"`{example}`: animate and draw, frames {frames}",

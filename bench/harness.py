@@ -12,7 +12,11 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
-SHARED = Path(os.environ.get("GAMBOL_SHARED", ROOT.parent / "shared")).resolve()
+SAMPLES = ROOT / "tests/samples"
+PEERS = ROOT / "bench/peers"
+CORPUS = Path(os.environ.get("GAMBOL_SHARED", ROOT.parent / "shared")).resolve() / "corpus"
+#: Set by `all.py --quick`: small sizes and single runs, which show only that a benchmark works.
+QUICK = "GAMBOL_BENCH_QUICK" in os.environ
 #: With the same packages, and a benchmark among its targets, cargo builds each crate once for the command and the
 #: benchmarks alike. Without the viewer's features, most of a plain release build serves too.
 PACKAGES = ["--workspace", "--exclude", "gambol-view"]
@@ -36,6 +40,15 @@ class Run:
         return float(times["animate"] + times["draw"])
 
 
+def real_or_sample(real: str, sample: str) -> Path:
+    """The real file that the published figures use, if it has been downloaded, or else the project's own."""
+    return CORPUS / real if (CORPUS / real).exists() else SAMPLES / sample
+
+
+def tries(count: int) -> range:
+    return range(1 if QUICK else count)
+
+
 def run(command: Sequence[object]) -> Run:
     """Run a command from the repository's root, and raise if it fails."""
     words = [str(word) for word in command]
@@ -49,7 +62,9 @@ def run(command: Sequence[object]) -> Run:
 
 @functools.cache
 def gambol() -> Path:
-    """The release build of the command, built if need be."""
+    """The release build of the command, built if need be; or the one that GAMBOL names."""
+    if "GAMBOL" in os.environ:
+        return Path(os.environ["GAMBOL"]).resolve()
     run(["cargo", "build", "--release", "--quiet", *PACKAGES, "--bench", "editing", "--bin", "gambol"])
     return Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release" / "gambol"
 
@@ -62,7 +77,7 @@ def cargo_bench(bench: str, *arguments: object) -> Any:
 def best_seconds(work: Callable[[], object], repeats: int = 5) -> float:
     """The shortest of several wall times."""
     times = []
-    for _ in range(repeats):
+    for _ in tries(repeats):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
@@ -71,7 +86,7 @@ def best_seconds(work: Callable[[], object], repeats: int = 5) -> float:
 
 def least_in_turn(*measures: Callable[[], float], rounds: int = 7) -> list[float]:
     """The least that each measure gives. They take turns, so that a slow spell of the machine falls on all alike."""
-    results = [[measure() for measure in measures] for _ in range(rounds)]
+    results = [[measure() for measure in measures] for _ in tries(rounds)]
     return [min(column) for column in zip(*results, strict=True)]
 
 

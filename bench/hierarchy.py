@@ -2,13 +2,13 @@
 
 import math
 
-from harness import cargo_bench, row, run
+from harness import PEERS, cargo_bench, row, run
 
 
 def main() -> None:
     """Time both, check that they computed the same tree, and print the rows."""
     ours = cargo_bench("hierarchy") | cargo_bench("editing")
-    peer = run(["node", "--max-old-space-size=4096", "bench/hierarchy.cjs"]).json()
+    peer = run(["node", "--max-old-space-size=4096", PEERS / "hierarchy.cjs"]).json()
     if math.dist(ours["last"], peer["last"]) > 1e-4:
         raise SystemExit(f"the trees differ: the last node is at {ours['last']}, and at {peer['last']} in three.js")
     for work, key, unit in [

@@ -1,18 +1,19 @@
 """The renderer against F3D, Blender Workbench and bare OpenGL on llvmpipe, and against the clock."""
 
-import re
+import json
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
-from harness import SHARED, Run, gambol, least_in_turn, row, run
+import workloads
+from harness import PEERS, QUICK, Run, gambol, least_in_turn, real_or_sample, row, run, tries
 
-FRAMES = 30
+FRAMES = 2 if QUICK else 30
 
 
 def best(*words: object, repeats: int = 5) -> Run:
-    return min((run([gambol(), "render", *words]) for _ in range(repeats)), key=lambda done: done.seconds)
+    return min((run([gambol(), "render", *words]) for _ in tries(repeats)), key=lambda done: done.seconds)
 
 
 def frame_ms(*words: object) -> float:
@@ -20,16 +21,17 @@ def frame_ms(*words: object) -> float:
 
 
 def bare_ms(model: Path) -> float:
-    said = run([sys.executable, SHARED / "bench/bare_llvmpipe.py", model, 4]).stdout
-    return float(re.findall(r"([\d.]+) ms", said)[0])
+    return float(run([sys.executable, PEERS / "bare_llvmpipe.py", model, FRAMES, model.with_suffix(".png")]).json())
 
 
-def workload(name: str, folder: Path) -> None:
-    model = folder / f"{name}.glb"
-    flags = [model, "--plain", "--fps", 30, "--frames", f"0..{FRAMES}", "-o", folder / name / "%04d.png"]
+def race(workload: workloads.Workload, character: Path, folder: Path) -> None:
+    name = f"{workload.name} ({character.stem})"
+    model = folder / f"{workload.name}.glb"
+    workloads.write(workload, character, model)
+    flags = [model, "--plain", "--fps", 30, "--frames", f"0..{FRAMES}", "-o", folder / workload.name / "%04d.png"]
     ours = best(*flags)
     peers = {
-        title: run([sys.executable, SHARED / "bench/render_with_peer.py", peer, model, FRAMES, folder / peer]).seconds
+        title: run([sys.executable, PEERS / "frames.py", peer, model, FRAMES, folder / peer]).seconds
         for title, peer in [("F3D", "f3d"), ("Blender Workbench", "workbench")]
     }
     row(
@@ -47,15 +49,14 @@ def workload(name: str, folder: Path) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        run([sys.executable, SHARED / "bench/make_workloads.py", folder])
-        workload("solo", folder)
-        workload("crowd", folder)
-        fox = SHARED / "corpus/gltf/Fox.glb"
-        length = run([gambol(), "info", fox, "--json"]).stdout
-        seconds = float(re.findall(r'"duration":\s*([\d.]+)', length)[0])
-        video = best(fox, "-o", folder / "fox.mp4").seconds
-        row("The Fox to MP4, staged", f"{video:.2f} s", f"{seconds:.2f} s (the clip)", f"{seconds / video:.1f}×")
-        row("The Fox's first picture, staged", f"{1000 * best(fox, '-o', folder / 'fox.png').seconds:.0f} ms", "", "")
+        for workload in workloads.WORKLOADS:
+            race(workload, real_or_sample("gltf/CesiumMan.glb", "hero.glb"), folder)
+        model = real_or_sample("gltf/Fox.glb", "hero.glb")
+        seconds = json.loads(run([gambol(), "info", model, "--json"]).stdout)["clips"][0]["duration"]
+        video = best(model, "-o", folder / "staged.mp4").seconds
+        row(f"{model.stem} to MP4, staged", f"{video:.2f} s", f"{seconds:.2f} s (the clip)", f"{seconds / video:.1f}×")
+        picture = best(model, "-o", folder / "staged.png").seconds
+        row(f"{model.stem}'s first picture, staged", f"{1000 * picture:.0f} ms", "", "")
 
 
 if __name__ == "__main__":

@@ -6,8 +6,7 @@ trap 'rm -rf "$folder"' EXIT
 
 counts() {
     "$GAMBOL" bake "examples/$1.kdl" --exact -o "$folder/$1.glb" >&2
-    # A moment of the drape takes ten seconds to count, so all cores take some. Two moments stay in order.
-    xargs -n 2 -P "$(nproc)" "$PYTHON" "$GAMBOL_SHARED/checks/crossings.py" "$folder/$1.glb" <<<"${*:2}" | xargs
+    "$PYTHON" .ci/checks/crossings.py "$folder/$1.glb" "${@:2}"
 }
 
 drape=$(counts cloth-drape $(LC_ALL=C seq 0 0.2 5))

@@ -1,5 +1,7 @@
 #!/bin/bash
-# Poses of every corpus file, read directly and through a bake, against answers from other programs.
+# Poses of every sample and real file, read directly and through a bake, against answers from other programs.
 set -euo pipefail
-"$PYTHON" "$GAMBOL_SHARED/checks/poses.py" "$GAMBOL" "$GAMBOL_SHARED/corpus"
-"$PYTHON" "$GAMBOL_SHARED/checks/poses.py" "$GAMBOL" "$GAMBOL_SHARED/corpus" --baked
+for folder in tests/samples ${CORPUS:+"$CORPUS"}; do
+    "$PYTHON" .ci/checks/poses.py "$GAMBOL" "$folder"
+    "$PYTHON" .ci/checks/poses.py "$GAMBOL" "$folder" --baked
+done

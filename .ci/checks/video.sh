@@ -1,4 +1,6 @@
 #!/bin/bash
 # Every kind of video, decoded by ffmpeg and compared with the PNG frames.
 set -euo pipefail
-"$PYTHON" "$(dirname "$0")/video.py" "$GAMBOL" "$GAMBOL_SHARED/corpus/gltf/Fox.glb"
+for model in tests/samples/hero.glb ${CORPUS:+"$CORPUS/gltf/Fox.glb"}; do
+    "$PYTHON" .ci/checks/video.py "$GAMBOL" "$model"
+done

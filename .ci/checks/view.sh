@@ -18,6 +18,9 @@ refuses '--features view' "$GAMBOL" "${render[@]}"
 
 # With a test among the targets, cargo shares all that it can with the build of the README's tests.
 cargo test --locked --workspace --features view --test gpu -- --nocapture
+if [[ $CORPUS ]]; then
+    GAMBOL_SHARED=$CORPUS/.. cargo test --locked --workspace --features view --test gpu -- --nocapture --ignored real_
+fi
 cargo test --locked --workspace --features view --lib viewer::
 cargo build --locked --workspace --features view --bin gambol --test gpu
 refuses '--backend cpu' env VK_ICD_FILENAMES="$folder/none.json" "$TARGET/debug/gambol" "${render[@]}"

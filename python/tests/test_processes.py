@@ -19,7 +19,7 @@ ENDLESS = "gambol 1\ntimeline seconds=20000 fps=1\nflock count=3000 { sphere rad
         lambda scene, folder: scene.picture(20000),
     ],
 )
-def test_other_threads_run_meanwhile_and_ctrl_c_stops_the_work(work, tmp_path):
+def test_other_threads_run_meanwhile_and_ctrl_c_stops_the_work(work, ctrl_c, tmp_path):
     """The timer can fire only if the GIL is free, and the work would take many minutes."""
     scene = gambol.parse(ENDLESS)
     (tmp_path / "old.gif").write_text("earlier")

@@ -1,5 +1,5 @@
 //! Sampling two clips, blending them and posing the skeleton, for 1,000 characters of 60 joints on
-//! one thread: the path that a flock's members take. bench/crowd.mjs does the same in three.js.
+//! one thread: the path that a flock's members take. bench/peers/crowd.mjs does the same in three.js.
 
 use std::hint::black_box;
 use std::time::Instant;

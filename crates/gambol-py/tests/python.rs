@@ -3,7 +3,9 @@
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitCode};
+
+use libtest_mimic::{Arguments, Completion, Trial};
 
 fn run(command: &mut Command) {
     let status = command.status().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
@@ -34,19 +36,25 @@ fn assemble(source: &Path, package: &Path) {
     fs::copy(built, package.join(if cfg!(windows) { "_native.pyd" } else { "_native.abi3.so" })).unwrap();
 }
 
-#[test]
-fn the_python_package_passes_its_tests() {
-    let is_fit = |name: &&str| {
-        let probe =
-            Command::new(name).args(["-c", "import ensurepip, sys; assert sys.version_info >= (3, 10)"]).output();
-        probe.is_ok_and(|output| output.status.success())
-    };
-    let Some(system) = ["python3", "python"].into_iter().find(is_fit) else {
-        assert!(std::env::var_os("CI").is_none(), "CI needs Python 3.10 or later, with venv");
-        // Past the test harness, which hides what a passing test prints.
-        let note = b"skipped the Python tests: they need Python 3.10 or later, with venv\n";
-        return std::io::Write::write_all(&mut std::io::stderr(), note).unwrap();
-    };
+fn is_fit(python: &str) -> bool {
+    let probe = Command::new(python).args(["-c", "import ensurepip, sys; assert sys.version_info >= (3, 10)"]).output();
+    probe.is_ok_and(|output| output.status.success())
+}
+
+/// The usual harness cannot ignore a test for a reason that is found only when it runs.
+fn main() -> ExitCode {
+    let system = ["python3", "python"].into_iter().find(|name| is_fit(name));
+    let test = Trial::ignorable_test("the_python_package_passes_its_tests", move || {
+        let Some(system) = system else {
+            return Ok(Completion::ignored_with("needs Python 3.10 or later, with venv"));
+        };
+        run_pytest(system);
+        Ok(Completion::Completed)
+    });
+    libtest_mimic::run(&Arguments::from_args(), vec![test]).exit_code()
+}
+
+fn run_pytest(system: &str) {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let scratch = Path::new(env!("CARGO_TARGET_TMPDIR"));
     let python = environment(system, &scratch.join("python-env"), &root.join("python/tests/requirements.txt"));

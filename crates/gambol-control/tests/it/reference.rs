@@ -1,7 +1,5 @@
 //! Forward, inverse and hybrid dynamics against answers from MuJoCo.
 
-use std::path::{Path, PathBuf};
-
 use gambol_control::articulated::{Dynamics, Joint, Kinematics, Link, Mechanism, rotation_vector};
 use gambol_control::figure::Figure;
 use gambol_physics::Placement;
@@ -76,13 +74,8 @@ fn check(mechanism: &Mechanism, state: &Value) {
 
 #[test]
 fn dynamics_match_mujoco_to_nine_digits() {
-    let beside = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared");
-    let shared = std::env::var_os("GAMBOL_SHARED").map_or_else(beside, PathBuf::from);
-    let Ok(text) = std::fs::read_to_string(shared.join("reference/dynamics_reference.json")) else {
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "the dynamics reference is missing");
-        return println!("skipped: there is no dynamics reference in {}", shared.display());
-    };
-    let (reference, mut checked) = (serde_json::from_str::<Value>(&text).unwrap(), 0);
+    let reference: Value = serde_json::from_str(include_str!("../../../../tests/samples/dynamics.json")).unwrap();
+    let mut checked = 0;
     for model in reference["models"].as_array().unwrap() {
         let mechanism = Mechanism::new(model["bodies"].as_array().unwrap().iter().map(link).collect());
         for state in model["states"].as_array().unwrap() {

@@ -324,13 +324,8 @@ fn a_dropped_file_replaces_the_scene_unless_it_is_bad() {
 
 #[test]
 fn a_dropped_motion_goes_on_the_character() {
-    let shared = std::env::var_os("GAMBOL_SHARED")
-        .map_or(concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared").into(), PathBuf::from);
-    let [character, motion] = ["gltf/CesiumMan.glb", "bvh/mass_run.bvh"].map(|file| shared.join("corpus").join(file));
-    if !character.exists() {
-        assert!(std::env::var_os("CI").is_none_or(|ci| ci != "true"), "the corpus is missing");
-        return eprintln!("skipped: the corpus is missing");
-    }
+    let samples = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../../tests/samples");
+    let [character, motion] = ["hero.glb", "dance.bvh"].map(|file| samples.join(file));
     let mut desk = Desk::new(Session::open(Source::new(vec![character.clone()])).unwrap());
     desk.take_dropped(vec![motion.clone()]);
     assert_eq!(desk.session.stage().clip().unwrap().name, gambol_formats::files::stem(&motion));

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use gambol::{Backend, Background, Picture, Quality, Render, Scene, Skinning, Stage};
 
-use crate::corpus::{corpus, files, repository};
+use crate::corpus::{corpus, files, repository, sample};
 
 const MOST_DIFFERENCE: f64 = 3.0;
 
@@ -50,9 +50,15 @@ fn the_examples_agree() {
     assert_all_agree(files(repository().join("examples"), &["kdl"]));
 }
 
+/// The props have lines, a normal map, a negative scale and a morph target.
 #[test]
-fn the_corpus_characters_agree() {
-    let Some(corpus) = corpus("") else { return };
+fn the_samples_agree() {
+    assert_all_agree(["hero.glb", "ogre.fbx", "walk.bvh", "props.glb"].map(sample));
+}
+
+#[test]
+#[ignore = "needs the real files"]
+fn real_characters_agree() {
     let names = [
         "gltf/Fox.glb",
         "gltf/CesiumMan.glb",
@@ -63,23 +69,34 @@ fn the_corpus_characters_agree() {
         "fbx/pab_walk.fbx",
         "bvh/cmu_02_01_walk.bvh",
     ];
-    assert_all_agree(names.map(|file| corpus.join(file)));
+    assert_all_agree(names.map(corpus));
 }
 
 #[test]
-fn lines_normal_maps_and_negative_scales_agree() {
-    let Some(corpus) = corpus("") else { return };
+#[ignore = "needs the real files"]
+fn real_lines_normal_maps_and_negative_scales_agree() {
     let names = ["Mesh_PrimitiveMode_01", "Mesh_PrimitiveMode_14", "Node_NegativeScale_04", "Node_NegativeScale_09"];
-    assert_all_agree(names.map(|name| corpus.join(format!("gltf/generator/{name}.gltf"))));
+    // The download has only the first two.
+    let is_named = |path: &PathBuf| names.iter().any(|&name| path.file_stem().is_some_and(|stem| stem == name));
+    assert_all_agree(files(corpus("gltf/generator"), &["gltf"]).into_iter().filter(is_named));
+}
+
+#[test]
+fn each_kind_of_skinning_agrees_with_its_own_kind() {
+    assert_skinnings_agree(&sample("hero.glb"));
+}
+
+#[test]
+#[ignore = "needs the real files"]
+fn real_skins_agree_with_their_own_kind_of_skinning() {
+    assert_skinnings_agree(&corpus("gltf/CesiumMan.glb"));
 }
 
 /// A figure is a small part of a picture, so this asks that the two methods be told apart.
-#[test]
-fn each_kind_of_skinning_agrees_with_its_own_kind() {
-    let Some(corpus) = corpus("") else { return };
+fn assert_skinnings_agree(character: &Path) {
     let render = small().plain(true).background(Background::Transparent);
     let [linear, dual] = [Skinning::Linear, Skinning::DualQuaternion].map(|skinning| {
-        let mut scene = Scene::open(corpus.join("gltf/CesiumMan.glb")).unwrap();
+        let mut scene = Scene::open(character).unwrap();
         scene.set_skinning(skinning);
         let stage = scene.compile().unwrap();
         [Backend::Cpu, Backend::Gpu].map(|it| render.clone().backend(it).film(&stage).unwrap().picture(0.5).unwrap())

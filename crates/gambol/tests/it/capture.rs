@@ -3,7 +3,7 @@
 use gambol::{Bake, JointPositions, OpenOptions, Scene};
 use glam::{Mat3, Vec3};
 
-use crate::corpus::{corpus, files};
+use crate::corpus::{corpus, files, sample};
 use crate::walker::{self, Frame, index};
 
 fn positions(scene: &Scene, rig: Option<&str>) -> JointPositions {
@@ -33,8 +33,18 @@ const LIMBS: [&str; 5] = ["UpLeg", "Leg", "Foot", "Arm", "ForeArm"];
 
 #[test]
 fn bvh_to_positions_to_bvh_keeps_every_joint_within_a_centimetre() {
+    assert_joints_survive_as_positions(files(sample(""), &["bvh"]));
+}
+
+#[test]
+#[ignore = "needs the real files"]
+fn real_bvh_to_positions_to_bvh_keeps_every_joint_within_a_centimetre() {
+    assert_joints_survive_as_positions(files(corpus("bvh"), &["bvh"]));
+}
+
+fn assert_joints_survive_as_positions(motions: Vec<std::path::PathBuf>) {
     let folder = tempfile::tempdir().unwrap();
-    for file in files(corpus("bvh"), &["bvh"]) {
+    for file in motions {
         let original = Scene::open(&file).unwrap();
         let back = ["motion.npy", "motion.bvh"].iter().fold(original.clone(), |scene, name| {
             Bake::new().write(&scene, folder.path().join(name)).unwrap();
@@ -183,6 +193,7 @@ fn anatomical_labels_give_the_leg_s_joints_within_15_mm() {
 }
 
 #[test]
+#[ignore = "needs the real files"]
 fn real_recordings_walk_forwards_upright_on_legs_of_human_length() {
     for file in files(corpus("markers"), &["c3d", "trc"]) {
         let fitted = positions(&Scene::open(&file).unwrap(), None);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use gambol::{Bake, ClipEdit, Layer, OpenOptions, Play, Scene, States};
 use tempfile::TempDir;
 
-use crate::corpus::corpus;
+use crate::corpus::{corpus, sample};
 use crate::ik::{is_near, place};
 use crate::walker;
 
@@ -153,28 +153,45 @@ fn a_forearms_twist_bone_takes_a_share_of_the_wrists_twist() {
     assert!((whole - 1.0).abs() < 0.02 && (half - 0.5).abs() < 0.02, "{half} {whole}");
 }
 
-/// The Knight and a walk, if the corpus is there.
-fn knight_and_walk() -> Option<[PathBuf; 2]> {
-    Some([corpus("gltf/Knight.glb")?, corpus("bvh/cmu_02_01_walk.bvh")?])
+#[test]
+fn six_meshes_on_one_rig_bake_to_one_skin() {
+    assert_bakes_to_one_skin([sample("hero.glb"), sample("dance.bvh")], "dance");
 }
 
 #[test]
-fn six_meshes_on_one_rig_bake_to_one_skin() {
-    let (Some(inputs), folder) = (knight_and_walk(), tempfile::tempdir().unwrap()) else { return };
+#[ignore = "needs the real files"]
+fn real_meshes_on_one_rig_bake_to_one_skin() {
+    assert_bakes_to_one_skin([corpus("gltf/Knight.glb"), corpus("bvh/cmu_02_01_walk.bvh")], "cmu_02_01_walk");
+}
+
+fn assert_bakes_to_one_skin(inputs: [PathBuf; 2], clip: &str) {
+    let folder = tempfile::tempdir().unwrap();
     Bake::new().write(&OpenOptions::new().open_all(inputs).unwrap(), folder.path().join("out.gltf")).unwrap();
     let gltf: serde_json::Value =
         serde_json::from_slice(&std::fs::read(folder.path().join("out.gltf")).unwrap()).unwrap();
     let list = |key: &str| gltf[key].as_array().unwrap();
     assert_eq!((list("skins").len(), list("nodes").iter().filter(|node| node["skin"] == 0).count()), (1, 6));
-    assert_eq!((list("animations").len(), list("animations")[0]["name"].as_str()), (1, Some("cmu_02_01_walk")));
+    assert_eq!((list("animations").len(), list("animations")[0]["name"].as_str()), (1, Some(clip)));
 }
 
 #[test]
 fn a_saved_bone_map_reads_back_and_can_be_corrected() {
-    let (Some(inputs), folder) = (knight_and_walk(), tempfile::tempdir().unwrap()) else { return };
+    assert_bone_map_is_followed([sample("hero.glb"), sample("dance.bvh")], "hand.L", "chest");
+}
+
+#[test]
+#[ignore = "needs the real files"]
+fn real_bone_maps_read_back_and_can_be_corrected() {
+    let inputs = [corpus("gltf/Knight.glb"), corpus("bvh/cmu_02_01_walk.bvh")];
+    assert_bone_map_is_followed(inputs, "hand.l", "left-hand \"hand.l\"");
+}
+
+/// `correction` is a line of a bone map that moves the joint called `left_hand`.
+fn assert_bone_map_is_followed(inputs: [PathBuf; 2], left_hand: &str, correction: &str) {
+    let folder = tempfile::tempdir().unwrap();
     let map = folder.path().join("map.kdl");
     let hand = |options: OpenOptions| {
-        Ok::<_, gambol::Error>(place(&options.open_all(&inputs)?.compile()?.player()?, "hand.l"))
+        Ok::<_, gambol::Error>(place(&options.open_all(&inputs)?.compile()?.player()?, left_hand))
     };
     let found = hand(OpenOptions::new().save_bone_map(&map)).unwrap();
     assert_eq!(hand(OpenOptions::new().bone_map(&map)).unwrap(), found);
@@ -182,7 +199,7 @@ fn a_saved_bone_map_reads_back_and_can_be_corrected() {
         std::fs::write(&map, format!("gambol-bone-map 1\ncharacter {{\n{line}\n}}")).unwrap();
         hand(OpenOptions::new().bone_map(&map))
     };
-    assert_ne!(corrected("left-hand \"hand.l\"").unwrap(), found);
+    assert_ne!(corrected(correction).unwrap(), found);
     assert_eq!(
         corrected("left-hnad \"hand.l\"").unwrap_err().messages()[0].help(),
         Some("did you mean \"left-hand\"?")

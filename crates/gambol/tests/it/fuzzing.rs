@@ -7,7 +7,7 @@ use std::path::Path;
 
 use exercise::Bench;
 
-use crate::corpus::{corpus, files, repository};
+use crate::corpus::{corpus, files, repository, sample};
 
 /// Marsaglia's xorshift.
 struct Dice(u64);
@@ -62,14 +62,28 @@ fn damaged_seeds_never_panic() {
 #[test]
 fn damaged_compressed_and_binary_files_never_panic() {
     let scratch = tempfile::tempdir().unwrap();
+    for (reader, name, rounds) in [
+        ("gltf", "props-draco.glb", 300),
+        ("gltf", "props-meshopt.glb", 300),
+        ("gltf", "hero-draco.glb", 30),
+        ("gltf", "hero-meshopt.glb", 30),
+        ("fbx", "props.fbx", 150),
+    ] {
+        endure(&Bench::new(reader, scratch.path()), &sample(name), rounds);
+    }
+}
+
+#[test]
+#[ignore = "needs the real files"]
+fn real_files_never_panic_when_damaged() {
+    let scratch = tempfile::tempdir().unwrap();
     for (name, rounds) in [
         ("gltf/Box_Draco.glb", 500),
         ("gltf/BoxMeshopt.glb", 500),
-        ("gltf/Fox_meshopt.glb", 30),
         ("fbx/blender440_shape_weight_anim_7400_binary.fbx", 150),
         ("fbx/max_transformed_skin_7500_ascii.fbx", 100),
     ] {
-        let Some(path) = corpus(name) else { return };
+        let path = corpus(name);
         endure(&bench(path.parent().unwrap(), scratch.path()), &path, rounds);
     }
 }

@@ -8,6 +8,7 @@ mod compat;
 mod corpus;
 mod editing;
 mod effects;
+mod exported;
 mod figures;
 mod fuzzing;
 mod group_text;

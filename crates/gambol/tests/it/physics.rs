@@ -198,7 +198,17 @@ fn bad_matter_is_an_error_at_its_line() {
 
 #[test]
 fn an_imported_humanoid_falls_in_one_piece_and_lies_still() {
-    let Some(file) = crate::corpus::corpus("gltf/CesiumMan.glb") else { return };
+    assert_falls_in_one_piece(&crate::corpus::sample("hero.glb"), 2.5);
+}
+
+#[test]
+#[ignore = "needs the real files"]
+fn real_humanoids_fall_in_one_piece_and_lie_still() {
+    assert_falls_in_one_piece(&crate::corpus::corpus("gltf/CesiumMan.glb"), 2.0);
+}
+
+/// `reach` is how many metres from its start it may come to lie.
+fn assert_falls_in_one_piece(file: &std::path::Path, reach: f32) {
     let stage = stage(&format!("{FLOOR}; import {file:?} name=man y=0.05 {{ play; ragdoll from=0.5; }}"));
     let player = at(&stage, 4.0);
     let joints_of = |player: &Player<'_>| {
@@ -208,7 +218,7 @@ fn an_imported_humanoid_falls_in_one_piece_and_lies_still() {
     let joints = joints_of(&player);
     assert_abs_diff_eq!(joints.as_flattened(), joints_of(&at(&stage, 4.5)).as_flattened(), epsilon = 0.01);
     assert!(
-        joints.len() > 15 && joints.iter().all(|&[x, y, z]| (0.0..0.6).contains(&y) && x.hypot(z) < 2.0),
+        joints.len() > 15 && joints.iter().all(|&[x, y, z]| (0.0..0.6).contains(&y) && x.hypot(z) < reach),
         "{joints:?}"
     );
 }

@@ -108,8 +108,10 @@ def make_bvh(file: Path, motion: Motion, file_from_world: Matrix, scale: float, 
     last = motion.seconds * FPS
     write_answers([file], [clip(0, last, Matrix.Scale(scale, 4) @ file_from_world)])
     # Keys are relative to the bones at rest, so turning those turns the whole motion.
-    rig.data.transform(file_from_world)
-    bpy.context.view_layer.update()
+    bpy.ops.object.mode_set(mode="EDIT")
+    for bone in rig.data.edit_bones:
+        bone.matrix = file_from_world @ bone.matrix
+    bpy.ops.object.mode_set(mode="OBJECT")
     options = {"global_scale": scale, "rotate_mode": order, "root_transform_only": True}
     bpy.ops.export_anim.bvh(filepath=str(file), frame_start=0, frame_end=last, **options)
 

@@ -176,7 +176,7 @@ fn assert_bakes_to_one_skin(inputs: [PathBuf; 2], clip: &str) {
 
 #[test]
 fn a_saved_bone_map_reads_back_and_can_be_corrected() {
-    assert_bone_map_is_followed([sample("hero.glb"), sample("dance.bvh")], "hand.L", "chest");
+    assert_bone_map_is_followed([sample("hero.glb"), sample("dance.bvh")], "hand.L", "spine \"chest\"");
 }
 
 #[test]

@@ -41,12 +41,16 @@ impl Influences {
     }
 }
 
-/// A morph target: offsets for every vertex. Either list may be empty.
+/// A morph target: offsets for every vertex. Any list may be empty.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Morph {
     pub name: String,
     pub positions: Vec<Vec3>,
     pub normals: Vec<Vec3>,
+    pub tangents: Vec<Vec3>,
+    pub colors: Vec<Vec4>,
+    /// By set of texture coordinates.
+    pub uvs: Vec<Vec<Vec2>>,
 }
 
 /// An indexed mesh. Every attribute is empty or as long as `positions`, and every index is in range:
@@ -85,15 +89,18 @@ impl Geometry {
     /// Checks the invariants, and says which one is broken.
     pub fn validate(&self) -> Result<(), String> {
         let count = self.positions.len();
-        let lengths =
-            [("normals", self.normals.len()), ("tangents", self.tangents.len()), ("colours", self.colors.len())]
-                .into_iter()
-                .chain(self.uvs.iter().map(|set| ("texture coordinates", set.len())))
-                .chain(
-                    self.morphs
-                        .iter()
-                        .flat_map(|m| [("morph offsets", m.positions.len()), ("morph normals", m.normals.len())]),
-                );
+        let mut lengths =
+            vec![("normals", self.normals.len()), ("tangents", self.tangents.len()), ("colours", self.colors.len())];
+        lengths.extend(self.uvs.iter().map(|set| ("texture coordinates", set.len())));
+        for morph in &self.morphs {
+            lengths.extend([
+                ("morph offsets", morph.positions.len()),
+                ("morph normals", morph.normals.len()),
+                ("morph tangents", morph.tangents.len()),
+                ("morph colours", morph.colors.len()),
+            ]);
+            lengths.extend(morph.uvs.iter().map(|set| ("morph texture coordinates", set.len())));
+        }
         for (what, length) in lengths {
             if length != 0 && length != count {
                 return Err(format!("there are {length} {what} for {count} vertices"));

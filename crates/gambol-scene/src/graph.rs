@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use glam::Affine3A;
 
-use crate::{Camera, Light, Local, Model};
+use crate::{Camera, Light, Local, Model, Provenance};
 
 /// Names a node for as long as it exists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -62,6 +62,8 @@ pub struct Node {
     pub camera: Option<Box<Camera>>,
     /// Whether it is a bone of a skeleton, skinned or not.
     pub is_joint: bool,
+    /// Follows the node into every copy of it.
+    pub provenance: Option<Provenance>,
 }
 
 impl Node {

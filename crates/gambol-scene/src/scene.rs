@@ -1,6 +1,6 @@
 //! What a model or motion file holds.
 
-use crate::{Clip, Environment, Graph};
+use crate::{Clip, Environment, Graph, Provenance};
 
 /// The output of every reader and the input of every writer.
 #[derive(Clone, Debug, Default)]
@@ -11,4 +11,5 @@ pub struct Scene {
     /// Set for formats that state neither an up axis nor a unit, such as BVH and OBJ. Staging and
     /// retargeting then work them out, and report it; poses and bakes keep the file's own.
     pub axes_unknown: bool,
+    pub provenance: Option<Provenance>,
 }

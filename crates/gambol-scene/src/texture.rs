@@ -31,12 +31,32 @@ pub enum Wrap {
     Clamp,
 }
 
+/// How a texture is sampled where its texels are smaller than pixels. The default is trilinear.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct MinFilter {
+    /// Take the nearest texel of a level, not a blend of four.
+    pub nearest_texel: bool,
+    pub mipmaps: Mipmaps,
+}
+
+/// Which mipmap levels a [`MinFilter`] reads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Mipmaps {
+    /// Only the full picture.
+    Off,
+    Nearest,
+    /// A blend of the two nearest.
+    #[default]
+    Linear,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Texture {
     pub image: Arc<Image>,
     pub wrap: [Wrap; 2],
     /// Magnify to square texels, as pixel art wants.
     pub nearest: bool,
+    pub min_filter: MinFilter,
     /// Which of the geometry's sets of texture coordinates to use.
     pub uv_set: usize,
     pub image_from_uv: Affine2,
@@ -44,6 +64,13 @@ pub struct Texture {
 
 impl Texture {
     pub fn new(image: Arc<Image>) -> Self {
-        Self { image, wrap: [Wrap::Repeat; 2], nearest: false, uv_set: 0, image_from_uv: Affine2::IDENTITY }
+        Self {
+            image,
+            wrap: [Wrap::Repeat; 2],
+            nearest: false,
+            min_filter: MinFilter::default(),
+            uv_set: 0,
+            image_from_uv: Affine2::IDENTITY,
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
-use gambol_scene::{Aabb, Geometry, Image, Material, Model, Texture, Wrap};
+use gambol_scene::{Aabb, Geometry, Image, Material, MinFilter, Model, Texture, Wrap};
 use glam::Affine3A;
 
 use crate::device::{Device, Result};
@@ -50,7 +50,7 @@ pub struct Cache {
     finishes: Table<Material, Arc<Finish>>,
     /// Data, then colour.
     images: [Table<Image, wgpu::TextureView>; 2],
-    samplers: HashMap<([Wrap; 2], bool), wgpu::Sampler>,
+    samplers: HashMap<([Wrap; 2], bool, MinFilter), wgpu::Sampler>,
     /// Stands in for a missing map.
     white: Texture,
 }
@@ -102,11 +102,12 @@ impl Cache {
         }
         let Self { device, images, samplers, white, .. } = self;
         let bound = finish::maps(material).map(|(texture, is_srgb)| {
-            let (&Texture { ref image, wrap, nearest, .. }, table) =
+            let (&Texture { ref image, wrap, nearest, min_filter, .. }, table) =
                 (texture.unwrap_or(white), &mut images[usize::from(is_srgb)]);
             let view =
                 table.get(image).unwrap_or_else(|| table.insert(image, finish::upload_image(device, image, is_srgb)));
-            (view, samplers.entry((wrap, nearest)).or_insert_with(|| finish::sampler(device, wrap, nearest)).clone())
+            let sampler = samplers.entry((wrap, nearest, min_filter));
+            (view, sampler.or_insert_with(|| finish::sampler(device, wrap, nearest, min_filter)).clone())
         });
         self.finishes.insert(material, Arc::new(Finish::new(device, &self.layouts.material, material, &bound)))
     }

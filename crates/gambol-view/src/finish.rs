@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use gambol_render::common::Mipmap;
-use gambol_scene::{Alpha, Image, Material, PatternKind, Shading, Texture, Wrap};
+use gambol_scene::{Alpha, Image, Material, MinFilter, Mipmaps, PatternKind, Shading, Texture, Wrap};
 use glam::{Affine2, Affine3A, Vec3, Vec4};
 use wgpu::{BindingResource, TextureFormat, TextureUsages};
 
@@ -164,7 +164,7 @@ pub fn upload_image(device: &Device, image: &Image, is_srgb: bool) -> wgpu::Text
     texture.create_view(&Default::default())
 }
 
-pub fn sampler(device: &Device, wrap: [Wrap; 2], nearest: bool) -> wgpu::Sampler {
+pub fn sampler(device: &Device, wrap: [Wrap; 2], nearest: bool, min_filter: MinFilter) -> wgpu::Sampler {
     let [address_mode_u, address_mode_v] = wrap.map(|wrap| match wrap {
         Wrap::Repeat => wgpu::AddressMode::Repeat,
         Wrap::Mirror => wgpu::AddressMode::MirrorRepeat,
@@ -174,8 +174,13 @@ pub fn sampler(device: &Device, wrap: [Wrap; 2], nearest: bool) -> wgpu::Sampler
         address_mode_u,
         address_mode_v,
         mag_filter: if nearest { wgpu::FilterMode::Nearest } else { wgpu::FilterMode::Linear },
-        min_filter: wgpu::FilterMode::Linear,
-        mipmap_filter: wgpu::MipmapFilterMode::Linear,
+        min_filter: if min_filter.nearest_texel { wgpu::FilterMode::Nearest } else { wgpu::FilterMode::Linear },
+        mipmap_filter: match min_filter.mipmaps {
+            Mipmaps::Linear => wgpu::MipmapFilterMode::Linear,
+            Mipmaps::Off | Mipmaps::Nearest => wgpu::MipmapFilterMode::Nearest,
+        },
+        // A clamp at 0 would choose the magnifying filter everywhere; one at 0.25 still rounds to the full picture.
+        lod_max_clamp: if min_filter.mipmaps == Mipmaps::Off { 0.25 } else { 32.0 },
         ..Default::default()
     })
 }

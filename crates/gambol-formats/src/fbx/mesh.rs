@@ -141,7 +141,7 @@ fn morph(channel: &ufbx::BlendChannel, shape: &ufbx::BlendShape, vertices: &[usi
         shape.position_offsets.get(index).map_or(Vec3::ZERO, |&offset| vec3(offset) * share)
     };
     let name = if channel.keyframes.len() == 1 { &channel.element.name } else { &shape.element.name };
-    Morph { name: name.to_string(), positions: vertices.iter().map(offset).collect(), normals: Vec::new() }
+    Morph { name: name.to_string(), positions: vertices.iter().map(offset).collect(), ..Morph::default() }
 }
 
 /// Each shape of each of these becomes a morph target, in order.

@@ -3,6 +3,7 @@
 mod read;
 mod write;
 
+use gambol_scene::{MinFilter, Mipmaps};
 pub(crate) use read::read;
 pub use write::offsets::{BYTE_STEPS, SHORT_STEPS, are_many, rounded};
 pub use write::shear::split_shear;
@@ -22,5 +23,14 @@ const FLOAT: usize = 5126;
 
 // Sampler settings.
 const NEAREST: usize = 9728;
+const LINEAR: usize = 9729;
+const MIN_FILTERS: [(usize, MinFilter); 6] = [
+    (NEAREST, MinFilter { nearest_texel: true, mipmaps: Mipmaps::Off }),
+    (LINEAR, MinFilter { nearest_texel: false, mipmaps: Mipmaps::Off }),
+    (9984, MinFilter { nearest_texel: true, mipmaps: Mipmaps::Nearest }),
+    (9985, MinFilter { nearest_texel: false, mipmaps: Mipmaps::Nearest }),
+    (9986, MinFilter { nearest_texel: true, mipmaps: Mipmaps::Linear }),
+    (9987, MinFilter { nearest_texel: false, mipmaps: Mipmaps::Linear }),
+];
 const CLAMP_TO_EDGE: usize = 33071;
 const MIRRORED_REPEAT: usize = 33648;

@@ -1,6 +1,6 @@
-//! Trilinear texture filtering.
+//! Texture filtering: trilinear, unless the texture asks for nearest texels or for no mipmaps.
 
-use gambol_scene::Wrap;
+use gambol_scene::{MinFilter, Mipmaps, Wrap};
 
 use crate::prepare::Map;
 use crate::prepare::mipmap::Mipmap;
@@ -23,11 +23,21 @@ pub fn sample<S: Simd>(simd: S, map: &Map, uv: &Footprint<S>) -> (V3<S>, F<S>) {
     let in_texels = glam::Mat2::from_diagonal(glam::Vec2::new(mipmap.width as f32, mipmap.height as f32)) * m.matrix2;
     let ((ax, ay), (dx, dy)) = (turn(&in_texels, uv.across), turn(&in_texels, uv.down));
     let longest_squared = (ax * ax + ay * ay).max(dx * dx + dy * dy).max_precise(1.0);
-    let level = (0.5 * log2(longest_squared)).min(mipmap.last_level as f32);
+    let MinFilter { nearest_texel, mipmaps } = map.texture.min_filter;
+    let detail = 0.5 * log2(longest_squared);
+    let level = match mipmaps {
+        Mipmaps::Off => F::splat(simd, 0.0),
+        Mipmaps::Nearest => (detail + 0.5).floor(),
+        Mipmaps::Linear => detail,
+    };
+    let level = level.min(mipmap.last_level as f32);
     let (finer, coarser_share) = (int(level), level - level.floor());
 
     let mut sum = [F::splat(simd, 0.0); 4];
-    let snaps = Mask::splat(simd, map.texture.nearest) & finer.simd_eq(0);
+    // A smooth minifier takes over only once a pixel spans two texels, so pixel art stays crisp at about its own size.
+    let is_enlarged = if nearest_texel { longest_squared.simd_le(1.0) } else { int(detail).simd_eq(0) };
+    let snaps =
+        (is_enlarged & Mask::splat(simd, map.texture.nearest)) | (!is_enlarged & Mask::splat(simd, nearest_texel));
     add_level(&mut sum, map, mipmap, at, finer, snaps, 1.0 - coarser_share);
     if coarser_share.simd_gt(0.0).any_true() {
         add_level(
@@ -36,7 +46,7 @@ pub fn sample<S: Simd>(simd: S, map: &Map, uv: &Footprint<S>) -> (V3<S>, F<S>) {
             mipmap,
             at,
             (finer + 1).min(mipmap.last_level),
-            Mask::splat(simd, false),
+            Mask::splat(simd, nearest_texel),
             coarser_share,
         );
     }

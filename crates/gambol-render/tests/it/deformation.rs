@@ -43,7 +43,7 @@ fn morphs_and_ten_weights_from_three_hundred_joints_match_the_definition() {
     let weights = geometry.positions.iter().flat_map(|_| (0..10).map(|k| (10 - k) as f32 / 55.0)).collect();
     geometry.influences = Some(Influences { per_vertex: 10, joints, weights });
     geometry.morphs =
-        vec![Morph { name: String::new(), positions: geometry.normals.clone(), normals: geometry.positions.clone() }];
+        vec![Morph { positions: geometry.normals.clone(), normals: geometry.positions.clone(), ..Morph::default() }];
     for (skinning, mirror) in [(Skinning::Linear, 1.0), (Skinning::Linear, -1.0), (Skinning::DualQuaternion, 1.0)] {
         let joint = |k: usize| {
             Affine3A::from_scale_rotation_translation(

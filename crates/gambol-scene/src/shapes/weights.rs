@@ -246,5 +246,10 @@ fn add_midpoint(geometry: &mut Geometry, a: u32, b: u32) -> u32 {
     offsets.chain([&mut geometry.positions, &mut geometry.normals]).for_each(|list| push_mean(list, a, b));
     [&mut geometry.tangents, &mut geometry.colors].into_iter().for_each(|list| push_mean(list, a, b));
     geometry.uvs.iter_mut().for_each(|list| push_mean(list, a, b));
+    for morph in &mut geometry.morphs {
+        push_mean(&mut morph.tangents, a, b);
+        push_mean(&mut morph.colors, a, b);
+        morph.uvs.iter_mut().for_each(|list| push_mean(list, a, b));
+    }
     geometry.positions.len() as u32 - 1
 }

@@ -118,9 +118,9 @@ fn morphing(model: &Model, basis: &Basis) -> Model {
         let normals = normal..normal + geometry.normals.len();
         (position, normal) = (positions.end, normals.end);
         let morph = |target: &Vec<Vec3>| Morph {
-            name: String::new(),
             positions: target[positions.clone()].to_vec(),
             normals: target[normals.clone()].to_vec(),
+            ..Morph::default()
         };
         let geometry = Geometry {
             positions: basis.base[positions.clone()].to_vec(),

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::container;
 use super::data::Data;
 use super::json::{Json, Result};
-use crate::gltf::{CLAMP_TO_EDGE, MIRRORED_REPEAT, NEAREST};
+use crate::gltf::{CLAMP_TO_EDGE, MIN_FILTERS, MIRRORED_REPEAT, NEAREST};
 use crate::{Files, files, limits, picture};
 
 /// The decoded images, by their index.
@@ -135,6 +135,9 @@ impl Images {
         if let Some(sampler) = json.get("sampler") {
             let sampler = sampler.follow("samplers")?.1;
             texture.nearest = sampler.whole_or("magFilter", 0)? == NEAREST;
+            let code = sampler.whole_or("minFilter", 0)?;
+            texture.min_filter =
+                MIN_FILTERS.iter().find(|known| known.0 == code).map(|known| known.1).unwrap_or_default();
             texture.wrap = [sampler.whole_or("wrapS", 0)?, sampler.whole_or("wrapT", 0)?].map(|code| match code {
                 CLAMP_TO_EDGE => Wrap::Clamp,
                 MIRRORED_REPEAT => Wrap::Mirror,

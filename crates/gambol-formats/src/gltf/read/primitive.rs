@@ -36,12 +36,19 @@ pub fn read(primitive: Json, target_names: &[String], data: &Data) -> Result<Opt
         (None, None) => assemble(primitive, (0..positions.len() as u32).collect(), data)?,
     };
     let uv_sets = (0..).map(|set| format!("TEXCOORD_{set}")).take_while(|name| attributes.names.get(name).is_some());
+    let uv_sets: Vec<String> = uv_sets.collect();
     let morphs = primitive.list("targets")?.enumerate().map(|(index, names)| {
         let target = Attributes { names, draco: None, data, used: attributes.used };
         Ok(Morph {
             name: target_names.get(index).cloned().unwrap_or_default(),
             positions: target.rows("POSITION", Vec3::from_array)?,
             normals: target.rows("NORMAL", |row| Vec3::from_array(finite(row)))?,
+            tangents: target.tangent_offsets()?,
+            colors: target.colors(0.0)?,
+            uvs: uv_sets
+                .iter()
+                .map(|name| target.rows(name, |row| Vec2::from_array(finite(row))))
+                .collect::<Result<_>>()?,
         })
     });
     let geometry = Geometry {
@@ -50,8 +57,11 @@ pub fn read(primitive: Json, target_names: &[String], data: &Data) -> Result<Opt
         normals: attributes.rows("NORMAL", |row| Vec3::from_array(row).normalize_or_zero())?,
         tangents: attributes
             .rows("TANGENT", |[x, y, z, w]| Vec3::new(x, y, z).normalize_or_zero().extend(1_f32.copysign(w)))?,
-        uvs: uv_sets.map(|name| attributes.rows(&name, |row| Vec2::from_array(finite(row)))).collect::<Result<_>>()?,
-        colors: attributes.colors()?,
+        uvs: uv_sets
+            .iter()
+            .map(|name| attributes.rows(name, |row| Vec2::from_array(finite(row))))
+            .collect::<Result<_>>()?,
+        colors: attributes.colors(1.0)?,
         influences: attributes.influences(positions.len())?,
         morphs: morphs.collect::<Result<_>>()?,
         positions,
@@ -97,10 +107,20 @@ impl Attributes<'_> {
         Ok(self.table(name, reference)?.of_width(N, reference)?.as_chunks().0.iter().copied().map(convert).collect())
     }
 
-    fn colors(&self) -> Result<Vec<Vec4>> {
+    /// The specification gives them three numbers, but some exporters add a fourth.
+    fn tangent_offsets(&self) -> Result<Vec<Vec3>> {
+        let Some(reference) = self.names.get("TANGENT") else { return Ok(Vec::new()) };
+        if reference.follow("accessors")?.1.text_or("type", "")? == "VEC4" {
+            return self.rows("TANGENT", |row| Vec4::from_array(finite(row)).truncate());
+        }
+        self.rows("TANGENT", |row| Vec3::from_array(finite(row)))
+    }
+
+    /// `alpha` is for colours that have none.
+    fn colors(&self, alpha: f32) -> Result<Vec<Vec4>> {
         let Some(reference) = self.names.get("COLOR_0") else { return Ok(Vec::new()) };
         if reference.follow("accessors")?.1.text_or("type", "")? == "VEC3" {
-            return self.rows("COLOR_0", |row| Vec3::from_array(finite(row)).extend(1.0));
+            return self.rows("COLOR_0", |row| Vec3::from_array(finite(row)).extend(alpha));
         }
         self.rows("COLOR_0", |row| Vec4::from_array(finite(row)))
     }

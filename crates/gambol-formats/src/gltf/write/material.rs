@@ -6,7 +6,7 @@ use image::ImageEncoder;
 use serde_json::{Value, json};
 
 use super::{Writer, address, named, short, shorts};
-use crate::gltf::{CLAMP_TO_EDGE, MIRRORED_REPEAT, NEAREST};
+use crate::gltf::{CLAMP_TO_EDGE, LINEAR, MIN_FILTERS, MIRRORED_REPEAT, NEAREST};
 
 impl Writer {
     pub(super) fn material(&mut self, material: &Material) -> usize {
@@ -94,15 +94,14 @@ impl Writer {
     }
 
     fn texture(&mut self, texture: &Texture) -> Value {
-        const LINEAR: usize = 9729;
-        const TRILINEAR: usize = 9987;
         const REPEAT: usize = 10497;
         let [s, t] = texture.wrap.map(|wrap| match wrap {
             Wrap::Repeat => REPEAT,
             Wrap::Mirror => MIRRORED_REPEAT,
             Wrap::Clamp => CLAMP_TO_EDGE,
         });
-        let sampler = json!({"magFilter": if texture.nearest { NEAREST } else { LINEAR }, "minFilter": TRILINEAR, "wrapS": s, "wrapT": t});
+        let min_filter = MIN_FILTERS.iter().find(|known| known.1 == texture.min_filter).map(|known| known.0);
+        let sampler = json!({"magFilter": if texture.nearest { NEAREST } else { LINEAR }, "minFilter": min_filter, "wrapS": s, "wrapT": t});
         let entry = json!({"sampler": self.document.intern("samplers", sampler), "source": self.image(&texture.image)});
         let mut slot = json!({"index": self.document.intern("textures", entry), "texCoord": texture.uv_set.min(31)});
         if texture.image_from_uv != Affine2::IDENTITY {

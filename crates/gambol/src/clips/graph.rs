@@ -12,6 +12,9 @@ use glam::{DVec3, Mat3A};
 use crate::stage::{Access, Compiler, Moment, Operator, Recipe, Role, Script, Simulation, TIME, Tick};
 use crate::syntax::Origin;
 
+/// Metres a second under which the slowest clip of a blend is one of standing, and so plays by the clock.
+const STANDING_SPEED: f64 = 0.05;
+
 /// The most motions that fade at once. The oldest is dropped for a new one.
 const MAX_FADING: usize = 8;
 
@@ -201,8 +204,9 @@ impl Compiled {
             |of: &dyn Fn(usize) -> f64| self.parts(inputs).map(|(entry, weight)| of(entry.clip) * weight).sum::<f64>();
         let duration = mean(&|clip| mixer.duration(clip));
         let stride = mean(&|clip| mixer.stride(clip).length().into());
-        let is_walking =
-            self.keeps_pace && (by > self.entries[0].position || self.entries[0].position > 0.05) && stride > 0.0;
+        let is_walking = self.keeps_pace
+            && (by > self.entries[0].position || self.entries[0].position > STANDING_SPEED)
+            && stride > 0.0;
         Ok(speed * if is_walking { by / stride } else { duration.max(1e-9).recip() })
     }
 

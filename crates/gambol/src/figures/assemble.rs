@@ -8,13 +8,13 @@ use gambol_scene::{Diagnostic, Local, Pose};
 use glam::{Affine3A, DVec3};
 
 use super::FigureRoot;
-use super::physique::Physique;
-use super::spec::{FigureSpec, Links, Name, Settings, Spot};
+use super::mass_properties::LinkShapes;
+use super::spec::{FigureSpec, Links, Name, Settings, SiteSpec};
 use crate::stage::{Compiler, Moment, NodeJoint};
 
 /// How a link stands to its node.
 #[derive(Clone, Debug)]
-pub(super) struct Bond {
+pub(super) struct LinkBinding {
     pub node: usize,
     /// The node's joint as written; a root that moves freely has none.
     pub joint: NodeJoint,
@@ -30,7 +30,7 @@ pub(super) struct Bond {
 #[derive(Clone, Debug)]
 pub(super) struct Assembly {
     pub figure: Figure,
-    pub bonds: Vec<Bond>,
+    pub bindings: Vec<LinkBinding>,
     /// Every named node of the figure, with the link that carries it and its place there.
     landmarks: Vec<(String, usize, Affine3A)>,
 }
@@ -41,9 +41,9 @@ impl Assembly {
         let worlds = &compiler.rest.worlds;
         let root = compiler.index(&spec.node)?;
         let mut links = Vec::new();
-        let mut bonds = Vec::<Bond>::new();
+        let mut bindings = Vec::<LinkBinding>::new();
         let mut settings = vec![];
-        let mut physiques = vec![];
+        let mut link_shapes = vec![];
         let none = Links::default();
         let notes = compiler.scene.script.recipes::<Links>().next().unwrap_or(&none);
         // For each node: its link, and whether it is only drawn.
@@ -61,7 +61,7 @@ impl Assembly {
                 let parent = carrier.map(|(link, _)| link);
                 let joint = joint.cloned().unwrap_or_default();
                 let placement = Placement::of(&worlds[node]);
-                let outer = parent.map(|link| worlds[bonds[link].node]);
+                let outer = parent.map(|link| worlds[bindings[link].node]);
                 let parent_from_world = outer.map_or(Placement::IDENTITY, |outer| Placement::of(&outer).inverse());
                 let link_from_node = placement.inverse().matrix() * worlds[node];
                 let located = |fault| joint.origin.locate(fault);
@@ -81,15 +81,19 @@ impl Assembly {
                     inertia: Default::default(),
                 });
                 settings.push(link_settings(spec, own, node == root));
-                physiques.push(Physique::default());
+                link_shapes.push(LinkShapes::default());
                 let link_from_parent = above.map_or(Affine3A::IDENTITY, |it| parent_from_world.matrix() * worlds[it]);
                 let scale = f64::from(link_from_node.matrix3.x_axis.length());
-                bonds.push(Bond { node, joint, scale, link_from_parent, link_from_node });
+                bindings.push(LinkBinding { node, joint, scale, link_from_parent, link_from_node });
             }
-            let link = if bonds[bonds.len() - 1].node == node { bonds.len() - 1 } else { carrier.map_or(0, |it| it.0) };
-            let link_from_node = Placement::of(&worlds[bonds[link].node]).inverse().matrix() * worlds[node];
+            let link = if bindings[bindings.len() - 1].node == node {
+                bindings.len() - 1
+            } else {
+                carrier.map_or(0, |it| it.0)
+            };
+            let link_from_node = Placement::of(&worlds[bindings[link].node]).inverse().matrix() * worlds[node];
             if let Some(model) = compiler.graph[id].model.as_ref().filter(|_| !is_drawn) {
-                physiques[link].add(model, &link_from_node, || compiler.path(node))?;
+                link_shapes[link].add(model, &link_from_node, || compiler.path(node))?;
             }
             carriers.push((link, is_drawn));
             landmarks.extend((!name.is_empty()).then(|| (name.clone(), link, link_from_node)));
@@ -100,11 +104,11 @@ impl Assembly {
             return Err(Diagnostic::error(format!("a figure may have at most {limit} links and degrees of freedom")));
         }
         let mut parts = Vec::new();
-        for (index, ((link, physique), settings)) in links.iter_mut().zip(physiques).zip(&settings).enumerate() {
-            let located = |fault| settings.origin.locate(bonds[index].joint.origin.locate(fault));
-            parts.extend(physique.embody(index, link, settings).map_err(located)?);
+        for (index, ((link, shapes), settings)) in links.iter_mut().zip(link_shapes).zip(&settings).enumerate() {
+            let located = |fault| settings.origin.locate(bindings[index].joint.origin.locate(fault));
+            parts.extend(shapes.apply_mass_properties(index, link, settings).map_err(located)?);
         }
-        let mut assembly = Self { figure: Figure { parts, ..Figure::new(Mechanism::new(links)) }, bonds, landmarks };
+        let mut assembly = Self { figure: Figure { parts, ..Figure::new(Mechanism::new(links)) }, bindings, landmarks };
         assembly.describe_freedoms(&settings);
         assembly.adopt(spec, compiler);
         Ok(assembly)
@@ -119,12 +123,12 @@ impl Assembly {
         dynamics.mass.update(mechanism, &at);
         for (k, (dof, freedom)) in mechanism.dofs().iter().zip(freedoms).enumerate() {
             let link = &mechanism.links()[dof.link];
-            let bond = &self.bonds[dof.link];
+            let binding = &self.bindings[dof.link];
             let own = &settings[dof.link];
             let place = k - mechanism.dofs_of(dof.link).start;
             let inertia = dynamics.mass.diagonal(mechanism, k);
-            let scale = if dof.axis.turns() { 1.0 } else { bond.scale };
-            let limits = bond.joint.dofs.get(place).map(|dof| (dof.limits[0] * scale, dof.limits[1] * scale));
+            let scale = if dof.axis.turns() { 1.0 } else { binding.scale };
+            let limits = binding.joint.dofs.get(place).map(|dof| (dof.limits[0] * scale, dof.limits[1] * scale));
             let stiffness = own.stiffness.unwrap_or(inertia * BANDWIDTH * BANDWIDTH);
             *freedom = Freedom {
                 name: freedom_name(link, place),
@@ -167,7 +171,7 @@ impl Assembly {
         Ok(self.landmark(name)?.0)
     }
 
-    pub fn site(&self, spot: &Spot) -> Result<Site, Diagnostic> {
+    pub fn site(&self, spot: &SiteSpec) -> Result<Site, Diagnostic> {
         let (link, link_from_node) = self.landmark(&spot.node)?;
         Ok(Site { link, point: link_from_node.as_daffine3().transform_point3(spot.point) })
     }
@@ -192,27 +196,27 @@ impl Assembly {
 
     /// The values that the joints themselves are given at a moment.
     pub fn joint_values(&self, inputs: &[f64], q: &mut [f64]) {
-        for (link, bond) in self.bonds.iter().enumerate() {
-            for (q, dof) in q[self.figure.mechanism.dofs_of(link)].iter_mut().zip(&bond.joint.dofs) {
-                *q = dof.at(inputs) * if dof.slides { bond.scale } else { 1.0 };
+        for (link, binding) in self.bindings.iter().enumerate() {
+            for (q, dof) in q[self.figure.mechanism.dofs_of(link)].iter_mut().zip(&binding.joint.dofs) {
+                *q = dof.at(inputs) * if dof.slides { binding.scale } else { 1.0 };
             }
         }
     }
 
     /// Replaces `q` with the coordinates nearest to it that give a pose.
     pub fn measure(&self, mechanism: &Mechanism, now: &Moment<'_>, pose: &Pose, q: &mut [f64]) {
-        for (link, bond) in self.bonds.iter().enumerate() {
-            let above = if link == 0 { now.parent_world(pose, bond.node) } else { bond.link_from_parent };
-            mechanism.measure(link, &Placement::of(&(above * pose.locals[bond.node].matrix())), q);
+        for (link, binding) in self.bindings.iter().enumerate() {
+            let above = if link == 0 { now.parent_world(pose, binding.node) } else { binding.link_from_parent };
+            mechanism.measure(link, &Placement::of(&(above * pose.locals[binding.node].matrix())), q);
         }
     }
 
     /// Poses the nodes.
     pub fn show(&self, mechanism: &Mechanism, q: &[f64], now: &Moment<'_>, pose: &mut Pose) {
-        for (link, bond) in self.bonds.iter().enumerate() {
-            let above = if link == 0 { now.parent_world(pose, bond.node) } else { bond.link_from_parent };
-            let local = above.inverse() * mechanism.local(link, q).matrix() * bond.link_from_node;
-            pose.locals[bond.node] = Local::from_matrix(local);
+        for (link, binding) in self.bindings.iter().enumerate() {
+            let above = if link == 0 { now.parent_world(pose, binding.node) } else { binding.link_from_parent };
+            let local = above.inverse() * mechanism.local(link, q).matrix() * binding.link_from_node;
+            pose.locals[binding.node] = Local::from_matrix(local);
         }
     }
 }

@@ -7,7 +7,7 @@
 
 mod assemble;
 mod builders;
-mod physique;
+mod mass_properties;
 mod plan;
 mod playback;
 mod report;

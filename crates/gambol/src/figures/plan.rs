@@ -6,7 +6,7 @@ use gambol_scene::{Diagnostic, Pose};
 
 use super::assemble::Assembly;
 use super::scenery::Scenery;
-use super::spec::{SpacetimeSpec, Wish};
+use super::spec::{Keyframe, SpacetimeSpec};
 use crate::stage::{Access, Compiler, Moment, Operator};
 use crate::syntax::Origin;
 
@@ -29,7 +29,7 @@ impl Operator for Planned {
 }
 
 /// A request, with where each of its requirements and stances was written.
-struct Brief<'a> {
+struct ProblemBuilder<'a> {
     spec: &'a SpacetimeSpec,
     assembly: &'a Assembly,
     request: Request,
@@ -66,14 +66,15 @@ pub(super) fn compile(
 
     let SpacetimeSpec { seconds, steps, impact, .. } = *spec;
     let request = Request { seconds, steps, impact, requirements: Vec::new(), stances: Vec::new() };
-    let mut brief = Brief { spec, assembly: &assembly, request, requirement_origins: vec![], stance_origins: vec![] };
-    brief.add_given_motion(&mut inputs)?;
-    spec.wishes.iter().try_for_each(|(time, wish, origin)| brief.add(*time, wish, origin))?;
-    let solution = solve(&assembly.figure, &brief.request, &scenery.placed(compiler.rest));
+    let mut builder =
+        ProblemBuilder { spec, assembly: &assembly, request, requirement_origins: vec![], stance_origins: vec![] };
+    builder.add_given_motion(&mut inputs)?;
+    spec.keyframes.iter().try_for_each(|(time, keyframe, origin)| builder.add(*time, keyframe, origin))?;
+    let solution = solve(&assembly.figure, &builder.request, &scenery.placed(compiler.rest));
     if !solution.is_feasible() {
-        return Err(brief.infeasible(&solution));
+        return Err(builder.infeasible(&solution));
     }
-    let path = compiler.path(assembly.bonds[0].node);
+    let path = compiler.path(assembly.bindings[0].node);
     let Solution { iterations, effort, residual, .. } = &solution;
     let figures = format!("{iterations} iterations, with effort {effort:.6} and residual {residual:.1e}");
     compiler.messages.push(match solution.converged {
@@ -87,7 +88,7 @@ pub(super) fn compile(
     Ok(())
 }
 
-impl Brief<'_> {
+impl ProblemBuilder<'_> {
     fn frame(&self, time: f64) -> usize {
         (time / self.spec.seconds * self.spec.steps as f64).round() as usize
     }
@@ -114,17 +115,17 @@ impl Brief<'_> {
         Ok(())
     }
 
-    fn add(&mut self, time: f64, wish: &Wish, origin: &Origin) -> Result<(), Diagnostic> {
+    fn add(&mut self, time: f64, keyframe: &Keyframe, origin: &Origin) -> Result<(), Diagnostic> {
         let frame = self.frame(time);
         let figure = &self.assembly.figure;
-        match wish {
-            Wish::Rest => self.require(frame, Requirement::Rest, origin),
-            Wish::Pose(values) if values.is_empty() => {
+        match keyframe {
+            Keyframe::Rest => self.require(frame, Requirement::Rest, origin),
+            Keyframe::Pose(values) if values.is_empty() => {
                 let own = if figure.floats() { figure.mechanism.dofs_of(0).end } else { 0 }..figure.start.len();
                 own.into_iter()
                     .try_for_each(|dof| self.require(frame, Requirement::Coordinate(dof, figure.start[dof]), origin))
             }
-            Wish::Pose(values) => values.iter().try_for_each(|(name, value)| {
+            Keyframe::Pose(values) => values.iter().try_for_each(|(name, value)| {
                 let dof = self.assembly.actuator(name)?;
                 let value = value * figure.unit(dof);
                 if figure.freedoms[dof].limits.is_some_and(|(low, high)| value < low - 1e-9 || value > high + 1e-9) {
@@ -132,12 +133,12 @@ impl Brief<'_> {
                 }
                 self.require(frame, Requirement::Coordinate(dof, value), &name.origin)
             }),
-            Wish::Place(spot, position) => {
+            Keyframe::Place(spot, position) => {
                 let site = self.assembly.site(spot)?;
                 let mut given = position.iter().enumerate().filter_map(|(axis, value)| Some((axis, (*value)?)));
                 given.try_for_each(|(axis, value)| self.require(frame, Requirement::Reach(site, axis, value), origin))
             }
-            Wish::Stand(name, until) => {
+            Keyframe::Stand(name, until) => {
                 let link = self.assembly.link(name)?;
                 let frames = frame..=self.frame(*until);
                 if !figure.parts.iter().any(|part| part.link == link) {

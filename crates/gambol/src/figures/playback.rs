@@ -1,4 +1,5 @@
-//! A figure as one of a stage's simulations. The pose that the animation gives its nodes is its goal.
+//! A figure as one of a stage's simulations. The pose that the animation gives its nodes is its goal: the target of its
+//! motors, and the path of its kinematic joints. The dynamics are those of `gambol_control::simulation`.
 
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use gambol_scene::{Diagnostic, Pose};
 use glam::{Affine3A, DVec3, Quat, Vec3};
 
 use super::assemble::Assembly;
-use super::scenery::{Scenery, set_off};
+use super::scenery::{Scenery, set_velocities_towards};
 use super::spec::FigureSpec;
 use crate::stage::{Access, Channels, Compiler, Moment, Recipe, Role, Signal, Simulation, Tick};
 
@@ -18,10 +19,10 @@ impl Recipe for FigureSpec {
     fn compile(&self, compiler: &mut Compiler<'_>) -> Result<(), Diagnostic> {
         let mut assembly = Assembly::new(self, compiler)?;
         assembly.wire(self)?;
-        let root = assembly.bonds[0].node;
+        let root = assembly.bindings[0].node;
         let path = compiler.path(root);
         let scenery = Scenery::around(compiler, root)?;
-        let links = assembly.bonds.iter().map(|bond| bond.node);
+        let links = assembly.bindings.iter().map(|binding| binding.node);
         let access = Access::new(Role::Physics, format!("figure \"{path}\"")).writes(links, Channels::TRANSFORM);
         if let Some(request) = &self.spacetime {
             return super::plan::compile(request, assembly, &scenery, access, compiler);
@@ -38,13 +39,15 @@ impl Recipe for FigureSpec {
             .reads(anchors.iter().map(|&(anchor, _)| anchor).chain(scenery.nodes()).chain([root]));
         let motion = [self.velocity, self.spin];
         let rest = compiler.rest.locals[root].matrix();
-        compiler
-            .simulation(access, Acting { path, assembly, scenery, anchors, motion, rest, rehearses: self.rehearses });
+        compiler.simulation(
+            access,
+            FigureSimulation { path, assembly, scenery, anchors, motion, rest, is_goal_only: self.is_goal_only },
+        );
         Ok(())
     }
 }
 
-pub(super) struct Acting {
+pub(super) struct FigureSimulation {
     pub path: String,
     pub assembly: Assembly,
     pub scenery: Scenery,
@@ -54,11 +57,11 @@ pub(super) struct Acting {
     motion: [DVec3; 2],
     /// The root's place in its parent.
     rest: Affine3A,
-    rehearses: bool,
+    is_goal_only: bool,
 }
 
 #[derive(Clone)]
-pub(super) struct Act {
+pub(super) struct SimulatedFigure {
     pub simulation: kernel::Simulation,
     pub goal: Vec<f64>,
     pub solids: Vec<Solid>,
@@ -66,7 +69,7 @@ pub(super) struct Act {
     before: Vec<f64>,
 }
 
-impl Acting {
+impl FigureSimulation {
     fn find_goal(&self, figure: &Figure, now: &Moment<'_>, pose: &Pose, goal: &mut [f64]) -> Result<(), Diagnostic> {
         let (targets, anchors) = goal.split_at_mut(figure.freedoms.len());
         self.assembly.measure(&figure.mechanism, now, pose, targets);
@@ -88,7 +91,7 @@ impl Acting {
 
     /// Where the root is while its joint is at zero.
     fn mount(&self, now: &Moment<'_>, pose: &Pose) -> Placement {
-        Placement::of(&(now.parent_world(pose, self.assembly.bonds[0].node) * self.rest))
+        Placement::of(&(now.parent_world(pose, self.assembly.bindings[0].node) * self.rest))
     }
 
     fn diverged(&self, Diverged(link): Diverged, time: f64) -> Diagnostic {
@@ -102,10 +105,10 @@ impl Acting {
     }
 }
 
-impl Simulation for Acting {
-    type State = Act;
+impl Simulation for FigureSimulation {
+    type State = SimulatedFigure;
 
-    fn start(&self, now: &Moment<'_>, pose: &Pose) -> Result<Act, Diagnostic> {
+    fn start(&self, now: &Moment<'_>, pose: &Pose) -> Result<SimulatedFigure, Diagnostic> {
         let mut figure = self.assembly.figure.clone();
         figure.mechanism.set_root_rest(self.mount(now, pose));
         let dofs = figure.freedoms.len();
@@ -130,19 +133,21 @@ impl Simulation for Acting {
         }
         let before = figure.start.clone();
         let solids = self.scenery.placed(pose);
-        Ok(Act { simulation: kernel::Simulation::new(Arc::new(figure), &goal, 0), goal, solids, before })
+        Ok(SimulatedFigure { simulation: kernel::Simulation::new(Arc::new(figure), &goal, 0), goal, solids, before })
     }
 
-    fn step(&self, act: &mut Act, tick: &mut Tick<'_>, pose: &Pose) -> Result<(), Diagnostic> {
-        let Act { simulation, goal, solids, before } = act;
+    fn step(&self, simulated: &mut SimulatedFigure, tick: &mut Tick<'_>, pose: &Pose) -> Result<(), Diagnostic> {
+        let SimulatedFigure { simulation, goal, solids, before } = simulated;
         self.find_goal(simulation.figure(), &tick.now, pose, goal)?;
-        if self.rehearses {
+        if self.is_goal_only {
             return Ok(());
         }
         for signal in tick.signals {
             let Signal::Shove { node, force, seconds } = *signal else { continue };
             let mut upwards = std::iter::successors(Some(node), |&node| tick.now.hierarchy.parent(node));
-            if let Some(link) = upwards.find_map(|node| self.assembly.bonds.iter().position(|bond| bond.node == node)) {
+            if let Some(link) =
+                upwards.find_map(|node| self.assembly.bindings.iter().position(|binding| binding.node == node))
+            {
                 let site = Site { link, point: simulation.figure().mechanism.links()[link].center };
                 simulation.push(Push { site, force, start: simulation.time(), seconds });
             }
@@ -150,26 +155,26 @@ impl Simulation for Acting {
         before.copy_from_slice(simulation.position());
         simulation.set_variables(&tick.now.inputs[1..]);
         let next = self.scenery.placed(pose);
-        set_off(solids, &next, tick.seconds);
+        set_velocities_towards(solids, &next, tick.seconds);
         simulation.tick(tick.seconds, goal, solids).map_err(|fault| self.diverged(fault, tick.now.time))?;
         *solids = next;
         self.scenery.react(simulation.reactions(), tick.commands);
         Ok(())
     }
 
-    fn bytes(&self, act: &Act) -> usize {
-        let mechanism = &act.simulation.figure().mechanism;
+    fn bytes(&self, simulated: &SimulatedFigure) -> usize {
+        let mechanism = &simulated.simulation.figure().mechanism;
         let chains: usize = (0..mechanism.links().len()).map(|link| mechanism.chain(link).len()).sum();
-        4096 + 1024 * mechanism.links().len() + 64 * chains + size_of_val(&act.solids[..])
+        4096 + 1024 * mechanism.links().len() + 64 * chains + size_of_val(&simulated.solids[..])
     }
 
-    fn apply(&self, act: &Act, now: &Moment<'_>, pose: &mut Pose) {
-        let figure = act.simulation.figure();
-        let after = act.simulation.position();
+    fn apply(&self, simulated: &SimulatedFigure, now: &Moment<'_>, pose: &mut Pose) {
+        let figure = simulated.simulation.figure();
+        let after = simulated.simulation.position();
         let mut q = after.to_vec();
         if now.blend < 1.0 {
             let mut back = q.clone();
-            figure.mechanism.velocity_between(after, &act.before, 1.0, &mut back);
+            figure.mechanism.velocity_between(after, &simulated.before, 1.0, &mut back);
             figure.mechanism.advance(&mut q, &back, f64::from(1.0 - now.blend));
         }
         self.assembly.show(&figure.mechanism, &q, now, pose);

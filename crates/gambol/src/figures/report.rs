@@ -5,7 +5,7 @@ use gambol_control::figure::{Drive, Figure};
 use gambol_scene::Diagnostic;
 
 use super::plan::Planned;
-use super::playback::Acting;
+use super::playback::FigureSimulation;
 use crate::stage::{Command, Signal};
 use crate::{Player, Point, Result, Vector};
 
@@ -83,11 +83,14 @@ impl FigureState {
 impl Player<'_> {
     /// The simulated figures, and then those under spacetime constraints.
     pub fn figures(&self) -> Vec<FigureState> {
-        let simulated = self.simulations::<Acting>().map(|(acting, act)| {
-            let now = &act.simulation;
+        let simulated = self.simulations::<FigureSimulation>().map(|(figure_simulation, simulated)| {
+            let now = &simulated.simulation;
             let doing = now.doing().map(|(skill, state)| (skill.to_owned(), state.map(str::to_owned)));
             let load = now.senses().loads.iter().sum();
-            FigureState { doing, ..FigureState::new(&acting.path, now.figure(), now.kinematics(), now.forces(), load) }
+            FigureState {
+                doing,
+                ..FigureState::new(&figure_simulation.path, now.figure(), now.kinematics(), now.forces(), load)
+            }
         });
         let planned = self.stage.operators::<Planned>().map(|Planned { path, assembly, solution }| {
             let figure = &assembly.figure;
@@ -108,8 +111,12 @@ impl Player<'_> {
         let stage = self.stage;
         let force = force.into().glam().as_dvec3();
         let node = stage.hierarchy.index_of(stage.paths().find(&stage.content.graph, path)?);
-        let holds = |acting: &Acting, node| stage.hierarchy.subtree(acting.assembly.bonds[0].node).contains(&node);
-        let node = node.filter(|&node| self.simulations::<Acting>().any(|(acting, _)| holds(acting, node)));
+        let holds = |figure_simulation: &FigureSimulation, node| {
+            stage.hierarchy.subtree(figure_simulation.assembly.bindings[0].node).contains(&node)
+        };
+        let node = node.filter(|&node| {
+            self.simulations::<FigureSimulation>().any(|(figure_simulation, _)| holds(figure_simulation, node))
+        });
         let node = node.ok_or_else(|| Diagnostic::error(format!("\"{path}\" is not part of a simulated figure")))?;
         if !force.is_finite() || !seconds.is_finite() || seconds < 0.0 {
             return Err(

@@ -61,7 +61,7 @@ impl Scenery {
 }
 
 /// Gives solids the velocities that take them to their next places in `seconds`.
-pub(super) fn set_off(solids: &mut [Solid], next: &[Solid], seconds: f64) {
+pub(super) fn set_velocities_towards(solids: &mut [Solid], next: &[Solid], seconds: f64) {
     for (solid, next) in solids.iter_mut().zip(next).filter(|(solid, next)| solid.placement != next.placement) {
         solid.twist = solid.placement.twist_to(&next.placement, seconds);
     }

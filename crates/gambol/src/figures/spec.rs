@@ -101,7 +101,7 @@ pub(crate) enum Reading {
 
 /// A point in the frame of a named node of the figure.
 #[derive(Clone, Debug)]
-pub(crate) struct Spot {
+pub(crate) struct SiteSpec {
     pub node: Name,
     pub point: DVec3,
 }
@@ -109,7 +109,7 @@ pub(crate) struct Spot {
 #[derive(Clone, Debug)]
 pub(crate) struct MuscleSpec {
     pub name: String,
-    pub ends: [Spot; 2],
+    pub ends: [SiteSpec; 2],
     pub stiffness: f64,
     pub damping: f64,
     pub strength: f64,
@@ -119,7 +119,7 @@ pub(crate) struct MuscleSpec {
 
 #[derive(Clone, Debug)]
 pub(crate) struct TetherSpec {
-    pub spot: Spot,
+    pub spot: SiteSpec,
     pub anchor: NodeRef,
     /// For a string: the node that shows it, and its length if that is not the starting distance.
     pub string: Option<(NodeId, Option<f64>)>,
@@ -127,17 +127,17 @@ pub(crate) struct TetherSpec {
 
 #[derive(Clone, Debug)]
 pub(crate) struct ShoveSpec {
-    pub spot: Spot,
+    pub spot: SiteSpec,
     pub force: [Expr; 3],
     pub start: Expr,
     pub seconds: Expr,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Wish {
+pub(crate) enum Keyframe {
     /// Joints and their values in degrees or metres; none at all stands for the starting pose.
     Pose(Vec<(Name, f64)>),
-    Place(Spot, [Option<f64>; 3]),
+    Place(SiteSpec, [Option<f64>; 3]),
     Rest,
     /// Until a later time.
     Stand(Name, f64),
@@ -149,7 +149,7 @@ pub(crate) struct SpacetimeSpec {
     pub steps: usize,
     pub impact: f64,
     /// Each with its time.
-    pub wishes: Vec<(f64, Wish, Origin)>,
+    pub keyframes: Vec<(f64, Keyframe, Origin)>,
     pub origin: Origin,
 }
 
@@ -199,5 +199,5 @@ pub(crate) struct FigureSpec {
     pub spacetime: Option<SpacetimeSpec>,
     pub train: Option<TrainSpec>,
     /// Follow the animation's goals without simulating, so that training can record them.
-    pub rehearses: bool,
+    pub is_goal_only: bool,
 }

@@ -23,6 +23,11 @@ use crate::stage::{Access, Channels, Compiler, Expression, Recipe, Role, Target,
 use crate::syntax::Origin;
 use crate::{NodeId, Result, Scene, Vector};
 
+/// By default, members start within this many of the packed flock's radii, so that they do not begin crowded.
+const START_SPREAD: f32 = 1.3;
+/// By default, a flock keeps this many of its packed radii from its leader.
+const FOLLOW_DISTANCE: f32 = 0.8;
+
 /// The most members of one flock.
 pub(crate) const MAX_MEMBERS: u32 = 2_000_000;
 
@@ -312,7 +317,7 @@ impl Scene {
         origin: Origin,
     ) -> gambol_scene::NodeId {
         let center = self.content.graph.add(Some(node), Node::named("center"));
-        self.script.add(Some(node), origin, FlockRecipe { node, center, flock, doubles: None });
+        self.script.add(Some(node), origin, FlockRecipe { node, center, flock, baked_instances: None });
         center
     }
 }
@@ -323,7 +328,7 @@ pub(crate) struct FlockRecipe {
     center: gambol_scene::NodeId,
     pub(crate) flock: Flock,
     /// For baking: the nodes that stand in for each member, which is then not drawn.
-    pub(crate) doubles: Option<Vec<baking::Double>>,
+    pub(crate) baked_instances: Option<Vec<baking::InstanceRoot>>,
 }
 
 impl Recipe for FlockRecipe {
@@ -334,14 +339,14 @@ impl Recipe for FlockRecipe {
         compiler.tally("flock members", flock.count.into(), MAX_MEMBERS as usize)?;
         let rules = flock.rules(Random::new(compiler.seed(node).into()))?;
         let room = rules.natural_radius(flock.count as usize);
-        let spread = not_negative("spread", flock.spread.unwrap_or(1.3 * room))?;
+        let spread = not_negative("spread", flock.spread.unwrap_or(START_SPREAD * room))?;
         check_crowding(&rules, flock.count, spread)?;
         let following = |follow: &Follow| {
             Ok(Following {
                 node: follow.leader.index(compiler)?,
                 when: follow.when.as_ref().map_or(Ok(Expr::truth(true)), |it| it.resolve(compiler, Type::Condition))?,
                 height: bounded("height", follow.height)?,
-                distance: not_negative("distance", follow.distance.unwrap_or(0.8 * room))?,
+                distance: not_negative("distance", follow.distance.unwrap_or(FOLLOW_DISTANCE * room))?,
                 weight: not_negative("weight", follow.weight)?,
             })
         };
@@ -361,7 +366,10 @@ impl Recipe for FlockRecipe {
             Prototype::new(&kind.scene, &kind.strides, compiler).map_err(|fault| kind.origin.locate(fault))
         };
         let kinds = flock.kinds.iter().map(kind).collect::<std::result::Result<Vec<_>, _>>()?;
-        let doubles = self.doubles.as_ref().map(|doubles| baking::Doubles::new(compiler, doubles, &kinds));
+        let baked_instances = self
+            .baked_instances
+            .as_ref()
+            .map(|baked_instances| baking::BakedInstances::new(compiler, baked_instances, &kinds));
 
         let mut access = Access::new(Role::Source, format!("flock \"{}\"", compiler.path(node)))
             .writes([center], Channels::TRANSLATION)
@@ -370,8 +378,8 @@ impl Recipe for FlockRecipe {
         if !threats.is_empty() {
             access = access.reads_previous_tick();
         }
-        if let Some(doubles) = &doubles {
-            access = access.writes(doubles.nodes(), Channels::TRANSFORM | Channels::WEIGHTS);
+        if let Some(baked_instances) = &baked_instances {
+            access = access.writes(baked_instances.nodes(), Channels::TRANSFORM | Channels::WEIGHTS);
         }
         let simulation = FlockSimulation {
             node,
@@ -386,7 +394,7 @@ impl Recipe for FlockRecipe {
             threats,
             solids,
             kinds,
-            doubles,
+            baked_instances,
         };
         compiler.simulation(access, simulation);
         Ok(())

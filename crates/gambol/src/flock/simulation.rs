@@ -6,10 +6,15 @@ use gambol_scene::expr::Expr;
 use gambol_scene::{Aabb, Diagnostic, Pose};
 use glam::{Affine3A, Vec3, Vec4};
 
-use super::baking::Doubles;
-use crate::population::{Prototype, Showing, Solid};
+use super::baking::BakedInstances;
+use crate::population::{MemberPose, Prototype, Solid};
 use crate::stage::range::not_negative;
 use crate::stage::{Member, Moment, Shown, Signal, Simulation, Tick};
+
+/// How fast, per second, the speed that chooses a member's clips follows its real one. Lower hides more of its jostling.
+const PACE_RESPONSE: f32 = 10.0;
+/// Metres a second under which a member stands.
+const STANDING_SPEED: f32 = 1e-4;
 
 pub(super) struct Following {
     pub(super) node: usize,
@@ -38,7 +43,7 @@ pub(crate) struct FlockSimulation {
     /// Each member's clock is ahead of the scene's by up to this many seconds.
     pub(super) stagger: f32,
     pub(super) tick_seconds: f32,
-    pub(super) doubles: Option<Doubles>,
+    pub(super) baked_instances: Option<BakedInstances>,
 }
 
 /// A member's speed, smoothed so that its clips do not flicker, and its place in a stride.
@@ -84,12 +89,12 @@ impl FlockSimulation {
     }
 
     /// Every member, in order.
-    pub(crate) fn showings(&self, state: &FlockState, now: &Moment<'_>) -> Vec<Showing> {
-        let showing = |(member, placement): (u32, Placement)| {
+    pub(crate) fn member_poses(&self, state: &FlockState, now: &Moment<'_>) -> Vec<MemberPose> {
+        let member_pose = |(member, placement): (u32, Placement)| {
             let [before, after] = state.paces[member as usize];
             let lead = self.rules.random.of(member).of(4_u32).unit() * self.stagger;
             let pace = before.speed + (after.speed - before.speed) * now.blend;
-            Showing {
+            MemberPose {
                 world_from_member: Affine3A::from_rotation_translation(placement.rotation, placement.position),
                 tint: Vec4::ONE,
                 time: now.time + f64::from(lead),
@@ -97,7 +102,7 @@ impl FlockSimulation {
                 phase: (before.phase + (after.phase - before.phase).rem_euclid(1.0) * now.blend).fract(),
             }
         };
-        (0..).zip(state.flock.placements(&state.rules, now.blend, self.tick_seconds)).map(showing).collect()
+        (0..).zip(state.flock.placements(&state.rules, now.blend, self.tick_seconds)).map(member_pose).collect()
     }
 
     /// Now and then poses a few members, so that a fault in one's own motion is reported.
@@ -105,12 +110,12 @@ impl FlockSimulation {
         if tick.number % 16 != 1 || self.kinds.iter().all(|kind| kind.stage.is_still()) {
             return Ok(());
         }
-        self.by_kind(&self.showings(state, &tick.now)).try_for_each(|(kind, own)| kind.probe(&own, tick.now.inputs))
+        self.by_kind(&self.member_poses(state, &tick.now)).try_for_each(|(kind, own)| kind.probe(&own, tick.now.inputs))
     }
 
     /// Each kind, with its own members.
-    fn by_kind<'a>(&'a self, showings: &'a [Showing]) -> impl Iterator<Item = (&'a Prototype, Vec<Showing>)> {
-        let own = |first: usize| showings.iter().skip(first).step_by(self.kinds.len()).copied().collect();
+    fn by_kind<'a>(&'a self, member_poses: &'a [MemberPose]) -> impl Iterator<Item = (&'a Prototype, Vec<MemberPose>)> {
+        let own = |first: usize| member_poses.iter().skip(first).step_by(self.kinds.len()).copied().collect();
         self.kinds.iter().enumerate().map(move |(first, kind)| (kind, own(first)))
     }
 }
@@ -171,8 +176,8 @@ impl Simulation for FlockSimulation {
         for member in state.flock.members() {
             let [_, before] = state.paces[member.id as usize];
             let actual = if member.resting { 0.0 } else { member.velocity.length() };
-            let speed = before.speed + (actual - before.speed) * (10.0 * seconds).min(1.0);
-            let speed = if speed < 1e-4 { 0.0 } else { speed };
+            let speed = before.speed + (actual - before.speed) * (PACE_RESPONSE * seconds).min(1.0);
+            let speed = if speed < STANDING_SPEED { 0.0 } else { speed };
             let strides = self.kind_of(member.id).and_then(|kind| kind.strides.as_ref());
             let phase = (before.phase + strides.map_or(0.0, |strides| strides.cadence(speed)) * seconds).fract();
             state.paces[member.id as usize] = [before, Pace { speed, phase }];
@@ -188,28 +193,28 @@ impl Simulation for FlockSimulation {
         let center = state.centers[0].lerp(state.centers[1], now.blend);
         pose.locals[self.center].trs_mut().translation =
             now.parent_world(pose, self.center).inverse().transform_point3(center);
-        if let Some(doubles) = &self.doubles {
-            doubles.apply(&self.kinds, &self.showings(state, now), now, pose);
+        if let Some(baked_instances) = &self.baked_instances {
+            baked_instances.apply(&self.kinds, &self.member_poses(state, now), now, pose);
         }
     }
 
     fn show(&self, state: &FlockState, now: &Moment<'_>, _pose: &Pose, shown: &mut Shown) {
-        let showings = self.showings(state, now);
-        if let Some(doubles) = &self.doubles {
-            return doubles.show(&self.kinds, &showings, now, shown);
+        let member_poses = self.member_poses(state, now);
+        if let Some(baked_instances) = &self.baked_instances {
+            return baked_instances.show(&self.kinds, &member_poses, now, shown);
         }
-        shown.members.extend((0..).zip(&showings).map(|(index, showing)| Member {
+        shown.members.extend((0..).zip(&member_poses).map(|(index, member_pose)| Member {
             node: self.node,
             index,
-            world: showing.world_from_member,
+            world: member_pose.world_from_member,
         }));
     }
 
     fn draw(&self, state: &FlockState, now: &Moment<'_>, _pose: &Pose, frame: &mut Frame) {
-        let showings = self.showings(state, now);
-        match &self.doubles {
-            Some(doubles) => doubles.draw(&self.kinds, &showings, now, frame),
-            None => self.by_kind(&showings).for_each(|(kind, own)| kind.draw(&own, now.inputs, frame)),
+        let member_poses = self.member_poses(state, now);
+        match &self.baked_instances {
+            Some(baked_instances) => baked_instances.draw(&self.kinds, &member_poses, now, frame),
+            None => self.by_kind(&member_poses).for_each(|(kind, own)| kind.draw(&own, now.inputs, frame)),
         }
     }
 }

@@ -20,6 +20,9 @@ use crate::stage::{Access, Compiler, Moment, Operator, Recipe};
 use crate::syntax::Origin;
 use crate::{Result, Scene, Stage};
 
+/// Thinning aims a little under the cap, since the nodes needed fall only roughly with the share that is kept.
+const THINNING_MARGIN: f32 = 0.97;
+
 /// How many materials stand in for a colour or opacity that changes.
 const AGES: usize = 4;
 
@@ -91,7 +94,7 @@ pub(crate) fn add_baked_pools(
     let needed = pools.values().map(|pool| pool.tracks.len()).sum::<usize>();
     let mut share = trial;
     if needed > cap {
-        share *= 0.97 * cap as f32 / needed as f32;
+        share *= THINNING_MARGIN * cap as f32 / needed as f32;
         pools = record(stage, times, share, cap)?;
     }
     let mut clip = Clip::default();
@@ -189,7 +192,7 @@ fn ages(kind: &Kind) -> usize {
 
 fn place(emitter: &ParticleSimulation, kind: &Kind, particle: &Particle) -> Trs {
     if kind.mesh.is_some() {
-        return Trs::nearest(&kind.look.showing(particle, kind.random, emitter.shades()).world_from_member);
+        return Trs::nearest(&kind.look.member_pose(particle, kind.random, emitter.shades()).world_from_member);
     }
     let sprite = kind.look.sprite(particle, kind.random, emitter.shades());
     Trs {

@@ -9,7 +9,7 @@ use gambol_render::{Sprite, SpriteBlend, SpriteShape};
 use glam::{Affine3A, Quat, Vec3, Vec4};
 
 use super::Style;
-use crate::population::Showing;
+use crate::population::MemberPose;
 
 /// Each curve has at least one value, and its values are spread evenly from birth to death.
 #[derive(Clone, Debug)]
@@ -75,7 +75,7 @@ impl Look {
     }
 
     /// A mesh tumbles about an axis of its own if it spins, and otherwise faces the way it goes.
-    pub(crate) fn showing(&self, particle: &Particle, own: Random, shades: Random) -> Showing {
+    pub(crate) fn member_pose(&self, particle: &Particle, own: Random, shades: Random) -> MemberPose {
         let sprite = self.sprite(particle, own, shades);
         let rotation = if self.spin == Span::exactly(0.0) {
             let ahead = particle.velocity.normalize_or(Vec3::Z);
@@ -85,7 +85,7 @@ impl Look {
             Quat::from_axis_angle(own.of(particle.id).of(3_u32).direction(), sprite.spin)
         };
         let scale = Vec3::splat(2.0 * sprite.radius);
-        Showing {
+        MemberPose {
             world_from_member: Affine3A::from_scale_rotation_translation(scale, rotation, particle.position),
             tint: sprite.color,
             time: particle.age.into(),

@@ -7,7 +7,7 @@ use gambol_scene::expr::Expr;
 use gambol_scene::{Diagnostic, Pose, Trs};
 
 use super::look::Look;
-use crate::population::{Prototype, Showing, Solid};
+use crate::population::{MemberPose, Prototype, Solid};
 use crate::stage::{Moment, Signal, Simulation, Tick};
 
 #[derive(Clone, Copy, Debug)]
@@ -153,8 +153,9 @@ impl Simulation for ParticleSimulation {
         self.for_each_kind(state, now, |number, particles| {
             let Kind { look, mesh, random } = &self.kinds[number];
             if let Some(mesh) = mesh {
-                let showings: Vec<Showing> = particles.map(|it| look.showing(&it, *random, self.shades())).collect();
-                mesh.draw(&showings, now.inputs, frame);
+                let member_poses: Vec<MemberPose> =
+                    particles.map(|it| look.member_pose(&it, *random, self.shades())).collect();
+                mesh.draw(&member_poses, now.inputs, frame);
             } else {
                 frame.sprites.extend(particles.map(|particle| look.sprite(&particle, *random, self.shades())));
             }

@@ -3,7 +3,7 @@
 use gambol_scene::Diagnostic;
 use glam::DVec3;
 
-use super::{Matter, Mode, Setup, double, not_negative};
+use super::{Mode, PhysicsComponent, PhysicsRecipe, double, not_negative};
 use crate::events::{Action, FeatureAction};
 use crate::stage::{Compiler, Signal, Target};
 use crate::{NodeId, Point, Vector};
@@ -48,15 +48,15 @@ impl FeatureAction for BodyAction {
         let Self { target, command } = self;
         let node = target.index(compiler)?;
         let id = compiler.hierarchy.ids()[node];
-        let takes_it = |member: &super::Member| match (command, &member.matter) {
-            (BodyCommand::Release, Matter::Joint(_)) => member.node == id,
-            (BodyCommand::Mode(_), Matter::Body(body)) => body.can_fall() && member.node == id,
-            (BodyCommand::Impulse(..), Matter::Body(body)) => {
+        let takes_it = |member: &super::Member| match (command, &member.component) {
+            (BodyCommand::Release, PhysicsComponent::Joint(_)) => member.node == id,
+            (BodyCommand::Mode(_), PhysicsComponent::Body(body)) => body.can_fall() && member.node == id,
+            (BodyCommand::Impulse(..), PhysicsComponent::Body(body)) => {
                 body.can_fall() && (member.node == id || compiler.graph.ancestors(id).any(|above| above == member.node))
             }
             _ => false,
         };
-        if !compiler.scene.script.recipes::<Setup>().flat_map(|setup| &setup.members).any(takes_it) {
+        if !compiler.scene.script.recipes::<PhysicsRecipe>().flat_map(|setup| &setup.members).any(takes_it) {
             let lack = if matches!(command, BodyCommand::Release) {
                 "has no joint to release"
             } else {

@@ -7,11 +7,16 @@ use gambol_scene::{Diagnostic, Pose};
 use glam::DVec3;
 use rayon::prelude::*;
 
-use super::skin::Skin;
-use super::units::{Placed, Roll, Units};
-use super::{Blob, Matter, not_negative, positive};
+use super::bindings::{BodyBindings, ComponentList, PlacedComponent};
+use super::deformable::DeformableMesh;
+use super::{Blob, PhysicsComponent, not_negative, positive};
 use crate::stage::{Compiler, Moment, Operator, Shown};
 use crate::{NodeId, Player, Vector};
+
+/// At least this many edges span a blob, so that a flattened patch has vertices to show it.
+const DIVISIONS: f32 = 12.0;
+/// How far a bulge reaches from a contact by default, as a share of the blob's least width.
+const SPREAD: f64 = 0.4;
 
 /// A shape that rides on a node.
 struct Rider {
@@ -22,7 +27,7 @@ struct Rider {
 }
 
 struct Item {
-    skin: Skin,
+    skin: DeformableMesh,
     normals: Vec<DVec3>,
     spec: Blob,
 }
@@ -33,35 +38,42 @@ pub(super) struct Blobs {
 }
 
 impl Blobs {
-    pub(super) fn new<'a>(roll: &Roll<'a>, compiler: &Compiler<'a>, units: &Units) -> Result<Option<Self>, Diagnostic> {
+    pub(super) fn new<'a>(
+        components: &ComponentList<'a>,
+        compiler: &Compiler<'a>,
+        bindings: &BodyBindings,
+    ) -> Result<Option<Self>, Diagnostic> {
         let mut blobs = Self { items: Vec::new(), riders: Vec::new() };
-        for &member in &roll.members {
-            if let Matter::Blob(spec) = member.matter {
-                blobs.add(roll, compiler, member, spec).map_err(|fault| member.origin.locate(fault))?;
+        for &member in &components.members {
+            if let PhysicsComponent::Blob(spec) = member.component {
+                blobs.add(components, compiler, member, spec).map_err(|fault| member.origin.locate(fault))?;
             }
         }
-        for unit in units.list.iter().filter(|unit| blobs.items.iter().all(|item| item.skin.top != unit.top)) {
+        for binding in
+            bindings.list.iter().filter(|binding| blobs.items.iter().all(|item| item.skin.top != binding.top))
+        {
             let rider = |(placement, shape): &(Placement, Shape)| Rider {
-                node: unit.node,
+                node: binding.node,
                 placement: *placement,
                 shape: shape.clone(),
                 is_soft: false,
             };
-            blobs.riders.extend(unit.body.colliders.iter().map(rider));
+            blobs.riders.extend(binding.body.colliders.iter().map(rider));
         }
         Ok((!blobs.items.is_empty()).then_some(blobs))
     }
 
     fn add<'a>(
         &mut self,
-        roll: &Roll<'a>,
+        components: &ComponentList<'a>,
         compiler: &Compiler<'a>,
-        member: Placed<'_>,
+        member: PlacedComponent<'_>,
         spec: &Blob,
     ) -> Result<(), Diagnostic> {
         positive(&[("spread", spec.spread), ("stiffness", spec.stiffness)])?;
         not_negative(&[("bulge", spec.bulge)])?;
-        let skin = Skin::new(roll, compiler, member.node, |size| Some(size / 12.0))?.closed(compiler, "a blob")?;
+        let skin = DeformableMesh::new(components, compiler, member.node, |size| Some(size / DIVISIONS))?
+            .closed(compiler, "a blob")?;
         let frame = Placement::of(&compiler.rest.worlds[member.node]);
         let local = Mesh {
             points: skin.mesh.points.iter().map(|&point| frame.local_point(point)).collect(),
@@ -101,7 +113,7 @@ impl Blobs {
         let others = self.riders.iter().zip(solids).filter(|(rider, _)| rider.node != skin.top);
         let neighbors: Vec<Neighbor<'_>> =
             others.map(|(rider, solid)| Neighbor { solid, is_soft: rider.is_soft }).collect();
-        let spread = spec.spread.unwrap_or(0.4 * skin.mesh.bounds().size().min_element());
+        let spread = spec.spread.unwrap_or(SPREAD * skin.mesh.bounds().size().min_element());
         let bulge = spec.bulge.unwrap_or(0.5);
         let stiffness = spec.stiffness.unwrap_or(1e4);
         blob::Blob { mesh: &mesh, normals: &normals, bulge, spread, stiffness }.pressed(&neighbors)

@@ -95,7 +95,7 @@ impl Fitter {
 }
 
 /// Adds the vertices that each joint of a skinned node holds, in that joint's space.
-pub(super) fn add_flesh(flesh: &mut BTreeMap<usize, Vec<Vec3>>, node: &Node, hierarchy: &Hierarchy) {
+pub(super) fn add_skin_points(skin_points: &mut BTreeMap<usize, Vec<Vec3>>, node: &Node, hierarchy: &Hierarchy) {
     let (Some(model), Some(skin)) = (&node.model, &node.skin) else { return };
     for geometry in model.parts().iter().map(|part| &part.geometry) {
         let Some(influences) = &geometry.influences else { continue };
@@ -104,7 +104,7 @@ pub(super) fn add_flesh(flesh: &mut BTreeMap<usize, Vec<Vec3>>, node: &Node, hie
                 influences.of(vertex).enumerate().filter(|&(rank, (_, weight))| rank == 0 || weight >= LEAST_WEIGHT)
             {
                 if let Some(index) = hierarchy.index_of(skin.joints[joint]) {
-                    flesh.entry(index).or_default().push(skin.joint_from_mesh[joint].transform_point3(position));
+                    skin_points.entry(index).or_default().push(skin.joint_from_mesh[joint].transform_point3(position));
                 }
             }
         }

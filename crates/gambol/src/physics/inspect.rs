@@ -20,7 +20,7 @@ impl Player<'_> {
     /// A collider of the body that carries a node, if an impulse would move that body.
     pub(crate) fn free_body(&self, node: usize) -> Option<Solid> {
         self.simulations::<World>().find_map(|(world, state)| {
-            let body = world.rigid.units.at_or_above(&self.stage.hierarchy, node)?;
+            let body = world.rigid.bindings.at_or_above(&self.stage.hierarchy, node)?;
             state.rigid.world.solids().into_iter().find(|solid| solid.body == Some(body) && solid.inverse_mass > 0.0)
         })
     }

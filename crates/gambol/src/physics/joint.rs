@@ -6,7 +6,7 @@ use gambol_scene::expr::{Expr, Type};
 use gambol_scene::{Diagnostic, Pose};
 use glam::{DQuat, DVec3};
 
-use super::units::Units;
+use super::bindings::BodyBindings;
 use super::{double, not_negative, place, positive, within};
 use crate::stage::{Compiler, Expression, Target};
 use crate::syntax::Origin;
@@ -144,13 +144,13 @@ impl Joint {
     }
 
     /// Radians or metres in one of its units.
-    fn unit(&self) -> f64 {
+    fn binding(&self) -> f64 {
         if self.kind == Kind::Slide { 1.0 } else { 1.0_f64.to_radians() }
     }
 }
 
 /// A joint whose nodes and formulas are resolved.
-pub(super) struct Link {
+pub(super) struct JointBinding {
     pub(super) node: usize,
     other_node: Option<usize>,
     pub(super) bodies: (Option<usize>, usize),
@@ -159,10 +159,10 @@ pub(super) struct Link {
     origin: Origin,
 }
 
-impl Link {
+impl JointBinding {
     pub(super) fn new(
         compiler: &Compiler<'_>,
-        units: &Units,
+        bindings: &BodyBindings,
         node: usize,
         origin: &Origin,
         joint: &Joint,
@@ -172,7 +172,7 @@ impl Link {
             let fault = || {
                 Diagnostic::error(format!("\"{}\" is not a body", compiler.path(node))).with_help("give it a body line")
             };
-            units.at_or_above(compiler.hierarchy, node).ok_or_else(fault)
+            bindings.at_or_above(compiler.hierarchy, node).ok_or_else(fault)
         };
         let other_node = joint.to.as_ref().map(|target| target.index(compiler)).transpose()?;
         let bodies = (other_node.map(body_at).transpose()?, body_at(node)?);
@@ -211,7 +211,7 @@ impl Link {
             ),
         };
         let range = [joint.min.unwrap_or(-joint.widest()), joint.max.unwrap_or(joint.widest())]
-            .map(|limit| limit * joint.unit());
+            .map(|limit| limit * joint.binding());
         let first = self.bodies.0.map_or(Placement::IDENTITY, |body| world.placement(body));
         let frames = [first.inverse() * far, world.placement(self.bodies.1).inverse() * near];
         gambol_rigid::Joint {
@@ -225,7 +225,7 @@ impl Link {
 
     /// What its motor is to do, and with how much strength at most.
     pub(super) fn drive(&self, inputs: &[f64]) -> Result<Option<(Drive, f64)>, Diagnostic> {
-        let Some(value) = self.motor.as_ref().map(|motor| motor.eval(inputs) * self.joint.unit()) else {
+        let Some(value) = self.motor.as_ref().map(|motor| motor.eval(inputs) * self.joint.binding()) else {
             return Ok(None);
         };
         if !value.is_finite() {

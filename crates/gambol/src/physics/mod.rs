@@ -26,22 +26,22 @@ macro_rules! setters {
 }
 
 pub(crate) mod actions;
+mod bindings;
 mod blobs;
 pub(crate) mod body;
+mod cloth;
 mod colliders;
+mod deformable;
 #[cfg(feature = "view")]
 mod inspect;
 pub(crate) mod joint;
-mod masses;
 mod overlaps;
 mod parts;
 mod ragdoll;
 mod rigid;
 mod settings;
-mod sheets;
-mod skin;
 pub(crate) mod soft;
-mod units;
+mod soft_bodies;
 mod world;
 
 use gambol_scene::Diagnostic;
@@ -58,15 +58,15 @@ pub(crate) use world::{gravity, solids};
 use crate::syntax::Origin;
 use crate::{NodeId, Result, Scene};
 
-/// What a node has been made.
+/// What a node is to the physical world.
 #[derive(Clone, Debug)]
-pub(crate) enum Matter {
+pub(crate) enum PhysicsComponent {
     Body(Body),
     Cloth(Cloth),
     Jelly(Jelly),
     Grain(Grain),
     Blob(Blob),
-    /// A joint from the node's body to another. Like a blob, it is no rival to the node's other matter.
+    /// A joint from the node's body to another. Like a blob, it is no rival to the node's other components.
     Joint(Joint),
 }
 
@@ -74,12 +74,12 @@ pub(crate) enum Matter {
 pub(crate) struct Member {
     node: gambol_scene::NodeId,
     origin: Origin,
-    matter: Matter,
+    component: PhysicsComponent,
 }
 
 /// All that is physical in a scene. It is one recipe, because everything in it may touch everything else.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Setup {
+pub(crate) struct PhysicsRecipe {
     pub(crate) settings: Settings,
     pub(crate) origin: Origin,
     members: Vec<Member>,
@@ -88,46 +88,51 @@ pub(crate) struct Setup {
 impl Scene {
     /// Sets what holds for the whole physical world.
     pub fn set_physics(&mut self, settings: Settings) {
-        self.script.shared::<Setup>().settings = settings;
+        self.script.shared::<PhysicsRecipe>().settings = settings;
     }
 
     /// Makes a node, with the shapes below it, a rigid body, scenery, a ragdoll or a display copy.
     pub fn add_body(&mut self, node: NodeId, body: Body) -> Result<()> {
-        self.add_to(node, Matter::Body(body))
+        self.add_to(node, PhysicsComponent::Body(body))
     }
 
     /// Joins a node's body to another, or to the world.
     pub fn add_joint(&mut self, node: NodeId, joint: Joint) -> Result<()> {
-        self.add_to(node, Matter::Joint(joint))
+        self.add_to(node, PhysicsComponent::Joint(joint))
     }
 
     /// Makes the meshes at and below a node cloth.
     pub fn add_cloth(&mut self, node: NodeId, cloth: Cloth) -> Result<()> {
-        self.add_to(node, Matter::Cloth(cloth))
+        self.add_to(node, PhysicsComponent::Cloth(cloth))
     }
 
     /// Makes the closed meshes at and below a node jelly.
     pub fn add_jelly(&mut self, node: NodeId, jelly: Jelly) -> Result<()> {
-        self.add_to(node, Matter::Jelly(jelly))
+        self.add_to(node, PhysicsComponent::Jelly(jelly))
     }
 
     /// Makes a node a grain: a sphere that does not spin, under penalty contact.
     pub fn add_grain(&mut self, node: NodeId, grain: Grain) -> Result<()> {
-        self.add_to(node, Matter::Grain(grain))
+        self.add_to(node, PhysicsComponent::Grain(grain))
     }
 
     /// Makes the closed meshes at and below a node flatten and bulge where they meet blobs and bodies.
     pub fn add_blob(&mut self, node: NodeId, blob: Blob) -> Result<()> {
-        self.add_to(node, Matter::Blob(blob))
+        self.add_to(node, PhysicsComponent::Blob(blob))
     }
 
-    fn add_to(&mut self, node: NodeId, matter: Matter) -> Result<()> {
-        self.add_matter(self.resolve(node)?, Origin::default(), matter);
+    fn add_to(&mut self, node: NodeId, component: PhysicsComponent) -> Result<()> {
+        self.add_physics_component(self.resolve(node)?, Origin::default(), component);
         Ok(())
     }
 
-    pub(crate) fn add_matter(&mut self, node: gambol_scene::NodeId, origin: Origin, matter: Matter) {
-        self.script.shared::<Setup>().members.push(Member { node, origin, matter });
+    pub(crate) fn add_physics_component(
+        &mut self,
+        node: gambol_scene::NodeId,
+        origin: Origin,
+        component: PhysicsComponent,
+    ) {
+        self.script.shared::<PhysicsRecipe>().members.push(Member { node, origin, component });
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a checker needs to know of the physical world: which nodes are physical things, and how they are joined.
 
-use super::masses::Masses;
+use super::soft_bodies::SoftBodies;
 use super::world::World;
 use crate::Player;
 
@@ -9,9 +9,9 @@ impl Player<'_> {
     pub(crate) fn physical_tops(&self) -> Vec<(usize, bool)> {
         let mut tops = Vec::new();
         for (world, _) in self.simulations::<World>() {
-            tops.extend(world.rigid.units.list.iter().map(|unit| (unit.top, unit.is_posed())));
+            tops.extend(world.rigid.bindings.list.iter().map(|binding| (binding.top, binding.is_posed())));
             tops.extend(world.sheets.iter().flat_map(|it| &it.sheets).map(|sheet| (sheet.skin.top, true)));
-            tops.extend(world.masses.iter().flat_map(Masses::nodes).map(|node| (node, true)));
+            tops.extend(world.masses.iter().flat_map(SoftBodies::nodes).map(|node| (node, true)));
         }
         tops
     }
@@ -19,8 +19,12 @@ impl Player<'_> {
     /// The top nodes of each pair of bodies that a joint holds together.
     pub(crate) fn jointed_tops(&self) -> impl Iterator<Item = [usize; 2]> {
         self.simulations::<World>().flat_map(|(world, _)| {
-            let units = &world.rigid.units.list;
-            world.rigid.links.iter().filter_map(|link| Some([units[link.bodies.0?].top, units[link.bodies.1].top]))
+            let bindings = &world.rigid.bindings.list;
+            world
+                .rigid
+                .links
+                .iter()
+                .filter_map(|link| Some([bindings[link.bodies.0?].top, bindings[link.bodies.1].top]))
         })
     }
 

@@ -12,8 +12,8 @@ use gambol_scene::Diagnostic;
 use glam::{Affine3A, DQuat, DVec3, Vec3};
 
 use super::Body;
-use super::colliders::{add_flesh, plain_hull, residual};
-use super::units::{Placed, Unit};
+use super::bindings::{BodyBinding, PlacedComponent};
+use super::colliders::{add_skin_points, plain_hull, residual};
 use crate::stage::Compiler;
 
 /// In degrees: twist, sway, and flexion towards the way that the joint bends. With no sway it is a hinge.
@@ -27,7 +27,17 @@ const HIP: Limits = [[-25.0, 25.0], [-30.0, 30.0], [-20.0, 85.0]];
 const KNEE: Limits = [[0.0, 0.0], [0.0, 0.0], [0.0, 130.0]];
 const ANKLE: Limits = [[-12.0, 12.0], [-15.0, 15.0], [-35.0, 20.0]];
 /// How fast a joint's motion dies, per second: the tone of limp muscle.
-const TONE: f64 = 6.0;
+const JOINT_DAMPING: f64 = 6.0;
+/// The lengths of the segments that end in no joint, and the least of a piece of the trunk, in leg lengths.
+const HEAD_LENGTH: f32 = 0.22;
+const FOOT_LENGTH: f32 = 0.2;
+const SHORTEST_VERTEBRA: f32 = 0.05;
+/// The hand has no body of its own, so the forearm's is this many times as long as its bone.
+const FOREARM_WITH_HAND: f32 = 1.4;
+/// The tangent of the angle (39°) between the trunk and an arm at the zero of its limits.
+const ARM_SPREAD: f32 = 0.8;
+/// No body has less than this share of the whole volume: an iterative solver cannot hold a joint between unlike masses.
+const LIGHTEST: f64 = 0.02;
 
 /// One body of the ragdoll, in the bind pose.
 #[derive(Clone, Copy)]
@@ -39,28 +49,28 @@ struct Segment {
     neutral: Vec3,
     bends: Vec3,
     limits: Limits,
-    /// Of the capsule that stands in for missing flesh, as a share of the leg's length.
+    /// Of the capsule that stands in for a missing mesh, as a share of the leg's length.
     girth: f32,
 }
 
 pub(super) struct Ragdoll {
     /// The first is the hips.
-    pub(super) units: Range<usize>,
+    pub(super) bindings: Range<usize>,
     pub(super) joints: Vec<Joint>,
-    /// Pairs of units that are near enough in the skeleton to overlap.
+    /// Pairs of bindings that are near enough in the skeleton to overlap.
     pub(super) exempt: Vec<[usize; 2]>,
     /// The joints that have no body, which stop playing their clip when it goes limp.
-    pub(super) passengers: Vec<usize>,
+    pub(super) unsimulated_joints: Vec<usize>,
 }
 
 impl Ragdoll {
-    /// Appends its units. `fit` gives the colliders of one node's own model in another's frame.
+    /// Appends its bindings. `fit` gives the colliders of one node's own model in another's frame.
     pub(super) fn new(
         compiler: &Compiler<'_>,
-        member: Placed<'_>,
+        member: PlacedComponent<'_>,
         spec: &Body,
         owned: &[usize],
-        units: &mut Vec<Unit>,
+        bindings: &mut Vec<BodyBinding>,
         fit: &mut dyn FnMut(usize, usize) -> Result<Vec<Collider>, Diagnostic>,
     ) -> Result<Self, Diagnostic> {
         let rig = Rig::new(compiler.graph);
@@ -68,7 +78,7 @@ impl Ragdoll {
         let body = Humanoid::find_among(&rig, hierarchy.subtree(member.node))
             .map_err(|unmapped| unmapped.diagnostic(&format!("\"{}\"", compiler.path(member.node))))?;
         let segments = segments(&rig, &body);
-        let first = units.len();
+        let first = bindings.len();
         let owner =
             |node: usize| rig.lineage(node).find_map(|above| segments.iter().position(|segment| segment.node == above));
         // A limb may hang outside the hips in the file, though not in the body.
@@ -77,16 +87,16 @@ impl Ragdoll {
         let from_bind: Vec<Affine3A> =
             segments.iter().map(|it| residual(&compiler.rest.worlds[it.node]) * rig.bind[it.node].inverse()).collect();
 
-        let mut flesh = BTreeMap::new();
+        let mut skin_points = BTreeMap::new();
         let mut points = vec![Vec::new(); segments.len()];
         let mut colliders = vec![Vec::new(); segments.len()];
         for &node in owned {
-            add_flesh(&mut flesh, &compiler.graph[hierarchy.ids()[node]], hierarchy);
+            add_skin_points(&mut skin_points, &compiler.graph[hierarchy.ids()[node]], hierarchy);
             if let Some(index) = owner(node) {
                 colliders[index].extend(fit(node, segments[index].node)?);
             }
         }
-        for (joint, held, index) in flesh.iter().filter_map(|(&joint, held)| Some((joint, held, owner(joint)?))) {
+        for (joint, held, index) in skin_points.iter().filter_map(|(&joint, held)| Some((joint, held, owner(joint)?))) {
             let into_body = from_bind[index] * rig.bind[joint];
             points[index].extend(held.iter().map(|&point| into_body.transform_point3(point).as_dvec3()));
         }
@@ -95,9 +105,9 @@ impl Ragdoll {
             if colliders.is_empty() {
                 colliders.push(capsule(segment, &from_bind[index], body.leg_length(&rig.bind)));
             }
-            units.push(Unit::new(compiler, member, spec, segment.node, colliders));
+            bindings.push(BodyBinding::new(compiler, member, spec, segment.node, colliders));
         }
-        share_mass(&mut units[first..], spec);
+        share_mass(&mut bindings[first..], spec);
 
         let joint = |index: usize| {
             let segment = &segments[index];
@@ -121,7 +131,7 @@ impl Ragdoll {
                     frame(index, turn * segment.neutral, turn * segment.bends),
                 ],
                 limits: [[0.5 * (least - most), 0.5 * (most - least)], twist, sway].map(Some),
-                drag: TONE,
+                drag: JOINT_DAMPING,
             }
         };
         let is_trunk = |index: usize| segments[index].limits == SPINE;
@@ -131,17 +141,17 @@ impl Ragdoll {
                 || is_trunk(a) && is_trunk(parents[b])
         };
         let pairs = (0..segments.len()).flat_map(|a| (a + 1..segments.len()).map(move |b| [a, b]));
-        let is_passenger =
+        let is_unsimulated =
             |&node: &usize| rig.is_joint(node) && owner(node).is_some_and(|index| segments[index].node != node);
         Ok(Self {
-            units: first..units.len(),
+            bindings: first..bindings.len(),
             joints: (1..segments.len()).map(joint).collect(),
             exempt: pairs
                 .filter(is_near)
                 .filter(|&[a, b]| parents[b] != a)
                 .map(|pair| pair.map(|index| first + index))
                 .collect(),
-            passengers: owned.iter().copied().filter(is_passenger).collect(),
+            unsimulated_joints: owned.iter().copied().filter(is_unsimulated).collect(),
         })
     }
 }
@@ -161,24 +171,24 @@ fn segments(rig: &Rig<'_>, body: &Humanoid) -> Vec<Segment> {
     trunk.extend(body.spine.get(body.spine.len().saturating_sub(2) / 2).into_iter().chain(body.spine.last()));
     trunk.dedup();
     let ends = trunk[1..].iter().map(|&node| rig.position(node)).chain([top]);
-    let length = |node: usize, end: Vec3| (end - rig.position(node)).dot(up).max(0.05 * leg);
+    let length = |node: usize, end: Vec3| (end - rig.position(node)).dot(up).max(SHORTEST_VERTEBRA * leg);
     let mut segments: Vec<Segment> =
         trunk.iter().zip(ends).map(|(&node, end)| upright(node, up * length(node, end), SPINE, 0.14)).collect();
-    segments.extend(body.get(Bone::Head).map(|head| upright(head, up * 0.22 * leg, NECK, 0.11)));
+    segments.extend(body.get(Bone::Head).map(|head| upright(head, up * HEAD_LENGTH * leg, NECK, 0.11)));
     for side in Side::BOTH {
         let [shoulder, elbow, wrist] = body.arm(side);
         let [hip, knee, ankle] = body.leg(side);
         let arm = between(shoulder, elbow);
         let thigh = between(hip, knee);
-        let lowered = (up.cross(forward) * side.sign() * 0.8 - up).normalize();
+        let lowered = (up.cross(forward) * side.sign() * ARM_SPREAD - up).normalize();
         let along_arm = arm.normalize_or(lowered);
         let along_thigh = thigh.normalize_or(-up);
         segments.extend([
             Segment { neutral: lowered, ..upright(shoulder, arm, SHOULDER, 0.05) },
-            Segment { neutral: along_arm, ..upright(elbow, between(elbow, wrist) * 1.4, ELBOW, 0.045) },
+            Segment { neutral: along_arm, ..upright(elbow, between(elbow, wrist) * FOREARM_WITH_HAND, ELBOW, 0.045) },
             Segment { neutral: -up, ..upright(hip, thigh, HIP, 0.08) },
             Segment { neutral: along_thigh, bends: -forward, ..upright(knee, between(knee, ankle), KNEE, 0.06) },
-            Segment { neutral: forward, bends: up, ..upright(ankle, forward * 0.2 * leg, ANKLE, 0.05) },
+            Segment { neutral: forward, bends: up, ..upright(ankle, forward * FOOT_LENGTH * leg, ANKLE, 0.05) },
         ]);
     }
     segments
@@ -192,13 +202,13 @@ fn capsule(segment: &Segment, from_bind: &Affine3A, leg: f32) -> Collider {
 }
 
 /// By volume, but with no body so light that its joints cannot hold it.
-fn share_mass(units: &mut [Unit], spec: &Body) {
+fn share_mass(bindings: &mut [BodyBinding], spec: &Body) {
     let volumes: Vec<f64> =
-        units.iter().map(|unit| gambol_rigid::mass_properties(&unit.body.colliders).volume).collect();
+        bindings.iter().map(|binding| gambol_rigid::mass_properties(&binding.body.colliders).volume).collect();
     let whole: f64 = volumes.iter().sum();
-    let shares: Vec<f64> = volumes.iter().map(|volume| volume.max(0.02 * whole)).collect();
+    let shares: Vec<f64> = volumes.iter().map(|volume| volume.max(LIGHTEST * whole)).collect();
     let each = spec.mass.unwrap_or(whole * spec.density.unwrap_or(1000.0)) / shares.iter().sum::<f64>();
-    for (unit, share) in units.iter_mut().zip(shares) {
-        (unit.body.mass, unit.body.is_linked) = (Mass::Total(each * share), true);
+    for (binding, share) in bindings.iter_mut().zip(shares) {
+        (binding.body.mass, binding.body.is_linked) = (Mass::Total(each * share), true);
     }
 }

@@ -1,4 +1,4 @@
-//! Plays the rigid bodies: hears orders, steers bodies to their targets, fires contact events and poses nodes.
+//! Plays the rigid bodies: takes signals, steers bodies to their targets, fires contact events and poses nodes.
 
 use std::ops::Range;
 
@@ -9,34 +9,36 @@ use gambol_rigid::{Mode, World};
 use gambol_scene::{Diagnostic, Hierarchy, Local, Pose};
 use glam::Affine3A;
 
+use super::bindings::{BodyBinding, BodyBindings, ComponentList};
 use super::body::Kind;
-use super::joint::Link;
-use super::units::{Roll, Units};
+use super::joint::JointBinding;
 use super::world::diverged;
-use super::{Matter, Settings, not_negative};
+use super::{PhysicsComponent, Settings, not_negative};
 use crate::events::Actions;
 use crate::stage::{Compiler, Moment, Signal, Tick};
 
 /// Jointed bodies gain energy in whole ticks, and need this many parts.
 const SUBSTEPS: usize = 4;
+/// The solver's tolerances scale with the median body's size, which is held between these many metres.
+const LENGTH_UNITS: (f64, f64) = (0.05, 100.0);
 
 /// A contact event: the nodes on each side, the least speed, and what to do.
-struct Alarm {
+struct ContactTrigger {
     own: usize,
     other: Range<usize>,
     speed: f64,
     actions: Actions,
 }
 
-pub(super) struct Rigid {
-    pub(super) units: Units,
-    pub(super) links: Vec<Link>,
-    alarms: Vec<Alarm>,
-    /// Of each collider of each piece of scenery, by unit; empty unless there is a display copy.
+pub(super) struct RigidSimulation {
+    pub(super) bindings: BodyBindings,
+    pub(super) links: Vec<JointBinding>,
+    triggers: Vec<ContactTrigger>,
+    /// Of each collider of each piece of scenery, by binding; empty unless there is a display copy.
     outlines: Vec<Vec<Outline>>,
-    /// The posed units, parents first.
+    /// The posed bindings, parents first.
     posed: Vec<usize>,
-    /// For each unit, the simulated body that its target rides on.
+    /// For each binding, the simulated body that its target rides on.
     carriers: Vec<Option<usize>>,
     settings: Settings,
     seconds: f64,
@@ -49,33 +51,36 @@ pub(super) struct RigidState {
     before: Vec<(Placement, Mode)>,
     /// The last target of each body that had one.
     targets: Vec<Option<Placement>>,
-    /// For each ragdoll that is limp, the locals of its passengers.
+    /// For each ragdoll that is limp, the locals of its joints that have no body.
     frozen: Vec<Option<Vec<Local>>>,
 }
 
-impl Rigid {
-    pub(super) fn new<'a>(roll: &Roll<'a>, compiler: &Compiler<'a>, settings: &Settings) -> Result<Self, Diagnostic> {
-        let mut units = Units::new(roll, compiler)?;
+impl RigidSimulation {
+    pub(super) fn new<'a>(
+        components: &ComponentList<'a>,
+        compiler: &Compiler<'a>,
+        settings: &Settings,
+    ) -> Result<Self, Diagnostic> {
+        let mut bindings = BodyBindings::new(components, compiler)?;
         let hierarchy = compiler.hierarchy;
         let mut links = Vec::new();
-        let mut alarms = Vec::new();
-        for member in &roll.members {
+        let mut triggers = Vec::new();
+        for member in &components.members {
             let locate = |fault| member.origin.locate(fault);
-            match member.matter {
-                Matter::Joint(joint) => {
-                    links.push(Link::new(compiler, &units, member.node, member.origin, joint).map_err(locate)?)
-                }
-                Matter::Body(body) => {
+            match member.component {
+                PhysicsComponent::Joint(joint) => links
+                    .push(JointBinding::new(compiler, &bindings, member.node, member.origin, joint).map_err(locate)?),
+                PhysicsComponent::Body(body) => {
                     for hit in &body.hits {
                         not_negative(&[("speed", Some(hit.speed))]).map_err(locate)?;
                         let other = hit.other.as_ref().map(|other| other.index(compiler)).transpose()?;
                         let other = other.map_or(0..hierarchy.len(), |node| hierarchy.subtree(node));
-                        if !units.list.iter().any(|unit| other.contains(&unit.node)) {
+                        if !bindings.list.iter().any(|binding| other.contains(&binding.node)) {
                             return Err(member
                                 .origin
                                 .error(format!("\"{}\" is not a body or a solid", compiler.path(other.start))));
                         }
-                        alarms.push(Alarm {
+                        triggers.push(ContactTrigger {
                             own: member.node,
                             other,
                             speed: hit.speed,
@@ -86,28 +91,29 @@ impl Rigid {
                 _ => {}
             }
         }
-        links.iter().for_each(|link| units.list[link.bodies.1].body.is_linked = true);
-        let list = &units.list;
-        let has_copy = list.iter().any(|unit| unit.copy.is_some());
-        let outline = |unit: &super::units::Unit| {
-            unit.body
+        links.iter().for_each(|link| bindings.list[link.bodies.1].body.is_linked = true);
+        let list = &bindings.list;
+        let has_copy = list.iter().any(|binding| binding.copy.is_some());
+        let outline = |binding: &BodyBinding| {
+            binding
+                .body
                 .colliders
                 .iter()
-                .filter(|_| has_copy && !unit.is_posed())
+                .filter(|_| has_copy && !binding.is_posed())
                 .map(|(_, shape)| Outline::of(shape))
                 .collect()
         };
-        let carrier = |unit: &super::units::Unit| {
-            units.above(hierarchy, unit.node).find(|&k| list[k].is_posed() && list[k].top != unit.top)
+        let carrier = |binding: &BodyBinding| {
+            bindings.above(hierarchy, binding.node).find(|&k| list[k].is_posed() && list[k].top != binding.top)
         };
         let mut posed: Vec<usize> = (0..list.len()).filter(|&index| list[index].is_posed()).collect();
         posed.sort_by_key(|&index| list[index].node);
         let outlines = list.iter().map(outline).collect();
         let carriers = list.iter().map(carrier).collect();
         Ok(Self {
-            units,
+            bindings,
             links,
-            alarms,
+            triggers,
             outlines,
             posed,
             carriers,
@@ -117,82 +123,84 @@ impl Rigid {
     }
 
     pub(super) fn reads(&self) -> impl Iterator<Item = usize> + '_ {
-        self.units
+        self.bindings
             .list
             .iter()
-            .map(|unit| unit.node)
-            .chain(self.links.iter().flat_map(Link::nodes))
-            .chain(self.passengers())
+            .map(|binding| binding.node)
+            .chain(self.links.iter().flat_map(JointBinding::nodes))
+            .chain(self.unsimulated_joints())
     }
 
     pub(super) fn writes(&self) -> impl Iterator<Item = usize> + '_ {
-        self.posed.iter().map(|&index| self.units.list[index].node).chain(self.passengers())
+        self.posed.iter().map(|&index| self.bindings.list[index].node).chain(self.unsimulated_joints())
     }
 
-    fn passengers(&self) -> impl Iterator<Item = usize> + '_ {
-        self.units.ragdolls.iter().flat_map(|ragdoll| ragdoll.passengers.iter().copied())
+    fn unsimulated_joints(&self) -> impl Iterator<Item = usize> + '_ {
+        self.bindings.ragdolls.iter().flat_map(|ragdoll| ragdoll.unsimulated_joints.iter().copied())
     }
 
     /// The simulated body that a node rides on.
     pub(super) fn carrier_of(&self, hierarchy: &Hierarchy, node: usize) -> Option<usize> {
-        self.units.above(hierarchy, node).find(|&index| self.units.list[index].is_posed())
+        self.bindings.above(hierarchy, node).find(|&index| self.bindings.list[index].is_posed())
     }
 
     /// Where a node really is. The pose knows only where animation would put it, and its carrier.
     pub(super) fn carried(&self, world: &World, pose: &Pose, node: usize, carrier: Option<usize>) -> Affine3A {
         carrier.map_or(pose.worlds[node], |index| {
-            let unit = &self.units.list[index];
+            let binding = &self.bindings.list[index];
             let center = world.center(index);
             let arm = world.placement(index).position - center;
             let twist = world.twist(index);
             let ahead = world.placement(index).advanced(Twist { linear: twist.at(arm), ..twist }, self.seconds);
-            ahead.matrix() * unit.residual * pose.worlds[unit.node].inverse() * pose.worlds[node]
+            ahead.matrix() * binding.residual * pose.worlds[binding.node].inverse() * pose.worlds[node]
         })
     }
 
     /// The world with every body where a pose has its node, and no joints.
-    pub(super) fn bare_world(units: &Units, settings: &Settings, seconds: f64, pose: &Pose) -> World {
-        let size = |unit: &super::units::Unit| {
-            unit.body.colliders.iter().map(|(_, shape)| shape.bounds().size().max_element()).fold(0.0, f64::max)
+    pub(super) fn bare_world(bindings: &BodyBindings, settings: &Settings, seconds: f64, pose: &Pose) -> World {
+        let size = |binding: &BodyBinding| {
+            binding.body.colliders.iter().map(|(_, shape)| shape.bounds().size().max_element()).fold(0.0, f64::max)
         };
-        let mut sizes: Vec<f64> = units.list.iter().filter(|unit| unit.is_posed()).map(size).collect();
+        let mut sizes: Vec<f64> = bindings.list.iter().filter(|binding| binding.is_posed()).map(size).collect();
         sizes.sort_by(f64::total_cmp);
-        let usual = sizes.get(sizes.len() / 2).map_or(1.0, |size| size.clamp(0.05, 100.0));
-        let needed = if units.list.iter().any(|unit| unit.body.is_linked) { SUBSTEPS } else { 1 };
+        let usual = sizes.get(sizes.len() / 2).map_or(1.0, |size| size.clamp(LENGTH_UNITS.0, LENGTH_UNITS.1));
+        let needed = if bindings.list.iter().any(|binding| binding.body.is_linked) { SUBSTEPS } else { 1 };
         let mut world = World::new(settings.gravity, seconds, settings.substeps.unwrap_or(needed), usual);
-        for unit in &units.list {
-            world.add(unit.body.clone(), unit.mode, Placement::of(&pose.worlds[unit.node]));
+        for binding in &bindings.list {
+            world.add(binding.body.clone(), binding.mode, Placement::of(&pose.worlds[binding.node]));
         }
         world
     }
 
     pub(super) fn start(&self, pose: &Pose) -> Result<RigidState, Diagnostic> {
-        let mut world = Self::bare_world(&self.units, &self.settings, self.seconds, pose);
-        for (index, unit) in self.units.list.iter().enumerate().filter(|(_, unit)| unit.twist != Twist::default()) {
-            world.set_twist(index, unit.twist);
+        let mut world = Self::bare_world(&self.bindings, &self.settings, self.seconds, pose);
+        for (index, binding) in
+            self.bindings.list.iter().enumerate().filter(|(_, binding)| binding.twist != Twist::default())
+        {
+            world.set_twist(index, binding.twist);
         }
         for link in &self.links {
             world.join(link.placed(&world, pose));
         }
-        for ragdoll in &self.units.ragdolls {
+        for ragdoll in &self.bindings.ragdolls {
             ragdoll.joints.iter().for_each(|joint| _ = world.join(joint.clone()));
         }
-        self.units.ragdolls.iter().flat_map(|ragdoll| &ragdoll.exempt).for_each(|&[a, b]| world.exempt(a, b));
+        self.bindings.ragdolls.iter().flat_map(|ragdoll| &ragdoll.exempt).for_each(|&[a, b]| world.exempt(a, b));
         let before: Vec<_> = (0..world.len()).map(|body| (world.placement(body), world.mode(body))).collect();
         let targets = before.iter().map(|entry| Some(entry.0)).collect();
-        let mut state = RigidState { world, before, targets, frozen: vec![None; self.units.ragdolls.len()] };
-        (0..self.units.ragdolls.len()).for_each(|ragdoll| self.settle_ragdoll(&mut state, ragdoll, pose));
+        let mut state = RigidState { world, before, targets, frozen: vec![None; self.bindings.ragdolls.len()] };
+        (0..self.bindings.ragdolls.len()).for_each(|ragdoll| self.settle_ragdoll(&mut state, ragdoll, pose));
         self.refuse_stuck_copies(&state.world).map(|()| state)
     }
 
     fn refuse_stuck_copies(&self, world: &World) -> Result<(), Diagnostic> {
-        for (index, unit) in self.units.list.iter().enumerate() {
-            let Some(copy) = &unit.copy else { continue };
+        for (index, binding) in self.bindings.list.iter().enumerate() {
+            let Some(copy) = &binding.copy else { continue };
             let solids = world.solids();
             let obstacles = self.obstacles(&solids, index);
             if let Some(other) = copy.stuck_in(&world.placement(index), &obstacles).and_then(|k| obstacles[k].0.body) {
-                let message = format!("\"{}\" starts in or on \"{}\"", unit.name, self.units.list[other].name);
-                return Err(unit.origin.error(message).with_help("a display copy must start clear of all scenery"));
+                let message = format!("\"{}\" starts in or on \"{}\"", binding.name, self.bindings.list[other].name);
+                return Err(binding.origin.error(message).with_help("a display copy must start clear of all scenery"));
             }
         }
         Ok(())
@@ -209,15 +217,16 @@ impl Rigid {
 
     /// Readies a ragdoll for the mode that it has just been put in.
     fn settle_ragdoll(&self, state: &mut RigidState, index: usize, pose: &Pose) {
-        let ragdoll = &self.units.ragdolls[index];
-        let first = self.links.len() + self.units.ragdolls[..index].iter().map(|it| it.joints.len()).sum::<usize>();
+        let ragdoll = &self.bindings.ragdolls[index];
+        let first = self.links.len() + self.bindings.ragdolls[..index].iter().map(|it| it.joints.len()).sum::<usize>();
         (first..first + ragdoll.joints.len()).for_each(|joint| state.world.reseat(joint));
-        let is_limp = state.world.mode(ragdoll.units.start) == Mode::Dynamic;
-        state.frozen[index] = is_limp.then(|| ragdoll.passengers.iter().map(|&node| pose.locals[node]).collect());
+        let is_limp = state.world.mode(ragdoll.bindings.start) == Mode::Dynamic;
+        state.frozen[index] =
+            is_limp.then(|| ragdoll.unsimulated_joints.iter().map(|&node| pose.locals[node]).collect());
     }
 
-    fn hear(&self, state: &mut RigidState, signal: &Signal, hierarchy: &Hierarchy, pose: &Pose) {
-        let body_at = |node| self.units.at_or_above(hierarchy, node);
+    fn receive(&self, state: &mut RigidState, signal: &Signal, hierarchy: &Hierarchy, pose: &Pose) {
+        let body_at = |node| self.bindings.at_or_above(hierarchy, node);
         match *signal {
             Signal::SetMode { node, mode } => {
                 if let Some(body) = body_at(node).filter(|&body| state.world.mode(body) != mode) {
@@ -231,9 +240,9 @@ impl Rigid {
             }
             Signal::LocalImpulse { node, point, impulse } => {
                 let Some(body) = body_at(node) else { return };
-                let unit = &self.units.list[body];
+                let binding = &self.bindings.list[body];
                 let body_from_node =
-                    (unit.residual * pose.worlds[unit.node].inverse() * pose.worlds[node]).as_daffine3();
+                    (binding.residual * pose.worlds[binding.node].inverse() * pose.worlds[node]).as_daffine3();
                 let point = match point {
                     Some(point) => state.world.placement(body).point(body_from_node.transform_point3(point)),
                     None => state.world.center(body),
@@ -251,9 +260,9 @@ impl Rigid {
 
     /// Sets the mode of a body, or of the whole ragdoll that it is part of.
     fn set_mode(&self, state: &mut RigidState, body: usize, mode: Mode, pose: &Pose) {
-        match self.units.ragdolls.iter().position(|ragdoll| ragdoll.units.contains(&body)) {
+        match self.bindings.ragdolls.iter().position(|ragdoll| ragdoll.bindings.contains(&body)) {
             Some(ragdoll) => {
-                self.units.ragdolls[ragdoll].units.clone().for_each(|part| state.world.set_mode(part, mode));
+                self.bindings.ragdolls[ragdoll].bindings.clone().for_each(|part| state.world.set_mode(part, mode));
                 self.settle_ragdoll(state, ragdoll, pose);
             }
             None => state.world.set_mode(body, mode),
@@ -275,23 +284,23 @@ impl Rigid {
         // Modes first, so that a blow struck at the moment of letting go is felt.
         for wants_modes in [true, false] {
             let signals = tick.signals.iter().filter(|signal| matches!(signal, Signal::SetMode { .. }) == wants_modes);
-            signals.for_each(|signal| self.hear(state, signal, tick.now.hierarchy, pose));
+            signals.for_each(|signal| self.receive(state, signal, tick.now.hierarchy, pose));
         }
         for (index, link) in self.links.iter().enumerate() {
             link.drive(tick.now.inputs)?.into_iter().for_each(|(drive, force)| state.world.drive(index, drive, force));
         }
         let mut arrivals = Vec::new();
         let (copies, others): (Vec<usize>, Vec<usize>) =
-            (0..self.units.list.len()).partition(|&k| self.units.list[k].copy.is_some());
+            (0..self.bindings.list.len()).partition(|&k| self.bindings.list[k].copy.is_some());
         for body in others.into_iter().chain(copies) {
-            let unit = &self.units.list[body];
+            let binding = &self.bindings.list[body];
             let world = &mut state.world;
             if world.mode(body) == Mode::Dynamic {
                 state.targets[body] = None;
                 continue;
             }
-            let mut target = Placement::of(&self.carried(world, pose, unit.node, self.carriers[body]));
-            if let Some(copy) = &unit.copy {
+            let mut target = Placement::of(&self.carried(world, pose, binding.node, self.carriers[body]));
+            if let Some(copy) = &binding.copy {
                 target =
                     copy.follow(world.placement(body), &target, &self.obstacles(&world.solids(), body), self.seconds);
             }
@@ -315,7 +324,7 @@ impl Rigid {
         arrivals: &[(usize, Placement)],
         tick: &mut Tick<'_>,
     ) -> Result<(), Diagnostic> {
-        let list = &self.units.list;
+        let list = &self.bindings.list;
         state.world.step().map_err(|body| {
             let help = format!(
                 "try physics substeps={}, or less extreme masses, springs and motors",
@@ -324,38 +333,40 @@ impl Rigid {
             diverged(&list[body].origin, &list[body].name, tick.now.time, help)
         })?;
         arrivals.iter().for_each(|&(body, placement)| state.world.place(body, placement));
-        for alarm in &self.alarms {
+        for trigger in &self.triggers {
             let is_between = |own: usize, other: usize| {
-                list[own].top == alarm.own && list[other].top != alarm.own && alarm.other.contains(&list[other].node)
+                list[own].top == trigger.own
+                    && list[other].top != trigger.own
+                    && trigger.other.contains(&list[other].node)
             };
-            let rings = |hit: &gambol_rigid::Hit| {
+            let fires = |hit: &gambol_rigid::Hit| {
                 let [a, b] = hit.bodies;
-                hit.speed >= alarm.speed && (is_between(a, b) || is_between(b, a))
+                hit.speed >= trigger.speed && (is_between(a, b) || is_between(b, a))
             };
-            if state.world.hits().iter().any(rings) {
-                alarm.actions.fire(tick)?;
+            if state.world.hits().iter().any(fires) {
+                trigger.actions.fire(tick)?;
             }
         }
         Ok(())
     }
 
     pub(super) fn apply(&self, state: &RigidState, now: &Moment<'_>, pose: &mut Pose) {
-        for (ragdoll, locals) in self.units.ragdolls.iter().zip(&state.frozen) {
+        for (ragdoll, locals) in self.bindings.ragdolls.iter().zip(&state.frozen) {
             ragdoll
-                .passengers
+                .unsimulated_joints
                 .iter()
                 .zip(locals.iter().flatten())
                 .for_each(|(&node, &local)| pose.locals[node] = local);
         }
         for &body in &self.posed {
-            let unit = &self.units.list[body];
+            let binding = &self.bindings.list[body];
             let (before, mode) = state.before[body];
             // A body that follows its animation shows the animation itself, which is exact between ticks.
-            if unit.kind == Kind::DisplayCopy || [mode, state.world.mode(body)] != [Mode::Kinematic; 2] {
+            if binding.kind == Kind::DisplayCopy || [mode, state.world.mode(body)] != [Mode::Kinematic; 2] {
                 now.set_world(
                     pose,
-                    unit.node,
-                    before.lerp(&state.world.placement(body), now.blend.into()).matrix() * unit.residual,
+                    binding.node,
+                    before.lerp(&state.world.placement(body), now.blend.into()).matrix() * binding.residual,
                 );
             }
         }

@@ -1,52 +1,54 @@
 //! The one simulation of all that is physical.
 //!
 //! In a step, bodies are first set going; cloth, grains and jelly then move among them and push back; and last the
-//! bodies move, with those pushes.
+//! bodies move, with those pushes. This is staggered coupling: each material keeps the solver that suits it, and
+//! they exchange equal and opposite impulses once a tick.
 
 use gambol_physics::solid::Solid;
 use gambol_physics::{Placement, Scenery};
 use gambol_scene::{Diagnostic, Pose};
 use glam::{DMat3, DVec3};
 
+use super::bindings::{BodyBindings, ComponentList};
 use super::blobs::Blobs;
 use super::body::Kind;
-use super::masses::{Masses, MassesState};
-use super::rigid::{Rigid, RigidState};
-use super::sheets::{Sheets, SheetsState};
-use super::units::{Roll, Units};
-use super::{Matter, Member, Mode, Setup};
+use super::cloth::{ClothSimulation, ClothState};
+use super::rigid::{RigidSimulation, RigidState};
+use super::soft_bodies::{SoftBodies, SoftBodiesState};
+use super::{Member, Mode, PhysicsComponent, PhysicsRecipe};
 use crate::stage::{Access, Channels, Compiler, Moment, Recipe, Role, Shown, Simulation, Tick};
 use crate::syntax::Origin;
 
 pub(super) struct World {
     gravity: DVec3,
-    pub(super) rigid: Rigid,
-    pub(super) sheets: Option<Sheets>,
-    pub(super) masses: Option<Masses>,
+    pub(super) rigid: RigidSimulation,
+    pub(super) sheets: Option<ClothSimulation>,
+    pub(super) masses: Option<SoftBodies>,
 }
 
 #[derive(Clone)]
 pub(super) struct State {
     pub(super) rigid: RigidState,
-    pub(super) sheets: Option<SheetsState>,
-    masses: Option<MassesState>,
+    pub(super) sheets: Option<ClothState>,
+    masses: Option<SoftBodiesState>,
 }
 
-impl Recipe for Setup {
+impl Recipe for PhysicsRecipe {
     fn compile(&self, compiler: &mut Compiler<'_>) -> Result<(), Diagnostic> {
         self.settings.check().map_err(|fault| self.origin.locate(fault))?;
-        let roll = Roll::new(self, compiler)?;
+        let components = ComponentList::new(self, compiler)?;
         self.warn_of_a_bottomless_fall(compiler);
-        let rigid = Rigid::new(&roll, compiler, &self.settings)?;
-        let sheets = Sheets::new(&roll, compiler, &rigid)?;
-        let masses = Masses::new(&roll, compiler, &self.settings)?;
-        if let Some(blobs) = Blobs::new(&roll, compiler, &rigid.units)? {
+        let rigid = RigidSimulation::new(&components, compiler, &self.settings)?;
+        let sheets = ClothSimulation::new(&components, compiler, &rigid)?;
+        let masses = SoftBodies::new(&components, compiler, &self.settings)?;
+        if let Some(blobs) = Blobs::new(&components, compiler, &rigid.bindings)? {
             compiler.operator(Access::new(Role::Modifier, "blobs"), blobs);
         }
-        rigid.units.proxies.iter().for_each(|&node| compiler.hide(node));
-        let written: Vec<usize> = rigid.writes().chain(masses.iter().flat_map(Masses::nodes)).collect();
+        rigid.bindings.proxies.iter().for_each(|&node| compiler.hide(node));
+        let written: Vec<usize> = rigid.writes().chain(masses.iter().flat_map(SoftBodies::nodes)).collect();
         if !written.is_empty() || sheets.is_some() {
-            let read = rigid.reads().chain(sheets.iter().flat_map(Sheets::reads)).chain(written.iter().copied());
+            let read =
+                rigid.reads().chain(sheets.iter().flat_map(ClothSimulation::reads)).chain(written.iter().copied());
             let access = Access::new(Role::Physics, "physics").reads(read).writes(written, Channels::TRANSFORM);
             compiler.simulation(access, World { gravity: self.settings.gravity, rigid, sheets, masses });
         }
@@ -54,14 +56,16 @@ impl Recipe for Setup {
     }
 }
 
-impl Setup {
+impl PhysicsRecipe {
     /// A floor that is drawn is easily taken for one that holds.
     fn warn_of_a_bottomless_fall(&self, compiler: &mut Compiler<'_>) {
-        let falls = |member: &Member| match &member.matter {
-            Matter::Body(body) => matches!(body.kind, Kind::Free | Kind::Ragdoll) && body.mode == Mode::Dynamic,
-            Matter::Cloth(cloth) => cloth.pins.is_empty(),
-            Matter::Jelly(_) | Matter::Grain(_) => true,
-            Matter::Blob(_) | Matter::Joint(_) => false,
+        let falls = |member: &Member| match &member.component {
+            PhysicsComponent::Body(body) => {
+                matches!(body.kind, Kind::Free | Kind::Ragdoll) && body.mode == Mode::Dynamic
+            }
+            PhysicsComponent::Cloth(cloth) => cloth.pins.is_empty(),
+            PhysicsComponent::Jelly(_) | PhysicsComponent::Grain(_) => true,
+            PhysicsComponent::Blob(_) | PhysicsComponent::Joint(_) => false,
         };
         let is_unheld = self.settings.gravity != DVec3::ZERO && self.members.iter().all(falls);
         if let Some(first) = self.members.first().filter(|_| is_unheld) {
@@ -101,6 +105,7 @@ impl Simulation for World {
     fn bytes(&self, state: &State) -> usize {
         let vertices = state.sheets.as_ref().map_or(0, |it| it.cloth.positions.len());
         let masses = state.masses.as_ref().map_or(0, |it| it.masses.positions.len());
+        // Rough bytes for each rigid body with its contacts, each vertex of cloth, and each point mass with its pairs.
         6000 * state.rigid.world.len() + 72 * vertices + 1000 * masses
     }
 
@@ -128,23 +133,24 @@ pub(crate) fn gravity(compiler: &Compiler<'_>) -> DVec3 {
     compiler
         .scene
         .script
-        .recipes::<Setup>()
+        .recipes::<PhysicsRecipe>()
         .next()
         .map_or(super::Settings::default().gravity, |setup| setup.settings.gravity)
 }
 
 /// Every collider of the scene, with its node, in that node's rigid frame. For simulations that stand outside.
 pub(crate) fn solids(compiler: &Compiler<'_>) -> Result<Vec<(usize, Solid)>, Diagnostic> {
-    let Some(setup) = compiler.scene.script.recipes::<Setup>().next() else { return Ok(Vec::new()) };
-    let units = Units::new(&Roll::new(setup, compiler)?, compiler)?;
-    let world = Rigid::bare_world(&units, &super::Settings::default(), compiler.tick_seconds, compiler.rest);
+    let Some(setup) = compiler.scene.script.recipes::<PhysicsRecipe>().next() else { return Ok(Vec::new()) };
+    let bindings = BodyBindings::new(&ComponentList::new(setup, compiler)?, compiler)?;
+    let world =
+        RigidSimulation::bare_world(&bindings, &super::Settings::default(), compiler.tick_seconds, compiler.rest);
     let into_node = |solid: Solid| {
         let body = solid.body?;
         let back: Placement = world.placement(body).inverse();
         let turn = DMat3::from_quat(back.rotation);
         let inverse_inertia = turn * solid.inverse_inertia * turn.transpose();
         Some((
-            units.list[body].node,
+            bindings.list[body].node,
             Solid { placement: back * solid.placement, center: back.point(solid.center), inverse_inertia, ..solid },
         ))
     };

@@ -4,6 +4,6 @@ mod prototype;
 mod solids;
 mod strides;
 
-pub(crate) use prototype::{OWN_VARIABLES, Prototype, Showing};
+pub(crate) use prototype::{MemberPose, OWN_VARIABLES, Prototype};
 pub(crate) use solids::{Solid, for_each_geometry, models};
 pub(crate) use strides::Strides;

@@ -17,9 +17,9 @@ use crate::{Player, Scene, Stage};
 /// The variables that a member's scene can read of the member itself.
 pub(crate) const OWN_VARIABLES: [&str; 3] = ["member", "pace", "travelled"];
 
-/// One showing of a prototype.
+/// Where, and at what moment of its own, one member shows its prototype.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Showing {
+pub(crate) struct MemberPose {
     pub(crate) world_from_member: Affine3A,
     pub(crate) tint: Vec4,
     /// What its scene takes `t` to be.
@@ -91,45 +91,52 @@ impl Prototype {
     }
 
     /// Poses one member, in its own space. `shared` holds the inputs of the scene around it.
-    pub(crate) fn pose(&self, player: &mut Player<'_>, showing: &Showing, shared: &[f64]) -> Result<(), Diagnostic> {
-        let time = self.period.map_or(showing.time, |period| showing.time.rem_euclid(period));
+    pub(crate) fn pose(
+        &self,
+        player: &mut Player<'_>,
+        member_pose: &MemberPose,
+        shared: &[f64],
+    ) -> Result<(), Diagnostic> {
+        let time = self.period.map_or(member_pose.time, |period| member_pose.time.rem_euclid(period));
         let fed = self.feeds.iter().map(|&(slot, feed)| match feed {
-            Feed::Own(own) => (slot, f64::from(showing.own[own])),
+            Feed::Own(own) => (slot, f64::from(member_pose.own[own])),
             Feed::Shared(from) => (slot, shared[from]),
         });
         player.show_at(time, fed)?;
         if let Some(strides) = &self.strides {
-            strides.sample(showing, &mut player.pose);
+            strides.sample(member_pose, &mut player.pose);
             self.stage.hierarchy.update(&mut player.pose);
         }
         Ok(())
     }
 
     /// Poses a few members, spread through the population, for the sake of any error.
-    pub(crate) fn probe(&self, showings: &[Showing], shared: &[f64]) -> Result<(), Diagnostic> {
+    pub(crate) fn probe(&self, member_poses: &[MemberPose], shared: &[f64]) -> Result<(), Diagnostic> {
         let mut player = self.player();
-        let mut few = showings.iter().step_by(showings.len() / 8 + 1);
-        few.try_for_each(|showing| self.pose(&mut player, showing, shared))
+        let mut few = member_poses.iter().step_by(member_poses.len() / 8 + 1);
+        few.try_for_each(|member_pose| self.pose(&mut player, member_pose, shared))
     }
 
     /// Adds members to a frame, in order. One that cannot be posed is left out.
-    pub(crate) fn draw(&self, showings: &[Showing], shared: &[f64], frame: &mut Frame) {
+    pub(crate) fn draw(&self, member_poses: &[MemberPose], shared: &[f64], frame: &mut Frame) {
         if let Some(still) = &self.still {
-            return showings.iter().for_each(|showing| append(frame, still, &showing.world_from_member, showing.tint));
+            return member_poses
+                .iter()
+                .for_each(|member_pose| append(frame, still, &member_pose.world_from_member, member_pose.tint));
         }
-        let draw_chunk = |showings: &[Showing]| {
+        let draw_chunk = |member_poses: &[MemberPose]| {
             let mut player = self.player();
             let mut one = Frame::default();
             let mut all = Frame::default();
-            for showing in showings {
-                if self.pose(&mut player, showing, shared).is_ok() {
+            for member_pose in member_poses {
+                if self.pose(&mut player, member_pose, shared).is_ok() {
                     player.fill(&mut one);
-                    append(&mut all, &one, &showing.world_from_member, showing.tint);
+                    append(&mut all, &one, &member_pose.world_from_member, member_pose.tint);
                 }
             }
             all
         };
-        for mut part in showings.par_chunks(Self::CHUNK).map(draw_chunk).collect::<Vec<Frame>>() {
+        for mut part in member_poses.par_chunks(Self::CHUNK).map(draw_chunk).collect::<Vec<Frame>>() {
             let weights = frame.weights.len();
             let palettes = frame.palettes.len();
             frame.draws.extend(part.draws.into_iter().map(|draw| shifted(draw, weights, palettes)));

@@ -7,6 +7,9 @@ use glam::{Affine3A, Vec3};
 use crate::stage::range::positive;
 use crate::stage::{Compiler, Target};
 
+/// A mesh is taken for a sphere or a capsule if no vertex stands out from one by this share of its radius.
+const ROUNDNESS: f32 = 0.05;
+
 const MAX_PARTS: u64 = 256;
 
 /// A floor or a wall with no thickness is given this much behind it, in metres, so that nothing steps through.
@@ -65,7 +68,7 @@ impl Solid {
         let half_size = bounds.size() * 0.5;
         let radius = half_size.min_element();
         let rounded = Obstacle { half_extents: half_size - radius, ..Obstacle::sphere(center, radius) };
-        let round = geometry.positions.iter().all(|&position| rounded.distance(position).0 < 0.05 * radius);
+        let round = geometry.positions.iter().all(|&position| rounded.distance(position).0 < ROUNDNESS * radius);
         Some(Self { node, node_from_box: *node_from_part * Affine3A::from_translation(center), half_size, round })
     }
 

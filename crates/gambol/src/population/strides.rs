@@ -6,8 +6,11 @@
 use gambol_motion::packed::{self, PackedClip, Share};
 use gambol_scene::{Channel, Clip, Diagnostic, Pose};
 
-use super::Showing;
+use super::MemberPose;
 use crate::Stage;
+
+/// Metres that a clip must cover for its speed to be measured from it.
+const LEAST_TRAVEL: f32 = 0.01;
 
 /// A looping clip, sampled evenly and made to stay in place.
 struct Cycle {
@@ -70,9 +73,9 @@ impl Strides {
         if length > 0.0 { speed / length } else { 0.0 }
     }
 
-    pub(crate) fn sample(&self, showing: &Showing, pose: &mut Pose) {
-        let (slow, fast, share) = self.around(showing.own[1]);
-        let shares = [slow.share(showing, 1.0 - share), fast.share(showing, share)];
+    pub(crate) fn sample(&self, member_pose: &MemberPose, pose: &mut Pose) {
+        let (slow, fast, share) = self.around(member_pose.own[1]);
+        let shares = [slow.share(member_pose, 1.0 - share), fast.share(member_pose, share)];
         packed::blend(&shares, &self.nodes, &mut pose.locals);
         pose.weights.fill(0.0);
         for (cycle, share) in [slow, fast].into_iter().zip(shares) {
@@ -111,7 +114,7 @@ impl Cycle {
             covered = covered.max(drift.with_y(0.0).length());
         }
         let seconds = clip.duration as f32;
-        let speed = speed.or((covered > 0.01).then_some(covered / seconds)).ok_or_else(|| {
+        let speed = speed.or((covered > LEAST_TRAVEL).then_some(covered / seconds)).ok_or_else(|| {
             Diagnostic::error(format!("the clip \"{}\" stays in place, so its speed cannot be measured", clip.name))
                 .with_help("give its speed in metres a second, or 0 if it is for standing")
         })?;
@@ -120,8 +123,8 @@ impl Cycle {
     }
 
     /// Its part in a member's pose. Standing goes by the clock.
-    fn share(&self, showing: &Showing, weight: f32) -> Share<'_> {
-        let by_clock = || (showing.time / f64::from(self.seconds)).rem_euclid(1.0) as f32;
-        Share { clip: &self.clip, progress: if self.speed > 0.0 { showing.phase } else { by_clock() }, weight }
+    fn share(&self, member_pose: &MemberPose, weight: f32) -> Share<'_> {
+        let by_clock = || (member_pose.time / f64::from(self.seconds)).rem_euclid(1.0) as f32;
+        Share { clip: &self.clip, progress: if self.speed > 0.0 { member_pose.phase } else { by_clock() }, weight }
     }
 }

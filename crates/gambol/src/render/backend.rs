@@ -17,13 +17,13 @@ pub enum Backend {
     Gpu,
 }
 
-pub(super) enum Painter {
+pub(super) enum FrameRenderer {
     Cpu(Box<Renderer>),
     #[cfg(feature = "view")]
     Gpu(Box<gambol_view::Gpu>),
 }
 
-impl Painter {
+impl FrameRenderer {
     pub(super) fn new(backend: Backend, quality: Quality) -> Result<Self, Diagnostic> {
         let cpu = |quality| Ok(Self::Cpu(Box::new(Renderer::new(quality))));
         match (backend, quality) {

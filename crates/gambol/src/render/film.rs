@@ -8,7 +8,7 @@ use gambol_render::{Frame, View};
 use gambol_scene::{Aabb, Diagnostic};
 use rayon::ThreadPool;
 
-use super::backend::Painter;
+use super::backend::FrameRenderer;
 use super::caption::Corner;
 use super::picture::Grid;
 use super::studio::{Studio, StudioOptions};
@@ -43,7 +43,7 @@ struct Panel<'a> {
     caption: String,
     player: Player<'a>,
     staging: Studio,
-    painter: Painter,
+    renderer: FrameRenderer,
     frame: Frame,
     /// Why the last picture showed nothing, while none has shown anything.
     emptiness: Option<Option<String>>,
@@ -136,7 +136,7 @@ impl<'a> Film<'a> {
                 .collect::<Result<_>>()
         })?;
         share_scale(&mut panels);
-        let note = panels[0].painter.note();
+        let note = panels[0].renderer.note();
         let messages =
             panels.iter_mut().flat_map(|panel| panel.staging.messages.drain(..)).chain(note).map(Message).collect();
         let cell = (panels.len() > 1).then(|| Picture::new(grid.cell()));
@@ -184,7 +184,7 @@ impl<'a> Film<'a> {
             let view = panel.staging.fill(&panel.player, &mut panel.frame);
             self.animating += start.elapsed();
             let target = self.cell.as_mut().unwrap_or(picture);
-            if panel.painter.draw(&panel.player, &panel.frame, &view, target)? {
+            if panel.renderer.draw(&panel.player, &panel.frame, &view, target)? {
                 panel.emptiness = None;
             } else if let Some(reason @ None) = &mut panel.emptiness {
                 *reason = Some(why_empty(&panel.frame, &view));
@@ -215,7 +215,7 @@ impl<'a> Panel<'a> {
         aspect: f32,
         seconds: f64,
     ) -> Result<Self> {
-        let painter = Painter::new(render.backend, render.quality)?;
+        let renderer = FrameRenderer::new(render.backend, render.quality)?;
         let mut player = stage.player()?;
         let staging = Studio::new(&mut player, studio_options, aspect, seconds)?;
         // Studio has to see every particle, so it does not use this player.
@@ -226,7 +226,7 @@ impl<'a> Panel<'a> {
             caption: caption.to_owned(),
             player,
             staging,
-            painter,
+            renderer,
             frame: Frame::default(),
             emptiness: Some(None),
         })

@@ -153,14 +153,14 @@ impl Recipe for Nudging {
     fn compile(&self, compiler: &mut Compiler<'_>) -> std::result::Result<(), Diagnostic> {
         let node = compiler.index(self.0)?;
         let access = Access::new(Role::Modifier, "a temporary edit").writes([node], Channels::PLACEMENT);
-        compiler.operator(access, Nudger(node, self.1));
+        compiler.operator(access, NudgeOperator(node, self.1));
         Ok(())
     }
 }
 
-struct Nudger(usize, Nudge);
+struct NudgeOperator(usize, Nudge);
 
-impl Operator for Nudger {
+impl Operator for NudgeOperator {
     fn apply(&self, _now: &Moment<'_>, pose: &mut Pose) -> std::result::Result<(), Diagnostic> {
         pose.locals[self.0] = self.1.applied_to(pose.locals[self.0]);
         Ok(())

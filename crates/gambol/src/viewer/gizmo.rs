@@ -5,9 +5,9 @@ use std::f32::consts::TAU;
 use gambol_scene::Trs;
 use glam::{Affine3A, Mat3, Quat, Vec2, Vec3};
 
-use super::lens::Lens;
 use super::overlays::{AXIS_COLORS, Marks, SELECTED, circle};
 use super::picking::REACH;
+use super::projection::Projection;
 
 /// The length of an arrow and the radius of a ring, in points.
 const SIZE: f32 = 72.0;
@@ -21,11 +21,11 @@ pub(super) enum Space {
 }
 
 impl Space {
-    pub(super) fn axes(self, world_from_node: &Affine3A, lens: &Lens) -> Mat3 {
+    pub(super) fn axes(self, world_from_node: &Affine3A, projection: &Projection) -> Mat3 {
         match self {
             Self::Local => Mat3::from_quat(Trs::nearest(world_from_node).rotation),
             Self::World => Mat3::IDENTITY,
-            Self::View => Mat3::from_cols(lens.axis(0), lens.axis(1), lens.axis(2)),
+            Self::View => Mat3::from_cols(projection.axis(0), projection.axis(1), projection.axis(2)),
         }
     }
 }
@@ -47,38 +47,40 @@ pub(super) struct Gizmo {
 
 impl Gizmo {
     /// The handle at a place in the picture.
-    pub(super) fn handle_at(&self, lens: &Lens, place: Vec2) -> Option<Handle> {
-        if !self.turns && lens.project(self.origin)?.distance(place) <= REACH {
+    pub(super) fn handle_at(&self, projection: &Projection, place: Vec2) -> Option<Handle> {
+        if !self.turns && projection.project(self.origin)?.distance(place) <= REACH {
             return Some(Handle::Center);
         }
         let gaps = (0..3).flat_map(|axis| {
-            let outline = self.outline(lens, axis);
-            let lines: Vec<_> = outline.array_windows().filter_map(|&[a, b]| lens.project_line(a, b)).collect();
+            let outline = self.outline(projection, axis);
+            let lines: Vec<_> = outline.array_windows().filter_map(|&[a, b]| projection.project_line(a, b)).collect();
             lines.into_iter().map(move |line| (self.handle(axis), distance_to_line(place, line)))
         });
         gaps.filter(|(_, gap)| *gap <= 0.7 * REACH).min_by(|a, b| a.1.total_cmp(&b.1)).map(|(handle, _)| handle)
     }
 
     /// The move and the turn, in the scene, of dragging a handle between two places.
-    pub(super) fn drag(&self, lens: &Lens, handle: Handle, from: Vec2, to: Vec2) -> (Vec3, Quat) {
+    pub(super) fn drag(&self, projection: &Projection, handle: Handle, from: Vec2, to: Vec2) -> (Vec3, Quat) {
         let (offset, turn) = match handle {
-            Handle::Center => (lens.unproject(to, self.origin) - lens.unproject(from, self.origin), Quat::IDENTITY),
+            Handle::Center => {
+                (projection.unproject(to, self.origin) - projection.unproject(from, self.origin), Quat::IDENTITY)
+            }
             Handle::Arrow(axis) => {
                 let axis = self.axes.col(axis);
-                (axis * (self.along(lens, axis, to) - self.along(lens, axis, from)), Quat::IDENTITY)
+                (axis * (self.along(projection, axis, to) - self.along(projection, axis, from)), Quat::IDENTITY)
             }
             Handle::Ring(axis) => {
                 let axis = self.axes.col(axis);
-                (Vec3::ZERO, Quat::from_axis_angle(axis, self.swept(lens, axis, from, to)))
+                (Vec3::ZERO, Quat::from_axis_angle(axis, self.swept(projection, axis, from, to)))
             }
         };
         if offset.is_finite() && turn.is_finite() { (offset, turn) } else { (Vec3::ZERO, Quat::IDENTITY) }
     }
 
-    pub(super) fn draw(&self, lens: &Lens, active: Option<Handle>, marks: &mut Marks) {
+    pub(super) fn draw(&self, projection: &Projection, active: Option<Handle>, marks: &mut Marks) {
         for (axis, own) in AXIS_COLORS.into_iter().enumerate() {
             let color = if active == Some(self.handle(axis)) { SELECTED } else { own };
-            let outline = self.outline(lens, axis);
+            let outline = self.outline(projection, axis);
             marks.path(&outline, color, 2.5);
             if !self.turns {
                 marks.dots.push((outline[1], color, 5.0));
@@ -92,27 +94,27 @@ impl Gizmo {
         if self.turns { Handle::Ring(axis) } else { Handle::Arrow(axis) }
     }
 
-    fn outline(&self, lens: &Lens, axis: usize) -> Vec<Vec3> {
-        let reach = |k: usize| self.axes.col((axis + k) % 3) * SIZE * lens.length_of_point(self.origin);
+    fn outline(&self, projection: &Projection, axis: usize) -> Vec<Vec3> {
+        let reach = |k: usize| self.axes.col((axis + k) % 3) * SIZE * projection.length_of_point(self.origin);
         if self.turns { circle(self.origin, reach(1), reach(2)) } else { vec![self.origin, self.origin + reach(0)] }
     }
 
     /// How far along an axis the line of sight through a place passes nearest.
-    fn along(&self, lens: &Lens, axis: Vec3, place: Vec2) -> f32 {
-        let ray = lens.ray(place);
+    fn along(&self, projection: &Projection, axis: Vec3, place: Vec2) -> f32 {
+        let ray = projection.ray(place);
         let across = axis.reject_from_normalized(ray.direction);
         (ray.origin - self.origin).dot(across) / across.length_squared().max(1e-3)
     }
 
     /// The angle about an axis between two places. A ring seen edge on is rolled instead.
-    fn swept(&self, lens: &Lens, axis: Vec3, from: Vec2, to: Vec2) -> f32 {
-        let sight = lens.ray(from).direction;
+    fn swept(&self, projection: &Projection, axis: Vec3, from: Vec2, to: Vec2) -> f32 {
+        let sight = projection.ray(from).direction;
         if axis.dot(sight).abs() < 0.25 {
-            let moved = lens.unproject(to, self.origin) - lens.unproject(from, self.origin);
-            return moved.dot(sight.cross(axis).normalize()) / (SIZE * lens.length_of_point(self.origin)) % TAU;
+            let moved = projection.unproject(to, self.origin) - projection.unproject(from, self.origin);
+            return moved.dot(sight.cross(axis).normalize()) / (SIZE * projection.length_of_point(self.origin)) % TAU;
         }
         let [from, to] = [from, to].map(|place| {
-            let ray = lens.ray(place);
+            let ray = projection.ray(place);
             ray.at((self.origin - ray.origin).dot(axis) / ray.direction.dot(axis)) - self.origin
         });
         from.cross(to).dot(axis).atan2(from.dot(to))

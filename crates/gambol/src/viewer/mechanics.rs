@@ -4,9 +4,9 @@ use gambol_physics::solid::{Shape, Solid};
 use gambol_scene::Aabb;
 use glam::{DMat3, DVec3, Vec2, Vec3};
 
-use super::lens::Lens;
 use super::overlays::{Color, Marks, Overlays, SELECTED, circle};
 use super::picking::Pick;
+use super::projection::Projection;
 use super::session::Session;
 use crate::Player;
 use crate::stage::Signal;
@@ -25,7 +25,7 @@ const CONTACT: Color = [255, 80, 80, 255];
 const MAX_LINES: usize = 20_000;
 
 /// A hold on a point of a body or a figure.
-pub(super) struct Grip {
+pub(super) struct Grab {
     node: usize,
     /// In the node's space.
     point: Vec3,
@@ -35,7 +35,7 @@ pub(super) struct Grip {
     figure: Option<f64>,
 }
 
-impl Grip {
+impl Grab {
     /// `None` where nothing can be pushed.
     pub(super) fn new(session: &Session, pick: Pick) -> Option<Self> {
         let player = session.player();
@@ -49,8 +49,8 @@ impl Grip {
         (can_move && point.is_finite()).then_some(Self { node: pick.carrier, point, goal: pick.point, figure })
     }
 
-    pub(super) fn aim(&mut self, lens: &Lens, place: Vec2) {
-        self.goal = Some(lens.unproject(place, self.goal)).filter(|goal| goal.is_finite()).unwrap_or(self.goal);
+    pub(super) fn aim(&mut self, projection: &Projection, place: Vec2) {
+        self.goal = Some(projection.unproject(place, self.goal)).filter(|goal| goal.is_finite()).unwrap_or(self.goal);
     }
 
     /// Logs the impulse that draws a held body towards the pointer over the next tick.
@@ -91,7 +91,7 @@ fn impulse_for(body: &Solid, point: DVec3, change: DVec3) -> DVec3 {
     DMat3::from_cols(response(DVec3::X), response(DVec3::Y), response(DVec3::Z)).inverse() * change
 }
 
-pub(super) fn draw(overlays: Overlays, player: &Player, lens: &Lens, marks: &mut Marks) {
+pub(super) fn draw(overlays: Overlays, player: &Player, projection: &Projection, marks: &mut Marks) {
     if overlays.colliders {
         player.colliders().iter().for_each(|solid| outline(solid, marks));
     }
@@ -108,7 +108,11 @@ pub(super) fn draw(overlays: Overlays, player: &Player, lens: &Lens, marks: &mut
         for (point, normal) in player.contacts().into_iter().take(MAX_LINES) {
             let point = point.as_vec3();
             marks.dots.push((point, CONTACT, 3.0));
-            marks.lines.push(([point, point + normal.as_vec3() * 22.0 * lens.length_of_point(point)], CONTACT, 1.5));
+            marks.lines.push((
+                [point, point + normal.as_vec3() * 22.0 * projection.length_of_point(point)],
+                CONTACT,
+                1.5,
+            ));
         }
     }
 }

@@ -4,14 +4,14 @@
 //! version, and an edit makes a new one: by changing the scene's text where it can, so that what
 //! shows is what would be saved.
 
-mod desk;
+mod editor;
 mod edits;
 mod gestures;
 mod gizmo;
-mod lens;
 mod mechanics;
 mod overlays;
 mod picking;
+mod projection;
 mod rewrite;
 mod rig;
 mod session;

@@ -6,8 +6,8 @@ use gambol_render::Frame;
 use gambol_scene::Aabb;
 use glam::{Affine3A, Vec3};
 
-use super::lens::Lens;
 use super::picking::{bounds_of, node_at};
+use super::projection::Projection;
 use crate::{Player, Scene};
 
 /// sRGB, with straight alpha.
@@ -74,7 +74,7 @@ impl Marks {
         overlays: Overlays,
         player: &Player,
         frame: &Frame,
-        lens: &Lens,
+        projection: &Projection,
         selected: Option<usize>,
     ) -> Self {
         let mut marks = Self::default();
@@ -83,7 +83,7 @@ impl Marks {
         let place = |node: usize| Vec3::from(worlds[node].translation);
         let own_box = |marks: &mut Self, node: usize, color| {
             let axes = if worlds[node].inverse().is_finite() { worlds[node] } else { Affine3A::IDENTITY };
-            marks.cuboid(bounds_of(player, frame, node, &(lens.world_from_scene * axes).inverse()), &axes, color);
+            marks.cuboid(bounds_of(player, frame, node, &(projection.world_from_scene * axes).inverse()), &axes, color);
         };
         if overlays.skeletons {
             for joint in joints(player) {
@@ -95,7 +95,7 @@ impl Marks {
         }
         if overlays.axes {
             for node in selected.map_or(0..worlds.len(), |node| stage.hierarchy.subtree(node)).take(MAX_NODES) {
-                let length = 18.0 * lens.length_of_point(place(node));
+                let length = 18.0 * projection.length_of_point(place(node));
                 for (axis, color) in AXIS_COLORS.into_iter().enumerate() {
                     let tip = place(node) + Vec3::from(worlds[node].matrix3.col(axis).normalize_or_zero()) * length;
                     marks.lines.push(([place(node), tip], color, 1.5));

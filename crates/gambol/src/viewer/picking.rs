@@ -5,7 +5,7 @@ use gambol_scene::Aabb;
 use gambol_scene::rays::{Hit, Ray, RayCache, RayScene};
 use glam::{Affine3A, Vec2, Vec3};
 
-use super::lens::Lens;
+use super::projection::Projection;
 use crate::{Player, Stage};
 
 /// How near the pointer must be to a handle, in points.
@@ -29,9 +29,15 @@ impl Picker {
         self.surfaces(frame).nearest(ray, |_| true).map(|hit| hit.distance)
     }
 
-    pub(super) fn pick(&mut self, player: &Player, frame: &Frame, lens: &Lens, place: Vec2) -> Option<Pick> {
-        let ray = lens.ray(place);
-        let staged = lens.world_from_scene;
+    pub(super) fn pick(
+        &mut self,
+        player: &Player,
+        frame: &Frame,
+        projection: &Projection,
+        place: Vec2,
+    ) -> Option<Pick> {
+        let ray = projection.ray(place);
+        let staged = projection.world_from_scene;
         let stage = player.stage;
         let surfaces = self.surfaces(frame);
         let ray_in_world = Ray::new(staged.transform_point3(ray.origin), staged.transform_vector3(ray.direction));
@@ -58,8 +64,12 @@ pub(super) fn node_at(stage: &Stage, index: usize) -> &gambol_scene::Node {
 }
 
 /// The item whose point is nearest to a place in the picture, if any is within reach.
-pub(super) fn nearest<T>(lens: &Lens, place: Vec2, items: impl IntoIterator<Item = (T, Vec3)>) -> Option<T> {
-    let gaps = items.into_iter().filter_map(|(item, point)| Some((item, lens.project(point)?.distance(place))));
+pub(super) fn nearest<T>(
+    projection: &Projection,
+    place: Vec2,
+    items: impl IntoIterator<Item = (T, Vec3)>,
+) -> Option<T> {
+    let gaps = items.into_iter().filter_map(|(item, point)| Some((item, projection.project(point)?.distance(place))));
     gaps.filter(|(_, gap)| *gap <= REACH).min_by(|a, b| a.1.total_cmp(&b.1)).map(|(item, _)| item)
 }
 

@@ -1,4 +1,4 @@
-//! The viewer's behaviour, through the desk, on scene files in a temporary folder.
+//! The viewer's behaviour, through the editor, on scene files in a temporary folder.
 
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
@@ -7,7 +7,7 @@ use gambol_render::View;
 use gambol_scene::Camera;
 use glam::{Affine3A, Quat, Vec2, Vec3};
 
-use super::desk::Desk;
+use super::editor::Editor;
 use super::gestures::Tool;
 use super::gizmo::Space;
 use super::rig::{Rig, Stride};
@@ -19,7 +19,7 @@ const SIZE: Vec2 = Vec2::new(800.0, 600.0);
 const CAMERA: &str = "camera z=10 fov=40\n";
 
 struct Bench {
-    desk: Desk,
+    editor: Editor,
     path: PathBuf,
     saves: u64,
     folder: tempfile::TempDir,
@@ -36,27 +36,27 @@ impl Bench {
         std::fs::write(&path, text).unwrap();
         let mut session = Session::open(Source::new(vec![path.clone()])).unwrap();
         session.is_playing = false;
-        Self { desk: Desk::new(session), path, saves: 0, folder }
+        Self { editor: Editor::new(session), path, saves: 0, folder }
     }
 
     fn settle(&mut self) {
-        while !self.desk.is_settled() {
-            self.desk.settle();
+        while !self.editor.is_settled() {
+            self.editor.settle();
         }
     }
 
     fn go_to(&mut self, time: f64) {
-        self.desk.session.go_to(time);
+        self.editor.session.go_to(time);
         self.settle();
     }
 
     fn node(&self, path: &str) -> usize {
-        self.desk.session.find(path).unwrap()
+        self.editor.session.find(path).unwrap()
     }
 
     fn world(&mut self, path: &str) -> Affine3A {
         self.settle();
-        self.desk.session.player().pose.worlds[self.node(path)]
+        self.editor.session.player().pose.worlds[self.node(path)]
     }
 
     fn place(&mut self, path: &str) -> Vec3 {
@@ -65,20 +65,20 @@ impl Bench {
 
     fn nudge(&mut self, path: &str, offset: Vec3, turn: Quat) {
         self.settle();
-        self.desk.nudge(self.node(path), offset, turn);
+        self.editor.nudge(self.node(path), offset, turn);
     }
 
     /// Drags the pointer between where two points of the scene are seen.
     fn drag(&mut self, from: Vec3, to: Vec3) {
         self.settle();
-        let lens = self.desk.lens(SIZE);
-        assert!(self.desk.grab(&lens, lens.project(from).unwrap()));
-        self.desk.drag(&lens, lens.project(to).unwrap());
+        let lens = self.editor.projection(SIZE);
+        assert!(self.editor.grab(&lens, lens.project(from).unwrap()));
+        self.editor.drag(&lens, lens.project(to).unwrap());
     }
 
     fn saved(&mut self) -> String {
-        self.desk.session.save();
-        assert_eq!(self.desk.session.fault, None);
+        self.editor.session.save();
+        assert_eq!(self.editor.session.fault, None);
         std::fs::read_to_string(&self.path).unwrap().replacen("gambol 1\n", "", 1)
     }
 
@@ -88,7 +88,7 @@ impl Bench {
         std::fs::write(&self.path, format!("gambol 1\n{body}")).unwrap();
         let file = std::fs::File::options().write(true).open(&self.path).unwrap();
         file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(self.saves)).unwrap();
-        self.desk.pass(0.0);
+        self.editor.pass(0.0);
         self.settle();
     }
 }
@@ -109,7 +109,7 @@ fn a_move_changes_only_its_own_numbers() {
         bench.saved(),
         "let h=2\n// the lid\nbox  name=lid   x=1.5 /* high */ y=\"h + 0.25\" z=-1  // keep\ngroup g {\n\ttranslate 1 \"t + 0.5\" 4; sphere\n}\n"
     );
-    assert!(!bench.desk.session.is_unsaved());
+    assert!(!bench.editor.session.is_unsaved());
 }
 
 #[test]
@@ -135,7 +135,7 @@ fn saved_edits_land_where_they_were_put_in_the_world() {
     let offset = Vec3::new(1.0, -2.0, 0.5);
     let turn = Quat::from_rotation_z(0.7);
     bench.nudge("b", offset, turn);
-    assert!(bench.desk.session.version.temporary.is_empty());
+    assert!(bench.editor.session.version.temporary.is_empty());
     bench.saved();
     let scene = Scene::open(&bench.path).unwrap();
     let stage = scene.compile().unwrap();
@@ -151,7 +151,7 @@ fn one_pass_of_a_loop_is_edited_for_the_time_being() {
     let text = "repeat i count=3 { box name=\"b{i}\" x=i; }\n";
     let mut bench = Bench::new(text);
     bench.nudge("b1", Vec3::Y, Quat::IDENTITY);
-    assert_eq!(bench.desk.session.version.temporary[0].reason, "its statement makes 3 nodes");
+    assert_eq!(bench.editor.session.version.temporary[0].reason, "its statement makes 3 nodes");
     assert_eq!([bench.place("b0"), bench.place("b1")], [Vec3::ZERO, Vec3::new(1.0, 1.0, 0.0)]);
     assert_eq!(bench.saved(), text);
     bench.edit(&text.replace("x=i", "z=i"));
@@ -166,25 +166,25 @@ fn a_new_parent_moves_nothing_and_can_be_undone() {
     bench.go_to(1.0);
     for name in ["still", "moving"] {
         let before = bench.world(name);
-        bench.desk.reparent(bench.node(name), Some(bench.node("p")));
+        bench.editor.reparent(bench.node(name), Some(bench.node("p")));
         assert!(bench.world(name).abs_diff_eq(before, 1e-4));
-        assert!(bench.desk.session.stage().path(bench.desk.selected().unwrap()).starts_with("p/"));
+        assert!(bench.editor.session.stage().path(bench.editor.selected().unwrap()).starts_with("p/"));
     }
-    bench.desk.reparent(bench.node("p"), Some(bench.node("still")));
-    assert!(bench.desk.session.fault.is_some());
-    bench.desk.session.undo();
-    assert_eq!(bench.desk.session.stage().path(bench.node("moving")), "moving");
+    bench.editor.reparent(bench.node("p"), Some(bench.node("still")));
+    assert!(bench.editor.session.fault.is_some());
+    bench.editor.session.undo();
+    assert_eq!(bench.editor.session.stage().path(bench.node("moving")), "moving");
 }
 
 #[test]
 fn sliders_show_at_once_and_save_with_the_files_own_line_ends() {
     let mut bench =
         Bench::of_text("\u{feff}gambol 1\r\nvar up=1 min=0 max=5 // é\r\nvar on=#false\r\nbox name=b y=up\r\n");
-    bench.desk.session.tune("up", 2.5);
-    bench.desk.session.tune("on", 1.0);
+    bench.editor.session.tune("up", 2.5);
+    bench.editor.session.tune("on", 1.0);
     assert_eq!(bench.place("b").y, 2.5);
     assert_eq!(bench.saved(), "\u{feff}gambol 1\r\nvar up=2.5 min=0 max=5 // é\r\nvar on=#true\r\nbox name=b y=up\r\n");
-    assert!(bench.desk.session.player().log.is_empty());
+    assert!(bench.editor.session.player().log.is_empty());
 }
 
 #[test]
@@ -192,8 +192,8 @@ fn saving_leaves_a_file_that_another_program_has_changed() {
     let mut bench = Bench::new("box name=b\n");
     bench.nudge("b", Vec3::X, Quat::IDENTITY);
     bench.edit("bxo\n");
-    bench.desk.session.save();
-    assert!(bench.desk.session.fault.as_ref().unwrap().to_string().contains("another program"));
+    bench.editor.session.save();
+    assert!(bench.editor.session.fault.as_ref().unwrap().to_string().contains("another program"));
     assert_eq!(std::fs::read_to_string(&bench.path).unwrap(), "gambol 1\nbxo\n");
 }
 
@@ -201,43 +201,43 @@ fn saving_leaves_a_file_that_another_program_has_changed() {
 fn a_reload_keeps_time_camera_and_input_and_survives_a_bad_edit() {
     let text = "var n=0\non key=k { set n=\"n + 1\"; }\nbox name=b x=t y=n\n";
     let mut bench = Bench::new(text);
-    assert!(bench.desk.session.press("K") && !bench.desk.session.press("j"));
+    assert!(bench.editor.session.press("K") && !bench.editor.session.press("j"));
     bench.go_to(2.0);
-    bench.desk.own_camera().orbit(Vec2::new(50.0, 20.0));
-    let view = bench.desk.view();
+    bench.editor.own_camera().orbit(Vec2::new(50.0, 20.0));
+    let view = bench.editor.view();
     bench.edit(&text.replace("box", "bxo"));
-    assert_eq!(bench.desk.session.fault.as_ref().unwrap().messages()[0].position(), Some((4, 1)));
+    assert_eq!(bench.editor.session.fault.as_ref().unwrap().messages()[0].position(), Some((4, 1)));
     assert_eq!(bench.place("b"), Vec3::new(2.0, 1.0, 0.0));
     bench.edit(&text.replace("y=n", "z=n"));
-    assert_eq!((bench.place("b"), bench.desk.view()), (Vec3::new(2.0, 0.0, 1.0), view));
-    assert_eq!(bench.desk.session.fault, None);
+    assert_eq!((bench.place("b"), bench.editor.view()), (Vec3::new(2.0, 0.0, 1.0), view));
+    assert_eq!(bench.editor.session.fault, None);
 }
 
 #[test]
 fn the_clock_loops_and_steps_by_whole_frames() {
     let mut bench = Bench::new("timeline seconds=2 fps=10\nbox x=t\n");
     bench.go_to(1.75);
-    (bench.desk.session.is_playing, bench.desk.session.speed) = (true, 2.0);
-    bench.desk.pass(0.25);
-    assert_eq!(bench.desk.session.time(), 0.25);
-    bench.desk.session.step(1);
-    assert_eq!(bench.desk.session.time(), 0.3);
-    bench.desk.session.step(-1);
-    assert_eq!((bench.desk.session.time(), bench.desk.session.is_playing), (0.2, false));
+    (bench.editor.session.is_playing, bench.editor.session.speed) = (true, 2.0);
+    bench.editor.pass(0.25);
+    assert_eq!(bench.editor.session.time(), 0.25);
+    bench.editor.session.step(1);
+    assert_eq!(bench.editor.session.time(), 0.3);
+    bench.editor.session.step(-1);
+    assert_eq!((bench.editor.session.time(), bench.editor.session.is_playing), (0.2, false));
 }
 
 #[test]
 fn a_click_picks_the_nearest_surface_or_nothing() {
     let mut bench = Bench::new(&format!("{CAMERA}box 3 name=far z=-4\nsphere name=near x=0.5\n"));
-    let lens = bench.desk.lens(SIZE);
+    let lens = bench.editor.projection(SIZE);
     assert_near(
         lens.project(Vec3::Y).unwrap().extend(0.0),
         Vec3::new(400.0, 300.0 - 30.0 / 20_f32.to_radians().tan(), 0.0),
         0.01,
     );
     for (point, name) in [(Vec3::X * 0.5, Some("near")), (-Vec3::X * 0.5, Some("far")), (Vec3::Y * 3.0, None)] {
-        bench.desk.click(&lens, lens.project(point).unwrap());
-        assert_eq!(bench.desk.selected(), name.map(|name| bench.node(name)));
+        bench.editor.click(&lens, lens.project(point).unwrap());
+        assert_eq!(bench.editor.selected(), name.map(|name| bench.node(name)));
     }
 }
 
@@ -245,17 +245,17 @@ fn a_click_picks_the_nearest_surface_or_nothing() {
 fn handles_follow_the_pointer_along_the_chosen_axes() {
     let mut bench = Bench::new(&format!("{CAMERA}box name=b {{ rotate z=30; }}\n"));
     let along = Quat::from_rotation_z(30_f32.to_radians()) * Vec3::X;
-    bench.desk.select(Some(bench.node("b")));
-    bench.desk.space = Space::Local;
+    bench.editor.select(Some(bench.node("b")));
+    bench.editor.space = Space::Local;
     bench.drag(0.6 * along, 2.6 * along);
-    bench.desk.release();
+    bench.editor.release();
     assert_near(bench.place("b"), 2.0 * along, 1e-3);
 
-    bench.desk.session.undo();
-    (bench.desk.tool, bench.desk.space) = (Tool::Rotate, Space::View);
-    let radius = 72.0 * bench.desk.lens(SIZE).length_of_point(Vec3::ZERO);
+    bench.editor.session.undo();
+    (bench.editor.tool, bench.editor.space) = (Tool::Rotate, Space::View);
+    let radius = 72.0 * bench.editor.projection(SIZE).length_of_point(Vec3::ZERO);
     bench.drag(Vec3::new(0.6, 0.8, 0.0) * radius, Vec3::new(-0.8, 0.6, 0.0) * radius);
-    bench.desk.release();
+    bench.editor.release();
     assert!(bench.saved().ends_with("box name=b { rotate z=120; }\n"));
 }
 
@@ -265,16 +265,16 @@ fn a_hand_follows_its_target_during_the_drag() {
     let mut bench = Bench::new(&format!("{CAMERA}{arm}"));
     bench.drag(Vec3::X * 1.5, Vec3::new(0.5, 1.0, 0.0));
     assert_near(bench.place("hand"), Vec3::new(0.5, 1.0, 0.0), 0.01);
-    bench.desk.release();
+    bench.editor.release();
     assert!(bench.saved().contains("marker goal x=0.5 y=1\n"));
 }
 
 #[test]
 fn a_control_point_is_dragged_in_its_shapes_space() {
     let mut bench = Bench::new(&format!("{CAMERA}polygon name=p {{ scale 2; point 0.5 0; point 1 0; point 1 1; }}\n"));
-    bench.desk.select(Some(bench.node("p")));
+    bench.editor.select(Some(bench.node("p")));
     bench.drag(Vec3::new(2.0, 2.0, 0.0), Vec3::new(1.0, 3.0, 0.0));
-    bench.desk.release();
+    bench.editor.release();
     assert!(bench.saved().ends_with("point 0.5 0; point 1 0; point 0.5 1.5; }\n"));
 }
 
@@ -282,43 +282,43 @@ fn a_control_point_is_dragged_in_its_shapes_space() {
 fn a_dragged_body_follows_and_the_log_replays_it_exactly() {
     let mut bench = Bench::new(&format!("{CAMERA}plane 16 {{ solid; }}\nbox name=\"a crate\" y=0.5 {{ body; }}\n"));
     bench.go_to(0.5);
-    let contacts = bench.desk.session.player().contacts();
+    let contacts = bench.editor.session.player().contacts();
     assert!(contacts.len() == 4 && contacts.iter().all(|(point, _)| point.y.abs() < 0.01), "{contacts:?}");
-    bench.desk.tool = Tool::Push;
+    bench.editor.tool = Tool::Push;
     let held = Vec3::new(0.0, 0.5, 0.5);
     let goal = Vec3::new(1.0, 2.5, 0.5);
     bench.drag(held, goal);
-    (0..20).for_each(|_| bench.desk.pass(0.1));
+    (0..20).for_each(|_| bench.editor.pass(0.1));
     let world = bench.world("a crate");
     assert_near(world.transform_point3(Vec3::Z * 0.5), goal, 0.15);
 
     let mut scene = Scene::open(&bench.path).unwrap();
-    scene.replay(bench.desk.session.player().input_log().to_string().parse().unwrap());
+    scene.replay(bench.editor.session.player().input_log().to_string().parse().unwrap());
     let stage = scene.compile().unwrap();
     let mut player = stage.player().unwrap();
-    player.seek(bench.desk.session.time()).unwrap();
+    player.seek(bench.editor.session.time()).unwrap();
     assert_eq!(player.pose.worlds[bench.node("a crate")], world);
 }
 
 #[test]
 fn a_shove_gives_a_figure_the_momentum_of_the_drag() {
     let mut bench = Bench::new(&format!("{CAMERA}figure f y=1 {{ box; }}\n"));
-    bench.desk.tool = Tool::Push;
+    bench.editor.tool = Tool::Push;
     bench.drag(Vec3::new(0.0, 1.0, 0.5), Vec3::new(2.0, 1.0, 0.5));
-    bench.desk.release();
+    bench.editor.release();
     let [before, after] = [0.3, 0.8].map(|time| (bench.go_to(time), bench.place("f").x).1);
     assert!(((after - before) / 0.5 - 2.0).abs() < 0.05, "{before} {after}");
-    assert!(bench.desk.session.player().input_log().to_string().contains("1 shove "));
+    assert!(bench.editor.session.player().input_log().to_string().contains("1 shove "));
 }
 
 #[test]
 fn a_dropped_file_replaces_the_scene_unless_it_is_bad() {
     let mut bench = Bench::new("box name=first\n");
     let other = bench.folder.path().join("other.kdl");
-    bench.desk.take_dropped(vec![other.clone()]);
-    assert!(bench.desk.session.fault.is_some() && bench.desk.session.find("first").is_some());
+    bench.editor.take_dropped(vec![other.clone()]);
+    assert!(bench.editor.session.fault.is_some() && bench.editor.session.find("first").is_some());
     std::fs::write(&other, "gambol 1\nbox name=second y=3\n").unwrap();
-    bench.desk.take_dropped(vec![other]);
+    bench.editor.take_dropped(vec![other]);
     assert_eq!(bench.place("second"), Vec3::Y * 3.0);
 }
 
@@ -326,10 +326,10 @@ fn a_dropped_file_replaces_the_scene_unless_it_is_bad() {
 fn a_dropped_motion_goes_on_the_character() {
     let samples = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../../tests/samples");
     let [character, motion] = ["hero.glb", "dance.bvh"].map(|file| samples.join(file));
-    let mut desk = Desk::new(Session::open(Source::new(vec![character.clone()])).unwrap());
-    desk.take_dropped(vec![motion.clone()]);
-    assert_eq!(desk.session.stage().clip().unwrap().name, gambol_formats::files::stem(&motion));
-    assert_eq!(desk.session.source.paths, [character, motion]);
+    let mut editor = Editor::new(Session::open(Source::new(vec![character.clone()])).unwrap());
+    editor.take_dropped(vec![motion.clone()]);
+    assert_eq!(editor.session.stage().clip().unwrap().name, gambol_formats::files::stem(&motion));
+    assert_eq!(editor.session.source.paths, [character, motion]);
 }
 
 #[test]

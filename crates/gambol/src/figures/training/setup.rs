@@ -4,7 +4,7 @@ use gambol_control::learning::{self, Kind, Method, Task};
 use gambol_scene::Diagnostic;
 
 use super::Training;
-use crate::figures::playback::Acting;
+use crate::figures::playback::FigureSimulation;
 use crate::figures::spec::{FigureSpec, TrainSpec};
 use crate::{Message, Result, Scene};
 
@@ -80,15 +80,16 @@ impl TrainOptions {
         let stage = scene.compile()?;
         let mut player = stage.player()?;
         let node = stage.hierarchy.index_of(node);
-        let own = |acting: &Acting| Some(acting.assembly.bonds[0].node) == node;
-        let (acting, act) = (player.simulations::<Acting>().find(|(acting, _)| own(acting)))
-            .ok_or_else(|| spec.origin.error("a figure under spacetime constraints has no controller to train"))?;
-        let figure = (**act.simulation.figure()).clone();
-        let path = acting.path.clone();
-        let scenery = act.solids.clone();
+        let own = |figure_simulation: &FigureSimulation| Some(figure_simulation.assembly.bindings[0].node) == node;
+        let (figure_simulation, simulated) =
+            (player.simulations::<FigureSimulation>().find(|(figure_simulation, _)| own(figure_simulation)))
+                .ok_or_else(|| spec.origin.error("a figure under spacetime constraints has no controller to train"))?;
+        let figure = (**simulated.simulation.figure()).clone();
+        let path = figure_simulation.path.clone();
+        let scenery = simulated.solids.clone();
         let mut messages = stage.messages().to_vec();
         let pinned = "training holds the scenery and the rigid bodies still, where they are at the start";
-        messages.extend(acting.scenery.moves(&stage).then(|| Message(Diagnostic::warning(pinned))));
+        messages.extend(figure_simulation.scenery.moves(&stage).then(|| Message(Diagnostic::warning(pinned))));
         let scenery = scenery
             .into_iter()
             .map(|solid| gambol_physics::solid::Solid {
@@ -117,7 +118,10 @@ impl TrainOptions {
         for number in 0..=(spec.seconds / tick).round() as usize {
             player.seek(number as f64 * tick)?;
             goals.extend(
-                player.simulations::<Acting>().filter(|(acting, _)| own(acting)).map(|(_, act)| act.goal.clone()),
+                player
+                    .simulations::<FigureSimulation>()
+                    .filter(|(figure_simulation, _)| own(figure_simulation))
+                    .map(|(_, simulated)| simulated.goal.clone()),
             );
         }
 
@@ -155,7 +159,7 @@ impl TrainOptions {
         let specs = scene.script.recipes_mut::<FigureSpec>();
         let mut trainable = specs.filter(|spec| wanted.is_none() || spec.node.get() == wanted).filter_map(|spec| {
             let found = (spec.node.get()?, spec.train.clone()?);
-            spec.rehearses = true;
+            spec.is_goal_only = true;
             Some(found)
         });
         match (trainable.next(), trainable.next()) {

@@ -12,7 +12,8 @@ use crate::physics::actions::{BodyAction, BodyCommand};
 use crate::physics::body::{Kind, OnHit};
 use crate::physics::soft::Pin;
 use crate::physics::{
-    Blob, Body, BroadPhase, Cloth, Contact, Fit, Grain, Jelly, Joint, Matter, Mode, Overshoot, Setup, joint,
+    Blob, Body, BroadPhase, Cloth, Contact, Fit, Grain, Jelly, Joint, Mode, Overshoot, PhysicsComponent, PhysicsRecipe,
+    joint,
 };
 use crate::stage::{Expression, Target};
 use crate::syntax::Statement;
@@ -52,9 +53,9 @@ fn target<'s>(a: &mut Arguments<'s>, slot: impl Into<super::Slot<'s>> + Copy) ->
     Ok(a.node(slot)?.map(|node| Target::Named(node, a.origin(slot).clone())))
 }
 
-fn add(cx: &mut Context, block: &Block, s: &Statement, matter: Matter) -> Lowered<()> {
+fn add(cx: &mut Context, block: &Block, s: &Statement, matter: PhysicsComponent) -> Lowered<()> {
     let node = cx.node(block)?;
-    cx.scene.add_matter(node, s.origin.clone(), matter);
+    cx.scene.add_physics_component(node, s.origin.clone(), matter);
     Ok(())
 }
 
@@ -73,7 +74,7 @@ fn settings(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
         ("adapt", Overshoot::Adapt),
     ];
     let mut a = cx.arguments(block, s);
-    let Setup { settings, origin, .. } = cx.scene.script.shared::<Setup>();
+    let PhysicsRecipe { settings, origin, .. } = cx.scene.script.shared::<PhysicsRecipe>();
     *origin = s.origin.clone();
     // In single precision, as the Rust builder takes it.
     settings.gravity = a.gravity()?.map_or(settings.gravity, |gravity| gravity.as_vec3().as_dvec3());
@@ -115,7 +116,7 @@ fn body(cx: &mut Context, block: &mut Block, s: &Statement, kind: Kind) -> Lower
         body.hits.push(OnHit { other, speed, actions: super::events::actions(cx, block, s)? });
         a.finish()
     });
-    add(cx, block, s, Matter::Body(body))
+    add(cx, block, s, PhysicsComponent::Body(body))
 }
 
 fn connect(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
@@ -142,7 +143,7 @@ fn connect(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
         ..Joint::of(kind, a.need(axis, "an axis, as in axis=z")?.as_dvec3())
     };
     a.finish_leaf()?;
-    add(cx, block, s, Matter::Joint(joint))
+    add(cx, block, s, PhysicsComponent::Joint(joint))
 }
 
 fn cloth(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
@@ -174,20 +175,20 @@ fn cloth(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
         cloth.pins.push(Pin { selects: Arc::new(selects), to, origin: s.origin.clone() });
         a.finish_leaf()
     });
-    add(cx, block, s, Matter::Cloth(cloth))
+    add(cx, block, s, PhysicsComponent::Cloth(cloth))
 }
 
 fn soft(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     let mut a = cx.arguments(block, s);
     let matter = match s.keyword.as_str() {
-        "grain" => Matter::Grain(grain(&mut a)?),
-        "jelly" => Matter::Jelly(Jelly {
+        "grain" => PhysicsComponent::Grain(grain(&mut a)?),
+        "jelly" => PhysicsComponent::Jelly(Jelly {
             grain: grain(&mut a)?,
             softness: a.positive("softness")?,
             damping: a.non_negative("damping")?,
             resolution: a.count("resolution", 32)?.map(|count| count as u32),
         }),
-        _ => Matter::Blob(Blob {
+        _ => PhysicsComponent::Blob(Blob {
             bulge: a.non_negative("bulge")?,
             spread: a.positive("spread")?,
             stiffness: a.positive("stiffness")?,

@@ -1,4 +1,4 @@
-//! Draws the desk's frame into a texture of the window's, again only when something has changed.
+//! Draws the editor's frame into a texture of the window's, again only when something has changed.
 
 use std::path::Path;
 use std::time::Instant;
@@ -10,7 +10,7 @@ use gambol_render::{Quality, Renderer, View};
 use gambol_scene::Diagnostic;
 use gambol_view::{Gpu, eframe, wgpu};
 
-use crate::viewer::desk::{Contents, Desk};
+use crate::viewer::editor::{Contents, Editor};
 use crate::{Backend, Result};
 
 /// While things move, the CPU draws fewer pixels if it would take longer than this many seconds.
@@ -59,34 +59,34 @@ impl Canvas {
         if self.has_gpu() { "gpu" } else { "cpu" }
     }
 
-    /// Whether it shows the desk as that is, at its full size.
-    pub(super) fn is_current(&self, desk: &Desk) -> bool {
-        self.drawn == Some((desk.contents, desk.view(), self.full_size))
+    /// Whether it shows the editor as that is, at its full size.
+    pub(super) fn is_current(&self, editor: &Editor) -> bool {
+        self.drawn == Some((editor.contents, editor.view(), self.full_size))
     }
 
-    pub(super) fn draw(&mut self, desk: &mut Desk, size: [u32; 2], is_moving: bool) -> Option<TextureId> {
+    pub(super) fn draw(&mut self, editor: &mut Editor, size: [u32; 2], is_moving: bool) -> Option<TextureId> {
         let largest = self.state.device.limits().max_texture_dimension_2d;
         self.full_size = size.map(|side| side.clamp(1, largest));
-        if let (false, Some(gpu)) = (self.is_current(desk), &mut self.gpu) {
-            match draw_on_gpu(gpu, desk, self.full_size) {
+        if let (false, Some(gpu)) = (self.is_current(editor), &mut self.gpu) {
+            match draw_on_gpu(gpu, editor, self.full_size) {
                 Ok(texture) => {
                     self.show(texture);
-                    self.drawn = Some((desk.contents, desk.view(), self.full_size));
+                    self.drawn = Some((editor.contents, editor.view(), self.full_size));
                 }
                 Err(fault) => {
                     self.gpu = None;
-                    desk.session.use_gpu(false);
-                    desk.session.notice = Some(format!("Drawing on the CPU, since {}.", fault.message()));
+                    editor.session.use_gpu(false);
+                    editor.session.notice = Some(format!("Drawing on the CPU, since {}.", fault.message()));
                 }
             }
         }
-        if !self.is_current(desk) {
+        if !self.is_current(editor) {
             let scale = if is_moving { self.scale } else { 1.0 };
             let start = Instant::now();
             let size = self.full_size.map(|side| (side as f32 * scale).ceil() as u32);
-            self.draw_on_cpu(desk, size);
+            self.draw_on_cpu(editor, size);
             self.upload(size);
-            self.drawn = Some((desk.contents, desk.view(), size));
+            self.drawn = Some((editor.contents, editor.view(), size));
             let affordable = scale * (SLOWEST_DRAW / start.elapsed().as_secs_f32()).sqrt();
             if !(0.95..1.25).contains(&(affordable / self.scale)) {
                 self.scale = ((self.scale.midpoint(affordable) * 16.0).floor() / 16.0).clamp(LEAST_SCALE, 1.0);
@@ -96,20 +96,20 @@ impl Canvas {
     }
 
     /// Writes the picture, without overlays, as `render` would draw it.
-    pub(super) fn save(&mut self, desk: &Desk, path: &Path) -> Result<()> {
+    pub(super) fn save(&mut self, editor: &Editor, path: &Path) -> Result<()> {
         let [width, height] = self.full_size.map(|side| side as usize);
         self.pixels.resize(width * height, [0; 4]);
         match &mut self.gpu {
-            Some(gpu) => draw_on_gpu(gpu, desk, self.full_size).and_then(|_| gpu.read(&mut self.pixels))?,
-            None => self.draw_on_cpu(desk, self.full_size),
+            Some(gpu) => draw_on_gpu(gpu, editor, self.full_size).and_then(|_| gpu.read(&mut self.pixels))?,
+            None => self.draw_on_cpu(editor, self.full_size),
         }
         let reel = Reel { width, height, rate: 1.0, frames: 0..1, is_transparent: false };
-        Ok(gambol_formats::output::write(path, &desk.session.stage().inputs, &Format::Png.pack(&reel, &self.pixels))?)
+        Ok(gambol_formats::output::write(path, &editor.session.stage().inputs, &Format::Png.pack(&reel, &self.pixels))?)
     }
 
-    fn draw_on_cpu(&mut self, desk: &Desk, [width, height]: [u32; 2]) {
+    fn draw_on_cpu(&mut self, editor: &Editor, [width, height]: [u32; 2]) {
         self.pixels.resize(width as usize * height as usize, [0; 4]);
-        self.cpu.draw(&desk.frame, &desk.view(), width as usize, &mut self.pixels);
+        self.cpu.draw(&editor.frame, &editor.view(), width as usize, &mut self.pixels);
     }
 
     fn upload(&mut self, [width, height]: [u32; 2]) {
@@ -147,9 +147,9 @@ impl Canvas {
     }
 }
 
-fn draw_on_gpu(gpu: &mut Gpu, desk: &Desk, size: [u32; 2]) -> std::result::Result<wgpu::Texture, Diagnostic> {
-    if desk.is_settled() {
-        gpu.follow(desk.session.player().swarms())?;
+fn draw_on_gpu(gpu: &mut Gpu, editor: &Editor, size: [u32; 2]) -> std::result::Result<wgpu::Texture, Diagnostic> {
+    if editor.is_settled() {
+        gpu.follow(editor.session.player().swarms())?;
     }
-    gpu.draw(&desk.frame, &desk.view(), size).cloned()
+    gpu.draw(&editor.frame, &editor.view(), size).cloned()
 }

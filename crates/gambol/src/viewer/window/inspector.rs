@@ -5,21 +5,21 @@ use gambol_view::eframe::egui::{Grid, RichText, Ui};
 use glam::{Affine3A, EulerRot, Quat, Vec3};
 
 use super::fields::{TEMPORARY, heading, number};
-use crate::viewer::desk::Desk;
+use crate::viewer::editor::Editor;
 use crate::viewer::rewrite;
 
-pub(super) fn show(ui: &mut Ui, desk: &mut Desk) {
+pub(super) fn show(ui: &mut Ui, editor: &mut Editor) {
     heading(ui, "Selection");
-    let Some(node) = desk.selected() else {
+    let Some(node) = editor.selected() else {
         ui.weak("Click a node, in the picture or in the tree.");
         return;
     };
-    let stage = desk.session.stage();
-    let pose = &desk.session.player().pose;
+    let stage = editor.session.stage();
+    let pose = &editor.session.player().pose;
     let path = stage.path(node);
     let id = stage.hierarchy.ids()[node];
     ui.label(RichText::new(&path).strong().size(15.0));
-    let statement = desk.session.version.scene.script.source_map.sites.get(&id).map(|site| &site.statement);
+    let statement = editor.session.version.scene.script.source_map.sites.get(&id).map(|site| &site.statement);
     if let Some((statement, place)) = statement.and_then(|statement| Some((statement, statement.origin.place()?))) {
         ui.weak(format!("{}, at {}", statement.keyword, place.rsplit(['/', '\\']).next().unwrap_or_default()));
     }
@@ -30,18 +30,18 @@ pub(super) fn show(ui: &mut Ui, desk: &mut Desk) {
     heading(ui, "World");
     let change = transform(ui, "world", Trs::nearest(&world), &Affine3A::IDENTITY).or(local);
     heading(ui, "Driven by");
-    let folder = desk.session.source.paths[0].parent().filter(|folder| !folder.as_os_str().is_empty());
+    let folder = editor.session.source.paths[0].parent().filter(|folder| !folder.as_os_str().is_empty());
     let folder = folder.map(|folder| format!("{}{}", folder.display(), std::path::MAIN_SEPARATOR));
     for line in stage.why(&path).unwrap_or_default().lines().skip(1) {
         let text = folder.as_ref().map_or(line.trim().to_owned(), |folder| line.trim().replace(folder, ""));
         ui.label(if line.starts_with(' ') { RichText::new(text) } else { RichText::new(text).weak() });
     }
-    for edit in desk.session.version.temporary.iter().filter(|edit| edit.path == path) {
+    for edit in editor.session.version.temporary.iter().filter(|edit| edit.path == path) {
         ui.colored_label(TEMPORARY, format!("Temporarily {}: {}.", edit.verb(), edit.reason));
     }
     match change {
-        Some((offset, turn)) => desk.nudge(node, offset, turn),
-        None => numbers(ui, desk, node),
+        Some((offset, turn)) => editor.nudge(node, offset, turn),
+        None => numbers(ui, editor, node),
     }
 }
 
@@ -70,9 +70,9 @@ fn transform(ui: &mut Ui, name: &str, trs: Trs, world_from_space: &Affine3A) -> 
 }
 
 /// The plain numbers that the node's statement gives by name, apart from its place.
-fn numbers(ui: &mut Ui, desk: &mut Desk, node: usize) {
-    let from = desk.session.version.clone();
-    let Ok(site) = from.scene.script.source_map.site(desk.session.stage().hierarchy.ids()[node]) else { return };
+fn numbers(ui: &mut Ui, editor: &mut Editor, node: usize) {
+    let from = editor.session.version.clone();
+    let Ok(site) = from.scene.script.source_map.site(editor.session.stage().hierarchy.ids()[node]) else { return };
     let entries =
         site.statement.entries.iter().filter_map(|entry| Some((&*entry.key.as_ref()?.0, rewrite::plain(entry)?)));
     let entries: Vec<(&str, f64)> = entries.filter(|(key, _)| !["x", "y", "z", "name"].contains(key)).collect();
@@ -80,7 +80,7 @@ fn numbers(ui: &mut Ui, desk: &mut Desk, node: usize) {
         heading(ui, "As written");
         Grid::new("written").min_col_width(70.0).show(ui, |ui| {
             for (key, value) in entries {
-                super::tuning::written_number(ui, &mut desk.session, &site.statement, key, value);
+                super::tuning::written_number(ui, &mut editor.session, &site.statement, key, value);
             }
         });
     }

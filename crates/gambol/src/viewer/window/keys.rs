@@ -41,10 +41,10 @@ impl Window {
             let may_repeat = matches!(key, Key::ArrowLeft | Key::ArrowRight);
             match key {
                 Key::Escape => ctx.send_viewport_cmd(ViewportCommand::Close),
-                _ if is_repeat && !may_repeat || self.desk.gesture.is_some() => {}
+                _ if is_repeat && !may_repeat || self.editor.gesture.is_some() => {}
                 _ if modifiers.command => self.command(key),
-                _ if self.desk.is_walking && WALKING.contains(&key) => {}
-                _ if self.desk.session.press(key.name()) || self.desk.session.press(key.symbol_or_name()) => {}
+                _ if self.editor.is_walking && WALKING.contains(&key) => {}
+                _ if self.editor.session.press(key.name()) || self.editor.session.press(key.symbol_or_name()) => {}
                 _ => self.shortcut(key),
             }
         }
@@ -60,33 +60,33 @@ impl Window {
             turn_left: between(Key::A, Key::D),
             jumps: down(Key::Space),
         };
-        self.desk.is_walking && self.desk.walk(stride, seconds)
+        self.editor.is_walking && self.editor.walk(stride, seconds)
     }
 
     fn command(&mut self, key: Key) {
         match key {
-            Key::S => self.desk.session.save(),
-            Key::Z => self.desk.session.undo(),
-            Key::R => self.desk.session.reload(),
-            Key::L => self.desk.session.save_input(),
+            Key::S => self.editor.session.save(),
+            Key::Z => self.editor.session.undo(),
+            Key::R => self.editor.session.reload(),
+            Key::L => self.editor.session.save_input(),
             Key::P => self.save_screenshot(),
             _ => {}
         }
     }
 
     fn shortcut(&mut self, key: Key) {
-        let desk = &mut self.desk;
+        let editor = &mut self.editor;
         match key {
-            Key::Space | Key::P => desk.session.toggle_playing(),
-            Key::ArrowLeft => desk.session.step(-1),
-            Key::ArrowRight => desk.session.step(1),
-            Key::Home => desk.session.rewind(),
-            Key::Tab => desk.toggle_walking(),
-            Key::F => desk.frame_selection(),
-            Key::C => desk.look_through(None),
-            Key::G => desk.tool = Tool::Move,
-            Key::T => desk.tool = Tool::Rotate,
-            Key::B => desk.tool = Tool::Push,
+            Key::Space | Key::P => editor.session.toggle_playing(),
+            Key::ArrowLeft => editor.session.step(-1),
+            Key::ArrowRight => editor.session.step(1),
+            Key::Home => editor.session.rewind(),
+            Key::Tab => editor.toggle_walking(),
+            Key::F => editor.frame_selection(),
+            Key::C => editor.look_through(None),
+            Key::G => editor.tool = Tool::Move,
+            Key::T => editor.tool = Tool::Rotate,
+            Key::B => editor.tool = Tool::Push,
             Key::H => self.shows_panels = !self.shows_panels,
             _ => {}
         }

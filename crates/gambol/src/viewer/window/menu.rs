@@ -3,7 +3,7 @@
 use gambol_view::eframe::egui::{self, Align, Button, ComboBox, Layout, Ui, ViewportCommand};
 
 use super::Window;
-use crate::viewer::desk::Desk;
+use crate::viewer::editor::Editor;
 use crate::viewer::gestures::Tool;
 use crate::viewer::gizmo::Space;
 use crate::viewer::picking::node_at;
@@ -22,21 +22,22 @@ impl Window {
             ui.menu_button("View", |ui| self.view_menu(ui));
             ui.separator();
             for (tool, name, help) in TOOLS {
-                ui.selectable_value(&mut self.desk.tool, tool, name).on_hover_text(help);
+                ui.selectable_value(&mut self.editor.tool, tool, name).on_hover_text(help);
             }
             ui.separator();
             for (space, name) in SPACES {
-                ui.selectable_value(&mut self.desk.space, space, name).on_hover_text("The axes to move and rotate by");
+                ui.selectable_value(&mut self.editor.space, space, name)
+                    .on_hover_text("The axes to move and rotate by");
             }
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                cameras(ui, &mut self.desk);
-                clips(ui, &mut self.desk);
+                cameras(ui, &mut self.editor);
+                clips(ui, &mut self.editor);
             });
         });
     }
 
     fn file_menu(&mut self, ui: &mut Ui) {
-        let session = &mut self.desk.session;
+        let session = &mut self.editor.session;
         let has_input = !session.player().log.is_empty();
         if item(ui, "Save", "Ctrl+S", session.is_unsaved()) {
             session.save();
@@ -65,13 +66,13 @@ impl Window {
 
     fn view_menu(&mut self, ui: &mut Ui) {
         if item(ui, "Walk", "Tab", true) {
-            self.desk.toggle_walking();
+            self.editor.toggle_walking();
         }
-        if item(ui, "Frame the selection", "F", self.desk.selected().is_some()) {
-            self.desk.frame_selection();
+        if item(ui, "Frame the selection", "F", self.editor.selected().is_some()) {
+            self.editor.frame_selection();
         }
         if item(ui, "Return to the scene's camera", "C", true) {
-            self.desk.look_through(None);
+            self.editor.look_through(None);
         }
         if item(ui, if self.shows_panels { "Hide the panels" } else { "Show the panels" }, "H", true) {
             self.shows_panels = !self.shows_panels;
@@ -85,30 +86,30 @@ fn item(ui: &mut Ui, name: &str, keys: &str, is_enabled: bool) -> bool {
     ui.add_enabled(is_enabled, Button::new(name).shortcut_text(keys)).clicked()
 }
 
-fn cameras(ui: &mut Ui, desk: &mut Desk) {
-    let usual = if desk.session.stage().cuts.is_empty() { "Automatic" } else { "The scene's" };
-    let is_free = desk.rig.is_some();
-    let chosen = desk.session.camera().map(str::to_owned);
+fn cameras(ui: &mut Ui, editor: &mut Editor) {
+    let usual = if editor.session.stage().cuts.is_empty() { "Automatic" } else { "The scene's" };
+    let is_free = editor.rig.is_some();
+    let chosen = editor.session.camera().map(str::to_owned);
     let shown = if is_free { "Free" } else { chosen.as_deref().unwrap_or(usual) };
     ComboBox::from_id_salt("camera").selected_text(shown).show_ui(ui, |ui| {
-        let stage = desk.session.stage();
+        let stage = editor.session.stage();
         let own = (0..stage.hierarchy.len()).filter(|&node| node_at(stage, node).camera.is_some());
         let paths: Vec<Option<String>> = [None].into_iter().chain(own.map(|node| Some(stage.path(node)))).collect();
         for path in paths {
             if ui.selectable_label(!is_free && path == chosen, path.as_deref().unwrap_or(usual)).clicked() {
-                desk.look_through(path);
+                editor.look_through(path);
             }
         }
         if ui.selectable_label(is_free, "Free").clicked() {
-            desk.own_camera();
+            editor.own_camera();
         }
     });
     ui.weak("Camera");
 }
 
-fn clips(ui: &mut Ui, desk: &mut Desk) {
-    let clips = &desk.session.stage().content.clips;
-    let before = desk.session.clip();
+fn clips(ui: &mut Ui, editor: &mut Editor) {
+    let clips = &editor.session.stage().content.clips;
+    let before = editor.session.clip();
     if clips.is_empty() {
         return;
     }
@@ -118,6 +119,6 @@ fn clips(ui: &mut Ui, desk: &mut Desk) {
     egui::ComboBox::from_id_salt("clip").show_index(ui, &mut chosen, clips.len(), name);
     ui.weak("Clip");
     if chosen != before {
-        desk.session.select_clip(chosen);
+        editor.session.select_clip(chosen);
     }
 }

@@ -19,7 +19,7 @@ use eframe::egui::{self, Color32, Margin, Panel, Rect, Ui, ViewportCommand};
 use gambol_scene::Diagnostic;
 use gambol_view::eframe;
 
-use super::desk::Desk;
+use super::editor::Editor;
 use super::session::Session;
 use crate::{Backend, Result};
 use canvas::Canvas;
@@ -40,7 +40,7 @@ pub(super) struct Settings {
 }
 
 struct Window {
-    desk: Desk,
+    editor: Editor,
     canvas: Canvas,
     keys: keys::Keys,
     tree: tree::Tree,
@@ -78,7 +78,7 @@ pub(super) fn run(mut session: Session, settings: Settings) -> Result<()> {
         session.use_gpu(canvas.has_gpu());
         set_style(&cx.egui_ctx);
         wake_on_save(&session, cx.egui_ctx.clone());
-        Ok(Box::new(Window::new(Desk::new(session), canvas, status)) as Box<dyn eframe::App>)
+        Ok(Box::new(Window::new(Editor::new(session), canvas, status)) as Box<dyn eframe::App>)
     };
     eframe::run_native("gambol", options, Box::new(create)).map_err(|cause| {
         // winit starts its messages with a place in its own source.
@@ -122,9 +122,9 @@ fn set_style(ctx: &egui::Context) {
 }
 
 impl Window {
-    fn new(desk: Desk, canvas: Canvas, status: Option<status::Status>) -> Self {
+    fn new(editor: Editor, canvas: Canvas, status: Option<status::Status>) -> Self {
         Self {
-            desk,
+            editor,
             canvas,
             status,
             keys: keys::Keys::default(),
@@ -145,11 +145,11 @@ impl Window {
         Panel::bottom("transport").frame(frame).show(ui, |ui| self.transport(ui));
         if self.shows_panels {
             let side = |panel: Panel, width: f32| panel.frame(frame).default_size(width).size_range(150.0..=600.0);
-            side(Panel::left("tree"), 190.0).show(ui, |ui| self.tree.show(ui, &mut self.desk));
+            side(Panel::left("tree"), 190.0).show(ui, |ui| self.tree.show(ui, &mut self.editor));
             side(Panel::right("inspector"), 280.0).show(ui, |ui| {
                 egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-                    inspector::show(ui, &mut self.desk);
-                    tuning::show(ui, &mut self.desk.session);
+                    inspector::show(ui, &mut self.editor);
+                    tuning::show(ui, &mut self.editor.session);
                 });
             });
         }
@@ -158,14 +158,14 @@ impl Window {
 
     /// Tells the platform of what has changed: the title, and whether the pointer is held for looking.
     fn update_platform(&mut self, ctx: &egui::Context) {
-        let session = &self.desk.session;
+        let session = &self.editor.session;
         let name = session.source.paths.first().and_then(|path| path.file_name()).unwrap_or_default().to_string_lossy();
         let title = format!("{name}{} - gambol", if session.is_unsaved() { " *" } else { "" });
         if self.title != title {
             self.title.clone_from(&title);
             ctx.send_viewport_cmd(ViewportCommand::Title(title));
         }
-        if std::mem::replace(&mut self.holds_pointer, self.desk.is_walking) != self.holds_pointer {
+        if std::mem::replace(&mut self.holds_pointer, self.editor.is_walking) != self.holds_pointer {
             // Each platform has only one of the two.
             let held = if cfg!(target_os = "macos") { egui::CursorGrab::Locked } else { egui::CursorGrab::Confined };
             ctx.send_viewport_cmd(ViewportCommand::CursorGrab(if self.holds_pointer {
@@ -180,10 +180,10 @@ impl Window {
     }
 
     fn save_screenshot(&mut self) {
-        let path = self.desk.session.source.free_name("png");
-        let outcome = self.canvas.save(&self.desk, &path);
-        if self.desk.session.report(outcome).is_some() {
-            self.desk.session.notice = Some(format!("Saved {}.", path.display()));
+        let path = self.editor.session.source.free_name("png");
+        let outcome = self.canvas.save(&self.editor, &path);
+        if self.editor.session.report(outcome).is_some() {
+            self.editor.session.notice = Some(format!("Saved {}.", path.display()));
         }
     }
 }
@@ -200,19 +200,19 @@ impl eframe::App for Window {
         let dropped: Vec<PathBuf> =
             ctx.input_mut(|input| input.raw.dropped_files.drain(..).map(|file| file.path().to_owned()).collect());
         if !dropped.is_empty() {
-            self.desk.take_dropped(dropped);
+            self.editor.take_dropped(dropped);
         }
         let has_walked = self.obey_keys(&ctx, seconds as f32);
-        self.desk.pass(seconds);
-        self.desk.settle();
+        self.editor.pass(seconds);
+        self.editor.settle();
         let picture = self.picture;
         self.lay_out(ui);
         self.update_platform(&ctx);
         // Panels take their sizes from the pass before, so a layout is final only once it has repeated.
-        let is_settled = self.picture == picture && self.desk.is_settled() && self.canvas.is_current(&self.desk);
+        let is_settled = self.picture == picture && self.editor.is_settled() && self.canvas.is_current(&self.editor);
         self.write_status(&ctx, is_settled);
 
-        let is_moving = self.desk.session.is_playing || has_walked;
+        let is_moving = self.editor.session.is_playing || has_walked;
         self.last_frame = is_moving.then_some(start);
         if is_moving || !is_settled {
             ctx.request_repaint();

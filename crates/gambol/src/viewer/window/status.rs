@@ -25,24 +25,24 @@ impl Window {
     pub(super) fn write_status(&mut self, ctx: &Context, is_settled: bool) {
         let Some(mut status) = self.status.take() else { return };
         let now = self.describe(ctx.pixels_per_point(), is_settled);
-        let inputs = &self.desk.session.stage().inputs;
+        let inputs = &self.editor.session.stage().inputs;
         let written = if now == status.last {
             Ok(())
         } else {
             output::write(&status.path, inputs, format!("{now}\n").as_bytes())
         };
         status.last = now;
-        self.status = self.desk.session.report(written.map_err(Into::into)).map(|()| status);
+        self.status = self.editor.session.report(written.map_err(Into::into)).map(|()| status);
     }
 
     fn describe(&self, density: f32, is_settled: bool) -> Value {
-        let desk = &self.desk;
-        let session = &self.desk.session;
+        let editor = &self.editor;
+        let session = &self.editor.session;
         let pixels =
             |rect: Rect| [rect.left(), rect.top(), rect.width(), rect.height()].map(|it| (it * density).round() as i64);
         let names = session.stage().variables.iter().map(|variable| &variable.name);
         let variables: Map<_, _> = names.map(|name| (name.clone(), json!(session.player().variable(name)))).collect();
-        let view = desk.view().world_from_view;
+        let view = editor.view().world_from_view;
         json!({
             "files": session.source.paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
             "time": session.time(),
@@ -51,13 +51,13 @@ impl Window {
             "settled": is_settled,
             "backend": self.canvas.back_end(),
             "camera": {
-                "mode": if desk.is_walking { "walk" } else if desk.rig.is_some() { "orbit" } else { "scene" },
+                "mode": if editor.is_walking { "walk" } else if editor.rig.is_some() { "orbit" } else { "scene" },
                 "position": view.translation.to_array(),
                 "forward": (-view.z_axis).normalize_or_zero().to_array(),
             },
             "variables": variables,
             "inputs": session.player().log.len(),
-            "selected": desk.selected().map(|node| session.stage().path(node)),
+            "selected": editor.selected().map(|node| session.stage().path(node)),
             "unsaved": session.is_unsaved(),
             "temporary": session.version.temporary.len(),
             "error": session.fault.as_ref().map(ToString::to_string),

@@ -21,7 +21,7 @@ enum Glyph {
 impl Window {
     pub(super) fn transport(&mut self, ui: &mut Ui) {
         use Glyph::{Bar, Triangle};
-        let session = &mut self.desk.session;
+        let session = &mut self.editor.session;
         ui.horizontal(|ui| {
             if button(ui, &[Bar(-5.0), Triangle(5.0, -3.0)], "To the start (Home)") {
                 session.rewind();

@@ -9,7 +9,7 @@ use gambol_view::eframe::egui::{
 
 use super::fields::heading;
 use super::{ACCENT, PANEL};
-use crate::viewer::desk::Desk;
+use crate::viewer::editor::Editor;
 use crate::viewer::picking::node_at;
 
 const ROW: f32 = 19.0;
@@ -28,17 +28,17 @@ pub(super) struct Tree {
 }
 
 impl Tree {
-    pub(super) fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
+    pub(super) fn show(&mut self, ui: &mut Ui, editor: &mut Editor) {
         let frame = egui::Frame::new().fill(PANEL).inner_margin(egui::Margin { bottom: 4, ..Default::default() });
         egui::Panel::bottom("overlays").frame(frame).show(ui, |ui| {
             heading(ui, "Overlays");
             ui.horizontal_wrapped(|ui| {
-                desk.overlays.switches().into_iter().for_each(|(name, on)| _ = ui.checkbox(on, name))
+                editor.overlays.switches().into_iter().for_each(|(name, on)| _ = ui.checkbox(on, name))
             });
         });
         let mut adoption = heading(ui, "Scene").dnd_release_payload::<Dragged>().map(|dragged| (dragged.0, None));
-        let hierarchy = &desk.session.stage().hierarchy;
-        let selected = desk.selected();
+        let hierarchy = &editor.session.stage().hierarchy;
+        let selected = editor.selected();
         let newly_selected = selected.filter(|_| std::mem::replace(&mut self.revealed, selected) != selected);
         let above = std::iter::successors(newly_selected.and_then(|node| hierarchy.parent(node)), |&node| {
             hierarchy.parent(node)
@@ -58,51 +58,51 @@ impl Tree {
         }
         area.show_rows(ui, ROW, rows.len(), |ui, shown| {
             for &node in &rows[shown] {
-                adoption = self.row(ui, desk, node).map(|dragged| (dragged, Some(node))).or(adoption);
+                adoption = self.row(ui, editor, node).map(|dragged| (dragged, Some(node))).or(adoption);
             }
         });
-        let hierarchy = &desk.session.stage().hierarchy;
+        let hierarchy = &editor.session.stage().hierarchy;
         let is_change = |&(node, parent): &(usize, Option<usize>)| {
             node < hierarchy.len() && parent != Some(node) && parent != hierarchy.parent(node)
         };
         if let Some((node, parent)) = adoption.filter(is_change) {
-            desk.reparent(node, parent);
+            editor.reparent(node, parent);
         }
     }
 
     /// Returns the node that has been dropped on it.
-    fn row(&mut self, ui: &mut Ui, desk: &mut Desk, node: usize) -> Option<usize> {
+    fn row(&mut self, ui: &mut Ui, editor: &mut Editor, node: usize) -> Option<usize> {
         let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), ROW), Sense::click_and_drag());
-        let stage = desk.session.stage();
-        let painter = ui.painter_at(rect);
+        let stage = editor.session.stage();
+        let renderer = ui.painter_at(rect);
         let id = stage.hierarchy.ids()[node];
         let has_children = stage.hierarchy.subtree(node).len() > 1;
         let above = std::iter::successors(stage.hierarchy.parent(node), |&node| stage.hierarchy.parent(node));
         let start = pos2(rect.left() + 7.0 + INDENT * above.take(MAX_LEVELS).count() as f32, rect.center().y);
-        if desk.selected() == Some(node) {
-            painter.rect_filled(rect, 3.0, ui.visuals().selection.bg_fill);
+        if editor.selected() == Some(node) {
+            renderer.rect_filled(rect, 3.0, ui.visuals().selection.bg_fill);
         } else if response.hovered() {
-            painter.rect_filled(rect, 3.0, ui.visuals().widgets.inactive.weak_bg_fill);
+            renderer.rect_filled(rect, 3.0, ui.visuals().widgets.inactive.weak_bg_fill);
         }
         if response.dnd_hover_payload::<Dragged>().is_some_and(|dragged| dragged.0 != node) {
-            painter.rect_stroke(rect, 3.0, Stroke::new(1.5, ACCENT), StrokeKind::Inside);
+            renderer.rect_stroke(rect, 3.0, Stroke::new(1.5, ACCENT), StrokeKind::Inside);
         }
         if has_children {
             let turn = if self.open.contains(&id) { |v: egui::Vec2| vec2(-v.y, v.x) } else { |v| v };
             let corners: Vec<Pos2> =
                 [vec2(-2.0, -4.0), vec2(3.0, 0.0), vec2(-2.0, 4.0)].map(|corner| start + turn(corner)).into();
-            painter.add(Shape::convex_polygon(corners, Color32::from_gray(160), Stroke::NONE));
+            renderer.add(Shape::convex_polygon(corners, Color32::from_gray(160), Stroke::NONE));
         }
         let held = node_at(stage, node);
         let path = stage.path(node);
-        let is_temporary = desk.session.version.temporary.iter().any(|edit| edit.path == path);
+        let is_temporary = editor.session.version.temporary.iter().any(|edit| edit.path == path);
         let name = format!(
             "{}{}",
             if held.name.is_empty() { "(no name)" } else { &held.name },
             if is_temporary { " *" } else { "" }
         );
-        painter.circle_filled(start + vec2(12.0, 0.0), 3.0, kind_color(held));
-        painter.text(
+        renderer.circle_filled(start + vec2(12.0, 0.0), 3.0, kind_color(held));
+        renderer.text(
             start + vec2(21.0, 0.0),
             Align2::LEFT_CENTER,
             name,
@@ -117,7 +117,7 @@ impl Tree {
                 self.open.insert(id);
             }
         } else if response.clicked() {
-            desk.select(Some(node));
+            editor.select(Some(node));
             self.revealed = Some(node);
         }
         response.dnd_release_payload::<Dragged>().map(|dragged| dragged.0)

@@ -8,8 +8,8 @@ use gambol_view::eframe::egui::{
 use glam::Vec2;
 
 use super::Window;
-use crate::viewer::lens::Lens;
 use crate::viewer::overlays::{Color, Marks};
+use crate::viewer::projection::Projection;
 
 const NOTICE_TIME: Duration = Duration::from_secs(5);
 const SHADE: Color32 = Color32::from_rgba_premultiplied(12, 13, 17, 215);
@@ -28,58 +28,58 @@ impl Window {
         let response = ui.allocate_rect(rect, Sense::click_and_drag());
         let painter = ui.painter_at(rect);
         let is_steering = self.obey_pointer(ui, &response);
-        self.desk.settle();
+        self.editor.settle();
 
         let is_moving = is_steering || self.last_frame.is_some() || ui.input(|input| input.pointer.any_down());
         let pixels = [rect.width(), rect.height()].map(|side| (side * density).round() as u32);
-        if let Some(texture) = self.canvas.draw(&mut self.desk, pixels, is_moving) {
+        if let Some(texture) = self.canvas.draw(&mut self.editor, pixels, is_moving) {
             painter.image(texture, rect, Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0)), Color32::WHITE);
         }
-        let lens = self.desk.lens(from_egui(rect.size()));
-        let marks = self.desk.marks(&lens, response.hover_pos().map(|pointer| from_egui(pointer - rect.min)));
-        paint_marks(&painter, rect.min, &lens, &marks);
+        let projection = self.editor.projection(from_egui(rect.size()));
+        let marks = self.editor.marks(&projection, response.hover_pos().map(|pointer| from_egui(pointer - rect.min)));
+        paint_marks(&painter, rect.min, &projection, &marks);
         self.paint_messages(ui, &painter);
     }
 
     /// Says whether the pointer has moved the camera.
     fn obey_pointer(&mut self, ui: &Ui, response: &Response) -> bool {
-        let desk = &mut self.desk;
+        let editor = &mut self.editor;
         let size = from_egui(response.rect.size());
-        let before = desk.view();
-        let lens = desk.lens(size);
+        let before = editor.view();
+        let projection = editor.projection(size);
         let place = |pointer: Pos2| from_egui(pointer - response.rect.min);
         let (pointer, shift) = ui.input(|input| (input.pointer.clone(), input.modifiers.shift));
-        if desk.is_walking {
-            desk.own_camera().look(from_egui(pointer.motion().unwrap_or_default()) / 2.0);
-            return desk.view() != before;
+        if editor.is_walking {
+            editor.own_camera().look(from_egui(pointer.motion().unwrap_or_default()) / 2.0);
+            return editor.view() != before;
         }
         if let Some(at) = response.interact_pointer_pos().map(place) {
-            if response.clicked() && desk.is_settled() {
-                desk.click(&lens, at);
+            if response.clicked() && editor.is_settled() {
+                editor.click(&projection, at);
             }
-            if response.drag_started_by(PointerButton::Primary) && !shift && desk.is_settled() {
-                desk.grab(&lens, pointer.press_origin().map_or(at, place));
+            if response.drag_started_by(PointerButton::Primary) && !shift && editor.is_settled() {
+                editor.grab(&projection, pointer.press_origin().map_or(at, place));
             }
-            desk.drag(&lens, at);
+            editor.drag(&projection, at);
         }
         let moved = from_egui(response.drag_delta());
         if !response.dragged() {
-            desk.release();
-        } else if desk.gesture.is_none() && moved != Vec2::ZERO {
+            editor.release();
+        } else if editor.gesture.is_none() && moved != Vec2::ZERO {
             match response.dragged_by(PointerButton::Primary) && !shift {
-                true => desk.own_camera().orbit(moved),
-                false => desk.own_camera().pan(moved, size),
+                true => editor.own_camera().orbit(moved),
+                false => editor.own_camera().pan(moved, size),
             }
         }
         let zoom = ui.input(|input| input.zoom_delta() * (0.003 * input.smooth_scroll_delta().y).exp());
-        if response.hovered() && zoom != 1.0 && desk.gesture.is_none() {
-            desk.own_camera().zoom(zoom);
+        if response.hovered() && zoom != 1.0 && editor.gesture.is_none() {
+            editor.own_camera().zoom(zoom);
         }
-        desk.view() != before
+        editor.view() != before
     }
 
     fn paint_messages(&mut self, ui: &Ui, painter: &Painter) {
-        let session = &mut self.desk.session;
+        let session = &mut self.editor.session;
         let inner = self.picture.shrink(20.0);
         let caption = |anchor: Align2, text: String, font: FontId, fill: Color32| {
             let galley = painter.layout(text, font, Color32::WHITE, inner.width());
@@ -105,7 +105,7 @@ impl Window {
                 ui.ctx().request_repaint_after(NOTICE_TIME.saturating_sub(since.elapsed()));
                 text.clone()
             }
-            None if self.desk.is_walking => WALKING.to_owned(),
+            None if self.editor.is_walking => WALKING.to_owned(),
             None => return,
         };
         caption(Align2::CENTER_BOTTOM, text, FontId::proportional(13.0), SHADE);
@@ -116,20 +116,20 @@ fn from_egui(vector: egui::Vec2) -> Vec2 {
     Vec2::new(vector.x, vector.y)
 }
 
-fn paint_marks(painter: &Painter, corner: Pos2, lens: &Lens, marks: &Marks) {
+fn paint_marks(painter: &Painter, corner: Pos2, projection: &Projection, marks: &Marks) {
     let place = |place: Vec2| corner + vec2(place.x, place.y);
     let paint = |[red, green, blue, alpha]: Color| Color32::from_rgba_unmultiplied(red, green, blue, alpha);
     for &([from, to], color, width) in &marks.lines {
-        if let Some(ends) = lens.project_line(from, to) {
+        if let Some(ends) = projection.project_line(from, to) {
             painter.line_segment(ends.map(place), Stroke::new(width, paint(color)));
         }
     }
     for &(point, color, radius) in &marks.dots {
-        if let Some(center) = lens.project(point) {
+        if let Some(center) = projection.project(point) {
             painter.circle(place(center), radius, paint(color), Stroke::new(1.0, Color32::from_black_alpha(150)));
         }
     }
-    for (at, text) in marks.labels.iter().filter_map(|(point, text)| Some((place(lens.project(*point)?), text))) {
+    for (at, text) in marks.labels.iter().filter_map(|(point, text)| Some((place(projection.project(*point)?), text))) {
         let galley = painter.layout_no_wrap(text.clone(), FontId::proportional(12.0), Color32::WHITE);
         let rect = Align2::LEFT_CENTER.anchor_size(at + vec2(46.0, -30.0), galley.size());
         painter.line_segment([at, rect.left_center()], Stroke::new(1.0, Color32::from_white_alpha(120)));

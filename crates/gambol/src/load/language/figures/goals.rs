@@ -6,7 +6,7 @@ use gambol_scene::expr::{Expr, Type};
 
 use super::sensing::pairs;
 use super::{name, spot};
-use crate::figures::spec::{FigureSpec, SpacetimeSpec, TrainSpec, Wish};
+use crate::figures::spec::{FigureSpec, Keyframe, SpacetimeSpec, TrainSpec};
 use crate::figures::{Search, TrainOptions};
 use crate::load::language::{Arguments, Block, Context, Lowered};
 use crate::syntax::Statement;
@@ -30,18 +30,18 @@ impl FigureSpec {
         if self.spacetime.is_some() {
             return Err(Diagnostic::error("a figure has only one spacetime block"));
         }
-        let mut wishes = Vec::new();
+        let mut keyframes = Vec::new();
         cx.run_only(block, s, &["pose", "place", "rest", "stand"], |cx, block, child| {
-            if wishes.len() >= MAX_WISHES {
+            if keyframes.len() >= MAX_WISHES {
                 return Err(Diagnostic::error(format!("this is past the limit of {MAX_WISHES} constraints")));
             }
             let mut a = cx.arguments(block, child);
-            let (time, wish) = wish(&mut a, seconds)?;
-            wishes.push((time, wish, child.origin.clone()));
+            let (time, keyframe) = keyframe(&mut a, seconds)?;
+            keyframes.push((time, keyframe, child.origin.clone()));
             a.finish_leaf()
         });
         self.spacetime =
-            Some(SpacetimeSpec { seconds, steps: steps as usize, impact, wishes, origin: s.origin.clone() });
+            Some(SpacetimeSpec { seconds, steps: steps as usize, impact, keyframes, origin: s.origin.clone() });
         Ok(())
     }
 
@@ -91,29 +91,29 @@ fn count<'s>(a: &mut Arguments<'s>, key: &'s str, [min, max]: [usize; 2], defaul
 }
 
 /// One statement of a `spacetime` block, and its time.
-fn wish(a: &mut Arguments<'_>, seconds: f64) -> Lowered<(f64, Wish)> {
+fn keyframe(a: &mut Arguments<'_>, seconds: f64) -> Lowered<(f64, Keyframe)> {
     if a.statement.keyword == "stand" {
         let link = name(a, 0, "a link")?;
         let from = a.within("from", 0.0, seconds)?.unwrap_or(0.0);
-        return Ok((from, Wish::Stand(link, a.within("to", from, seconds)?.unwrap_or(seconds))));
+        return Ok((from, Keyframe::Stand(link, a.within("to", from, seconds)?.unwrap_or(seconds))));
     }
     let time = a.within(0, 0.0, seconds)?;
     let time = a.need(time, "a time")?;
-    let wish = match a.statement.keyword.as_str() {
-        "rest" => Wish::Rest,
+    let keyframe = match a.statement.keyword.as_str() {
+        "rest" => Keyframe::Rest,
         "place" => {
             let spot = spot(a, 1, "point")?;
             let position = [a.number("x")?, a.number("y")?, a.number("z")?];
             a.need(position.iter().flatten().next(), "x=, y= or z=")?;
-            Wish::Place(spot, position)
+            Keyframe::Place(spot, position)
         }
         _ => {
             let values = pairs(a)?.into_iter().map(|(name, entry)| {
                 let key = entry.key.as_ref().map_or("", |key| key.0.as_str());
                 Ok((name, a.number(key)?.unwrap_or_default()))
             });
-            Wish::Pose(values.collect::<Lowered<_>>()?)
+            Keyframe::Pose(values.collect::<Lowered<_>>()?)
         }
     };
-    Ok((time, wish))
+    Ok((time, keyframe))
 }

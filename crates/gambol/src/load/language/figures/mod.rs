@@ -8,7 +8,7 @@ mod sensing;
 use gambol_control::figure::{Drive, Method};
 use gambol_scene::Diagnostic;
 
-use crate::figures::spec::{FigureSpec, Links, Name, RATES, Settings, Spot};
+use crate::figures::spec::{FigureSpec, Links, Name, RATES, Settings, SiteSpec};
 use crate::figures::{Figure, FigureRoot};
 use crate::load::language::{Arguments, Block, Context, Keyword, Lowered, Slot};
 use crate::syntax::Statement;
@@ -114,8 +114,8 @@ fn name<'s>(a: &mut Arguments<'s>, slot: impl Into<Slot<'s>>, what: &str) -> Low
 }
 
 /// A link's name at a position, and a point of it after a key.
-fn spot<'s>(a: &mut Arguments<'s>, position: usize, key: &'s str) -> Lowered<Spot> {
-    Ok(Spot { node: name(a, position, "the name of a link")?, point: vector(a, key)? })
+fn spot<'s>(a: &mut Arguments<'s>, position: usize, key: &'s str) -> Lowered<SiteSpec> {
+    Ok(SiteSpec { node: name(a, position, "the name of a link")?, point: vector(a, key)? })
 }
 
 impl FigureSpec {

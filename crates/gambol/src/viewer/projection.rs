@@ -7,7 +7,7 @@ use glam::{Affine3A, Vec2, Vec3, Vec3Swizzles};
 
 /// The scene's space is the file's own; staging may turn and scale it into the world that is drawn.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Lens {
+pub(super) struct Projection {
     pub(super) world_from_scene: Affine3A,
     pub(super) scene_from_view: Affine3A,
     view_from_scene: Affine3A,
@@ -17,7 +17,7 @@ pub(super) struct Lens {
     has_perspective: bool,
 }
 
-impl Lens {
+impl Projection {
     pub(super) fn new(view: &View, world_from_scene: Affine3A, size: Vec2) -> Self {
         let scene_from_view = world_from_scene.inverse() * view.world_from_view;
         Self {

@@ -1,4 +1,4 @@
-//! Turns the bodies that were asked for into units: one rigid body each, tied to one node.
+//! Binds rigid bodies to nodes. A free body is one binding; scenery has one for each shape, and a ragdoll for each limb.
 
 use std::collections::BTreeMap;
 
@@ -9,35 +9,41 @@ use gambol_scene::{Diagnostic, Hierarchy};
 use glam::{Affine3A, DVec3};
 
 use super::body::Kind;
-use super::colliders::{Fitter, add_flesh, plain_hull, residual};
+use super::colliders::{Fitter, add_skin_points, plain_hull, residual};
 use super::ragdoll::Ragdoll;
-use super::{Body, Matter, Member, Setup};
+use super::{Body, Member, PhysicsComponent, PhysicsRecipe};
 use crate::stage::Compiler;
 use crate::syntax::Origin;
 
-/// A member of the setup whose node still exists.
+/// The friction of scenery that states none. A contact takes the lesser of two, so what moves over it decides.
+const SCENERY_FRICTION: f64 = 2.0;
+
+/// A physics component whose node still exists.
 #[derive(Clone, Copy)]
-pub(super) struct Placed<'a> {
+pub(super) struct PlacedComponent<'a> {
     pub(super) node: usize,
     pub(super) origin: &'a Origin,
-    pub(super) matter: &'a Matter,
+    pub(super) component: &'a PhysicsComponent,
 }
 
-/// The members in the order of their nodes, and which nodes have matter of their own.
-pub(super) struct Roll<'a> {
-    pub(super) members: Vec<Placed<'a>>,
+/// The components in the order of their nodes, and which nodes have one of their own.
+pub(super) struct ComponentList<'a> {
+    pub(super) members: Vec<PlacedComponent<'a>>,
     is_claimed: Vec<bool>,
 }
 
-impl<'a> Roll<'a> {
-    pub(super) fn new(setup: &'a Setup, compiler: &Compiler<'_>) -> Result<Self, Diagnostic> {
-        let place = |Member { node, origin, matter }: &'a Member| {
-            Some(Placed { node: compiler.hierarchy.index_of(*node)?, origin, matter })
+impl<'a> ComponentList<'a> {
+    pub(super) fn new(setup: &'a PhysicsRecipe, compiler: &Compiler<'_>) -> Result<Self, Diagnostic> {
+        let place = |Member { node, origin, component }: &'a Member| {
+            Some(PlacedComponent { node: compiler.hierarchy.index_of(*node)?, origin, component })
         };
-        let mut members: Vec<Placed<'a>> = setup.members.iter().filter_map(place).collect();
+        let mut members: Vec<PlacedComponent<'a>> = setup.members.iter().filter_map(place).collect();
         members.sort_by_key(|member| member.node);
         let mut is_claimed = vec![false; compiler.hierarchy.len()];
-        for member in members.iter().filter(|member| !matches!(member.matter, Matter::Joint(_) | Matter::Blob(_))) {
+        for member in members
+            .iter()
+            .filter(|member| !matches!(member.component, PhysicsComponent::Joint(_) | PhysicsComponent::Blob(_)))
+        {
             if std::mem::replace(&mut is_claimed[member.node], true) {
                 return Err(member.origin.error(format!("\"{}\" is physical already", compiler.path(member.node))));
             }
@@ -45,7 +51,7 @@ impl<'a> Roll<'a> {
         Ok(Self { members, is_claimed })
     }
 
-    /// A node and those below it, as far as any that have matter of their own.
+    /// A node and those below it, as far as any that have a component of their own.
     pub(super) fn owned(&self, hierarchy: &'a Hierarchy, top: usize) -> impl Iterator<Item = usize> + '_ {
         let end = hierarchy.subtree(top).end;
         std::iter::successors(Some(top), move |&node| {
@@ -58,7 +64,8 @@ impl<'a> Roll<'a> {
     }
 }
 
-pub(super) struct Unit {
+/// One rigid body, and the node that it stands for.
+pub(super) struct BodyBinding {
     pub(super) node: usize,
     /// The node that was made physical: this one, or the top of its ragdoll or its scenery.
     pub(super) top: usize,
@@ -73,10 +80,10 @@ pub(super) struct Unit {
     pub(super) origin: Origin,
 }
 
-impl Unit {
+impl BodyBinding {
     pub(super) fn new(
         compiler: &Compiler<'_>,
-        member: Placed<'_>,
+        member: PlacedComponent<'_>,
         spec: &Body,
         node: usize,
         colliders: Vec<Collider>,
@@ -84,7 +91,7 @@ impl Unit {
         let usual = gambol_rigid::Body::new(colliders);
         let body = gambol_rigid::Body {
             mass: spec.mass.map(Mass::Total).or(spec.density.map(Mass::Density)).unwrap_or(usual.mass),
-            friction: spec.friction.unwrap_or(if spec.can_fall() { usual.friction } else { 2.0 }),
+            friction: spec.friction.unwrap_or(if spec.can_fall() { usual.friction } else { SCENERY_FRICTION }),
             restitution: spec.restitution.unwrap_or(usual.restitution),
             drag: spec.drag.unwrap_or(usual.drag),
             pull: spec.pull.unwrap_or(usual.pull),
@@ -111,36 +118,38 @@ impl Unit {
     }
 }
 
-/// Every unit, numbered as in the rigid world.
+/// Every binding, numbered as in the rigid world.
 #[derive(Default)]
-pub(super) struct Units {
-    pub(super) list: Vec<Unit>,
+pub(super) struct BodyBindings {
+    pub(super) list: Vec<BodyBinding>,
     pub(super) ragdolls: Vec<Ragdoll>,
     /// Nodes that serve only as colliders.
     pub(super) proxies: Vec<usize>,
     by_node: BTreeMap<usize, usize>,
 }
 
-impl Units {
-    pub(super) fn new<'a>(roll: &Roll<'a>, compiler: &Compiler<'a>) -> Result<Self, Diagnostic> {
-        let mut units = Self::default();
+impl BodyBindings {
+    pub(super) fn new<'a>(components: &ComponentList<'a>, compiler: &Compiler<'a>) -> Result<Self, Diagnostic> {
+        let mut bindings = Self::default();
         let mut fitter = Fitter::default();
-        for &member in &roll.members {
-            if let Matter::Body(spec) = member.matter {
-                units.add(roll, compiler, &mut fitter, member, spec).map_err(|fault| member.origin.locate(fault))?;
+        for &member in &components.members {
+            if let PhysicsComponent::Body(spec) = member.component {
+                bindings
+                    .add(components, compiler, &mut fitter, member, spec)
+                    .map_err(|fault| member.origin.locate(fault))?;
             }
         }
-        units.by_node = units.list.iter().enumerate().map(|(index, unit)| (unit.node, index)).collect();
-        Ok(units)
+        bindings.by_node = bindings.list.iter().enumerate().map(|(index, binding)| (binding.node, index)).collect();
+        Ok(bindings)
     }
 
-    /// The unit that a node is part of. The top of a ragdoll stands for its hips.
+    /// The binding that a node is part of. The top of a ragdoll stands for its hips.
     pub(super) fn at_or_above(&self, hierarchy: &Hierarchy, node: usize) -> Option<usize> {
-        let hips = self.ragdolls.iter().map(|ragdoll| ragdoll.units.start).find(|&hips| self.list[hips].top == node);
+        let hips = self.ragdolls.iter().map(|ragdoll| ragdoll.bindings.start).find(|&hips| self.list[hips].top == node);
         hips.or_else(|| self.above(hierarchy, node).next())
     }
 
-    /// The units at and above a node, nearest first.
+    /// The bindings at and above a node, nearest first.
     pub(super) fn above<'a>(&'a self, hierarchy: &'a Hierarchy, node: usize) -> impl Iterator<Item = usize> + 'a {
         std::iter::successors(Some(node), |&node| hierarchy.parent(node))
             .filter_map(|node| self.by_node.get(&node).copied())
@@ -148,10 +157,10 @@ impl Units {
 
     fn add<'a>(
         &mut self,
-        roll: &Roll<'a>,
+        components: &ComponentList<'a>,
         compiler: &Compiler<'a>,
         fitter: &mut Fitter,
-        member: Placed<'_>,
+        member: PlacedComponent<'_>,
         spec: &Body,
     ) -> Result<(), Diagnostic> {
         spec.check()?;
@@ -159,7 +168,7 @@ impl Units {
         let first = self.list.len();
         let proxy = spec.collider.as_ref().map(|target| target.index(compiler)).transpose()?;
         self.proxies.extend(proxy);
-        let owned: Vec<usize> = roll.owned(hierarchy, proxy.unwrap_or(member.node)).collect();
+        let owned: Vec<usize> = components.owned(hierarchy, proxy.unwrap_or(member.node)).collect();
         let mut fit = |node: usize, frame: usize| {
             let held = &graph[hierarchy.ids()[node]];
             let is_rigid = held.skin.is_none() || !matches!(spec.kind, Kind::Solid | Kind::Ragdoll);
@@ -179,26 +188,30 @@ impl Units {
                 self.ragdolls.push(ragdoll);
             }
             Kind::Solid => {
-                let mut flesh = BTreeMap::new();
-                owned.iter().for_each(|&node| add_flesh(&mut flesh, &graph[hierarchy.ids()[node]], hierarchy));
+                let mut skin_points = BTreeMap::new();
+                owned
+                    .iter()
+                    .for_each(|&node| add_skin_points(&mut skin_points, &graph[hierarchy.ids()[node]], hierarchy));
                 for &node in &owned {
-                    flesh.entry(node).or_default();
+                    skin_points.entry(node).or_default();
                 }
-                for (node, points) in flesh {
+                for (node, points) in skin_points {
                     let stretch = residual(&rest.worlds[node]);
                     let points: Vec<DVec3> =
                         points.into_iter().map(|point| stretch.transform_point3(point).as_dvec3()).collect();
                     let mut colliders = if owned.binary_search(&node).is_ok() { fit(node, node)? } else { Vec::new() };
                     colliders.extend(plain_hull(&points).map(|hull| (Placement::IDENTITY, hull)));
-                    self.list
-                        .extend((!colliders.is_empty()).then(|| Unit::new(compiler, member, spec, node, colliders)));
+                    self.list.extend(
+                        (!colliders.is_empty()).then(|| BodyBinding::new(compiler, member, spec, node, colliders)),
+                    );
                 }
             }
             Kind::Free | Kind::DisplayCopy => {
                 let colliders =
                     owned.iter().map(|&node| fit(node, member.node)).collect::<Result<Vec<_>, _>>()?.concat();
-                self.list
-                    .extend((!colliders.is_empty()).then(|| Unit::new(compiler, member, spec, member.node, colliders)));
+                self.list.extend(
+                    (!colliders.is_empty()).then(|| BodyBinding::new(compiler, member, spec, member.node, colliders)),
+                );
             }
         }
         if self.list.len() == first {

@@ -7,12 +7,14 @@ use gambol_physics::Mesh;
 use gambol_scene::{Diagnostic, Geometry, Model, Part, Pose};
 use glam::{Affine3A, DVec3, Vec3};
 
-use super::units::Roll;
+use super::bindings::ComponentList;
 use crate::stage::{Compiler, Shown};
 
 const MAX_VERTICES: usize = 500_000;
+/// Normals at one point that agree to this cosine (about 11°) are a smooth seam. Any further apart are a crease.
+const SMOOTH_COSINE: f32 = 0.98;
 
-struct Patch {
+struct WeldedPart {
     part: Part,
     /// Each vertex's point of the welded mesh.
     points: Vec<u32>,
@@ -20,18 +22,18 @@ struct Patch {
     twins: Vec<u32>,
 }
 
-pub(super) struct Skin {
+pub(super) struct DeformableMesh {
     /// In the world, at rest.
     pub(super) mesh: Mesh,
     pub(super) top: usize,
     top_from_world: Affine3A,
-    nodes: Vec<(usize, Vec<Patch>)>,
+    nodes: Vec<(usize, Vec<WeldedPart>)>,
 }
 
-impl Skin {
+impl DeformableMesh {
     /// `spacing` is given the size of the whole, and may ask for edges to be split to some length.
     pub(super) fn new<'a>(
-        roll: &Roll<'a>,
+        components: &ComponentList<'a>,
         compiler: &Compiler<'a>,
         top: usize,
         spacing: impl Fn(f32) -> Option<f32>,
@@ -39,8 +41,10 @@ impl Skin {
         let fault = |cause: &str| Diagnostic::error(format!("\"{}\" cannot be deformed: {cause}", compiler.path(top)));
         let held = |node: usize| &compiler.graph[compiler.hierarchy.ids()[node]];
         let worlds = &compiler.rest.worlds;
-        let models: Vec<(usize, &Arc<Model>)> =
-            roll.owned(compiler.hierarchy, top).filter_map(|node| Some((node, held(node).model.as_ref()?))).collect();
+        let models: Vec<(usize, &Arc<Model>)> = components
+            .owned(compiler.hierarchy, top)
+            .filter_map(|node| Some((node, held(node).model.as_ref()?)))
+            .collect();
         let bounds = models.iter().fold(gambol_scene::Aabb::EMPTY, |all, (node, model)| {
             all.union(model.bounds().transformed(&worlds[*node]))
         });
@@ -79,9 +83,10 @@ impl Skin {
             return Err(fault("it has no surface"));
         }
         let mut welded = welded.into_iter();
-        let mut patch = |part: Part| Patch::new(welded.by_ref().take(part.geometry.positions.len()).collect(), part);
+        let mut welded_part =
+            |part: Part| WeldedPart::new(welded.by_ref().take(part.geometry.positions.len()).collect(), part);
         let nodes =
-            nodes.into_iter().map(|(node, parts)| (node, parts.into_iter().map(&mut patch).collect())).collect();
+            nodes.into_iter().map(|(node, parts)| (node, parts.into_iter().map(&mut welded_part).collect())).collect();
         Ok(Self { mesh, top, top_from_world: worlds[top].inverse(), nodes })
     }
 
@@ -99,10 +104,13 @@ impl Skin {
     }
 
     pub(super) fn show_both_sides(&mut self) {
-        for patch in
-            self.nodes.iter_mut().flat_map(|(_, patches)| patches).filter(|patch| !patch.part.material.double_sided)
+        for welded_part in self
+            .nodes
+            .iter_mut()
+            .flat_map(|(_, welded_parts)| welded_parts)
+            .filter(|welded_part| !welded_part.part.material.double_sided)
         {
-            Arc::make_mut(&mut patch.part.material).double_sided = true;
+            Arc::make_mut(&mut welded_part.part.material).double_sided = true;
         }
     }
 
@@ -113,11 +121,11 @@ impl Skin {
 
     /// Shows the nodes' meshes with their points at places in the world.
     pub(super) fn show(&self, points: &[DVec3], pose: &Pose, shown: &mut Shown) {
-        for (node, patches) in &self.nodes {
+        for (node, welded_parts) in &self.nodes {
             let node_from_world = pose.worlds[*node].as_daffine3().inverse();
             if node_from_world.is_finite() {
-                let parts = patches.iter().map(|patch| {
-                    patch.moved(|point| node_from_world.transform_point3(points[point as usize]).as_vec3())
+                let parts = welded_parts.iter().map(|welded_part| {
+                    welded_part.moved(|point| node_from_world.transform_point3(points[point as usize]).as_vec3())
                 });
                 shown.models.push((*node, Arc::new(Model::new("", parts.collect(), Vec::new()))));
             }
@@ -141,7 +149,7 @@ fn flattened(model: &Model) -> Vec<Part> {
     parts
 }
 
-impl Patch {
+impl WeldedPart {
     fn new(points: Vec<u32>, part: Part) -> Self {
         let normals = &part.geometry.normals;
         let mut seen = HashMap::<u32, Vec<u32>>::new();
@@ -151,7 +159,7 @@ impl Patch {
             others
                 .iter()
                 .copied()
-                .find(|&other| normals[other as usize].dot(normals[vertex as usize]) > 0.98)
+                .find(|&other| normals[other as usize].dot(normals[vertex as usize]) > SMOOTH_COSINE)
                 .unwrap_or(vertex)
         };
         Self { twins: (0..normals.len() as u32).map(&mut twin).collect(), points, part }

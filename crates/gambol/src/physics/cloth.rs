@@ -6,16 +6,21 @@ use gambol_scene::expr::{Expr, Type};
 use gambol_scene::{Diagnostic, Pose};
 use glam::{Affine3A, DVec3, Vec3};
 
-use super::rigid::Rigid;
-use super::skin::Skin;
-use super::units::{Placed, Roll};
+use super::bindings::{ComponentList, PlacedComponent};
+use super::deformable::DeformableMesh;
+use super::rigid::RigidSimulation;
 use super::world::{between, diverged};
-use super::{Cloth, Matter};
+use super::{Cloth, PhysicsComponent};
 use crate::stage::{Compiler, Moment, Shown};
 use crate::syntax::Origin;
 
+/// How many edges span a bare plane or box that states no spacing. More drape more finely, and cost more.
+const PLAIN_DIVISIONS: f32 = 20.0;
+/// The speed of gusts, as a share of the steady wind's, unless the cloth states it.
+const GUSTS: f64 = 0.3;
+
 pub(super) struct Sheet {
-    pub(super) skin: Skin,
+    pub(super) skin: DeformableMesh,
     wind: Option<[Expr; 3]>,
     gusts: f64,
     velocity: DVec3,
@@ -26,7 +31,7 @@ pub(super) struct Sheet {
 /// A node that holds a pin, and the simulated body that it rides on.
 type Holder = (usize, Option<usize>);
 
-pub(super) struct Sheets {
+pub(super) struct ClothSimulation {
     pub(super) fabric: Fabric,
     pub(super) sheets: Vec<Sheet>,
     /// For each of the fabric's pins.
@@ -34,22 +39,26 @@ pub(super) struct Sheets {
 }
 
 #[derive(Clone)]
-pub(super) struct SheetsState {
+pub(super) struct ClothState {
     pub(super) cloth: gambol_physics::cloth::Cloth,
     before: Vec<DVec3>,
     /// Each pin, in its holder's space.
     pins: Vec<Vec3>,
 }
 
-impl Sheets {
-    pub(super) fn new<'a>(roll: &Roll<'a>, compiler: &Compiler<'a>, rigid: &Rigid) -> Result<Option<Self>, Diagnostic> {
+impl ClothSimulation {
+    pub(super) fn new<'a>(
+        components: &ComponentList<'a>,
+        compiler: &Compiler<'a>,
+        rigid: &RigidSimulation,
+    ) -> Result<Option<Self>, Diagnostic> {
         let mut sheets = Vec::new();
         let mut pieces = Vec::new();
         let mut holders = Vec::new();
-        for &member in &roll.members {
-            let Matter::Cloth(spec) = member.matter else { continue };
+        for &member in &components.members {
+            let PhysicsComponent::Cloth(spec) = member.component else { continue };
             let (sheet, mut piece) =
-                Sheet::new(roll, compiler, member, spec).map_err(|fault| member.origin.locate(fault))?;
+                Sheet::new(components, compiler, member, spec).map_err(|fault| member.origin.locate(fault))?;
             for (vertex, node) in pins(compiler, spec, &sheet.skin).map_err(|fault| member.origin.locate(fault))? {
                 piece.pins.push(vertex);
                 holders.push((node, rigid.carrier_of(compiler.hierarchy, node)));
@@ -64,7 +73,7 @@ impl Sheets {
         self.sheets.iter().map(|sheet| sheet.skin.top).chain(self.holders.iter().map(|holder| holder.0))
     }
 
-    pub(super) fn start(&self, pose: &Pose) -> SheetsState {
+    pub(super) fn start(&self, pose: &Pose) -> ClothState {
         let placed = |sheet: &Sheet| {
             let motion = sheet.skin.motion(pose);
             sheet.skin.mesh.points.iter().map(|&point| motion.transform_point3(point)).collect::<Vec<_>>()
@@ -77,7 +86,7 @@ impl Sheets {
         let held = |(&pin, holder): (&u32, &Holder)| {
             pose.worlds[holder.0].inverse().transform_point3(cloth.positions[pin as usize].as_vec3())
         };
-        SheetsState {
+        ClothState {
             pins: self.fabric.pins().iter().zip(&self.holders).map(held).collect(),
             before: cloth.positions.clone(),
             cloth,
@@ -87,7 +96,7 @@ impl Sheets {
     /// `world_of` says where a holder will be at the end of the step.
     pub(super) fn step(
         &self,
-        state: &mut SheetsState,
+        state: &mut ClothState,
         now: &Moment<'_>,
         gravity: DVec3,
         scenery: &mut Scenery,
@@ -114,7 +123,7 @@ impl Sheets {
         })
     }
 
-    pub(super) fn show(&self, state: &SheetsState, now: &Moment<'_>, pose: &Pose, shown: &mut Shown) {
+    pub(super) fn show(&self, state: &ClothState, now: &Moment<'_>, pose: &Pose, shown: &mut Shown) {
         let points = between(&state.before, &state.cloth.positions, now);
         self.sheets
             .iter()
@@ -125,16 +134,17 @@ impl Sheets {
 
 impl Sheet {
     fn new<'a>(
-        roll: &Roll<'a>,
+        components: &ComponentList<'a>,
         compiler: &Compiler<'a>,
-        member: Placed<'_>,
+        member: PlacedComponent<'_>,
         spec: &Cloth,
     ) -> Result<(Self, Piece), Diagnostic> {
         spec.check()?;
-        let mut skin = Skin::new(roll, compiler, member.node, |_| spec.spacing.map(|spacing| spacing as f32))?;
+        let mut skin =
+            DeformableMesh::new(components, compiler, member.node, |_| spec.spacing.map(|spacing| spacing as f32))?;
         if spec.spacing.is_none() && skin.mesh.points.len() <= 8 {
             // A bare plane or box could not bend at all.
-            skin = Skin::new(roll, compiler, member.node, |size| Some(size / 20.0))?;
+            skin = DeformableMesh::new(components, compiler, member.node, |size| Some(size / PLAIN_DIVISIONS))?;
         }
         skin.show_both_sides();
         let usual = Piece::new(skin.mesh.clone());
@@ -159,7 +169,7 @@ impl Sheet {
             ])
         };
         let wind = spec.wind.as_ref().map(resolve).transpose()?;
-        let gusts = spec.gusts.unwrap_or(0.3);
+        let gusts = spec.gusts.unwrap_or(GUSTS);
         let name = compiler.path(member.node);
         let origin = member.origin.clone();
         Ok((Self { skin, wind, gusts, velocity: spec.velocity, name, origin }, piece))
@@ -170,7 +180,7 @@ impl Sheet {
 fn pins(
     compiler: &Compiler<'_>,
     spec: &Cloth,
-    skin: &Skin,
+    skin: &DeformableMesh,
 ) -> Result<std::collections::BTreeMap<u32, usize>, Diagnostic> {
     let mut held = std::collections::BTreeMap::new();
     let into_node = compiler.rest.worlds[skin.top].inverse();
@@ -191,7 +201,8 @@ fn pins(
     Ok(held)
 }
 
-/// Smooth eddies about a metre and a second across, of about unit speed.
+/// Smooth eddies about a metre and a second across, of about unit speed: a sum of travelling sine waves. Their wave
+/// vectors (radians a metre) and rates (radians a second) share no small ratio, so the pattern does not visibly repeat.
 fn gust(point: DVec3, time: f64) -> DVec3 {
     let wave = |across: DVec3, rate: f64| libm::sin(point.dot(across) - rate * time);
     let swell = wave(DVec3::new(0.7, 0.3, 0.5), 1.9);

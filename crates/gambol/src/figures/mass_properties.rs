@@ -13,11 +13,11 @@ use super::spec::Settings;
 const WATER: f64 = 1000.0;
 
 #[derive(Default)]
-pub(super) struct Physique {
+pub(super) struct LinkShapes {
     shapes: Vec<(Placement, Shape)>,
 }
 
-impl Physique {
+impl LinkShapes {
     pub fn add(
         &mut self,
         model: &Model,
@@ -32,7 +32,12 @@ impl Physique {
     }
 
     /// Gives the link its mass, and returns the parts that the scenery and any fluid act on.
-    pub fn embody(self, index: usize, link: &mut Link, settings: &Settings) -> Result<Vec<Part>, Diagnostic> {
+    pub fn apply_mass_properties(
+        self,
+        index: usize,
+        link: &mut Link,
+        settings: &Settings,
+    ) -> Result<Vec<Part>, Diagnostic> {
         let friction = settings.friction.unwrap_or(1.0);
         let forward = settings.friction_forward;
         let sideways = settings.friction_sideways;

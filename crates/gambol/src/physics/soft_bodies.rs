@@ -8,53 +8,58 @@ use gambol_physics::solid::Surface;
 use gambol_scene::{Aabb, Diagnostic, Pose};
 use glam::{Affine3A, DVec3};
 
-use super::skin::Skin;
-use super::units::{Placed, Roll};
+use super::bindings::{ComponentList, PlacedComponent};
+use super::deformable::DeformableMesh;
 use super::world::{between, diverged};
-use super::{Grain, Jelly, Matter, Settings, positive, within};
+use super::{Grain, Jelly, PhysicsComponent, Settings, positive, within};
 use crate::stage::{Compiler, Moment, Shown};
 use crate::syntax::Origin;
 
+/// The defaults of jelly, as `Jelly`'s setters describe them.
+const SOFTNESS: f64 = 0.08;
+const DAMPING: f64 = 0.08;
+const RESOLUTION: u32 = 6;
+/// Kilograms in a cubic metre of a body that states no mass: that of water.
 const DENSITY: f64 = 1000.0;
 
-struct Item {
+struct SoftBody {
     node: usize,
     velocity: DVec3,
     /// Of jelly: its meshes, and where their points are in the lattice.
-    flesh: Option<(Skin, Vec<Embedded>)>,
+    surface: Option<(DeformableMesh, Vec<Embedded>)>,
     name: String,
     origin: Origin,
 }
 
-/// Items are numbered as their bodies are.
-pub(super) struct Masses {
+/// Its items are numbered as the solver's bodies are.
+pub(super) struct SoftBodies {
     bodies: Bodies,
-    items: Vec<Item>,
+    items: Vec<SoftBody>,
     /// Undoes each node's rest transform.
     from_rest: Vec<Affine3A>,
 }
 
 #[derive(Clone)]
-pub(super) struct MassesState {
+pub(super) struct SoftBodiesState {
     pub(super) masses: soft::Masses,
     before: Vec<DVec3>,
     /// Each node's world transform at the start, less its centre of mass then.
     offsets: Vec<Affine3A>,
 }
 
-impl Masses {
+impl SoftBodies {
     pub(super) fn new<'a>(
-        roll: &Roll<'a>,
+        components: &ComponentList<'a>,
         compiler: &Compiler<'a>,
         settings: &Settings,
     ) -> Result<Option<Self>, Diagnostic> {
         let mut all = Self { bodies: Bodies::default(), items: Vec::new(), from_rest: Vec::new() };
         (all.bodies.remedy, all.bodies.broad_phase) = (settings.overshoot.inner(), settings.broad_phase.inner());
         all.bodies.substeps = settings.substeps;
-        for &member in &roll.members {
-            let added = match member.matter {
-                Matter::Grain(grain) => all.add_grain(roll, compiler, member, grain),
-                Matter::Jelly(jelly) => all.add_jelly(roll, compiler, member, jelly),
+        for &member in &components.members {
+            let added = match member.component {
+                PhysicsComponent::Grain(grain) => all.add_grain(components, compiler, member, grain),
+                PhysicsComponent::Jelly(jelly) => all.add_jelly(components, compiler, member, jelly),
                 _ => Ok(()),
             };
             added.map_err(|fault| member.origin.locate(fault))?;
@@ -65,22 +70,22 @@ impl Masses {
     fn add_item(
         &mut self,
         compiler: &Compiler<'_>,
-        member: Placed<'_>,
+        member: PlacedComponent<'_>,
         grain: &Grain,
-        flesh: Option<(Skin, Vec<Embedded>)>,
+        surface: Option<(DeformableMesh, Vec<Embedded>)>,
     ) -> Result<(), Diagnostic> {
         let node = member.node;
         let name = compiler.graph[compiler.hierarchy.ids()[member.node]].name.clone();
-        self.items.push(Item { node, velocity: grain.velocity, flesh, name, origin: member.origin.clone() });
+        self.items.push(SoftBody { node, velocity: grain.velocity, surface, name, origin: member.origin.clone() });
         self.from_rest.push(compiler.rest.worlds[node].inverse());
         within(0.0, 1e3, &[("speed", Some(grain.velocity.length()))])
     }
 
     fn add_grain<'a>(
         &mut self,
-        roll: &Roll<'a>,
+        components: &ComponentList<'a>,
         compiler: &Compiler<'a>,
-        member: Placed<'_>,
+        member: PlacedComponent<'_>,
         grain: &Grain,
     ) -> Result<(), Diagnostic> {
         // Measured along the node's own axes, so that turning a sphere does not widen it.
@@ -89,7 +94,8 @@ impl Masses {
             let model = compiler.graph[compiler.hierarchy.ids()[node]].model.as_ref()?;
             Some(model.bounds().transformed(&(frame.inverse().matrix() * compiler.rest.worlds[node])))
         };
-        let bounds = roll.owned(compiler.hierarchy, member.node).filter_map(bounds_of).fold(Aabb::EMPTY, Aabb::union);
+        let bounds =
+            components.owned(compiler.hierarchy, member.node).filter_map(bounds_of).fold(Aabb::EMPTY, Aabb::union);
         let radius = f64::from(bounds.size().max_element()) / 2.0;
         positive(&[("the size of a grain's shape", Some(radius)), ("mass", grain.mass)])?;
         let mass = grain.mass.unwrap_or(DENSITY * 4.0 / 3.0 * PI * radius * radius * radius);
@@ -99,20 +105,20 @@ impl Masses {
 
     fn add_jelly<'a>(
         &mut self,
-        roll: &Roll<'a>,
+        components: &ComponentList<'a>,
         compiler: &Compiler<'a>,
-        member: Placed<'_>,
+        member: PlacedComponent<'_>,
         spec: &Jelly,
     ) -> Result<(), Diagnostic> {
-        let softness = spec.softness.unwrap_or(0.08);
-        let damping = spec.damping.unwrap_or(0.08);
-        let resolution = spec.resolution.unwrap_or(6);
+        let softness = spec.softness.unwrap_or(SOFTNESS);
+        let damping = spec.damping.unwrap_or(DAMPING);
+        let resolution = spec.resolution.unwrap_or(RESOLUTION);
         positive(&[("mass", spec.grain.mass)])?;
         within(0.001, 1.0, &[("softness", Some(softness))])?;
         within(0.0, 1.0, &[("damping", Some(damping))])?;
         within(1.0, 32.0, &[("resolution", Some(resolution.into()))])?;
-        let skin =
-            Skin::new(roll, compiler, member.node, |size| Some(size / resolution as f32))?.closed(compiler, "jelly")?;
+        let skin = DeformableMesh::new(components, compiler, member.node, |size| Some(size / resolution as f32))?
+            .closed(compiler, "jelly")?;
         let mass = spec.grain.mass.unwrap_or(DENSITY * skin.mesh.volume().abs());
         let jelly = soft::Jelly { mass, softness, damping, resolution, skin: spec.grain.contact.skin()? };
         let (_, embedded) = self.bodies.add_jelly(&Surface::new(skin.mesh.clone()), &jelly);
@@ -123,7 +129,7 @@ impl Masses {
         self.items.iter().map(|item| item.node)
     }
 
-    pub(super) fn start(&self, pose: &Pose) -> MassesState {
+    pub(super) fn start(&self, pose: &Pose) -> SoftBodiesState {
         let mut masses = self.bodies.start();
         let mut offsets = Vec::new();
         for (body, item) in self.items.iter().enumerate() {
@@ -134,12 +140,12 @@ impl Masses {
             masses.velocities[own].fill(item.velocity);
             offsets.push(Affine3A::from_translation(-self.bodies.mean(body, &masses.positions).as_vec3()) * world);
         }
-        MassesState { before: masses.positions.clone(), masses, offsets }
+        SoftBodiesState { before: masses.positions.clone(), masses, offsets }
     }
 
     pub(super) fn step(
         &self,
-        state: &mut MassesState,
+        state: &mut SoftBodiesState,
         time: f64,
         gravity: DVec3,
         scenery: &mut Scenery,
@@ -154,7 +160,7 @@ impl Masses {
         })
     }
 
-    pub(super) fn apply(&self, state: &MassesState, now: &Moment<'_>, pose: &mut Pose) {
+    pub(super) fn apply(&self, state: &SoftBodiesState, now: &Moment<'_>, pose: &mut Pose) {
         let points = between(&state.before, &state.masses.positions, now);
         for (body, item) in self.items.iter().enumerate() {
             now.set_world(
@@ -165,9 +171,9 @@ impl Masses {
         }
     }
 
-    pub(super) fn show(&self, state: &MassesState, now: &Moment<'_>, pose: &Pose, shown: &mut Shown) {
+    pub(super) fn show(&self, state: &SoftBodiesState, now: &Moment<'_>, pose: &Pose, shown: &mut Shown) {
         let lattice = between(&state.before, &state.masses.positions, now);
-        for (skin, embedded) in self.items.iter().filter_map(|item| item.flesh.as_ref()) {
+        for (skin, embedded) in self.items.iter().filter_map(|item| item.surface.as_ref()) {
             skin.show(&embedded.iter().map(|point| point.position(&lattice)).collect::<Vec<_>>(), pose, shown);
         }
     }

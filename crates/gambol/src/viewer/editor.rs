@@ -10,10 +10,10 @@ use glam::{Affine3A, Vec2, Vec3};
 
 use super::gestures::{Gesture, Tool};
 use super::gizmo::Space;
-use super::lens::Lens;
 use super::mechanics;
 use super::overlays::{Marks, Overlays};
 use super::picking::{Picker, bounds_of};
+use super::projection::Projection;
 use super::rig::{Rig, Stride};
 use super::session::{FRAMED_ASPECT, Session};
 use super::trails::Trails;
@@ -26,7 +26,7 @@ const MAX_PULLS_A_FRAME: f64 = 6.0;
 /// All that decides the contents of a frame: the session's revision, and the selection if weights are painted.
 pub(super) type Contents = (u64, Option<Option<usize>>);
 
-pub(super) struct Desk {
+pub(super) struct Editor {
     pub(super) session: Session,
     pub(super) overlays: Overlays,
     pub(super) tool: Tool,
@@ -46,9 +46,9 @@ pub(super) struct Desk {
     weights: WeightMaps,
 }
 
-impl Desk {
+impl Editor {
     pub(super) fn new(session: Session) -> Self {
-        let mut desk = Self {
+        let mut editor = Self {
             session,
             overlays: Overlays { controllers: true, ..Overlays::default() },
             tool: Tool::Move,
@@ -64,8 +64,8 @@ impl Desk {
             trails: Trails::default(),
             weights: WeightMaps::default(),
         };
-        desk.settle();
-        desk
+        editor.settle();
+        editor
     }
 
     pub(super) fn selected(&self) -> Option<usize> {
@@ -135,8 +135,8 @@ impl Desk {
         self.rig.as_ref().map_or(self.scene_view, Rig::view)
     }
 
-    pub(super) fn lens(&self, size: Vec2) -> Lens {
-        Lens::new(&self.view(), self.session.staging.world_from_file(), size)
+    pub(super) fn projection(&self, size: Vec2) -> Projection {
+        Projection::new(&self.view(), self.session.staging.world_from_file(), size)
     }
 
     /// The user's own camera, which takes over from the scene's where that stands.
@@ -194,20 +194,20 @@ impl Desk {
     }
 
     /// The overlays and the handles.
-    pub(super) fn marks(&mut self, lens: &Lens, pointer: Option<Vec2>) -> Marks {
+    pub(super) fn marks(&mut self, projection: &Projection, pointer: Option<Vec2>) -> Marks {
         if !self.is_settled() {
             return Marks::default();
         }
         let player = self.session.player();
         let selected = self.selected();
-        let mut marks = Marks::of_pose(self.overlays, player, &self.frame, lens, selected);
-        mechanics::draw(self.overlays, player, lens, &mut marks);
+        let mut marks = Marks::of_pose(self.overlays, player, &self.frame, projection, selected);
+        mechanics::draw(self.overlays, player, projection, &mut marks);
         if self.overlays.trails {
             self.trails.draw(&self.session, selected, &mut marks);
         }
         if !self.is_walking {
             marks.markers(player, &self.session.version.scene);
-            self.draw_handles(lens, pointer, &mut marks);
+            self.draw_handles(projection, pointer, &mut marks);
         }
         marks
     }

@@ -4,10 +4,13 @@
 
 pub mod c3d;
 pub mod csv;
+pub mod data;
 pub mod json;
 pub mod npy;
+mod pickle;
 pub mod sidecar;
 mod table;
+mod tensor;
 pub mod trc;
 
 use gambol_scene::Diagnostic;
@@ -67,6 +70,13 @@ const POSITION_KEYS: [&str; 11] = [
 const RATE_KEYS: [&str; 6] = ["fps", "rate", "framerate", "frame_rate", "mocap_framerate", "mocap_frame_rate"];
 
 impl Joints {
+    /// An array, or a dictionary that holds one.
+    pub fn from_data(data: &data::Data) -> Result<Self, Diagnostic> {
+        let data::Data::Map(entries) = data else { return Ok(Self { array: data.array()?, ..Self::default() }) };
+        let keys: Vec<String> = entries.iter().map(|(key, _)| key.to_string()).collect();
+        Self::among(&keys, |index| entries[index].1.array())
+    }
+
     /// Finds the joints among named arrays, as in an `.npz` file or a JSON object. `load` takes an index into `keys`.
     fn among(keys: &[String], mut load: impl FnMut(usize) -> Result<Array, Diagnostic>) -> Result<Self, Diagnostic> {
         let find =

@@ -1,115 +1,81 @@
-//! NumPy's `.npy` and `.npz` files. Arrays of Python objects are pickles, and are never opened.
+//! NumPy's `.npy` files: a header that gives a type and a shape, and then the items, or a pickle of them.
 
-use std::io::{Cursor, Read};
+use std::sync::Arc;
 
 use gambol_scene::Diagnostic;
 
-use super::{Array, Joints, MOST_VALUES, count};
+use super::data::Data;
+use super::pickle::{self, Budget};
+use super::tensor::{Dtype, Tensor};
+use super::{Array, count};
 
-const MAGIC: &[u8] = b"\x93NUMPY";
-
-/// Reads either kind of file.
-pub fn parse(bytes: &[u8]) -> Result<Joints, Diagnostic> {
-    if !bytes.starts_with(b"PK") {
-        return Ok(Joints { array: parse_array(bytes)?, ..Joints::default() });
-    }
-    let damaged = |cause: &dyn std::fmt::Display| Diagnostic::error(format!("the archive is damaged: {cause}"));
-    let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(|cause| damaged(&cause))?;
-    let names = (0..archive.len()).map(|index| archive.name_for_index(index).and_then(Result::ok).unwrap_or_default());
-    let keys: Vec<String> = names.map(|name| name.trim_end_matches(".npy").to_owned()).collect();
-    if keys.iter().any(|key| key.ends_with(".pkl")) {
-        return Err(pickled());
-    }
-    let mut allowance = 8 * MOST_VALUES as u64;
-    Joints::among(&keys, |index| {
-        let (entry, mut bytes) = (archive.by_index(index).map_err(|cause| damaged(&cause))?, Vec::new());
-        let size = entry.size();
-        let too_large =
-            || Diagnostic::error(format!("the archive unpacks to over the limit of {} MiB", MOST_VALUES >> 17));
-        allowance = allowance.checked_sub(size).ok_or_else(too_large)?;
-        entry.take(size + 1).read_to_end(&mut bytes).map_err(|cause| damaged(&cause))?;
-        parse_array(&bytes)
-    })
-}
-
-/// The refusal of a pickle, with the way round it.
-pub fn pickled() -> Diagnostic {
-    Diagnostic::error("this holds pickled Python objects, which can run code and are never opened").with_help(
-        "if you trust it, load it in Python and save the array alone: \
-         numpy.save(\"joints.npy\", numpy.load(path, allow_pickle=True).item()[\"motion\"])",
-    )
-}
+pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 
 /// The text after a key of the header's dictionary.
 fn field<'a>(header: &'a str, key: &str) -> Option<&'a str> {
     Some(header.split_once(key)?.1.split_once(':')?.1.trim_start())
 }
 
-fn parse_array(bytes: &[u8]) -> Result<Array, Diagnostic> {
+pub(super) fn parse(bytes: &[u8]) -> Result<Data, Diagnostic> {
+    parse_within(bytes, &mut Budget::default())
+}
+
+pub(super) fn parse_within(bytes: &[u8], budget: &mut Budget) -> Result<Data, Diagnostic> {
     let damaged = || Diagnostic::error("the NumPy header is damaged");
     let (length, rest) = match bytes.strip_prefix(MAGIC) {
         Some([1, _, a, b, rest @ ..]) => (u32::from_le_bytes([*a, *b, 0, 0]), rest),
         Some([2 | 3, _, a, b, c, d, rest @ ..]) => (u32::from_le_bytes([*a, *b, *c, *d]), rest),
         Some(_) => return Err(damaged()),
-        None if bytes.starts_with(b"\x80") => return Err(pickled()),
         None => return Err(Diagnostic::error("this is not a NumPy file").with_help("write it with numpy.save")),
     };
-    let (header, data) = rest.split_at_checked(length as usize).ok_or_else(damaged)?;
+    let (header, items) = rest.split_at_checked(length as usize).ok_or_else(damaged)?;
     let header = str::from_utf8(header).map_err(|_| damaged())?;
-    let kind = field(header, "descr").ok_or_else(damaged)?;
-    let kind = kind.strip_prefix(['\'', '"']).and_then(|kind| kind.split(['\'', '"']).next()).unwrap_or("records");
-    let (size, convert) = converter(kind.trim_start_matches(['<', '>', '|', '=']))?;
+    let dtype = field(header, "descr").ok_or_else(damaged)?;
+    let dtype = dtype.strip_prefix(['\'', '"']).and_then(|name| name.split(['\'', '"']).next()).unwrap_or("records");
+    if dtype.contains('O') {
+        return pickle::parse_within(items, budget);
+    }
     let lengths =
         field(header, "shape").and_then(|text| text.strip_prefix('(')?.split(')').next()).ok_or_else(damaged)?;
     let lengths = lengths.split(',').map(|word| word.trim().trim_end_matches('L')).filter(|word| !word.is_empty());
     let shape: Vec<usize> = lengths.map(str::parse).collect::<Result<_, _>>().map_err(|_| damaged())?;
-    let wanted = count(&shape)? * size;
-    let cut = || {
-        Diagnostic::error(format!(
-            "the file is cut short: the shape {shape:?} needs {wanted} bytes, and has {}",
-            data.len()
-        ))
-    };
-    let read = |item: &[u8]| {
-        let push = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
-        convert(if kind.starts_with('>') { item.iter().fold(0, push) } else { item.iter().rev().fold(0, push) })
-    };
-    let mut values: Vec<f32> = data.get(..wanted).ok_or_else(cut)?.chunks_exact(size).map(read).collect();
-    if field(header, "fortran_order").is_some_and(|text| text.starts_with("True")) {
-        let stored =
-            |index: usize| shape.iter().rev().fold((index, 0), |(rest, at), &n| (rest / n, at * n + rest % n)).1;
-        values = (0..values.len()).map(|index| values[stored(index)]).collect();
-    }
-    Ok(Array { shape, values })
+    let fortran = field(header, "fortran_order").is_some_and(|text| text.starts_with("True"));
+    contents(items.into(), dtype, shape, fortran, budget)
 }
 
-type Converter = fn(u64) -> f32;
+/// The bytes in an item of a type of text: `S` counts bytes, and `U` characters of UTF-32.
+pub(super) fn text_size(dtype: &str) -> Option<usize> {
+    match dtype.trim_start_matches(['<', '>', '|', '=']).split_at_checked(1)? {
+        ("S", length) => length.parse().ok(),
+        ("U", length) => length.parse::<usize>().ok()?.checked_mul(4),
+        _ => None,
+    }
+}
 
-/// A type's size in bytes, and how its bits make a number.
-fn converter(kind: &str) -> Result<(usize, Converter), Diagnostic> {
-    Ok(match kind {
-        "f2" => (2, |bits| {
-            let (sign, exponent, fraction) = (if bits >> 15 == 1 { -1.0 } else { 1.0 }, bits >> 10 & 31, bits & 1023);
-            let mantissa = if exponent == 0 { fraction } else { fraction + 1024 };
-            if exponent == 31 { f32::NAN } else { sign * libm::ldexpf(mantissa as f32, exponent.max(1) as i32 - 25) }
-        }),
-        "f4" => (4, |bits| f32::from_bits(bits as u32)),
-        "f8" => (8, |bits| f64::from_bits(bits) as f32),
-        "i1" => (1, |bits| f32::from(bits as i8)),
-        "i2" => (2, |bits| f32::from(bits as i16)),
-        "i4" => (4, |bits| bits as i32 as f32),
-        "i8" => (8, |bits| bits as i64 as f32),
-        "u1" => (1, |bits| bits as f32),
-        "u2" => (2, |bits| bits as f32),
-        "u4" => (4, |bits| bits as f32),
-        "u8" => (8, |bits| bits as f32),
-        _ if kind.starts_with('O') => return Err(pickled()),
-        _ => {
-            let cause =
-                Diagnostic::error(format!("the array holds \"{kind}\", and not floats or integers of up to 64 bits"));
-            return Err(cause.with_help("save it as array.astype(\"float32\")"));
-        }
-    })
+/// An array of numbers; or text, which is how `numpy.savez` keeps a gender or the names of joints.
+pub(super) fn contents(
+    bytes: Arc<[u8]>,
+    dtype: &str,
+    shape: Vec<usize>,
+    fortran: bool,
+    budget: &mut Budget,
+) -> Result<Data, Diagnostic> {
+    let Some(size) = text_size(dtype) else {
+        return Ok(Data::Array(Arc::new(Tensor::packed(bytes, Dtype::named(dtype)?, shape, fortran)?)));
+    };
+    let decode = |item: &[u8]| {
+        let code = if dtype.starts_with('>') { u32::from_be_bytes } else { u32::from_le_bytes };
+        let text: String = match dtype.contains('U') {
+            true => item.as_chunks::<4>().0.iter().filter_map(|&unit| char::from_u32(code(unit))).collect(),
+            false => String::from_utf8_lossy(item).into_owned(),
+        };
+        Data::Text(text.trim_end_matches('\0').into())
+    };
+    let total = count(&shape)?;
+    budget.build(total)?;
+    budget.spend(bytes.len())?;
+    let mut texts: Vec<Data> = bytes.chunks(size.max(1)).take(total).map(decode).collect();
+    Ok(if shape.is_empty() { texts.pop().unwrap_or_default() } else { Data::List(texts) })
 }
 
 /// An `.npy` file of little-endian 32-bit floats.
@@ -142,14 +108,13 @@ mod tests {
             file(">f8", "False", "(2L, 3L)", &[1.0, -2.0, 3.0, 4.0, 5.0, 6.0].map(f64::to_be_bytes).concat()),
             file("<i2", "True", "(2, 3)", &[1, 4, -2, 5, 3, 6].map(i16::to_le_bytes).concat()),
         ] {
-            assert_eq!(parse_array(&bytes).unwrap(), wanted);
+            assert_eq!(parse(&bytes).unwrap().array().unwrap(), wanted);
         }
     }
 
     #[test]
-    fn pickles_and_false_sizes_are_refused() {
-        let refusal = |kind, shape| parse_array(&file(kind, "False", shape, &[0; 8])).unwrap_err();
-        assert!(refusal("|O", "()").help().unwrap().contains("numpy.save"));
+    fn false_sizes_are_refused() {
+        let refusal = |kind, shape| parse(&file(kind, "False", shape, &[0; 8])).unwrap_err();
         assert!(refusal("<f4", "(9, 22, 3)").message().contains("cut short"));
         assert!(refusal("<f4", "(99999999999, 99999999999)").message().contains("limit"));
     }

@@ -20,11 +20,11 @@ pub struct Sidecar {
     pub standard_axes: bool,
     /// In the array's order, parents first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub joints: Vec<Joint>,
+    pub joints: Vec<SidecarJoint>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
-pub struct Joint {
+pub struct SidecarJoint {
     pub name: String,
     pub parent: Option<usize>,
     /// From the parent, in the rest pose.
@@ -51,7 +51,7 @@ impl Sidecar {
                 sidecar.gambol
             )));
         }
-        let is_sound = |index: usize, joint: &Joint| {
+        let is_sound = |index: usize, joint: &SidecarJoint| {
             joint.parent.is_none_or(|parent| parent < index) && joint.offset.iter().all(|x| x.abs() < 1e9)
         };
         match sidecar.joints.iter().enumerate().find(|(index, joint)| !is_sound(*index, joint)) {

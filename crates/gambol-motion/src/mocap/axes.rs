@@ -6,7 +6,7 @@ use glam::{Mat3, Quat, Vec3};
 
 use super::path::{mean, median, zip};
 use super::template::SIDES;
-use super::{Body, Path};
+use super::{BodyPaths, Path};
 
 /// An axis and a sense along it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,13 +58,13 @@ pub struct Axes {
 }
 
 impl Axes {
-    pub fn of(body: &Body, up: Option<Up>) -> Self {
+    pub fn of(body: &BodyPaths, up: Option<Up>) -> Self {
         let leg = body.leg_length();
         Self { up: up.unwrap_or_else(|| up_axis(body, leg)), unit: unit_of(leg), left_handed: handedness(body) < -0.05 }
     }
 
     /// Takes the capture to metres, if its unit is known, in a right-handed space with Y up.
-    pub fn apply(&self, body: &mut Body) {
+    pub fn apply(&self, body: &mut BodyPaths) {
         let scale =
             Vec3::new(1.0, 1.0, if self.left_handed { -1.0 } else { 1.0 }) * self.unit.map_or(1.0, |unit| unit.1);
         let ours_from_theirs = Mat3::from_diagonal(scale) * self.up.to_y();
@@ -85,7 +85,7 @@ pub(super) fn unit_of(leg: f32) -> Option<(&'static str, f32)> {
 }
 
 /// The way the body stands, unless it lies on a floor at height 0 along one of the usual axes.
-fn up_axis(body: &Body, leg: f32) -> Up {
+fn up_axis(body: &BodyPaths, leg: f32) -> Up {
     let top = body.middle("Arm").or_else(|| body.middle("UpLeg")).unwrap_or_default();
     let standing = zip(&top, &body.middle("Foot").unwrap_or_default(), |top, feet| top - feet);
     let standing = Up::nearest(mean(standing).unwrap_or(Vec3::Y));
@@ -100,7 +100,7 @@ fn up_axis(body: &Body, leg: f32) -> Up {
 }
 
 /// Positive if knees, toes and nose point the way that left × up does, as they do in a right-handed space.
-fn handedness(body: &Body) -> f32 {
+fn handedness(body: &BodyPaths) -> f32 {
     let left = body.across("UpLeg").unwrap_or_default();
     let bone = |from: &Path, to: &Path| zip(from, to, |from, to| (to - from).normalize_or_zero());
     let bend = |upper: &Path, lower: &Path| {

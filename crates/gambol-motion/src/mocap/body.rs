@@ -7,17 +7,17 @@ use glam::{Mat3, Quat, Vec3};
 use super::fit::{fit_guided, measure_offsets};
 use super::path::{between, distance, median, quantile, zip};
 use super::template::{LANDMARKS, LEG_LENGTH, Landmark, SIDES, landmark};
-use super::{Joint, Motion, Path, Residual};
+use super::{Motion, Path, Residual, SkeletonJoint};
 
 /// Paths of equal length, by [`Landmark`] name. Both hips, knees and ankles must be among them.
 #[derive(Clone, Debug, Default)]
-pub struct Body {
+pub struct BodyPaths {
     pub(super) paths: BTreeMap<String, Path>,
     /// Measured rotations of some joints, each but for a constant turn.
     pub(super) guides: BTreeMap<String, Vec<Quat>>,
 }
 
-impl Body {
+impl BodyPaths {
     /// Keeps the paths whose names are landmarks. The error lists the leg joints that are missing.
     pub fn new<'a>(named: impl IntoIterator<Item = (&'a str, Path)>) -> Result<Self, Vec<String>> {
         let known = named.into_iter().filter(|(name, _)| landmark(name).is_some());
@@ -90,9 +90,9 @@ impl Body {
                 Some(parent) if is_limb(mark) => mark.position - parent.position,
                 parent => rest(mark) - parent.map_or(Vec3::ZERO, rest),
             };
-            Joint { name: mark.name.clone(), parent, offset, hinge: mark.hinge(), slides: false }
+            SkeletonJoint { name: mark.name.clone(), parent, offset, hinge: mark.hinge(), slides: false }
         };
-        let mut joints: Vec<Joint> = present.iter().map(joint).collect();
+        let mut joints: Vec<SkeletonJoint> = present.iter().map(joint).collect();
         let (pitch, size) = (self.flat_foot_pitch(), self.leg_length() / LEG_LENGTH);
         for toe in joints.iter_mut().filter(|joint| joint.name.ends_with("ToeBase")) {
             toe.offset = pitch.map_or(toe.offset, |sine| Vec3::new(0.0, -sine, (1.0 - sine * sine).sqrt()));
@@ -195,7 +195,7 @@ pub(super) fn upright(left: Vec3, up: Vec3) -> Quat {
 }
 
 /// Puts the root at the height where the rest pose's soles are at 0.
-fn stand_on_floor(joints: &mut [Joint], size: f32) {
+fn stand_on_floor(joints: &mut [SkeletonJoint], size: f32) {
     let below_root = |index: usize| -> f32 {
         let upwards = std::iter::successors(Some(&joints[index]), |joint| joint.parent.map(|parent| &joints[parent]));
         upwards.filter(|joint| joint.parent.is_some()).map(|joint| joint.offset.y).sum()

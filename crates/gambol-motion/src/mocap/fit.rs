@@ -8,7 +8,7 @@ use glam::{Quat, Vec3};
 use super::path::{distance, median};
 use super::rigid::{best_rotation, mean_rotation, rotation_vector, swing};
 use super::twist::{self, Limb};
-use super::{Joint, Motion, Path};
+use super::{Motion, Path, SkeletonJoint};
 
 /// What decides one joint's rotation.
 #[derive(Default)]
@@ -19,17 +19,17 @@ struct Levers {
     aim: Option<usize>,
 }
 
-fn longest(joints: &[Joint], among: &[usize]) -> Option<usize> {
+fn longest(joints: &[SkeletonJoint], among: &[usize]) -> Option<usize> {
     among.iter().copied().max_by(|&a, &b| joints[a].offset.length().total_cmp(&joints[b].offset.length()))
 }
 
-fn spans_a_plane(joints: &[Joint], among: &[usize]) -> bool {
+fn spans_a_plane(joints: &[SkeletonJoint], among: &[usize]) -> bool {
     longest(joints, among).map(|joint| joints[joint].offset).is_some_and(|main| {
         among.iter().any(|&other| joints[other].offset.cross(main).length() > 0.005 * main.length_squared())
     })
 }
 
-fn levers(joints: &[Joint]) -> Vec<Levers> {
+fn levers(joints: &[SkeletonJoint]) -> Vec<Levers> {
     let bones = joints.iter().filter(|joint| !joint.is_free());
     let nothing = 1e-4 * bones.map(|joint| joint.offset.length()).fold(0.0, f32::max);
     let (mut direct, mut beyond) = (vec![Vec::new(); joints.len()], vec![Vec::new(); joints.len()]);
@@ -54,7 +54,7 @@ fn levers(joints: &[Joint]) -> Vec<Levers> {
 }
 
 struct Fit<'a> {
-    joints: &'a [Joint],
+    joints: &'a [SkeletonJoint],
     paths: &'a [Path],
     levers: Vec<Levers>,
     rate: f64,
@@ -123,13 +123,18 @@ impl Fit<'_> {
 }
 
 /// Fits a skeleton to one path for each joint, with no unknown positions.
-pub fn fit(joints: Vec<Joint>, paths: &[Path], rate: f64) -> Motion {
+pub fn fit(joints: Vec<SkeletonJoint>, paths: &[Path], rate: f64) -> Motion {
     fit_guided(joints, paths, &[], rate)
 }
 
 /// As [`fit`]. A joint's guide is its measured rotation, but for a constant turn; it supplies what
 /// the paths leave open.
-pub(super) fn fit_guided(joints: Vec<Joint>, paths: &[Path], guides: &[Option<&Vec<Quat>>], rate: f64) -> Motion {
+pub(super) fn fit_guided(
+    joints: Vec<SkeletonJoint>,
+    paths: &[Path],
+    guides: &[Option<&Vec<Quat>>],
+    rate: f64,
+) -> Motion {
     let fit = Fit { joints: &joints, paths, levers: levers(&joints), rate };
     let guide = |joint: usize| guides.get(joint).copied().flatten();
     let unturned = vec![Quat::IDENTITY; paths[0].len()];
@@ -168,7 +173,7 @@ pub(super) fn fit_guided(joints: Vec<Joint>, paths: &[Path], guides: &[Option<&V
 
 /// Replaces rough offsets with measured ones. A lone child keeps its direction and takes its median
 /// length; siblings take their median places, turned to match the rough ones.
-pub fn measure_offsets(joints: &mut [Joint], paths: &[Path]) {
+pub fn measure_offsets(joints: &mut [SkeletonJoint], paths: &[Path]) {
     let mut families = vec![Vec::new(); joints.len()];
     for (index, joint) in joints.iter().enumerate().filter(|(_, joint)| !joint.slides) {
         joint.parent.into_iter().for_each(|parent| families[parent].push(index));

@@ -5,6 +5,7 @@
 mod axes;
 mod body;
 mod fit;
+mod joint_data;
 pub mod markers;
 pub(crate) mod path;
 mod preset;
@@ -15,9 +16,10 @@ mod template;
 mod twist;
 
 pub use axes::{Axes, Up};
-pub use body::Body;
+pub use body::BodyPaths;
 pub use fit::{fit, measure_offsets};
+pub use joint_data::{Floor, JointData};
 pub use path::{Path, UNKNOWN, bridge_gaps, hold_ends};
 pub use preset::Preset;
-pub use skeleton::{Joint, Motion, Residual};
+pub use skeleton::{Motion, Residual, SkeletonJoint, scene_of_people};
 pub use template::{Landmark, landmark};

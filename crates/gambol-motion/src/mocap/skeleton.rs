@@ -3,13 +3,13 @@
 
 use std::sync::Arc;
 
-use gambol_scene::{Channel, Clip, Keys, Node, NodeId, Scene, Track, Trs};
+use gambol_scene::{Channel, Clip, Graph, Keys, Node, NodeId, Scene, Track, Trs};
 use glam::{Quat, Vec3};
 
 use super::Path;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Joint {
+pub struct SkeletonJoint {
     pub name: String,
     pub parent: Option<usize>,
     /// From the parent, in the rest pose.
@@ -20,7 +20,7 @@ pub struct Joint {
     pub slides: bool,
 }
 
-impl Joint {
+impl SkeletonJoint {
     pub(super) fn is_free(&self) -> bool {
         self.slides || self.parent.is_none()
     }
@@ -55,7 +55,7 @@ impl Residual {
 /// A skeleton with at least one joint, and at least one frame of its motion.
 #[derive(Clone, Debug)]
 pub struct Motion {
-    pub joints: Vec<Joint>,
+    pub joints: Vec<SkeletonJoint>,
     /// Frames a second.
     pub rate: f64,
     /// For each joint, its rotation from its parent in every frame.
@@ -104,21 +104,27 @@ impl Motion {
 
     /// The skeleton as nodes, with the motion as their one clip.
     pub fn into_scene(self, clip_name: &str) -> Scene {
+        scene_of_people(vec![(String::new(), self)], clip_name)
+    }
+
+    /// Adds the skeleton to a graph, and its keys to a clip.
+    fn add_to(self, graph: &mut Graph, top: Option<NodeId>, clip: &mut Clip) {
         let frames = self.frame_count();
         let times: Arc<[f32]> = (0..frames).map(|frame| (frame as f64 / self.rate) as f32).collect();
-        let (mut scene, mut ids, mut tracks) = (Scene::default(), Vec::<NodeId>::new(), Vec::new());
+        let mut ids = Vec::<NodeId>::new();
         for ((joint, mut rotations), translations) in self.joints.into_iter().zip(self.rotations).zip(self.translations)
         {
             let local = Trs::from_translation(joint.offset).into();
             let node = Node { local, is_joint: true, ..Node::named(joint.name) };
-            let node = scene.graph.add(joint.parent.map(|parent| ids[parent]), node);
+            let node = graph.add(joint.parent.map(|parent| ids[parent]).or(top), node);
             ids.push(node);
             let mut key = |channel, values: Vec<f32>| {
-                tracks.push(Track { node, channel, keys: Keys::linear(times.clone(), values) });
+                clip.tracks.push(Track { node, channel, keys: Keys::linear(times.clone(), values) });
             };
             if !translations.is_empty() {
                 key(Channel::Translation, translations.iter().flat_map(Vec3::to_array).collect());
             }
+            // q and -q are one rotation; neighbours on the same side interpolate the short way in any player.
             for frame in 1..frames {
                 if rotations[frame].dot(rotations[frame - 1]) < 0.0 {
                     rotations[frame] = -rotations[frame];
@@ -128,8 +134,20 @@ impl Motion {
                 key(Channel::Rotation, rotations.iter().flat_map(|rotation| rotation.to_array()).collect());
             }
         }
-        let duration = (frames - 1) as f64 / self.rate;
-        scene.clips.push(Clip { name: clip_name.to_owned(), duration, rate: Some(self.rate), tracks });
-        scene
+        clip.duration = clip.duration.max((frames - 1) as f64 / self.rate);
+        clip.rate = Some(self.rate);
     }
+}
+
+/// Several bodies in one space, with one clip. Each hangs from a node of its name, unless it is the only one.
+pub fn scene_of_people(people: Vec<(String, Motion)>, clip_name: &str) -> Scene {
+    let mut scene = Scene::default();
+    let mut clip = Clip { name: clip_name.to_owned(), ..Clip::default() };
+    let are_several = people.len() > 1;
+    for (name, motion) in people {
+        let top = are_several.then(|| scene.graph.add(None, Node::named(name)));
+        motion.add_to(&mut scene.graph, top, &mut clip);
+    }
+    scene.clips.push(clip);
+    scene
 }

@@ -3,7 +3,7 @@
 use glam::{Quat, Vec3};
 
 use super::template::LANDMARKS;
-use super::{Axes, Body, Joint, Motion, Path, Preset, Up};
+use super::{Axes, BodyPaths, Motion, Path, Preset, SkeletonJoint, Up};
 
 /// Numbers in a frame of HumanML3D features.
 pub const FEATURES: usize = 263;
@@ -40,12 +40,15 @@ pub fn motion_from_poses(poses: &[Path], travel: &[Vec3], rate: f64, up: Option<
     for mark in marks() {
         let offset = mark.smpl - mark.ancestors().next().map_or(Vec3::ZERO, |parent| parent.smpl);
         let parent = motion.index_of(&mark.parent);
-        motion.joints.push(Joint { name: mark.name.clone(), parent, offset, ..Joint::default() });
+        motion.joints.push(SkeletonJoint { name: mark.name.clone(), parent, offset, ..SkeletonJoint::default() });
         let pose = order.iter().zip(poses).filter(|(name, _)| **name == mark.name).flat_map(|(_, pose)| pose);
         motion.rotations.push(pose.map(|&turn| Quat::from_scaled_axis(turn)).collect());
     }
     motion.translations[0] = (0..poses[0].len()).map(|f| PELVIS + travel.get(f).unwrap_or(&Vec3::ZERO)).collect();
-    let body = Body { paths: marks().map(|mark| mark.name.clone()).zip(motion.world().0).collect(), ..Body::default() };
+    let body = BodyPaths {
+        paths: marks().map(|mark| mark.name.clone()).zip(motion.world().0).collect(),
+        ..BodyPaths::default()
+    };
     let axes = Axes::of(&body, up);
     let standing = motion.joints[0].offset;
     motion.rotations[0].iter_mut().for_each(|turn| *turn = axes.rotation() * *turn);

@@ -76,7 +76,7 @@ impl Stage {
             }
             (None, Some(preset)) => (preset, in_order(self, &sampled, preset)?),
             (None, None) => {
-                let describe = |joint: &gambol_motion::mocap::Joint| sidecar::Joint {
+                let describe = |joint: &gambol_motion::mocap::SkeletonJoint| sidecar::SidecarJoint {
                     name: joint.name.clone(),
                     parent: joint.parent,
                     offset: joint.offset.into(),

@@ -3,7 +3,7 @@
 
 use gambol_formats::capture::MOST_VALUES;
 use gambol_motion::Rig;
-use gambol_motion::mocap::{Joint, Motion, Path};
+use gambol_motion::mocap::{Motion, Path, SkeletonJoint};
 use gambol_scene::{Diagnostic, Trs};
 use glam::{Quat, Vec3};
 
@@ -14,7 +14,7 @@ const USUAL_RATE: f64 = 30.0;
 
 pub(super) struct Sampled {
     /// Depth first.
-    pub joints: Vec<Joint>,
+    pub joints: Vec<SkeletonJoint>,
     /// Each joint's index in the stage's hierarchy.
     pub nodes: Vec<usize>,
     pub rate: f64,
@@ -44,7 +44,7 @@ impl Sampled {
         let joint = |&node: &usize| {
             let parent = rig.lineage(node).skip(1).find_map(|above| nodes.binary_search(&above).ok());
             let offset = rig.position(node) - parent.map_or(Vec3::ZERO, |parent| rig.position(nodes[parent]));
-            Joint { name: rig.name(node).to_owned(), parent, offset, ..Joint::default() }
+            SkeletonJoint { name: rig.name(node).to_owned(), parent, offset, ..SkeletonJoint::default() }
         };
         let paths = vec![Path::new(); nodes.len()];
         let turns = vec![Vec::new(); nodes.len()];
@@ -119,14 +119,14 @@ impl Sampled {
             Motion { joints: Vec::new(), rate: self.rate, rotations: Vec::new(), translations: Vec::new() };
         let added = usize::from(self.joints.iter().filter(|joint| joint.parent.is_none()).count() > 1);
         if added == 1 {
-            motion.joints.push(Joint { name: "Origin".to_owned(), ..Joint::default() });
+            motion.joints.push(SkeletonJoint { name: "Origin".to_owned(), ..SkeletonJoint::default() });
             motion.rotations.push(vec![Quat::IDENTITY; frames]);
             motion.translations.push(vec![Vec3::ZERO; frames]);
         }
         for (index, joint) in self.joints.iter().enumerate() {
             let undo = |frame: usize| joint.parent.map_or(Quat::IDENTITY, |parent| self.turns[parent][frame].inverse());
             let parent = joint.parent.map_or(added.checked_sub(1), |parent| Some(parent + added));
-            motion.joints.push(Joint { parent, ..joint.clone() });
+            motion.joints.push(SkeletonJoint { parent, ..joint.clone() });
             motion.rotations.push((0..frames).map(|frame| undo(frame) * self.turns[index][frame]).collect());
             motion.translations.push(if joint.slides || joint.parent.is_none() {
                 self.local(index).collect()

@@ -63,6 +63,9 @@ pub struct Stage {
     pub(crate) rest: Pose,
     /// The files that were read, which an output must not replace.
     pub(crate) inputs: Vec<std::path::PathBuf>,
+    /// As the scene's.
+    #[allow(dead_code)]
+    pub(crate) joint_data: std::sync::Arc<[gambol_motion::mocap::JointData]>,
     pub(crate) variables: Vec<Variable>,
     /// The nodes whose models are drawn, in the order of a frame's first draws.
     pub(crate) drawn: Vec<usize>,
@@ -140,6 +143,7 @@ impl Scene {
             stop: self.stop.clone(),
             content: self.content.clone(),
             inputs: self.inputs.clone(),
+            joint_data: self.joint_data.clone(),
             variables: script.variables.clone(),
             drawn: having(|node| node.model.is_some()),
             lit: having(|node| node.light.is_some()),

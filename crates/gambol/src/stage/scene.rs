@@ -20,6 +20,8 @@ pub struct Scene {
     pub(crate) stop: Stop,
     /// The files that were read.
     pub(crate) inputs: Vec<std::path::PathBuf>,
+    /// If it was opened from a joint array, each body's joints before a skeleton was fitted to them.
+    pub(crate) joint_data: std::sync::Arc<[gambol_motion::mocap::JointData]>,
 }
 
 impl Scene {

@@ -12,7 +12,7 @@ use super::{Calibration, Figure, Markers, grouping};
 use crate::mocap::body::upright;
 use crate::mocap::path::{between, centre, distance, zip};
 use crate::mocap::template::SIDES;
-use crate::mocap::{Body, Path, bridge_gaps};
+use crate::mocap::{BodyPaths, Path, bridge_gaps};
 
 /// Metres to which anatomy places a joint, less a margin for skin, whose motion does not average out.
 const DOUBT: f32 = 0.006;
@@ -74,7 +74,7 @@ impl Labelled {
         })
     }
 
-    fn body(&self) -> Option<Body> {
+    fn body(&self) -> Option<BodyPaths> {
         let (left, right, back) = (self.at("Left", "asis")?, self.at("Right", "asis")?, self.at("", "sacrum")?);
         let (front, across) = (between(&left, &right, 0.5), zip(&left, &right, |left, right| left - right));
         let (width, depth) = (distance(&left, &right), distance(&front, &back));
@@ -82,7 +82,7 @@ impl Labelled {
             (0..front.len()).map(|f| upright(across[f], (front[f] - back[f]).cross(across[f]))).collect();
         let in_pelvis =
             |place: Vec3| -> Path { front.iter().zip(&pelvis).map(|(&at, &turn)| at + turn * place).collect() };
-        let mut body = Body::default();
+        let mut body = BodyPaths::default();
         for (side, sign) in SIDES {
             // Harrington et al. (2007), from the middle of the front of the pelvis.
             let hip = Vec3::new(sign * (0.33 * width + 0.0073), -0.30 * width - 0.0109, -0.24 * depth - 0.0099);
@@ -106,7 +106,7 @@ impl Labelled {
     }
 
     /// Adds the neck, head and arms, as far as there are markers for them. `size` is 1 for an average adult.
-    fn upper_body(&self, body: &mut Body, hips_across: &Path, size: f32) {
+    fn upper_body(&self, body: &mut BodyPaths, hips_across: &Path, size: f32) {
         let shoulders = self.at("Left", "acromion").zip(self.at("Right", "acromion"));
         let neck = self.at("", "c7").zip(self.at("", "notch")).or_else(|| shoulders.clone());
         let Some(neck) = neck.map(|(a, b)| between(&a, &b, 0.5)) else { return };
@@ -135,7 +135,7 @@ impl Labelled {
         body.set("", "Neck", neck);
     }
 
-    fn refine(&self, body: &mut Body, rate: f64) {
+    fn refine(&self, body: &mut BodyPaths, rate: f64) {
         for (side, _) in SIDES {
             let joints = [("Hips", "UpLeg"), ("UpLeg", "Leg"), ("Leg", "Foot"), ("Spine1", "Arm"), ("Arm", "ForeArm")];
             for (parent, joint) in joints {

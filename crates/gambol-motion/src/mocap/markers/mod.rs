@@ -14,7 +14,7 @@ use glam::Vec3;
 
 use super::axes::unit_of;
 use super::path::{mean, quantile};
-use super::{Body, Joint, Motion, Path, Residual, Up, bridge_gaps};
+use super::{BodyPaths, Motion, Path, Residual, SkeletonJoint, Up, bridge_gaps};
 
 /// Gaps up to this many seconds are bridged from a marker's own path.
 const SHORT_GAP: f64 = 0.1;
@@ -40,9 +40,9 @@ pub struct Solution {
 
 /// Joint centres, before a skeleton is fitted to them.
 enum Figure {
-    Human(Body),
+    Human(BodyPaths),
     /// Joints with rough offsets, their paths, and their segments' rotations.
-    Other(Vec<Joint>, Vec<Path>, Vec<Vec<glam::Quat>>),
+    Other(Vec<SkeletonJoint>, Vec<Path>, Vec<Vec<glam::Quat>>),
 }
 
 /// A figure, and the name of the joint that carries each marker.

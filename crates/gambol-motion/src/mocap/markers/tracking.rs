@@ -9,7 +9,7 @@ use glam::{Quat, Vec3};
 
 use crate::mocap::path::mean;
 use crate::mocap::rigid::rotation_vector;
-use crate::mocap::{Joint, Motion, Path};
+use crate::mocap::{Motion, Path, SkeletonJoint};
 
 /// How hard a joint holds to its guess, as the length in metres of a lever with a marker on it.
 const HOLD: f32 = 0.025;
@@ -89,7 +89,7 @@ pub(super) fn track(start: &Motion, guessed: &[usize], carriers: &[Option<usize>
 
 /// How hard each axis of a joint holds to the last well-measured pose while markers are few: legs swing
 /// freely forwards and back, and little else does.
-fn posture(joint: &Joint) -> Vec3 {
+fn posture(joint: &SkeletonJoint) -> Vec3 {
     match joint.name.trim_start_matches("Left").trim_start_matches("Right") {
         "Leg" => Vec3::new(0.002, 0.2, 0.3),
         "UpLeg" => Vec3::new(0.002, 0.06, 0.02),
@@ -101,7 +101,7 @@ fn posture(joint: &Joint) -> Vec3 {
 
 /// The pose near `guess` that brings the markers closest to their targets. The unknowns are a turn of
 /// each joint about its own axes, and then the root's shift.
-fn solve(joints: &[Joint], targets: &[(&Attached, Vec3)], guess: &Pose, anchor: Option<&Pose>) -> Pose {
+fn solve(joints: &[SkeletonJoint], targets: &[(&Attached, Vec3)], guess: &Pose, anchor: Option<&Pose>) -> Pose {
     let (mut pose, size) = (guess.clone(), 3 * joints.len() + 3);
     for _ in 0..if anchor.is_some() { 4 } else { 2 } {
         let mut world: Vec<(Vec3, Quat)> = Vec::with_capacity(joints.len());

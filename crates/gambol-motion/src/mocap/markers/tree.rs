@@ -8,7 +8,7 @@ use super::pivot::Pivot;
 use super::segment::Segment;
 use super::{Calibration, Figure, Markers, grouping};
 use crate::mocap::path::{between, distance, mean, zip};
-use crate::mocap::{Body, Joint, Path};
+use crate::mocap::{BodyPaths, Path, SkeletonJoint};
 
 /// Metres to which the gap between two segments' markers places their joint.
 const DOUBT: f32 = 0.12;
@@ -105,10 +105,10 @@ impl<'a> Tree<'a> {
 
     fn other(&self) -> (Figure, Vec<String>) {
         let names: Vec<String> = (1..=self.parents.len()).map(|number| format!("Segment{number}")).collect();
-        let joints = names.iter().zip(&self.parents).map(|(name, &parent)| Joint {
+        let joints = names.iter().zip(&self.parents).map(|(name, &parent)| SkeletonJoint {
             name: name.clone(),
             parent,
-            ..Joint::default()
+            ..SkeletonJoint::default()
         });
         let guides = self.segments.iter().map(|segment| segment.turns.clone());
         (Figure::Other(joints.collect(), self.centres.clone(), guides.collect()), names)
@@ -173,8 +173,8 @@ impl<'a> Tree<'a> {
         Some((Figure::Human(self.body(&names, &hips)?), names))
     }
 
-    fn body(&self, names: &[String], hips: &Path) -> Option<Body> {
-        let mut body = Body::default();
+    fn body(&self, names: &[String], hips: &Path) -> Option<BodyPaths> {
+        let mut body = BodyPaths::default();
         for (segment, name) in names.iter().enumerate().rev().filter(|(_, name)| !name.is_empty()) {
             body.paths.insert(name.clone(), self.centres[segment].clone());
             body.guides.insert(name.clone(), self.segments[segment].turns.clone());

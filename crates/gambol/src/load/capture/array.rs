@@ -2,7 +2,7 @@
 
 use gambol_formats::capture::Joints;
 use gambol_formats::capture::sidecar::Sidecar;
-use gambol_motion::mocap::{self, Axes, Body, Joint, Path, Preset, bridge_gaps, hold_ends, smpl};
+use gambol_motion::mocap::{self, Axes, BodyPaths, Path, Preset, SkeletonJoint, bridge_gaps, hold_ends, smpl};
 use gambol_scene::Diagnostic;
 use glam::Vec3;
 
@@ -12,7 +12,7 @@ use crate::bake::presets;
 
 /// The `--rig` of axis-angle rotations.
 const POSE: &str = "smpl-pose";
-/// A [`Body::misfit`] above which the points are probably not what they were taken for.
+/// A [`BodyPaths::misfit`] above which the points are probably not what they were taken for.
 const IMPLAUSIBLE: f32 = 0.3;
 
 type Outcome<T> = Result<T, Diagnostic>;
@@ -42,8 +42,8 @@ pub(super) fn fit(mut joints: Joints, sidecar: Option<Sidecar>, hints: &Hints, n
     Ok((scene, reading.joints.remarks))
 }
 
-fn body(landmarks: &[String], paths: &[Path]) -> Outcome<Body> {
-    Body::new(landmarks.iter().map(String::as_str).zip(paths.iter().cloned()))
+fn body(landmarks: &[String], paths: &[Path]) -> Outcome<BodyPaths> {
+    BodyPaths::new(landmarks.iter().map(String::as_str).zip(paths.iter().cloned()))
         .map_err(|missing| Diagnostic::error(format!("no joint was found for {}", missing.join(", "))))
 }
 
@@ -87,7 +87,7 @@ impl Reading<'_> {
             })?;
         let mut paths = layout.paths(&self.joints.array.values);
         self.mend(&mut paths, |_| true)?;
-        let joints = sidecar.joints.iter().map(|joint| Joint {
+        let joints = sidecar.joints.iter().map(|joint| SkeletonJoint {
             name: joint.name.clone(),
             parent: joint.parent,
             offset: joint.offset.into(),

@@ -2,17 +2,17 @@
 
 mod array;
 mod layout;
+mod markers;
 mod names;
 
 use std::path::Path;
 
 use gambol_formats::Files;
 use gambol_formats::capture::sidecar::{self, Sidecar};
-use gambol_formats::capture::{self, Array, Joints, c3d, csv, json, npy, trc};
+use gambol_formats::capture::{Array, Joints, c3d, csv, data, json, trc};
 use gambol_formats::kinds::Kind;
 use gambol_formats::{files, text};
 use gambol_motion::mocap::Up;
-use gambol_motion::mocap::markers::Markers;
 use gambol_scene::Diagnostic;
 
 use crate::bake::checked_rate;
@@ -24,6 +24,7 @@ pub(crate) struct Hints {
     rig: Option<String>,
     rate: Option<f64>,
     up: Option<String>,
+    person: Option<usize>,
 }
 
 impl OpenOptions {
@@ -46,6 +47,13 @@ impl OpenOptions {
     #[must_use]
     pub fn up(mut self, axis: impl Into<String>) -> Self {
         self.capture.up = Some(axis.into());
+        self
+    }
+
+    /// Keeps one of the people in a capture, counting from 0. By default each is a body, where they stood.
+    #[must_use]
+    pub fn person(mut self, index: usize) -> Self {
+        self.capture.person = Some(index);
         self
     }
 
@@ -90,10 +98,9 @@ impl Hints {
         let joints = match files::extension(path).as_str() {
             "c3d" => return self.solve(c3d::parse(bytes)?, &name),
             "trc" => return self.solve(trc::parse(&text::decode(bytes))?, &name),
-            "pkl" | "pickle" | "pt" => return Err(npy::pickled()),
             "csv" | "tsv" => csv::parse(&text::decode(bytes))?,
             "json" => json::parse(&text::decode(bytes))?,
-            _ => npy::parse(bytes)?,
+            _ => Joints::from_data(&data::parse(bytes)?)?,
         };
         let beside = Some(sidecar::path_for(path)).filter(|beside| beside.exists());
         let read = |beside: std::path::PathBuf| {
@@ -102,13 +109,14 @@ impl Hints {
         array::fit(joints, beside.map(read).transpose()?, self, &name)
     }
 
-    fn solve(&self, recording: capture::Markers, name: &str) -> Fitted {
-        let capture::Markers { labels, paths, rate, metres_per_unit, mut remarks } = recording;
-        let unknown = || Diagnostic::error("the file does not give its frame rate").with_help("give it with --rate");
-        let rate = self.rate_or(rate)?.ok_or_else(unknown)?;
-        let solution = Markers { labels, paths, rate, metres_per_unit }.solve(self.up_axis()?)?;
-        remarks.extend(solution.remarks);
-        Ok((solution.motion.into_scene(name), remarks))
+    /// Applies `--person` to the people of a file.
+    fn chosen_people<T>(&self, mut people: Vec<T>) -> std::result::Result<Vec<T>, Diagnostic> {
+        match self.person {
+            None => Ok(people),
+            Some(person) if person < people.len() => Ok(vec![people.swap_remove(person)]),
+            Some(person) => Err(Diagnostic::error(format!("there is no person {person}"))
+                .with_help(format!("the file holds {}, and --person counts from 0", people.len()))),
+        }
     }
 
     fn rate_or(&self, stated: Option<f64>) -> std::result::Result<Option<f64>, Diagnostic> {

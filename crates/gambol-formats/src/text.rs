@@ -1,25 +1,14 @@
 //! Turns text files, however they were saved, into strings with `\n` line ends.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 
-/// Decodes UTF-8, UTF-16 (with or without a byte order mark) or else Windows-1252. CR and CRLF
-/// become LF, and the padding that some programs leave at the end (NUL, Ctrl-Z) is dropped.
+/// Decodes text in the encoding that its byte order mark states, or else in the likeliest one. CR and CRLF become LF,
+/// and the padding that some programs leave at the end (NUL, Ctrl-Z) is dropped.
 pub fn decode(bytes: &[u8]) -> String {
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or_else(|| (guess_encoding(bytes), 0));
-    let text = match encoding.decode_without_bom_handling(&bytes[mark..]) {
-        // Each line has its own encoding, as a file may have been through two editors.
-        (_, true) if encoding == UTF_8 => {
-            let lines = bytes[mark..].split_inclusive(|byte| b"\r\n".contains(byte));
-            let decoded = |line| {
-                str::from_utf8(line).map_or_else(|_| WINDOWS_1252.decode_without_bom_handling(line).0, Cow::from)
-            };
-            Cow::Owned(lines.map(decoded).collect())
-        }
-        (text, _) => text,
-    };
+    let (text, ..) = likeliest_encoding(bytes).decode(bytes);
     let text = text.trim_start_matches('\u{feff}').trim_end_matches(['\0', '\u{1a}']);
     if text.contains('\r') {
         text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n")
@@ -28,15 +17,20 @@ pub fn decode(bytes: &[u8]) -> String {
     }
 }
 
-/// Text in these formats is mostly ASCII, so UTF-16 shows as a zero in every other byte.
-fn guess_encoding(bytes: &[u8]) -> &'static Encoding {
-    let pairs = bytes[..bytes.len().min(512)].as_chunks::<2>().0;
-    let mostly_zero = |side: usize| 2 * pairs.iter().filter(|pair| pair[side] == 0).count() > pairs.len();
-    match (mostly_zero(0), mostly_zero(1)) {
-        (false, true) => UTF_16LE,
-        (true, false) => UTF_16BE,
-        _ => UTF_8,
+fn likeliest_encoding(bytes: &[u8]) -> &'static Encoding {
+    // Stored scenes may be UTF-16 with no byte order mark, which the detector does not know.
+    match bytes {
+        [0, 1..=0x7f, 0, ..] => return UTF_16BE,
+        [1..=0x7f, 0, _, 0, ..] => return UTF_16LE,
+        _ => {}
     }
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    // The detector is far slower than decoding, so it is shown only the lines that are not ASCII.
+    for line in bytes.split_inclusive(|&byte| byte == b'\n').filter(|line| !line.is_ascii()) {
+        detector.feed(line, false);
+    }
+    // A French domain is how it is told to favour Windows-1252, which stored files may be in.
+    detector.guess(Some(b"fr"), Utf8Detection::Allow)
 }
 
 /// A finite number, for formats that separate numbers by spaces: there a comma can only be a decimal one.
@@ -79,8 +73,17 @@ mod tests {
     }
 
     #[test]
-    fn a_line_in_another_encoding_spoils_no_other() {
-        assert_eq!(decode(b"# caf\xe9\nROOT T\xc3\xaate\n"), "# café\nROOT Tête\n");
+    fn a_lone_western_name_is_read_as_windows_1252() {
+        let names = "Tête Épaule Hüfte Fuß Größe muñeca braço mão pé più Knä Fødder Lår cœur 90° µm m² ÄRMEL Öl à £5 “a” – Þór Í ©";
+        let wrong: Vec<String> = names
+            .split(' ')
+            .filter_map(|name| {
+                let text = format!("node \"{name}\" {{\n");
+                let read = decode(&encoding_rs::WINDOWS_1252.encode(&text).0);
+                (read != text).then_some(read)
+            })
+            .collect();
+        assert_eq!(wrong, [""; 0]);
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! Rows of cells, as spreadsheets and scripts save them: any usual separator, quoted cells, decimal commas.
 
+use csv_core::{ReadFieldResult, ReaderBuilder};
 use gambol_scene::Diagnostic;
 
 use crate::text::{number, span_of};
@@ -7,29 +8,49 @@ use crate::text::{number, span_of};
 /// Cells are trimmed slices of the text, so that an error can point at one.
 pub(super) type Row<'a> = Vec<&'a str>;
 
-fn split(line: &str, separator: char) -> Row<'_> {
-    if separator == ' ' {
-        return line.split_whitespace().collect();
+/// Splits by the rules of CSV, or with a space for the separator, at any run of white space.
+fn split(text: &str, separator: u8) -> Vec<Row<'_>> {
+    if separator == b' ' {
+        return text.lines().map(|line| line.split_whitespace().collect()).collect();
     }
-    let mut quoted = false;
-    let is_boundary = |character: char| {
-        quoted ^= character == '"';
-        character == separator && !quoted
-    };
-    line.split(is_boundary).map(|cell| cell.trim().trim_matches('"').trim()).collect()
+    let mut reader = ReaderBuilder::new().delimiter(separator).build();
+    let mut rows = Vec::new();
+    let mut row = Row::new();
+    // The reader's unquoted copy of a cell goes unused: what it consumed is the cell's place in the text.
+    let mut copy = [0; 256];
+    let (mut start, mut end) = (0, 0);
+    loop {
+        let (result, consumed, _) = reader.read_field(&text.as_bytes()[end..], &mut copy);
+        end += consumed;
+        match result {
+            ReadFieldResult::InputEmpty | ReadFieldResult::OutputFull => {}
+            ReadFieldResult::Field { record_end } => {
+                let cell = &text[start..end - usize::from(!record_end)];
+                row.push(cell.trim().trim_matches('"').trim());
+                start = end;
+                if record_end {
+                    rows.push(std::mem::take(&mut row));
+                }
+            }
+            ReadFieldResult::End => return rows,
+        }
+    }
 }
 
 /// Every row that is not blank. The separator is the one that finds the most numbers in the last lines.
 pub(super) fn rows(text: &str) -> Vec<Row<'_>> {
-    let numbers = |separator: &char| {
-        let last = text.lines().rev().filter(|line| line.contains(|c: char| c.is_ascii_digit())).take(8);
-        let cells: Row = last.flat_map(|line| split(line, *separator)).filter(|cell| !cell.is_empty()).collect();
+    const LINES_SAMPLED: usize = 8;
+    let with_digits = text.lines().rev().filter(|line| line.contains(|c: char| c.is_ascii_digit()));
+    let sample = with_digits.take(LINES_SAMPLED).collect::<Vec<_>>().join("\n");
+    let numbers = |&separator: &u8| {
+        let cells = split(&sample, separator).into_iter().flatten().filter(|cell| !cell.is_empty());
         // A decimal comma splits a number in two, but leaves the real separator inside a cell.
-        cells.iter().map(|cell| if value(cell).is_some() { 1 } else { -1 }).sum::<i64>()
+        cells.map(|cell| if value(cell).is_some() { 1 } else { -1 }).sum::<i64>()
     };
-    let separator = [' ', ',', '|', ';', '\t'].into_iter().max_by_key(numbers).unwrap_or(',');
-    let rows = text.lines().map(|line| split(line, separator));
-    rows.filter(|row| row.iter().any(|cell| !cell.is_empty())).collect()
+    let separator = b" ,|;\t".iter().copied().max_by_key(numbers).unwrap_or(b',');
+    let mut rows = split(text, separator);
+    rows.retain(|row| row.iter().any(|cell| !cell.is_empty()));
+    rows
 }
 
 /// A number, or NaN for a cell that says there is none.
@@ -121,4 +142,17 @@ pub(super) fn slots(text: &str, rows: &[&Row], column: usize) -> Result<(Vec<usi
     }
     let spacing = (stamps[stamps.len() - 1] - stamps[0]) / slots[slots.len() - 1] as f64;
     Ok((slots, spacing))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quoted_cell_may_hold_the_separator_or_a_line_end() {
+        let long = "é".repeat(300);
+        let text = format!("\"hip, left\",\"knee\n(mm)\",5\" up,{long}\n\n1,\"2,5\",3,\n4,5,6,");
+        let expected = [["hip, left", "knee\n(mm)", "5\" up", &long], ["1", "2,5", "3", ""], ["4", "5", "6", ""]];
+        assert_eq!(rows(&text), expected);
+    }
 }

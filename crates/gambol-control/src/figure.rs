@@ -6,8 +6,13 @@ use gambol_physics::solid::Shape;
 use gambol_scene::expr::Expr;
 use glam::DVec3;
 
-use crate::articulated::{Axis, Joint, Kinematics, Mechanism};
+use crate::articulated::{Axis, JointModel, Kinematics, Mechanism};
 use crate::control::{Controller, Sensor};
+
+/// How far learning may turn a joint past its start on a side with no limit, in radians.
+const UNLIMITED_TURN: f64 = 1.0;
+/// The same for a slide, in metres.
+const UNLIMITED_SLIDE: f64 = 0.25;
 
 /// What a degree of freedom does with its target.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,7 +40,7 @@ pub enum Method {
 
 /// One degree of freedom. Its forces are torques, and its distances radians, if it turns.
 #[derive(Clone, Debug, Default)]
-pub struct Freedom {
+pub struct DofSettings {
     pub name: String,
     /// One of the two may be infinite.
     pub limits: Option<(f64, f64)>,
@@ -50,7 +55,7 @@ pub struct Freedom {
     pub drives: Vec<(f64, Drive)>,
 }
 
-impl Freedom {
+impl DofSettings {
     #[inline]
     pub fn drive(&self, time: f64) -> Drive {
         self.drives.iter().rev().find(|&&(from, _)| from <= time).map_or(Drive::Passive, |&(_, drive)| drive)
@@ -63,13 +68,13 @@ impl Freedom {
 
 /// Coefficients of friction for sliding along a link's +X, along its -X, and across.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Grip {
+pub struct Friction {
     pub forward: f64,
     pub backward: f64,
     pub sideways: f64,
 }
 
-impl Grip {
+impl Friction {
     pub fn even(friction: f64) -> Self {
         Self { forward: friction, backward: friction, sideways: friction }
     }
@@ -88,7 +93,7 @@ pub struct Part {
     pub shape: Shape,
     pub link_from_shape: Placement,
     pub volume: f64,
-    pub grip: Grip,
+    pub grip: Friction,
     /// Whether the scenery stops it. A fluid acts on it either way.
     pub collides: bool,
     /// The centres, in the link's frame, of the spheres of radius `rounding` that stand for its corners.
@@ -99,7 +104,7 @@ pub struct Part {
 }
 
 impl Part {
-    pub fn new(link: usize, shape: Shape, link_from_shape: Placement, volume: f64, grip: Grip) -> Self {
+    pub fn new(link: usize, shape: Shape, link_from_shape: Placement, volume: f64, grip: Friction) -> Self {
         let signs = |k: usize| DVec3::from_array([0, 1, 2].map(|bit| if (k >> bit) & 1 == 0 { -1.0 } else { 1.0 }));
         let (corners, rounding): (Vec<DVec3>, f64) = match shape {
             Shape::Sphere { radius } => (vec![DVec3::ZERO], radius),
@@ -167,7 +172,7 @@ pub struct Tether {
 
 /// A force from outside, in world axes. Its numbers are worked out once, at the start.
 #[derive(Clone, Debug)]
-pub struct Shove {
+pub struct ExternalForce {
     pub site: Site,
     pub force: [Expr; 3],
     pub start: Expr,
@@ -205,13 +210,13 @@ pub struct Mirror {
 #[derive(Clone, Debug)]
 pub struct Figure {
     pub mechanism: Mechanism,
-    pub freedoms: Vec<Freedom>,
+    pub freedoms: Vec<DofSettings>,
     pub start: Vec<f64>,
     pub start_velocity: Vec<f64>,
     pub parts: Vec<Part>,
     pub muscles: Vec<Muscle>,
     pub tethers: Vec<Tether>,
-    pub shoves: Vec<Shove>,
+    pub shoves: Vec<ExternalForce>,
     pub fluid: Option<Fluid>,
     pub gravity: DVec3,
     /// The longest step, in seconds.
@@ -237,7 +242,7 @@ impl Figure {
         let dofs = mechanism.dofs().len();
         Self {
             mechanism,
-            freedoms: vec![Freedom::default(); dofs],
+            freedoms: vec![DofSettings::default(); dofs],
             start: vec![0.0; dofs],
             start_velocity: vec![0.0; dofs],
             parts: Vec::new(),
@@ -268,7 +273,7 @@ impl Figure {
     /// Whether its root is joined to nothing, so that only outside forces can change its momentum.
     pub fn floats(&self) -> bool {
         let joint = &self.mechanism.links()[0].joint;
-        *joint == Joint::Free || *joint == Joint::planar()
+        *joint == JointModel::Free || *joint == JointModel::planar()
     }
 
     /// Whether it can only move parallel to the world's XY plane.
@@ -323,8 +328,9 @@ impl Figure {
             let travel = self.muscles[actuator - self.freedoms.len()].travel;
             return (-travel, travel);
         };
-        let travel = if self.mechanism.dofs()[actuator].axis.turns() { 1.0 } else { 0.25 };
-        let ((low, high), start) = (freedom.limits.unwrap_or((f64::NEG_INFINITY, f64::INFINITY)), self.start[actuator]);
+        let travel = if self.mechanism.dofs()[actuator].axis.turns() { UNLIMITED_TURN } else { UNLIMITED_SLIDE };
+        let (low, high) = freedom.limits.unwrap_or((f64::NEG_INFINITY, f64::INFINITY));
+        let start = self.start[actuator];
         let least = if low.is_finite() { low } else { start.min(high) - travel };
         let most = if high.is_finite() { high } else { start.max(low) + travel };
         (least, most)

@@ -6,7 +6,6 @@
 //! Units are metres, kilograms, seconds and radians, except that controllers are written in degrees.
 
 pub mod articulated;
-mod banded;
 pub mod control;
 pub mod figure;
 pub mod learning;

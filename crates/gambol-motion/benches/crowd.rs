@@ -4,7 +4,7 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-use gambol_motion::packed::{PackedClip, Share, blend};
+use gambol_motion::packed::{BlendLayer, PackedClip, blend};
 use gambol_scene::{Graph, Hierarchy, Node, Trs};
 use glam::{Quat, Vec3};
 
@@ -35,7 +35,7 @@ fn main() {
         let start = Instant::now();
         for (character, pose) in poses.iter_mut().enumerate() {
             let progress = ((frame as f32 + 0.5) / 60.0 + character as f32 / CHARACTERS as f32).fract();
-            blend(&clips.each_ref().map(|clip| Share { clip, progress, weight: 0.5 }), &nodes, &mut pose.locals);
+            blend(&clips.each_ref().map(|clip| BlendLayer { clip, progress, weight: 0.5 }), &nodes, &mut pose.locals);
             hierarchy.update(black_box(pose));
         }
         start.elapsed().as_secs_f64()

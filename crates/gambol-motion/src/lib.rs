@@ -14,7 +14,6 @@ pub mod flock;
 mod obstacle;
 pub mod packed;
 pub mod particles;
-mod random;
 
+pub use gambol_scene::numerics::{Random, Span};
 pub use obstacle::Obstacle;
-pub use random::{Random, Span};

@@ -2,6 +2,9 @@
 //!
 //! Each number is stored as a step of its own range over the clip, so it is within 1/131,000 of that
 //! range. A channel that none of a vector's joints moves in is stored once.
+//!
+//! This is range reduction and quantisation, as animation compressors do, with no keys removed: every sample costs the
+//! same to read.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x16, i32x16};
@@ -34,7 +37,7 @@ pub struct PackedClip {
 
 /// One clip's part in a blend.
 #[derive(Clone, Copy, Debug)]
-pub struct Share<'a> {
+pub struct BlendLayer<'a> {
     pub clip: &'a PackedClip,
     /// From 0 at its first sample to 1 at its last.
     pub progress: f32,
@@ -83,7 +86,8 @@ impl Packet {
                 |k: usize, lane: usize| values.iter().fold(values[0][k][lane], |so_far, it| pick(so_far, it[k][lane]));
             std::array::from_fn(|k| std::array::from_fn(|lane| of(k, lane)))
         };
-        let (lows, highs) = (extreme(f32::min), extreme(f32::max));
+        let lows = extreme(f32::min);
+        let highs = extreme(f32::max);
         let steps = |k: usize| (k, std::array::from_fn(|lane| (highs[k][lane] - lows[k][lane]) / STEPS));
         let varying: Vec<(usize, Lanes)> = (0..CHANNELS).filter(|&k| lows[k] != highs[k]).map(steps).collect();
         let rows = values.iter().flat_map(|sample| {
@@ -124,15 +128,15 @@ fn dot<S: Simd>(a: &[f32x16<S>], b: &[f32x16<S>]) -> f32x16<S> {
 
 /// Samples clips of the same joints and writes their weighted mean: joint `k` goes to `locals[nodes[k]]`.
 /// The weights sum to 1. Rotations are blended as unit quaternions, the short way.
-pub fn blend(shares: &[Share], nodes: &[usize], locals: &mut [Local]) {
-    dispatch!(Level::new(), simd => blend_with(simd, shares, nodes, locals));
+pub fn blend(layers: &[BlendLayer], nodes: &[usize], locals: &mut [Local]) {
+    dispatch!(Level::new(), simd => blend_with(simd, layers, nodes, locals));
 }
 
 #[inline(always)]
-fn blend_with<S: Simd>(simd: S, shares: &[Share], nodes: &[usize], locals: &mut [Local]) {
+fn blend_with<S: Simd>(simd: S, layers: &[BlendLayer], nodes: &[usize], locals: &mut [Local]) {
     for (packet, nodes) in nodes.chunks(LANES).enumerate() {
         let mut sum = [f32x16::splat(simd, 0.0); CHANNELS];
-        for share in shares.iter().filter(|share| share.weight > 0.0) {
+        for share in layers.iter().filter(|share| share.weight > 0.0) {
             let channels = share.clip.packets[packet].sample(simd, share.clip.place(share.progress));
             let weight = f32x16::splat(simd, share.weight);
             let signed = dot(&sum[ROTATION], &channels[ROTATION]).simd_lt(0.0).select(-weight, weight);
@@ -174,15 +178,19 @@ mod tests {
         let clip = |flips: usize| {
             PackedClip::new(&(0..=60).map(|k| pose(k as f32 / 60.0, k % 2 == flips)).collect::<Vec<_>>())
         };
-        let (first, second, nodes) = (clip(0), clip(1), (0..37).rev().collect::<Vec<_>>());
+        let first = clip(0);
+        let second = clip(1);
+        let nodes = (0..37).rev().collect::<Vec<_>>();
         // Each of three packets varies in a slide and a rotation, and one in scale too. The rest is their ranges.
         let rows = 61 * (3 * 5 + 3) * LANES * 2;
         assert!((rows..rows + 3 * 2 * CHANNELS * size_of::<Lanes>()).contains(&first.bytes()));
         for (a, b) in [(0.0, 0.0), (0.5, 0.5), (1.0, 1.0), (0.312, 0.377), (0.9, 0.71)] {
             let mut locals = vec![Local::default(); 37];
-            let shares =
-                [Share { clip: &first, progress: a, weight: 0.5 }, Share { clip: &second, progress: b, weight: 0.5 }];
-            blend(&shares, &nodes, &mut locals);
+            let layers = [
+                BlendLayer { clip: &first, progress: a, weight: 0.5 },
+                BlendLayer { clip: &second, progress: b, weight: 0.5 },
+            ];
+            blend(&layers, &nodes, &mut locals);
             // Halfway between two moments of a steady turn is the moment halfway between.
             for (found, expected) in locals.iter().rev().map(Local::trs).zip(pose((a + b) / 2.0, false)) {
                 assert!(found.translation.abs_diff_eq(expected.translation, 3.0 / 131_000.0 + 1e-6));

@@ -2,6 +2,9 @@
 //!
 //! A blob's field is its depth. Where two overlap, each field is lowered by the other, so that both surfaces
 //! pass through the points that are equally deep in each: they touch, and never cross.
+//!
+//! This is Gascuel's model of precise contact between implicit surfaces. It gives the contact's shape and force from
+//! the two poses alone, so it needs no state and no time step.
 
 use glam::DVec3;
 
@@ -9,6 +12,9 @@ use crate::Mesh;
 use crate::collision::points_in_field;
 use crate::mesh::{area_normal, gather};
 use crate::solid::Solid;
+
+/// The deepest dent, as a share of the blob's least width. Past a half, its two sides would cross.
+const DEEPEST_DENT: f64 = 0.49;
 
 /// A blob's surface in the world, before it is pressed.
 #[derive(Clone, Copy, Debug)]
@@ -48,7 +54,8 @@ impl Neighbor<'_> {
 impl Blob<'_> {
     /// Slides each point along its normal to the surface of the deformed field.
     pub fn pressed<'a>(&self, neighbors: &[Neighbor<'a>]) -> Pressed {
-        let (mut points, mut depths) = (self.mesh.points.clone(), vec![0.0; self.normals.len()]);
+        let mut points = self.mesh.points.clone();
+        let mut depths = vec![0.0; self.normals.len()];
         let bounds = self.mesh.bounds();
         let near = neighbors.iter().filter(|other| other.solid.bounds().overlaps(&bounds.inflated(self.spread)));
         let with_height = |&other: &Neighbor<'a>| {
@@ -63,7 +70,8 @@ impl Blob<'_> {
         if near.iter().all(|entry| entry.1 == 0.0) && self.bulge > 0.0 {
             return Pressed { points, force: DVec3::ZERO };
         }
-        let (deepest, highest) = (-0.49 * bounds.size().min_element(), near.iter().map(|entry| entry.1).sum::<f64>());
+        let deepest = -DEEPEST_DENT * bounds.size().min_element();
+        let highest = near.iter().map(|entry| entry.1).sum::<f64>();
         for ((point, &normal), depth) in points.iter_mut().zip(self.normals).zip(&mut depths) {
             let field = |height: f64| self.field(&near, *point + normal * height, height);
             let height = match field(0.0) {
@@ -82,7 +90,8 @@ impl Blob<'_> {
 
     /// The deformed field, positive inside, at a point `height` above the undeformed surface.
     fn field(&self, near: &[(Neighbor<'_>, f64)], point: DVec3, height: f64) -> f64 {
-        let (mut swollen, mut pressed) = (-height, f64::INFINITY);
+        let mut swollen = -height;
+        let mut pressed = f64::INFINITY;
         for &(other, peak) in near {
             let distance = other.distance(point, self.spread + height.abs());
             swollen += bulge(distance, self.spread, peak);
@@ -96,7 +105,8 @@ impl Blob<'_> {
 ///
 /// It sets off along the flat of the contact, and more gently if the bulge is too low for that to stay smooth.
 fn bulge(r: f64, w: f64, peak: f64) -> f64 {
-    let (u, slope) = (r / w, w.min(6.0 * peak));
+    let u = r / w;
+    let slope = w.min(6.0 * peak);
     match u {
         ..=0.0 | 1.0.. => 0.0,
         ..0.5 => u * (slope + 4.0 * u * (3.0 * peak - slope + u * (slope - 4.0 * peak))),
@@ -106,11 +116,14 @@ fn bulge(r: f64, w: f64, peak: f64) -> f64 {
 
 /// Where a falling function passes zero, by the Illinois form of false position; or else the nearer end.
 fn root(function: impl Fn(f64) -> f64, mut low: f64, mut high: f64) -> f64 {
-    let (mut above, mut below, tolerance) = (function(low), function(high), 1e-7 * (high - low));
+    let mut above = function(low);
+    let mut below = function(high);
+    let tolerance = 1e-7 * (high - low);
     if above <= 0.0 || below >= 0.0 {
         return if above <= 0.0 { low } else { high };
     }
-    let (mut guess, mut was_above) = (low, None);
+    let mut guess = low;
+    let mut was_above = None;
     for _ in 0..40 {
         guess = low + (high - low) * above / (above - below);
         let value = function(guess);

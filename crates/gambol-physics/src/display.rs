@@ -2,6 +2,9 @@
 //!
 //! It remembers where it is, and gets anywhere by short strides. Each is the motion nearest to the one wanted
 //! that keeps the gap at every pair of nearby features, and is swept before it is taken.
+//!
+//! This is the god-object, or proxy, of haptic rendering, in six degrees of freedom. It has no mass, so it neither lags
+//! nor bounces as a simulated body on a spring would.
 
 use std::f64::consts::TAU;
 use std::sync::Arc;
@@ -13,7 +16,12 @@ use crate::collision::{Box3, first_approach, triangles_cross};
 use crate::solid::{HORIZON, Shape, Solid, Surface};
 use crate::{Mesh, Placement, Twist};
 
+/// The most strides in one step. A target that is farther off is reached over several steps.
 const MAX_STRIDES: usize = 200;
+/// The longest stride, as a share of the copy's radius. Longer ones gather more pairs of features each.
+const STRIDE_REACH: f64 = 0.25;
+/// The distance at which a turn is weighed against a shift, as a share of the radius. More makes it turn less readily.
+const TURN_LEVER: f64 = 0.6;
 
 /// A translation, and then a turn scaled to the distance that it moves a typical point.
 type Motion = [f64; 6];
@@ -58,7 +66,7 @@ pub struct DisplayCopy {
 }
 
 /// A feature of the copy and one of an obstacle, in the world.
-struct Near {
+struct FeaturePair {
     features: Features,
     points: [DVec3; 4],
     /// Which of the points are the copy's.
@@ -82,7 +90,7 @@ impl DisplayCopy {
         self.for_each_face_pair(at, obstacles, 0.0, 0.0, |obstacle, own, theirs, _| {
             cut = cut.or(triangles_cross(own, theirs).then_some(obstacle));
         });
-        let is_touching = |near: &Near| near.features.distance(near.points) <= near.radii;
+        let is_touching = |near: &FeaturePair| near.features.distance(near.points) <= near.radii;
         cut.or_else(|| self.near(at, obstacles, 0.0, 0.0).into_iter().find(is_touching).map(|near| near.obstacle))
     }
 
@@ -106,7 +114,7 @@ impl DisplayCopy {
 
     /// How far it looks around itself, and so the most that a stride may move any point.
     fn reach(&self) -> f64 {
-        0.25 * self.radius
+        STRIDE_REACH * self.radius
     }
 
     fn project(&self, wanted: Motion, limits: &[(Motion, f64)]) -> Motion {
@@ -114,7 +122,7 @@ impl DisplayCopy {
     }
 
     fn lever(&self) -> f64 {
-        0.6 * self.radius
+        TURN_LEVER * self.radius
     }
 
     fn motion(&self, from: &Placement, to: &Placement) -> Motion {
@@ -129,10 +137,12 @@ impl DisplayCopy {
 
     /// One stride towards the target, if any gets nearer.
     fn stride(&self, at: &Placement, target: &Placement, obstacles: &[Obstacle<'_>], time: f64) -> Option<Placement> {
-        let (near, wanted) = (self.near(at, obstacles, time, self.reach()), self.motion(at, target));
+        let near = self.near(at, obstacles, time, self.reach());
+        let wanted = self.motion(at, target);
         let limits = self.limits(at, &near, obstacles, 0.0);
         let best = self.project(wanted, &limits);
-        let (shift, turn) = (split(best).0.length(), split(best).1.length() / self.lever());
+        let shift = split(best).0.length();
+        let turn = split(best).1.length() / self.lever();
         if shift + turn * self.radius < 1e-4 * self.gap {
             return None;
         }
@@ -152,7 +162,7 @@ impl DisplayCopy {
         })
     }
 
-    fn clears(&self, near: &Near, from: &Placement, to: &Placement) -> bool {
+    fn clears(&self, near: &FeaturePair, from: &Placement, to: &Placement) -> bool {
         let end =
             std::array::from_fn(
                 |k| if near.own[k] { to.point(from.local_point(near.points[k])) } else { near.points[k] },
@@ -162,12 +172,19 @@ impl DisplayCopy {
     }
 
     /// For each pair: the rate at which a motion opens it, and the least that it must open while obstacles move for `seconds`.
-    fn limits(&self, at: &Placement, near: &[Near], obstacles: &[Obstacle<'_>], seconds: f64) -> Vec<(Motion, f64)> {
-        let limit = |near: &Near| {
+    fn limits(
+        &self,
+        at: &Placement,
+        near: &[FeaturePair],
+        obstacles: &[Obstacle<'_>],
+        seconds: f64,
+    ) -> Vec<(Motion, f64)> {
+        let limit = |near: &FeaturePair| {
             let weights = near.features.weights(near.points);
             let offset = blend(near.points, weights) * if near.own[0] { 1.0 } else { -1.0 };
             let point = blend(near.points, std::array::from_fn(|k| if near.own[k] { weights[k].abs() } else { 0.0 }));
-            let (normal, solid) = (offset.try_normalize()?, obstacles[near.obstacle].0);
+            let normal = offset.try_normalize()?;
+            let solid = obstacles[near.obstacle].0;
             let advance = normal.dot(solid.twist.at(point - solid.placement.position)) * seconds;
             let opening = join(normal, (point - at.position).cross(normal) / self.lever());
             Some((opening, near.radii + self.gap - offset.length() + advance))
@@ -175,12 +192,12 @@ impl DisplayCopy {
         near.iter().filter_map(limit).collect()
     }
 
-    fn near(&self, at: &Placement, obstacles: &[Obstacle<'_>], time: f64, reach: f64) -> Vec<Near> {
+    fn near(&self, at: &Placement, obstacles: &[Obstacle<'_>], time: f64, reach: f64) -> Vec<FeaturePair> {
         let mut found = Vec::new();
         self.for_each_face_pair(at, obstacles, time, reach, |obstacle, a, b, radii| {
             let mut offer = |features: Features, points, own| {
                 if features.distance(points) <= radii + reach {
-                    found.push(Near { features, points, own, radii, obstacle });
+                    found.push(FeaturePair { features, points, own, radii, obstacle });
                 }
             };
             for i in 0..3 {
@@ -208,7 +225,8 @@ impl DisplayCopy {
             let placement = solid.placement.advanced(solid.twist, time);
             for (local, part) in self.parts.iter().filter(|_| solid.shape.bounds().placed(&placement).overlaps(&around))
             {
-                let (mesh, radii) = (part.core.mesh(), part.radius + outline.radius);
+                let mesh = part.core.mesh();
+                let radii = part.radius + outline.radius;
                 for own in
                     (0..mesh.triangles.len()).map(|k| mesh.corners(k).map(|corner| at.point(local.point(corner))))
                 {
@@ -240,10 +258,11 @@ fn add_scaled(a: Motion, b: Motion, scale: f64) -> Motion {
     std::array::from_fn(|k| a[k] + b[k] * scale)
 }
 
-/// The motion nearest to `wanted` whose dot product with each row is at least that row's bound, by the dual
-/// active-set method. If there is none, as in a vice, it gives no motion.
+/// The motion nearest to `wanted` whose dot product with each row is at least that row's bound, by Goldfarb
+/// and Idnani's dual active-set method. If there is none, as in a vice, it gives no motion.
 fn project(wanted: Motion, limits: &[(Motion, f64)], tolerance: f64) -> Motion {
-    let (mut motion, mut active) = (wanted, Vec::<(Motion, f64)>::new());
+    let mut motion = wanted;
+    let mut active = Vec::<(Motion, f64)>::new();
     for _ in 0..64 {
         let shortfall = |&(row, bound): &(Motion, f64)| bound - dot(row, motion);
         let worst = limits.iter().max_by(|a, b| shortfall(a).total_cmp(&shortfall(b)));
@@ -272,7 +291,8 @@ fn project(wanted: Motion, limits: &[(Motion, f64)], tolerance: f64) -> Motion {
 /// Splits a row into a part square to all the active rows, and so much of each of them.
 fn decompose(row: Motion, active: &[(Motion, f64)]) -> (Motion, Vec<f64>) {
     let Some((&(last, _), earlier)) = active.split_last() else { return (row, Vec::new()) };
-    let ((free, mut shares), (last_free, last_shares)) = (decompose(row, earlier), decompose(last, earlier));
+    let (free, mut shares) = decompose(row, earlier);
+    let (last_free, last_shares) = decompose(last, earlier);
     let share = dot(free, last_free) / dot(last_free, last_free);
     shares.iter_mut().zip(last_shares).for_each(|(own, lasts)| *own -= share * lasts);
     shares.push(share);

@@ -1,4 +1,7 @@
 //! The penalty law of contact: a spring and damper that never pull, with viscous and anchored dry friction.
+//!
+//! The normal force is the Kelvin-Voigt model's. Dry friction is Cundall and Strack's tangential spring, which holds a
+//! body still on a slope where friction that depends on speed alone would let it creep.
 
 use glam::DVec3;
 

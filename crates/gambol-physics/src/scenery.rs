@@ -67,7 +67,9 @@ impl Scenery {
     pub(crate) fn for_each_near(&self, point: DVec3, reach: f64, mut visit: impl FnMut(Support)) {
         let around = Box3::ball(point, reach);
         let mut try_solid = |solid: usize| {
-            self.support(solid, point, 0.0, reach + self.speeds[solid] * self.seconds).into_iter().for_each(&mut visit);
+            if let Some(support) = self.support(solid, point, 0.0, reach + self.speeds[solid] * self.seconds) {
+                visit(support);
+            }
         };
         self.tree.for_each(|bounds| bounds.overlaps(&around), &mut try_solid);
     }
@@ -119,7 +121,8 @@ impl Scenery {
     pub(crate) fn push(&mut self, support: &Support, point: DVec3, impulse: DVec3, elapsed: f64) {
         let solid = &self.solids[support.solid];
         let Some(body) = solid.body.filter(|_| solid.inverse_mass > 0.0 && impulse != DVec3::ZERO) else { return };
-        let (pushed, angular) = (&mut self.reactions[body], (point - solid.center).cross(impulse));
+        let pushed = &mut self.reactions[body];
+        let angular = (point - solid.center).cross(impulse);
         if *pushed == Reaction::default() {
             self.pushed.push(support.solid);
         }

@@ -96,7 +96,8 @@ pub struct Surface {
     tree: Tree<Box3>,
     bounds: Box3,
     is_closed: bool,
-    /// Normals at vertices, and at the edge facing each corner, tell inside from outside where a face's cannot.
+    /// Angle-weighted pseudonormals at vertices, and at the edge facing each corner. They tell inside from outside where
+    /// a face's normal cannot.
     vertex_normals: Vec<DVec3>,
     edge_normals: Vec<[DVec3; 3]>,
 }
@@ -118,7 +119,9 @@ impl Surface {
             }
         }
         let boxes: Vec<Box3> = (0..mesh.triangles.len()).map(|triangle| Box3::around(mesh.corners(triangle))).collect();
-        let (tree, bounds, vertex_normals) = (Tree::of_boxes(&boxes), mesh.bounds(), mesh.normals());
+        let tree = Tree::of_boxes(&boxes);
+        let bounds = mesh.bounds();
+        let vertex_normals = mesh.normals();
         Self { mesh, tree, bounds, is_closed, vertex_normals, edge_normals }
     }
 
@@ -198,7 +201,8 @@ pub struct Solid {
 impl Solid {
     /// Scenery that stands still, with a friction of 1.
     pub fn fixed(shape: Shape, placement: Placement) -> Self {
-        let (twist, center) = (Twist::default(), placement.position);
+        let twist = Twist::default();
+        let center = placement.position;
         Self {
             shape,
             placement,

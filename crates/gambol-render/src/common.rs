@@ -4,13 +4,13 @@ use fearless_simd::Level;
 use gambol_scene::{Environment, Material, Shading};
 use glam::Vec3;
 
-pub use crate::prepare::detail::Versions;
+pub use crate::prepare::detail::LodChain;
 pub use crate::prepare::mipmap::Mipmap;
 pub use crate::raster::Lens;
 pub use crate::shade::lights::{Lamp, prepare as prepare_lamps};
 use crate::shade::material::Response;
 use crate::shade::surface::Surface;
-pub use crate::shade::surroundings::{Blurs, Source, Surroundings};
+pub use crate::shade::surroundings::{PrefilteredPanorama, Source, Surroundings};
 use crate::stack::with_room;
 use crate::wide::*;
 

@@ -8,12 +8,12 @@ use gambol_scene::Aabb;
 use glam::{IVec2, Vec2};
 use rayon::prelude::*;
 
-use crate::raster::{Lens, Met, Raster, Samples, TILE, Window, recycled};
+use crate::raster::{Lens, Raster, Samples, TILE, Viewport, VisibleList, recycled};
 use crate::shade::lights::{self, Lamp};
 use crate::shade::shadow::reach_on_floor;
 use crate::shade::shadow_page::{PageReader, Pages};
 use crate::shade::surroundings::Surroundings;
-use crate::shade::{Scenery, Shader};
+use crate::shade::{Shader, ShadingContext};
 use crate::stack::with_room;
 use crate::tile::sprites::Splats;
 use crate::tile::{self, Buffers, Tile};
@@ -54,12 +54,12 @@ struct Worker {
     shadow_raster: Raster,
     nearby: Vec<u32>,
     /// For the picture and for shadows.
-    met: [Met<'static>; 2],
+    visible: [VisibleList<'static>; 2],
 }
 
 /// A frame's tiles, and the picture that they go into.
 struct Job<'a> {
-    scenery: &'a Scenery<'a>,
+    context: &'a ShadingContext<'a>,
     pages: &'a Pages,
     splats: &'a Splats,
     size: IVec2,
@@ -100,17 +100,26 @@ impl Renderer {
         lights::prepare(&frame.lights, world.bounds().center(), &mut self.lamps);
         self.surroundings.update(simd, &frame.environment);
         self.pages.clear();
-        let (lamps, surroundings, quality) = (&self.lamps, &self.surroundings, self.quality);
+        let lamps = &self.lamps;
+        let surroundings = &self.surroundings;
+        let quality = self.quality;
         let shadowed = frame.floor.map_or(Aabb::EMPTY, |floor| reach_on_floor(lamps, world.bounds(), floor.center.y));
-        let scenery =
-            Scenery { world: &world, lens, picture_height: size.y as f32, lamps, shadowed, surroundings, quality };
+        let context = ShadingContext {
+            world: &world,
+            lens,
+            picture_height: size.y as f32,
+            lamps,
+            shadowed,
+            surroundings,
+            quality,
+        };
         let tiles = (size + (TILE as i32 - 1)) / TILE as i32;
-        self.splats.prepare(&scenery, size.as_vec2(), tiles);
+        self.splats.prepare(&context, size.as_vec2(), tiles);
 
         let mut bands: Vec<Band> = recycled(std::mem::take(&mut self.bands));
         bands.extend(pixels.chunks_mut(TILE * size.x as usize).map(Mutex::new));
         let job = Job {
-            scenery: &scenery,
+            context: &context,
             pages: &self.pages,
             splats: &self.splats,
             size,
@@ -129,9 +138,9 @@ impl Renderer {
 
 impl<'a> Job<'a> {
     fn work<S: Simd>(&self, simd: S, worker: &mut Worker, threads: usize) {
-        let [mut met, shadow_met] = std::mem::take(&mut worker.met).map(Met::recycled);
-        let pages = PageReader::new(self.pages, self.scenery.world, &mut worker.shadow_raster, shadow_met);
-        let mut shader = Shader { scenery: self.scenery, pages, nearby: &mut worker.nearby };
+        let [mut visible, shadow_visible] = std::mem::take(&mut worker.visible).map(VisibleList::recycled);
+        let pages = PageReader::new(self.pages, self.context.world, &mut worker.shadow_raster, shadow_visible);
+        let mut shader = Shader { context: self.context, pages, nearby: &mut worker.nearby };
         let count = self.tiles.element_product() as usize;
         let stretch = count.div_ceil(threads);
         loop {
@@ -139,11 +148,11 @@ impl<'a> Job<'a> {
             let turn = self.taken.fetch_add(1, Ordering::Relaxed);
             let index = turn % threads * stretch + turn / threads;
             if turn >= threads * stretch {
-                worker.met = [met, shader.pages.met].map(Met::recycled);
+                worker.visible = [visible, shader.pages.visible].map(VisibleList::recycled);
                 return;
             } else if index < count {
                 let tile = self.tile(index);
-                let outcome = tile::draw(simd, &mut worker.buffers, &mut met, &mut shader, self.splats, &tile);
+                let outcome = tile::draw(simd, &mut worker.buffers, &mut visible, &mut shader, self.splats, &tile);
                 self.shows_something.fetch_or(outcome.shows_something, Ordering::Relaxed);
                 self.copy_out(&tile, &worker.buffers, outcome.uniform);
             }
@@ -153,24 +162,25 @@ impl<'a> Job<'a> {
     fn tile(&self, index: usize) -> Tile {
         let origin = IVec2::new(index as i32 % self.tiles.x, index as i32 / self.tiles.x) * TILE as i32;
         let lens = self
-            .scenery
+            .context
             .lens
             .centered_on(origin.as_vec2() + Vec2::splat(TILE as f32 / 2.0) - self.size.as_vec2() / 2.0);
-        let world = self.scenery.world;
-        let window = Window {
+        let world = self.context.world;
+        let viewport = Viewport {
             lens,
             samples: &Samples::ROTATED,
             size: (self.size - origin).min(IVec2::splat(TILE as i32)),
+            // Lines are two pixels wide in a picture 720 high, and grow with it.
             line_radius: if world.has_lines { (self.size.y as f32 / 720.0).clamp(0.6, 8.0) } else { 0.0 },
             floor: world.frame.floor.and_then(|floor| lens.level_plane(floor.center.y)),
         };
-        Tile { index, origin: origin.as_vec2(), window }
+        Tile { index, origin: origin.as_vec2(), viewport }
     }
 
     fn copy_out(&self, tile: &Tile, buffers: &Buffers, uniform: Option<i32>) {
         let mut band = self.bands[tile.index / self.tiles.x as usize].lock().expect("no thread panicked");
         for (row, encoded) in band.chunks_exact_mut(self.size.x as usize).zip(buffers.encoded.iter()) {
-            let row = &mut row[tile.origin.x as usize..][..tile.window.size.x as usize];
+            let row = &mut row[tile.origin.x as usize..][..tile.viewport.size.x as usize];
             match uniform {
                 Some(color) => row.fill(color.to_le_bytes()),
                 None => row.copy_from_slice(&bytemuck::cast_slice(encoded)[..row.len()]),

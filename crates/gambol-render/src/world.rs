@@ -12,7 +12,7 @@ use crate::prepare::clusters::{Cluster, Clusters, Shape};
 use crate::prepare::mesh::Mesh;
 use crate::prepare::posing::{self, Posed};
 use crate::prepare::tree::{Tree, spatial_order};
-use crate::prepare::{Body, Cache, Finish, Member};
+use crate::prepare::{Cache, Member, PreparedMaterial, PreparedModel};
 use crate::raster::Lens;
 use crate::stack::with_room;
 use crate::wide::{Plane, Simd};
@@ -25,7 +25,7 @@ const COARSE: f32 = 4.0;
 
 /// What a walk is looking for.
 #[derive(Clone, Copy)]
-pub enum Sought<'a> {
+pub enum QueryFilter<'a> {
     Surfaces,
     /// For a shadow page with this lens, or else for rays.
     Casters(Option<&'a Lens>),
@@ -33,13 +33,13 @@ pub enum Sought<'a> {
 
 enum Content {
     Rigid {
-        body: Arc<Body>,
-        world_from_body: Affine3A,
+        model: Arc<PreparedModel>,
+        world_from_model: Affine3A,
     },
     /// Posed as the picture needs it, and more coarsely for shadows. One with no cheap bounds has only the first.
     Deformed {
         mesh: Arc<Mesh>,
-        finish: Arc<Finish>,
+        prepared: Arc<PreparedMaterial>,
         posed: [OnceLock<Box<Posed>>; 2],
         is_lazy: bool,
     },
@@ -74,21 +74,21 @@ pub struct World<'a> {
 
 /// A mesh in its place: all that its clusters share.
 #[derive(Clone, Copy)]
-pub struct Placed<'a> {
+pub struct MeshInstance<'a> {
     pub world_from_local: Affine3A,
     pub clusters: &'a Clusters,
     pub shape: &'a Shape,
-    pub finish: &'a Finish,
+    pub prepared: &'a PreparedMaterial,
     pub tint: Vec4,
     /// Whether anticlockwise faces have become clockwise in the world.
     pub is_mirrored: bool,
     pub is_closed: bool,
 }
 
-/// One cluster in its place.
+/// One cluster, or meshlet, in its place.
 #[derive(Clone, Copy)]
-pub struct Patch<'a> {
-    pub mesh: Placed<'a>,
+pub struct MeshletInstance<'a> {
+    pub mesh: MeshInstance<'a>,
     pub index: usize,
 }
 
@@ -96,13 +96,13 @@ pub struct Patch<'a> {
 #[derive(Clone, Copy)]
 pub enum Level<'a> {
     Top(&'a Tree),
-    Body { body: &'a Body, world_from_body: Affine3A, draw: &'a Draw },
-    Mesh(Placed<'a>),
+    Model { model: &'a PreparedModel, world_from_model: Affine3A, draw: &'a Draw },
+    Mesh(MeshInstance<'a>),
 }
 
 pub enum Entered<'a> {
     Level(Level<'a>),
-    Patch(Patch<'a>),
+    Meshlet(MeshletInstance<'a>),
     Nothing,
 }
 
@@ -114,7 +114,8 @@ impl Storage {
         rayon::scope(|scope| {
             for Item { draw, content, bounds } in items.iter_mut().filter(|item| item.bounds.is_empty()) {
                 if let Content::Deformed { mesh, posed, .. } = content {
-                    let (deformation, spare) = (frame.deformation(&frame.draws[*draw]), &*spare);
+                    let deformation = frame.deformation(&frame.draws[*draw]);
+                    let spare = &*spare;
                     scope.spawn(move |_| {
                         *bounds = posed[0]
                             .get_or_init(|| with_room(|| pose(simd, mesh, f32::INFINITY, &deformation, spare)))
@@ -140,25 +141,30 @@ impl Storage {
         self.cache.evict();
         let mut has_lines = false;
         for (index, draw) in frame.draws.iter().enumerate() {
-            let (body, deformation) = (self.cache.body(&draw.model), frame.deformation(draw));
-            has_lines |= body.has_lines;
-            let rigid = |body: &Arc<Body>, world_from_body: Affine3A| Item {
+            let model = self.cache.model(&draw.model);
+            let deformation = frame.deformation(draw);
+            has_lines |= model.has_lines;
+            let rigid = |model: &Arc<PreparedModel>, world_from_model: Affine3A| Item {
                 draw: index,
-                bounds: body.tree.bounds.transformed(&world_from_body),
-                content: Content::Rigid { body: body.clone(), world_from_body },
+                bounds: model.tree.bounds.transformed(&world_from_model),
+                content: Content::Rigid { model: model.clone(), world_from_model },
             };
             let deforms =
                 |member: &Member| matches!(member, Member::Part { mesh, .. } if posing::deforms(mesh, &deformation));
-            if draw.is_rigid() || !body.members.iter().any(deforms) {
-                self.items.push(rigid(&body, draw.world_from_model));
+            if draw.is_rigid() || !model.members.iter().any(deforms) {
+                self.items.push(rigid(&model, draw.world_from_model));
                 continue;
             }
-            self.items.extend(body.members.iter().map(|member| match member {
-                Member::Instance { parent_from_body, body } => rigid(body, draw.world_from_model * *parent_from_body),
-                Member::Part { mesh, finish } => {
+            self.items.extend(model.members.iter().map(|member| match member {
+                Member::Instance { parent_from_model, model } => {
+                    rigid(model, draw.world_from_model * *parent_from_model)
+                }
+                Member::Part { mesh, prepared } => {
                     let bounds = posing::cheap_bounds(mesh, &deformation).unwrap_or_default();
-                    let (mesh, finish, is_lazy) = (mesh.clone(), finish.clone(), !bounds.is_empty());
-                    let content = Content::Deformed { mesh, finish, posed: Default::default(), is_lazy };
+                    let mesh = mesh.clone();
+                    let prepared = prepared.clone();
+                    let is_lazy = !bounds.is_empty();
+                    let content = Content::Deformed { mesh, prepared, posed: Default::default(), is_lazy };
                     Item { draw: index, bounds, content }
                 }
             }));
@@ -192,64 +198,70 @@ impl<'a> World<'a> {
     }
 
     /// Skips a hierarchy with a single leaf, whose box has been tested already.
-    fn descend<S: Simd>(&self, simd: S, level: Level<'a>, sought: Sought) -> Entered<'a> {
+    fn descend<S: Simd>(&self, simd: S, level: Level<'a>, filter: QueryFilter) -> Entered<'a> {
         match level.tree().leaf_count {
             0 => Entered::Nothing,
-            1 => self.enter(simd, &level, 0, sought),
+            1 => self.enter(simd, &level, 0, filter),
             _ => Entered::Level(level),
         }
     }
 
     /// What lies in one leaf of a level.
-    pub fn enter<S: Simd>(&self, simd: S, level: &Level<'a>, leaf: usize, sought: Sought) -> Entered<'a> {
-        let casters_only = matches!(sought, Sought::Casters(_));
+    pub fn enter<S: Simd>(&self, simd: S, level: &Level<'a>, leaf: usize, filter: QueryFilter) -> Entered<'a> {
+        let casters_only = matches!(filter, QueryFilter::Casters(_));
         let next = match *level {
-            Level::Mesh(mesh) => return Entered::Patch(Patch { mesh, index: leaf }),
+            Level::Mesh(mesh) => return Entered::Meshlet(MeshletInstance { mesh, index: leaf }),
             Level::Top(_) => {
                 let item = &self.storage.items[leaf];
                 let draw = &self.frame.draws[item.draw];
                 match &item.content {
                     _ if casters_only && !draw.casts_shadow => return Entered::Nothing,
-                    Content::Rigid { body, world_from_body } => {
-                        Level::Body { body, world_from_body: *world_from_body, draw }
+                    Content::Rigid { model, world_from_model } => {
+                        Level::Model { model, world_from_model: *world_from_model, draw }
                     }
-                    Content::Deformed { mesh, finish, posed, is_lazy } => {
+                    Content::Deformed { mesh, prepared, posed, is_lazy } => {
                         let deformation = self.frame.deformation(draw);
                         let placement = posing::typical_transform(mesh, &deformation);
-                        let (seen, needed) = self.pixels(mesh, placement, || item.bounds, sought);
+                        let (seen, needed) = self.pixels(mesh, placement, || item.bounds, filter);
                         let is_coarse = *is_lazy && seen.is_finite() && needed * COARSE <= seen;
                         let pixels = if is_coarse { seen / COARSE } else { seen };
                         let posed = posed[usize::from(is_coarse)]
                             .get_or_init(|| pose(simd, mesh, pixels, &deformation, &self.storage.spare));
-                        let placed = Placed::new(mesh, posed.pixels, finish, draw, &Affine3A::IDENTITY);
-                        Level::Mesh(Placed { is_mirrored: posed.is_mirrored, shape: &posed.shape, ..placed })
+                        let placed = MeshInstance::new(mesh, posed.pixels, prepared, draw, &Affine3A::IDENTITY);
+                        Level::Mesh(MeshInstance { is_mirrored: posed.is_mirrored, shape: &posed.shape, ..placed })
                     }
                 }
             }
-            Level::Body { body, world_from_body, draw } => match &body.members[leaf] {
-                Member::Instance { parent_from_body, body } => {
-                    Level::Body { body, world_from_body: world_from_body * *parent_from_body, draw }
+            Level::Model { model, world_from_model, draw } => match &model.members[leaf] {
+                Member::Instance { parent_from_model, model } => {
+                    Level::Model { model, world_from_model: world_from_model * *parent_from_model, draw }
                 }
-                Member::Part { mesh, finish } => {
+                Member::Part { mesh, prepared } => {
                     let (_, pixels) =
-                        self.pixels(mesh, &world_from_body, || mesh.bounds.transformed(&world_from_body), sought);
-                    Level::Mesh(Placed::new(mesh, pixels, finish, draw, &world_from_body))
+                        self.pixels(mesh, &world_from_model, || mesh.bounds.transformed(&world_from_model), filter);
+                    Level::Mesh(MeshInstance::new(mesh, pixels, prepared, draw, &world_from_model))
                 }
             },
         };
         match next {
             Level::Mesh(mesh) if casters_only && !mesh.casts_shadow() => Entered::Nothing,
-            _ => self.descend(simd, next, sought),
+            _ => self.descend(simd, next, filter),
         }
     }
 
     /// At most how many pixels a mesh's diagonal spans in the picture, and how many the walk needs it drawn for.
     /// Infinity means whole.
-    fn pixels(&self, mesh: &Mesh, world_from_mesh: &Affine3A, bounds: impl Fn() -> Aabb, sought: Sought) -> (f32, f32) {
+    fn pixels(
+        &self,
+        mesh: &Mesh,
+        world_from_mesh: &Affine3A,
+        bounds: impl Fn() -> Aabb,
+        filter: QueryFilter,
+    ) -> (f32, f32) {
         let through = |lens: &Lens| mesh.simpler.pixels(lens, world_from_mesh, &bounds);
         let seen = self.detail.as_ref().map_or(f32::INFINITY, through);
-        match sought {
-            Sought::Casters(Some(page)) if seen.is_finite() && !page.is_perspective => {
+        match filter {
+            QueryFilter::Casters(Some(page)) if seen.is_finite() && !page.is_perspective => {
                 (seen, seen.min(SHADOW_DETAIL * through(page)))
             }
             _ => (seen, seen),
@@ -261,7 +273,7 @@ impl<'a> Level<'a> {
     pub fn tree(&self) -> &'a Tree {
         match self {
             Self::Top(tree) => tree,
-            Self::Body { body, .. } => &body.tree,
+            Self::Model { model, .. } => &model.tree,
             Self::Mesh(mesh) => &mesh.shape.tree,
         }
     }
@@ -269,20 +281,26 @@ impl<'a> Level<'a> {
     pub fn world_from_local(&self) -> &Affine3A {
         match self {
             Self::Top(_) => &Affine3A::IDENTITY,
-            Self::Body { world_from_body, .. } => world_from_body,
+            Self::Model { world_from_model, .. } => world_from_model,
             Self::Mesh(mesh) => &mesh.world_from_local,
         }
     }
 }
 
-impl<'a> Placed<'a> {
-    fn new(mesh: &'a Mesh, pixels: f32, finish: &'a Finish, draw: &Draw, world_from_local: &Affine3A) -> Self {
+impl<'a> MeshInstance<'a> {
+    fn new(
+        mesh: &'a Mesh,
+        pixels: f32,
+        prepared: &'a PreparedMaterial,
+        draw: &Draw,
+        world_from_local: &Affine3A,
+    ) -> Self {
         let clusters = mesh.at_size(pixels);
         Self {
             world_from_local: *world_from_local,
             clusters,
             shape: &clusters.rest,
-            finish,
+            prepared,
             tint: draw.tint,
             is_mirrored: world_from_local.matrix3.determinant() < 0.0,
             is_closed: mesh.is_closed,
@@ -291,22 +309,22 @@ impl<'a> Placed<'a> {
 
     /// The material's alpha mode; a tint that fades an opaque material makes it blend.
     pub fn alpha(&self) -> Alpha {
-        if self.tint.w < 1.0 { Alpha::Blend } else { self.finish.material.alpha }
+        if self.tint.w < 1.0 { Alpha::Blend } else { self.prepared.material.alpha }
     }
 
     pub fn transmits(&self) -> bool {
-        self.finish.material.transmission != Vec3::ZERO
+        self.prepared.material.transmission != Vec3::ZERO
     }
 
     /// Shadows are all or nothing, so whatever lets most light through casts none.
     fn casts_shadow(&self) -> bool {
-        let material = &self.finish.material;
+        let material = &self.prepared.material;
         let opacity = if self.alpha() == Alpha::Blend { material.color.w * self.tint.w } else { 1.0 };
         opacity >= 0.5 && material.transmission.max_element() < 0.5
     }
 }
 
-impl<'a> Patch<'a> {
+impl<'a> MeshletInstance<'a> {
     #[inline(always)]
     pub fn cluster(&self) -> &'a Cluster {
         &self.mesh.clusters.clusters[self.index]
@@ -320,7 +338,7 @@ impl<'a> Patch<'a> {
     }
 
     #[inline(always)]
-    pub fn paint(&self) -> &'a [Plane] {
-        self.mesh.clusters.paint(self.index)
+    pub fn attributes(&self) -> &'a [Plane] {
+        self.mesh.clusters.attributes(self.index)
     }
 }

@@ -40,7 +40,8 @@ pub fn shape(shape: &Shape) -> Option<rapier::SharedShape> {
         Shape::HalfSpace => SharedShape::halfspace(rapier::Vector::Y),
         Shape::Hull(ref surface) => SharedShape::convex_hull(&points(surface.mesh()))?,
         Shape::Mesh(ref surface) => {
-            let (mesh, flags) = (surface.mesh(), rapier::TriMeshFlags::FIX_INTERNAL_EDGES);
+            let mesh = surface.mesh();
+            let flags = rapier::TriMeshFlags::FIX_INTERNAL_EDGES;
             // Smoothing over inner edges makes a mesh one-sided, which suits only one that has an inside.
             let flags = if surface.is_closed() { flags } else { rapier::TriMeshFlags::empty() };
             SharedShape::trimesh_with_flags(points(mesh), mesh.triangles.clone(), flags).ok()?

@@ -1,4 +1,6 @@
-//! Chooses the colliders that stand for a mesh.
+//! Chooses the colliders that stand for a mesh: a primitive, a convex hull, an approximate convex decomposition
+//! (V-HACD) or the triangles themselves. Earlier ones are preferred, as they are faster and have an inside to push
+//! things out of.
 
 use std::f64::consts::PI;
 use std::sync::Arc;
@@ -10,6 +12,21 @@ use rapier3d::parry::transformation::try_convex_hull;
 use rapier3d::parry::transformation::vhacd::{VHACD, VHACDParameters};
 
 use crate::{Collider, convert};
+
+/// A mesh that fills this share of its hull's volume counts as convex.
+const CONVEX_FILL: f64 = 0.97;
+/// How far the vertices of a box may lie from the ideal one, as a share of its size. It lets rounded edges pass.
+const BOX_TOLERANCE: f64 = 0.06;
+/// The same for spheres, cylinders and capsules, whose vertices lie on the ideal surface.
+const ROUND_TOLERANCE: f64 = 0.005;
+/// The least share of the ideal volume that a box fills.
+const BOX_FILL: f64 = 0.95;
+/// The same for round shapes, which lose more to their facets.
+const ROUND_FILL: f64 = 0.88;
+/// Voxels along a mesh's longest side in a decomposition. Time grows with its cube.
+const VOXELS: u32 = 32;
+/// The most hulls in a decomposition.
+const MAX_PIECES: u32 = 24;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fit {
@@ -63,7 +80,7 @@ pub fn fit(mesh: &Mesh, how: Fit, can_fall: bool) -> Result<Vec<Collider>, Strin
         }
         Fit::Auto => match (recognise(mesh), hull(&mesh.points)) {
             (Some(collider), _) => Ok(vec![collider]),
-            (None, Some(Shape::Hull(hull))) if mesh.volume().abs() > 0.97 * hull.mesh().volume() => {
+            (None, Some(Shape::Hull(hull))) if mesh.volume().abs() > CONVEX_FILL * hull.mesh().volume() => {
                 Ok(vec![(Placement::IDENTITY, Shape::Hull(hull))])
             }
             _ if can_fall => pieces(mesh).ok_or_else(|| FLAT.into()),
@@ -86,7 +103,8 @@ pub fn hull(points: &[DVec3]) -> Option<Shape> {
 fn primitive(mesh: &Mesh, how: Fit, axis: usize) -> (Collider, f64) {
     let (low, high) = mesh.points.iter().fold((DVec3::MAX, DVec3::MIN), |(low, high), &p| (low.min(p), high.max(p)));
     let half = (high - low) * 0.5;
-    let (radius, half_height) = (half[(axis + 1) % 3].max(half[(axis + 2) % 3]), half[axis]);
+    let radius = half[(axis + 1) % 3].max(half[(axis + 2) % 3]);
+    let half_height = half[axis];
     let ball = |radius: f64| 4.0 / 3.0 * PI * radius * radius * radius;
     let rod = |half_height: f64| 2.0 * PI * radius * radius * half_height;
     let (shape, volume) = match how {
@@ -104,21 +122,22 @@ fn primitive(mesh: &Mesh, how: Fit, axis: usize) -> (Collider, f64) {
 
 /// The primitive that a closed mesh was most likely made as. A box may have rounded edges.
 fn recognise(mesh: &Mesh) -> Option<Collider> {
-    let (volume, size) = (mesh.volume().abs(), mesh.bounds().size().max_element());
+    let volume = mesh.volume().abs();
+    let size = mesh.bounds().size().max_element();
     let round = [Fit::Cylinder, Fit::Capsule].into_iter().flat_map(|how| [1, 0, 2].map(|axis| (how, axis)));
     [(Fit::Box, 1), (Fit::Sphere, 1)].into_iter().chain(round).find_map(|(how, axis)| {
         let ((placement, shape), ideal) = primitive(mesh, how, axis);
-        let tolerance = size * if how == Fit::Box { 0.06 } else { 0.005 };
+        let tolerance = size * if how == Fit::Box { BOX_TOLERANCE } else { ROUND_TOLERANCE };
         let is_on_it = |&point: &DVec3| {
             shape.distance(placement.local_point(point), tolerance).is_some_and(|(distance, _)| distance >= -tolerance)
         };
-        (volume > ideal * if how == Fit::Box { 0.95 } else { 0.88 } && mesh.points.iter().all(is_on_it))
+        (volume > ideal * if how == Fit::Box { BOX_FILL } else { ROUND_FILL } && mesh.points.iter().all(is_on_it))
             .then_some((placement, shape))
     })
 }
 
 fn pieces(mesh: &Mesh) -> Option<Vec<Collider>> {
-    let parameters = VHACDParameters { resolution: 32, max_convex_hulls: 24, ..VHACDParameters::default() };
+    let parameters = VHACDParameters { resolution: VOXELS, max_convex_hulls: MAX_PIECES, ..VHACDParameters::default() };
     let points = convert::points(mesh);
     let hulls = VHACD::decompose(&parameters, &points, &mesh.triangles, true)
         .compute_exact_convex_hulls(&points, &mesh.triangles);

@@ -6,6 +6,13 @@ use rapier3d::prelude::{GenericJoint, JointAxesMask, JointAxis, MotorModel, Rope
 
 use crate::convert;
 
+/// A speed motor's gain, per second: so high that only its greatest force limits it.
+const SPEED_GAIN: f32 = 1e4;
+/// A position motor's stiffness, per second squared.
+const SERVO_STIFFNESS: f32 = 1e5;
+/// Its damping, per second, which is more than critical so that it does not overshoot.
+const SERVO_DAMPING: f32 = 1e3;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum JointKind {
     Weld,
@@ -23,8 +30,9 @@ pub enum JointKind {
     },
 }
 
+/// What a joint is made from.
 #[derive(Clone, Debug)]
-pub struct Joint {
+pub struct JointDesc {
     pub kind: JointKind,
     /// The first is the world if it is `None`.
     pub bodies: (Option<usize>, usize),
@@ -45,7 +53,7 @@ pub enum Drive {
 
 const TURNS: [JointAxis; 3] = [JointAxis::AngX, JointAxis::AngY, JointAxis::AngZ];
 
-impl Joint {
+impl JointDesc {
     fn free_axes(&self) -> &'static [JointAxis] {
         match self.kind {
             JointKind::Hinge => &TURNS[..1],
@@ -83,8 +91,8 @@ impl Joint {
         let Some(&axis) = self.free_axes().first() else { return };
         joint.set_motor_model(axis, MotorModel::AccelerationBased).set_motor_max_force(axis, max_force as f32);
         match drive {
-            Drive::Speed(speed) => joint.set_motor(axis, 0.0, speed as f32, 0.0, 1e4),
-            Drive::Position(position) => joint.set_motor(axis, position as f32, 0.0, 1e5, 1e3),
+            Drive::Speed(speed) => joint.set_motor(axis, 0.0, speed as f32, 0.0, SPEED_GAIN),
+            Drive::Position(position) => joint.set_motor(axis, position as f32, 0.0, SERVO_STIFFNESS, SERVO_DAMPING),
         };
     }
 

@@ -8,12 +8,14 @@ use glam::{DMat3, DVec3};
 use rapier3d::prelude::{self as rapier, PhysicsWorld};
 
 use crate::convert::{self, from_pose, from_vector, pose, vector};
-use crate::{Collider, Drive, Joint};
+use crate::{Collider, Drive, JointDesc};
 
 /// Metres a second beyond which a body is taken to have diverged.
 const RUNAWAY_SPEED: f32 = 1e5;
 /// The widest gap, in metres, that is reported as a contact.
 const TOUCHING: f32 = 5e-3;
+/// Extra solver iterations for the links of a chain, whose joints would otherwise stretch.
+const CHAIN_ITERATIONS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -32,8 +34,9 @@ pub enum Mass {
     Total(f64),
 }
 
+/// What a rigid body is made from.
 #[derive(Clone, Debug)]
-pub struct Body {
+pub struct RigidBodyDesc {
     pub colliders: Vec<Collider>,
     pub mass: Mass,
     /// Where two meet, the lower counts.
@@ -50,7 +53,7 @@ pub struct Body {
     pub is_linked: bool,
 }
 
-impl Body {
+impl RigidBodyDesc {
     pub fn new(colliders: Vec<Collider>) -> Self {
         let mass = Mass::Density(1000.0);
         Self {
@@ -75,12 +78,12 @@ pub struct Hit {
 }
 
 #[derive(Clone, Copy)]
-struct Slot {
+struct BodyState {
     handle: rapier::RigidBodyHandle,
     mode: Mode,
     placement: Placement,
     /// Its least half-width: moving further than this in a step, it is swept against other movers too.
-    girth: f32,
+    half_width: f32,
     is_swept: bool,
 }
 
@@ -89,9 +92,9 @@ pub struct World {
     inner: PhysicsWorld,
     seconds: f64,
     substeps: usize,
-    bodies: Arc<Vec<Body>>,
-    slots: Vec<Slot>,
-    joints: Arc<Vec<(Joint, rapier::ImpulseJointHandle)>>,
+    bodies: Arc<Vec<RigidBodyDesc>>,
+    states: Vec<BodyState>,
+    joints: Arc<Vec<(JointDesc, rapier::ImpulseJointHandle)>>,
     ground: rapier::RigidBodyHandle,
     hits: Vec<Hit>,
 }
@@ -112,9 +115,11 @@ impl Clone for World {
             ccd_solver: from.ccd_solver.clone(),
             ..PhysicsWorld::default()
         };
-        let (bodies, slots, joints, hits) =
-            (self.bodies.clone(), self.slots.clone(), self.joints.clone(), self.hits.clone());
-        Self { inner, bodies, slots, joints, hits, ..*self }
+        let bodies = self.bodies.clone();
+        let states = self.states.clone();
+        let joints = self.joints.clone();
+        let hits = self.hits.clone();
+        Self { inner, bodies, states, joints, hits, ..*self }
     }
 }
 
@@ -135,7 +140,7 @@ impl World {
             seconds,
             substeps,
             bodies: Arc::default(),
-            slots: Vec::new(),
+            states: Vec::new(),
             joints: Arc::default(),
             ground,
             hits: Vec::new(),
@@ -143,17 +148,18 @@ impl World {
     }
 
     pub fn len(&self) -> usize {
-        self.slots.len()
+        self.states.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.slots.is_empty()
+        self.states.is_empty()
     }
 
-    pub fn add(&mut self, body: Body, mode: Mode, placement: Placement) -> usize {
-        let (index, drag) = (self.slots.len(), body.drag as f32);
+    pub fn add(&mut self, body: RigidBodyDesc, mode: Mode, placement: Placement) -> usize {
+        let index = self.states.len();
+        let drag = body.drag as f32;
         let builder = rapier::RigidBodyBuilder::new(body_type(mode)).pose(pose(&placement)).user_data(index as u128);
-        let builder = builder.additional_solver_iterations(if body.is_linked { 8 } else { 0 });
+        let builder = builder.additional_solver_iterations(if body.is_linked { CHAIN_ITERATIONS } else { 0 });
         let builder = builder.linear_damping(drag).angular_damping(drag).gravity_scale(weight(mode));
         let handle = self.inner.insert_body(builder);
         let density = match body.mass {
@@ -176,19 +182,19 @@ impl World {
             self.inner.insert_collider(collider, Some(handle));
         }
         self.inner.bodies[handle].recompute_mass_properties_from_colliders(&self.inner.colliders);
-        let girth = body
+        let half_width = body
             .colliders
             .iter()
             .map(|(_, shape)| shape.bounds().size().min_element() as f32 / 2.0)
             .fold(0.0, f32::max);
-        self.slots.push(Slot { handle, mode, placement, girth, is_swept: false });
+        self.states.push(BodyState { handle, mode, placement, half_width, is_swept: false });
         Arc::make_mut(&mut self.bodies).push(body);
         index
     }
 
-    pub fn join(&mut self, joint: Joint) -> usize {
-        let first = joint.bodies.0.map_or(self.ground, |body| self.slots[body].handle);
-        let handle = self.inner.insert_impulse_joint(first, self.slots[joint.bodies.1].handle, joint.build());
+    pub fn join(&mut self, joint: JointDesc) -> usize {
+        let first = joint.bodies.0.map_or(self.ground, |body| self.states[body].handle);
+        let handle = self.inner.insert_impulse_joint(first, self.states[joint.bodies.1].handle, joint.build());
         Arc::make_mut(&mut self.joints).push((joint, handle));
         self.joints.len() - 1
     }
@@ -196,7 +202,7 @@ impl World {
     /// Lets two bodies pass through each other.
     pub fn exempt(&mut self, a: usize, b: usize) {
         let loose = rapier::GenericJointBuilder::new(rapier::JointAxesMask::empty()).contacts_enabled(false);
-        self.inner.insert_impulse_joint(self.slots[a].handle, self.slots[b].handle, loose);
+        self.inner.insert_impulse_joint(self.states[a].handle, self.states[b].handle, loose);
     }
 
     /// Runs the motor of a hinge or a slide.
@@ -223,14 +229,14 @@ impl World {
     }
 
     pub fn mode(&self, body: usize) -> Mode {
-        self.slots[body].mode
+        self.states[body].mode
     }
 
     /// The body keeps its velocity.
     pub fn set_mode(&mut self, body: usize, mode: Mode) {
-        if std::mem::replace(&mut self.slots[body].mode, mode) != mode {
+        if std::mem::replace(&mut self.states[body].mode, mode) != mode {
             let twist = self.twist(body);
-            let held = &mut self.inner.bodies[self.slots[body].handle];
+            let held = &mut self.inner.bodies[self.states[body].handle];
             held.set_body_type(body_type(mode), true);
             held.set_gravity_scale(weight(mode), true);
             held.recompute_mass_properties_from_colliders(&self.inner.colliders);
@@ -239,7 +245,7 @@ impl World {
     }
 
     pub fn placement(&self, body: usize) -> Placement {
-        self.slots[body].placement
+        self.states[body].placement
     }
 
     /// Its centre of mass.
@@ -254,20 +260,25 @@ impl World {
 
     pub fn set_twist(&mut self, body: usize, twist: Twist) {
         let velocity = rapier::RigidBodyVelocity { linvel: vector(twist.linear), angvel: vector(twist.angular) };
-        self.inner.bodies[self.slots[body].handle].set_vels(velocity, true);
+        self.inner.bodies[self.states[body].handle].set_vels(velocity, true);
         self.sweep_if_fast(body);
     }
 
     /// Steers a kinematic or motor body over the next step, in which its target goes `from` one place `to` another.
     pub fn steer(&mut self, body: usize, from: &Placement, to: &Placement) {
         let center = Placement::at(from_vector(self.held(body).local_center_of_mass()));
-        let (here, from, to, step) = (self.placement(body) * center, *from * center, *to * center, self.seconds);
+        let here = self.placement(body) * center;
+        let from = *from * center;
+        let to = *to * center;
+        let step = self.seconds;
         match self.mode(body) {
             Mode::Kinematic => self.set_twist(body, here.twist_to(&to, step)),
             Mode::Motor => {
                 // A critically damped spring, stepped implicitly so that any strength is stable.
                 let pull = self.bodies[body].pull;
-                let (own, wanted, error) = (self.twist(body), from.twist_to(&to, step), here.twist_to(&from, 1.0));
+                let own = self.twist(body);
+                let wanted = from.twist_to(&to, step);
+                let error = here.twist_to(&from, 1.0);
                 let settle = |own: DVec3, wanted: DVec3, error: DVec3| {
                     wanted + (own - wanted + error * (pull * pull * step)) / ((1.0 + pull * step) * (1.0 + pull * step))
                 };
@@ -286,7 +297,7 @@ impl World {
     /// Adds to a body's momentum, and to its angular momentum about its centre.
     pub fn kick(&mut self, body: usize, impulse: DVec3, angular: DVec3) {
         if self.held(body).is_dynamic() && (impulse != DVec3::ZERO || angular != DVec3::ZERO) {
-            let held = &mut self.inner.bodies[self.slots[body].handle];
+            let held = &mut self.inner.bodies[self.states[body].handle];
             held.apply_impulse(vector(impulse), true);
             held.apply_torque_impulse(vector(angular), true);
             self.sweep_if_fast(body);
@@ -295,8 +306,10 @@ impl World {
 
     /// Every collider, moving as it is about to.
     pub fn solids(&self) -> Vec<Solid> {
-        let of_body = |(index, body): (usize, &Body)| {
-            let (held, twist, center) = (self.held(index), self.twist(index), self.center(index));
+        let of_body = |(index, body): (usize, &RigidBodyDesc)| {
+            let held = self.held(index);
+            let twist = self.twist(index);
+            let center = self.center(index);
             let freedom = if held.is_dynamic() { 1.0 } else { 0.0 };
             let i = held.mass_properties().effective_world_inv_inertia;
             let inertia = [i.m11, i.m12, i.m13, i.m12, i.m22, i.m23, i.m13, i.m23, i.m33].map(f64::from);
@@ -332,11 +345,12 @@ impl World {
         self.hits.dedup_by_key(|hit| hit.bodies);
         for body in 0..self.len() {
             let held = self.held(body);
-            let (placement, speed) = (from_pose(held.position()), held.linvel().length());
+            let placement = from_pose(held.position());
+            let speed = held.linvel().length();
             if !(placement.is_finite() && speed < RUNAWAY_SPEED) {
                 diverged = diverged.or(Some(body));
             }
-            let before = std::mem::replace(&mut self.slots[body].placement, placement);
+            let before = std::mem::replace(&mut self.states[body].placement, placement);
             if diverged.is_none() {
                 self.undo_tunnelling(body, &before);
             }
@@ -347,8 +361,8 @@ impl World {
 
     /// Puts a body exactly at a place, such as the target that stepping reaches only to rounding error.
     pub fn place(&mut self, body: usize, placement: Placement) {
-        self.inner.bodies[self.slots[body].handle].set_position(pose(&placement), false);
-        self.slots[body].placement = placement;
+        self.inner.bodies[self.states[body].handle].set_position(pose(&placement), false);
+        self.states[body].placement = placement;
     }
 
     /// The contacts that began in the last step, in order of their bodies.
@@ -367,19 +381,23 @@ impl World {
     }
 
     fn held(&self, body: usize) -> &rapier::RigidBody {
-        &self.inner.bodies[self.slots[body].handle]
+        &self.inner.bodies[self.states[body].handle]
     }
 
     /// Rapier's sweep stops a pellet at a wall, but its soft contact leaves a little of a great speed, which is
     /// enough to carry a small body through. So one whose centre has crossed a standing surface is put back.
     fn undo_tunnelling(&mut self, body: usize, before: &Placement) {
-        let (now, girth) = (self.placement(body), f64::from(self.slots[body].girth));
-        if now.position.distance_squared(before.position) < 0.25 * girth * girth || !self.held(body).is_dynamic() {
+        let now = self.placement(body);
+        let half_width = f64::from(self.states[body].half_width);
+        if now.position.distance_squared(before.position) < 0.25 * half_width * half_width
+            || !self.held(body).is_dynamic()
+        {
             return;
         }
         let [(_, shape)] = &self.bodies[body].colliders[..] else { return };
         let local = from_vector(self.held(body).local_center_of_mass());
-        let (from, path) = (before.point(local), now.point(local) - before.point(local));
+        let from = before.point(local);
+        let path = now.point(local) - before.point(local);
         let ray = rapier::Ray::new(vector(from), vector(path));
         let hit = self.inner.cast_ray_and_get_normal(&ray, 1.0, true, rapier::QueryFilter::exclude_dynamic());
         let Some((wall, hit)) = hit.filter(|hit| hit.1.time_of_impact > 0.0 && !matches!(shape, Shape::Mesh(_))) else {
@@ -388,9 +406,9 @@ impl World {
         let normal = from_vector(hit.normal) * -from_vector(hit.normal).dot(path).signum();
         let wall = self.held(self.inner.colliders[wall].user_data as usize);
         let point = from + path * f64::from(hit.time_of_impact);
-        if from_vector(wall.velocity_at_point(vector(point))).dot(normal).abs() * self.seconds < 0.25 * girth {
+        if from_vector(wall.velocity_at_point(vector(point))).dot(normal).abs() * self.seconds < 0.25 * half_width {
             let twist = self.twist(body);
-            self.place(body, Placement { position: now.position + point + normal * girth - (from + path), ..now });
+            self.place(body, Placement { position: now.position + point + normal * half_width - (from + path), ..now });
             self.set_twist(body, Twist { linear: twist.linear - normal * twist.linear.dot(normal).min(0.0), ..twist });
         }
     }
@@ -398,9 +416,10 @@ impl World {
     /// Rapier sweeps fast bodies against fixed ones unasked, and against moving ones on request.
     fn sweep_if_fast(&mut self, body: usize) {
         let held = self.held(body);
-        let is_fast = held.is_dynamic() && held.linvel().length() * self.seconds as f32 > 2.0 * self.slots[body].girth;
-        if std::mem::replace(&mut self.slots[body].is_swept, is_fast) != is_fast {
-            self.inner.bodies[self.slots[body].handle].enable_ccd(is_fast);
+        let is_fast =
+            held.is_dynamic() && held.linvel().length() * self.seconds as f32 > 2.0 * self.states[body].half_width;
+        if std::mem::replace(&mut self.states[body].is_swept, is_fast) != is_fast {
+            self.inner.bodies[self.states[body].handle].enable_ccd(is_fast);
         }
     }
 }

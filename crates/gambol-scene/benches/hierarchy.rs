@@ -6,7 +6,8 @@ use gambol_scene::{Graph, Hierarchy, Node, Trs};
 use glam::{Quat, Vec3};
 
 fn main() {
-    let (mut graph, mut ids) = (Graph::default(), Vec::new());
+    let mut graph = Graph::default();
+    let mut ids = Vec::new();
     for index in 0..1_000_000_usize {
         let translation = Vec3::new((index % 7) as f32, 1.0, (index % 3) as f32);
         let local =

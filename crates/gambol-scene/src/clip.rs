@@ -55,11 +55,13 @@ impl Keys {
 
     /// Writes the value at a time, component by component, as far as `out` has room.
     pub fn sample(&self, time: f32, out: &mut [f32]) {
-        let (width, (a, b, u)) = (self.width(), self.span(time));
+        let width = self.width();
+        let (a, b, u) = self.span(time);
         for (k, out) in out.iter_mut().enumerate().take(width) {
             let at = |row: usize| self.values[row * width + k];
             *out = if self.interpolation == Interpolation::Cubic {
-                let (seconds, v) = (self.times[b] - self.times[a], 1.0 - u);
+                let seconds = self.times[b] - self.times[a];
+                let v = 1.0 - u;
                 let tangents = seconds * u * v * (v * at(3 * a + 2) - u * at(3 * b));
                 v * v * (1.0 + 2.0 * u) * at(3 * a + 1) + u * u * (1.0 + 2.0 * v) * at(3 * b + 1) + tangents
             } else {

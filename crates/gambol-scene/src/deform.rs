@@ -1,5 +1,7 @@
 //! Morphing, skinning and warping, in that order. This is the definition, which the renderer's wide
 //! version is tested against.
+//!
+//! Skinning is by linear blending, which files assume, or by dual quaternions, which keep a twisted limb's volume.
 
 use glam::{Affine3A, Mat3A, Quat, Vec3, Vec4};
 
@@ -31,7 +33,10 @@ impl DualJoint {
 
     /// Blends stretches linearly and rigid motions as dual quaternions, each on the first joint's side.
     pub fn blend(joints: &[Self], influences: impl Iterator<Item = (usize, f32)>) -> Affine3A {
-        let (mut real, mut dual, mut stretch, mut side) = (Vec4::ZERO, Vec4::ZERO, Mat3A::ZERO, None);
+        let mut real = Vec4::ZERO;
+        let mut dual = Vec4::ZERO;
+        let mut stretch = Mat3A::ZERO;
+        let mut side = None;
         for (joint, weight) in influences {
             let joint = &joints[joint];
             let signed = weight.copysign(side.get_or_insert(joint.real).dot(joint.real));
@@ -40,7 +45,8 @@ impl DualJoint {
             stretch += joint.stretch * weight;
         }
         let scale = 1.0 / real.length().max(1e-20);
-        let (real, dual) = (Quat::from_vec4(real * scale), Quat::from_vec4(dual * scale));
+        let real = Quat::from_vec4(real * scale);
+        let dual = Quat::from_vec4(dual * scale);
         let translation = (dual * real.conjugate()).xyz() * 2.0;
         Affine3A { matrix3: Mat3A::from_quat(real) * stretch, translation: translation.into() }
     }

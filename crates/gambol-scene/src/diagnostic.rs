@@ -178,7 +178,8 @@ impl fmt::Display for Diagnostic {
             write!(f, "\n{margin} ┌─ {}", printable(&location.join(", ")))?;
         }
         if let Some(Excerpt { line, before, culprit, after, .. }) = excerpt {
-            let (indent, carets) = (" ".repeat(before.chars().count()), "^".repeat(culprit.chars().count().max(1)));
+            let indent = " ".repeat(before.chars().count());
+            let carets = "^".repeat(culprit.chars().count().max(1));
             write!(f, "\n{line} │ {before}{culprit}{after}\n{margin} │ {indent}{carets}")?;
         }
         help.iter().try_for_each(|help| write!(f, "\n{margin} = help: {}", printable(help)))

@@ -196,7 +196,8 @@ mod tests {
 
     #[test]
     fn threaded_and_serial_updates_agree_bit_for_bit() {
-        let (mut graph, mut ids) = (Graph::default(), Vec::new());
+        let mut graph = Graph::default();
+        let mut ids = Vec::new();
         for k in 0..5 * CHUNK as u32 {
             let rotation = Quat::from_rotation_y(random(1, [k]));
             let local =

@@ -20,6 +20,7 @@ mod hierarchy;
 mod light;
 mod material;
 mod model;
+pub mod numerics;
 mod provenance;
 pub mod rays;
 mod scene;

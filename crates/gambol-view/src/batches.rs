@@ -10,10 +10,10 @@ use gambol_scene::{Alpha, Skinning, Topology};
 use glam::{Affine3A, Vec3, Vec4};
 use wgpu::Face;
 
-use crate::cache::Body;
+use crate::cache::GpuModel;
 use crate::device::{Result, too_large};
 use crate::eye::Eye;
-use crate::finish::Finish;
+use crate::material::GpuMaterial;
 use crate::mesh::{Indices, Mesh};
 use crate::pipelines::{Pass, Variant};
 use crate::poses::{Chain, Item, rows};
@@ -33,7 +33,7 @@ pub struct Placement {
 pub struct Batch<'a> {
     pub mesh: &'a Mesh,
     pub indices: &'a Indices,
-    pub finish: &'a Finish,
+    pub material: &'a GpuMaterial,
     pub variant: Variant,
     pub chain: &'a Chain,
     pub placements: Range<u32>,
@@ -41,7 +41,7 @@ pub struct Batch<'a> {
 
 impl Batch<'_> {
     fn key(&self) -> (usize, usize, Variant) {
-        (std::ptr::from_ref(self.indices).addr(), std::ptr::from_ref(self.finish).addr(), self.variant)
+        (std::ptr::from_ref(self.indices).addr(), std::ptr::from_ref(self.material).addr(), self.variant)
     }
 }
 
@@ -51,7 +51,7 @@ pub struct Batches<'a> {
     pub placements: Vec<Placement>,
     pub opaque: Vec<Batch<'a>>,
     /// From far to near.
-    pub see_through: Vec<Batch<'a>>,
+    pub transparent: Vec<Batch<'a>>,
 }
 
 struct Walk<'a, 'e> {
@@ -73,7 +73,7 @@ impl<'a> Batches<'a> {
             Walk { eye, detail, for_shadows, room, places: HashMap::new(), groups: Vec::new(), layers: Vec::new() };
         for item in items.iter().filter(|item| item.draw.casts_shadow || !for_shadows) {
             if item.draw.warp.is_some() || eye.may_see(item.bounds) {
-                walk.visit(item, &item.body, &item.draw.world_from_model, true)
+                walk.visit(item, &item.model, &item.draw.world_from_model, true)
                     .ok_or_else(|| too_large(format_args!("a view of over {room} instances")))?;
             }
         }
@@ -100,22 +100,22 @@ impl<'a> Batches<'a> {
         let passes: &[_] = if pass == Pass::Blended { &[pass] } else { &[Pass::GlassTint, Pass::GlassLight] };
         for &cull in culls {
             let layer = |&pass| Batch { variant: Variant { pass, cull, ..batch.variant }, ..batch.clone() };
-            self.see_through.extend(passes.iter().map(layer));
+            self.transparent.extend(passes.iter().map(layer));
         }
     }
 }
 
 impl<'a> Walk<'a, '_> {
     /// `None` once there is no more room. Only a draw's own parts are deformed.
-    fn visit(&mut self, item: &'a Item, body: &'a Body, world_from_body: &Affine3A, is_own: bool) -> Option<()> {
-        for part in &body.parts {
+    fn visit(&mut self, item: &'a Item, model: &'a GpuModel, world_from_model: &Affine3A, is_own: bool) -> Option<()> {
+        for part in &model.parts {
             self.room = self.room.checked_sub(1)?;
             let center =
-                if is_own { item.bounds.center() } else { world_from_body.transform_point3(body.bounds.center()) };
-            self.add(item, part, (world_from_body, center), is_own);
+                if is_own { item.bounds.center() } else { world_from_model.transform_point3(model.bounds.center()) };
+            self.add(item, part, (world_from_model, center), is_own);
         }
-        for (parent_from_inner, inner) in &body.instances {
-            let world_from_inner = *world_from_body * *parent_from_inner;
+        for (parent_from_inner, inner) in &model.instances {
+            let world_from_inner = *world_from_model * *parent_from_inner;
             if !inner.bounds.is_empty() && self.eye.may_see(inner.bounds.transformed(&world_from_inner)) {
                 self.visit(item, inner, &world_from_inner, false)?;
             }
@@ -126,7 +126,7 @@ impl<'a> Walk<'a, '_> {
     fn add(
         &mut self,
         item: &'a Item,
-        (mesh, finish): &'a (Arc<Mesh>, Arc<Finish>),
+        (mesh, material): &'a (Arc<Mesh>, Arc<GpuMaterial>),
         (world_from_mesh, center): (&Affine3A, Vec3),
         is_own: bool,
     ) {
@@ -137,20 +137,20 @@ impl<'a> Walk<'a, '_> {
             starts: if is_own { item.starts } else { [0; 4] },
             skinning: joint.map_or(0, |_| if item.draw.skinning == Skinning::Linear { 1 } else { 2 }),
         };
-        let alpha = if item.draw.tint.w < 1.0 { Alpha::Blend } else { finish.alpha };
+        let alpha = if item.draw.tint.w < 1.0 { Alpha::Blend } else { material.alpha };
         let is_widened = mesh.topology != Topology::Triangles;
         let variant = Variant {
             pass: match alpha {
-                _ if finish.transmission != Vec3::ZERO => Pass::GlassTint,
+                _ if material.transmission != Vec3::ZERO => Pass::GlassTint,
                 Alpha::Blend => Pass::Blended,
                 Alpha::Opaque | Alpha::Mask(_) => Pass::Opaque,
             },
-            cull: (!finish.double_sided && !is_widened).then_some(Face::Back),
+            cull: (!material.double_sided && !is_widened).then_some(Face::Back),
             is_mirrored: (joint.unwrap_or(world_from_mesh).matrix3.determinant() < 0.0) != self.eye.is_mirrored,
             is_widened,
             is_posed: joint.is_some() || (placement.starts[3] > 0 && !mesh.morph_reach.is_empty()),
-            is_textured: finish.is_textured,
-            is_patterned: finish.is_patterned,
+            is_textured: material.is_textured,
+            is_patterned: material.is_patterned,
             is_cut_out: matches!(alpha, Alpha::Mask(_)),
             warp: item.chain.hash,
         };
@@ -160,11 +160,11 @@ impl<'a> Walk<'a, '_> {
             None => mesh.simpler.pixels(self.detail, world_from_mesh, || mesh.bounds.transformed(world_from_mesh)),
         };
         let mut batch =
-            Batch { mesh, indices: mesh.at_size(pixels), finish, variant, chain: &item.chain, placements: 0..0 };
+            Batch { mesh, indices: mesh.at_size(pixels), material, variant, chain: &item.chain, placements: 0..0 };
         if self.for_shadows {
             // Shadows are all or nothing, so whatever lets most light through casts none.
-            let opacity = if alpha == Alpha::Blend { finish.opacity * item.draw.tint.w } else { 1.0 };
-            if is_widened || opacity < 0.5 || finish.transmission.max_element() >= 0.5 {
+            let opacity = if alpha == Alpha::Blend { material.opacity * item.draw.tint.w } else { 1.0 };
+            if is_widened || opacity < 0.5 || material.transmission.max_element() >= 0.5 {
                 return;
             }
             batch.variant = self.for_shadow(&batch);
@@ -178,8 +178,8 @@ impl<'a> Walk<'a, '_> {
         self.groups[place].1.push(placement);
     }
 
-    fn for_shadow(&self, &Batch { mesh, finish, variant, .. }: &Batch) -> Variant {
-        let is_cut_out = finish.alpha != Alpha::Opaque;
+    fn for_shadow(&self, &Batch { mesh, material, variant, .. }: &Batch) -> Variant {
+        let is_cut_out = material.alpha != Alpha::Opaque;
         // A lamp shines out through the back faces of its own bulb.
         let cull = variant.cull.filter(|_| self.eye.lens.is_perspective && !is_cut_out && mesh.is_closed());
         Variant {

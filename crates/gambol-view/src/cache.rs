@@ -7,7 +7,7 @@ use gambol_scene::{Aabb, Geometry, Image, Material, MinFilter, Model, Texture, W
 use glam::Affine3A;
 
 use crate::device::{Device, Result};
-use crate::finish::{self, Finish};
+use crate::material::{self, GpuMaterial};
 use crate::mesh::Mesh;
 use crate::pipelines::Layouts;
 
@@ -36,18 +36,18 @@ impl<Source, Made: Clone> Table<Source, Made> {
 }
 
 /// A model, without its empty parts.
-pub struct Body {
-    pub parts: Vec<(Arc<Mesh>, Arc<Finish>)>,
-    pub instances: Vec<(Affine3A, Arc<Body>)>,
+pub struct GpuModel {
+    pub parts: Vec<(Arc<Mesh>, Arc<GpuMaterial>)>,
+    pub instances: Vec<(Affine3A, Arc<GpuModel>)>,
     pub bounds: Aabb,
 }
 
 pub struct Cache {
     device: Device,
     layouts: Layouts,
-    bodies: Table<Model, Arc<Body>>,
+    models: Table<Model, Arc<GpuModel>>,
     meshes: Table<Geometry, Arc<Mesh>>,
-    finishes: Table<Material, Arc<Finish>>,
+    materials: Table<Material, Arc<GpuMaterial>>,
     /// Data, then colour.
     images: [Table<Image, wgpu::TextureView>; 2],
     samplers: HashMap<([Wrap; 2], bool, MinFilter), wgpu::Sampler>,
@@ -61,9 +61,9 @@ impl Cache {
         Self {
             device: device.clone(),
             layouts: layouts.clone(),
-            bodies: Table::default(),
+            models: Table::default(),
             meshes: Table::default(),
-            finishes: Table::default(),
+            materials: Table::default(),
             images: Default::default(),
             samplers: HashMap::new(),
             white: Texture::new(Arc::new(white)),
@@ -71,22 +71,22 @@ impl Cache {
     }
 
     pub fn evict(&mut self) {
-        self.bodies.evict();
+        self.models.evict();
         self.meshes.evict();
-        self.finishes.evict();
+        self.materials.evict();
         self.images.iter_mut().for_each(Table::evict);
     }
 
-    pub fn body(&mut self, model: &Arc<Model>) -> Result<Arc<Body>> {
-        if let Some(body) = self.bodies.get(model) {
-            return Ok(body);
+    pub fn model(&mut self, source: &Arc<Model>) -> Result<Arc<GpuModel>> {
+        if let Some(model) = self.models.get(source) {
+            return Ok(model);
         }
-        let parts = model.parts().iter().filter(|part| !part.geometry.indices.is_empty());
+        let parts = source.parts().iter().filter(|part| !part.geometry.indices.is_empty());
         let parts =
-            parts.map(|part| Ok((self.mesh(&part.geometry)?, self.finish(&part.material)))).collect::<Result<_>>()?;
-        let instances = model.instances().iter().map(|it| Ok((it.parent_from_model, self.body(&it.model)?)));
-        let body = Body { parts, instances: instances.collect::<Result<_>>()?, bounds: model.bounds() };
-        Ok(self.bodies.insert(model, Arc::new(body)))
+            parts.map(|part| Ok((self.mesh(&part.geometry)?, self.material(&part.material)))).collect::<Result<_>>()?;
+        let instances = source.instances().iter().map(|it| Ok((it.parent_from_model, self.model(&it.model)?)));
+        let model = GpuModel { parts, instances: instances.collect::<Result<_>>()?, bounds: source.bounds() };
+        Ok(self.models.insert(source, Arc::new(model)))
     }
 
     fn mesh(&mut self, geometry: &Arc<Geometry>) -> Result<Arc<Mesh>> {
@@ -96,19 +96,19 @@ impl Cache {
         }
     }
 
-    fn finish(&mut self, material: &Arc<Material>) -> Arc<Finish> {
-        if let Some(finish) = self.finishes.get(material) {
-            return finish;
+    fn material(&mut self, source: &Arc<Material>) -> Arc<GpuMaterial> {
+        if let Some(material) = self.materials.get(source) {
+            return material;
         }
         let Self { device, images, samplers, white, .. } = self;
-        let bound = finish::maps(material).map(|(texture, is_srgb)| {
-            let (&Texture { ref image, wrap, nearest, min_filter, .. }, table) =
-                (texture.unwrap_or(white), &mut images[usize::from(is_srgb)]);
+        let bound = material::maps(source).map(|(texture, is_srgb)| {
+            let &Texture { ref image, wrap, nearest, min_filter, .. } = texture.unwrap_or(white);
+            let table = &mut images[usize::from(is_srgb)];
             let view =
-                table.get(image).unwrap_or_else(|| table.insert(image, finish::upload_image(device, image, is_srgb)));
+                table.get(image).unwrap_or_else(|| table.insert(image, material::upload_image(device, image, is_srgb)));
             let sampler = samplers.entry((wrap, nearest, min_filter));
-            (view, sampler.or_insert_with(|| finish::sampler(device, wrap, nearest, min_filter)).clone())
+            (view, sampler.or_insert_with(|| material::sampler(device, wrap, nearest, min_filter)).clone())
         });
-        self.finishes.insert(material, Arc::new(Finish::new(device, &self.layouts.material, material, &bound)))
+        self.materials.insert(source, Arc::new(GpuMaterial::new(device, &self.layouts.material, source, &bound)))
     }
 }

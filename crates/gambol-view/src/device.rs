@@ -82,7 +82,8 @@ impl Device {
     /// A buffer of zeros.
     pub fn buffer(&self, what: &str, bytes: usize, usage: BufferUsages) -> Result<wgpu::Buffer> {
         self.check(what, bytes, usage)?;
-        let (size, usage) = (bytes.max(SMALLEST_BUFFER) as u64, usage | BufferUsages::COPY_DST);
+        let size = bytes.max(SMALLEST_BUFFER) as u64;
+        let usage = usage | BufferUsages::COPY_DST;
         Ok(self.raw.create_buffer(&wgpu::BufferDescriptor {
             label: Some(what),
             size,
@@ -189,7 +190,8 @@ impl Stream {
     }
 
     pub fn write<T: Pod>(&mut self, device: &Device, items: &[T]) -> Result<wgpu::Buffer> {
-        let (Self { what, usage, .. }, bytes) = (&*self, size_of_val(items));
+        let Self { what, usage, .. } = &*self;
+        let bytes = size_of_val(items);
         let buffer = match self.buffer.clone().filter(|buffer| buffer.size() >= bytes as u64) {
             Some(buffer) => buffer,
             None => device.buffer(what, 2 * bytes, *usage).or_else(|_| device.buffer(what, bytes, *usage))?,

@@ -35,13 +35,14 @@ impl Eye {
         let projection = Mat4::from_cols(Vec4::X * (2.0 / size.x), Vec4::Y * (-2.0 / size.y), ahead, last);
         let clip_from_world = projection * Mat4::from(lens.clip_from_world);
         let [x, y, z, w] = [0, 1, 2, 3].map(|row| clip_from_world.row(row));
-        let (planes, is_mirrored) =
-            ([w - x, w + x, w - y, w + y, w - z, z], view.world_from_view.matrix3.determinant() < 0.0);
+        let planes = [w - x, w + x, w - y, w + y, w - z, z];
+        let is_mirrored = view.world_from_view.matrix3.determinant() < 0.0;
         Some(Self { lens, size, clip_from_world, depth_map, is_mirrored, planes })
     }
 
     pub fn may_see(&self, bounds: Aabb) -> bool {
-        let (center, half) = (bounds.center().extend(1.0), (bounds.size() * 0.5).extend(0.0));
+        let center = bounds.center().extend(1.0);
+        let half = (bounds.size() * 0.5).extend(0.0);
         self.planes.iter().all(|plane| plane.dot(center) + plane.abs().dot(half) >= 0.0)
     }
 

@@ -143,7 +143,8 @@ pub struct LampValues {
 pub fn lamps(lamps: &[Lamp], map_counts: &[u32]) -> Vec<LampValues> {
     let mut maps = 0;
     let values = |(lamp, &map_count): (&Lamp, &u32)| {
-        let ((scale, shift), first_map) = (lamp.cone.unwrap_or((0.0, 1.0)), maps);
+        let (scale, shift) = lamp.cone.unwrap_or((0.0, 1.0));
+        let first_map = maps;
         maps += map_count;
         LampValues {
             position: lamp.position.unwrap_or_default(),

@@ -5,6 +5,10 @@
 //! `cache` uploads models once. Each frame, `poses` gathers joints, weights and deformer inputs,
 //! `shadows` picks the lights' views, `batches` groups what each view sees into instanced draws, and
 //! `renderer` records the passes. The shaders follow the CPU renderer, which is the reference.
+//!
+//! It is a forward renderer with multisampling, as a scene has few lights and many thin edges. Transparent meshes are
+//! sorted whole and blended from back to front, which differs from the CPU renderer's sorting in each pixel only where
+//! they cross.
 #![cfg(feature = "view")]
 
 mod batches;
@@ -12,8 +16,8 @@ mod cache;
 mod device;
 mod expression;
 mod eye;
-mod finish;
 mod globals;
+mod material;
 mod mesh;
 mod particles;
 mod passes;

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use bytemuck::Pod;
-use gambol_render::common::Versions;
+use gambol_render::common::LodChain;
 use gambol_scene::{Aabb, Geometry, Topology};
 use glam::Vec3;
 use wgpu::BufferUsages;
@@ -24,7 +24,7 @@ pub struct Mesh {
     /// The furthest that each morph moves a vertex.
     pub morph_reach: Vec<f32>,
     pub bounds: Aabb,
-    pub simpler: Versions<Indices>,
+    pub simpler: LodChain<Indices>,
     device: Device,
     source: std::sync::Weak<Geometry>,
     is_closed: OnceLock<bool>,
@@ -40,7 +40,8 @@ fn append<T: Pod>(words: &mut Vec<u32>, items: &[T]) -> u32 {
 impl Mesh {
     /// The geometry must have indices.
     pub fn new(device: &Device, layout: &wgpu::BindGroupLayout, geometry: &Arc<Geometry>) -> Result<Self> {
-        let (count, usage) = (geometry.positions.len(), BufferUsages::STORAGE | BufferUsages::INDEX);
+        let count = geometry.positions.len();
+        let usage = BufferUsages::STORAGE | BufferUsages::INDEX;
         let morph_stride = if geometry.morphs.iter().all(|morph| morph.normals.is_empty()) { 3 } else { 6 };
         device.check("a mesh's morph targets", 4 * morph_stride * count * geometry.morphs.len(), usage)?;
 
@@ -83,7 +84,7 @@ impl Mesh {
             is_skinned: per_vertex > 0,
             morph_reach: geometry.morphs.iter().map(|morph| reach(&morph.positions)).collect(),
             bounds,
-            simpler: Versions::new(geometry, bounds),
+            simpler: LodChain::new(geometry, bounds),
             device: device.clone(),
             source: Arc::downgrade(geometry),
             is_closed: OnceLock::new(),

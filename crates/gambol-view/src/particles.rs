@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 use gambol_motion::Span;
-use gambol_motion::particles::{Emitter, Entry, Ledger, Region};
+use gambol_motion::particles::{EmissionLog, Emitter, Entry, Region};
 use glam::{Vec3, Vec4};
 use wgpu::BufferUsages;
 
@@ -36,7 +36,7 @@ pub struct Look<'a> {
 /// An emitter at one moment. It has no children, and does not emit from a surface.
 pub struct Swarm<'a> {
     pub emitter: &'a Emitter,
-    pub ledger: &'a Ledger,
+    pub ledger: &'a EmissionLog,
     pub look: Look<'a>,
     /// The length of a step.
     pub seconds: f32,
@@ -96,10 +96,11 @@ impl Pool {
         if taken.is_none() {
             encoder.clear_buffer(&pool.particles, 0, None);
         }
-        let (layout, [advance, show]) = (pipelines.layouts.particles.clone(), pipelines.particles());
+        let layout = pipelines.layouts.particles.clone();
+        let [advance, show] = pipelines.particles();
         let mut run = |kernel: &wgpu::ComputePipeline, constants: Constants, records: &[Vec4]| {
-            let (constants, records) =
-                (device.uniform(&constants), device.upload("particles", records, BufferUsages::STORAGE)?);
+            let constants = device.uniform(&constants);
+            let records = device.upload("particles", records, BufferUsages::STORAGE)?;
             let buffers = [&constants, &records, &pool.particles, &pool.sprites];
             let mut pass = encoder.begin_compute_pass(&Default::default());
             pass.set_pipeline(kernel);
@@ -165,7 +166,8 @@ impl Constants {
             Region::Box(half_extents) => (2, half_extents),
             Region::Point | Region::Surface(_) => (0, Vec3::ZERO),
         };
-        let (seed, ends) = (emitter.random.state(), |span: Span| [span.low, span.high]);
+        let seed = emitter.random.state();
+        let ends = |span: Span| [span.low, span.high];
         let curve_lengths = curves.each_ref().map(|curve| curve.len() as u32);
         Self {
             seed: [seed as u32, (seed >> 32) as u32],

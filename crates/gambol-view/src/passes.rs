@@ -1,4 +1,4 @@
-//! Recording a frame: shadow maps, then what is opaque, what is see-through, the sprites, and last the sRGB bytes.
+//! Recording a frame: shadow maps, then what is opaque, what is transparent, the sprites, and last the sRGB bytes.
 
 use wgpu::{BindGroup, Buffer, CommandEncoder, LoadOp, Operations, RenderPass, StoreOp, TextureView};
 
@@ -59,10 +59,10 @@ fn color<'a>(
 
 fn draw(pass: &mut RenderPass<'_>, pipelines: &mut Pipelines, batches: &[Batch], placements: &Buffer) {
     pass.set_vertex_buffer(0, placements.slice(..));
-    for Batch { mesh, indices, finish, variant, chain, placements } in batches {
+    for Batch { mesh, indices, material, variant, chain, placements } in batches {
         pass.set_pipeline(pipelines.mesh(*variant, chain));
         pass.set_bind_group(1, &mesh.group, &[]);
-        pass.set_bind_group(2, &finish.group, &[]);
+        pass.set_bind_group(2, &material.group, &[]);
         if variant.is_widened {
             pass.draw(0..6 * indices.primitives, placements.clone());
         } else {
@@ -77,7 +77,7 @@ impl Recorder<'_> {
         draw(&mut begin(&mut self.encoder, None, Depth::Cleared(map), view), self.pipelines, batches, placements);
     }
 
-    /// `is_last` says that nothing see-through follows.
+    /// `is_last` says that nothing transparent follows.
     pub fn opaque(
         &mut self,
         (targets, frame): (&Targets, &BindGroup),
@@ -94,7 +94,7 @@ impl Recorder<'_> {
         draw(&mut pass, self.pipelines, batches, placements);
     }
 
-    pub fn see_through(
+    pub fn transparent(
         &mut self,
         (targets, frame): (&Targets, &BindGroup),
         (batches, placements): (&[Batch], &Buffer),

@@ -142,7 +142,8 @@ impl Pipelines {
         let Self { device, layouts, mesh_modules, meshes, .. } = self;
         meshes.entry(variant).or_insert_with(|| {
             let module = mesh_modules.entry(variant.warp).or_insert_with(|| {
-                let (pose, surface) = (include_str!("shaders/pose.wgsl"), include_str!("shaders/surface.wgsl"));
+                let pose = include_str!("shaders/pose.wgsl");
+                let surface = include_str!("shaders/surface.wgsl");
                 device.module(&[FRAME, MATERIAL, LIGHTS, FUNCTIONS, pose, surface, &chain.source()])
             });
             mesh_pipeline(device, layouts, module, variant)

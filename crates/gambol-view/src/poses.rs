@@ -9,7 +9,7 @@ use gambol_scene::deformer::{Deformer, Warp};
 use gambol_scene::{Aabb, Skinning, Trs};
 use glam::{Affine3A, Mat3, Mat4, Quat, Vec3, Vec4};
 
-use crate::cache::{Body, Cache, Table};
+use crate::cache::{Cache, GpuModel, Table};
 use crate::device::Result;
 use crate::expression::Printed;
 
@@ -33,7 +33,9 @@ pub struct Chain {
 impl Chain {
     /// The function `warp` that `pose.wgsl` calls.
     pub fn source(&self) -> String {
-        let (mut functions, mut calls, mut start) = (String::new(), String::new(), 0);
+        let mut functions = String::new();
+        let mut calls = String::new();
+        let mut start = 0;
         for (k, formula) in self.formulas.iter().enumerate() {
             functions += &format!("fn formula{k}(point: vec3f, at: u32) -> mat4x3f {{\n{}}}\n", formula.body);
             let (at, values) = (format!("at + {start}u"), format!("at + {}u", start + WARP_HEADER));
@@ -49,7 +51,7 @@ impl Chain {
 /// A draw, ready to be batched.
 pub struct Item<'a> {
     pub draw: &'a Draw,
-    pub body: Arc<Body>,
+    pub model: Arc<GpuModel>,
     /// As in `Placement` of `pose.wgsl`.
     pub starts: [u32; 4],
     pub chain: Chain,
@@ -77,12 +79,13 @@ impl Poses {
         self.formulas.evict();
         let mut items = Vec::with_capacity(frame.draws.len());
         for draw in &frame.draws {
-            let body = cache.body(&draw.model)?;
-            let bounds = bounds(frame, draw, &body);
+            let model = cache.model(&draw.model)?;
+            let bounds = bounds(frame, draw, &model);
             if bounds.is_empty() || !bounds.size().is_finite() {
                 continue;
             }
-            let (joints, palette) = (self.vectors.len() as u32, &frame.palettes[draw.palette.clone()]);
+            let joints = self.vectors.len() as u32;
+            let palette = &frame.palettes[draw.palette.clone()];
             match draw.skinning {
                 Skinning::Linear => self.vectors.extend(palette.iter().flat_map(rows)),
                 Skinning::DualQuaternion => self.vectors.extend(palette.iter().flat_map(dual_joint)),
@@ -91,8 +94,9 @@ impl Poses {
             let active = frame.weights[draw.weights.clone()].iter().enumerate().filter(|(_, weight)| **weight != 0.0);
             self.vectors.extend(active.map(|(morph, &weight)| Vec4::new(morph as f32, weight, 0.0, 0.0)));
             let warps = self.vectors.len() as u32;
-            let (starts, chain) = ([joints, weights, warps, warps - weights], self.add_warps(draw.warp.as_deref()));
-            items.push(Item { draw, body, starts, chain, first_joint: palette.first().copied(), bounds });
+            let starts = [joints, weights, warps, warps - weights];
+            let chain = self.add_warps(draw.warp.as_deref());
+            items.push(Item { draw, model, starts, chain, first_joint: palette.first().copied(), bounds });
         }
         Ok(items)
     }
@@ -131,11 +135,11 @@ fn dual_joint(world_from_mesh: &Affine3A) -> [Vec4; 5] {
     [rotation.into(), dual.into(), x, y, z]
 }
 
-fn bounds(frame: &Frame, draw: &Draw, body: &Body) -> Aabb {
+fn bounds(frame: &Frame, draw: &Draw, model: &GpuModel) -> Aabb {
     let deformation = frame.deformation(draw);
     let reach = |reaches: &[f32]| reaches.iter().zip(deformation.weights).map(|(reach, w)| reach * w.abs()).sum();
-    let rest = body.bounds.inflated(body.parts.iter().map(|(mesh, _)| reach(&mesh.morph_reach)).fold(0.0, f32::max));
-    let is_all_skinned = body.instances.is_empty() && body.parts.iter().all(|(mesh, _)| mesh.is_skinned);
+    let rest = model.bounds.inflated(model.parts.iter().map(|(mesh, _)| reach(&mesh.morph_reach)).fold(0.0, f32::max));
+    let is_all_skinned = model.instances.is_empty() && model.parts.iter().all(|(mesh, _)| mesh.is_skinned);
     let unskinned = (deformation.palette.is_empty() || !is_all_skinned).then_some(&draw.world_from_model);
     let placed = deformation.palette.iter().chain(unskinned).map(|transform| rest.transformed(transform));
     let bounds = placed.fold(Aabb::EMPTY, Aabb::union);

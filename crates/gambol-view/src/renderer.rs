@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use gambol_render::common::{self, Blurs, Lamp, Lens, Source};
+use gambol_render::common::{self, Lamp, Lens, PrefilteredPanorama, Source};
 use gambol_render::{Frame, View};
 use gambol_scene::{Aabb, Camera, Diagnostic};
 use glam::{Affine3A, Mat4, UVec2};
@@ -33,7 +33,7 @@ pub struct Gpu {
     poses: Poses,
     lamps: Vec<Lamp>,
     surroundings: common::Surroundings,
-    panorama: Option<(Arc<Blurs>, Buffer)>,
+    panorama: Option<(Arc<PrefilteredPanorama>, Buffer)>,
     streams: Streams,
     pools: Vec<Pool>,
     targets: Option<Targets>,
@@ -133,7 +133,8 @@ impl Gpu {
 
     /// Brings the particles that live on the GPU to a moment. Pictures show them until the next call.
     pub fn follow<'a>(&mut self, swarms: impl Iterator<Item = Swarm<'a>>) -> Result<()> {
-        let (mut old, mut pipelines) = (std::mem::take(&mut self.pools).into_iter(), lock(&self.pipelines));
+        let mut old = std::mem::take(&mut self.pools).into_iter();
+        let mut pipelines = lock(&self.pipelines);
         let pools = swarms.map(|swarm| Pool::follow(old.next(), &swarm, &self.device, &mut pipelines));
         self.pools = self.device.guarded(|| pools.collect())?;
         Ok(())
@@ -142,7 +143,8 @@ impl Gpu {
     /// Draws into an `Rgba8Unorm` texture, which holds sRGB with straight alpha, and is the same one
     /// until the size changes.
     pub fn draw(&mut self, frame: &Frame, view: &View, size: [u32; 2]) -> Result<&wgpu::Texture> {
-        let (device, size) = (self.device.clone(), size.map(|side| side.max(1)));
+        let device = self.device.clone();
+        let size = size.map(|side| side.max(1));
         let kept = self.targets.take().filter(|targets| targets.size() == size);
         let targets = device.guarded(|| {
             let targets = kept.map_or_else(|| Targets::new(&device, size), Ok)?;
@@ -186,10 +188,10 @@ impl Gpu {
             recorder.shadow(&self.shadow_targets.layers[index], (&casting, index + 1), &batches.opaque, &placements);
         }
         let (batches, placements) = self.batch(&items, (&eye, &eye.lens), 0)?;
-        let is_all_opaque = batches.see_through.is_empty();
+        let is_all_opaque = batches.transparent.is_empty();
         recorder.opaque((targets, &opaque), (&batches.opaque, &placements), globals.sees_floor(), is_all_opaque);
         if !is_all_opaque {
-            recorder.see_through((targets, &finishing), (&batches.see_through, &placements));
+            recorder.transparent((targets, &finishing), (&batches.transparent, &placements));
         }
         let sprites = globals::sprites(frame, &eye);
         let has_sprites = !sprites.is_empty() || !self.pools.is_empty();
@@ -209,7 +211,8 @@ impl Gpu {
     /// What one view sees, and its placements on the device. The camera is view 0.
     fn batch<'a>(&mut self, items: &'a [Item], eye: (&Eye, &Lens), view: usize) -> Result<(Batches<'a>, Buffer)> {
         let room = (self.device.limits.max_buffer_size / size_of::<Placement>() as u64).min(MOST_PLACEMENTS as u64);
-        let (batches, streams) = (Batches::new(items, eye, view > 0, room as usize)?, &mut self.streams.placements);
+        let batches = Batches::new(items, eye, view > 0, room as usize)?;
+        let streams = &mut self.streams.placements;
         streams.resize_with(streams.len().max(view + 1), || Stream::new("the list of instances", BufferUsages::VERTEX));
         let placements = streams[view].write(&self.device, &batches.placements)?;
         Ok((batches, placements))

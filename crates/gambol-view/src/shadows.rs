@@ -1,5 +1,6 @@
-//! The views from which lamps see their casters: cascades along the camera's view for a sun, and a
-//! cone or a cube for a lamp with a place.
+//! The views from which lamps see their casters: cascaded shadow maps for a sun, split logarithmically, and a cone or a
+//! cube for a lamp with a place. The CPU renderer's pages drawn on demand would need a read-back here. `light.wgsl`
+//! filters them by PCSS.
 
 use gambol_render::common::Lamp;
 use gambol_render::{Floor, View};
@@ -109,7 +110,9 @@ impl Setting<'_> {
     fn splits(&self, direction: Vec3) -> Vec<f32> {
         let lens = &self.camera.lens;
         let eye = Vec3::from(lens.world_from_clip.translation);
-        let (mut nearest, mut closest, mut farthest) = (f32::INFINITY, f32::INFINITY, f32::NEG_INFINITY);
+        let mut nearest = f32::INFINITY;
+        let mut closest = f32::INFINITY;
+        let mut farthest = f32::NEG_INFINITY;
         for bounds in self.receivers.iter().copied().chain(self.shadow_on_floor(direction)) {
             let seen = bounds.transformed(&lens.clip_from_world);
             let away = eye.clamp(bounds.min, bounds.max).distance(eye) / lens.world_from_clip.z_axis.length();

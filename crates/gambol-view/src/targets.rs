@@ -67,7 +67,8 @@ impl ShadowTargets {
     pub fn new(device: &Device, side: u32, count: u32) -> Self {
         let texture = device.texture([side, side, count], DEPTH, (1, 1), DRAWN_AND_READ);
         let view = |dimension, base_array_layer, count| {
-            let (dimension, array_layer_count) = (Some(dimension), Some(count));
+            let dimension = Some(dimension);
+            let array_layer_count = Some(count);
             texture.create_view(&wgpu::TextureViewDescriptor {
                 dimension,
                 base_array_layer,

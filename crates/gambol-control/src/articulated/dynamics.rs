@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::{Joint, Kinematics, MassMatrix, Mechanism, Spatial};
+use super::{JointModel, Kinematics, MassMatrix, Mechanism, Spatial};
 
 /// The terms of the equation at one state. After it is made, nothing here allocates.
 #[derive(Clone, Debug)]
@@ -18,7 +18,8 @@ pub struct Dynamics {
 
 impl Dynamics {
     pub fn new(mechanism: &Mechanism) -> Self {
-        let (links, dofs) = (vec![Spatial::ZERO; mechanism.links().len()], vec![0.0; mechanism.dofs().len()]);
+        let links = vec![Spatial::ZERO; mechanism.links().len()];
+        let dofs = vec![0.0; mechanism.dofs().len()];
         Self {
             mass: MassMatrix::new(mechanism),
             bias: dofs.clone(),
@@ -32,6 +33,7 @@ impl Dynamics {
     /// Finds both terms. `applied` is empty, or has a force on each link about the kinematics' origin.
     pub fn update(&mut self, mechanism: &Mechanism, at: &Kinematics, v: &[f64], gravity: DVec3, applied: &[Spatial]) {
         self.mass.update(mechanism, at);
+        // Recursive Newton-Euler at zero acceleration. Accelerating the world upwards stands for gravity.
         let world = (Spatial::ZERO, Spatial { angular: DVec3::ZERO, linear: -gravity });
         for (index, link) in mechanism.links().iter().enumerate() {
             let (mut carried, mut acceleration) =
@@ -40,15 +42,17 @@ impl Dynamics {
                 let own = at.axes[dof] * v[dof];
                 acceleration += carried.cross_motion(&own);
                 // A free joint's three turns happen at once, so none carries the others.
-                if place < 3 || !matches!(link.joint, Joint::Free) {
+                if place < 3 || !matches!(link.joint, JointModel::Free) {
                     carried += own;
                 }
             }
-            let (inertia, velocity) = (&at.inertias[index], &at.velocities[index]);
+            let inertia = &at.inertias[index];
+            let velocity = &at.velocities[index];
             self.accelerations[index] = acceleration;
             self.forces[index] = inertia.momentum(&acceleration) + velocity.cross_force(&inertia.momentum(velocity))
                 - applied.get(index).copied().unwrap_or_default();
         }
+        // Back from the leaves, each joint carries the force of all that hangs from it.
         for (index, link) in mechanism.links().iter().enumerate().rev() {
             let force = self.forces[index];
             mechanism.dofs_of(index).for_each(|dof| self.bias[dof] = at.axes[dof].dot(&force));

@@ -5,7 +5,7 @@
 use gambol_physics::Placement;
 use glam::{DMat3, DVec3};
 
-use super::{Axis, Inertia, Joint, Mechanism, Spatial};
+use super::{Axis, Inertia, JointModel, Mechanism, Spatial};
 
 #[derive(Clone, Debug)]
 pub struct Kinematics {
@@ -55,8 +55,9 @@ impl Kinematics {
         for (index, link) in mechanism.links().iter().enumerate() {
             let mut frame = link.parent.map_or(link.rest, |parent| self.frames[parent] * link.rest);
             let dofs = mechanism.dofs_of(index);
-            let (q, axes) = (&q[dofs.clone()], &mut self.axes[dofs]);
-            if let Joint::Axes(joint) = &link.joint {
+            let q = &q[dofs.clone()];
+            let axes = &mut self.axes[dofs];
+            if let JointModel::Axes(joint) = &link.joint {
                 for ((&axis, &q), out) in joint.iter().zip(q).zip(&mut *axes) {
                     let direction = frame.rotation * axis.direction();
                     if let Axis::Turn(about) = axis {

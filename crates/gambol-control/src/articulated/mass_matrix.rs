@@ -1,4 +1,4 @@
-//! The joint-space mass matrix, and its factorisation `Lᵀ D L`, which has no fill-in on a tree.
+//! The joint-space mass matrix, and Featherstone's sparse factorisation `Lᵀ D L`, which has no fill-in on a tree.
 //!
 //! A row holds only its ancestors' columns, the root's first, so an ancestor's row lines up with the
 //! start of its descendants'. A held degree of freedom acts as an infinite mass, which removes it from
@@ -58,7 +58,8 @@ impl MassMatrix {
         let dofs = mechanism.dofs();
         for (k, dof) in dofs.iter().enumerate().rev() {
             let (earlier, rest) = self.factor.split_at_mut(dof.row.start);
-            let (row, last) = (&mut rest[..dof.row.len()], dof.row.len() - 1);
+            let row = &mut rest[..dof.row.len()];
+            let last = dof.row.len() - 1;
             let pivot = (row[last] + diagonal[k]).max(Self::SMALLEST_PIVOT * self.entries[dof.row.end - 1]);
             let inverse = 1.0 / pivot;
             self.scales[k] = inverse.sqrt();
@@ -75,7 +76,8 @@ impl MassMatrix {
     /// Applies `D^-½ L^-ᵀ`: the first half of a solve, after which `M⁻¹` is a plain dot product.
     pub fn whiten(&self, mechanism: &Mechanism, x: &mut [f64]) {
         for (k, dof) in mechanism.dofs().iter().enumerate().rev() {
-            let (own, row) = (x[k], dof.row.start..dof.row.end - 1);
+            let own = x[k];
+            let row = dof.row.start..dof.row.end - 1;
             if own != 0.0 {
                 for (entry, &above) in self.factor[row.clone()].iter().zip(&mechanism.chains[row]) {
                     x[above as usize] -= entry * own;
@@ -92,7 +94,8 @@ impl MassMatrix {
         T: Copy + SubAssign + Mul<f64, Output = T>,
     {
         for (place, &k) in chain.iter().enumerate().rev() {
-            let (own, start) = (x[place], mechanism.dofs()[k as usize].row.start);
+            let own = x[place];
+            let start = mechanism.dofs()[k as usize].row.start;
             for (above, &entry) in x[..place].iter_mut().zip(&self.factor[start..]) {
                 *above -= own * entry;
             }

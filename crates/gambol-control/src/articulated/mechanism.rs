@@ -29,14 +29,15 @@ impl Axis {
     }
 }
 
+/// How a link may move in its parent.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Joint {
+pub enum JointModel {
     /// Up to three slides and then up to three turns, each kind at right angles. None makes a weld.
     Axes(Vec<Axis>),
     Free,
 }
 
-impl Joint {
+impl JointModel {
     pub fn hinge(axis: DVec3) -> Self {
         Self::Axes(vec![Axis::Turn(axis)])
     }
@@ -110,12 +111,14 @@ fn near(angle: f64, other: f64) -> f64 {
 /// Turns about `a`, `b` and `a × b` that make a rotation: of the two solutions, the one nearer to `known`.
 fn euler_angles(rotation: DQuat, a: DVec3, b: DVec3, known: DVec3) -> DVec3 {
     let c = a.cross(b);
-    let (last, row) = (rotation * c, rotation.conjugate() * a);
+    let last = rotation * c;
+    let row = rotation.conjugate() * a;
     let x = libm::atan2(-last.dot(b), last.dot(c));
     let y = libm::atan2(last.dot(a), libm::hypot(row.dot(a), row.dot(b)));
     let z = libm::atan2(-row.dot(b), row.dot(a));
     let unwrapped = |x, y, z| DVec3::new(near(x, known.x), near(y, known.y), near(z, known.z));
-    let (one, other) = (unwrapped(x, y, z), unwrapped(x + PI, PI - y, z + PI));
+    let one = unwrapped(x, y, z);
+    let other = unwrapped(x + PI, PI - y, z + PI);
     if one.distance_squared(known) <= other.distance_squared(known) { one } else { other }
 }
 
@@ -126,7 +129,7 @@ pub struct Link {
     pub parent: Option<usize>,
     /// Where the link is in its parent while its joint is at zero.
     pub rest: Placement,
-    pub joint: Joint,
+    pub joint: JointModel,
     pub mass: f64,
     /// The centre of mass, in the link's frame.
     pub center: DVec3,
@@ -158,10 +161,13 @@ impl Mechanism {
     pub const MAX_DOFS: usize = 1000;
 
     pub fn new(links: Vec<Link>) -> Self {
-        let (mut dofs, mut link_dofs, mut chains) = (Vec::new(), Vec::new(), Vec::new());
+        let mut dofs = Vec::new();
+        let mut link_dofs = Vec::new();
+        let mut chains = Vec::new();
         let mut link_rows: Vec<Range<usize>> = Vec::new();
         for (index, link) in links.iter().enumerate() {
-            let (first, mut row) = (dofs.len(), link.parent.map_or(0..0, |parent| link_rows[parent].clone()));
+            let first = dofs.len();
+            let mut row = link.parent.map_or(0..0, |parent| link_rows[parent].clone());
             for &axis in link.joint.axes() {
                 let start = chains.len();
                 chains.extend_from_within(row);
@@ -209,7 +215,7 @@ impl Mechanism {
         self.links[link].rest * self.links[link].joint.displacement(&q[self.dofs_of(link)])
     }
 
-    /// Sets a link's coordinates from where it is in its parent. See [`Joint::measure`].
+    /// Sets a link's coordinates from where it is in its parent. See [`JointModel::measure`].
     pub fn measure(&self, link: usize, local: &Placement, q: &mut [f64]) {
         let Link { rest, joint, .. } = &self.links[link];
         joint.measure(&(rest.inverse() * *local), &mut q[self.dofs_of(link)]);
@@ -218,7 +224,7 @@ impl Mechanism {
     /// The first coordinate of each free joint's rotation.
     pub(crate) fn balls(&self) -> impl Iterator<Item = usize> + '_ {
         let joints = self.links.iter().zip(&self.link_dofs);
-        joints.filter(|(link, _)| matches!(link.joint, Joint::Free)).map(|(_, dofs)| dofs.start + 3)
+        joints.filter(|(link, _)| matches!(link.joint, JointModel::Free)).map(|(_, dofs)| dofs.start + 3)
     }
 
     /// Moves at a constant velocity.

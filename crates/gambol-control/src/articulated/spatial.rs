@@ -1,4 +1,5 @@
-//! Six-dimensional velocities, forces and inertias, all in world axes about one origin.
+//! Featherstone's spatial algebra: six-dimensional velocities, forces and inertias. All are in world axes about one
+//! origin, so none is transformed between links.
 
 use std::ops::{Add, AddAssign, Mul, Sub};
 

@@ -11,7 +11,7 @@ mod supervisor;
 pub use network::{Network, Neuron, Output};
 pub use pose_graph::{Phase, PoseGraph, Target, Upright};
 pub use sensor::{Senses, Sensor};
-pub use supervisor::{Behavior, Controller, Destination, Exit, Mind, Skill};
+pub use supervisor::{Behavior, Controller, ControllerState, Destination, Exit, Skill};
 
 /// What one motor or muscle is told for one step, in radians or metres.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -28,14 +28,14 @@ pub struct Output {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Activity {
+pub(super) struct NetworkState {
     /// 0 or 1, laid out like the weights.
     signals: Vec<f64>,
     /// How far each neuron is from off, at 0, to on, at 1.
     charges: Vec<f64>,
 }
 
-impl Activity {
+impl NetworkState {
     pub(super) fn reset(&mut self, network: &Network) {
         self.signals.clear();
         self.signals.resize(1 + network.sensors.len() + network.neurons.len(), 0.0);
@@ -57,12 +57,12 @@ impl Network {
     pub(super) fn command(
         &self,
         senses: &Senses,
-        activity: &mut Activity,
+        activity: &mut NetworkState,
         before: &[f64],
         seconds: f64,
         commands: &mut [Command],
     ) {
-        let Activity { signals, charges } = activity;
+        let NetworkState { signals, charges } = activity;
         signals[1..].iter_mut().zip(&self.sensors).for_each(|(signal, sensor)| *signal = senses.eval(sensor));
         for (charge, neuron) in charges.iter_mut().zip(&self.neurons) {
             let direction = if weighted_sum(&neuron.weights, signals) > 0.0 { 1.0 } else { -1.0 };

@@ -62,7 +62,8 @@ impl Phase {
             }
         }
         for Target { actuator, value } in &self.tensions {
-            let (command, tension) = (&mut commands[senses.actuator(*actuator).0], senses.eval(value).max(0.0));
+            let command = &mut commands[senses.actuator(*actuator).0];
+            let tension = senses.eval(value).max(0.0);
             command.stiffness *= tension;
             command.damping *= tension.sqrt();
         }
@@ -79,8 +80,10 @@ impl Phase {
 
 /// Turns a link's targets from the heading's axes into its parent's.
 fn aim(senses: &Senses, link: usize, commands: &mut [Command]) {
-    let (mechanism, at) = (&senses.figure.mechanism, senses.kinematics);
-    let (details, dofs) = (&mechanism.links()[link], mechanism.dofs_of(link));
+    let mechanism = &senses.figure.mechanism;
+    let at = senses.kinematics;
+    let details = &mechanism.links()[link];
+    let dofs = mechanism.dofs_of(link);
     let Some(parent) = details.parent else { return };
     let mut q = [0.0; 6];
     let q = &mut q[..dofs.len()];
@@ -99,7 +102,9 @@ fn aim(senses: &Senses, link: usize, commands: &mut [Command]) {
 impl Upright {
     /// The joint takes the opposite of the torque that the parent needs, less what its siblings give.
     fn command(&self, senses: &Senses, commands: &mut [Command]) {
-        let (mechanism, at, by) = (&senses.figure.mechanism, senses.kinematics, senses.link(self.by));
+        let mechanism = &senses.figure.mechanism;
+        let at = senses.kinematics;
+        let by = senses.link(self.by);
         let Some(held) = mechanism.links()[by].parent else { return };
         let flip = if senses.mirrored { -1.0 } else { 1.0 };
         let [roll, yaw, pitch] = self.tilt.each_ref().map(|angle| senses.eval(angle).to_radians());

@@ -138,7 +138,8 @@ impl Senses<'_> {
     pub fn read(&self, sensor: Sensor) -> f64 {
         let at = self.kinematics;
         let flip = if self.mirrored { -1.0 } else { 1.0 };
-        let (vector, turn) = (DVec3::new(1.0, 1.0, flip), DVec3::new(flip, flip, 1.0));
+        let vector = DVec3::new(1.0, 1.0, flip);
+        let turn = DVec3::new(flip, flip, 1.0);
         let ahead = |world: DVec3| self.heading().conjugate() * world;
         let of_dof = |values: &[f64], dof| {
             let (dof, unit) = self.actuator(dof);

@@ -2,7 +2,7 @@
 
 use gambol_scene::expr::Expr;
 
-use super::network::Activity;
+use super::network::NetworkState;
 use super::{Command, Network, PoseGraph, Senses};
 
 #[derive(Clone, Debug)]
@@ -44,7 +44,7 @@ pub struct Exit {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Mind {
+pub struct ControllerState {
     pub skill: usize,
     pub phase: usize,
     pub mirrored: bool,
@@ -53,65 +53,83 @@ pub struct Mind {
     /// Each actuator's target in the last step, and on entering the state.
     latest: Vec<f64>,
     on_entry: Vec<f64>,
-    activity: Activity,
+    activity: NetworkState,
 }
 
 impl Controller {
     /// Its state at the start, when the actuators stand at `positions`.
-    pub fn wake(&self, positions: Vec<f64>) -> Mind {
-        let mut mind = Mind { on_entry: positions.clone(), latest: positions, ..Mind::default() };
+    pub fn initial_state(&self, positions: Vec<f64>) -> ControllerState {
+        let mut controller_state =
+            ControllerState { on_entry: positions.clone(), latest: positions, ..ControllerState::default() };
         if !self.skills.is_empty() {
-            self.enter(&mut mind, Destination::Skill(0), 0.0);
+            self.enter(&mut controller_state, Destination::Skill(0), 0.0);
         }
-        mind
+        controller_state
     }
 
     /// The names of the current skill and, in a pose graph, of its state.
-    pub fn doing(&self, mind: &Mind) -> Option<(&str, Option<&str>)> {
-        let skill = self.skills.get(mind.skill)?;
+    pub fn doing(&self, controller_state: &ControllerState) -> Option<(&str, Option<&str>)> {
+        let skill = self.skills.get(controller_state.skill)?;
         Some(match &skill.behavior {
-            Behavior::Poses(graph) => (&skill.name, Some(&graph.phases[mind.phase].name)),
+            Behavior::Poses(graph) => (&skill.name, Some(&graph.phases[controller_state.phase].name)),
             Behavior::Network(_) => (&skill.name, None),
         })
     }
 
     /// Takes at most one transition, then writes the commands for the next `seconds`.
-    pub fn command(&self, mind: &mut Mind, senses: Senses, seconds: f64, commands: &mut [Command]) {
+    pub fn command(
+        &self,
+        controller_state: &mut ControllerState,
+        senses: Senses,
+        seconds: f64,
+        commands: &mut [Command],
+    ) {
         if self.skills.is_empty() {
             return;
         }
-        let now = |mind: &Mind, since: f64| Senses {
+        let now = |controller_state: &ControllerState, since: f64| Senses {
             elapsed: senses.time - since,
-            skill: mind.skill,
-            mirrored: mind.mirrored,
+            skill: controller_state.skill,
+            mirrored: controller_state.mirrored,
             ..senses
         };
-        let skill = &self.skills[mind.skill];
-        let exit = due(&skill.exits, &now(mind, mind.skill_entered), seconds).or_else(|| match &skill.behavior {
-            Behavior::Poses(graph) => due(&graph.phases[mind.phase].exits, &now(mind, mind.phase_entered), seconds),
-            Behavior::Network(_) => None,
-        });
+        let skill = &self.skills[controller_state.skill];
+        let exit =
+            due(&skill.exits, &now(controller_state, controller_state.skill_entered), seconds).or_else(|| match &skill
+                .behavior
+            {
+                Behavior::Poses(graph) => due(
+                    &graph.phases[controller_state.phase].exits,
+                    &now(controller_state, controller_state.phase_entered),
+                    seconds,
+                ),
+                Behavior::Network(_) => None,
+            });
         if let Some(exit) = exit {
-            mind.mirrored ^= exit.mirror;
-            self.enter(mind, exit.to, senses.time);
+            controller_state.mirrored ^= exit.mirror;
+            self.enter(controller_state, exit.to, senses.time);
         }
-        let senses = now(mind, mind.phase_entered);
-        match &self.skills[mind.skill].behavior {
-            Behavior::Poses(graph) => graph.phases[mind.phase].command(&senses, &mind.on_entry, commands),
-            Behavior::Network(network) => network.command(&senses, &mut mind.activity, &mind.latest, seconds, commands),
+        let senses = now(controller_state, controller_state.phase_entered);
+        match &self.skills[controller_state.skill].behavior {
+            Behavior::Poses(graph) => {
+                graph.phases[controller_state.phase].command(&senses, &controller_state.on_entry, commands)
+            }
+            Behavior::Network(network) => {
+                network.command(&senses, &mut controller_state.activity, &controller_state.latest, seconds, commands)
+            }
         }
-        mind.latest.iter_mut().zip(&*commands).for_each(|(latest, command)| *latest = command.target);
+        controller_state.latest.iter_mut().zip(&*commands).for_each(|(latest, command)| *latest = command.target);
     }
 
-    fn enter(&self, mind: &mut Mind, destination: Destination, time: f64) {
-        mind.phase_entered = time;
-        mind.on_entry.copy_from_slice(&mind.latest);
+    fn enter(&self, controller_state: &mut ControllerState, destination: Destination, time: f64) {
+        controller_state.phase_entered = time;
+        controller_state.on_entry.copy_from_slice(&controller_state.latest);
         match destination {
-            Destination::Phase(phase) => mind.phase = phase,
+            Destination::Phase(phase) => controller_state.phase = phase,
             Destination::Skill(skill) => {
-                (mind.skill, mind.phase, mind.skill_entered) = (skill, 0, time);
+                (controller_state.skill, controller_state.phase, controller_state.skill_entered) = (skill, 0, time);
                 if let Behavior::Network(network) = &self.skills[skill].behavior {
-                    mind.activity.reset(network);
+                    controller_state.activity.reset(network);
                 }
             }
         }

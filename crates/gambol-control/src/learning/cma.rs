@@ -1,16 +1,18 @@
-//! The covariance matrix adaptation evolution strategy, sampling through a Cholesky factor.
+//! The covariance matrix adaptation evolution strategy (CMA-ES). It learns which genes must change together, which
+//! suits gaits, and needs no gradient, which contacts would spoil. Sampling through a Cholesky factor spares an
+//! eigendecomposition.
 //!
 //! The learning rates are Hansen's defaults. Samples are unbounded, and are folded into genomes.
 
-use super::Random;
-use super::random::fold;
-use crate::banded::Banded;
+use gambol_scene::numerics::{BandMatrix, Random};
+
+use super::genome::fold;
 
 #[derive(Clone, Debug)]
 pub(super) struct Cma {
     mean: Vec<f64>,
     spread: f64,
-    covariance: Banded,
+    covariance: BandMatrix,
     spread_path: Vec<f64>,
     shape_path: Vec<f64>,
     generation: i32,
@@ -21,9 +23,10 @@ pub(super) struct Cma {
 impl Cma {
     pub fn new(mean: Vec<f64>, spread: f64) -> Self {
         let n = mean.len();
-        let mut covariance = Banded::new(n, n);
+        let mut covariance = BandMatrix::new(n, n);
         (0..n).for_each(|k| covariance.add(k, k, 1.0));
-        let (spread_path, shape_path) = (vec![0.0; n], vec![0.0; n]);
+        let spread_path = vec![0.0; n];
+        let shape_path = vec![0.0; n];
         Self { mean, spread, covariance, spread_path, shape_path, generation: 0, draws: Vec::new() }
     }
 
@@ -47,8 +50,10 @@ impl Cma {
         let raw = (1..=parents).map(|rank| libm::log((parents as f64 + 0.5) / rank as f64));
         let total: f64 = raw.clone().sum();
         let chosen: Vec<_> = raw.zip(ranking).map(|(weight, k)| (weight / total, &self.draws[k])).collect();
-        let (n, mass) = (self.mean.len() as f64, 1.0 / chosen.iter().map(|(weight, _)| weight * weight).sum::<f64>());
+        let n = self.mean.len() as f64;
+        let mass = 1.0 / chosen.iter().map(|(weight, _)| weight * weight).sum::<f64>();
 
+        // In Hansen's notation: c_σ, c_c, c_1, c_μ and d_σ, from the variance-effective selection mass μ_eff.
         let spread_rate = (mass + 2.0) / (n + mass + 5.0);
         let shape_rate = (4.0 + mass / n) / (n + 4.0 + 2.0 * mass / n);
         let rank_one = 2.0 / ((n + 1.3) * (n + 1.3) + mass);
@@ -61,9 +66,11 @@ impl Cma {
             *path = (1.0 - spread_rate) * *path + gain(spread_rate) * normal;
         }
         self.generation += 1;
+        // Cumulative step-size adaptation compares the path with the expected length of a standard normal vector.
         let expected = n.sqrt() * (1.0 - 1.0 / (4.0 * n) + 1.0 / (21.0 * n * n));
         let length = self.spread_path.iter().map(|x| x * x).sum::<f64>().sqrt() / expected;
         let warmed = (1.0 - libm::pow(1.0 - spread_rate, f64::from(2 * self.generation))).sqrt();
+        // h_σ stalls the rank-one update while the step size is growing fast.
         let steady = f64::from(length / warmed < 1.4 + 2.0 / (n + 1.0));
 
         for (k, (mean, path)) in self.mean.iter_mut().zip(&mut self.shape_path).enumerate() {

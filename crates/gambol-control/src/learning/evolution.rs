@@ -1,13 +1,21 @@
 //! Searches that keep their best genomes: random search with refinement, and a genetic algorithm.
 
-use super::Random;
-use super::random::fold;
+use gambol_scene::numerics::Random;
+
+use super::genome::fold;
+
+/// The standard deviation of the coarsest mutation, as a share of a gene's range.
+const LARGEST_MUTATION: f64 = 0.3;
+/// The natural logarithm of the coarsest mutation over the finest, which is so about a twelfth of it.
+const MUTATION_SPAN: f64 = 2.5;
+/// The chance that a gene mutates.
+const MUTATION_RATE: f64 = 0.25;
 
 /// Genomes with their scores, the best first.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Survivors(pub Vec<(f64, Vec<f64>)>);
+pub(super) struct Elite(pub Vec<(f64, Vec<f64>)>);
 
-impl Survivors {
+impl Elite {
     /// Keeps the best `room`. Among equals the newer wins, so a search can drift across a plateau.
     pub fn admit(&mut self, genomes: &[Vec<f64>], scores: &[f64], room: usize) {
         self.0.splice(0..0, scores.iter().copied().zip(genomes.iter().cloned()));
@@ -26,7 +34,8 @@ impl Survivors {
     /// A child of two parents chosen by tournament, with each `block` of genes from one of them.
     pub fn breed(&self, block: usize, random: &mut Random) -> Vec<f64> {
         let mut parent = || &self.0[random.below(self.0.len()).min(random.below(self.0.len()))].1;
-        let (mut child, other) = (parent().clone(), parent());
+        let mut child = parent().clone();
+        let other = parent();
         for (own, theirs) in child.chunks_mut(block).zip(other.chunks(block)) {
             if random.uniform() < 0.5 {
                 own.copy_from_slice(theirs);
@@ -39,9 +48,10 @@ impl Survivors {
 
 /// Moves about a quarter of the genes, and at least one, by steps of a size drawn from fine to coarse.
 fn mutate(genome: &mut [f64], random: &mut Random) {
-    let (size, certain) = (0.3 * libm::exp(-2.5 * random.uniform()), random.below(genome.len()));
+    let size = LARGEST_MUTATION * libm::exp(-MUTATION_SPAN * random.uniform());
+    let certain = random.below(genome.len());
     for (place, gene) in genome.iter_mut().enumerate() {
-        if place == certain || random.uniform() < 0.25 {
+        if place == certain || random.uniform() < MUTATION_RATE {
             *gene = fold(*gene + size * random.normal());
         }
     }

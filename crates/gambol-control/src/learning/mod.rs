@@ -3,15 +3,13 @@
 //! A genome is a list of numbers from 0 to 1. A search depends only on its seed and the scores that it is
 //! told, so replaying the scores restores it exactly.
 
-mod blueprint;
 mod cma;
+mod encoding;
 mod evolution;
-mod random;
+mod genome;
 mod search;
 mod task;
 
-pub use blueprint::{Blueprint, Kind};
+pub use encoding::{GenomeEncoding, Kind};
 pub use search::{Method, Search};
 pub use task::Task;
-
-use random::Random;

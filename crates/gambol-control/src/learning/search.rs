@@ -1,9 +1,15 @@
 //! One interface to the searches: ask for a generation, score it anywhere, tell the scores.
 
-use super::Random;
+use gambol_scene::numerics::Random;
+
 use super::cma::Cma;
-use super::evolution::Survivors;
-use super::random::fold;
+use super::evolution::Elite;
+use super::genome::{self, fold};
+
+/// The share of the generations for which a random search samples before it refines.
+const EXPLORING: f64 = 0.25;
+/// The first step size of CMA-ES when it starts from nothing, as a share of a gene's range.
+const FIRST_SPREAD: f64 = 0.2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
@@ -24,17 +30,17 @@ pub struct Search {
     start: Option<(Vec<f64>, f64)>,
     random: Random,
     candidates: Vec<Vec<f64>>,
-    survivors: Survivors,
+    elite: Elite,
     cma: Option<Cma>,
 }
 
 impl Search {
     /// The genome has `length` genes, at least one, and a generation has at least two candidates.
     pub fn new(method: Method, [length, block]: [usize; 2], [population, generations]: [usize; 2], seed: u64) -> Self {
-        let mut random = Random::new(seed);
-        let candidates = (0..population).map(|_| random.genome(length)).collect();
-        let survivors = Survivors::default();
-        Self { method, generations, generation: 0, block, start: None, random, candidates, survivors, cma: None }
+        let mut random = Random::from_state(seed);
+        let candidates = (0..population).map(|_| genome::random(length, &mut random)).collect();
+        let elite = Elite::default();
+        Self { method, generations, generation: 0, block, start: None, random, candidates, elite, cma: None }
     }
 
     /// Looks around a known genome, with steps of about `spread`. The result is never worse than it.
@@ -55,19 +61,19 @@ impl Search {
     pub fn tell(&mut self, scores: &[f64]) {
         let scores: Vec<f64> = scores.iter().map(|&it| if it.is_finite() { it } else { f64::NEG_INFINITY }).collect();
         let count = self.candidates.len();
-        self.survivors.admit(&self.candidates, &scores, count);
+        self.elite.admit(&self.candidates, &scores, count);
         self.generation += 1;
-        let refining = (self.generation as f64 / self.generations as f64 - 0.25) / 0.75;
+        let refining = (self.generation as f64 / self.generations as f64 - EXPLORING) / (1.0 - EXPLORING);
         self.candidates = match self.method {
             Method::Random if refining < 0.0 => (0..count).map(|_| self.explore()).collect(),
-            Method::Random => (0..count).map(|_| self.survivors.refine(refining.min(1.0), &mut self.random)).collect(),
-            Method::Genetic => (0..count).map(|_| self.survivors.breed(self.block, &mut self.random)).collect(),
+            Method::Random => (0..count).map(|_| self.elite.refine(refining.min(1.0), &mut self.random)).collect(),
+            Method::Genetic => (0..count).map(|_| self.elite.breed(self.block, &mut self.random)).collect(),
             Method::Cma => {
                 if let Some(cma) = &mut self.cma {
                     cma.update(&scores);
                 }
-                let spread = self.start.as_ref().map_or(0.2, |&(_, spread)| spread);
-                let cma = self.cma.get_or_insert_with(|| Cma::new(self.survivors.0[0].1.clone(), spread));
+                let spread = self.start.as_ref().map_or(FIRST_SPREAD, |&(_, spread)| spread);
+                let cma = self.cma.get_or_insert_with(|| Cma::new(self.elite.0[0].1.clone(), spread));
                 cma.sample(count, &mut self.random)
             }
         };
@@ -75,13 +81,13 @@ impl Search {
 
     /// The highest score so far, with its genome.
     pub fn best(&self) -> Option<(f64, &[f64])> {
-        self.survivors.0.first().map(|(score, genome)| (*score, genome.as_slice()))
+        self.elite.0.first().map(|(score, genome)| (*score, genome.as_slice()))
     }
 
     fn explore(&mut self) -> Vec<f64> {
         match &self.start {
             Some((genome, spread)) => genome.iter().map(|gene| fold(gene + spread * self.random.normal())).collect(),
-            None => self.random.genome(self.candidates[0].len()),
+            None => genome::random(self.candidates[0].len(), &mut self.random),
         }
     }
 }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use gambol_physics::solid::Solid;
 use gambol_scene::expr::Expr;
 
-use super::Blueprint;
+use super::GenomeEncoding;
 use crate::figure::Figure;
 use crate::simulation::Simulation;
 
 #[derive(Clone, Debug)]
 pub struct Task {
     pub figure: Figure,
-    pub blueprint: Blueprint,
+    pub blueprint: GenomeEncoding,
     pub scenery: Vec<Solid>,
     /// The animation's goal at the start and after each tick. See [`Simulation::tick`].
     pub goals: Vec<Vec<f64>>,
@@ -39,7 +39,8 @@ impl Task {
 
     /// The score of one trial, unless it diverges.
     pub fn play(&self, figure: Arc<Figure>, trial: usize) -> Option<f64> {
-        let (mut simulation, mut earned) = (Simulation::new(figure, &self.goals[0], trial), 0.0);
+        let mut simulation = Simulation::new(figure, &self.goals[0], trial);
+        let mut earned = 0.0;
         for goal in &self.goals[1..] {
             simulation.tick(self.tick, goal, &self.scenery).ok()?;
             let senses = simulation.senses();

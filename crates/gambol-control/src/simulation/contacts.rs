@@ -9,7 +9,10 @@ use glam::DVec3;
 use super::Reaction;
 use super::state::State;
 use crate::articulated::Kinematics;
-use crate::figure::{Figure, Grip, Part};
+use crate::figure::{Figure, Friction, Part};
+
+/// Rounds of projecting from one shape onto the other in turn, which closes in on their nearest points.
+const PROJECTIONS: usize = 6;
 
 #[derive(Clone, Debug)]
 pub(super) struct Contact {
@@ -24,7 +27,7 @@ pub(super) struct Contact {
     pub normal: DVec3,
     /// Negative where they overlap.
     pub gap: f64,
-    pub grip: Grip,
+    pub grip: Friction,
     /// On the figure. It starts as the last step's, from which the solver converges quickly.
     pub impulse: DVec3,
     anchor: Anchor,
@@ -90,7 +93,8 @@ impl Contacts {
                     let known = self.previous.binary_search_by_key(&key, |contact| contact.key);
                     let (impulse, anchor) =
                         known.map_or(Default::default(), |k| (self.previous[k].impulse, self.previous[k].anchor));
-                    let (link, grip) = (part.link, part.grip.against(solid.friction));
+                    let link = part.link;
+                    let grip = part.grip.against(solid.friction);
                     self.list.push(Contact { key, link, neighbor, point, normal, gap, grip, impulse, anchor });
                 });
             }
@@ -159,7 +163,8 @@ fn touches(part: &Part, world_from_link: &Placement, solid: &Solid, margin: f64,
     for (feature, &corner) in part.corners.iter().enumerate() {
         report(feature, probe_corner(world_from_link.point(corner), part.rounding), &mut least);
     }
-    let (frame, count) = (*world_from_link * part.link_from_shape, part.corners.len());
+    let frame = *world_from_link * part.link_from_shape;
+    let count = part.corners.len();
     if let Shape::Cylinder { radius, half_height } = part.shape {
         let down = (frame.rotation.conjugate() * -out).with_y(0.0);
         for (end, height) in [-half_height, half_height].into_iter().enumerate().filter(|_| down.length() > 1e-3) {
@@ -173,7 +178,7 @@ fn touches(part: &Part, world_from_link: &Placement, solid: &Solid, margin: f64,
     let middle = match (&part.shape, &solid.shape) {
         (&Shape::Capsule { radius, half_height }, _) => {
             let far = 2.0 * part.reach + margin;
-            let on_axis = (0..6).try_fold(frame.position, |center, _| {
+            let on_axis = (0..PROJECTIONS).try_fold(frame.position, |center, _| {
                 let (_, normal, distance) = probe(center, 0.0, far)?;
                 let height = frame.local_point(center - normal * distance).y;
                 Some(frame.point(DVec3::Y * height.clamp(-half_height, half_height)))
@@ -183,7 +188,7 @@ fn touches(part: &Part, world_from_link: &Placement, solid: &Solid, margin: f64,
         (_, &Shape::Sphere { radius }) => against_point(part, &frame, solid.placement.position, radius),
         _ => {
             let mut touch = Some((frame.position, out, f64::INFINITY));
-            for _ in 0..6 {
+            for _ in 0..PROJECTIONS {
                 let Some((point, ..)) = touch.filter(|&(_, _, gap)| gap > 1e-6) else { break };
                 let nearest = probe(point, 0.0, 2.0 * part.reach + margin);
                 touch = nearest.and_then(|(_, normal, gap)| against_point(part, &frame, point - normal * gap, 0.0));

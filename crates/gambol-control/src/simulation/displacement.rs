@@ -1,17 +1,20 @@
 //! Displacement constraints (Gascuel and Gascuel): links move as independent bodies, are shifted and turned
 //! in proportion to their inverse inertias until every constraint holds, and take their velocities from that.
+//!
+//! It is a forerunner of position-based dynamics, in maximal coordinates: it needs no mass matrix, but leaves a small
+//! gap at the joints.
 
 use gambol_physics::{Placement, Twist};
 use glam::{DMat3, DQuat, DVec3};
 
-use super::constraints::parting_speed;
+use super::constraints::separation_speed;
 use super::contacts::Contacts;
-use super::state::{Implicit, State};
-use crate::articulated::{Axis, Joint, Kinematics, rotation_vector};
+use super::state::{ImplicitForce, State};
+use crate::articulated::{Axis, JointModel, Kinematics, rotation_vector};
 use crate::figure::{Drive, Figure};
 
 #[derive(Clone, Debug)]
-struct Body {
+struct FreeLink {
     /// Of its centre of mass, now and at the start of the step.
     placement: Placement,
     before: Placement,
@@ -22,7 +25,7 @@ struct Body {
     inverse_inertia: DMat3,
 }
 
-impl Body {
+impl FreeLink {
     const WORLD: Self = Self {
         placement: Placement::IDENTITY,
         before: Placement::IDENTITY,
@@ -61,7 +64,7 @@ impl Body {
 }
 
 /// A pair of equal and opposite loads, along one line or about one axis.
-struct Couple {
+struct ForcePair {
     bodies: [usize; 2],
     point: DVec3,
     push: DVec3,
@@ -71,7 +74,7 @@ struct Couple {
 #[derive(Clone, Debug)]
 pub(super) struct Displacement {
     /// One for each link, and then the world.
-    bodies: Vec<Body>,
+    bodies: Vec<FreeLink>,
     before: Vec<f64>,
     /// The displacement impulse so far on each joint (push, torque), on each string, and at each contact.
     joint_loads: Vec<[DVec3; 2]>,
@@ -81,7 +84,9 @@ pub(super) struct Displacement {
 }
 
 impl Displacement {
+    /// The most Gauss-Seidel sweeps in a step. A long chain needs many, as a correction travels one link a sweep.
     const SWEEPS: usize = 400;
+    /// Sweeping stops once no correction is larger than this, in metres or radians.
     const TOLERANCE: f64 = 2e-7;
 
     pub fn new(figure: &Figure, at: &Kinematics) -> Self {
@@ -90,10 +95,10 @@ impl Displacement {
             let placement = Placement { position: frame.point(link.center), ..*frame };
             let twist =
                 Twist { linear: at.velocity_at(index, placement.position), angular: at.velocities[index].angular };
-            Body { placement, twist, center: link.center, inverse_mass: 1.0 / link.mass, ..Body::WORLD }
+            FreeLink { placement, twist, center: link.center, inverse_mass: 1.0 / link.mass, ..FreeLink::WORLD }
         });
         Self {
-            bodies: bodies.chain([Body::WORLD]).collect(),
+            bodies: bodies.chain([FreeLink::WORLD]).collect(),
             before: figure.start.clone(),
             joint_loads: vec![[DVec3::ZERO; 2]; links.len()],
             tensions: vec![0.0; figure.tethers.len()],
@@ -124,7 +129,8 @@ impl Displacement {
             contacts.neighbors[contact.neighbor].push(contact.point, -contact.impulse);
         }
         for (k, dof) in mechanism.dofs().iter().enumerate().filter(|&(k, _)| state.drives[k] == Drive::Imposed) {
-            let (axis, [push, torque]) = (state.kinematics.axes[k], self.joint_loads[dof.link]);
+            let axis = state.kinematics.axes[k];
+            let [push, torque] = self.joint_loads[dof.link];
             let load = if dof.axis.turns() { torque.dot(axis.angular) } else { push.dot(axis.linear) };
             state.forces[k] = load / (seconds * seconds);
         }
@@ -149,9 +155,10 @@ impl Displacement {
         }
         for (k, dof) in mechanism.dofs().iter().enumerate() {
             let axis = state.kinematics.axes[k];
-            let (push, torque) = (if dof.axis.turns() { DVec3::ZERO } else { axis.linear }, axis.angular);
+            let push = if dof.axis.turns() { DVec3::ZERO } else { axis.linear };
+            let torque = axis.angular;
             let point = self.bodies[dof.link].frame().position;
-            let couple = Couple { bodies: [self.parent(figure, dof.link), dof.link], point, push, torque };
+            let couple = ForcePair { bodies: [self.parent(figure, dof.link), dof.link], point, push, torque };
             self.exert(&couple, state.passive(figure, k, seconds), f64::INFINITY, seconds);
             state.forces[k] = match state.drives[k] {
                 Drive::Motor => self.exert(&couple, state.servo(k, seconds), figure.freedoms[k].strength, seconds),
@@ -160,7 +167,8 @@ impl Displacement {
         }
         for (index, muscle) in figure.muscles.iter().enumerate() {
             let (ends, push, law) = state.muscle(figure, index, seconds);
-            let couple = Couple { bodies: muscle.ends.map(|end| end.link), point: ends[0], push, torque: DVec3::ZERO };
+            let couple =
+                ForcePair { bodies: muscle.ends.map(|end| end.link), point: ends[0], push, torque: DVec3::ZERO };
             let force = self.exert(&couple, law, muscle.strength, seconds);
             state.forces[state.q.len() + index] = -force;
             state.add_muscle_work(figure, index, force * seconds, seconds);
@@ -171,10 +179,11 @@ impl Displacement {
     }
 
     /// Applies a spring or a servo between two bodies, and gives its force.
-    fn exert(&mut self, couple: &Couple, law: Implicit, limit: f64, seconds: f64) -> f64 {
-        let &Couple { bodies, point, push, torque } = couple;
-        let rate =
-            |body: &Body, twist: Twist| twist.at(point - body.placement.position).dot(push) + twist.angular.dot(torque);
+    fn exert(&mut self, couple: &ForcePair, law: ImplicitForce, limit: f64, seconds: f64) -> f64 {
+        let &ForcePair { bodies, point, push, torque } = couple;
+        let rate = |body: &FreeLink, twist: Twist| {
+            twist.at(point - body.placement.position).dot(push) + twist.angular.dot(torque)
+        };
         let [a, b] = bodies.map(|body| &self.bodies[body]);
         let mobility = rate(a, a.response(point, push, torque)) + rate(b, b.response(point, push, torque));
         let force = law.at(rate(b, b.twist) - rate(a, a.twist)) / (1.0 + seconds * law.resistance * mobility);
@@ -186,13 +195,16 @@ impl Displacement {
 
     /// Turns and then shifts a link and its parent into agreement, and gives how far apart they were.
     fn correct_joint(&mut self, figure: &Figure, state: &mut State, link: usize) -> f64 {
-        let (mechanism, parent) = (&figure.mechanism, self.parent(figure, link));
-        let (details, dofs) = (&mechanism.links()[link], mechanism.dofs_of(link));
+        let mechanism = &figure.mechanism;
+        let parent = self.parent(figure, link);
+        let details = &mechanism.links()[link];
+        let dofs = mechanism.dofs_of(link);
         let base = self.bodies[parent].frame();
         mechanism.measure(link, &(base.inverse() * self.bodies[link].frame()), &mut state.q);
         // The axes, by kind, along which the joint is free to give.
-        let (mut slides, mut turns, mut rotation) =
-            ([DVec3::ZERO; 3], [DVec3::ZERO; 3], (base * details.rest).rotation);
+        let mut slides = [DVec3::ZERO; 3];
+        let mut turns = [DVec3::ZERO; 3];
+        let mut rotation = (base * details.rest).rotation;
         for (place, (dof, &axis)) in dofs.zip(details.joint.axes()).enumerate() {
             let (low, high) = match state.drives[dof] {
                 Drive::Imposed => (state.commands[dof].target, state.commands[dof].target),
@@ -202,7 +214,7 @@ impl Displacement {
                 (if axis.turns() { &mut turns } else { &mut slides })[place % 3] = rotation * axis.direction();
             }
             state.q[dof] = state.q[dof].max(low).min(high);
-            if let (Axis::Turn(about), Joint::Axes(_)) = (axis, &details.joint) {
+            if let (Axis::Turn(about), JointModel::Axes(_)) = (axis, &details.joint) {
                 rotation *= DQuat::from_axis_angle(about, state.q[dof]);
             }
         }
@@ -226,7 +238,8 @@ impl Displacement {
         for (index, (tether, tension)) in figure.tethers.iter().zip(&mut self.tensions).enumerate() {
             let body = &mut self.bodies[tether.site.link];
             let point = body.frame().point(tether.site.point);
-            let (offset, mobility) = (state.anchor(index)[1] - point, body.mobility(point));
+            let offset = state.anchor(index)[1] - point;
+            let mobility = body.mobility(point);
             let push = tether.string.map_or(mobility.inverse() * offset, |length| {
                 let (up, distance) = offset.normalize_and_length();
                 let extra = ((distance - length) / up.dot(mobility * up)).max(-*tension);
@@ -242,12 +255,14 @@ impl Displacement {
     fn correct_contacts(&mut self, contacts: &Contacts, seconds: f64) -> f64 {
         let mut largest: f64 = 0.0;
         for (contact, pressure) in contacts.list.iter().zip(&mut self.pressures) {
-            let (body, neighbor) = (&mut self.bodies[contact.link], &contacts.neighbors[contact.neighbor]);
-            let (point, normal) = (body.placement.point(body.before.local_point(contact.point)), contact.normal);
+            let body = &mut self.bodies[contact.link];
+            let neighbor = &contacts.neighbors[contact.neighbor];
+            let point = body.placement.point(body.before.local_point(contact.point));
+            let normal = contact.normal;
             let yielding = neighbor.solid.mobility(contact.point, normal);
             let moved = point - contact.point - neighbor.velocity_at(contact.point) * seconds + *pressure * yielding;
             let mobility = body.mobility(point) + DMat3::from_diagonal(DVec3::splat(yielding));
-            let short = parting_speed(contact.gap, seconds) * seconds - moved.dot(normal);
+            let short = separation_speed(contact.gap, seconds) * seconds - moved.dot(normal);
             let load = (pressure.dot(normal) + short / normal.dot(mobility * normal)).max(0.0);
             let trace = mobility.x_axis.x + mobility.y_axis.y + mobility.z_axis.z;
             let friction = (*pressure - moved / trace).reject_from_normalized(normal);
@@ -264,7 +279,8 @@ impl Displacement {
 fn closing(mobility: DMat3, mut error: DVec3, mut free: [DVec3; 3]) -> DVec3 {
     let mass = mobility.inverse();
     for k in 0..3 {
-        let (axis, weight) = (free[k], free[k].dot(mass * free[k]));
+        let axis = free[k];
+        let weight = free[k].dot(mass * free[k]);
         if axis.length_squared() > 1e-12 {
             let without = |vector: DVec3| vector - axis * (axis.dot(mass * vector) / weight);
             (free, error) = (free.map(without), without(error));

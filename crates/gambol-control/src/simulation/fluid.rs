@@ -14,8 +14,10 @@ pub(super) fn apply(fluid: &Fluid, figure: &Figure, state: &mut State, seconds: 
         }
     }
     for part in figure.parts.iter().filter(|_| fluid.density > 0.0) {
-        let (frame, bounds) = (state.kinematics.frames[part.link] * part.link_from_shape, part.shape.bounds());
-        let (size, thin) = (bounds.size().max(DVec3::splat(1e-6)), bounds.size().min_position());
+        let frame = state.kinematics.frames[part.link] * part.link_from_shape;
+        let bounds = part.shape.bounds();
+        let size = bounds.size().max(DVec3::splat(1e-6));
+        let thin = bounds.size().min_position();
         let areas = part.volume / size / 4.0;
         // No sample may more than stop its share of the link in one step, or drag would add energy.
         let most = figure.mechanism.links()[part.link].mass / (8.0 * seconds);

@@ -16,12 +16,15 @@ use gambol_physics::solid::Solid;
 use glam::DVec3;
 
 use crate::articulated::{Kinematics, Spatial};
-use crate::control::{Command, Mind, Senses};
+use crate::control::{Command, ControllerState, Senses};
 use crate::figure::{Drive, Figure, Method, Site};
 use contacts::Contacts;
 use displacement::Displacement;
 use reduced::Reduced;
 use state::State;
+
+/// Metres a second that a part may gain within a tick, beyond doubling its speed, and still find its contacts.
+const SPARE_SPEED: f64 = 5.0;
 
 /// The link that ran away, in a simulation that can no longer go on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +57,7 @@ enum Solver {
 pub struct Simulation {
     figure: Arc<Figure>,
     state: State,
-    mind: Mind,
+    controller_state: ControllerState,
     solver: Solver,
     contacts: Contacts,
     pushes: Vec<Push>,
@@ -78,7 +81,7 @@ impl Simulation {
         };
         let positions = figure.start.iter().copied().chain(figure.muscles.iter().map(|_| 0.0));
         let mut simulation = Self {
-            mind: figure.controller.wake(positions.collect()),
+            controller_state: figure.controller.initial_state(positions.collect()),
             mean_forces: state.forces.clone(),
             state,
             solver,
@@ -138,12 +141,12 @@ impl Simulation {
 
     /// The controller's skill and state.
     pub fn doing(&self) -> Option<(&str, Option<&str>)> {
-        self.figure.controller.doing(&self.mind)
+        self.figure.controller.doing(&self.controller_state)
     }
 
     pub fn senses(&self) -> Senses<'_> {
-        let elapsed = self.state.time - self.mind.phase_entered;
-        Senses { elapsed, skill: self.mind.skill, ..self.state.senses(&self.figure, self.trial) }
+        let elapsed = self.state.time - self.controller_state.phase_entered;
+        Senses { elapsed, skill: self.controller_state.skill, ..self.state.senses(&self.figure, self.trial) }
     }
 
     pub fn set_variables(&mut self, values: &[f64]) {
@@ -182,7 +185,7 @@ impl Simulation {
         let at = &self.state.kinematics;
         self.figure.parts.iter().fold(Box3::EMPTY, |bounds, part| {
             let center = at.frames[part.link].point(part.link_from_shape.position);
-            let speed = 5.0 + 2.0 * at.velocity_at(part.link, center).length();
+            let speed = SPARE_SPEED + 2.0 * at.velocity_at(part.link, center).length();
             bounds.union(Box3::ball(center, part.reach + speed * seconds))
         })
     }
@@ -194,7 +197,8 @@ impl Simulation {
         // A rotation vector flips at a half turn; the older ones are lengthened to stay on the newest's side.
         for ball in self.figure.mechanism.balls() {
             for older in [&mut *middle, &mut *oldest] {
-                let (known, new) = (DVec3::from_slice(&older[ball..]), DVec3::from_slice(&newest[ball..]));
+                let known = DVec3::from_slice(&older[ball..]);
+                let new = DVec3::from_slice(&newest[ball..]);
                 let other = known - known.normalize_or_zero() * std::f64::consts::TAU;
                 if other.distance(new) < known.distance(new) {
                     other.write_to_slice(&mut older[ball..]);
@@ -208,7 +212,8 @@ impl Simulation {
 
     /// Sets the goal for a step's end, on the parabola through the last three, and the commands that follow it.
     fn aim(&mut self, fraction: f64, seconds: f64) {
-        let (figure, state) = (&*self.figure, &mut self.state);
+        let figure = &*self.figure;
+        let state = &mut self.state;
         std::mem::swap(&mut state.goal, &mut state.last_goal);
         let [oldest, middle, newest] = &self.goals;
         for (goal, ((a, b), c)) in state.goal.iter_mut().zip(oldest.iter().zip(middle).zip(newest)) {
@@ -217,21 +222,24 @@ impl Simulation {
         let mut commands = std::mem::take(&mut state.commands);
         for (dof, freedom) in figure.freedoms.iter().enumerate() {
             state.drives[dof] = freedom.drive(state.time + 0.5 * seconds);
-            let (target, speed) = (state.goal[dof], (state.goal[dof] - state.last_goal[dof]) / seconds);
+            let target = state.goal[dof];
+            let speed = (state.goal[dof] - state.last_goal[dof]) / seconds;
             commands[dof] =
                 Command { target, speed, stiffness: freedom.stiffness, damping: freedom.damping, force: 0.0 };
         }
         let senses = state.senses(figure, self.trial);
         for (command, muscle) in commands[figure.freedoms.len()..].iter_mut().zip(&figure.muscles) {
-            let (stiffness, damping) = (muscle.stiffness, muscle.damping);
+            let stiffness = muscle.stiffness;
+            let damping = muscle.damping;
             *command = Command { target: senses.eval(&muscle.contraction), stiffness, damping, ..Command::default() };
         }
-        figure.controller.command(&mut self.mind, senses, seconds, &mut commands);
+        figure.controller.command(&mut self.controller_state, senses, seconds, &mut commands);
         state.commands = commands;
     }
 
     fn step(&mut self, seconds: f64) {
-        let (figure, state) = (&*self.figure, &mut self.state);
+        let figure = &*self.figure;
+        let state = &mut self.state;
         state.applied.fill(Spatial::ZERO);
         for push in &self.pushes {
             let overlap = (state.time + seconds).min(push.start + push.seconds) - state.time.max(push.start);

@@ -6,10 +6,10 @@
 
 use glam::DVec3;
 
-use super::constraints::{Constraints, Demand};
+use super::constraints::{Constraints, VelocityConstraint};
 use super::contacts::Contacts;
-use super::state::{Implicit, State};
-use crate::articulated::{Dynamics, Joint, Spatial};
+use super::state::{ImplicitForce, State};
+use crate::articulated::{Dynamics, JointModel, Spatial};
 use crate::figure::{Drive, Figure, Method};
 
 #[derive(Clone, Debug)]
@@ -82,11 +82,13 @@ impl Reduced {
         }
     }
 
-    fn motor(&self, figure: &Figure, state: &State, dof: usize, seconds: f64) -> Implicit {
+    fn motor(&self, figure: &Figure, state: &State, dof: usize, seconds: f64) -> ImplicitForce {
         match state.drives[dof] {
             Drive::Motor if self.saturation[dof] == 0.0 => state.servo(dof, seconds),
-            Drive::Motor => Implicit { at_rest: self.saturation[dof] * figure.freedoms[dof].strength, resistance: 0.0 },
-            _ => Implicit::default(),
+            Drive::Motor => {
+                ImplicitForce { at_rest: self.saturation[dof] * figure.freedoms[dof].strength, resistance: 0.0 }
+            }
+            _ => ImplicitForce::default(),
         }
     }
 
@@ -94,7 +96,8 @@ impl Reduced {
         let mechanism = &figure.mechanism;
         let mut any_held = false;
         for (dof, &speed) in state.v.iter().enumerate() {
-            let (motor, passive) = (self.motor(figure, state, dof, seconds), state.passive(figure, dof, seconds));
+            let motor = self.motor(figure, state, dof, seconds);
+            let passive = state.passive(figure, dof, seconds);
             let held = state.drives[dof] == Drive::Imposed && figure.method == Method::Hybrid;
             any_held |= held;
             self.change[dof] = seconds * (motor.at(speed) + passive.at(speed) - self.dynamics.bias[dof]);
@@ -118,40 +121,49 @@ impl Reduced {
 
     /// Lists every constraint but the contacts, with the equalities first.
     fn gather(&mut self, figure: &Figure, state: &State, seconds: f64) {
-        let (mechanism, at, rows) = (&figure.mechanism, &state.kinematics, &mut self.constraints);
-        let add = |rows: &mut Constraints, demand| rows.add(mechanism, &self.dynamics.mass, &self.known, demand);
+        let mechanism = &figure.mechanism;
+        let at = &state.kinematics;
+        let rows = &mut self.constraints;
+        let add =
+            |rows: &mut Constraints, constraint| rows.add(mechanism, &self.dynamics.mass, &self.known, constraint);
         rows.clear();
         if figure.method == Method::Forces {
             for dof in (0..state.q.len()).filter(|&dof| state.drives[dof] == Drive::Imposed) {
                 rows.jacobian[dof] = 1.0;
-                add(rows, Demand::exactly(dof, state.errors[dof] / seconds));
+                add(rows, VelocityConstraint::exactly(dof, state.errors[dof] / seconds));
             }
         }
         let tethers = figure.tethers.iter().enumerate();
         for (index, tether) in tethers.clone().filter(|(_, tether)| tether.string.is_none()) {
-            let (point, [before, after]) = (tether.site.place(at), state.anchor(index));
+            let point = tether.site.place(at);
+            let [before, after] = state.anchor(index);
             let wanted = (after - before + ((before - point) * 0.5).clamp_length_max(seconds)) / seconds;
             for (axis, direction) in DVec3::AXES.into_iter().enumerate() {
                 rows.involve(mechanism, at, tether.site.link, point, direction);
-                add(rows, Demand::exactly(tether_slot(figure, index) + axis, wanted[axis]));
+                add(rows, VelocityConstraint::exactly(tether_slot(figure, index) + axis, wanted[axis]));
             }
         }
         for (index, tether) in tethers {
             let Some(length) = tether.string else { continue };
-            let (point, [before, after]) = (tether.site.place(at), state.anchor(index));
+            let point = tether.site.place(at);
+            let [before, after] = state.anchor(index);
             let (up, distance) = (before - point).normalize_and_length();
-            let demand = Demand::apart(tether_slot(figure, index), length - distance, seconds);
+            let constraint = VelocityConstraint::apart(tether_slot(figure, index), length - distance, seconds);
             rows.involve(mechanism, at, tether.site.link, point, up);
-            add(rows, Demand { wanted: demand.wanted + up.dot(after - before) / seconds, ..demand });
+            add(
+                rows,
+                VelocityConstraint { wanted: constraint.wanted + up.dot(after - before) / seconds, ..constraint },
+            );
         }
         for (index, muscle) in figure.muscles.iter().enumerate() {
-            let (ends, direction, Implicit { at_rest, resistance }) = state.muscle(figure, index, seconds);
+            let (ends, direction, ImplicitForce { at_rest, resistance }) = state.muscle(figure, index, seconds);
             if resistance > 0.0 {
                 rows.involve(mechanism, at, muscle.ends[0].link, ends[0], -direction);
                 rows.involve(mechanism, at, muscle.ends[1].link, ends[1], direction);
-                let (slot, most) = (state.q.len() + index, muscle.strength * seconds);
+                let slot = state.q.len() + index;
+                let most = muscle.strength * seconds;
                 let softness = 1.0 / (resistance * seconds);
-                add(rows, Demand { slot, wanted: at_rest / resistance, softness, bounds: (-most, most) });
+                add(rows, VelocityConstraint { slot, wanted: at_rest / resistance, softness, bounds: (-most, most) });
             }
         }
         for (dof, freedom) in figure.freedoms.iter().enumerate() {
@@ -159,7 +171,7 @@ impl Reduced {
             let (gap, sign) = nearer_limit(state.q[dof], low, high);
             if gap < Self::LIMIT_MARGIN - 2.0 * seconds * (sign * state.v[dof]).min(0.0) {
                 rows.jacobian[dof] = sign;
-                add(rows, Demand::apart(dof, gap, seconds));
+                add(rows, VelocityConstraint::apart(dof, gap, seconds));
             }
         }
     }
@@ -169,7 +181,8 @@ impl Reduced {
         let mut changed = false;
         for dof in (0..state.q.len()).filter(|&dof| state.drives[dof] == Drive::Motor) {
             let wanted = state.servo(dof, seconds).at(self.known[dof] + self.change[dof]);
-            let (strength, held) = (figure.freedoms[dof].strength, &mut self.saturation[dof]);
+            let strength = figure.freedoms[dof].strength;
+            let held = &mut self.saturation[dof];
             if *held == 0.0 && wanted.abs() > strength {
                 (*held, changed) = (wanted.signum(), true);
             } else if *held != 0.0 && may_free && (wanted.is_nan() || wanted * *held < strength) {
@@ -202,7 +215,8 @@ impl Reduced {
 
     /// Leaves in the state's forces what every degree of freedom needs for this step's motion.
     fn inverse_dynamics(&mut self, figure: &Figure, state: &mut State, contacts: &Contacts, seconds: f64) {
-        let (mechanism, dofs) = (&figure.mechanism, state.q.len());
+        let mechanism = &figure.mechanism;
+        let dofs = state.q.len();
         for dof in 0..dofs {
             self.diagonal[dof] = (self.known[dof] + self.change[dof] - state.v[dof]) / seconds;
         }
@@ -263,18 +277,23 @@ fn nearer_limit(q: f64, low: f64, high: f64) -> (f64, f64) {
 
 /// Moves the whole figure rigidly to the centre and the momentum that it must have, and gives the change in speed.
 fn remove_drift(figure: &Figure, state: &mut State, center: DVec3, momentum: Spatial) -> f64 {
-    let (mechanism, at) = (&figure.mechanism, &mut state.kinematics);
-    let (whole, missing) = (at.composites[0], momentum - at.momentum());
-    let angular = if matches!(mechanism.links()[0].joint, Joint::Free) {
+    let mechanism = &figure.mechanism;
+    let at = &mut state.kinematics;
+    let whole = at.composites[0];
+    let missing = momentum - at.momentum();
+    let angular = if matches!(mechanism.links()[0].joint, JointModel::Free) {
         whole.central().inverse() * missing.angular
     } else {
         let normal = at.axes[2].angular;
         normal * (normal.dot(missing.angular) / normal.dot(whole.central() * normal))
     };
     let twist = Spatial { angular, linear: missing.linear / whole.mass - angular.cross(whole.center()) };
-    let (error, mut shift, mut added) = (center - at.center(), DVec3::ZERO, Spatial::ZERO);
+    let error = center - at.center();
+    let mut shift = DVec3::ZERO;
+    let mut added = Spatial::ZERO;
     for dof in mechanism.dofs_of(0) {
-        let (axis, distance) = (at.axes[dof], at.axes[dof].linear.dot(error));
+        let axis = at.axes[dof];
+        let distance = at.axes[dof].linear.dot(error);
         state.q[dof] += distance;
         state.v[dof] += axis.dot(&twist);
         shift += axis.linear * distance;

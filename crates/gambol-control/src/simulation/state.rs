@@ -33,12 +33,12 @@ pub(super) struct State {
 /// A force that is `at_rest - resistance · speed`, where the speed is the one at the step's end.
 /// Springs and dampers taken in this form are stable however stiff they are.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Implicit {
+pub(super) struct ImplicitForce {
     pub at_rest: f64,
     pub resistance: f64,
 }
 
-impl Implicit {
+impl ImplicitForce {
     pub fn at(self, speed: f64) -> f64 {
         self.at_rest - self.resistance * speed
     }
@@ -46,7 +46,8 @@ impl Implicit {
 
 impl State {
     pub fn new(figure: &Figure, goal: &[f64]) -> Self {
-        let (links, dofs) = (figure.mechanism.links().len(), figure.freedoms.len());
+        let links = figure.mechanism.links().len();
+        let dofs = figure.freedoms.len();
         Self {
             time: 0.0,
             q: figure.start.clone(),
@@ -68,7 +69,8 @@ impl State {
 
     pub fn senses<'a>(&'a self, figure: &'a Figure, trial: f64) -> Senses<'a> {
         let Self { q, v, kinematics, loads, forces, variables, .. } = self;
-        let (time, work) = (self.time, self.work);
+        let time = self.time;
+        let work = self.work;
         Senses {
             figure,
             q,
@@ -100,33 +102,35 @@ impl State {
         [&self.last_goal, &self.goal].map(|goal| DVec3::from_slice(&goal[self.q.len() + 3 * tether..]))
     }
 
-    /// What a motor would give if it had no limit.
+    /// What a motor would give if it had no limit: a stable PD controller, which acts on the error at the step's end.
     #[inline]
-    pub fn servo(&self, dof: usize, seconds: f64) -> Implicit {
+    pub fn servo(&self, dof: usize, seconds: f64) -> ImplicitForce {
         let Command { speed, stiffness, damping, force, .. } = self.commands[dof];
         let at_rest = force + stiffness * self.errors[dof] + damping * speed;
-        Implicit { at_rest, resistance: damping + seconds * stiffness }
+        ImplicitForce { at_rest, resistance: damping + seconds * stiffness }
     }
 
     #[inline]
-    pub fn passive(&self, figure: &Figure, dof: usize, seconds: f64) -> Implicit {
+    pub fn passive(&self, figure: &Figure, dof: usize, seconds: f64) -> ImplicitForce {
         let freedom = &figure.freedoms[dof];
         let at_rest = freedom.spring * (figure.start[dof] - self.q[dof]);
-        Implicit { at_rest, resistance: freedom.drag + seconds * freedom.spring }
+        ImplicitForce { at_rest, resistance: freedom.drag + seconds * freedom.spring }
     }
 
     /// A muscle's ends, the direction from the first to the second, and the force that parts them.
-    pub fn muscle(&self, figure: &Figure, index: usize, seconds: f64) -> ([DVec3; 2], DVec3, Implicit) {
-        let (muscle, command) = (&figure.muscles[index], &self.commands[self.q.len() + index]);
+    pub fn muscle(&self, figure: &Figure, index: usize, seconds: f64) -> ([DVec3; 2], DVec3, ImplicitForce) {
+        let muscle = &figure.muscles[index];
+        let command = &self.commands[self.q.len() + index];
         let ends = muscle.ends.map(|end| end.place(&self.kinematics));
         let (direction, length) = (ends[1] - ends[0]).normalize_and_length();
         let at_rest = command.stiffness * (muscle.length * (1.0 - command.target) - length);
-        (ends, direction, Implicit { at_rest, resistance: command.damping + seconds * command.stiffness })
+        (ends, direction, ImplicitForce { at_rest, resistance: command.damping + seconds * command.stiffness })
     }
 
     /// Counts the work of a muscle's impulse, at the speeds with which the step began.
     pub fn add_muscle_work(&mut self, figure: &Figure, index: usize, impulse: f64, seconds: f64) {
-        let (muscle, (ends, direction, _)) = (&figure.muscles[index], self.muscle(figure, index, seconds));
+        let muscle = &figure.muscles[index];
+        let (ends, direction, _) = self.muscle(figure, index, seconds);
         let [a, b] = [0, 1].map(|end| self.kinematics.velocity_at(muscle.ends[end].link, ends[end]));
         self.work += (impulse * (b - a).dot(direction)).abs();
     }

@@ -7,7 +7,8 @@ pub(super) fn poses(figure: &Figure, request: &Request) -> Vec<Vec<f64>> {
     let frames = 0..=request.steps;
     let stands = |frame: usize| request.stances.iter().any(|stance| stance.frames.contains(&frame));
     // The root's clock runs mostly in flight, so that it travels between its stances and not during them.
-    let (mut clock, mut root_times) = (0.0, Vec::new());
+    let mut clock = 0.0;
+    let mut root_times = Vec::new();
     for frame in frames.clone() {
         root_times.push(clock);
         clock += if stands(frame) && stands(frame + 1) { 1e-3 } else { 1.0 };
@@ -33,7 +34,8 @@ pub(super) fn poses(figure: &Figure, request: &Request) -> Vec<Vec<f64>> {
                 (Some(key), None) | (None, Some(key)) => key.1,
                 (None, None) => figure.start[dof],
             };
-            let (left, lands) = ((0..=frame).rfind(|&k| stands(k)), (frame..=request.steps).find(|&k| stands(k)));
+            let left = (0..=frame).rfind(|&k| stands(k));
+            let lands = (frame..=request.steps).find(|&k| stands(k));
             if let (Some(left), Some(lands), true) = (left, lands, on_root) {
                 let step = request.seconds / request.steps as f64;
                 let sag = 0.5 * ((frame - left) * (lands - frame)) as f64 * step * step;

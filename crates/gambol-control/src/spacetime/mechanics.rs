@@ -34,7 +34,8 @@ impl<'a> Mechanics<'a> {
 
     /// What every degree of freedom needs at the middle frame, given forces on links at points of the world.
     pub fn needs(&mut self, outside: impl Iterator<Item = (usize, DVec3, DVec3)>, forces: &mut [f64]) {
-        let (mechanism, step) = (&self.figure.mechanism, self.step);
+        let mechanism = &self.figure.mechanism;
+        let step = self.step;
         let [(q_before, before), (q, now), (q_after, after)] = &self.frames;
         for (index, link) in mechanism.links().iter().enumerate() {
             let [a, b, c] = [before, now, after].map(|at| at.frames[index]);
@@ -51,7 +52,8 @@ impl<'a> Mechanics<'a> {
         for (index, link) in mechanism.links().iter().enumerate().rev() {
             let load = self.loads[index];
             for dof in mechanism.dofs_of(index) {
-                let (freedom, speed) = (&self.figure.freedoms[dof], (q_after[dof] - q_before[dof]) / (2.0 * step));
+                let freedom = &self.figure.freedoms[dof];
+                let speed = (q_after[dof] - q_before[dof]) / (2.0 * step);
                 let passive = freedom.spring * (self.figure.start[dof] - q[dof]) - freedom.drag * speed;
                 forces[dof] = now.axes[dof].dot(&load) - passive;
             }

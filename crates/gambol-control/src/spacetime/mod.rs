@@ -1,6 +1,9 @@
 //! Spacetime constraints (Witkin and Kass): the motion of least effort that meets a few poses and obeys mechanics.
 //!
 //! The unknowns are the pose at every frame and the forces at every contact. Motor forces follow from them.
+//!
+//! This is trajectory optimisation by direct transcription. Unlike shooting, it can start from a guess that breaks
+//! mechanics.
 
 mod guess;
 mod mechanics;
@@ -106,7 +109,9 @@ pub fn solve(figure: &Figure, request: &Request, scenery: &[Solid]) -> Solution 
     let mut motion = Motion::new(figure, request, scenery);
     let mut x = motion.unknowns(&guess::poses(figure, request));
     let outcome = sqp::minimize(&mut motion, &mut x, 0.2 * Solution::TOLERANCE);
-    let (mut forces, mut support, mut effort) = (Vec::new(), Vec::new(), 0.0);
+    let mut forces = Vec::new();
+    let mut support = Vec::new();
+    let mut effort = 0.0;
     for frame in 0..=request.steps {
         let (own, total) = motion.forces(frame, &x);
         effort += motion.duration(frame) * own.iter().map(|force| force * force).sum::<f64>();

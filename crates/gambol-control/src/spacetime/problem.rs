@@ -13,6 +13,18 @@ use super::sqp::{Problem, Role, Row};
 use super::{Condition, Request, Requirement};
 use crate::figure::{Drive, Figure, Part, Site};
 
+/// The distance between the points that keep a part out of the scenery, as a share of the figure's size.
+const PROBE_SPACING: f64 = 0.15;
+/// The cost of each point's contact force, beside a motor's: just enough to make the solution unique.
+const LOAD_SHARING: f64 = 0.003;
+/// The weight of a required pose or a touchdown, beside a limit's 1. Weights decide what gives way in an infeasible
+/// request.
+const POSE_WEIGHT: f64 = 3.0;
+/// The weight of a stance's slip in one frame, which is high because slips add up.
+const SLIP_WEIGHT: f64 = 30.0;
+/// The weight of movement at a frame that should be at rest.
+const REST_WEIGHT: f64 = 10.0;
+
 /// A ball, perhaps of no size, that is carried by a link.
 #[derive(Clone, Copy)]
 struct Probe {
@@ -61,7 +73,8 @@ fn probes(part: &Part, spacing: f64) -> Vec<Probe> {
 
 /// The corners on which a link stands: those that are lowest in the starting pose.
 fn soles(figure: &Figure, link: usize) -> Vec<Probe> {
-    let (at, mut all) = (figure.at_start(), Vec::new());
+    let at = figure.at_start();
+    let mut all = Vec::new();
     for part in figure.parts.iter().filter(|part| part.link == link) {
         let probe = |&point| Probe { site: Site { link, point }, radius: part.rounding, friction: part.grip.sideways };
         all.extend(part.corners.iter().map(probe));
@@ -77,11 +90,13 @@ impl<'a> Motion<'a> {
     const SIGHT: f64 = 10.0;
 
     pub fn new(figure: &'a Figure, request: &'a Request, scenery: &'a [Solid]) -> Self {
-        let (at, dofs) = (figure.at_start(), figure.freedoms.len());
+        let at = figure.at_start();
+        let dofs = figure.freedoms.len();
         let far =
             |part: &Part| at.frames[part.link].point(part.link_from_shape.position).distance(at.center()) + part.reach;
         let size = figure.parts.iter().map(far).fold(0.1, f64::max);
-        let (mut starts, mut supports) = (vec![0], Vec::new());
+        let mut starts = vec![0];
+        let mut supports = Vec::new();
         for frame in 0..=request.steps {
             let stances = request.stances.iter().enumerate().filter(|(_, stance)| stance.frames.contains(&frame));
             let points = stances.flat_map(|(k, stance)| soles(figure, stance.link).into_iter().map(move |it| (k, it)));
@@ -102,7 +117,7 @@ impl<'a> Motion<'a> {
                 .parts
                 .iter()
                 .filter(|part| part.collides)
-                .flat_map(|part| probes(part, 0.15 * size))
+                .flat_map(|part| probes(part, PROBE_SPACING * size))
                 .collect(),
             weight: figure.mechanism.mass() * Figure::GRAVITY.length(),
             size,
@@ -184,10 +199,12 @@ impl<'a> Motion<'a> {
                 add(Role::Positive, Condition::Strength(dof), strength + force, scale);
             }
         }
-        let (at, scale) = (&self.mechanics.frames[1].1, 1.0 / (self.weight * (self.request.steps as f64).sqrt()));
+        let at = &self.mechanics.frames[1].1;
+        let scale = 1.0 / (self.weight * (self.request.steps as f64).sqrt());
         let mut total = DVec3::ZERO;
         for (k, &(stance, probe)) in self.supports[frame].iter().enumerate() {
-            let (force, condition) = (self.contact_force(frame, k, x) * self.weight, Condition::Stance(stance));
+            let force = self.contact_force(frame, k, x) * self.weight;
+            let condition = Condition::Stance(stance);
             let friction = probe.friction.min(self.nearest(probe.site.place(at)).1);
             add(Role::Positive, condition, force.y, scale);
             // A pyramid inside the cone of friction.
@@ -195,7 +212,7 @@ impl<'a> Motion<'a> {
                 add(Role::Positive, condition, friction * force.y - along * force.x - across * force.z, scale);
             }
             // Points share their load evenly, where mechanics leaves a choice.
-            force.to_array().into_iter().for_each(|part| add(Role::Cost, condition, part, 0.003 * scale));
+            force.to_array().into_iter().for_each(|part| add(Role::Cost, condition, part, LOAD_SHARING * scale));
             total += force;
         }
         if let Some(&(stance, _)) = self.supports[frame].first() {
@@ -212,7 +229,8 @@ impl<'a> Motion<'a> {
     }
 
     fn geometry_rows(&mut self, frame: usize, x: &[f64], rows: &mut Vec<Row<(Condition, usize)>>) {
-        let (q, earlier) = (&x[self.pose(frame)], &x[self.pose(frame.saturating_sub(1))]);
+        let q = &x[self.pose(frame)];
+        let earlier = &x[self.pose(frame.saturating_sub(1))];
         self.mechanics.place(0, earlier);
         self.mechanics.place(1, q);
         let [(_, before), (_, at), _] = &self.mechanics.frames;
@@ -225,15 +243,16 @@ impl<'a> Motion<'a> {
                 Requirement::Reach(site, axis, value) => (site.place(at)[axis] - value, per_metre),
                 Requirement::Rest => continue,
             };
-            add(Role::Zero, Condition::Requirement(index), error, 3.0 * scale);
+            add(Role::Zero, Condition::Requirement(index), error, POSE_WEIGHT * scale);
         }
         for &(stance, probe) in &self.supports[frame] {
-            let (point, condition) = (probe.site.place(at), Condition::Stance(stance));
+            let point = probe.site.place(at);
+            let condition = Condition::Stance(stance);
             if *self.request.stances[stance].frames.start() == frame {
-                add(Role::Zero, condition, self.nearest(point).0 - probe.radius, 3.0 * per_metre);
+                add(Role::Zero, condition, self.nearest(point).0 - probe.radius, POSE_WEIGHT * per_metre);
             } else {
                 let moved = (point - probe.site.place(before)).to_array();
-                moved.into_iter().for_each(|moved| add(Role::Zero, condition, moved, 30.0 * per_metre));
+                moved.into_iter().for_each(|moved| add(Role::Zero, condition, moved, SLIP_WEIGHT * per_metre));
             }
         }
         for (dof, freedom) in self.figure.freedoms.iter().enumerate() {
@@ -255,7 +274,12 @@ impl<'a> Motion<'a> {
         let (Some(index), [before, after]) = (rest, self.neighbors(frame)) else { return };
         let label = (Condition::Requirement(index), frame);
         let moves = x[self.pose(after)].iter().zip(&x[self.pose(before)]);
-        rows.extend(moves.map(|(after, before)| Row { role: Role::Zero, label, value: after - before, scale: 10.0 }));
+        rows.extend(moves.map(|(after, before)| Row {
+            role: Role::Zero,
+            label,
+            value: after - before,
+            scale: REST_WEIGHT,
+        }));
     }
 }
 
@@ -267,7 +291,8 @@ impl Problem for Motion<'_> {
     }
 
     fn reads(&self, block: usize) -> Vec<Range<usize>> {
-        let (frame, is_mechanics) = (block / 2, block.is_multiple_of(2));
+        let frame = block / 2;
+        let is_mechanics = block.is_multiple_of(2);
         let mut ranges: Vec<_> = frame.checked_sub(1).map(|before| self.pose(before)).into_iter().collect();
         ranges.push(if is_mechanics { self.starts[frame]..self.starts[frame + 1] } else { self.pose(frame) });
         ranges.extend((is_mechanics && frame < self.request.steps).then(|| self.pose(frame + 1)));

@@ -7,7 +7,7 @@
 
 use std::ops::Range;
 
-use crate::banded::{Banded, dot};
+use gambol_scene::numerics::{BandMatrix, dot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
@@ -72,7 +72,7 @@ struct Solver<'a, P: Problem> {
     shifts: Vec<f64>,
     penalty: f64,
     damping: f64,
-    matrix: Banded,
+    matrix: BandMatrix,
     width: usize,
 }
 
@@ -80,19 +80,50 @@ const MAX_ITERATIONS: usize = 1500;
 const MAX_PENALTY: f64 = 1e9;
 /// An inequality with more room than this, once scaled, is left out of a step.
 const FAR: f64 = 0.3;
+/// The penalty at the start. It is low, so that the first steps lower the effort before the constraints stiffen.
+const FIRST_PENALTY: f64 = 30.0;
+/// The factor by which the penalty grows after a round that leaves more than [`ENOUGH_PROGRESS`] of the violation.
+const PENALTY_GROWTH: f64 = 6.0;
+const ENOUGH_PROGRESS: f64 = 0.2;
+/// A round that leaves more than this share of the violation has stalled. Three in a row, at the greatest penalty,
+/// mean that the request is infeasible.
+const STALLED: f64 = 0.9;
+/// The Levenberg-Marquardt damping with which a round starts, at most.
+const FIRST_DAMPING: f64 = 1e-2;
+/// The most steps between updates of the multipliers: in the first round, and in the others.
+const FIRST_ROUND_STEPS: usize = 150;
+const ROUND_STEPS: usize = 40;
+/// A round ends once a step lowers the merit by less than this share.
+const SETTLED: f64 = 1e-6;
 
 /// Improves `x` until no constraint is broken by more than `tolerance`, or until that proves impossible.
 pub(super) fn minimize<P: Problem>(problem: &mut P, x: &mut Vec<f64>, tolerance: f64) -> Outcome<P::Label> {
     let width = (0..problem.blocks()).map(|block| span(&problem.reads(block)).len()).max().unwrap_or(1);
     let rows = evaluate(problem, x);
-    let (gradients, entries, shifts, matrix) = (Vec::new(), Vec::new(), vec![0.0; rows.len()], Banded::default());
-    let mut solver = Solver { problem, rows, gradients, entries, shifts, penalty: 30.0, damping: 1e-2, matrix, width };
-    let (mut iterations, mut before, mut stalls) = (0, f64::INFINITY, 0);
+    let gradients = Vec::new();
+    let entries = Vec::new();
+    let shifts = vec![0.0; rows.len()];
+    let matrix = BandMatrix::default();
+    let mut solver = Solver {
+        problem,
+        rows,
+        gradients,
+        entries,
+        shifts,
+        penalty: FIRST_PENALTY,
+        damping: FIRST_DAMPING,
+        matrix,
+        width,
+    };
+    let mut iterations = 0;
+    let mut before = f64::INFINITY;
+    let mut stalls = 0;
     loop {
-        let (allowed, mut settled) = (if iterations == 0 { 150 } else { 40 }, false);
+        let allowed = if iterations == 0 { FIRST_ROUND_STEPS } else { ROUND_STEPS };
+        let mut settled = false;
         for _ in 0..allowed {
             iterations += 1;
-            settled = solver.step(x) < 1e-6;
+            settled = solver.step(x) < SETTLED;
             if settled {
                 break;
             }
@@ -100,16 +131,20 @@ pub(super) fn minimize<P: Problem>(problem: &mut P, x: &mut Vec<f64>, tolerance:
         let residual = solver.rows.iter().map(Row::violation).fold(0.0, f64::max);
         let strain = |row: &Row<P::Label>| row.violation() * row.scale;
         let worst = solver.rows.iter().max_by(|a, b| strain(a).total_cmp(&strain(b))).filter(|row| strain(row) > 0.0);
-        let (now, worst) = (worst.map_or(0.0, strain), worst.map(|row| row.label));
-        stalls = if now > 0.9 * before { stalls + 1 } else { 0 };
+        let now = worst.map_or(0.0, strain);
+        let worst = worst.map(|row| row.label);
+        stalls = if now > STALLED * before { stalls + 1 } else { 0 };
         if residual < tolerance && settled
             || iterations >= MAX_ITERATIONS
             || stalls >= 3 && solver.penalty >= MAX_PENALTY
         {
             return Outcome { residual, worst, iterations, converged: settled };
         }
-        let growth =
-            if now > 0.2 * before && residual >= tolerance && solver.penalty < MAX_PENALTY { 6.0 } else { 1.0 };
+        let growth = if now > ENOUGH_PROGRESS * before && residual >= tolerance && solver.penalty < MAX_PENALTY {
+            PENALTY_GROWTH
+        } else {
+            1.0
+        };
         solver.update_multipliers(growth);
         before = now;
     }
@@ -151,7 +186,7 @@ impl<P: Problem> Solver<'_, P> {
             self.shifts[row] = if weight > 0.0 { shifted / growth } else { 0.0 };
         }
         self.penalty *= growth;
-        self.damping = self.damping.min(1e-2);
+        self.damping = self.damping.min(FIRST_DAMPING);
     }
 
     /// Differentiates every row that matters, by finite differences.
@@ -159,11 +194,14 @@ impl<P: Problem> Solver<'_, P> {
         const NUDGE: f64 = 1e-8;
         self.gradients.clear();
         self.entries.clear();
-        let (mut first_row, mut nudged) = (0, Vec::new());
+        let mut first_row = 0;
+        let mut nudged = Vec::new();
         for block in 0..self.problem.blocks() {
             nudged.clear();
             self.problem.evaluate(block, x, &mut nudged);
-            let (reads, known, count) = (self.problem.reads(block), self.gradients.len(), nudged.len());
+            let reads = self.problem.reads(block);
+            let known = self.gradients.len();
+            let count = nudged.len();
             let run = span(&reads);
             for row in first_row..first_row + count {
                 if self.rows[row].role != Role::Positive || self.scaled(row) + self.shifts[row] < FAR {
@@ -214,7 +252,8 @@ impl<P: Problem> Solver<'_, P> {
     /// Solves the quadratic programme by Newton's method on its active set, with a backtracking search.
     /// Gives the step, and the weights that the matrix is left factorised for.
     fn quadratic_step(&mut self, size: usize) -> (Vec<f64>, Vec<f64>) {
-        let (mut step, mut weights) = (vec![0.0; size], Vec::new());
+        let mut step = vec![0.0; size];
+        let mut weights = Vec::new();
         let model = |solver: &Self, step: &[f64]| {
             solver.merit(solver.predict(step).into_iter()) + solver.damping * dot(step, step)
         };
@@ -233,7 +272,8 @@ impl<P: Problem> Solver<'_, P> {
             }
             self.matrix.factorize();
             let mut target = self.cancel(size, &weights, |row| self.term(row, self.scaled(row)).0);
-            let (now, mut halvings) = (model(self, &step), 0);
+            let now = model(self, &step);
+            let mut halvings = 0;
             while model(self, &target) > now && halvings < 20 {
                 target.iter_mut().zip(&step).for_each(|(target, step)| *target = 0.5 * (*target + step));
                 halvings += 1;
@@ -271,6 +311,7 @@ impl<P: Problem> Solver<'_, P> {
             }
             let gained = gain(self, &rows);
             if gained > 0.0 {
+                // As in a trust region: damp less where the model foretold the gain well, and more where it did not.
                 self.damping *= if gained > 0.6 * hoped {
                     0.3
                 } else if gained < 0.25 * hoped {

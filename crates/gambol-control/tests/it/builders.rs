@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use gambol_control::articulated::{Joint, Link, Mechanism};
-use gambol_control::figure::{Drive, Figure, Freedom, Grip, Part};
+use gambol_control::articulated::{JointModel, Link, Mechanism};
+use gambol_control::figure::{DofSettings, Drive, Figure, Friction, Part};
 use gambol_control::simulation::Simulation;
 use gambol_physics::Placement;
 use gambol_physics::solid::{Shape, Solid};
@@ -12,13 +12,13 @@ use glam::{DMat3, DVec3};
 pub const G: f64 = 9.81;
 
 /// A uniform box, with its joint at `offset` in its parent and its middle at `center`.
-pub fn bar(parent: Option<usize>, joint: Joint, offset: DVec3, center: DVec3, size: DVec3, mass: f64) -> Link {
+pub fn bar(parent: Option<usize>, joint: JointModel, offset: DVec3, center: DVec3, size: DVec3, mass: f64) -> Link {
     let inertia = DMat3::from_diagonal((DVec3::splat(size.length_squared()) - size * size) * mass / 12.0);
     Link { name: String::new(), parent, rest: Placement::at(offset), joint, mass, center, inertia }
 }
 
 /// Boxes of 1 kg end to end along X, each `size` big.
-pub fn chain(root: Joint, joints: &[Joint], at: DVec3, size: DVec3, friction: f64) -> Figure {
+pub fn chain(root: JointModel, joints: &[JointModel], at: DVec3, size: DVec3, friction: f64) -> Figure {
     let middle = DVec3::X * size.x / 2.0;
     let others =
         joints.iter().enumerate().map(|(k, joint)| bar(Some(k), joint.clone(), 2.0 * middle, middle, size, 1.0));
@@ -26,13 +26,13 @@ pub fn chain(root: Joint, joints: &[Joint], at: DVec3, size: DVec3, friction: f6
     let mut figure = Figure::new(Mechanism::new(links.collect()));
     let shape = Shape::Cuboid { half: size / 2.0 };
     let part =
-        |link| Part::new(link, shape.clone(), Placement::at(middle), size.element_product(), Grip::even(friction));
+        |link| Part::new(link, shape.clone(), Placement::at(middle), size.element_product(), Friction::even(friction));
     figure.parts = (0..=joints.len()).map(part).collect();
     figure
 }
 
-pub fn driven(drive: Drive, strength: f64) -> Freedom {
-    Freedom { stiffness: 40.0, damping: 1.0, strength, drives: vec![(0.0, drive)], ..Freedom::default() }
+pub fn driven(drive: Drive, strength: f64) -> DofSettings {
+    DofSettings { stiffness: 40.0, damping: 1.0, strength, drives: vec![(0.0, drive)], ..DofSettings::default() }
 }
 
 pub fn floor() -> Solid {
@@ -47,7 +47,8 @@ pub fn play(
     goal: impl Fn(f64, usize) -> f64,
     mut watch: impl FnMut(&Simulation),
 ) -> Simulation {
-    let (step, entries) = (figure.step, figure.freedoms.len() + 3 * figure.tethers.len());
+    let step = figure.step;
+    let entries = figure.freedoms.len() + 3 * figure.tethers.len();
     let goal = |time: f64| (0..entries).map(|entry| goal(time, entry)).collect::<Vec<_>>();
     let mut simulation = Simulation::new(Arc::new(figure), &goal(0.0), 0);
     for tick in 1..=(seconds / step).round() as usize {

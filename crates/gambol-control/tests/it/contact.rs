@@ -1,6 +1,6 @@
 //! Friction, resting, limits and the strength of motors.
 
-use gambol_control::articulated::Joint;
+use gambol_control::articulated::JointModel;
 use gambol_control::figure::{Drive, Figure, Method};
 use gambol_physics::Placement;
 use gambol_physics::penalty::Law;
@@ -10,7 +10,7 @@ use glam::DVec3;
 use crate::builders::*;
 
 fn block(friction: f64) -> Figure {
-    chain(Joint::Free, &[], DVec3::Y * 0.05, DVec3::new(0.4, 0.1, 0.3), friction)
+    chain(JointModel::Free, &[], DVec3::Y * 0.05, DVec3::new(0.4, 0.1, 0.3), friction)
 }
 
 #[test]
@@ -30,10 +30,11 @@ fn a_block_slides_down_a_slope_at_the_coulomb_rate_or_holds() {
 
 #[test]
 fn a_dropped_chain_comes_to_rest_on_its_weight_and_never_gains_energy() {
-    let joints = [Joint::hinge(DVec3::Z), Joint::hinge(DVec3::Y), Joint::hinge(DVec3::Z)];
-    let mut figure = chain(Joint::Free, &joints, DVec3::Y, DVec3::new(0.3, 0.1, 0.1), 0.8);
+    let joints = [JointModel::hinge(DVec3::Z), JointModel::hinge(DVec3::Y), JointModel::hinge(DVec3::Z)];
+    let mut figure = chain(JointModel::Free, &joints, DVec3::Y, DVec3::new(0.3, 0.1, 0.1), 0.8);
     figure.start[3..].copy_from_slice(&[0.2, 0.1, 0.4, 0.5, -0.6, -0.9]);
-    let (first, mut load) = (figure.at_start().potential_energy(Figure::GRAVITY), 0.0);
+    let first = figure.at_start().potential_energy(Figure::GRAVITY);
+    let mut load = 0.0;
     let end = play(
         figure,
         &[floor()],
@@ -72,7 +73,7 @@ fn a_block_hands_half_its_momentum_to_a_ball_of_its_own_mass() {
 #[test]
 fn a_limit_stops_a_falling_arm() {
     for method in [Method::Hybrid, Method::Displacement] {
-        let mut arm = chain(Joint::hinge(DVec3::Z), &[], DVec3::ZERO, DVec3::new(1.0, 0.05, 0.05), 0.0);
+        let mut arm = chain(JointModel::hinge(DVec3::Z), &[], DVec3::ZERO, DVec3::new(1.0, 0.05, 0.05), 0.0);
         (arm.freedoms[0].limits, arm.method) = (Some((-0.5, 0.5)), method);
         let end = play(arm, &[], 1.0, |_, _| 0.0, |now| assert!(now.position()[0] > -0.501));
         assert_near(end.position()[0], -0.5, 1e-3);
@@ -81,7 +82,7 @@ fn a_limit_stops_a_falling_arm() {
 
 #[test]
 fn a_weak_motor_holds_an_arm_only_as_high_as_its_strength_allows() {
-    let mut arm = chain(Joint::hinge(DVec3::Z), &[], DVec3::ZERO, DVec3::new(1.0, 0.05, 0.05), 0.0);
+    let mut arm = chain(JointModel::hinge(DVec3::Z), &[], DVec3::ZERO, DVec3::new(1.0, 0.05, 0.05), 0.0);
     arm.freedoms[0] = driven(Drive::Motor, 0.25 * G);
     arm.freedoms[0].drag = 1.0;
     let end = play(arm, &[], 10.0, |_, _| 0.0, |now| assert!(now.forces()[0].abs() <= 0.25 * G));

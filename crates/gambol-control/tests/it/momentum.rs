@@ -1,14 +1,14 @@
 //! A figure that moves by its muscles gets no other help: its momentum follows from outside forces alone.
 
-use gambol_control::articulated::Joint;
+use gambol_control::articulated::JointModel;
 use gambol_control::figure::{Drive, Figure, Fluid, Method};
 use glam::DVec3;
 
 use crate::builders::*;
 
 fn writher(drive: Drive, height: f64, friction: f64) -> Figure {
-    let joints = [DVec3::Z, DVec3::Y, DVec3::Z].map(Joint::hinge);
-    let mut figure = chain(Joint::Free, &joints, DVec3::Y * height, DVec3::new(0.3, 0.1, 0.15), friction);
+    let joints = [DVec3::Z, DVec3::Y, DVec3::Z].map(JointModel::hinge);
+    let mut figure = chain(JointModel::Free, &joints, DVec3::Y * height, DVec3::new(0.3, 0.1, 0.15), friction);
     figure.freedoms[6..].fill(driven(drive, 8.0));
     figure
 }
@@ -51,7 +51,8 @@ fn nothing_travels_on_frictionless_ground_or_through_even_drag() {
 #[test]
 fn gravity_and_contacts_account_for_all_momentum() {
     let figure = writher(Drive::Motor, 0.3, 0.8);
-    let (step, mut center) = (figure.step, figure.at_start().center());
+    let step = figure.step;
+    let mut center = figure.at_start().center();
     let (mut linear, mut angular) = (DVec3::ZERO, DVec3::ZERO);
     play(figure, &[floor()], 4.0, writhe, |now| {
         linear += Figure::GRAVITY * 4.0 * step;
@@ -61,7 +62,8 @@ fn gravity_and_contacts_account_for_all_momentum() {
             linear -= reaction.impulse;
             angular -= (reaction.point - center).cross(reaction.impulse);
         }
-        let (found, moved) = (now.kinematics().momentum(), now.kinematics().center() - center);
+        let found = now.kinematics().momentum();
+        let moved = now.kinematics().center() - center;
         assert!(found.linear.distance(linear) < 1e-9 && found.angular.distance(angular) < 1e-9);
         assert!(moved.distance(linear / 4.0 * step) < 1e-12);
         center += moved;
@@ -72,7 +74,8 @@ fn gravity_and_contacts_account_for_all_momentum() {
 #[test]
 fn the_drift_that_is_removed_is_of_second_order_in_the_step() {
     let drift = |step: f64| {
-        let (mut largest, figure) = (0.0, Figure { step, ..writher(Drive::Motor, 0.0, 0.0) });
+        let mut largest = 0.0;
+        let figure = Figure { step, ..writher(Drive::Motor, 0.0, 0.0) };
         play(figure, &[], 2.0, writhe, |now| largest = now.drift().max(largest));
         largest
     };
@@ -81,7 +84,7 @@ fn the_drift_that_is_removed_is_of_second_order_in_the_step() {
 
 #[test]
 fn a_sinking_plate_reaches_the_speed_at_which_drag_and_buoyancy_carry_it() {
-    let mut plate = chain(Joint::Free, &[], DVec3::ZERO, DVec3::new(0.2, 0.01, 0.2), 0.0);
+    let mut plate = chain(JointModel::Free, &[], DVec3::ZERO, DVec3::new(0.2, 0.01, 0.2), 0.0);
     plate.fluid = Some(Fluid { density: 1000.0, level: 10.0, flow: DVec3::ZERO, viscosity: 0.0 });
     let speed = -settle(plate, &[], 3.0).kinematics().momentum().linear.y;
     assert_near(speed, ((1.0 - 0.4) * G / (0.5 * 1000.0 * 0.04)).sqrt(), 1e-6);

@@ -1,6 +1,6 @@
 //! Forward, inverse and hybrid dynamics against answers from MuJoCo.
 
-use gambol_control::articulated::{Dynamics, Joint, Kinematics, Link, Mechanism, rotation_vector};
+use gambol_control::articulated::{Dynamics, JointModel, Kinematics, Link, Mechanism, rotation_vector};
 use gambol_control::figure::Figure;
 use gambol_physics::Placement;
 use glam::{DMat3, DQuat, DVec3};
@@ -26,7 +26,7 @@ fn link(body: &Value) -> Link {
         name: String::new(),
         parent: body["parent"].as_u64().map(|parent| parent as usize),
         rest: Placement::at(vector("offset")),
-        joint: if body["joint"] == "free" { Joint::Free } else { Joint::hinge(vector("axis")) },
+        joint: if body["joint"] == "free" { JointModel::Free } else { JointModel::hinge(vector("axis")) },
         mass: numbers(&body["mass"])[0],
         center: vector("com"),
         inertia: DMat3::from_cols_slice(&numbers(&body["inertia"])),
@@ -39,7 +39,8 @@ fn check(mechanism: &Mechanism, state: &Value) {
         let turn = rotation_vector(DQuat::from_xyzw(q[4], q[5], q[6], q[3]));
         q.splice(3..7, turn.to_array());
     }
-    let (mut at, mut dynamics) = (Kinematics::new(mechanism), Dynamics::new(mechanism));
+    let mut at = Kinematics::new(mechanism);
+    let mut dynamics = Dynamics::new(mechanism);
     at.place(mechanism, &q);
     at.set_velocity(mechanism, &v);
     dynamics.update(mechanism, &at, &v, Figure::GRAVITY, &[]);
@@ -52,14 +53,15 @@ fn check(mechanism: &Mechanism, state: &Value) {
     assert_matches(at.momentum().angular.to_array(), &world["angular_momentum"]);
     assert_matches(dynamics.bias.clone(), &state["bias"]);
     let column = |k: usize| {
-        let (unit, mut column) = ((0..v.len()).map(|j| f64::from(j == k)).collect::<Vec<_>>(), vec![0.0; v.len()]);
+        let unit = (0..v.len()).map(|j| f64::from(j == k)).collect::<Vec<_>>();
+        let mut column = vec![0.0; v.len()];
         dynamics.mass.add_product(mechanism, 1.0, &unit, &mut column);
         column
     };
     assert_matches((0..v.len()).flat_map(column), &state["mass_matrix"]);
 
-    let (mut acceleration, mut force) =
-        (numbers(&state["inverse_dynamics"]["a_in"]), numbers(&state["forward_dynamics"]["tau_in"]));
+    let mut acceleration = numbers(&state["inverse_dynamics"]["a_in"]);
+    let mut force = numbers(&state["forward_dynamics"]["tau_in"]);
     let mut out = v.clone();
     dynamics.inverse(mechanism, &acceleration, &mut out);
     assert_matches(out.clone(), &state["inverse_dynamics"]["tau_out"]);

@@ -1,7 +1,7 @@
 //! Spacetime constraints against a closed form, and against the laws that a jump must obey.
 
-use gambol_control::articulated::{Axis, Joint, Kinematics, Mechanism};
-use gambol_control::figure::{Drive, Figure, Grip, Part};
+use gambol_control::articulated::{Axis, JointModel, Kinematics, Mechanism};
+use gambol_control::figure::{Drive, Figure, Friction, Part};
 use gambol_control::spacetime::{Condition, Request, Requirement, Stance, solve};
 use gambol_physics::Placement;
 use gambol_physics::solid::Shape;
@@ -25,7 +25,7 @@ fn journey(figure: &Figure, distance: f64, seconds: f64, steps: usize) -> Reques
 }
 
 fn particle(strength: f64) -> Figure {
-    let slides = Joint::Axes(DVec3::AXES.map(Axis::Slide).to_vec());
+    let slides = JointModel::Axes(DVec3::AXES.map(Axis::Slide).to_vec());
     let figure = chain(slides, &[], DVec3::ZERO, DVec3::splat(0.1), 0.0);
     Figure { freedoms: vec![driven(Drive::Motor, strength); 3], ..figure }
 }
@@ -51,8 +51,9 @@ fn a_particle_too_weak_to_hover_is_infeasible() {
     assert!(matches!(solution.worst, Some((Condition::Strength(1) | Condition::Requirement(_), _))));
 }
 
-fn lamp(root: Joint) -> Figure {
-    let (rod, hinge) = (DVec3::new(0.03, 0.3, 0.03), Joint::hinge(DVec3::Z));
+fn lamp(root: JointModel) -> Figure {
+    let rod = DVec3::new(0.03, 0.3, 0.03);
+    let hinge = JointModel::hinge(DVec3::Z);
     let links = vec![
         bar(None, root, DVec3::Y * 0.02, DVec3::ZERO, DVec3::new(0.3, 0.04, 0.3), 0.8),
         bar(Some(0), hinge.clone(), DVec3::Y * 0.02, DVec3::Y * 0.15, rod, 0.3),
@@ -61,7 +62,7 @@ fn lamp(root: Joint) -> Figure {
     ];
     let mut figure = Figure::new(Mechanism::new(links));
     let base = Shape::Cuboid { half: DVec3::new(0.15, 0.02, 0.15) };
-    figure.parts.push(Part::new(0, base, Placement::IDENTITY, 1.0, Grip::even(0.9)));
+    figure.parts.push(Part::new(0, base, Placement::IDENTITY, 1.0, Friction::even(0.9)));
     let first = figure.freedoms.len() - 3;
     figure.freedoms[first..].fill(driven(Drive::Motor, f64::INFINITY));
     figure.start[first..].copy_from_slice(&[0.5, -1.1, 0.3]);
@@ -71,8 +72,9 @@ fn lamp(root: Joint) -> Figure {
 
 #[test]
 fn a_lamp_jumps_ballistically_from_a_floor_that_never_pulls() {
-    for root in [Joint::planar(), Joint::Free] {
-        let (figure, step) = (lamp(root), 0.025);
+    for root in [JointModel::planar(), JointModel::Free] {
+        let figure = lamp(root);
+        let step = 0.025;
         let stances = vec![Stance { link: 0, frames: 0..=24 }, Stance { link: 0, frames: 38..=60 }];
         let solution = solve(&figure, &Request { stances, ..journey(&figure, 0.5, 1.5, 60) }, &[floor()]);
         println!("{} iterations, effort {}, residual {:e}", solution.iterations, solution.effort, solution.residual);

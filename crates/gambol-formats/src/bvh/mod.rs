@@ -5,4 +5,4 @@ mod read;
 pub(crate) use read::read;
 mod write;
 
-pub use write::{Joint, write};
+pub use write::{BvhJoint, write};

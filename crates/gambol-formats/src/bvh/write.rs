@@ -6,7 +6,7 @@ use std::fmt::Write;
 use glam::{DVec3, EulerRot, Quat, Vec3};
 
 /// One joint, which is not turned in the rest pose.
-pub struct Joint<'a> {
+pub struct BvhJoint<'a> {
     pub name: &'a str,
     /// Joints come depth first, from one root.
     pub parent: Option<usize>,
@@ -18,7 +18,7 @@ pub struct Joint<'a> {
 }
 
 /// The text, and the names that had to change to become distinct single words.
-pub fn write<'a>(joints: &[Joint<'a>], rate: f64) -> (String, Vec<&'a str>) {
+pub fn write<'a>(joints: &[BvhJoint<'a>], rate: f64) -> (String, Vec<&'a str>) {
     let (mut text, mut open, mut moving) = ("HIERARCHY\n".to_owned(), Vec::new(), Vec::new());
     let (mut taken, mut renamed) = (HashSet::new(), Vec::new());
     let line = |text: &mut String, depth: usize, line: &str| text.extend([&"\t".repeat(depth.min(32)), line, "\n"]);
@@ -72,7 +72,7 @@ pub fn write<'a>(joints: &[Joint<'a>], rate: f64) -> (String, Vec<&'a str>) {
 }
 
 /// Every branch must end in a site. It goes on a little way: level from a toe, and upwards from a head.
-fn tip(joints: &[Joint], leaf: &Joint) -> Vec3 {
+fn tip(joints: &[BvhJoint], leaf: &BvhJoint) -> Vec3 {
     let above = leaf.parent.map_or(Vec3::ZERO, |parent| joints[parent].offset);
     let size = leaf.offset.length();
     let axis = leaf.offset.abs().max_position();

@@ -1,4 +1,5 @@
-//! Points sorted into cells, so that all those near a place lie in a few contiguous runs.
+//! A uniform grid: points sorted into cells, so that all those near a place lie in a few contiguous runs. Members all
+//! see equally far, which suits a grid better than a tree.
 //!
 //! Cells are one search radius tall and deep, and a quarter of that along X, so a run holds little
 //! more than it must. Where a dense table would be too large, an axis folds back on itself: far

@@ -60,7 +60,9 @@ impl Search {
     /// The neighbourhoods of the members at some places in the sorted order.
     #[inline(always)]
     pub fn over<S: Simd>(&self, simd: S, grid: &Grid, points: &[Point], places: Range<usize>) -> Vec<Neighborhood> {
-        let (mut runs, mut crowding, mut found) = (Vec::new(), Vec::new(), Vec::with_capacity(places.len()));
+        let mut runs = Vec::new();
+        let mut crowding = Vec::new();
+        let mut found = Vec::with_capacity(places.len());
         while found.len() < places.len() {
             let first = places.start + found.len();
             let taken = grid.gather_row(first..places.end.min(first + LANES), &mut runs);
@@ -112,9 +114,11 @@ impl<'a, S: Simd> Group<'a, S> {
     #[inline(always)]
     fn survey<const PERIODIC: bool>(&self, runs: &[Range<usize>], crowding: &mut [u32]) -> ([f32x8<S>; 7], usize) {
         let Search { radius, spacing, period } = *self.search;
-        let (own, period) = (self.own, period.filter(|_| PERIODIC));
+        let own = self.own;
+        let period = period.filter(|_| PERIODIC);
         let splat = |value| f32x8::splat(self.simd, value);
-        let (mut sums, mut crowders) = ([splat(0.0); 7], 0);
+        let mut sums = [splat(0.0); 7];
+        let mut crowders = 0;
         for run in runs {
             for (place, &Point { position, velocity }) in (run.start as u32..).zip(&self.points[run.clone()]) {
                 let ([dx, dy, dz], squared) = offsets(own, position, period);
@@ -134,8 +138,10 @@ impl<'a, S: Simd> Group<'a, S> {
     #[inline(always)]
     fn push(&self, crowding: &[u32]) -> ([f32x8<S>; 3], f32x8<S>) {
         let Search { spacing, period, .. } = *self.search;
-        let (own, zero) = (self.own, f32x8::splat(self.simd, 0.0));
-        let (mut push, mut touching) = ([zero; 3], zero);
+        let own = self.own;
+        let zero = f32x8::splat(self.simd, 0.0);
+        let mut push = [zero; 3];
+        let mut touching = zero;
         for &place in crowding {
             let (offset, squared) = offsets(own, self.points[place as usize].position, period);
             let relative = squared * (1.0 / (spacing * spacing));

@@ -1,4 +1,5 @@
-//! From what a member sees to where it goes.
+//! Reynolds's steering behaviours, summed by weight and limited to what a member can do: from what it sees to where it
+//! goes.
 //!
 //! No rule normalises a small vector, so forces fade as the flock settles and nothing jitters at rest.
 
@@ -21,6 +22,28 @@ const STOP: f32 = 0.06;
 
 /// Below this share of its top speed a member may step sideways or backwards.
 const SIDESTEP: f32 = 0.3;
+/// The change of velocity that separation asks for at weight 1, in top speeds for a unit of push.
+const SEPARATION_GAIN: f32 = 1.5;
+/// The push, in a random direction, that parts two members at the very same place.
+const COINCIDENT_PUSH: f32 = 4.0;
+/// The same for cohesion, in top speeds, when the neighbours' centre is a whole radius away.
+const COHESION_GAIN: f32 = 0.5;
+/// The same for centring, in top speeds, at the flock's natural radius. It grows with distance, up to one.
+const CENTERING_GAIN: f32 = 0.25;
+/// The weight with which scattering members make for their top speed.
+const SCATTER_WEIGHT: f32 = 3.0;
+/// How much of a random direction is added to the one straight outwards.
+const SCATTER_SPREAD: f32 = 0.6;
+/// The weight with which leaderless members that never rest make for their top speed.
+const CRUISE_WEIGHT: f32 = 0.25;
+/// The weight with which the others slow to a stop.
+const BRAKE_WEIGHT: f32 = 0.5;
+/// The change of velocity that wandering asks for at weight 1, in top speeds. Its direction changes each second.
+const WANDER_GAIN: f32 = 0.5;
+/// How quickly a member's lean follows its turning, each second.
+const BANK_RATE: f32 = 6.0;
+/// The tangent of the steepest lean, 63 degrees.
+const STEEPEST_BANK: f32 = 2.0;
 
 /// All that one step has in common for every member.
 pub(super) struct Step<'a> {
@@ -41,19 +64,22 @@ impl Step<'_> {
     pub fn advance(&self, members: &mut [Member], neighborhoods: &[Neighborhood]) {
         let Self { rules, seconds, .. } = *self;
         let traits: Vec<(f32, f32)> = members.iter().map(|member| rules.traits(member.id)).collect();
-        let urge = |((member, near), &(top_speed, _))| {
-            (self.social(member, near, top_speed) + self.purpose(member, top_speed)) * rules.axes()
+        let acceleration = |((member, near), &(top_speed, _))| {
+            (self.flocking(member, near, top_speed) + self.seeking(member, top_speed)) * rules.axes()
         };
-        let mut urges: Vec<Vec3> = members.iter().zip(neighborhoods).zip(&traits).map(urge).collect();
-        urges.iter_mut().for_each(|urge| *urge = at_most(*urge, rules.max_acceleration));
+        let mut accelerations: Vec<Vec3> = members.iter().zip(neighborhoods).zip(&traits).map(acceleration).collect();
+        accelerations
+            .iter_mut()
+            .for_each(|acceleration| *acceleration = at_most(*acceleration, rules.max_acceleration));
         let Surroundings { threats, obstacles, .. } = self.surroundings;
         if !threats.is_empty() || !obstacles.is_empty() || rules.bounds.is_some() {
-            for ((urge, member), &(top_speed, _)) in urges.iter_mut().zip(&*members).zip(&traits) {
-                *urge = at_most(*urge + self.caution(member, top_speed) * rules.axes(), rules.max_acceleration);
+            for ((acceleration, member), &(top_speed, _)) in accelerations.iter_mut().zip(&*members).zip(&traits) {
+                *acceleration =
+                    at_most(*acceleration + self.avoidance(member, top_speed) * rules.axes(), rules.max_acceleration);
             }
         }
-        for ((member, &urge), &(top_speed, _)) in members.iter_mut().zip(&urges).zip(&traits) {
-            member.velocity = self.limited(member, member.velocity + urge * seconds, top_speed);
+        for ((member, &acceleration), &(top_speed, _)) in members.iter_mut().zip(&accelerations).zip(&traits) {
+            member.velocity = self.limited(member, member.velocity + acceleration * seconds, top_speed);
         }
         for (member, &(top_speed, hop_height)) in members.iter_mut().zip(&traits) {
             self.travel(member, top_speed, hop_height);
@@ -62,9 +88,9 @@ impl Step<'_> {
             self.confine(member);
             member.travelled += member.position.distance(member.position_before);
             let leftwards = member.heading_before.cross(member.heading).y * member.velocity.length();
-            let wanted = (leftwards * (rules.banking / (GRAVITY * seconds))).clamp(-2.0, 2.0);
+            let wanted = (leftwards * (rules.banking / (GRAVITY * seconds))).clamp(-STEEPEST_BANK, STEEPEST_BANK);
             member.lean_before = member.lean;
-            member.lean += (wanted - member.lean) * (6.0 * seconds).min(1.0);
+            member.lean += (wanted - member.lean) * (BANK_RATE * seconds).min(1.0);
             member.lean = if member.lean.abs() < 1e-6 { 0.0 } else { member.lean };
         }
     }
@@ -74,7 +100,8 @@ impl Step<'_> {
     fn travel(&self, member: &mut Member, top_speed: f32, hop_height: f32) {
         (member.position_before, member.heading_before) = (member.position, member.heading);
         member.hop_before = member.hop;
-        let (speed, restless) = (member.velocity.length(), self.rules.min_speed > 0.0);
+        let speed = member.velocity.length();
+        let restless = self.rules.min_speed > 0.0;
         let eager = restless || speed > top_speed * if member.resting { SET_OFF } else { STOP };
         member.resting = !eager && member.hop == 0.0;
         if member.resting {
@@ -86,6 +113,7 @@ impl Step<'_> {
             member.heading = turned_towards(member.heading, member.velocity * speed.recip(), self.turn * effort);
         }
         if hop_height > 0.0 {
+            // A ballistic hop of height h lasts the root of 8 h / g.
             member.hop += self.seconds / (8.0 * hop_height / GRAVITY).sqrt();
             if member.hop >= 1.0 {
                 member.resting = !restless && speed <= SET_OFF * top_speed;
@@ -96,20 +124,20 @@ impl Step<'_> {
 
     /// Separation, alignment and cohesion.
     #[inline(always)]
-    fn social(&self, member: &Member, near: &Neighborhood, top_speed: f32) -> Vec3 {
+    fn flocking(&self, member: &Member, near: &Neighborhood, top_speed: f32) -> Vec3 {
         let rules = self.rules;
         let mut push = near.push;
         if near.coincident {
-            push += rules.random.of(member.id).of(self.age.to_bits()).direction() * 4.0;
+            push += rules.random.of(member.id).of(self.age.to_bits()).direction() * COINCIDENT_PUSH;
         }
-        let mut change = push * (1.5 * rules.separation * top_speed);
+        let mut change = push * (SEPARATION_GAIN * rules.separation * top_speed);
         if !self.surroundings.scattering {
             if near.count > 0 {
                 let share = 1.0 / near.count as f32;
                 change += (near.velocities * share - member.velocity) * rules.alignment;
-                change += near.offsets * (0.5 * share * rules.cohesion * top_speed / rules.radius);
+                change += near.offsets * (COHESION_GAIN * share * rules.cohesion * top_speed / rules.radius);
             }
-            let inwards = (self.center - member.position) * (0.25 / self.natural_radius);
+            let inwards = (self.center - member.position) * (CENTERING_GAIN / self.natural_radius);
             change += at_most(inwards, 1.0) * (rules.centering * top_speed);
         }
         change * RESPONSE
@@ -117,25 +145,25 @@ impl Step<'_> {
 
     /// Following, scattering and wandering.
     #[inline(always)]
-    fn purpose(&self, member: &Member, top_speed: f32) -> Vec3 {
+    fn seeking(&self, member: &Member, top_speed: f32) -> Vec3 {
         let Self { rules, surroundings, .. } = *self;
         let mut change = if surroundings.scattering {
             let outwards = ((member.position - self.center) * rules.axes()).normalize_or_zero();
             let own = rules.random.of(member.id).of(1_u32).direction() * rules.axes();
-            ((outwards + own * 0.6).normalize_or_zero() * top_speed - member.velocity) * 3.0
+            ((outwards + own * SCATTER_SPREAD).normalize_or_zero() * top_speed - member.velocity) * SCATTER_WEIGHT
         } else if let Some(leader) = &surroundings.leader {
             let (direction, distance) = ((leader.position - member.position) * rules.axes()).normalize_and_length();
             let urgency = ((distance - leader.distance) / (FORESIGHT * top_speed + rules.spacing)).clamp(0.0, 1.0);
             (leader.velocity + direction * (urgency * top_speed) - member.velocity) * leader.weight
         } else if rules.min_speed > 0.0 {
-            (member.heading * top_speed - member.velocity) * 0.25
+            (member.heading * top_speed - member.velocity) * CRUISE_WEIGHT
         } else {
-            member.velocity * -0.5
+            member.velocity * -BRAKE_WEIGHT
         };
         if rules.wander > 0.0 {
             let mut own = rules.random.of(member.id).of(2_u32);
-            let spell = (self.age + own.unit()) as u32;
-            change += own.of(spell).direction() * (0.5 * rules.wander * top_speed);
+            let second = (self.age + own.unit()) as u32;
+            change += own.of(second).direction() * (WANDER_GAIN * rules.wander * top_speed);
         }
         if rules.gait == Gait::Fly {
             // Fliers would rather not climb or dive steeply.
@@ -146,7 +174,7 @@ impl Step<'_> {
 
     /// Keeping away from threats, obstacles and walls, which outweighs all else.
     #[inline(always)]
-    fn caution(&self, member: &Member, top_speed: f32) -> Vec3 {
+    fn avoidance(&self, member: &Member, top_speed: f32) -> Vec3 {
         let Self { rules, surroundings, .. } = *self;
         let mut away = Vec3::ZERO;
         for threat in &surroundings.threats {
@@ -158,9 +186,9 @@ impl Step<'_> {
             if member.position.distance_squared(obstacle.center) < range * range {
                 let (distance, outward) = obstacle.distance(member.position);
                 let closing = (-member.velocity.dot(outward)).max(0.0);
-                let alarm = (1.0 - distance / (0.5 * rules.spacing + FORESIGHT * closing)).clamp(0.0, 1.0);
+                let urgency = (1.0 - distance / (0.5 * rules.spacing + FORESIGHT * closing)).clamp(0.0, 1.0);
                 let aside = (member.velocity + outward * closing).normalize_or(perpendicular(outward));
-                away += (outward + aside * (closing / top_speed)) * alarm;
+                away += (outward + aside * (closing / top_speed)) * urgency;
             }
         }
         if let Some(Bounds::Walls(walls)) = rules.bounds {

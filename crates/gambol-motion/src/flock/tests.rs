@@ -42,7 +42,9 @@ fn neighbours_equal_brute_force() {
         let Scratch { grid, points, .. } = &flock.scratch;
         let found = dispatch!(Level::new(), simd => search.over(simd, grid, points, 0..members.len()));
         for (member, found) in grid.order().iter().map(|&index| &members[index as usize]).zip(found) {
-            let (mut count, mut offsets, mut velocities) = (0, Vec3::ZERO, Vec3::ZERO);
+            let mut count = 0;
+            let mut offsets = Vec3::ZERO;
+            let mut velocities = Vec3::ZERO;
             for other in members.iter().filter(|other| other.id != member.id) {
                 let offset = other.position - member.position;
                 let offset = search.period.map_or(offset, |period| offset - (offset / period).round() * period);
@@ -65,7 +67,8 @@ fn alignment_is_what_orders_a_flock() {
         run(&mut flock, &rules, &Surroundings::default(), 600);
         flock.members().iter().map(|member| member.velocity.normalize()).sum::<Vec3>().length() / 200.0
     };
-    let (with, without) = (order(1.0), order(0.0));
+    let with = order(1.0);
+    let without = order(0.0);
     assert!(with > 0.9 && without < 0.3, "{with} with alignment, {without} without");
 }
 
@@ -99,7 +102,8 @@ fn coincident_members_separate() {
 fn a_flock_comes_to_a_dead_stop_around_a_still_leader() {
     for gait in [Gait::Fly, Gait::Walk, Gait::Hop(Span::new(0.1, 0.3))] {
         let rules = Rules { gait, min_speed: 0.0, speed: Span::new(2.5, 3.5), ..Rules::new(3.0, 0.7) };
-        let (mut flock, goal) = (Flock::strewn(&rules, 50, Vec3::ZERO, 3.0), Vec3::X * 12.0);
+        let mut flock = Flock::strewn(&rules, 50, Vec3::ZERO, 3.0);
+        let goal = Vec3::X * 12.0;
         run(&mut flock, &rules, &led_to(goal), 1200);
         let settled = flock.placements(&rules, 1.0, TICK);
         run(&mut flock, &rules, &led_to(goal), 120);
@@ -130,14 +134,16 @@ fn a_flier_banks_as_a_coordinated_turn_needs() {
     let mut flock = Flock::of(vec![Member::new(0, Vec3::ZERO, Vec3::Z * 5.0)]);
     run(&mut flock, &rules, &led_to(Vec3::new(500.0, 0.0, -500.0)), 80);
     let placement = flock.placements(&rules, 1.0, TICK)[0];
-    let (up, left) = (placement.rotation * Vec3::Y, Vec3::Y.cross(placement.rotation * Vec3::Z));
+    let up = placement.rotation * Vec3::Y;
+    let left = Vec3::Y.cross(placement.rotation * Vec3::Z);
     approx::assert_relative_eq!(up.dot(left) / up.y, 5.0 * 1.0 / 9.81, max_relative = 0.01);
 }
 
 #[test]
 fn each_member_hops_to_its_own_height() {
     let rules = Rules { gait: Gait::Hop(Span::new(0.2, 0.6)), ..Rules::new(3.0, 0.7) };
-    let (mut flock, mut peaks) = (Flock::strewn(&rules, 10, Vec3::Y, 3.0), [0.0_f32; 10]);
+    let mut flock = Flock::strewn(&rules, 10, Vec3::Y, 3.0);
+    let mut peaks = [0.0_f32; 10];
     for _ in 0..120 {
         flock.step(&rules, &Surroundings::default(), TICK);
         for (peak, member) in peaks.iter_mut().zip(flock.placements(&rules, 0.5, TICK)) {

@@ -5,6 +5,7 @@
 
 use std::f64::consts::PI;
 
+use gambol_scene::numerics::{BandMatrix, Random};
 use glam::{DQuat, DVec3};
 
 use super::linkage::{Linkage, Motion, Placement, ball_axes};
@@ -42,7 +43,7 @@ pub struct Solver {
     errors: Vec<DVec3>,
     /// For each value, how fast it changes each of `errors`.
     jacobian: Vec<DVec3>,
-    factor: Vec<f64>,
+    factor: BandMatrix,
 }
 
 impl Default for Solver {
@@ -231,20 +232,14 @@ impl Solver {
     fn step(&mut self, free: &[usize], slope: &[f64], damping: f64) -> Vec<f64> {
         let (n, rows) = (free.len(), self.errors.len());
         let column = |k: usize| &self.jacobian[free[k] * rows..][..rows];
-        let lower = &mut self.factor;
-        lower.resize(n * n, 0.0);
-        let mut step = vec![0.0; n];
+        self.factor.reset(n, n);
         for i in 0..n {
-            for j in 0..=i {
-                let known: f64 = (0..j).map(|k| lower[i * n + k] * lower[j * n + k]).sum();
-                let rest = dot(column(i), column(j)) - known;
-                lower[i * n + j] = if i == j { (rest.max(0.0) + damping).sqrt() } else { rest / lower[j * n + j] };
-            }
-            step[i] = (slope[free[i]] - (0..i).map(|k| lower[i * n + k] * step[k]).sum::<f64>()) / lower[i * n + i];
+            (0..=i).for_each(|j| self.factor.add(i, j, dot(column(i), column(j))));
+            self.factor.add(i, i, damping);
         }
-        for i in (0..n).rev() {
-            step[i] = (step[i] - (i + 1..n).map(|k| lower[k * n + i] * step[k]).sum::<f64>()) / lower[i * n + i];
-        }
+        self.factor.factorize();
+        let mut step: Vec<f64> = free.iter().map(|&k| slope[k]).collect();
+        self.factor.solve(&mut step);
         step
     }
 }
@@ -277,12 +272,9 @@ impl Problem<'_> {
     }
 }
 
-/// A fixed number in 0..1 for each pair, by SplitMix64's mixing.
+/// A fixed number in 0..1 for each pair.
 fn scatter(attempt: usize, k: usize) -> f64 {
-    let seed = (((attempt as u64) << 32) + k as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let mixed = (seed ^ (seed >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    (mixed >> 11) as f64 / (1_u64 << 53) as f64
+    Random::from_state(0).skipped(((attempt as u64) << 32) + k as u64).uniform()
 }
 
 fn lineage(linkage: &Linkage, link: usize) -> impl Iterator<Item = usize> + '_ {

@@ -1,40 +1,7 @@
 //! Least-squares rotations: between two sets of vectors (Horn, 1987), and as the mean of many.
 
+use gambol_scene::numerics::symmetric_eigen;
 use glam::{DMat3, Quat, Vec3};
-
-/// Eigenvalues of a symmetric matrix, smallest first, each with its unit vector. Cyclic Jacobi.
-pub(super) fn eigen<const N: usize>(mut matrix: [[f64; N]; N]) -> [(f64, [f64; N]); N] {
-    let mut vectors: [[f64; N]; N] = std::array::from_fn(|i| std::array::from_fn(|j| f64::from(i == j)));
-    let negligible = 1e-13 * matrix.iter().flatten().map(|value| value.abs()).sum::<f64>();
-    for _ in 0..16 {
-        let mut settled = true;
-        for (p, q) in (0..N).flat_map(|p| (p + 1..N).map(move |q| (p, q))) {
-            if matrix[p][q].abs() <= negligible {
-                continue;
-            }
-            settled = false;
-            let theta = (matrix[q][q] - matrix[p][p]) / (2.0 * matrix[p][q]);
-            let tan = theta.signum() / (theta.abs() + (theta * theta + 1.0).sqrt());
-            let cos = 1.0 / (tan * tan + 1.0).sqrt();
-            let turn = |a: f64, b: f64| (cos * (a - tan * b), cos * (tan * a + b));
-            for row in &mut matrix {
-                (row[p], row[q]) = turn(row[p], row[q]);
-            }
-            for rows in [&mut matrix, &mut vectors] {
-                let (a, b) = (rows[p], rows[q]);
-                for (k, (a, b)) in a.into_iter().zip(b).enumerate() {
-                    (rows[p][k], rows[q][k]) = turn(a, b);
-                }
-            }
-        }
-        if settled {
-            break;
-        }
-    }
-    let mut pairs = std::array::from_fn(|k| (matrix[k][k], vectors[k]));
-    pairs.sort_by(|a: &(f64, [f64; N]), b| a.0.total_cmp(&b.0));
-    pairs
-}
 
 /// The rotation that best turns the first vector of each pair onto the second. Longer vectors count for more.
 pub(super) fn best_rotation(pairs: impl IntoIterator<Item = (Vec3, Vec3)>) -> Quat {
@@ -49,7 +16,11 @@ pub(super) fn best_rotation(pairs: impl IntoIterator<Item = (Vec3, Vec3)>) -> Qu
         [zx + xz, yz + zy, zz - xx - yy, xy - yx],
         [yz - zy, zx - xz, xy - yx, xx + yy + zz],
     ];
-    if sum.is_finite() { Quat::from_array(eigen(horn)[3].1.map(|value| value as f32)).normalize() } else { Quat::NAN }
+    if sum.is_finite() {
+        Quat::from_array(symmetric_eigen(horn)[3].1.map(|value| value as f32)).normalize()
+    } else {
+        Quat::NAN
+    }
 }
 
 /// The rotation nearest to all of those that are known.

@@ -1,6 +1,9 @@
 //! Moves blocks of particles through one step, in one pass over their memory.
 //!
 //! The width is fixed and nothing is fused, so every SIMD level gives the same bits.
+//!
+//! Gravity, wind and linear drag are integrated in closed form (an exponential integrator), so no drag is too strong
+//! for the step.
 
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
@@ -12,10 +15,16 @@ use crate::Obstacle;
 
 /// A slower impact than this, in metres a second, is resting or sliding and not a bounce.
 const GENTLEST_BOUNCE: f32 = 0.5;
+/// Turns of the slowest wave's phase in an eddy's own time, the root of its size over its acceleration. More makes the
+/// pattern change faster.
+const EDDY_TURNOVER: f64 = 0.15;
+/// Each wave's share of the strength: one over the root of three, so that six waves have that strength as their root
+/// mean square.
+const WAVE_STRENGTH: f32 = 0.58;
 
 /// The exact motion under a steady acceleration and linear drag, over some span of time.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Glide {
+pub(super) struct DragIntegral {
     /// The share of the velocity that is left.
     keep: f32,
     /// Distance for each unit of velocity, and velocity for each unit of acceleration.
@@ -24,9 +33,10 @@ pub(super) struct Glide {
     fall: f32,
 }
 
-impl Glide {
+impl DragIntegral {
     pub fn new(drag: f32, seconds: f32) -> Self {
         let x = drag * seconds;
+        // (exp(-x) - 1 + x) / x², by its series where the terms would cancel.
         let bend = if x.abs() < 0.1 { 0.5 - x * (1.0 / 6.0 - x / 24.0) } else { (libm::expm1f(-x) + x) / (x * x) };
         let coast = seconds * (1.0 - x * bend);
         Self { keep: 1.0 - drag * coast, coast, fall: seconds * seconds * bend }
@@ -59,7 +69,7 @@ impl Forces<'_> {
     #[inline(always)]
     pub fn apply<S: Simd>(&self, simd: S, blocks: &mut [Block], first: usize, len: usize) -> Outcome {
         let emitter = self.emitter;
-        let glide = Glide::new(emitter.drag, self.seconds);
+        let integral = DragIntegral::new(emitter.drag, self.seconds);
         let steady = emitter.gravity + emitter.wind * emitter.drag;
         let eddies = emitter.turbulence.map(|turbulence| Eddies::new(turbulence, self.clock));
         let mut outcome = Outcome::default();
@@ -72,9 +82,9 @@ impl Forces<'_> {
             };
             for k in 0..3 {
                 let acceleration = swirl[k] + steady[k];
-                position[k] += velocity[k] * glide.coast + acceleration * glide.fall;
+                position[k] += velocity[k] * integral.coast + acceleration * integral.fall;
                 // The last two terms cancel, and flush what drag leaves before it turns subnormal and slow.
-                velocity[k] = velocity[k] * glide.keep + acceleration * glide.coast + 1e-18 - 1e-18;
+                velocity[k] = velocity[k] * integral.keep + acceleration * integral.coast + 1e-18 - 1e-18;
             }
             let mut bounced = match emitter.floor {
                 Some(floor) => self.meet_floor(simd, floor, &mut position, &mut velocity),
@@ -85,7 +95,8 @@ impl Forces<'_> {
                 velocity[k].store_array(&mut block.velocity[k]);
             }
             for obstacle in self.obstacles {
-                let (center, reach) = (obstacle.center, obstacle.reach());
+                let center = obstacle.center;
+                let reach = obstacle.reach();
                 let [x, y, z] = [position[0] - center.x, position[1] - center.y, position[2] - center.z];
                 for lane in lanes((x * x + y * y + z * z).simd_lt(reach * reach).to_bitmask()) {
                     bounced |= u64::from(self.meet_obstacle(obstacle, block, lane)) << lane;
@@ -115,7 +126,8 @@ impl Forces<'_> {
         if !hit.any_true() {
             return 0;
         }
-        let (zero, one) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 1.0));
+        let zero = f32x16::splat(simd, 0.0);
+        let one = f32x16::splat(simd, 1.0);
         let hard = hit & velocity[1].simd_lt(-GENTLEST_BOUNCE);
         let rebound = hard.select(f32x16::splat(simd, restitution), zero);
         let sliding = (velocity[0] * velocity[0] + velocity[2] * velocity[2]).sqrt() + 1e-9;
@@ -161,11 +173,11 @@ impl Eddies {
     ];
 
     pub fn new(Turbulence { strength, scale }: Turbulence, clock: f64) -> Self {
-        let turnover = f64::from((strength / scale).sqrt()) * 0.15;
+        let turnover = f64::from((strength / scale).sqrt()) * EDDY_TURNOVER;
         let waves = std::array::from_fn(|k| {
             let [wave, other] = [k, (k + 1) % 6].map(|k| Vec3::from_array(Self::WAVES[k]));
             let phase = (clock * turnover * (1.0 + 0.37 * k as f64) + 0.618 * k as f64).fract();
-            (wave / scale, wave.cross(other).normalize() * (0.58 * strength), phase as f32)
+            (wave / scale, wave.cross(other).normalize() * (WAVE_STRENGTH * strength), phase as f32)
         });
         Self { waves }
     }

@@ -4,9 +4,9 @@
 //! source leaves an even trail. One that dies stays until the next step, so that any moment of the
 //! last step can still be shown.
 
+mod emission_log;
 mod emitter;
 mod forces;
-mod ledger;
 mod pool;
 #[cfg(test)]
 mod tests;
@@ -16,9 +16,9 @@ use gambol_scene::{Trs, normal_matrix};
 use glam::{Affine3A, Vec3};
 use rayon::prelude::*;
 
+pub use emission_log::{Births, EmissionLog, Entry};
 pub use emitter::{Emitter, Region, Surface, Trigger, Turbulence};
-use forces::{Forces, Glide, Outcome};
-pub use ledger::{Births, Entry, Ledger};
+use forces::{DragIntegral, Forces, Outcome};
 pub use pool::Particle;
 use pool::{LANES, Pool};
 
@@ -49,7 +49,7 @@ pub struct Emission {
 
 /// The circumstances of some births.
 #[derive(Clone, Copy)]
-struct Litter {
+struct BirthBatch {
     count: u32,
     world_from_source: Affine3A,
     velocity: Vec3,
@@ -88,7 +88,7 @@ impl Particles {
 
     /// Those that were alive `earlier` seconds before the last step ended, as they were then.
     pub fn alive<'a>(&'a self, emitter: &'a Emitter, earlier: f32) -> impl Iterator<Item = Particle> + 'a {
-        let back = Glide::new(0.0, -earlier);
+        let back = DragIntegral::new(0.0, -earlier);
         (0..self.pool.len).filter_map(move |index| {
             let mut particle = self.pool.get(index);
             particle.age -= earlier;
@@ -110,7 +110,7 @@ impl Particles {
         }
         let Emission { from, to, .. } = emission;
         let still = (from == to).then(|| to.matrix());
-        let litter = |(along, count): (f32, u32)| Litter {
+        let batch = |(along, count): (f32, u32)| BirthBatch {
             count,
             world_from_source: still.unwrap_or_else(|| from.lerp(to, along).matrix()),
             velocity: (to.translation - from.translation) / seconds,
@@ -118,13 +118,13 @@ impl Particles {
             family: None,
         };
         let stream = (1..=(self.owed + due) as u32).map(|k| (((f64::from(k) - self.owed) / due) as f32, 1));
-        let litters: Vec<Litter> = stream.chain(emission.bursts.iter().copied()).map(litter).collect();
+        let litters: Vec<BirthBatch> = stream.chain(emission.bursts.iter().copied()).map(batch).collect();
         self.owed = (self.owed + due).fract();
         self.advance(level, &Forces { emitter, obstacles: &emission.obstacles, seconds, clock: self.clock }, &litters)
     }
 
-    fn advance(&mut self, level: Level, forces: &Forces, litters: &[Litter]) -> Result<(), TooMany> {
-        let births: usize = litters.iter().map(|litter| litter.count as usize).sum();
+    fn advance(&mut self, level: Level, forces: &Forces, litters: &[BirthBatch]) -> Result<(), TooMany> {
+        let births: usize = litters.iter().map(|batch| batch.count as usize).sum();
         if self.pool.len - self.dead.len() + births > MAX_PARTICLES {
             return Err(TooMany);
         }
@@ -158,12 +158,12 @@ impl Particles {
     }
 
     /// Puts new particles in the vacant places, and then at the end.
-    fn give_birth(&mut self, emitter: &Emitter, litters: &[Litter], vacant: &[u32]) {
-        let each: Vec<&Litter> =
-            litters.iter().flat_map(|litter| std::iter::repeat_n(litter, litter.count as usize)).collect();
+    fn give_birth(&mut self, emitter: &Emitter, litters: &[BirthBatch], vacant: &[u32]) {
+        let each: Vec<&BirthBatch> =
+            litters.iter().flat_map(|batch| std::iter::repeat_n(batch, batch.count as usize)).collect();
         let numbered = each.par_iter().with_min_len(1024).enumerate();
         let newborn: Vec<Particle> =
-            numbered.map(|(k, litter)| litter.bear(emitter, self.born.wrapping_add(k as u32))).collect();
+            numbered.map(|(k, batch)| batch.bear(emitter, self.born.wrapping_add(k as u32))).collect();
         self.born = self.born.wrapping_add(newborn.len() as u32);
         for (k, particle) in newborn.iter().enumerate() {
             let index = vacant.get(k).map_or(self.pool.len, |&index| index as usize);
@@ -180,8 +180,8 @@ impl Particles {
     }
 
     /// The births that these particles caused during the step just taken.
-    fn litters(&self, trigger: Trigger, bounced: &[u32], forces: &Forces) -> Result<Vec<Litter>, TooMany> {
-        let litter = |parent: &Particle, count, age: f32| Litter {
+    fn litters(&self, trigger: Trigger, bounced: &[u32], forces: &Forces) -> Result<Vec<BirthBatch>, TooMany> {
+        let batch = |parent: &Particle, count, age: f32| BirthBatch {
             count,
             world_from_source: Affine3A::from_translation(parent.position - parent.velocity * age),
             velocity: parent.velocity,
@@ -190,8 +190,8 @@ impl Particles {
         };
         let parent = |&index: &u32| self.pool.get(index as usize);
         Ok(match trigger {
-            Trigger::Death(count) => self.dead.iter().map(parent).map(|p| litter(&p, count, p.age - p.life)).collect(),
-            Trigger::Bounce(count) => bounced.iter().map(|index| litter(&parent(index), count, 0.0)).collect(),
+            Trigger::Death(count) => self.dead.iter().map(parent).map(|p| batch(&p, count, p.age - p.life)).collect(),
+            Trigger::Bounce(count) => bounced.iter().map(|index| batch(&parent(index), count, 0.0)).collect(),
             Trigger::Trail(rate) => {
                 if self.pool.len as f32 * rate * forces.seconds > MAX_PARTICLES as f32 {
                     return Err(TooMany);
@@ -203,7 +203,7 @@ impl Particles {
                     let [before, now] = [(parent.age - forces.seconds).max(0.0), parent.age.min(parent.life)];
                     let beats = (before * rate + lead) as u32..(now * rate + lead) as u32;
                     let age = |beat: u32| (parent.age - (beat as f32 + 1.0 - lead) / rate).max(0.0);
-                    litters.extend(beats.map(|beat| litter(&parent, 1, age(beat))));
+                    litters.extend(beats.map(|beat| batch(&parent, 1, age(beat))));
                 }
                 litters
             }
@@ -211,7 +211,7 @@ impl Particles {
     }
 }
 
-impl Litter {
+impl BirthBatch {
     fn bear(&self, emitter: &Emitter, id: u32) -> Particle {
         let mut random = emitter.random.of(id);
         let (position, direction) = emitter.launch(&mut random);
@@ -226,7 +226,7 @@ impl Litter {
             id,
             family: self.family.unwrap_or(id),
         };
-        Glide::new(emitter.drag, self.age).carry(&mut particle, emitter);
+        DragIntegral::new(emitter.drag, self.age).carry(&mut particle, emitter);
         particle
     }
 }

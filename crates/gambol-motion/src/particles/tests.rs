@@ -61,7 +61,8 @@ fn a_fast_emitter_leaves_an_even_trail() {
 
 #[test]
 fn flight_under_gravity_drag_and_wind_matches_the_closed_form() {
-    let (drag, wind) = (1.5, Vec3::X * 3.0);
+    let drag = 1.5;
+    let wind = Vec3::X * 3.0;
     let emitter = Emitter {
         speed: Span::exactly(8.0),
         life: Span::exactly(9.0),

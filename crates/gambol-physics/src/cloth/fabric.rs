@@ -1,4 +1,4 @@
-//! All about cloth that never changes: its mesh, masses, springs and pins.
+//! All about cloth that never changes: its mesh, masses, pins, and its distance, bending and tether constraints.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -14,6 +14,16 @@ use crate::mesh::{Edge, NO_TRIANGLE, area_normal, gather};
 const SHEAR: f64 = 0.015;
 /// Metres in one step beyond which cloth is taken to have diverged.
 const RUNAWAY_STRIDE: f64 = 1e3;
+/// Substeps a second, for each square root of a metre of span over a metre of edge. Doubling it quarters the sag.
+const SUBSTEP_RATE_FACTOR: f64 = 36.0;
+/// The least and the most substeps a second. The second bounds the cost of a fine mesh, which then stretches more.
+const SUBSTEP_RATES: (f64, f64) = (600.0, 4800.0);
+/// The gap that cloth keeps unless told, as a share of its shorter edges.
+const DEFAULT_THICKNESS: f64 = 0.2;
+/// No vertex weighs less than this share of the mean area does.
+const LEAST_VERTEX_AREA: f64 = 0.1;
+/// An edge this many times longer than the others of both its triangles is the diagonal of a quad.
+const DIAGONAL_RATIO: f64 = 1.1;
 
 /// One piece of cloth, at rest.
 #[derive(Clone, Debug)]
@@ -50,8 +60,9 @@ impl Piece {
     }
 }
 
+/// Keeps an edge near its rest `length`, and never longer than `limit`.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Thread {
+pub(super) struct DistanceConstraint {
     pub ends: [u32; 2],
     pub length: f64,
     pub limit: f64,
@@ -61,14 +72,15 @@ pub(super) struct Thread {
 
 /// Two triangles that resist folding. Their weighted points sum to a vector that measures curvature.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Hinge {
+pub(super) struct BendingConstraint {
     pub points: [u32; 4],
     pub weights: [f64; 4],
     pub stiffness: f64,
     pub rest_curvature: f64,
 }
 
-/// Keeps a vertex within reach of its nearest pin, so that a long cape does not sag.
+/// A long-range attachment: keeps a vertex within its geodesic distance of the nearest pin, so that a long cape does
+/// not sag.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Tether {
     pub vertex: u32,
@@ -78,7 +90,7 @@ pub(super) struct Tether {
 
 /// The vertices and edges that one triangle answers for in collision tests; each has one such triangle.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Owned {
+pub(super) struct OwnedFeatures {
     pub vertices: Vec<u32>,
     pub edges: Vec<([u32; 2], u32)>,
 }
@@ -90,19 +102,19 @@ pub struct Fabric {
     pub(super) pieces: Vec<(Piece, Range<usize>)>,
     pub(super) edges: Vec<Edge>,
     pub(super) neighbors: Vec<Vec<u32>>,
-    pub(super) owned: Vec<Owned>,
+    pub(super) owned: Vec<OwnedFeatures>,
     pub(super) tree: Tree<()>,
     pub(super) masses: Vec<f64>,
     /// Zero at pins.
     pub(super) inverse_masses: Vec<f64>,
     pub(super) frictions: Vec<f64>,
-    pub(super) threads: Vec<Thread>,
-    pub(super) hinges: Vec<Hinge>,
+    pub(super) distance_constraints: Vec<DistanceConstraint>,
+    pub(super) hinges: Vec<BendingConstraint>,
     pub(super) tethers: Vec<Tether>,
     pub(super) pins: Vec<u32>,
     pub(super) thickness: f64,
     /// The length of its shorter edges.
-    pub(super) grain: f64,
+    pub(super) short_edge: f64,
     /// Substeps a second.
     pub(super) rate: f64,
 }
@@ -110,7 +122,9 @@ pub struct Fabric {
 impl Fabric {
     /// Each piece must have some area.
     pub fn new(pieces: Vec<Piece>) -> Self {
-        let (mut rest, mut pins, mut placed) = (Mesh::default(), Vec::new(), Vec::new());
+        let mut rest = Mesh::default();
+        let mut pins = Vec::new();
+        let mut placed = Vec::new();
         for piece in pieces {
             let first = rest.points.len();
             pins.extend(piece.pins.iter().map(|pin| pin + first as u32));
@@ -125,25 +139,33 @@ impl Fabric {
         let edges = rest.edges();
         let mut lengths: Vec<f64> = edges.iter().map(|edge| length(&rest, edge.ends)).collect();
         lengths.sort_by(f64::total_cmp);
-        let grain = lengths[lengths.len() / 8];
+        let short_edge = lengths[lengths.len() / 8];
         let mut neighbors = vec![Vec::new(); rest.points.len()];
         for &Edge { ends: [a, b], .. } in &edges {
             neighbors[a as usize].push(b);
             neighbors[b as usize].push(a);
         }
-        let threads = edges.iter().map(|edge| thread(&rest, edge, piece_at[edge.ends[0] as usize], &inverse_masses));
+        let distance_constraints =
+            edges.iter().map(|edge| distance_constraint(&rest, edge, piece_at[edge.ends[0] as usize], &inverse_masses));
         let hinges = edges.iter().filter_map(|edge| hinge(&rest, edge, piece_at[edge.ends[0] as usize]));
         let centers: Vec<DVec3> =
             (0..rest.triangles.len()).map(|k| rest.corners(k).iter().sum::<DVec3>() / 3.0).collect();
         // Relaxing leaves a strain of about the hanging length times g, over the square of an edge times the rate.
         let span = placed.iter().map(|(piece, _)| piece.mesh.bounds().size().length()).fold(0.0, f64::max);
         Self {
-            rate: (36.0 * span.sqrt() / lengths[lengths.len() / 2]).clamp(600.0, 4800.0),
-            threads: interleaved(threads.collect(), rest.points.len(), |thread| &thread.ends),
+            rate: (SUBSTEP_RATE_FACTOR * span.sqrt() / lengths[lengths.len() / 2])
+                .clamp(SUBSTEP_RATES.0, SUBSTEP_RATES.1),
+            distance_constraints: interleaved(distance_constraints.collect(), rest.points.len(), |constraint| {
+                &constraint.ends
+            }),
             hinges: interleaved(hinges.collect(), rest.points.len(), |hinge| &hinge.points),
             tethers: tethers(&rest, &neighbors, &pins, &piece_at),
             frictions: piece_at.iter().map(|piece| piece.friction).collect(),
-            thickness: placed.iter().filter_map(|(piece, _)| piece.thickness).reduce(f64::min).unwrap_or(0.2 * grain),
+            thickness: placed
+                .iter()
+                .filter_map(|(piece, _)| piece.thickness)
+                .reduce(f64::min)
+                .unwrap_or(DEFAULT_THICKNESS * short_edge),
             owned: owners(&rest, &edges),
             tree: Tree::build(&centers, |_| ()),
             pieces: placed,
@@ -153,7 +175,7 @@ impl Fabric {
             masses,
             inverse_masses,
             pins,
-            grain,
+            short_edge,
         }
     }
 
@@ -173,11 +195,11 @@ impl Fabric {
 
     /// The greatest share by which any edge is longer than at rest.
     pub fn strain(&self, positions: &[DVec3]) -> f64 {
-        let strain = |thread: &Thread| {
-            let [a, b] = gather(positions, thread.ends);
-            a.distance(b) / thread.length - 1.0
+        let strain = |constraint: &DistanceConstraint| {
+            let [a, b] = gather(positions, constraint.ends);
+            a.distance(b) / constraint.length - 1.0
         };
-        self.threads.iter().map(strain).fold(0.0, f64::max)
+        self.distance_constraints.iter().map(strain).fold(0.0, f64::max)
     }
 
     /// Names a piece with a vertex that has run away.
@@ -197,7 +219,7 @@ fn masses(rest: &Mesh, piece_at: &[&Piece]) -> Vec<f64> {
     for (triangle, corners) in rest.triangles.iter().enumerate() {
         corners.iter().for_each(|&corner| areas[corner as usize] += area_normal(rest.corners(triangle)).length() / 6.0);
     }
-    let least = 0.1 * areas.iter().sum::<f64>() / areas.len() as f64;
+    let least = LEAST_VERTEX_AREA * areas.iter().sum::<f64>() / areas.len() as f64;
     areas.iter().zip(piece_at).map(|(area, piece)| area.max(least) * piece.density).collect()
 }
 
@@ -207,19 +229,20 @@ pub(super) fn apex(rest: &Mesh, edge: &Edge, triangle: u32) -> u32 {
     corners.into_iter().find(|corner| !edge.ends.contains(corner)).unwrap_or(corners[0])
 }
 
-fn thread(rest: &Mesh, edge: &Edge, piece: &Piece, inverse_masses: &[f64]) -> Thread {
-    let (own, [a, b]) = (length(rest, edge.ends), gather(inverse_masses, edge.ends));
+fn distance_constraint(rest: &Mesh, edge: &Edge, piece: &Piece, inverse_masses: &[f64]) -> DistanceConstraint {
+    let own = length(rest, edge.ends);
+    let [a, b] = gather(inverse_masses, edge.ends);
     let is_longest_of = |triangle: u32| {
         triangle != NO_TRIANGLE
-            && edge.ends.iter().all(|&end| 1.1 * length(rest, [end, apex(rest, edge, triangle)]) < own)
+            && edge.ends.iter().all(|&end| DIAGONAL_RATIO * length(rest, [end, apex(rest, edge, triangle)]) < own)
     };
     let give = piece.stretch + if edge.triangles.into_iter().all(is_longest_of) { SHEAR } else { 0.0 };
     let total = (a + b).max(f64::MIN_POSITIVE);
-    Thread { ends: edge.ends, length: own, limit: own * (1.0 + give), shares: [a / total, b / total] }
+    DistanceConstraint { ends: edge.ends, length: own, limit: own * (1.0 + give), shares: [a / total, b / total] }
 }
 
 /// The quadratic bending model, whose weights are cotangents of the rest angles.
-fn hinge(rest: &Mesh, edge: &Edge, piece: &Piece) -> Option<Hinge> {
+fn hinge(rest: &Mesh, edge: &Edge, piece: &Piece) -> Option<BendingConstraint> {
     if edge.triangles[1] == NO_TRIANGLE || piece.bend == 0.0 {
         return None;
     }
@@ -233,12 +256,14 @@ fn hinge(rest: &Mesh, edge: &Edge, piece: &Piece) -> Option<Hinge> {
     let at_b = [(a - b).dot(c - b) / first, (a - b).dot(d - b) / second];
     let weights = [at_b[0] + at_b[1], at_a[0] + at_a[1], -at_a[0] - at_b[0], -at_a[1] - at_b[1]];
     let curvature = crate::collision::closest::blend([a, b, c, d], weights).length();
+    // Peirce's cantilever test: the flexural rigidity is the weight of a unit area times the bending length cubed.
     let rigidity = piece.density * 9.81 * piece.bend * piece.bend * piece.bend;
     let rest_curvature = if curvature > 1e-4 * a.distance(b) { curvature } else { 0.0 };
-    Some(Hinge { points, weights, stiffness: rigidity * 2.0 / (first + second), rest_curvature })
+    Some(BendingConstraint { points, weights, stiffness: rigidity * 2.0 / (first + second), rest_curvature })
 }
 
-/// Reorders constraints so that neighbours in the list share no vertex, and the processor can overlap them.
+/// Reorders constraints by greedy graph colouring, so that neighbours in the list share no vertex and the processor
+/// can overlap them.
 fn interleaved<T>(items: Vec<T>, vertices: usize, of: impl Fn(&T) -> &[u32]) -> Vec<T> {
     let mut used = vec![0_u64; vertices];
     let mut color = |item: &T| {
@@ -254,10 +279,12 @@ fn interleaved<T>(items: Vec<T>, vertices: usize, of: impl Fn(&T) -> &[u32]) -> 
 /// Dijkstra's search outwards from all the pins at once.
 fn tethers(rest: &Mesh, neighbors: &[Vec<u32>], pins: &[u32], piece_at: &[&Piece]) -> Vec<Tether> {
     let mut open: BinaryHeap<_> = pins.iter().map(|&pin| Reverse((0.0_f64.to_bits(), pin, pin))).collect();
-    let (mut reached, mut tethers) = (vec![false; rest.points.len()], Vec::new());
+    let mut reached = vec![false; rest.points.len()];
+    let mut tethers = Vec::new();
     while let Some(Reverse((bits, vertex, pin))) = open.pop() {
         if !std::mem::replace(&mut reached[vertex as usize], true) {
-            let (distance, piece) = (f64::from_bits(bits), piece_at[vertex as usize]);
+            let distance = f64::from_bits(bits);
+            let piece = piece_at[vertex as usize];
             tethers.extend((vertex != pin).then_some(Tether { vertex, pin, length: distance * (1.0 + piece.stretch) }));
             let onwards = |&next: &u32| Reverse(((distance + length(rest, [vertex, next])).to_bits(), next, pin));
             open.extend(neighbors[vertex as usize].iter().filter(|&&next| !reached[next as usize]).map(onwards));
@@ -266,8 +293,9 @@ fn tethers(rest: &Mesh, neighbors: &[Vec<u32>], pins: &[u32], piece_at: &[&Piece
     tethers
 }
 
-fn owners(rest: &Mesh, edges: &[Edge]) -> Vec<Owned> {
-    let (mut owned, mut has_owner) = (vec![Owned::default(); rest.triangles.len()], vec![false; rest.points.len()]);
+fn owners(rest: &Mesh, edges: &[Edge]) -> Vec<OwnedFeatures> {
+    let mut owned = vec![OwnedFeatures::default(); rest.triangles.len()];
+    let mut has_owner = vec![false; rest.points.len()];
     for (corners, owned) in rest.triangles.iter().zip(&mut owned) {
         owned
             .vertices

@@ -1,7 +1,10 @@
-//! Cloth that never passes through itself.
+//! Cloth that never passes through itself: extended position-based dynamics (XPBD), with continuous collision
+//! detection.
 //!
-//! A step relaxes stretch, bend and contacts in many short substeps, and then sweeps the straight motion from its
-//! start to its end for crossings. So every position between two steps is free of crossings too.
+//! A step solves stretch, bend and contacts once in each of many short substeps (`relax`). Position constraints stay
+//! stable however stiff the cloth is, and short substeps leave less stretch than as many iterations of one long step
+//! would. It then sweeps the straight motion from its start to its end for crossings (`sweep`), so every position
+//! between two steps is free of crossings too. Cloth that starts crossed is worked free by `untangle`.
 
 mod fabric;
 mod pairs;
@@ -50,7 +53,7 @@ impl Cloth {
     pub fn step(&mut self, fabric: &Fabric, around: &Surroundings<'_>, scenery: &mut Scenery) -> Result<(), usize> {
         let seconds = scenery.seconds();
         let start = self.positions.clone();
-        relax::blow(fabric, self, around.wind, seconds);
+        relax::apply_drag(fabric, self, around.wind, seconds);
         let fall = around.gravity * (0.5 * seconds);
         let mut expected: Vec<DVec3> =
             start.iter().zip(&self.velocities).map(|(&x, &v)| x + (v + fall) * seconds).collect();

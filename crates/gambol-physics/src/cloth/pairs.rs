@@ -1,4 +1,5 @@
-//! The pairs of features that could meet during a step.
+//! The broad phase of self-collision: the vertex-face and edge-edge pairs that could meet during a step, from a
+//! refitted hierarchy of swept boxes.
 //!
 //! The list is complete for any motion whose end is within a margin of the one that it was made for. Vertices that
 //! stray further have their pairs looked up again.
@@ -15,6 +16,10 @@ use crate::mesh::gather;
 /// How far a vertex may stray, and the least gap that sweeping keeps, as shares of the thickness.
 const MARGIN: f64 = 0.7;
 pub(super) const LEAST_GAP: f64 = 0.05;
+/// Features that will come within this many thicknesses get a contact. More costs time; less leaves more to the sweep.
+const CONTACT_RANGE: f64 = 1.3;
+/// How fast features that are too near are parted, in thicknesses a second.
+const RECOVERY_SPEED: f64 = 20.0;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Pair {
@@ -55,15 +60,16 @@ impl<'a> Candidates<'a> {
         let Fabric { thickness, rest, frictions, .. } = self.fabric;
         let contact = |&Pair { features, vertices }: &Pair| {
             let start = gather(self.start, vertices);
-            let near = first_approach(features, start, gather(&self.end, vertices), 1.3 * thickness)?;
+            let near = first_approach(features, start, gather(&self.end, vertices), CONTACT_RANGE * thickness)?;
             // An edge's ends are vertices, which have contacts of their own.
             if features == Features::EdgeEdge && near.weights.contains(&0.0) || !near.normal.is_finite() {
                 return None;
             }
+            // Features that are near each other at rest must be allowed to stay so, or the sheet would wrinkle.
             let gap = (0.5 * features.distance(gather(&rest.points, vertices))).clamp(0.2 * thickness, *thickness);
             let friction = frictions[vertices[0] as usize].min(frictions[vertices[3] as usize]);
             let first_gap = near.normal.dot(blend(start, near.weights));
-            let speed = 20.0 * thickness;
+            let speed = RECOVERY_SPEED * thickness;
             Some(Contact { vertices, weights: near.weights, normal: near.normal, first_gap, gap, speed, friction })
         };
         self.pairs.par_iter().with_min_len(1024).filter_map(contact).collect()
@@ -86,7 +92,8 @@ impl<'a> Candidates<'a> {
         let meet = |a: &(Box3, bool), b: &(Box3, bool)| a.0.overlaps(&b.0) & (a.1 | b.1);
 
         let run = |&[left, right]: &[usize; 2]| {
-            let (mut faces, mut edges) = (Sieve::default(), Sieve::default());
+            let mut faces = BranchlessList::default();
+            let mut edges = BranchlessList::default();
             tree.for_each_pair(left, right, &meet, &mut |a, b| {
                 for (own, corners) in [(&owned[a], rest.triangles[b]), (&owned[b], rest.triangles[a])] {
                     let [p, q, r] = corners;
@@ -134,7 +141,8 @@ fn stay_apart(features: Features, start: &[DVec3; 4], end: &[DVec3; 4], reach: f
         Features::VertexFace => start[0] * 3.0 - start[1] - start[2] - start[3],
         Features::EdgeEdge => start[0] + start[1] - start[2] - start[3],
     };
-    let (least, mut is_clear) = (reach * axis.length_squared().sqrt(), true);
+    let least = reach * axis.length_squared().sqrt();
+    let mut is_clear = true;
     for (a, b) in features.across() {
         is_clear &= (axis.dot(start[a] - start[b]) > least) & (axis.dot(end[a] - end[b]) > least);
     }
@@ -143,12 +151,12 @@ fn stay_apart(features: Features, start: &[DVec3; 4], end: &[DVec3; 4], reach: f
 
 /// A list that is added to without a branch, since what passes cannot be predicted.
 #[derive(Default)]
-struct Sieve {
+struct BranchlessList {
     slots: Vec<[u32; 4]>,
     kept: usize,
 }
 
-impl Sieve {
+impl BranchlessList {
     #[inline(always)]
     fn offer(&mut self, vertices: [u32; 4], keep: bool) {
         if self.kept == self.slots.len() {

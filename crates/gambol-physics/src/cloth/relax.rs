@@ -1,8 +1,12 @@
-//! The forces on cloth, as position constraints relaxed once in each of many substeps.
+//! The XPBD substeps: Verlet integration, then one Gauss-Seidel pass over the position constraints.
+//!
+//! With a single pass every multiplier starts at zero, so none is stored. Bending has a true compliance, and so does
+//! not depend on the substep. Friction is Coulomb's, applied to positions: slip is cut by at most the coefficient times
+//! the depth.
 
 use glam::DVec3;
 
-use super::fabric::{Hinge, Tether, Thread};
+use super::fabric::{BendingConstraint, DistanceConstraint, Tether};
 use super::{Cloth, Fabric, Surroundings};
 use crate::Scenery;
 use crate::collision::closest::blend;
@@ -19,6 +23,8 @@ const VISCOSITY: f64 = 12.0;
 const SLACK_FREQUENCY: f64 = 400.0;
 /// Metres a second at which a vertex found inside a solid is eased out.
 const ESCAPE_SPEED: f64 = 0.5;
+/// The least effective inverse mass of a contact, as a share of its lightest vertex's.
+const LEAST_LEVERAGE: f64 = 0.05;
 
 /// Keeps a weighted sum of four vertices at least `gap` along a normal. One that starts short of that, at
 /// `first_gap`, makes it up at `speed`, so that it gains no violent velocity.
@@ -40,13 +46,13 @@ impl Contact {
         let inverse = gather(inverse_masses, self.vertices);
         let total: f64 = (0..4).map(|k| inverse[k] * self.weights[k] * self.weights[k]).sum();
         // A vertex with hardly any leverage would be flung, to do what its pinned partners will not.
-        let total = total.max(0.05 * inverse.into_iter().fold(f64::MIN_POSITIVE, f64::max));
+        let total = total.max(LEAST_LEVERAGE * inverse.into_iter().fold(f64::MIN_POSITIVE, f64::max));
         (0..4).for_each(|k| positions[self.vertices[k] as usize] += shift * (inverse[k] * self.weights[k] / total));
     }
 }
 
 /// Applies the air and the cloth's own viscosity to the velocities, implicitly, for a whole step.
-pub(super) fn blow(fabric: &Fabric, cloth: &mut Cloth, wind: &[DVec3], seconds: f64) {
+pub(super) fn apply_drag(fabric: &Fabric, cloth: &mut Cloth, wind: &[DVec3], seconds: f64) {
     let mut normals = vec![DVec3::ZERO; cloth.positions.len()];
     for &corners in &fabric.rest.triangles {
         let normal = area_normal(gather(&cloth.positions, corners));
@@ -63,16 +69,16 @@ pub(super) fn blow(fabric: &Fabric, cloth: &mut Cloth, wind: &[DVec3], seconds: 
         }
     }
     let share = VISCOSITY * seconds / (1.0 + VISCOSITY * seconds);
-    for thread in &fabric.threads {
-        let [a, b] = thread.ends.map(|end| end as usize);
+    for constraint in &fabric.distance_constraints {
+        let [a, b] = constraint.ends.map(|end| end as usize);
         let difference = (cloth.velocities[b] - cloth.velocities[a]) * share;
-        cloth.velocities[a] += difference * thread.shares[0];
-        cloth.velocities[b] -= difference * thread.shares[1];
+        cloth.velocities[a] += difference * constraint.shares[0];
+        cloth.velocities[b] -= difference * constraint.shares[1];
     }
 }
 
 /// A vertex near a solid.
-struct Resting {
+struct SolidContact {
     vertex: usize,
     support: Support,
     first_gap: f64,
@@ -106,7 +112,7 @@ pub(super) fn relax(
         scenery.drift(step);
         bend(&fabric.hinges, &bends, positions);
         tether(&fabric.tethers, positions);
-        stretch(&fabric.threads, positions, (SLACK_FREQUENCY * step * SLACK_FREQUENCY * step).min(1.0));
+        stretch(&fabric.distance_constraints, positions, (SLACK_FREQUENCY * step * SLACK_FREQUENCY * step).min(1.0));
         contacts.iter().for_each(|contact| repel(fabric, contact, positions, &before, time));
         resting
             .iter_mut()
@@ -115,13 +121,14 @@ pub(super) fn relax(
     (0..positions.len()).for_each(|vertex| velocities[vertex] = (positions[vertex] - before[vertex]) / step);
 }
 
-fn near_solids(fabric: &Fabric, positions: &[DVec3], velocities: &[DVec3], scenery: &Scenery) -> Vec<Resting> {
+fn near_solids(fabric: &Fabric, positions: &[DVec3], velocities: &[DVec3], scenery: &Scenery) -> Vec<SolidContact> {
     let mut resting = Vec::new();
     for vertex in (0..positions.len()).filter(|&vertex| fabric.inverse_masses[vertex] > 0.0) {
+        // Half as far again as it is going now, and a metre a second more, allows for what the step may add.
         let reach = fabric.thickness + (1.5 * velocities[vertex].length() + 1.0) * scenery.seconds();
         scenery.for_each_near(positions[vertex], reach, |support| {
             let friction = fabric.frictions[vertex].min(scenery.solids()[support.solid].friction);
-            resting.push(Resting {
+            resting.push(SolidContact {
                 vertex,
                 support,
                 first_gap: scenery.gap(&support, positions[vertex], 0.0),
@@ -134,16 +141,17 @@ fn near_solids(fabric: &Fabric, positions: &[DVec3], velocities: &[DVec3], scene
 
 /// How much of its excess curvature each hinge takes off each of its points in a substep.
 fn bend_shares(fabric: &Fabric, step: f64) -> Vec<[f64; 4]> {
-    let shares = |hinge: &Hinge| {
+    let shares = |hinge: &BendingConstraint| {
         let inverse = gather(&fabric.inverse_masses, hinge.points);
         let freedom: f64 = (0..4).map(|k| inverse[k] * hinge.weights[k] * hinge.weights[k]).sum();
+        // XPBD's step: the compliance, over the substep squared, adds to the constraint's inverse mass.
         let scale = 1.0 / (freedom + 1.0 / (hinge.stiffness * step * step));
         std::array::from_fn(|k| inverse[k] * hinge.weights[k] * scale)
     };
     fabric.hinges.iter().map(shares).collect()
 }
 
-fn bend(hinges: &[Hinge], shares: &[[f64; 4]], positions: &mut [DVec3]) {
+fn bend(hinges: &[BendingConstraint], shares: &[[f64; 4]], positions: &mut [DVec3]) {
     for (hinge, shares) in hinges.iter().zip(shares) {
         let mut excess = blend(gather(positions, hinge.points), hinge.weights);
         if hinge.rest_curvature > 0.0 {
@@ -154,15 +162,15 @@ fn bend(hinges: &[Hinge], shares: &[[f64; 4]], positions: &mut [DVec3]) {
 }
 
 /// Edges are soft up to their limit and rigid beyond it. Were they rigid both ways, triangles would lock and not fold.
-fn stretch(threads: &[Thread], positions: &mut [DVec3], softness: f64) {
-    for thread in threads {
-        let [a, b] = thread.ends.map(|end| end as usize);
+fn stretch(distance_constraints: &[DistanceConstraint], positions: &mut [DVec3], softness: f64) {
+    for constraint in distance_constraints {
+        let [a, b] = constraint.ends.map(|end| end as usize);
         let span = positions[b] - positions[a];
         let length = (span.length_squared() + 1e-200).sqrt();
-        let (soft, hard) = ((length - thread.length) * softness, length - thread.limit);
+        let (soft, hard) = ((length - constraint.length) * softness, length - constraint.limit);
         let pull = span * (if soft > hard { soft } else { hard } / length);
-        positions[a] += pull * thread.shares[0];
-        positions[b] -= pull * thread.shares[1];
+        positions[a] += pull * constraint.shares[0];
+        positions[b] -= pull * constraint.shares[1];
     }
 }
 
@@ -193,7 +201,7 @@ fn repel(fabric: &Fabric, contact: &Contact, positions: &mut [DVec3], before: &[
 #[inline]
 fn rest(
     fabric: &Fabric,
-    near: &mut Resting,
+    near: &mut SolidContact,
     position: &mut DVec3,
     before: DVec3,
     scenery: &mut Scenery,
@@ -204,8 +212,9 @@ fn rest(
     if scenery.gap(&near.support, *position, time) >= wanted {
         return;
     }
-    scenery.refresh(&mut near.support, before, time - step, fabric.grain);
-    let (support, own) = (&near.support, fabric.inverse_masses[near.vertex]);
+    scenery.refresh(&mut near.support, before, time - step, fabric.short_edge);
+    let support = &near.support;
+    let own = fabric.inverse_masses[near.vertex];
     let depth = (wanted - scenery.gap(support, *position, time)).max(0.0);
     let slip =
         (*position - before - scenery.velocity(support, *position) * step).reject_from_normalized(support.normal);

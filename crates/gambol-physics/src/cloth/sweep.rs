@@ -1,4 +1,6 @@
-//! Corrects the end of a step until no features meet on the way there: by impulses, and then by rigid zones.
+//! Continuous collision response, after Bridson, Fedkiw and Anderson: the end of a step is corrected until no features
+//! meet on the way there. Impulses come first, as they keep the cloth supple; rigid impact zones follow, as they cannot
+//! fail.
 //!
 //! A zone moves by one affine map throughout the step, so nothing within it can cross. Each round of zones
 //! joins at least two, so the rounds end.
@@ -12,6 +14,7 @@ use crate::collision::closest::blend;
 use crate::collision::{Impact, first_approach};
 use crate::mesh::gather;
 
+/// Rounds of impulses before impact zones take over. Fewer make crumpled cloth move in stiff clumps.
 const IMPULSE_ROUNDS: usize = 24;
 /// Passes over all the impulses so far, in each round.
 const PASSES: usize = 8;
@@ -20,7 +23,8 @@ const PIN_WEIGHT: f64 = 1e4;
 
 pub(super) fn prevent_crossings(fabric: &Fabric, candidates: &mut Candidates<'_>, end: &mut [DVec3]) {
     let start = candidates.start;
-    let (mut impulses, mut zones) = (Vec::new(), Zones((0..end.len() as u32).collect()));
+    let mut impulses = Vec::new();
+    let mut zones = ImpactZones((0..end.len() as u32).collect());
     let mut moved = vec![true; end.len()];
     for round in 0.. {
         candidates.follow(end);
@@ -46,7 +50,9 @@ pub(super) fn prevent_crossings(fabric: &Fabric, candidates: &mut Candidates<'_>
 }
 
 fn impact(fabric: &Fabric, &Pair { features, vertices }: &Pair, start: &[DVec3], end: &[DVec3]) -> Option<Impact> {
-    let (start, end, least) = (gather(start, vertices), gather(end, vertices), LEAST_GAP * fabric.thickness);
+    let start = gather(start, vertices);
+    let end = gather(end, vertices);
+    let least = LEAST_GAP * fabric.thickness;
     let found = first_approach(features, start, end, least)?;
     // Features that are already too near may do anything but come nearer.
     if found.time > 0.0 { Some(found) } else { first_approach(features, start, end, 0.999 * features.distance(start)) }
@@ -82,7 +88,9 @@ fn move_rigidly(fabric: &Fabric, zone: &[usize], start: &[DVec3], end: &mut [DVe
     let total: f64 = zone.iter().map(|&vertex| mass(vertex)).sum();
     let center = |points: &[DVec3]| zone.iter().map(|&vertex| points[vertex] * mass(vertex)).sum::<DVec3>() / total;
     let (from, to) = (center(start), center(end));
-    let (mut inertia, mut momentum) = (DMat3::IDENTITY * (1e-3 * total * fabric.grain * fabric.grain), DVec3::ZERO);
+    // A little inertia about every axis keeps a zone whose vertices are in line invertible.
+    let mut inertia = DMat3::IDENTITY * (1e-3 * total * fabric.short_edge * fabric.short_edge);
+    let mut momentum = DVec3::ZERO;
     for &vertex in zone {
         let arm = start[vertex] - from;
         momentum += arm.cross(end[vertex] - to) * mass(vertex);
@@ -93,10 +101,10 @@ fn move_rigidly(fabric: &Fabric, zone: &[usize], start: &[DVec3], end: &mut [DVe
     zone.iter().for_each(|&vertex| end[vertex] = to + turn * (start[vertex] - from));
 }
 
-/// Disjoint sets of vertices: each points to a lower one of its set, and the lowest to itself.
-struct Zones(Vec<u32>);
+/// A union-find forest of vertices: each points to a lower one of its set, and the lowest to itself.
+struct ImpactZones(Vec<u32>);
 
-impl Zones {
+impl ImpactZones {
     fn root(&self, mut vertex: u32) -> u32 {
         while self.0[vertex as usize] != vertex {
             vertex = self.0[vertex as usize];

@@ -1,4 +1,6 @@
-//! Works crossings out of cloth from its positions alone.
+//! Works crossings out of cloth from its positions alone, by global intersection analysis (Baraff, Witkin and Kass) and
+//! intersection contour minimisation (Volino and Magnenat-Thalmann). Neither needs a history, which cloth that starts
+//! crossed lacks.
 //!
 //! Crossings link up into contours, along which two sheets cut each other. Where a contour fences off part of a
 //! sheet, the smaller part is on the wrong side, and is pushed back through. Where it fences off nothing, the
@@ -18,6 +20,10 @@ use crate::mesh::{NO_TRIANGLE, area_normal, gather};
 
 /// How fast sheets are drawn through each other, in edge lengths a second.
 const SPEED: f64 = 8.0;
+/// The most that sheets are drawn in one step, in edge lengths, so that a long step does not overshoot.
+const LONGEST_PULL: f64 = 0.3;
+/// The least sine of the angle between an edge and the triangle that it crosses. It bounds the gradient at a graze.
+const LEAST_STEEPNESS: f64 = 0.05;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Crossing {
@@ -39,7 +45,7 @@ pub(super) fn crossings(fabric: &Fabric, positions: &[DVec3]) -> Vec<Crossing> {
                 let [p, q] = gather(positions, ends);
                 // In a flat sheet that is not square to the axes, rounding alone puts edges to both sides.
                 let is_real =
-                    |_: &_| (q - p).dot(area_normal(corners(triangle)).normalize()).abs() > 1e-5 * fabric.grain;
+                    |_: &_| (q - p).dot(area_normal(corners(triangle)).normalize()).abs() > 1e-5 * fabric.short_edge;
                 let crossing = |(_, weights)| Crossing { edge: edge as usize, triangle: triangle as u32, weights };
                 found.extend(edge_crossing(p, q, corners(triangle)).filter(is_real).map(crossing));
             }
@@ -75,7 +81,7 @@ impl Tangle {
                     _ => wrong_sides[usize::from(*sheet < 0.0)]
                         .map_or(DVec3::ZERO, |side| -side * sheets.normal(crossing.triangle)),
                 };
-                let speed = fabric.grain * SPEED.min(0.3 / seconds);
+                let speed = fabric.short_edge * SPEED.min(LONGEST_PULL / seconds);
                 tangle.pushes.extend(
                     direction.try_normalize().into_iter().flat_map(|normal| sheets.pushes(crossing, normal, speed)),
                 );
@@ -109,7 +115,8 @@ fn contours(fabric: &Fabric, found: &[Crossing]) -> Vec<Contour> {
     }
     let mut seen = vec![false; found.len()];
     let trace = |first: usize| {
-        let (mut contour, mut open) = (Contour::new(), vec![(first, 1.0)]);
+        let mut contour = Contour::new();
+        let mut open = vec![(first, 1.0)];
         while let Some((index, sheet)) = open.pop() {
             if !std::mem::replace(&mut seen[index], true) {
                 contour.push((found[index], sheet));
@@ -138,7 +145,8 @@ impl Sheets<'_> {
     /// Floods one sheet from both sides of a contour at the same pace. If the floods never meet, the first to run
     /// dry is the smaller part: the answer is 1 if that is in front of the other sheet, and -1 if it is behind.
     fn wrong_side(&self, contour: &Contour, sheet: f64) -> Option<f64> {
-        let (mut fence, mut floods) = (BTreeSet::new(), [VecDeque::new(), VecDeque::new()]);
+        let mut fence = BTreeSet::new();
+        let mut floods = [VecDeque::new(), VecDeque::new()];
         for (crossing, _) in contour.iter().filter(|entry| entry.1 == sheet) {
             let [a, b] = self.fabric.edges[crossing.edge].ends;
             // An edge that is cut twice has both ends on one side.
@@ -170,10 +178,11 @@ impl Sheets<'_> {
 
     /// The way to move a crossing's edge, relative to its triangle, that shortens the contour fastest.
     fn shortening(&self, crossing: &Crossing) -> DVec3 {
-        let (edge, normal) = (&self.fabric.edges[crossing.edge], self.normal(crossing.triangle));
+        let edge = &self.fabric.edges[crossing.edge];
+        let normal = self.normal(crossing.triangle);
         let [p, q] = gather(self.positions, edge.ends);
         let along = (q - p).normalize_or_zero();
-        let steepness = along.dot(normal).abs().max(0.05).copysign(along.dot(normal));
+        let steepness = along.dot(normal).abs().max(LEAST_STEEPNESS).copysign(along.dot(normal));
         let in_triangle = |own: u32| {
             let inwards =
                 (self.positions[apex(&self.fabric.rest, edge, own) as usize] - p).reject_from_normalized(along);
@@ -186,9 +195,11 @@ impl Sheets<'_> {
 
     /// Draws the ends of a crossing's edge along `normal`, relative to its triangle.
     fn pushes(&self, crossing: &Crossing, normal: DVec3, speed: f64) -> [Contact; 2] {
-        let ([a, b, c], [u, v, w]) = (self.fabric.rest.triangles[crossing.triangle as usize], crossing.weights);
+        let [a, b, c] = self.fabric.rest.triangles[crossing.triangle as usize];
+        let [u, v, w] = crossing.weights;
         self.fabric.edges[crossing.edge].ends.map(|end| {
-            let (vertices, weights) = ([end, a, b, c], [1.0, -u, -v, -w]);
+            let vertices = [end, a, b, c];
+            let weights = [1.0, -u, -v, -w];
             let first_gap = normal.dot(blend(gather(self.positions, vertices), weights));
             Contact { vertices, weights, normal, first_gap, gap: f64::INFINITY, speed, friction: 0.0 }
         })

@@ -5,6 +5,10 @@ use glam::{DVec3, IVec3};
 use super::schedule::Schedule;
 use super::{Box3, Tree};
 
+/// The width of the grid's cells, in mean radii. Narrower cells list each sphere more often; wider ones test more
+/// pairs.
+const CELL_WIDTH: f64 = 4.0;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum BroadPhase {
     /// A uniform grid: best for crowds of one size.
@@ -85,7 +89,7 @@ pub(crate) fn cells_between(low: IVec3, high: IVec3) -> impl Iterator<Item = IVe
 /// Files each sphere under the cells that it covers, and tests a pair in the lowest cell that they share.
 fn by_grid(movers: &[Mover], test: &mut impl FnMut(usize, usize)) {
     const REACH: i32 = (1 << 20) - 1;
-    let width = (4.0 * movers.iter().map(|mover| mover.radius).sum::<f64>() / movers.len() as f64).max(1e-12);
+    let width = (CELL_WIDTH * movers.iter().map(|mover| mover.radius).sum::<f64>() / movers.len() as f64).max(1e-12);
     let cell = |point: DVec3| (point / width).floor().as_ivec3().clamp(IVec3::splat(-REACH), IVec3::splat(REACH));
     let key = |cell: IVec3| (cell + REACH).to_array().into_iter().fold(0, |key, part| key << 21 | part as u64);
     let lows: Vec<IVec3> = movers.iter().map(|mover| cell(mover.center - mover.radius)).collect();

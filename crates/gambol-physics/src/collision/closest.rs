@@ -14,7 +14,9 @@ pub fn on_segment(p: DVec3, a: DVec3, b: DVec3) -> f64 {
 pub fn on_triangle(p: DVec3, [a, b, c]: [DVec3; 3]) -> [f64; 3] {
     let (ab, ac, ap) = (b - a, c - a, p - a);
     let (bb, bc, cc, pb, pc) = (ab.dot(ab), ab.dot(ac), ac.dot(ac), ap.dot(ab), ap.dot(ac));
-    let (determinant, v, w) = (bb * cc - bc * bc, cc * pb - bc * pc, bb * pc - bc * pb);
+    let determinant = bb * cc - bc * bc;
+    let v = cc * pb - bc * pc;
+    let w = bb * pc - bc * pb;
     if v > 0.0 && w > 0.0 && v + w < determinant && determinant > 1e-14 * bb * cc {
         return [1.0 - (v + w) / determinant, v / determinant, w / determinant];
     }
@@ -34,7 +36,9 @@ pub fn on_triangle(p: DVec3, [a, b, c]: [DVec3; 3]) -> [f64; 3] {
 /// How far along each of the segments `ab` and `cd` their closest points lie.
 #[inline]
 pub fn between_segments([a, b, c, d]: [DVec3; 4]) -> (f64, f64) {
-    let (first, second, offset) = (b - a, d - c, c - a);
+    let first = b - a;
+    let second = d - c;
+    let offset = c - a;
     let normal = first.cross(second);
     let skew = normal.length_squared();
     let is_parallel = skew <= 1e-20 * first.length_squared() * second.length_squared();

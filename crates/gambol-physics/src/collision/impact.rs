@@ -62,8 +62,8 @@ pub fn first_approach(features: Features, start: [DVec3; 4], end: [DVec3; 4], ga
         }
         // No point has less room than the closest, though rounding in the normal can make a far one seem to.
         let safe_time = |(a, b): (usize, usize)| {
-            let (room, closing) =
-                (normal.dot(points[a] - points[b]) - (1.0 - 1e-6) * gap, normal.dot(travel[b] - travel[a]));
+            let room = normal.dot(points[a] - points[b]) - (1.0 - 1e-6) * gap;
+            let closing = normal.dot(travel[b] - travel[a]);
             if closing > 0.0 { room.max(distance - gap) / closing } else { f64::INFINITY }
         };
         impact.time += features.across().into_iter().map(safe_time).fold(f64::INFINITY, f64::min);

@@ -124,7 +124,8 @@ fn tree_of<V: Volume>(corners: &[[DVec3; 3]]) -> Tree<V> {
     Tree::build(&centers, |items| V::fit(&items.iter().map(|&item| corners[item as usize]).collect::<Vec<_>>()))
 }
 
-/// Descends both trees breadth first, so that wherever it is stopped, all parts have had the same attention.
+/// Hubbard's time-critical search: descends both trees breadth first, so that wherever it is stopped, all parts have
+/// had the same attention.
 fn refine<V: Volume>(
     a: &Tree<V>,
     b: &Tree<V>,
@@ -132,7 +133,10 @@ fn refine<V: Volume>(
     proceed: &mut dyn FnMut() -> bool,
     is_last: &mut dyn FnMut([usize; 2]) -> bool,
 ) -> Verdict {
-    let mut open: VecDeque<_> = (!a.is_empty() && !b.is_empty()).then_some((0, 0)).into_iter().collect();
+    if a.is_empty() || b.is_empty() {
+        return Verdict::Clear;
+    }
+    let mut open = VecDeque::from([(0, 0)]);
     while let Some((i, j)) = open.pop_front() {
         if !proceed() {
             return Verdict::MayTouch;

@@ -32,7 +32,8 @@ impl<V> Tree<V> {
         self.links.push(LEAF | items[0]);
         if items.len() > 1 {
             let axis = Box3::around(items.iter().map(|&item| centers[item as usize])).size().max_position();
-            let (along, half) = (|item: u32| centers[item as usize][axis], items.len() / 2);
+            let along = |item: u32| centers[item as usize][axis];
+            let half = items.len() / 2;
             items.select_nth_unstable_by(half, |&a, &b| along(a).total_cmp(&along(b)).then(a.cmp(&b)));
             self.grow(&mut items[..half], centers, fit);
             self.links[node] = self.links.len() as u32;
@@ -74,7 +75,8 @@ impl<V> Tree<V> {
 
     /// Visits the items under volumes that `accept` takes.
     pub fn for_each(&self, accept: impl Fn(&V) -> bool, mut visit: impl FnMut(usize)) {
-        let (mut stack, mut height) = ([0; 34], usize::from(!self.is_empty()));
+        let mut stack = [0; 34];
+        let mut height = usize::from(!self.is_empty());
         while height > 0 {
             height -= 1;
             let node = stack[height];
@@ -108,7 +110,8 @@ impl<V> Tree<V> {
                 stack[height] = [a as u32, b as u32];
                 height += usize::from(meet(&self.volumes[a], &self.volumes[b]));
             };
-            let ([a0, a1], [b0, b1]) = (self.children(a), self.children(b));
+            let [a0, a1] = self.children(a);
+            let [b0, b1] = self.children(b);
             match (self.item(a), self.item(b)) {
                 (Some(_), _) if a == b => {}
                 (Some(first), Some(second)) => visit(first, second),
@@ -146,9 +149,11 @@ impl Tree<Box3> {
 
     /// The item within `reach` of a point whose `squared_distance` is least.
     pub fn nearest(&self, point: DVec3, reach: f64, squared_distance: impl Fn(usize) -> f64) -> Option<usize> {
-        let (mut best, mut limit) = (None, reach * reach);
+        let mut best = None;
+        let mut limit = reach * reach;
         let entry = |node: usize| (node, self.volumes[node].distance_squared(point));
-        let (mut stack, mut height) = ([(0, self.volumes.first()?.distance_squared(point)); 34], 1);
+        let mut stack = [(0, self.volumes.first()?.distance_squared(point)); 34];
+        let mut height = 1;
         while height > 0 {
             height -= 1;
             let (node, gap) = stack[height];

@@ -1,5 +1,6 @@
 //! The three bounding volumes: spheres, axis-aligned boxes and oriented boxes.
 
+use gambol_scene::numerics::symmetric_eigen;
 use glam::{DMat3, DVec3};
 
 use super::Box3;
@@ -27,7 +28,8 @@ pub struct Sphere {
 }
 
 impl Volume for Sphere {
-    /// Walks the centre towards the farthest point in shrinking steps, which tends to the least sphere.
+    /// Bădoiu and Clarkson's iteration: the centre walks towards the farthest point in shrinking steps, and so tends to
+    /// that of the least sphere.
     fn fit(triangles: &[[DVec3; 3]]) -> Self {
         let points = triangles.as_flattened();
         let mut center = Box3::around(points.iter().copied()).center();
@@ -114,7 +116,9 @@ impl Volume for Obb {
 
 fn surface_covariance(triangles: &[[DVec3; 3]]) -> DMat3 {
     let square = |v: DVec3| DMat3::from_cols(v * v.x, v * v.y, v * v.z);
-    let (mut total, mut first, mut second) = (f64::MIN_POSITIVE, DVec3::ZERO, DMat3::ZERO);
+    let mut total = f64::MIN_POSITIVE;
+    let mut first = DVec3::ZERO;
+    let mut second = DMat3::ZERO;
     for corners in triangles {
         let [a, b, c] = corners.map(|corner| corner - triangles[0][0]);
         let area = area_normal(*corners).length();
@@ -125,21 +129,8 @@ fn surface_covariance(triangles: &[[DVec3; 3]]) -> DMat3 {
     second / total - square(first / total)
 }
 
-/// Eigenvectors of a symmetric matrix, by Jacobi rotations.
-fn principal_axes(mut matrix: DMat3) -> DMat3 {
-    let mut axes = DMat3::IDENTITY;
-    for (p, q) in [(0, 1), (0, 2), (1, 2)].into_iter().cycle().take(12) {
-        let (coupling, difference) = (2.0 * matrix.col(q)[p], matrix.col(q)[q] - matrix.col(p)[p]);
-        let reach = difference.abs() + (difference * difference + coupling * coupling).sqrt();
-        if coupling.abs() > 1e-9 * reach && reach > 1e-150 {
-            let tangent = coupling * difference.signum() / reach;
-            let cosine = 1.0 / (1.0 + tangent * tangent).sqrt();
-            let mut turn = DMat3::IDENTITY;
-            (turn.col_mut(p)[p], turn.col_mut(q)[q]) = (cosine, cosine);
-            (turn.col_mut(q)[p], turn.col_mut(p)[q]) = (tangent * cosine, -tangent * cosine);
-            matrix = turn.transpose() * matrix * turn;
-            axes *= turn;
-        }
-    }
-    axes
+/// The eigenvectors of a covariance, as the columns of a rotation.
+fn principal_axes(covariance: DMat3) -> DMat3 {
+    let [x, y, _] = symmetric_eigen(covariance.to_cols_array_2d()).map(|(_, axis)| DVec3::from(axis));
+    DMat3::from_cols(x, y, x.cross(y))
 }

@@ -1,4 +1,6 @@
 //! Finds what each probe is near, and measures how it is touching.
+//!
+//! Pairs of probes are kept in a Verlet list, made again only when a probe has used up its slack.
 
 use glam::DVec3;
 
@@ -10,6 +12,12 @@ use crate::scenery::Support;
 
 /// The share of its reach that a probe may move before its neighbours are looked up again.
 const SLACK: f64 = 0.3;
+/// How many probes of jelly are taken to lean on one rigid body at once.
+const JELLY_CROWD: f64 = 16.0;
+/// The share of a contact's mass and stiffness that one pair of probes takes, where either is jelly.
+const JELLY_SHARE: f64 = 0.3;
+/// The acceleration that the event queue expects probes to stay under, in metres a second squared.
+const EXPECTED_ACCELERATION: f64 = 30.0;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Other {
@@ -34,7 +42,7 @@ pub(super) struct Contact {
 
 /// How a contact stands at one instant.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Measure {
+pub(super) struct ContactState {
     /// Negative while apart.
     pub depth: f64,
     /// Towards the probe.
@@ -44,7 +52,7 @@ pub(super) struct Measure {
 }
 
 /// Where the probes are and how they move.
-pub(super) struct Probed {
+pub(super) struct ProbeStates {
     pub positions: Vec<DVec3>,
     pub velocities: Vec<DVec3>,
 }
@@ -67,21 +75,27 @@ impl Contact {
     }
 
     #[inline]
-    pub fn measure(&mut self, bodies: &Bodies, probed: &Probed, scenery: &Scenery, time: f64) -> Measure {
-        let (position, velocity, own) =
-            (probed.positions[self.probe], probed.velocities[self.probe], bodies.owner(self.probe));
+    pub fn measure(&mut self, bodies: &Bodies, probed: &ProbeStates, scenery: &Scenery, time: f64) -> ContactState {
+        let position = probed.positions[self.probe];
+        let velocity = probed.velocities[self.probe];
+        let own = bodies.owner(self.probe);
         match &mut self.other {
             Other::Solid(support) => {
                 scenery.refresh(support, position, time, 0.5 * own.reach);
                 let velocity = velocity - scenery.velocity(support, position);
-                Measure { depth: own.radius - scenery.gap(support, position, time), normal: support.normal, velocity }
+                ContactState {
+                    depth: own.radius - scenery.gap(support, position, time),
+                    normal: support.normal,
+                    velocity,
+                }
             }
             &mut Other::Probe(other, normal) => {
-                let (offset, theirs) = (position - probed.positions[other], bodies.owner(other));
+                let offset = position - probed.positions[other];
+                let theirs = bodies.owner(other);
                 let normal = normal.unwrap_or_else(|| offset.normalize_or(DVec3::Y));
                 let is_near = offset.length_squared() < (own.reach + theirs.reach) * (own.reach + theirs.reach);
                 let depth = own.radius + theirs.radius - offset.dot(normal);
-                Measure {
+                ContactState {
                     depth: if is_near { depth } else { -depth.abs() },
                     normal,
                     velocity: velocity - probed.velocities[other],
@@ -92,18 +106,18 @@ impl Contact {
 }
 
 impl Bodies {
-    pub(super) fn owner(&self, probe: usize) -> &super::Body {
+    pub(super) fn owner(&self, probe: usize) -> &super::SoftBody {
         &self.bodies[self.probes[probe].body]
     }
 
-    pub(super) fn probed(&self, masses: &Masses) -> Probed {
+    pub(super) fn probed(&self, masses: &Masses) -> ProbeStates {
         let sample = |values: &[DVec3]| self.probes.iter().map(|probe| probe.sample(values)).collect();
-        Probed { positions: sample(&masses.positions), velocities: sample(&masses.velocities) }
+        ProbeStates { positions: sample(&masses.positions), velocities: sample(&masses.velocities) }
     }
 
     /// Whether any probe has moved so far since `listed` that it may have new neighbours.
-    pub(super) fn has_outrun(&self, listed: &[DVec3], now: &[DVec3]) -> bool {
-        let has_moved = |body: &super::Body| {
+    pub(super) fn needs_new_neighbors(&self, listed: &[DVec3], now: &[DVec3]) -> bool {
+        let has_moved = |body: &super::SoftBody| {
             body.probes
                 .clone()
                 .any(|k| listed[k].distance_squared(now[k]) > (SLACK * body.reach) * (SLACK * body.reach))
@@ -112,14 +126,14 @@ impl Bodies {
     }
 
     /// The contacts that the probes could make with solids during a step.
-    pub(super) fn near_solids(&self, probed: &Probed, scenery: &Scenery) -> Vec<Contact> {
+    pub(super) fn near_solids(&self, probed: &ProbeStates, scenery: &Scenery) -> Vec<Contact> {
         let mut contacts = Vec::new();
         for (index, probe) in self.probes.iter().enumerate() {
             let reach = self.owner(index).reach + (1.5 * probed.velocities[index].length() + 1.0) * scenery.seconds();
             scenery.for_each_near(probed.positions[index], reach, |support| {
                 let solid = &scenery.solids()[support.solid];
                 // Many probes of jelly may lean on one body, which must not seem light to all of them at once.
-                let crowd = if probe.facing.is_some() { 16.0 } else { 1.0 };
+                let crowd = if probe.facing.is_some() { JELLY_CROWD } else { 1.0 };
                 let mass = 1.0
                     / (1.0 / probe.mass
                         + crowd * scenery.inverse_mass(&support, probed.positions[index], support.normal));
@@ -136,11 +150,16 @@ impl Bodies {
     }
 
     /// Replaces the contacts with some against solids and all between probes. Those that go on keep their memory.
-    pub(super) fn relist(&self, masses: &mut Masses, probed: &Probed, mut contacts: Vec<Contact>, time: f64) {
-        let listed = self.probes_in_company(probed);
+    pub(super) fn relist(&self, masses: &mut Masses, probed: &ProbeStates, mut contacts: Vec<Contact>, time: f64) {
+        let listed = self.probes_near_other_bodies(probed);
         let mover = |&k: &usize| {
             let radius = (1.0 + SLACK) * self.owner(k).reach;
-            Mover { center: probed.positions[k], radius, velocity: probed.velocities[k], max_acceleration: 30.0 }
+            Mover {
+                center: probed.positions[k],
+                radius,
+                velocity: probed.velocities[k],
+                max_acceleration: EXPECTED_ACCELERATION,
+            }
         };
         let pairs = masses.finder.pairs(&listed.iter().map(mover).collect::<Vec<_>>(), masses.time + time);
         let pairs = pairs.into_iter().map(|pair| pair.map(|k| listed[k as usize]));
@@ -156,19 +175,20 @@ impl Bodies {
     }
 
     /// Every grain, and the probes of jelly that are within the bounds of another body.
-    fn probes_in_company(&self, probed: &Probed) -> Vec<usize> {
+    fn probes_near_other_bodies(&self, probed: &ProbeStates) -> Vec<usize> {
         if self.cells.is_empty() {
             return (0..self.probes.len()).collect();
         }
         let around = |probe: usize| Box3::ball(probed.positions[probe], (1.0 + SLACK) * self.owner(probe).reach);
-        let bounds = |body: &super::Body| body.probes.clone().map(around).fold(Box3::EMPTY, Box3::union);
+        let bounds = |body: &super::SoftBody| body.probes.clone().map(around).fold(Box3::EMPTY, Box3::union);
         let tree = Tree::of_boxes(&self.bodies.iter().map(bounds).collect::<Vec<_>>());
-        let has_company = |&probe: &usize| {
-            let (mut found, near) = (self.probes[probe].facing.is_none(), around(probe));
+        let is_near_another = |&probe: &usize| {
+            let mut found = self.probes[probe].facing.is_none();
+            let near = around(probe);
             tree.for_each(|bounds| bounds.overlaps(&near), |body| found |= body != self.probes[probe].body);
             found
         };
-        (0..self.probes.len()).filter(has_company).collect()
+        (0..self.probes.len()).filter(is_near_another).collect()
     }
 
     fn between(&self, a: usize, b: usize, positions: &[DVec3]) -> Option<Contact> {
@@ -181,22 +201,23 @@ impl Bodies {
         let (normal, share) = match (normal_of(first), normal_of(second)) {
             (None, None) => (None, 1.0),
             (Some(own), Some(theirs)) if own.dot(theirs) > -0.1 => return None,
-            (own, theirs) => ((theirs.unwrap_or_default() - own.unwrap_or_default()).try_normalize(), 0.3),
+            (own, theirs) => ((theirs.unwrap_or_default() - own.unwrap_or_default()).try_normalize(), JELLY_SHARE),
         };
         let series = |a: f64, b: f64| share * a * b / (a + b);
-        let (mass, stiffness) = (series(first.mass, second.mass), series(first.stiffness, second.stiffness));
-        Some(self.contact(a, Other::Probe(b, normal), mass, stiffness, self.owner(b).skin.friction))
+        let mass = series(first.mass, second.mass);
+        let stiffness = series(first.stiffness, second.stiffness);
+        Some(self.contact(a, Other::Probe(b, normal), mass, stiffness, self.owner(b).material.friction))
     }
 
     fn contact(&self, probe: usize, other: Other, mass: f64, stiffness: f64, friction: f64) -> Contact {
         let own = self.owner(probe);
-        let damped = Law::damped(stiffness, mass, own.damping_ratio, own.skin.friction.min(friction));
+        let damped = Law::damped(stiffness, mass, own.damping_ratio, own.material.friction.min(friction));
         Contact {
             probe,
             other,
-            law: Law { viscosity: own.skin.viscosity * mass, ..damped },
+            law: Law { viscosity: own.material.viscosity * mass, ..damped },
             mass,
-            restitution: own.skin.restitution,
+            restitution: own.material.restitution,
             short_step: own.resolution * (mass / stiffness).sqrt() / (2.0 * own.damping_ratio).max(1.0),
             anchor: Anchor::default(),
             arrival: 0.0,

@@ -1,11 +1,13 @@
 //! Jelly: a closed mesh set in a lattice of masses. Springs along edges and across faces give it shape, and
 //! pressure in each cell keeps its volume. Its cost follows the lattice, not the mesh.
+//!
+//! The mesh follows the lattice by trilinear interpolation, as in a free-form deformation.
 
 use std::collections::BTreeMap;
 
 use glam::{DMat3, DVec3, IVec3};
 
-use super::{Bodies, Body, Probe, Skin};
+use super::{Bodies, ContactMaterial, Probe, SoftBody};
 use crate::collision::cells_between;
 use crate::collision::closest::blend;
 use crate::mesh::{area_normal, gather};
@@ -13,6 +15,12 @@ use crate::solid::Surface;
 
 /// The bulk modulus over the shear modulus.
 const BULK: f64 = 40.0;
+/// How far a probe sinks under its own weight by default, as a share of the body's size.
+const JELLY_SINK: f64 = 2e-5;
+/// How far around itself a probe answers for the surface, in cells. Probes are half a cell apart, so these overlap.
+const PROBE_REACH: f64 = 0.3;
+/// Radians of a probe's contact oscillation in one shortened step.
+const JELLY_RESOLUTION: f64 = 0.6;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Jelly {
@@ -23,7 +31,7 @@ pub struct Jelly {
     pub damping: f64,
     /// Cells along its longest side.
     pub resolution: u32,
-    pub skin: Skin,
+    pub material: ContactMaterial,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -87,8 +95,10 @@ fn corner(k: usize) -> IVec3 {
 impl Bodies {
     /// Adds jelly in the shape of a closed surface that has volume. Gives its number, and each point's place in it.
     pub fn add_jelly(&mut self, surface: &Surface, jelly: &Jelly) -> (usize, Vec<Embedded>) {
-        let (mesh, first_mass) = (surface.mesh(), self.rest.len());
-        let (bounds, extent) = (mesh.bounds(), mesh.bounds().size());
+        let mesh = surface.mesh();
+        let first_mass = self.rest.len();
+        let bounds = mesh.bounds();
+        let extent = mesh.bounds().size();
         let pitch = extent.max_element() / f64::from(jelly.resolution);
         let counts = (extent / pitch).round().max(DVec3::ONE);
         let size = (extent / counts).max(DVec3::splat(0.25 * pitch));
@@ -110,9 +120,10 @@ impl Bodies {
             .chain(touched)
             .map(|cell| (cell.to_array(), 0))
             .collect();
-        self.weave(&mut grid, jelly, extent.max_element());
+        self.build_lattice(&mut grid, jelly, extent.max_element());
 
-        let (body, first_probe) = (self.bodies.len(), self.probes.len());
+        let body = self.bodies.len();
+        let first_probe = self.probes.len();
         let embedded: Vec<_> =
             samples.iter().map(|&(point, normal)| (grid.embed(&self.cells, point), normal)).collect();
         let mut loads = vec![0.0; self.rest.len()];
@@ -123,34 +134,44 @@ impl Bodies {
             // Shared out so that the contacts are stable even if every probe touches at once.
             let mass = 1.0
                 / carriers.iter().map(|&(k, w)| w * loads[k as usize] * self.inverse_masses[k as usize]).sum::<f64>();
-            let stiffness = jelly.skin.stiffness.unwrap_or(mass * 9.81 / (2e-5 * extent.max_element()));
+            let stiffness = jelly.material.stiffness.unwrap_or(mass * 9.81 / (JELLY_SINK * extent.max_element()));
             self.probes.push(Probe { body, carriers, mass, stiffness, facing: Some((cell, normal)) });
         }
-        let (masses, probes) = (first_mass..self.rest.len(), first_probe..self.probes.len());
-        let (skin, damping_ratio) = (jelly.skin, jelly.skin.damping_ratio());
-        self.bodies.push(Body {
+        let masses = first_mass..self.rest.len();
+        let probes = first_probe..self.probes.len();
+        let material = jelly.material;
+        let damping_ratio = jelly.material.damping_ratio();
+        self.bodies.push(SoftBody {
             masses,
             probes,
-            skin,
+            material,
             damping_ratio,
             radius: 0.0,
-            reach: 0.3 * pitch,
-            resolution: 0.6,
+            reach: PROBE_REACH * pitch,
+            resolution: JELLY_RESOLUTION,
         });
         (body, mesh.points.iter().map(|&point| grid.embed(&self.cells, point).1).collect())
     }
 
     /// Makes the masses, springs and cells of a grid, and numbers its cells.
-    fn weave(&mut self, grid: &mut Grid, jelly: &Jelly, extent: f64) {
-        let (cell_mass, volume) = (jelly.mass / grid.cells.len() as f64, grid.size.element_product());
+    fn build_lattice(&mut self, grid: &mut Grid, jelly: &Jelly, extent: f64) {
+        let cell_mass = jelly.mass / grid.cells.len() as f64;
+        let volume = grid.size.element_product();
+        // A column sags by g L / (3 c²) of its height, where c is the speed of shear waves and Young's modulus is three
+        // times the shear modulus.
         let wave_speed = (9.81 * extent / (3.0 * jelly.softness)).sqrt();
-        let (shear, lag) = (cell_mass / volume * wave_speed * wave_speed, jelly.damping * extent / wave_speed);
+        let shear = cell_mass / volume * wave_speed * wave_speed;
+        let lag = jelly.damping * extent / wave_speed;
         let width = grid.size.min_element();
-        let (ringing, shearing) = (3.5 * wave_speed * (BULK + 4.0).sqrt() / width, 5.0 * wave_speed / width);
+        // The highest frequencies of compression and of shear, in radians a second, bound the stable explicit step.
+        let ringing = 3.5 * wave_speed * (BULK + 4.0).sqrt() / width;
+        let shearing = 5.0 * wave_speed / width;
         self.rate = self.rate.max(1.1 * ringing + lag * shearing * shearing);
 
-        let (first, mut masses, mut nodes, mut springs) =
-            (self.rest.len(), Vec::new(), BTreeMap::new(), BTreeMap::new());
+        let first = self.rest.len();
+        let mut masses = Vec::new();
+        let mut nodes = BTreeMap::new();
+        let mut springs = BTreeMap::new();
         for (cell, index) in &mut grid.cells {
             let corners: [u32; 8] = std::array::from_fn(|k| {
                 let at = IVec3::from(*cell) + corner(k);
@@ -162,6 +183,7 @@ impl Bodies {
                 masses[node] += cell_mass / 8.0;
                 (first + node) as u32
             });
+            // Four cells share an edge and two a face. The diagonals through a cell get no spring.
             for (a, b) in (0..8_usize).flat_map(|a| (0..a).map(move |b| (a, b))).filter(|(a, b)| a ^ b != 7) {
                 let share = if (a ^ b).count_ones() == 1 { 0.25 } else { 0.5 };
                 *springs.entry([corners[a], corners[b]]).or_insert(0.0) += share * shear * width;
@@ -193,8 +215,10 @@ impl Bodies {
             forces[b] -= along * tension;
         }
         for cell in &self.cells {
-            let (edges, rates) = (cell.edges(positions), cell.edges(velocities));
-            let (faces, rest) = (cofactors(edges), cell.size.element_product());
+            let edges = cell.edges(positions);
+            let rates = cell.edges(velocities);
+            let faces = cofactors(edges);
+            let rest = cell.size.element_product();
             let swelling = (0..3).map(|axis| faces.col(axis).dot(rates.col(axis))).sum::<f64>() / rest;
             let pressure = cell.bulk * (1.0 - edges.x_axis.dot(faces.x_axis) / rest) - cell.viscosity * swelling;
             for (k, &mass) in cell.corners.iter().enumerate() {
@@ -225,12 +249,13 @@ fn cofactors(m: DMat3) -> DMat3 {
 
 /// Points with normals, about `spacing` apart over a surface. Of rivals the outermost is kept, so corners are.
 fn samples(surface: &Surface, spacing: f64) -> Vec<(DVec3, DVec3)> {
-    let (mesh, mut kept) = (surface.mesh(), BTreeMap::<[i32; 3], (DVec3, DVec3)>::new());
+    let mesh = surface.mesh();
+    let mut kept = BTreeMap::<[i32; 3], (DVec3, DVec3)>::new();
     let center = mesh.bounds().center();
     for corners in (0..mesh.triangles.len()).map(|triangle| mesh.corners(triangle)) {
         let longest = (0..3).map(|k| corners[k].distance(corners[(k + 1) % 3])).fold(0.0, f64::max);
-        let (steps, normal) =
-            ((2.0 * longest / spacing).ceil().max(1.0) as u32, area_normal(corners).normalize_or_zero());
+        let steps = (2.0 * longest / spacing).ceil().max(1.0) as u32;
+        let normal = area_normal(corners).normalize_or_zero();
         for (i, j) in (0..=steps).flat_map(|i| (0..=steps - i).map(move |j| (i, j))) {
             let point = blend(corners, [i, j, steps - i - j].map(|part| f64::from(part) / f64::from(steps)));
             let held =

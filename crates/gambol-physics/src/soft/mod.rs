@@ -2,6 +2,9 @@
 //!
 //! Bodies touch through probes: a grain is one, and jelly has many over its surface, each carried by the eight
 //! masses around it.
+//!
+//! Jelly is a mass-spring system, stepped explicitly. Contacts are penalty springs, so that any number of them act at
+//! once with no system to solve; the price is a short step, which [`Remedy`] deals with.
 
 mod contacts;
 mod lattice;
@@ -14,6 +17,11 @@ use glam::DVec3;
 pub use lattice::{Embedded, Jelly};
 
 use crate::collision::{BroadPhase, PairFinder};
+
+/// How far a resting grain sinks by default, as a share of its radius. Less needs shorter steps.
+const GRAIN_SINK: f64 = 0.002;
+/// Radians of a grain's contact oscillation in one shortened step. Less gives a truer bounce, and takes longer.
+const GRAIN_RESOLUTION: f64 = 0.25;
 
 /// What to do about a step so long that a contact overshoots, and its spring throws the body back too hard.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,7 +40,7 @@ pub enum Remedy {
 
 /// How a body's surface meets things.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Skin {
+pub struct ContactMaterial {
     /// Newtons a metre at each probe; by default enough to hide the overlap.
     pub stiffness: Option<f64>,
     /// The share of its speed that it rebounds with.
@@ -42,21 +50,27 @@ pub struct Skin {
     pub viscosity: f64,
 }
 
-impl Default for Skin {
+impl Default for ContactMaterial {
     fn default() -> Self {
         Self { stiffness: None, restitution: 0.3, friction: 0.5, viscosity: 0.0 }
     }
 }
 
-impl Skin {
+impl ContactMaterial {
     /// The damping ratio at which a spring and damper that never pull give the restitution.
     fn damping_ratio(&self) -> f64 {
-        let halve = |(low, high): (f64, f64), _| {
+        // Restitution falls as the ratio rises, so bisection finds it.
+        let (mut low, mut high) = (0.0_f64, 1.0);
+        for _ in 0..40 {
             let ratio = 0.5 * (low + high);
             let restitution = libm::exp(-2.0 * ratio * libm::acos(ratio) / (1.0 - ratio * ratio).sqrt());
-            if restitution > self.restitution { (ratio, high) } else { (low, ratio) }
-        };
-        (0..40).fold((0.0, 1.0), halve).0
+            if restitution > self.restitution {
+                low = ratio;
+            } else {
+                high = ratio;
+            }
+        }
+        low
     }
 }
 
@@ -73,10 +87,10 @@ struct Probe {
 }
 
 #[derive(Clone, Debug)]
-struct Body {
+struct SoftBody {
     masses: Range<usize>,
     probes: Range<usize>,
-    skin: Skin,
+    material: ContactMaterial,
     damping_ratio: f64,
     /// Of a grain; zero for jelly.
     radius: f64,
@@ -98,7 +112,7 @@ pub struct Bodies {
     springs: Vec<lattice::Spring>,
     cells: Vec<lattice::Cell>,
     probes: Vec<Probe>,
-    bodies: Vec<Body>,
+    bodies: Vec<SoftBody>,
     /// Substeps a second that the stiffest jelly needs.
     rate: f64,
 }
@@ -115,15 +129,26 @@ pub struct Masses {
 
 impl Bodies {
     /// Adds a sphere that slides but does not spin.
-    pub fn add_grain(&mut self, center: DVec3, radius: f64, mass: f64, skin: Skin) -> usize {
-        // Resting, it sinks a five-hundredth of its radius.
-        let stiffness = skin.stiffness.unwrap_or(mass * 9.81 / (0.002 * radius));
-        let (body, first, probe) = (self.bodies.len(), self.rest.len(), self.probes.len());
+    pub fn add_grain(&mut self, center: DVec3, radius: f64, mass: f64, material: ContactMaterial) -> usize {
+        let stiffness = material.stiffness.unwrap_or(mass * 9.81 / (GRAIN_SINK * radius));
+        let body = self.bodies.len();
+        let first = self.rest.len();
+        let probe = self.probes.len();
         self.probes.push(Probe { body, carriers: vec![(first as u32, 1.0)], mass, stiffness, facing: None });
         self.rest.push(center);
         self.inverse_masses.push(1.0 / mass);
-        let (masses, probes, damping_ratio) = (first..first + 1, probe..probe + 1, skin.damping_ratio());
-        self.bodies.push(Body { masses, probes, skin, damping_ratio, radius, reach: radius, resolution: 0.25 });
+        let masses = first..first + 1;
+        let probes = probe..probe + 1;
+        let damping_ratio = material.damping_ratio();
+        self.bodies.push(SoftBody {
+            masses,
+            probes,
+            material,
+            damping_ratio,
+            radius,
+            reach: radius,
+            resolution: GRAIN_RESOLUTION,
+        });
         body
     }
 
@@ -143,7 +168,8 @@ impl Bodies {
 
     /// Every body at rest, where it was added.
     pub fn start(&self) -> Masses {
-        let (positions, velocities) = (self.rest.clone(), vec![DVec3::ZERO; self.rest.len()]);
+        let positions = self.rest.clone();
+        let velocities = vec![DVec3::ZERO; self.rest.len()];
         Masses { positions, velocities, contacts: Vec::new(), finder: PairFinder::new(self.broad_phase), time: 0.0 }
     }
 }

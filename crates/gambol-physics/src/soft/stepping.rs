@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::contacts::{Contact, Measure, Other, Probed};
+use super::contacts::{Contact, ContactState, Other, ProbeStates};
 use super::{Bodies, Masses, Remedy};
 use crate::Scenery;
 
@@ -14,6 +14,10 @@ const MAX_PARTS: f64 = 256.0;
 const RESTING_SPEED: f64 = 0.1;
 /// The share of its reach that a probe may sink before it is projected out.
 const SLOP: f64 = 0.01;
+/// Under [`Remedy::Cap`], the share of a contact's depth that its spring may remove in one step.
+const CAPPED_STIFFNESS: f64 = 0.2;
+/// Under [`Remedy::Cap`], the share of a contact's sliding speed that its damper may remove in one step.
+const CAPPED_DAMPING: f64 = 0.3;
 
 impl Masses {
     /// Advances by the scenery's step. The error is a body that has diverged.
@@ -25,7 +29,7 @@ impl Masses {
         bodies.relist(self, &probed, bodies.near_solids(&probed, scenery), 0.0);
         let mut time = 0.0;
         while seconds - time > 1e-9 * seconds {
-            if bodies.has_outrun(&listed, &probed.positions) {
+            if bodies.needs_new_neighbors(&listed, &probed.positions) {
                 let against_solids = self.contacts.iter().filter(|contact| matches!(contact.other, Other::Solid(_)));
                 bodies.relist(self, &probed, against_solids.copied().collect(), time);
                 listed.clone_from(&probed.positions);
@@ -49,13 +53,13 @@ impl Masses {
     fn substep(
         &mut self,
         bodies: &Bodies,
-        probed: &Probed,
+        probed: &ProbeStates,
         gravity: DVec3,
         scenery: &mut Scenery,
         time: f64,
         full: f64,
     ) -> f64 {
-        let measures: Vec<Measure> =
+        let measures: Vec<ContactState> =
             self.contacts.iter_mut().map(|contact| contact.measure(bodies, probed, scenery, time)).collect();
         let measured = || self.contacts.iter().zip(&measures);
         let wanted = match bodies.remedy {
@@ -63,7 +67,7 @@ impl Masses {
                 measured().map(|(contact, now)| now.time_to_touch().max(contact.short_step)).fold(full, f64::min)
             }
             Remedy::Rewind => {
-                measures.iter().filter(|now| now.is_arriving()).map(Measure::time_to_touch).fold(full, f64::min)
+                measures.iter().filter(|now| now.is_arriving()).map(ContactState::time_to_touch).fold(full, f64::min)
             }
             _ => full,
         };
@@ -91,7 +95,7 @@ impl Masses {
     }
 
     /// Moving a body out without stopping it would let it keep its speed and gain height: free energy.
-    fn project(&mut self, bodies: &Bodies, probed: &Probed, scenery: &mut Scenery, time: f64) {
+    fn project(&mut self, bodies: &Bodies, probed: &ProbeStates, scenery: &mut Scenery, time: f64) {
         for contact in &mut self.contacts {
             let now = contact.measure(bodies, probed, scenery, time);
             let excess = now.depth - SLOP * bodies.owner(contact.probe).reach;
@@ -111,7 +115,7 @@ impl Masses {
     }
 }
 
-impl Measure {
+impl ContactState {
     fn approach(&self) -> f64 {
         -self.velocity.dot(self.normal)
     }
@@ -128,15 +132,16 @@ impl Measure {
 
 impl Contact {
     #[inline]
-    fn force(&mut self, now: &Measure, remedy: Remedy, step: f64) -> DVec3 {
+    fn force(&mut self, now: &ContactState, remedy: Remedy, step: f64) -> DVec3 {
         self.arrival = if now.depth > 0.0 { self.arrival.max(now.approach()) } else { 0.0 };
-        let (mut law, mut pressure) = (self.law, self.law.pressure(now.depth, -now.approach()));
+        let mut law = self.law;
+        let mut pressure = self.law.pressure(now.depth, -now.approach());
         if remedy == Remedy::Cap && pressure > 0.0 {
             // Enough to rebound as it should, or at rest to act as the stiffest spring that this step can follow.
-            let leaving = (self.restitution * self.arrival).max(0.2 * now.depth / step);
+            let leaving = (self.restitution * self.arrival).max(CAPPED_STIFFNESS * now.depth / step);
             pressure = pressure.min((self.mass * (leaving + now.approach()) / step).max(0.0));
-            law.stiffness = law.stiffness.min(0.2 * self.mass / (step * step));
-            law.damping = law.damping.min(0.3 * self.mass / step);
+            law.stiffness = law.stiffness.min(CAPPED_STIFFNESS * self.mass / (step * step));
+            law.damping = law.damping.min(CAPPED_DAMPING * self.mass / step);
             self.arrival *= if now.approach().abs() < 0.5 * leaving { 0.5 } else { 1.0 };
         }
         now.normal * pressure + law.drag(pressure, now.normal, now.velocity, &mut self.anchor, step)
@@ -147,7 +152,7 @@ impl Contact {
     fn deliver(
         &self,
         bodies: &Bodies,
-        probed: &Probed,
+        probed: &ProbeStates,
         values: &mut [DVec3],
         scenery: Option<&mut Scenery>,
         impulse: DVec3,

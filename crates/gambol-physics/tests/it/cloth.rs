@@ -98,7 +98,8 @@ fn cloth_on_a_still_ball_comes_to_rest_unstretched() {
     let before = cloth.positions.clone();
     (0..30).for_each(|_| step(&fabric, &mut cloth, GRAVITY, &ball(0.0)));
     let creep = cloth.positions.iter().zip(before).map(|(now, before)| now.distance(before)).fold(0.0, f64::max);
-    let (strain, top) = (fabric.strain(&cloth.positions), cloth.positions.iter().map(|p| p.y).fold(0.0, f64::max));
+    let strain = fabric.strain(&cloth.positions);
+    let top = cloth.positions.iter().map(|p| p.y).fold(0.0, f64::max);
     assert!(creep < 0.005 && strain < 0.05 && (0.9..0.93).contains(&top), "creep {creep}, strain {strain}, top {top}");
 }
 
@@ -117,7 +118,8 @@ fn cloth_slides_down_a_slope_at_the_coulomb_rate_or_holds() {
 fn wind_lifts_a_pinned_sheet_whose_pins_hold() {
     let hanging = Mesh::sheet(10, 10, |u, v| dvec3(0.0, -v, u));
     let fabric = Fabric::new(vec![Piece { pins: (0..10).collect(), ..Piece::new(hanging.clone()) }]);
-    let (mut cloth, wind) = (Cloth::new(hanging.points.clone()), [DVec3::X * 6.0; 100]);
+    let mut cloth = Cloth::new(hanging.points.clone());
+    let wind = [DVec3::X * 6.0; 100];
     let around = Surroundings { gravity: GRAVITY, wind: &wind, pins: &hanging.points[..10] };
     (0..120).for_each(|_| cloth.step(&fabric, &around, &mut Scenery::new(Vec::new(), TICK)).unwrap());
     assert!(cloth.positions[95].x > 0.8 && cloth.positions[..10] == hanging.points[..10]);

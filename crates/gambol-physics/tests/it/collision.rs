@@ -45,7 +45,8 @@ fn earliest_contact_solves_the_parabola() {
 #[test]
 fn every_broad_phase_finds_the_pairs_of_brute_force_despite_impulses() {
     for (seed, method) in (0..9).zip([BroadPhase::Grid, BroadPhase::Tree, BroadPhase::Queue].into_iter().cycle()) {
-        let (mut random, mut finder) = (Random(seed), PairFinder::new(method));
+        let mut random = Random(seed);
+        let mut finder = PairFinder::new(method);
         let mut movers = crowd(&mut random, 150, 3.0 + seed as f64 / 3.0);
         (movers[7].radius, movers[9].radius) = (5.0, 4.0);
         for step in 0..60 {
@@ -60,7 +61,9 @@ fn every_broad_phase_finds_the_pairs_of_brute_force_despite_impulses() {
 
 #[test]
 fn the_queue_makes_under_a_hundredth_of_the_tests_among_sparse_bodies() {
-    let (mut random, mut finder, mut contacts) = (Random(1), PairFinder::new(BroadPhase::Queue), 0);
+    let mut random = Random(1);
+    let mut finder = PairFinder::new(BroadPhase::Queue);
+    let mut contacts = 0;
     let mut movers = crowd(&mut random, 1000, 40.0);
     for step in 0..240 {
         let found = finder.pairs(&movers, f64::from(step) / 120.0);
@@ -85,15 +88,17 @@ fn crossed_cubes_are_told_apart_by_an_edge_axis() {
 
 #[test]
 fn an_oriented_box_fits_a_turned_plank_exactly() {
-    let (plank, turn) = (Mesh::cuboid(dvec3(2.0, 0.5, 0.1)), Random(3).placement(5.0));
+    let plank = Mesh::cuboid(dvec3(2.0, 0.5, 0.1));
+    let turn = Random(3).placement(5.0);
     let fitted = Obb::fit(&(0..12).map(|k| plank.corners(k).map(|corner| turn.point(corner))).collect::<Vec<_>>());
     assert_abs_diff_eq!(fitted.half.element_product(), 0.1, epsilon = 1e-6);
 }
 
 #[test]
 fn every_hierarchy_finds_the_triangle_pairs_of_brute_force() {
-    let (a, b, mut random) =
-        (sphere(DVec3::ZERO, 1.0, 10), Mesh::sheet(9, 9, |u, v| dvec3(3.0 * u - 1.5, u * v, v)), Random(5));
+    let a = sphere(DVec3::ZERO, 1.0, 10);
+    let b = Mesh::sheet(9, 9, |u, v| dvec3(3.0 * u - 1.5, u * v, v));
+    let mut random = Random(5);
     for _ in 0..6 {
         let placement = random.placement(0.4);
         let all = (0..a.triangles.len()).flat_map(|i| (0..b.triangles.len()).map(move |j| [i, j]));
@@ -112,7 +117,8 @@ fn every_hierarchy_finds_the_triangle_pairs_of_brute_force() {
 
 #[test]
 fn a_budget_is_kept_misses_nothing_and_only_sharpens() {
-    let (mesh, mut random) = (sphere(DVec3::ZERO, 1.0, 12), Random(8));
+    let mesh = sphere(DVec3::ZERO, 1.0, 12);
+    let mut random = Random(8);
     for (hierarchy, distance) in HIERARCHIES.into_iter().flat_map(|h| [1.0, 1.85, 2.02, 2.3, 4.0].map(|d| (h, d))) {
         let faces = Faces::new(&mesh, hierarchy);
         let placement = Placement { position: random.vector().normalize() * distance, ..random.placement(0.0) };
@@ -141,7 +147,8 @@ fn a_field_is_asked_only_about_points_within_the_bounds() {
 
 #[test]
 fn a_closed_mesh_has_the_signed_distance_of_its_shape() {
-    let (half, mut random) = (dvec3(1.0, 0.5, 0.25), Random(2));
+    let half = dvec3(1.0, 0.5, 0.25);
+    let mut random = Random(2);
     let mesh = Shape::Mesh(Surface::new(Mesh::cuboid(half)).into());
     for point in (0..500).map(|_| random.vector() * half * 2.0) {
         let [found, exact] = [&mesh, &Shape::Cuboid { half }].map(|shape| shape.distance(point, 9.0).unwrap());

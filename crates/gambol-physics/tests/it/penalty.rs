@@ -1,7 +1,7 @@
 use approx::{assert_abs_diff_eq, assert_relative_eq};
 use gambol_physics::collision::BroadPhase;
 use gambol_physics::penalty::{Anchor, Law};
-use gambol_physics::soft::{Bodies, Jelly, Masses, Remedy, Skin};
+use gambol_physics::soft::{Bodies, ContactMaterial, Jelly, Masses, Remedy};
 use gambol_physics::solid::{Solid, Surface};
 use gambol_physics::{Mesh, Scenery};
 use glam::{DVec3, dvec3};
@@ -10,7 +10,9 @@ use crate::samples::{GRAVITY, Random, TICK, block, floor, sphere};
 
 /// A kilogram that starts on a floor, after a second: its position and velocity.
 fn on_the_floor(law: Law, mut velocity: DVec3, gravity: DVec3) -> (DVec3, DVec3) {
-    let (mut position, mut anchor, step) = (DVec3::Y * gravity.y / law.stiffness, Anchor::default(), 2e-6);
+    let mut position = DVec3::Y * gravity.y / law.stiffness;
+    let mut anchor = Anchor::default();
+    let step = 2e-6;
     for _ in 0..500_000 {
         velocity += (gravity + law.force(-position.y, DVec3::Y, velocity, &mut anchor, step)) * step;
         position += velocity * step;
@@ -29,7 +31,7 @@ fn grain(remedy: Remedy, height: f64, stiffness: f64) -> Bodies {
         DVec3::Y * height,
         0.1,
         1.0,
-        Skin { stiffness: Some(stiffness), restitution: 0.744, ..Skin::default() },
+        ContactMaterial { stiffness: Some(stiffness), restitution: 0.744, ..ContactMaterial::default() },
     );
     bodies
 }
@@ -123,14 +125,15 @@ fn a_fast_grain_does_not_pass_a_thin_wall() {
 #[test]
 fn colliding_grains_keep_their_momentum_whichever_the_broad_phase() {
     let outcomes = [BroadPhase::Grid, BroadPhase::Tree, BroadPhase::Queue].map(|method| {
-        let (mut bodies, mut random) = (Bodies::default(), Random(4));
+        let mut bodies = Bodies::default();
+        let mut random = Random(4);
         bodies.broad_phase = method;
         for k in 0..64 {
             bodies.add_grain(
                 dvec3(f64::from(k % 4), f64::from(k / 4 % 4), f64::from(k / 16)) * 0.3,
                 0.1,
                 1.0,
-                Skin::default(),
+                ContactMaterial::default(),
             );
         }
         let mut masses = bodies.start();
@@ -147,14 +150,16 @@ fn colliding_grains_keep_their_momentum_whichever_the_broad_phase() {
 
 #[test]
 fn dropped_jelly_squashes_keeps_its_volume_and_carries_another() {
-    let jelly = Jelly { mass: 50.0, softness: 0.05, damping: 0.1, resolution: 5, skin: Skin::default() };
+    let jelly = Jelly { mass: 50.0, softness: 0.05, damping: 0.1, resolution: 5, material: ContactMaterial::default() };
     let mut bodies = Bodies::default();
     let mut slab = Mesh::cuboid(dvec3(0.6, 0.2, 0.6));
     slab.points.iter_mut().for_each(|point| point.y += 0.2);
     bodies.add_jelly(&Surface::new(slab), &Jelly { mass: 300.0, ..jelly });
     let mut ball = sphere(DVec3::Y * 1.3, 0.25, 16);
     let (_, embedded) = bodies.add_jelly(&Surface::new(ball.clone()), &jelly);
-    let (mut masses, volume, mut flattest) = (bodies.start(), ball.volume(), 1.0_f64);
+    let mut masses = bodies.start();
+    let volume = ball.volume();
+    let mut flattest = 1.0_f64;
     for _ in 0..70 {
         run(&bodies, &mut masses, GRAVITY, &[floor()], 1);
         ball.points = embedded.iter().map(|point| point.position(&masses.positions)).collect();

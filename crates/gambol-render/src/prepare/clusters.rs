@@ -1,5 +1,6 @@
-//! A mesh cut into clusters of at most 64 vertices, with each attribute stored as a [`Plane`].
-//! A cluster is the unit of culling, rasterising and shading.
+//! A mesh cut into clusters, or meshlets, of at most 64 vertices, with each attribute stored as a [`Plane`] (structure
+//! of arrays). A cluster is the unit of culling, rasterising and shading: small enough that a vertex is found by a
+//! shuffle of four vectors.
 
 use std::ops::Range;
 
@@ -38,8 +39,8 @@ pub struct Clusters {
     pub clusters: Vec<Cluster>,
     pub rest: Shape,
     /// Sets of texture coordinates, then any colours, then any bitangent signs.
-    paint: Vec<Plane>,
-    paint_per_cluster: usize,
+    attributes: Vec<Plane>,
+    attributes_per_cluster: usize,
     pub uv_sets: usize,
     pub has_colors: bool,
     /// Every joint that moves some vertex of a packet, with its weight on each. Neighbours share few
@@ -60,7 +61,8 @@ impl Clusters {
         let mut groups = split(geometry, indices);
         spatial_order(&mut groups, &|group| group.bounds.center());
         let uvs: Vec<_> = geometry.uvs.iter().take_while(|set| !set.is_empty()).collect();
-        let (has_normals, has_colors) = (!geometry.normals.is_empty(), !geometry.colors.is_empty());
+        let has_normals = !geometry.normals.is_empty();
+        let has_colors = !geometry.colors.is_empty();
         let has_tangents = has_normals && !geometry.tangents.is_empty();
         let mut mesh = Self {
             topology: geometry.topology,
@@ -70,14 +72,14 @@ impl Clusters {
                 planes_per_cluster: 3 * (1 + usize::from(has_normals) + usize::from(has_tangents)),
                 tree: Tree::new(groups.iter().map(|group| group.bounds).collect()),
             },
-            paint: Vec::new(),
-            paint_per_cluster: 2 * uvs.len() + 4 * usize::from(has_colors) + usize::from(has_tangents),
+            attributes: Vec::new(),
+            attributes_per_cluster: 2 * uvs.len() + 4 * usize::from(has_colors) + usize::from(has_tangents),
             uv_sets: uvs.len(),
             has_colors,
             joint_weights: Vec::new(),
         };
         mesh.rest.planes.reserve_exact(groups.len() * mesh.rest.planes_per_cluster);
-        mesh.paint.reserve_exact(groups.len() * mesh.paint_per_cluster);
+        mesh.attributes.reserve_exact(groups.len() * mesh.attributes_per_cluster);
         for group in &groups {
             let sources: [u32; MAX_VERTICES] =
                 std::array::from_fn(|k| *group.vertices.get(k).unwrap_or(&group.vertices[0]));
@@ -85,21 +87,21 @@ impl Clusters {
             if has_normals {
                 push_planes(&mut mesh.rest.planes, &sources, |v| geometry.normals[v].to_array());
             }
-            uvs.iter().for_each(|set| push_planes(&mut mesh.paint, &sources, |v| set[v].to_array()));
+            uvs.iter().for_each(|set| push_planes(&mut mesh.attributes, &sources, |v| set[v].to_array()));
             if has_colors {
-                push_planes(&mut mesh.paint, &sources, |v| geometry.colors[v].to_array());
+                push_planes(&mut mesh.attributes, &sources, |v| geometry.colors[v].to_array());
             }
             if has_tangents {
                 push_planes(&mut mesh.rest.planes, &sources, |v| geometry.tangents[v].truncate().to_array());
-                push_planes(&mut mesh.paint, &sources, |v| [geometry.tangents[v].w]);
+                push_planes(&mut mesh.attributes, &sources, |v| [geometry.tangents[v].w]);
             }
             mesh.push_cluster(group, &sources, geometry.influences.as_ref());
         }
         mesh
     }
 
-    pub fn paint(&self, cluster: usize) -> &[Plane] {
-        &self.paint[cluster * self.paint_per_cluster..][..self.paint_per_cluster]
+    pub fn attributes(&self, cluster: usize) -> &[Plane] {
+        &self.attributes[cluster * self.attributes_per_cluster..][..self.attributes_per_cluster]
     }
 
     fn push_cluster(&mut self, group: &Group, sources: &[u32; MAX_VERTICES], influences: Option<&Influences>) {

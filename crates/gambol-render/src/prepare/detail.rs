@@ -1,4 +1,7 @@
 //! Levels of detail: which simpler version of a mesh will do at a size, and making it. Both back ends follow this.
+//!
+//! Versions are made by meshoptimizer's quadric-error edge collapse, and chosen by their error in pixels, so a change
+//! of level does not show.
 
 use std::sync::OnceLock;
 
@@ -16,16 +19,18 @@ const VERSIONS: usize = 12;
 
 /// Below this many triangles, the cost of placing a mesh outweighs that of drawing it.
 const FEWEST_WORTH_SIMPLIFYING: usize = 256;
+/// A mesh is drawn whole while the square on its diagonal has this many pixels for each triangle.
+const PIXELS_A_TRIANGLE: f32 = 8.0;
 
 /// The simpler versions of one geometry, in a back end's own form. Each is made when first needed.
-pub struct Versions<T> {
+pub struct LodChain<T> {
     /// 0 if it is never simplified.
     triangles: usize,
     size: Vec3,
     made: [OnceLock<Option<Box<T>>>; VERSIONS],
 }
 
-impl<T> Versions<T> {
+impl<T> LodChain<T> {
     pub fn new(geometry: &Geometry, bounds: Aabb) -> Self {
         let count = geometry.triangles().len();
         let triangles = if count >= FEWEST_WORTH_SIMPLIFYING && geometry.morphs.is_empty() { count } else { 0 };
@@ -46,7 +51,7 @@ impl<T> Versions<T> {
     #[inline]
     pub fn at_size(&self, geometry: &Geometry, pixels: f32, make: impl FnOnce(&[u32]) -> Option<T>) -> Option<&T> {
         // Until triangles outnumber the pixels that they cover, removing some saves little.
-        if self.triangles as f32 <= pixels * pixels / 8.0 {
+        if self.triangles as f32 <= pixels * pixels / PIXELS_A_TRIANGLE {
             return None;
         }
         let version = ((pixels / DETAIL_ERROR).max(4.0).ceil() as u32).next_power_of_two().ilog2();

@@ -6,7 +6,7 @@ use gambol_scene::{Aabb, Geometry};
 use glam::Vec3;
 
 use super::clusters::Clusters;
-use super::detail::Versions;
+use super::detail::LodChain;
 
 pub struct Mesh {
     pub geometry: Arc<Geometry>,
@@ -18,12 +18,13 @@ pub struct Mesh {
     /// The longest offset of each morph target.
     pub morph_reach: Vec<f32>,
     full: OnceLock<Clusters>,
-    pub simpler: Versions<Clusters>,
+    pub simpler: LodChain<Clusters>,
 }
 
 impl Mesh {
     pub fn new(geometry: Arc<Geometry>) -> Self {
-        let (mut vector_area, mut area) = (Vec3::ZERO, 0.0);
+        let mut vector_area = Vec3::ZERO;
+        let mut area = 0.0;
         for triangle in geometry.triangles() {
             let [a, b, c] = triangle.map(|vertex| geometry.positions[vertex as usize]);
             let normal = (b - a).cross(c - a);
@@ -33,11 +34,12 @@ impl Mesh {
         let bounds = geometry.bounds();
         Self {
             bounds,
+            // The normals of a closed surface, weighted by area, sum to nothing.
             is_closed: vector_area.length() < 1e-4 * area,
             joint_bounds: joint_bounds(&geometry),
             morph_reach: geometry.morphs.iter().map(|morph| longest(&morph.positions)).collect(),
             full: OnceLock::new(),
-            simpler: Versions::new(&geometry, bounds),
+            simpler: LodChain::new(&geometry, bounds),
             geometry,
         }
     }

@@ -35,8 +35,10 @@ impl Mipmap {
         for row in image.pixels.chunks_exact(width) {
             texels.extend(row.iter().chain(&row[..1]).map(|&pixel| i32::from_le_bytes(pixel)));
         }
-        let (mut starts, mut level) = (Ints::default(), 0);
-        let (decode, encode) = (&*DECODE, &ENCODE[..]);
+        let mut starts = Ints::default();
+        let mut level = 0;
+        let decode = &*DECODE;
+        let encode = &ENCODE[..];
         while width * height > 1 && level + 1 < LANES {
             let above = starts.0[level] as usize;
             level += 1;

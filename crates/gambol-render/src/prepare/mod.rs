@@ -32,7 +32,7 @@ impl Map {
 }
 
 /// A material with its maps.
-pub struct Finish {
+pub struct PreparedMaterial {
     pub material: Material,
     pub color_map: Option<Map>,
     pub emission_map: Option<Map>,
@@ -42,32 +42,32 @@ pub struct Finish {
 }
 
 pub enum Member {
-    Part { mesh: Arc<Mesh>, finish: Arc<Finish> },
-    Instance { parent_from_body: Affine3A, body: Arc<Body> },
+    Part { mesh: Arc<Mesh>, prepared: Arc<PreparedMaterial> },
+    Instance { parent_from_model: Affine3A, model: Arc<PreparedModel> },
 }
 
 /// A model's parts and instances under a bounding hierarchy. Empty ones are left out.
-pub struct Body {
+pub struct PreparedModel {
     pub members: Vec<Member>,
     pub tree: Tree,
     pub has_lines: bool,
 }
 
 /// Prepared things by the address of their source. An entry holds its source, so the address is not reused.
-struct Table<Source, Prepared>(HashMap<usize, (Arc<Source>, Arc<Prepared>)>);
+struct Table<Source, Value>(HashMap<usize, (Arc<Source>, Arc<Value>)>);
 
-impl<Source, Prepared> Default for Table<Source, Prepared> {
+impl<Source, Value> Default for Table<Source, Value> {
     fn default() -> Self {
         Self(HashMap::new())
     }
 }
 
-impl<Source, Prepared> Table<Source, Prepared> {
-    fn get(&self, source: &Arc<Source>) -> Option<Arc<Prepared>> {
+impl<Source, Value> Table<Source, Value> {
+    fn get(&self, source: &Arc<Source>) -> Option<Arc<Value>> {
         self.0.get(&Arc::as_ptr(source).addr()).map(|(_, prepared)| prepared.clone())
     }
 
-    fn insert(&mut self, source: &Arc<Source>, prepared: Prepared) -> Arc<Prepared> {
+    fn insert(&mut self, source: &Arc<Source>, prepared: Value) -> Arc<Value> {
         let prepared = Arc::new(prepared);
         self.0.insert(Arc::as_ptr(source).addr(), (source.clone(), prepared.clone()));
         prepared
@@ -81,9 +81,9 @@ impl<Source, Prepared> Table<Source, Prepared> {
 
 #[derive(Default)]
 pub struct Cache {
-    bodies: Table<Model, Body>,
+    models: Table<Model, PreparedModel>,
     meshes: Table<Geometry, Mesh>,
-    finishes: Table<Material, Finish>,
+    materials: Table<Material, PreparedMaterial>,
     /// Data, then colour.
     mipmaps: [Table<Image, OnceLock<Mipmap>>; 2],
 }
@@ -91,47 +91,51 @@ pub struct Cache {
 impl Cache {
     /// Forgets whatever the caller no longer holds.
     pub fn evict(&mut self) {
-        self.bodies.evict(1);
+        self.models.evict(1);
         self.meshes.evict(2);
-        self.finishes.evict(1);
+        self.materials.evict(1);
         self.mipmaps.iter_mut().for_each(|table| table.evict(1));
     }
 
-    pub fn body(&mut self, model: &Arc<Model>) -> Arc<Body> {
-        if let Some(body) = self.bodies.get(model) {
-            return body;
+    pub fn model(&mut self, source: &Arc<Model>) -> Arc<PreparedModel> {
+        if let Some(model) = self.models.get(source) {
+            return model;
         }
         let mut members: Vec<(Aabb, Member)> = Vec::new();
         let mut has_lines = false;
-        for part in model.parts().iter().filter(|part| !part.geometry.indices.is_empty()) {
+        for part in source.parts().iter().filter(|part| !part.geometry.indices.is_empty()) {
             let geometry = &part.geometry;
             let mesh =
                 self.meshes.get(geometry).unwrap_or_else(|| self.meshes.insert(geometry, Mesh::new(geometry.clone())));
             has_lines |= geometry.triangles().is_empty();
-            members.push((mesh.bounds, Member::Part { mesh, finish: self.finish(&part.material) }));
+            members.push((mesh.bounds, Member::Part { mesh, prepared: self.material(&part.material) }));
         }
-        for instance in model.instances() {
-            let (body, parent_from_body) = (self.body(&instance.model), instance.parent_from_model);
-            has_lines |= body.has_lines;
-            members
-                .push((body.tree.bounds.transformed(&parent_from_body), Member::Instance { parent_from_body, body }));
+        for instance in source.instances() {
+            let model = self.model(&instance.model);
+            let parent_from_model = instance.parent_from_model;
+            has_lines |= model.has_lines;
+            members.push((
+                model.tree.bounds.transformed(&parent_from_model),
+                Member::Instance { parent_from_model, model },
+            ));
         }
         members.retain(|(bounds, _)| !bounds.is_empty());
         spatial_order(&mut members, &|(bounds, _)| bounds.center());
         let (boxes, members) = members.into_iter().unzip();
-        self.bodies.insert(model, Body { members, tree: Tree::new(boxes), has_lines })
+        self.models.insert(source, PreparedModel { members, tree: Tree::new(boxes), has_lines })
     }
 
-    fn finish(&mut self, material: &Arc<Material>) -> Arc<Finish> {
-        if let Some(finish) = self.finishes.get(material) {
-            return finish;
+    fn material(&mut self, material: &Arc<Material>) -> Arc<PreparedMaterial> {
+        if let Some(prepared) = self.materials.get(material) {
+            return prepared;
         }
         let mut map = |texture: &Option<Texture>, is_srgb: bool| {
-            let (texture, table) = (texture.clone()?, &mut self.mipmaps[usize::from(is_srgb)]);
+            let texture = texture.clone()?;
+            let table = &mut self.mipmaps[usize::from(is_srgb)];
             let mipmap = table.get(&texture.image).unwrap_or_else(|| table.insert(&texture.image, OnceLock::new()));
             Some(Map { texture, is_srgb, mipmap })
         };
-        let finish = Finish {
+        let prepared = PreparedMaterial {
             color_map: map(&material.color_map, true),
             emission_map: map(&material.emission_map, true),
             metallic_roughness_map: map(&material.metallic_roughness_map, false),
@@ -139,6 +143,6 @@ impl Cache {
             occlusion_map: map(&material.occlusion_map, false),
             material: Material::clone(material),
         };
-        self.finishes.insert(material, finish)
+        self.materials.insert(material, prepared)
     }
 }

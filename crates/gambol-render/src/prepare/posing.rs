@@ -1,4 +1,7 @@
 //! Morphing, skinning and warping a mesh's clusters into world space, sixteen vertices at a time.
+//!
+//! Linear blend skinning has this wide path. Dual quaternion skinning goes through the definition in
+//! `gambol_scene::deform`.
 
 use gambol_scene::deform::Deformation;
 use gambol_scene::deformer::Warp;
@@ -68,7 +71,8 @@ pub fn typical_transform<'a>(mesh: &Mesh, deformation: &'a Deformation) -> &'a A
 /// A mesh that is not predictable may be posed on several threads, so no walk may wait for it.
 #[simd]
 pub fn pose<S: Simd>(simd: S, mesh: &Mesh, pixels: f32, deformation: &Deformation, posed: &mut Posed) {
-    let (geometry, clusters) = (&*mesh.geometry, mesh.at_size(pixels));
+    let geometry = &*mesh.geometry;
+    let clusters = mesh.at_size(pixels);
     (posed.pixels, posed.is_mirrored) = (pixels, typical_transform(mesh, deformation).matrix3.determinant() < 0.0);
     let general = (!is_linear(mesh, deformation)).then(|| general_vertices(geometry, deformation));
     let rest_stride = clusters.rest.planes_per_cluster;
@@ -159,7 +163,8 @@ fn blend_joints<S: Simd>(
     let mut sum = [V3::zero(simd); 4];
     let range = &cluster.joints[packet];
     for (joint, weights) in &clusters.joint_weights[range.start as usize..range.end as usize] {
-        let (joint, weights) = (columns(simd, &palette[*joint as usize]), weights.load(simd));
+        let joint = columns(simd, &palette[*joint as usize]);
+        let weights = weights.load(simd);
         for k in 0..4 {
             sum[k] = sum[k] + joint[k] * weights;
         }

@@ -42,7 +42,8 @@ impl Tree {
     pub fn rebuild(&mut self, boxes: &mut [Aabb]) {
         self.nodes.clear();
         self.leaf_count = boxes.len();
-        let (mut count, mut first_below) = (boxes.len(), None);
+        let mut count = boxes.len();
+        let mut first_below = None;
         while count > usize::from(first_below.is_some()) {
             let first_here = self.nodes.len();
             for parent in 0..count.div_ceil(LANES) {
@@ -54,7 +55,8 @@ impl Tree {
                     ..TreeNode::default()
                 };
                 for (lane, child) in children.iter().enumerate() {
-                    let (center, half_size) = (child.center(), child.size() * 0.5);
+                    let center = child.center();
+                    let half_size = child.size() * 0.5;
                     // Rounding in the centre must not shrink the box.
                     let half_size = half_size + (center.abs() + half_size) * 2e-7;
                     for axis in 0..3 {

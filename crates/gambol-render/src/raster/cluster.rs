@@ -1,22 +1,35 @@
 //! From one cluster's vertices to screen triangles: projection, clipping, and widening lines and points.
+//!
+//! Nearly all triangles fit a guard band around the tile, and need no clipping. The rest are clipped one by one, by
+//! Sutherland and Hodgman's method.
 
 use gambol_scene::Topology;
 use glam::{Affine3A, Vec2, Vec3, Vec3Swizzles};
 
 use super::triangles::{self, Depths, Fill, GUARD, Triangles, Winding, pair};
-use super::{Lens, QUADS, Raster, SUBPIXELS, Window};
+use super::{Lens, QUADS, Raster, SUBPIXELS, Viewport};
 use crate::wide::*;
-use crate::world::Patch;
+use crate::world::MeshletInstance;
 
 /// In place of a screen position, marks a vertex behind the near plane or beyond the guard band.
 const NEEDS_CLIPPING: i32 = i32::MIN;
 
 /// Draws a cluster with ids from `first_id`, and returns whether it covered any sample.
 #[simd]
-pub fn draw<S: Simd>(simd: S, raster: &mut Raster, window: &Window, patch: &Patch, fill: Fill, first_id: i32) -> bool {
-    let (cluster, shape, lens) = (patch.cluster(), patch.shape(), &window.lens);
-    let clip_from_local = lens.clip_from_world * patch.mesh.world_from_local;
-    let (mut positions, mut depths) = (Plane::default(), Plane::default());
+pub fn draw<S: Simd>(
+    simd: S,
+    raster: &mut Raster,
+    viewport: &Viewport,
+    meshlet: &MeshletInstance,
+    fill: Fill,
+    first_id: i32,
+) -> bool {
+    let cluster = meshlet.cluster();
+    let shape = meshlet.shape();
+    let lens = &viewport.lens;
+    let clip_from_local = lens.clip_from_world * meshlet.mesh.world_from_local;
+    let mut positions = Plane::default();
+    let mut depths = Plane::default();
     for packet in 0..cluster.vertex_packets.min(4) {
         let clip = V3::load(simd, shape, packet).transformed(&clip_from_local);
         let depth = lens.depths(clip.z);
@@ -27,44 +40,47 @@ pub fn draw<S: Simd>(simd: S, raster: &mut Raster, window: &Window, patch: &Patc
         depths[packet] = Floats::of(depth);
     }
 
-    let is_triangles = patch.mesh.clusters.topology == Topology::Triangles;
+    let is_triangles = meshlet.mesh.clusters.topology == Topology::Triangles;
     let fill = if is_triangles { fill } else { Fill { winding: Winding::Either, ..fill } };
-    let (mut covered, mut awkward) = (false, 0_u128);
+    let mut covered = false;
+    let mut left_over = 0_u128;
     for (packet, corners) in cluster.corners.iter().enumerate().take(cluster.primitive_count.div_ceil(LANES)) {
         let corners = corners.load(simd);
         let (a, b, c) = (corners, corners >> 8, corners >> 16);
         let at: [I<S>; 3] =
             [lookup(&positions, a).bitcast(), lookup(&positions, b).bitcast(), lookup(&positions, c).bitcast()];
         let live = at[0].min(at[1]).min(at[2]).simd_gt(NEEDS_CLIPPING) & Mask::splat(simd, is_triangles);
-        awkward |= u128::from((!live).to_bitmask()) << (packet * LANES);
+        left_over |= u128::from((!live).to_bitmask()) << (packet * LANES);
         let depths = Depths::OfVertices(&depths, corners);
         let ids = lane_numbers(simd) + (first_id + (packet * LANES) as i32);
-        covered |= triangles::draw(raster, window, fill, &Triangles { positions: at, depths, ids, live });
+        covered |= triangles::draw(raster, viewport, fill, &Triangles { positions: at, depths, ids, live });
     }
-    awkward &= u128::MAX >> (128 - cluster.primitive_count);
-    if awkward != 0 && (is_triangles || window.line_radius > 0.0) {
-        covered |= draw_awkward(simd, raster, window, patch, &clip_from_local, fill, (first_id, awkward));
+    left_over &= u128::MAX >> (128 - cluster.primitive_count);
+    if left_over != 0 && (is_triangles || viewport.line_radius > 0.0) {
+        covered |= draw_one_by_one(simd, raster, viewport, meshlet, &clip_from_local, fill, (first_id, left_over));
     }
     covered
 }
 
 /// Draws the primitives in a set one by one: triangles that need clipping, lines and points.
 #[simd]
-fn draw_awkward<S: Simd>(
+fn draw_one_by_one<S: Simd>(
     simd: S,
     raster: &mut Raster,
-    window: &Window,
-    patch: &Patch,
+    viewport: &Viewport,
+    meshlet: &MeshletInstance,
     clip_from_local: &Affine3A,
     fill: Fill,
     (first_id, set): (i32, u128),
 ) -> bool {
-    let (cluster, lens) = (patch.cluster(), &window.lens);
-    let (mut clip, mut outside) = ([Plane::default(); 3], [Ints::default(); 4]);
+    let cluster = meshlet.cluster();
+    let lens = &viewport.lens;
+    let mut clip = [Plane::default(); 3];
+    let mut outside = [Ints::default(); 4];
     for (packet, outside) in outside.iter_mut().enumerate().take(cluster.vertex_packets) {
-        let vertices = V3::load(simd, patch.shape(), packet).transformed(clip_from_local);
+        let vertices = V3::load(simd, meshlet.shape(), packet).transformed(clip_from_local);
         vertices.store(&mut clip, packet);
-        let half = QUADS as f32 + 1.0 + 2.0 * window.line_radius;
+        let half = QUADS as f32 + 1.0 + 2.0 * viewport.line_radius;
         let limit = if lens.is_perspective { vertices.z * half } else { F::splat(simd, half) };
         let (x, y) = (vertices.x, vertices.y);
         let sides =
@@ -79,20 +95,21 @@ fn draw_awkward<S: Simd>(
     let corners: &[i32] = bytemuck::cast_slice(&cluster.corners);
 
     let mut primitives = Bits(set as u64).chain(Bits((set >> 64) as u64).map(|bit| bit + 64)).peekable();
-    let (mut queue, mut covered) = (Queue::default(), false);
+    let mut queue = Queue::default();
+    let mut covered = false;
     while let Some(primitive) = primitives.next() {
         let [a, b, c, _] = corners[primitive].to_le_bytes().map(|vertex| usize::from(vertex) % 64);
         if outside[a] & outside[b] & outside[c] == 0 {
             let vertices = [a, b, c].map(|vertex| Vec3::new(clip[0][vertex], clip[1][vertex], clip[2][vertex]));
-            let polygon = match patch.mesh.clusters.topology {
+            let polygon = match meshlet.mesh.clusters.topology {
                 Topology::Triangles => Polygon::clipped(vertices, lens),
-                Topology::Lines => Polygon::widened(vertices[0], vertices[1], window.line_radius, lens),
-                Topology::Points => Polygon::widened(vertices[0], vertices[0], 2.0 * window.line_radius, lens),
+                Topology::Lines => Polygon::widened(vertices[0], vertices[1], viewport.line_radius, lens),
+                Topology::Points => Polygon::widened(vertices[0], vertices[0], 2.0 * viewport.line_radius, lens),
             };
             queue.push_fan(&polygon, first_id + primitive as i32);
         }
         if queue.len + Polygon::MOST - 2 > LANES || (queue.len > 0 && primitives.peek().is_none()) {
-            covered |= triangles::draw(raster, window, fill, &queue.take(simd));
+            covered |= triangles::draw(raster, viewport, fill, &queue.take(simd));
         }
     }
     covered

@@ -8,6 +8,8 @@ use crate::wide::*;
 
 /// Stands for an infinite distance where arithmetic must stay finite.
 pub const FAR: f32 = 1e18;
+/// The distance ahead over the distance from the eye, 37 degrees off the axis: about the corner of a usual picture.
+const OFF_AXIS_MARGIN: f32 = 0.8;
 
 /// In clip space `z` is the distance ahead, and `x` and `y` are pixels right and down from the grid's
 /// centre, times `z` in perspective. "Depth" is `1 / z` in perspective and `-z` otherwise: it is
@@ -77,13 +79,15 @@ impl Lens {
     /// ahead of it, so that shadow casters out of view get a sensible answer; the margin allows for that.
     pub fn smallest_pixel(&self, bounds: Aabb) -> f32 {
         let eye = Vec3::from(self.world_from_clip.translation);
-        let distance = 0.8 * eye.clamp(bounds.min, bounds.max).distance(eye) / self.world_from_clip.z_axis.length();
+        let distance =
+            OFF_AXIS_MARGIN * eye.clamp(bounds.min, bounds.max).distance(eye) / self.world_from_clip.z_axis.length();
         self.pixel() * if self.is_perspective { distance.max(self.near) } else { 1.0 }
     }
 
     #[inline(always)]
     pub fn rays<S: Simd>(&self, x: F<S>, y: F<S>) -> Rays<S> {
-        let (simd, m) = (x.token(), &self.world_from_clip);
+        let simd = x.token();
+        let m = &self.world_from_clip;
         let across = V3::splat(simd, m.x_axis) * x + V3::splat(simd, m.y_axis) * y;
         if self.is_perspective {
             Rays { origin: V3::splat(simd, m.translation), direction: across + Vec3::from(m.z_axis) }

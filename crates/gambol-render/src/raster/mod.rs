@@ -1,4 +1,4 @@
-//! Finding what is visible in one tile of 64 by 64 pixels, at four samples a pixel.
+//! The visibility buffer of one tile of 64 by 64 pixels, with four-sample multisampling (MSAA).
 //!
 //! There is no binning pass: a tile walks the world's hierarchy itself, nearest first, skipping
 //! whatever lies outside it or behind what it has drawn. Its buffers stay in the processor's cache.
@@ -11,7 +11,7 @@ mod walk;
 
 use glam::{IVec2, Vec3};
 pub use lens::{FAR, Lens, Rays};
-pub use walk::{Met, Pass, recycled};
+pub use walk::{Pass, VisibleList, recycled};
 
 use crate::wide::*;
 
@@ -21,7 +21,7 @@ pub const TILE: usize = 64;
 pub const QUADS: usize = TILE / 2;
 /// Vertices snap to this many steps a pixel.
 const SUBPIXELS: i32 = 64;
-/// The id of a sample that nothing covers. Others are `patch << PRIMITIVE_BITS | primitive`.
+/// The id of a sample that nothing covers. Others are `meshlet << PRIMITIVE_BITS | primitive`.
 pub const NOTHING: i32 = -1;
 pub const PRIMITIVE_BITS: u32 = 7;
 
@@ -68,7 +68,7 @@ pub struct Span {
 
 /// What a tile looks through.
 #[derive(Clone, Copy)]
-pub struct Window {
+pub struct Viewport {
     /// Centred on the tile.
     pub lens: Lens,
     pub samples: &'static Samples,
@@ -116,22 +116,22 @@ pub fn quad_of_block(block: usize, k: usize) -> usize {
 }
 
 impl Raster {
-    fn begin(&mut self, window: &Window) {
+    fn begin(&mut self, viewport: &Viewport) {
         (self.cleared, self.stale) = (0, 0);
-        self.farthest.fill(window.lens.depth(window.lens.far));
+        self.farthest.fill(viewport.lens.depth(viewport.lens.far));
     }
 
     /// Clears those of the blocks that are not cleared yet.
     #[inline(always)]
-    pub fn clear<S: Simd>(&mut self, simd: S, window: &Window, blocks: u64) {
-        let far = F::splat(simd, window.lens.depth(window.lens.far));
+    pub fn clear<S: Simd>(&mut self, simd: S, viewport: &Viewport, blocks: u64) {
+        let far = F::splat(simd, viewport.lens.depth(viewport.lens.far));
         for block in Bits(blocks & !self.cleared) {
             for k in 0..16 {
                 let quad = quad_of_block(block, k);
                 self.ids[quad] = Ints([NOTHING; LANES]);
-                self.depth[quad] = Floats::of(match window.floor {
+                self.depth[quad] = Floats::of(match viewport.floor {
                     Some(plane) => {
-                        let (x, y) = window.samples.positions(simd, quad);
+                        let (x, y) = viewport.samples.positions(simd, quad);
                         (x * plane.x + y * plane.y + plane.z).max(far)
                     }
                     None => far,

@@ -1,11 +1,12 @@
-//! Setting up sixteen triangles at once, and filling them quad by quad.
+//! Half-space rasterisation (Pineda): setting up sixteen triangles at once, and filling them quad by quad. Unlike scan
+//! lines, it tests all of a quad's samples in one vector.
 //!
 //! Edge functions are exact integers with a top-left rule, so triangles that share an edge cover
 //! each sample on it once.
 
 use fearless_simd::i16x32;
 
-use super::{QUADS, Raster, SUBPIXELS, Span, Window};
+use super::{QUADS, Raster, SUBPIXELS, Span, Viewport};
 use crate::wide::*;
 
 /// Vertices lie within this many pixels of the tile's centre, so that edges fit 16 bits and edge functions 32.
@@ -69,7 +70,7 @@ fn dot<S: Simd>(slopes: I<S>, positions: I<S>) -> I<S> {
 
 /// Returns whether any sample was covered.
 #[inline(always)]
-pub fn draw<S: Simd>(raster: &mut Raster, window: &Window, fill: Fill, triangles: &Triangles<'_, S>) -> bool {
+pub fn draw<S: Simd>(raster: &mut Raster, viewport: &Viewport, fill: Fill, triangles: &Triangles<'_, S>) -> bool {
     let simd = triangles.ids.token();
     let (mut x, mut y) = (triangles.positions, triangles.positions);
     for k in 0..3 {
@@ -83,15 +84,15 @@ pub fn draw<S: Simd>(raster: &mut Raster, window: &Window, fill: Fill, triangles
         Winding::Anticlockwise => area.simd_lt(0),
         Winding::Either => !area.simd_eq(0),
     };
-    let (left, right, spans_x) = quad_range(x, window.samples.spacing_bits, window.size.x);
-    let (top, bottom, spans_y) = quad_range(y, window.samples.spacing_bits, window.size.y);
+    let (left, right, spans_x) = quad_range(x, viewport.samples.spacing_bits, viewport.size.x);
+    let (top, bottom, spans_y) = quad_range(y, viewport.samples.spacing_bits, viewport.size.y);
     let live = triangles.live & faces & spans_x & spans_y;
     if !live.any_true() {
         return false;
     }
 
     let setup = Setup::new(x, y, area, triangles);
-    let samples = pair(I::load_array(simd, window.samples.x), I::load_array(simd, window.samples.y));
+    let samples = pair(I::load_array(simd, viewport.samples.x), I::load_array(simd, viewport.samples.y));
     let (width, height) = (right - left, bottom - top);
     let small = live & width.max(height).simd_lt(SMALL);
     let mut covered = Mask::splat(simd, false);
@@ -106,7 +107,8 @@ pub fn draw<S: Simd>(raster: &mut Raster, window: &Window, fill: Fill, triangles
             }
         }
         for &entry in list.as_slice() {
-            let (lane, quad) = ((entry >> 10) as usize % LANES, entry as usize % (QUADS * QUADS));
+            let lane = (entry >> 10) as usize % LANES;
+            let quad = entry as usize % (QUADS * QUADS);
             covered |= setup.cover(raster, fill, lane, quad, samples);
         }
         raster.small = list;
@@ -140,7 +142,8 @@ fn quad_range<S: Simd>([a, b, c]: [I<S>; 3], spacing_bits: u32, pixels: i32) -> 
 impl Setup {
     #[inline(always)]
     fn new<S: Simd>(x: [I<S>; 3], y: [I<S>; 3], area: I<S>, triangles: &Triangles<'_, S>) -> Self {
-        let (mut slopes, mut offsets) = ([Ints::default(); 3], [Ints::default(); 3]);
+        let mut slopes = [Ints::default(); 3];
+        let mut offsets = [Ints::default(); 3];
         let reversed = area.simd_lt(0);
         for k in 0..3 {
             let (from, to) = ((k + 1) % 3, (k + 2) % 3);
@@ -152,7 +155,8 @@ impl Setup {
             slopes[k] = Ints::of(slope);
             offsets[k] = Ints::of(owns_its_samples.select(offset, offset - 1));
         }
-        let (simd, per_area) = (area.token(), 1.0 / float(area.abs()));
+        let simd = area.token();
+        let per_area = 1.0 / float(area.abs());
         let [d0, d1, d2] = match triangles.depths {
             Depths::OfCorners([a, b, c]) => [a.load(simd), b.load(simd), c.load(simd)],
             Depths::OfVertices(plane, at) => [lookup(plane, at), lookup(plane, at >> 8), lookup(plane, at >> 16)],
@@ -182,8 +186,9 @@ impl Setup {
     #[inline(always)]
     fn cover<S: Simd>(&self, raster: &mut Raster, fill: Fill, lane: usize, quad: usize, samples: I<S>) -> Mask<S> {
         let positions = samples + (((quad / QUADS) << 16) + quad % QUADS) as i32 * QUAD_SIDE;
-        let (e0, e1, e2) =
-            (self.edge(0, lane, positions), self.edge(1, lane, positions), self.edge(2, lane, positions));
+        let e0 = self.edge(0, lane, positions);
+        let e1 = self.edge(1, lane, positions);
+        let e2 = self.edge(2, lane, positions);
         let inside = (e0 | e1 | e2).simd_ge(0);
         let depth = float(e1) * self.depth[1].0[lane] + float(e2) * self.depth[2].0[lane] + self.depth[0].0[lane];
         let id = self.ids.0[lane];

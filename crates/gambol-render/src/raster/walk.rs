@@ -1,17 +1,18 @@
 //! A tile's walk through the world: frustum, small-feature and occlusion culling, nearest first.
 //!
-//! Every test errs towards drawing, so culling changes no sample.
+//! Occlusion is tested against a hierarchical depth buffer, the farthest depth in each block. Every test errs towards
+//! drawing, so culling changes no sample.
 
 use gambol_scene::Alpha;
 use glam::{Affine3A, Mat3A};
 
 use super::triangles::{Fill, Winding};
-use super::{PRIMITIVE_BITS, QUADS, Raster, SUBPIXELS, Window, cluster};
+use super::{PRIMITIVE_BITS, QUADS, Raster, SUBPIXELS, Viewport, cluster};
 use crate::prepare::tree::TreeNode;
 use crate::shade::surface;
 use crate::stack::with_room;
 use crate::wide::*;
-use crate::world::{Entered, Level, Patch, Sought, World};
+use crate::world::{Entered, Level, MeshletInstance, QueryFilter, World};
 
 /// What a tile is drawn for.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,18 +23,18 @@ pub enum Pass {
     Shadow { ground: f32 },
 }
 
-/// The patches that a walk met. A sample's id points into `drawn`.
+/// The meshlets that a walk met. A sample's id points into `drawn`.
 #[derive(Default)]
-pub struct Met<'a> {
-    pub drawn: Vec<Patch<'a>>,
+pub struct VisibleList<'a> {
+    pub drawn: Vec<MeshletInstance<'a>>,
     /// Those to draw once everything opaque is known, with the blocks that they may touch.
-    pub see_through: Vec<(Patch<'a>, u64)>,
+    pub transparent: Vec<(MeshletInstance<'a>, u64)>,
 }
 
-impl Met<'_> {
-    /// Empty lists in the same memory, for another frame's patches.
-    pub fn recycled<'b>(self) -> Met<'b> {
-        Met { drawn: recycled(self.drawn), see_through: recycled(self.see_through) }
+impl VisibleList<'_> {
+    /// Empty lists in the same memory, for another frame's meshlets.
+    pub fn recycled<'b>(self) -> VisibleList<'b> {
+        VisibleList { drawn: recycled(self.drawn), transparent: recycled(self.transparent) }
     }
 }
 
@@ -45,10 +46,10 @@ pub fn recycled<T, U>(mut items: Vec<T>) -> Vec<U> {
 
 struct Walk<'w, 'a> {
     raster: &'w mut Raster,
-    window: &'w Window,
+    viewport: &'w Viewport,
     world: &'w World<'a>,
     pass: Pass,
-    met: &'w mut Met<'a>,
+    visible: &'w mut VisibleList<'a>,
 }
 
 impl Raster {
@@ -56,25 +57,32 @@ impl Raster {
     pub fn draw_world<'a, S: Simd>(
         &mut self,
         simd: S,
-        window: &Window,
+        viewport: &Viewport,
         world: &World<'a>,
         pass: Pass,
-        met: &mut Met<'a>,
+        visible: &mut VisibleList<'a>,
     ) {
-        self.begin(window);
-        met.drawn.clear();
-        met.see_through.clear();
+        self.begin(viewport);
+        visible.drawn.clear();
+        visible.transparent.clear();
         let top = world.top();
         if let Some(root) = top.tree().nodes.last() {
-            visit(simd, &mut Walk { raster: self, window, world, pass, met }, &top, &window.lens.clip_from_world, root);
+            visit(
+                simd,
+                &mut Walk { raster: self, viewport, world, pass, visible },
+                &top,
+                &viewport.lens.clip_from_world,
+                root,
+            );
         }
     }
 
-    /// Replaces [`Raster::spans`] with the samples at which a patch is in front of what is drawn.
-    pub fn find_spans<S: Simd>(&mut self, simd: S, window: &Window, patch: &Patch, blocks: u64) {
+    /// Replaces [`Raster::spans`] with the samples at which a meshlet is in front of what is drawn.
+    pub fn find_spans<S: Simd>(&mut self, simd: S, viewport: &Viewport, meshlet: &MeshletInstance, blocks: u64) {
         self.spans.clear();
-        let fill = Fill { winding: winding(window, patch, patch.mesh.finish.material.double_sided), as_spans: true };
-        draw_in(simd, self, window, patch, (fill, 0), blocks);
+        let fill =
+            Fill { winding: winding(viewport, meshlet, meshlet.mesh.prepared.material.double_sided), as_spans: true };
+        draw_in(simd, self, viewport, meshlet, (fill, 0), blocks);
     }
 }
 
@@ -82,18 +90,18 @@ impl Raster {
 fn draw_in<S: Simd>(
     simd: S,
     raster: &mut Raster,
-    window: &Window,
-    patch: &Patch,
+    viewport: &Viewport,
+    meshlet: &MeshletInstance,
     (fill, id): (Fill, i32),
     blocks: u64,
 ) -> bool {
-    raster.clear(simd, window, blocks);
-    cluster::draw(simd, raster, window, patch, fill, id)
+    raster.clear(simd, viewport, blocks);
+    cluster::draw(simd, raster, viewport, meshlet, fill, id)
 }
 
-fn winding(window: &Window, patch: &Patch, both_sides: bool) -> Winding {
+fn winding(viewport: &Viewport, meshlet: &MeshletInstance, both_sides: bool) -> Winding {
     // Clip space is right-handed with Y down, so an unmirrored front face stays anticlockwise.
-    match (window.lens.clip_from_world.matrix3.determinant() < 0.0) != patch.mesh.is_mirrored {
+    match (viewport.lens.clip_from_world.matrix3.determinant() < 0.0) != meshlet.mesh.is_mirrored {
         _ if both_sides => Winding::Either,
         true => Winding::Clockwise,
         false => Winding::Anticlockwise,
@@ -108,10 +116,10 @@ fn visit<'a, S: Simd>(
     clip_from_local: &Affine3A,
     node: &TreeNode,
 ) {
-    let seen = Seen::new(simd, walk.window, clip_from_local, node);
+    let projected = ProjectedBoxes::new(simd, walk.viewport, clip_from_local, node);
     // Each key is a distance with its lane in the lowest bits.
-    let keys: F<S> = ((seen.distance.bitcast::<I<S>>() & !15) | lane_numbers(simd)).bitcast();
-    let mut waiting = seen.in_view;
+    let keys: F<S> = ((projected.distance.bitcast::<I<S>>() & !15) | lane_numbers(simd)).bitcast();
+    let mut waiting = projected.in_view;
     if let (Pass::Shadow { ground }, Level::Top(_)) = (walk.pass, level) {
         // What lies flat under everything else shadows nothing.
         waiting &= (node.centers[1].load(simd) + node.half_sizes[1].load(simd)).simd_gt(ground);
@@ -123,8 +131,8 @@ fn visit<'a, S: Simd>(
         } as usize
             % LANES;
         waiting &= !lane_numbers(simd).simd_eq(lane as i32);
-        let blocks = seen.blocks(lane);
-        if !walk.raster.may_show(simd, blocks, seen.nearest_depth[lane]) {
+        let blocks = projected.blocks(lane);
+        if !walk.raster.may_show(simd, blocks, projected.nearest_depth[lane]) {
             continue;
         }
         let child = node.first as usize + lane;
@@ -132,15 +140,15 @@ fn visit<'a, S: Simd>(
             visit(simd, walk, level, clip_from_local, &level.tree().nodes[child]);
             continue;
         }
-        let sought = match walk.pass {
-            Pass::Picture { .. } => Sought::Surfaces,
-            Pass::Shadow { .. } => Sought::Casters(Some(&walk.window.lens)),
+        let filter = match walk.pass {
+            Pass::Picture { .. } => QueryFilter::Surfaces,
+            Pass::Shadow { .. } => QueryFilter::Casters(Some(&walk.viewport.lens)),
         };
-        match walk.world.enter(simd, level, child, sought) {
+        match walk.world.enter(simd, level, child, filter) {
             Entered::Nothing => {}
-            Entered::Patch(patch) => meet(simd, walk, &patch, blocks),
+            Entered::Meshlet(meshlet) => draw_meshlet(simd, walk, &meshlet, blocks),
             Entered::Level(inner) => {
-                let clip_from_local = walk.window.lens.clip_from_world * *inner.world_from_local();
+                let clip_from_local = walk.viewport.lens.clip_from_world * *inner.world_from_local();
                 with_room(|| visit(simd, walk, &inner, &clip_from_local, inner.tree().root()));
             }
         }
@@ -148,12 +156,13 @@ fn visit<'a, S: Simd>(
 }
 
 #[inline(always)]
-fn meet<'a, S: Simd>(simd: S, walk: &mut Walk<'_, 'a>, patch: &Patch<'a>, blocks: u64) {
-    let (mesh, window) = (&patch.mesh, walk.window);
-    let mut both_sides = mesh.finish.material.double_sided;
+fn draw_meshlet<'a, S: Simd>(simd: S, walk: &mut Walk<'_, 'a>, meshlet: &MeshletInstance<'a>, blocks: u64) {
+    let mesh = &meshlet.mesh;
+    let viewport = walk.viewport;
+    let mut both_sides = mesh.prepared.material.double_sided;
     let cutoff = match (walk.pass, mesh.alpha()) {
         (Pass::Picture { traces_glass }, alpha) if alpha == Alpha::Blend || (mesh.transmits() && !traces_glass) => {
-            return walk.met.see_through.push((*patch, blocks));
+            return walk.visible.transparent.push((*meshlet, blocks));
         }
         (_, Alpha::Opaque) => None,
         (_, Alpha::Mask(cutoff)) => Some(cutoff),
@@ -161,35 +170,35 @@ fn meet<'a, S: Simd>(simd: S, walk: &mut Walk<'_, 'a>, patch: &Patch<'a>, blocks
     };
     if matches!(walk.pass, Pass::Shadow { .. }) {
         // A lamp shines out through the back faces of its own bulb.
-        both_sides = if mesh.is_closed && cutoff.is_none() { both_sides && window.lens.is_perspective } else { true };
+        both_sides = if mesh.is_closed && cutoff.is_none() { both_sides && viewport.lens.is_perspective } else { true };
     }
-    let id = (walk.met.drawn.len() as i32) << PRIMITIVE_BITS;
-    let fill = Fill { winding: winding(window, patch, both_sides), as_spans: cutoff.is_some() };
+    let id = (walk.visible.drawn.len() as i32) << PRIMITIVE_BITS;
+    let fill = Fill { winding: winding(viewport, meshlet, both_sides), as_spans: cutoff.is_some() };
     walk.raster.spans.clear();
-    if draw_in(simd, walk.raster, window, patch, (fill, id), blocks) {
+    if draw_in(simd, walk.raster, viewport, meshlet, (fill, id), blocks) {
         if let Some(cutoff) = cutoff {
-            cut_out(simd, walk.raster, window, patch, cutoff);
+            cut_out(simd, walk.raster, viewport, meshlet, cutoff);
         }
         walk.raster.stale |= blocks;
-        walk.met.drawn.push(*patch);
+        walk.visible.drawn.push(*meshlet);
     }
 }
 
-/// Writes the samples of the pending spans at which the patch is opaque enough.
+/// Writes the samples of the pending spans at which the meshlet is opaque enough.
 #[simd]
-fn cut_out<S: Simd>(simd: S, raster: &mut Raster, window: &Window, patch: &Patch, cutoff: f32) {
+fn cut_out<S: Simd>(simd: S, raster: &mut Raster, viewport: &Viewport, meshlet: &MeshletInstance, cutoff: f32) {
     for index in 0..raster.spans.len() {
         let span = raster.spans[index];
-        let (x, y) = window.samples.positions(simd, span.quad.into());
+        let (x, y) = viewport.samples.positions(simd, span.quad.into());
         let primitive = I::splat(simd, span.id & ((1 << PRIMITIVE_BITS) - 1));
-        let opacity = surface::opacity(simd, patch, primitive, &window.lens.rays(x, y), &window.lens);
+        let opacity = surface::opacity(simd, meshlet, primitive, &viewport.lens.rays(x, y), &viewport.lens);
         let solid = Mask::from_bitmask(simd, span.covered.into()) & opacity.simd_ge(cutoff);
         raster.write(span.quad.into(), solid, F::load_array(simd, span.depth), span.id);
     }
 }
 
 /// How the sixteen boxes of a node appear in the tile.
-struct Seen<S: Simd> {
+struct ProjectedBoxes<S: Simd> {
     in_view: Mask<S>,
     distance: F<S>,
     nearest_depth: F<S>,
@@ -198,10 +207,12 @@ struct Seen<S: Simd> {
     rows: I<S>,
 }
 
-impl<S: Simd> Seen<S> {
+impl<S: Simd> ProjectedBoxes<S> {
     #[inline(always)]
-    fn new(simd: S, window: &Window, clip_from_local: &Affine3A, node: &TreeNode) -> Self {
-        let ([cx, cy, cz], [hx, hy, hz], lens) = (&node.centers, &node.half_sizes, &window.lens);
+    fn new(simd: S, viewport: &Viewport, clip_from_local: &Affine3A, node: &TreeNode) -> Self {
+        let [cx, cy, cz] = &node.centers;
+        let [hx, hy, hz] = &node.half_sizes;
+        let lens = &viewport.lens;
         let center = V3::new(cx.load(simd), cy.load(simd), cz.load(simd)).transformed(clip_from_local);
         let spread: Mat3A = clip_from_local.matrix3.abs();
         let reach = V3::new(hx.load(simd), hy.load(simd), hz.load(simd)).rotated(&spread);
@@ -210,8 +221,8 @@ impl<S: Simd> Seen<S> {
         let nearest_depth = lens.depths(closest);
         let one = F::splat(simd, 1.0);
         let scales = if lens.is_perspective { (nearest_depth, 1.0 / high.z) } else { (one, one) };
-        let (columns, in_columns) = block_range(window, (low.x, high.x), scales, window.size.x);
-        let (rows, in_rows) = block_range(window, (low.y, high.y), scales, window.size.y);
+        let (columns, in_columns) = block_range(viewport, (low.x, high.x), scales, viewport.size.x);
+        let (rows, in_rows) = block_range(viewport, (low.y, high.y), scales, viewport.size.y);
         let exists = lane_numbers(simd).simd_lt(node.count as i32);
         Self {
             in_view: exists & high.z.simd_ge(lens.near) & low.z.simd_le(lens.far) & in_columns & in_rows,
@@ -232,15 +243,16 @@ impl<S: Simd> Seen<S> {
 /// Along one axis, the blocks that a clip-space interval may touch, and whether it holds any sample.
 #[inline(always)]
 fn block_range<S: Simd>(
-    window: &Window,
+    viewport: &Viewport,
     (low, high): (F<S>, F<S>),
     (near, far): (F<S>, F<S>),
     pixels: i32,
 ) -> (I<S>, Mask<S>) {
     // Enough for vertex snapping and rounding, and for the corners of a wide line.
-    let margin = 0.04 + 2.9 * window.line_radius;
-    let per_pixel = SUBPIXELS >> window.samples.spacing_bits;
-    let (scale, center) = (per_pixel as f32, QUADS as f32);
+    let margin = 0.04 + 2.9 * viewport.line_radius;
+    let per_pixel = SUBPIXELS >> viewport.samples.spacing_bits;
+    let scale = per_pixel as f32;
+    let center = QUADS as f32;
     let first = (((low * near).min(low * far) + (center - margin)) * scale - 0.5).ceil().max(0.0);
     let last = (((high * near).max(high * far) + (center + margin)) * scale - 0.5)
         .floor()

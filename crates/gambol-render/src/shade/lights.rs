@@ -1,4 +1,6 @@
 //! A frame's lights, with how far each reaches and whether it casts shadows.
+//!
+//! Each tile keeps only the lights that reach it, as in tiled forward shading, so many small lights cost little.
 
 use gambol_scene::LightKind;
 use gambol_scene::color::luminance;
@@ -84,9 +86,10 @@ impl Lamp {
     /// Whether it can reach anything that a tile sees between two distances ahead.
     pub fn reaches(&self, tile: &Lens, (nearest, farthest): (f32, f32)) -> bool {
         let Some(position) = self.position else { return true };
-        let (center, rows) =
-            (tile.clip_from_world.transform_point3(position), tile.clip_from_world.matrix3.transpose());
-        let (half, depth_reach) = (QUADS as f32, self.reach * rows.z_axis.length());
+        let center = tile.clip_from_world.transform_point3(position);
+        let rows = tile.clip_from_world.matrix3.transpose();
+        let half = QUADS as f32;
+        let depth_reach = self.reach * rows.z_axis.length();
         let inside = |at: f32, row: glam::Vec3A| match tile.is_perspective {
             true => at - half * center.z <= self.reach * (row - half * rows.z_axis).length(),
             false => at - half <= self.reach * row.length(),
@@ -103,7 +106,8 @@ impl Lamp {
     pub fn arrive<S: Simd>(&self, at: V3<S>) -> Option<Arrival<S>> {
         let simd = at.x.token();
         let Some(position) = self.position else {
-            let (distance, strength) = (F::splat(simd, f32::INFINITY), F::splat(simd, 1.0));
+            let distance = F::splat(simd, f32::INFINITY);
+            let strength = F::splat(simd, 1.0);
             return Some(Arrival { to_light: V3::splat(simd, -self.direction), distance, strength });
         };
         let offset = -(at - position);
@@ -112,7 +116,8 @@ impl Lamp {
         if !used.simd_lt(1.0).any_true() {
             return None;
         }
-        let (distance, [constant, linear, quadratic]) = (squared.sqrt(), self.attenuation);
+        let distance = squared.sqrt();
+        let [constant, linear, quadratic] = self.attenuation;
         let to_light = offset * (1.0 / distance);
         let mut strength =
             saturate(1.0 - used * used) / (squared * quadratic + distance * linear + constant).max(1e-12);

@@ -1,4 +1,6 @@
-//! The material model: how much of the light from one direction, and from all around, goes to the eye.
+//! The material model (BRDF): how much of the light from one direction, and from all around, goes to the eye.
+//! Metallic-roughness materials are Lambert plus Cook-Torrance with the GGX distribution, as glTF defines them; Phong
+//! materials are Blinn-Phong.
 //!
 //! A light of intensity 1 makes a white matte surface white, so the usual 1/π is in neither term.
 
@@ -10,6 +12,10 @@ use crate::wide::*;
 
 /// Smoother than this, a highlight is narrower than a pixel and sparkles.
 const LEAST_ROUGHNESS: f32 = 0.07;
+/// A reflectance below one over this, 2%, which no real material has, loses its Fresnel rim too.
+const RIM_GAIN: f32 = 50.0;
+/// The share of the mirrored light that the roughest surface loses.
+const ROUGH_LOSS: f32 = 0.3;
 
 /// What is the same for every light at sixteen points.
 pub struct Response<S: Simd> {
@@ -32,9 +38,11 @@ pub struct Response<S: Simd> {
 impl<S: Simd> Response<S> {
     #[inline(always)]
     pub fn new(material: &Material, surface: &Surface<S>) -> Self {
-        let (simd, &Surface { normal, to_eye, color, metallic, roughness, .. }) = (surface.pixel.token(), surface);
+        let simd = surface.pixel.token();
+        let &Surface { normal, to_eye, color, metallic, roughness, .. } = surface;
         let facing = normal.dot(to_eye).max(1e-3).min(1.0);
-        let (grazing, smoothness) = (fifth_power(1.0 - facing), 1.0 - roughness);
+        let grazing = fifth_power(1.0 - facing);
+        let smoothness = 1.0 - roughness;
         let glass = ((material.ior - 1.0) / (material.ior + 1.0)).powi(2);
         let (specular, shininess, head_on, through) = match material.shading {
             Shading::Phong { specular, shininess } => {
@@ -50,8 +58,8 @@ impl<S: Simd> Response<S> {
         // Schlick's Fresnel term. Rough surfaces brighten less at the rim, and lose a little to their own shadows.
         let mut reflected = V3::zero(simd);
         if reflects(material) {
-            let rim = V3::grey(smoothness * smoothness * saturate(head_on.mean() * 50.0)).max(head_on);
-            reflected = head_on.mix(rim, grazing) * (1.0 - 0.3 * roughness * roughness);
+            let rim = V3::grey(smoothness * smoothness * saturate(head_on.mean() * RIM_GAIN)).max(head_on);
+            reflected = head_on.mix(rim, grazing) * (1.0 - ROUGH_LOSS * roughness * roughness);
         }
         let alpha = roughness.max(LEAST_ROUGHNESS);
         Self {
@@ -80,7 +88,8 @@ impl<S: Simd> Response<S> {
             return self.diffuse * lit + self.specular * highlight;
         }
         // GGX, with Hammon's form of the height-correlated Smith term.
-        let (alpha, alpha_squared) = (self.alpha, self.alpha * self.alpha);
+        let alpha = self.alpha;
+        let alpha_squared = self.alpha * self.alpha;
         let spread = half_normal * (alpha_squared - 1.0) + 1.0;
         let masking = mix(2.0 * lit * self.facing, lit + self.facing, alpha);
         let highlight = 0.5 * alpha_squared / (spread * spread * masking);
@@ -104,7 +113,8 @@ fn fifth_power<S: Simd>(x: F<S>) -> F<S> {
 /// angle the ray is mirrored.
 #[inline(always)]
 pub fn refracted<S: Simd>(surface: &Surface<S>, ior: f32) -> V3<S> {
-    let (simd, normal) = (surface.pixel.token(), surface.normal);
+    let simd = surface.pixel.token();
+    let normal = surface.normal;
     let ratio = surface.is_front.select(F::splat(simd, 1.0 / ior), F::splat(simd, ior));
     let cosine = normal.dot(surface.to_eye).max(0.0);
     let far_cosine_squared = 1.0 - ratio * ratio * (1.0 - cosine * cosine);

@@ -1,4 +1,7 @@
-//! The colour of sixteen points of one patch: lamps, shadows, the surroundings and fog.
+//! The colour of sixteen points of one meshlet: lamps, shadows, the surroundings and fog.
+//!
+//! At high quality, mirrors and glass are followed by Whitted ray tracing, and soft shadows by rays spread over the
+//! lamp.
 
 pub mod floor;
 pub mod lights;
@@ -23,15 +26,21 @@ use crate::Quality;
 use crate::raster::{Lens, Rays};
 use crate::stack::with_room;
 use crate::wide::*;
-use crate::world::{Patch, World};
+use crate::world::{MeshletInstance, World};
 
 /// How many surfaces a traced ray may bounce off or pass through.
 const BOUNCES: u32 = 6;
 /// A ray that would add less than this to its pixel is not traced.
 const NEGLIGIBLE: f32 = 0.02;
+/// How far off its surface a ray starts, in pixels, so that it does not hit the surface itself.
+const RAY_BIAS: f32 = 0.05;
+/// The same as a share of the point's coordinates, which covers their rounding far from the origin.
+const ROUNDING_BIAS: f32 = 2e-6;
+/// The golden angle, in turns. It spreads points evenly over a disc (Vogel's spiral).
+const GOLDEN_TURN: f32 = 0.381_966;
 
 /// All of a frame that shading reads.
-pub struct Scenery<'a> {
+pub struct ShadingContext<'a> {
     pub world: &'a World<'a>,
     /// For the whole picture.
     pub lens: Lens,
@@ -45,7 +54,7 @@ pub struct Scenery<'a> {
 
 /// One thread's state for shading.
 pub struct Shader<'a> {
-    pub scenery: &'a Scenery<'a>,
+    pub context: &'a ShadingContext<'a>,
     pub pages: PageReader<'a>,
     /// The lamps that can reach the current tile.
     pub nearby: &'a mut Vec<u32>,
@@ -74,44 +83,48 @@ pub struct Shaded<S: Simd> {
 pub fn shade<S: Simd>(
     simd: S,
     shader: &mut Shader,
-    patch: &Patch,
+    meshlet: &MeshletInstance,
     primitives: I<S>,
     rays: &Rays<S>,
     path: Path<S>,
 ) -> Shaded<S> {
-    let (scenery, material) = (shader.scenery, &patch.mesh.finish.material);
-    let surface = Surface::new(patch, primitives, rays, &scenery.lens);
-    let (mut color, mut passed, mut onward) = (surface.color, V3::zero(simd), -surface.to_eye);
-    let has_no_normals = patch.mesh.clusters.topology != Topology::Triangles && patch.shape().len() == 3;
+    let context = shader.context;
+    let material = &meshlet.mesh.prepared.material;
+    let surface = Surface::new(meshlet, primitives, rays, &context.lens);
+    let mut color = surface.color;
+    let mut passed = V3::zero(simd);
+    let mut onward = -surface.to_eye;
+    let has_no_normals = meshlet.mesh.clusters.topology != Topology::Triangles && meshlet.shape().len() == 3;
     if material.shading != Shading::Unlit && !has_no_normals {
         let response = Response::new(material, &surface);
-        if patch.mesh.transmits() {
+        if meshlet.mesh.transmits() {
             (passed, onward) = (response.transmitted, material::refracted(&surface, material.ior));
         }
         color = direct_light(simd, shader, &surface, &response, path);
-        color = color + response.diffuse * (scenery.surroundings.irradiance(surface.normal) * surface.occlusion);
+        color = color + response.diffuse * (context.surroundings.irradiance(surface.normal) * surface.occlusion);
         if material::reflects(material) {
             let mirrored = (-surface.to_eye).reflected(surface.normal);
-            let mut reflection = scenery.surroundings.radiance(mirrored, surface.roughness) * surface.occlusion;
-            if scenery.quality == Quality::High {
+            let mut reflection = context.surroundings.radiance(mirrored, surface.roughness) * surface.occlusion;
+            if context.quality == Quality::High {
                 // One ray stands for a narrow lobe only; wider ones keep the blurred surroundings.
+                // Tracing fades out between roughnesses of 0.2 and 0.45.
                 let sharpness = 1.0 - smooth(surface.roughness * 4.0 - 0.8);
                 let traced = follow(simd, shader, &surface, mirrored, path, response.reflected.mean() * sharpness);
                 reflection = reflection.mix(traced, sharpness);
             }
             color = color + response.reflected * reflection;
         }
-        if scenery.quality == Quality::High && patch.mesh.transmits() {
+        if context.quality == Quality::High && meshlet.mesh.transmits() {
             color = color + passed * follow(simd, shader, &surface, onward, path, passed.mean());
             (passed, onward) = (V3::zero(simd), -surface.to_eye);
         }
     }
     color = color + surface.emission;
-    if let Some(fog) = &scenery.world.frame.environment.fog {
+    if let Some(fog) = &context.world.frame.environment.fog {
         let clear = exp2((surface.distance - fog.start).max(0.0) * (-fog.density * std::f32::consts::LOG2_E));
         color = (passed.complement() * fog.color).mix(color, clear);
     }
-    if patch.mesh.alpha() == Alpha::Blend {
+    if meshlet.mesh.alpha() == Alpha::Blend {
         let opacity = saturate(surface.opacity);
         (color, passed) = (color * opacity, passed * opacity + V3::grey(1.0 - opacity));
     }
@@ -126,7 +139,8 @@ fn direct_light<S: Simd>(
     response: &Response<S>,
     path: Path<S>,
 ) -> V3<S> {
-    let (lamps, mut sum) = (shader.scenery.lamps, V3::zero(simd));
+    let lamps = shader.context.lamps;
+    let mut sum = V3::zero(simd);
     // A ray that has bounced has left the tile.
     for k in 0..if path.bounces == 0 { shader.nearby.len() } else { lamps.len() } {
         let index = if path.bounces == 0 { shader.nearby[k] } else { k as u32 };
@@ -155,11 +169,11 @@ impl Shader<'_> {
         wanted: Mask<S>,
         is_caster: bool,
     ) -> F<S> {
-        match self.scenery.quality {
+        match self.context.quality {
             Quality::Standard => {
-                shadow::visibility(simd, &mut self.pages, lamp, at, wanted, (is_caster, self.scenery.picture_height))
+                shadow::visibility(simd, &mut self.pages, lamp, at, wanted, (is_caster, self.context.picture_height))
             }
-            Quality::High => traced_visibility(simd, self.scenery, at, wanted),
+            Quality::High => traced_visibility(simd, self.context, at, wanted),
         }
     }
 }
@@ -168,7 +182,7 @@ impl Shader<'_> {
 #[inline(always)]
 fn departure<S: Simd>(surface: &Surface<S>, direction: V3<S>) -> V3<S> {
     let size = surface.position.max(-surface.position);
-    let step = surface.pixel * 0.05 + (size.x + size.y + size.z) * 2e-6;
+    let step = surface.pixel * RAY_BIAS + (size.x + size.y + size.z) * ROUNDING_BIAS;
     surface.position + surface.face_normal * step.copysign(surface.face_normal.dot(direction))
 }
 
@@ -176,40 +190,42 @@ fn departure<S: Simd>(surface: &Surface<S>, direction: V3<S>) -> V3<S> {
 #[simd]
 fn traced_visibility<S: Simd>(
     simd: S,
-    scenery: &Scenery,
+    context: &ShadingContext,
     (surface, arrival): (&Surface<S>, &Arrival<S>),
     mut wanted: Mask<S>,
 ) -> F<S> {
     const RAYS: usize = 24;
-    const SCOUTS: usize = 4;
-    let (to_light, p) = (arrival.to_light, surface.position);
+    const RIM_RAYS: usize = 4;
+    let to_light = arrival.to_light;
+    let p = surface.position;
     let across = to_light.cross(V3::splat(simd, Vec3::new(0.3, 0.1, 0.95))).normalized();
-    let (down, turn) =
-        (to_light.cross(across), hash(p.x.bitcast::<I<S>>() * 31 + p.y.bitcast::<I<S>>() * 17 + p.z.bitcast::<I<S>>()));
+    let down = to_light.cross(across);
+    let turn = hash(p.x.bitcast::<I<S>>() * 31 + p.y.bitcast::<I<S>>() * 17 + p.z.bitcast::<I<S>>());
     // Lifting along the smooth normal keeps the facets of a curved surface from shadowing each other.
     let curvature = saturate((surface.normal - surface.face_normal).length() * 30.0);
     let origin = departure(surface, surface.face_normal) + surface.normal * (surface.pixel * curvature);
-    let (mut clear, mut cast) = (F::splat(simd, 0.0), F::splat(simd, 0.0));
+    let mut clear = F::splat(simd, 0.0);
+    let mut cast = F::splat(simd, 0.0);
     for ray in 0..RAYS {
-        if ray == SCOUTS {
+        if ray == RIM_RAYS {
             wanted &= clear.simd_gt(0.0) & clear.simd_lt(cast);
         }
         if !wanted.any_true() {
             break;
         }
-        let (radius, angle) =
-            (0.8 * shadow::SOFTNESS * (1.0 - ray as f32 / RAYS as f32).sqrt(), turn + ray as f32 * 0.381_966);
+        let radius = 0.8 * shadow::SOFTNESS * (1.0 - ray as f32 / RAYS as f32).sqrt();
+        let angle = turn + ray as f32 * GOLDEN_TURN;
         let direction = to_light + (across * sin_turns(angle) + down * sin_turns(angle + 0.25)) * radius;
         let hits = trace::trace(
             simd,
-            (scenery.world, &scenery.lens),
+            (context.world, &context.lens),
             &Rays { origin, direction },
             arrival.distance,
             wanted,
             true,
         );
         let counted = keep(wanted, F::splat(simd, 1.0));
-        clear += keep(I::load_array(simd, hits.patch_of).simd_lt(0), counted);
+        clear += keep(I::load_array(simd, hits.meshlet_of).simd_lt(0), counted);
         cast += counted;
     }
     cast.simd_gt(0.0).select(clear / cast, F::splat(simd, 1.0))
@@ -232,24 +248,25 @@ fn follow<S: Simd>(
 
 #[simd]
 fn light_along<S: Simd>(simd: S, shader: &mut Shader, rays: &Rays<S>, path: Path<S>) -> V3<S> {
-    let (scenery, zero) = (shader.scenery, F::splat(simd, 0.0));
-    let mut color = scenery.surroundings.radiance(rays.direction, zero);
+    let context = shader.context;
+    let zero = F::splat(simd, 0.0);
+    let mut color = context.surroundings.radiance(rays.direction, zero);
     if path.bounces > BOUNCES || !path.wanted.any_true() {
         return color;
     }
-    let floor = scenery.world.frame.floor.as_ref();
+    let floor = context.world.frame.floor.as_ref();
     let to_floor = (floor.map_or(f32::NEG_INFINITY, |floor| floor.center.y) - rays.origin.y) / rays.direction.y;
     let limits = to_floor.simd_gt(0.0).select(to_floor, F::splat(simd, f32::INFINITY));
-    let hits = trace::trace(simd, (scenery.world, &scenery.lens), rays, limits, path.wanted, false);
-    let patch_of = I::load_array(simd, hits.patch_of);
+    let hits = trace::trace(simd, (context.world, &context.lens), rays, limits, path.wanted, false);
+    let meshlet_of = I::load_array(simd, hits.meshlet_of);
     if let Some(floor) = floor {
-        color = floor::over_floor(simd, shader, floor, rays, path.wanted & patch_of.simd_lt(0), (color, 1.0)).0;
+        color = floor::over_floor(simd, shader, floor, rays, path.wanted & meshlet_of.simd_lt(0), (color, 1.0)).0;
     }
-    for (index, patch) in (0..).zip(&hits.patches) {
-        let here = Path { wanted: patch_of.simd_eq(index), ..path };
+    for (index, meshlet) in (0..).zip(&hits.meshlets) {
+        let here = Path { wanted: meshlet_of.simd_eq(index), ..path };
         if here.wanted.any_true() {
-            let mut shaded = shade(simd, shader, patch, I::load_array(simd, hits.primitives), rays, here);
-            if patch.mesh.alpha() == Alpha::Blend {
+            let mut shaded = shade(simd, shader, meshlet, I::load_array(simd, hits.primitives), rays, here);
+            if meshlet.mesh.alpha() == Alpha::Blend {
                 let origin = shaded.position + rays.direction * (F::load_array(simd, hits.distances) * 1e-3);
                 let onward = Path { weight: path.weight * shaded.passed.mean(), bounces: path.bounces + 1, ..here };
                 shaded.color = shaded.color

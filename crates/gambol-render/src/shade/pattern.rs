@@ -1,4 +1,5 @@
-//! Solid textures.
+//! Solid textures: a box-filtered checker, and marble and wood from octaves of value noise. They are functions of
+//! position, so they need no texture coordinates.
 
 use std::f32::consts::TAU;
 

@@ -1,7 +1,9 @@
-//! Soft shadows from shadow maps: sharp where a thing touches its shadow, and wider as they part.
+//! Percentage-closer soft shadows (PCSS): sharp where a thing touches its shadow, and wider as they part. They look
+//! like an area light's, for the price of two filters over one shadow map.
 //!
-//! A wide filter finds how far above a point its blockers are, which sets the width of a second
-//! filter. Each reads 8 by 8 texels, from whichever level makes that enough.
+//! The blocker search finds how far above a point its blockers are, which sets the width of the percentage-closer
+//! filter. Each reads 8 by 8 texels, from whichever level makes that enough, and compares them with the receiver's
+//! plane, so that a wide filter does not shadow a slanting surface with itself.
 
 use fearless_simd::f32x8;
 use gambol_scene::Aabb;
@@ -21,6 +23,13 @@ const WIDEST: f32 = 16.0;
 
 /// A square filter reaches this many radii from its centre, with room to spare.
 const FILTER_REACH: f32 = 1.5;
+/// The cosine to the eye below which a slanting surface's filter grows no wider.
+const LEAST_FACING: f32 = 0.08;
+/// How far a caster's own points are lifted along their normals, in least filter radii. Less gives shadow acne; more
+/// detaches shadows.
+const NORMAL_BIAS: f32 = 0.5;
+/// How far they are moved towards the light, in filter radii.
+const DEPTH_BIAS: f32 = 0.6;
 
 /// Points as a light sees them.
 struct Receivers<S: Simd> {
@@ -44,13 +53,13 @@ pub fn visibility<S: Simd>(
     (is_caster, picture_height): (bool, f32),
 ) -> F<S> {
     // Surfaces seen at a slant crowd more into a pixel, so they need less detail.
-    let pixel = surface.pixel / surface.face_normal.dot(surface.to_eye).max(0.08).sqrt();
+    let pixel = surface.pixel / surface.face_normal.dot(surface.to_eye).max(LEAST_FACING).sqrt();
     let narrowest = pixel * NARROWEST;
     // No blocker is farther off than the light, or than the top of the scene.
     let to_top = (reader.world.bounds().max.y - surface.position.y) / arrival.to_light.y.max(1e-6);
     let farthest = to_top.abs().min(arrival.distance);
     let widest = penumbra(farthest, arrival).min(pixel * (WIDEST / 720.0 * picture_height)).max(narrowest);
-    let lift = if is_caster { narrowest * 0.5 } else { F::splat(simd, 0.0) };
+    let lift = if is_caster { narrowest * NORMAL_BIAS } else { F::splat(simd, 0.0) };
     let receivers = Receivers::new(lamp, surface.position + surface.normal * lift, surface.face_normal, is_caster);
 
     let (share_blocked, gap) =
@@ -85,7 +94,8 @@ fn penumbra<S: Simd>(gap: F<S>, arrival: &Arrival<S>) -> F<S> {
 impl<S: Simd> Receivers<S> {
     #[inline(always)]
     fn new(lamp: &Lamp, position: V3<S>, normal: V3<S>, is_caster: bool) -> Self {
-        let (simd, clearance) = (position.x.token(), if is_caster { 0.6 } else { 0.0 });
+        let simd = position.x.token();
+        let clearance = if is_caster { DEPTH_BIAS } else { 0.0 };
         let Some(center) = lamp.position else {
             return Self {
                 position: position.rotated(&lamp.view_from_world),
@@ -133,10 +143,12 @@ fn filter<S: Simd>(
     measures_gap: bool,
 ) -> (F<S>, F<S>) {
     let is_point = lamp.position.is_some();
-    let (ahead, one) = (position.z - radius * clearance, F::splat(simd, 1.0));
+    let ahead = position.z - radius * clearance;
+    let one = F::splat(simd, 1.0);
     let (scale, depth) = if is_point { (1.0 / position.z, 1.0 / ahead) } else { (one, -ahead) };
     let level = (exponent(radius * scale) - 1).max(-40).min(40);
-    let (texel, per_texel) = (power_of_two(level), power_of_two(-level) * scale);
+    let texel = power_of_two(level);
+    let per_texel = power_of_two(-level) * scale;
     let (x, y) = (position.x * per_texel, position.y * per_texel);
     let (page_x, page_y) = ((x * (1.0 / INNER as f32)).floor(), (y * (1.0 / INNER as f32)).floor());
 
@@ -154,7 +166,8 @@ fn filter<S: Simd>(
         ],
     };
 
-    let (mut blocked, mut gap) = (F::splat(simd, 0.0), F::splat(simd, 0.0));
+    let mut blocked = F::splat(simd, 0.0);
+    let mut gap = F::splat(simd, 0.0);
     // Past this, page numbers are no longer whole floats. It also leaves out NaN.
     wanted &= page_x.abs().simd_lt(1e7) & page_y.abs().simd_lt(1e7);
     let (page_x, page_y) = (int(page_x), int(page_y));
@@ -186,12 +199,14 @@ impl<S: Simd> Taps<S> {
     /// The filters that are certainly wholly clear, and those certainly wholly blocked.
     #[inline(always)]
     fn classify(&self, page: &Page, mut wanted: Mask<S>) -> (Mask<S>, Mask<S>) {
-        let (column, row) =
-            ((int(self.x - 3.5) >> 3).min(CELLS as i32 - 1), (int(self.y - 3.5) >> 3).min(CELLS as i32 - 1));
+        let column = (int(self.x - 3.5) >> 3).min(CELLS as i32 - 1);
+        let row = (int(self.y - 3.5) >> 3).min(CELLS as i32 - 1);
         // Neighbouring points share a few cells, and taking those one at a time beats gathering.
-        let (cell_of, mut values) = (row * CELLS as i32 + column, [self.x; 4]);
+        let cell_of = row * CELLS as i32 + column;
+        let mut values = [self.x; 4];
         while let Some(lane) = Bits(wanted.to_bitmask()).next() {
-            let (cell, here) = (page.cells.as_flattened()[cell_of[lane] as usize], cell_of.simd_eq(cell_of[lane]));
+            let cell = page.cells.as_flattened()[cell_of[lane] as usize];
+            let here = cell_of.simd_eq(cell_of[lane]);
             for (value, own) in values.iter_mut().zip([cell.slopes[0], cell.slopes[1], cell.depths[0], cell.depths[1]])
             {
                 *value = here.select(F::splat(self.x.token(), own), *value);
@@ -208,20 +223,23 @@ impl<S: Simd> Taps<S> {
     /// Each filter is read by itself, two rows of eight texels to a vector, and all are summed together.
     #[inline(always)]
     fn read<const MEASURES_GAP: bool>(&self, page: &Page, wanted: Mask<S>) -> (F<S>, F<S>) {
-        let (simd, zero) = (self.x.token(), F::splat(self.x.token(), 0.0));
+        let simd = self.x.token();
+        let zero = F::splat(self.x.token(), 0.0);
         let (left, top) = (int(self.x - 3.5), int(self.y - 3.5));
         let (first_x, first_y) = (float(left) + 0.5 - self.x, float(top) + 0.5 - self.y);
-        let (mut blocked, mut gaps) = ([zero; LANES], [zero; LANES]);
+        let mut blocked = [zero; LANES];
+        let mut gaps = [zero; LANES];
         for lane in Bits(wanted.to_bitmask()) {
             let lane = lane % LANES;
             let (left, top) = ((left[lane] as usize).min(INNER), (top[lane] as usize).min(INNER));
             let across = float(lane_numbers(simd) & 7) + first_x[lane];
             let down = float(lane_numbers(simd) >> 3) + first_y[lane];
             let plane = across * self.slopes[0][lane] + down * self.slopes[1][lane] + self.depth[lane];
-            let (mut share, mut gap) = (zero, zero);
+            let mut share = zero;
+            let mut gap = zero;
             for (pair, [upper, lower]) in page.depths[top..top + 8].as_chunks::<2>().0.iter().enumerate() {
-                let (upper, lower) =
-                    (f32x8::from_slice(simd, &upper[left..left + 8]), f32x8::from_slice(simd, &lower[left..left + 8]));
+                let upper = f32x8::from_slice(simd, &upper[left..left + 8]);
+                let lower = f32x8::from_slice(simd, &lower[left..left + 8]);
                 let above = upper.combine(lower) - (plane + self.slopes[1][lane] * (2 * pair) as f32);
                 let weight = (self.radius[lane] - (down + (2 * pair) as f32).abs()).max(0.0);
                 share += keep(above.simd_gt(0.0), weight);

@@ -1,4 +1,4 @@
-//! Shadow maps with no edges and no fixed resolution, drawn a page at a time when first read.
+//! Virtual shadow maps: they have no edges and no fixed resolution, and are drawn a page at a time when first read.
 //!
 //! Each light sees an endless grid at every power-of-two texel size, fixed in the world so that
 //! shadows do not shimmer. A page is one tile of the rasteriser. So shadows cost what the picture
@@ -11,7 +11,7 @@ use fearless_simd::f32x4;
 use glam::{Affine3A, IVec2, Mat3A, Vec2, Vec3};
 
 use super::lights::Lamp;
-use crate::raster::{FAR, Lens, Met, Pass, QUADS, Raster, Samples, TILE, Window};
+use crate::raster::{FAR, Lens, Pass, QUADS, Raster, Samples, TILE, Viewport, VisibleList};
 use crate::wide::*;
 use crate::world::World;
 
@@ -82,13 +82,13 @@ pub struct PageReader<'a> {
     pages: &'a Pages,
     pub world: &'a World<'a>,
     raster: &'a mut Raster,
-    pub met: Met<'a>,
+    pub visible: VisibleList<'a>,
     recent: [Option<(Key, Slot)>; 64],
 }
 
 impl<'a> PageReader<'a> {
-    pub fn new(pages: &'a Pages, world: &'a World<'a>, raster: &'a mut Raster, met: Met<'a>) -> Self {
-        Self { pages, world, raster, met, recent: [const { None }; 64] }
+    pub fn new(pages: &'a Pages, world: &'a World<'a>, raster: &'a mut Raster, visible: VisibleList<'a>) -> Self {
+        Self { pages, world, raster, visible, recent: [const { None }; 64] }
     }
 
     #[inline(always)]
@@ -108,16 +108,16 @@ impl<'a> PageReader<'a> {
             used.entry(key).or_insert_with(|| empty.pop().unwrap_or_default()).clone()
         };
         slot.get_or_init(|| {
-            let window = window(lamp, key, self.world.bounds().size().max_element());
+            let viewport = viewport(lamp, key, self.world.bounds().size().max_element());
             let lowest = self.world.bounds().min.y;
             let is_above = lamp.position.map_or(lamp.direction.y < 0.0, |at| at.y > lowest);
             let has_floor = self.world.frame.floor.is_some();
             let ground = if is_above && !has_floor { lowest + lowest.abs() * 1e-6 } else { f32::NEG_INFINITY };
-            self.raster.draw_world(simd, &window, self.world, Pass::Shadow { ground }, &mut self.met);
-            (!self.met.drawn.is_empty()).then(|| {
+            self.raster.draw_world(simd, &viewport, self.world, Pass::Shadow { ground }, &mut self.visible);
+            (!self.visible.drawn.is_empty()).then(|| {
                 let mut page =
                     self.pages.spare.lock().expect("no thread panicked").pop().unwrap_or_else(bytemuck::zeroed_box);
-                copy_out(simd, self.raster, &window, &mut page);
+                copy_out(simd, self.raster, &viewport, &mut page);
                 page
             })
         });
@@ -125,11 +125,12 @@ impl<'a> PageReader<'a> {
     }
 }
 
-fn window(lamp: &Lamp, key: Key, scene_size: f32) -> Window {
+fn viewport(lamp: &Lamp, key: Key, scene_size: f32) -> Viewport {
     let view_from_world = match lamp.position {
         None => Affine3A { matrix3: lamp.view_from_world, translation: glam::Vec3A::ZERO },
         Some(position) => {
-            let (axis, sign) = (key.face as usize / 2, if key.face % 2 == 0 { 1.0 } else { -1.0 });
+            let axis = key.face as usize / 2;
+            let sign = if key.face % 2 == 0 { 1.0 } else { -1.0 };
             let [across, down, ahead] = [1, 2, 0].map(|k| glam::Vec3A::AXES[(axis + k) % 3]);
             let matrix3 = Mat3A::from_cols(across, down, ahead * sign).transpose();
             Affine3A { matrix3, translation: -(matrix3 * glam::Vec3A::from(position)) }
@@ -140,7 +141,7 @@ fn window(lamp: &Lamp, key: Key, scene_size: f32) -> Window {
     let is_perspective = lamp.position.is_some();
     let near = if is_perspective { (1e-4 * scene_size).clamp(1e-9, 0.02) } else { -FAR };
     let lens = Lens { clip_from_world, world_from_clip: clip_from_world.inverse(), is_perspective, near, far: FAR };
-    Window {
+    Viewport {
         lens: lens.centered_on((Vec2::new(key.x as f32, key.y as f32) + 0.5) * (INNER / 2) as f32),
         samples: &Samples::SQUARE,
         size: IVec2::splat(TILE as i32),
@@ -150,8 +151,8 @@ fn window(lamp: &Lamp, key: Key, scene_size: f32) -> Window {
 }
 
 #[simd]
-fn copy_out<S: Simd>(simd: S, raster: &mut Raster, window: &Window, page: &mut Page) {
-    raster.clear(simd, window, u64::MAX);
+fn copy_out<S: Simd>(simd: S, raster: &mut Raster, viewport: &Viewport, page: &mut Page) {
+    raster.clear(simd, viewport, u64::MAX);
     for (quad, depths) in raster.depth.iter().enumerate() {
         for (row, four) in depths.0.as_chunks::<4>().0.iter().enumerate() {
             f32x4::load_array_ref(simd, four)
@@ -160,9 +161,10 @@ fn copy_out<S: Simd>(simd: S, raster: &mut Raster, window: &Window, page: &mut P
     }
     let across = float(lane_numbers(simd)) - 7.5;
     for (index, cell) in page.cells.as_flattened_mut().iter_mut().enumerate() {
-        let (left, rows) = (index % CELLS * 8, &page.depths[index / CELLS * 8..][..16]);
+        let left = index % CELLS * 8;
+        let rows = &page.depths[index / CELLS * 8..][..16];
         let middle = rows[8][left + 8];
-        let limit = STEEPEST * 0.5 * window.lens.pixel() * if window.lens.is_perspective { middle } else { 1.0 };
+        let limit = STEEPEST * 0.5 * viewport.lens.pixel() * if viewport.lens.is_perspective { middle } else { 1.0 };
         let mut slopes =
             [(rows[8][left + 12] - rows[8][left + 4]) / 8.0, (rows[12][left + 8] - rows[4][left + 8]) / 8.0];
         if slopes[0].abs().max(slopes[1].abs()) > limit {

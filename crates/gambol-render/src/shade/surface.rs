@@ -11,7 +11,7 @@ use super::texture::{self, Footprint};
 use crate::prepare::Map;
 use crate::raster::{Lens, Rays};
 use crate::wide::*;
-use crate::world::Patch;
+use crate::world::MeshletInstance;
 
 /// Sixteen points of one material. Normals are unit vectors on the side that is seen.
 pub struct Surface<S: Simd> {
@@ -42,8 +42,8 @@ struct Corners<S: Simd> {
 
 impl<S: Simd> Corners<S> {
     #[inline(always)]
-    fn new(patch: &Patch, primitive: I<S>) -> Self {
-        let (simd, all): (_, &[i32]) = (primitive.token(), bytemuck::cast_slice(&patch.cluster().corners));
+    fn new(meshlet: &MeshletInstance, primitive: I<S>) -> Self {
+        let (simd, all): (_, &[i32]) = (primitive.token(), bytemuck::cast_slice(&meshlet.cluster().corners));
         if primitive.simd_eq(primitive[0]).all_true() {
             let packed = all[primitive[0] as usize % all.len()];
             return Self { each: [I::splat(simd, 0); 3], shared: Some(packed.to_le_bytes()) };
@@ -84,18 +84,21 @@ struct Hit<S: Simd> {
 
 impl<S: Simd> Hit<S> {
     #[inline(always)]
-    fn new(patch: &Patch, primitive: I<S>, rays: &Rays<S>, lens: &Lens) -> Self {
-        let (simd, shape, world) = (primitive.token(), patch.shape(), &patch.mesh.world_from_local);
-        let corners = Corners::new(patch, primitive);
+    fn new(meshlet: &MeshletInstance, primitive: I<S>, rays: &Rays<S>, lens: &Lens) -> Self {
+        let simd = primitive.token();
+        let shape = meshlet.shape();
+        let world = &meshlet.mesh.world_from_local;
+        let corners = Corners::new(meshlet, primitive);
         let [x, y, z] =
             [corners.differences(&shape[0]), corners.differences(&shape[1]), corners.differences(&shape[2])];
         let first = V3::new(x[0], y[0], z[0]).transformed(world);
         let e1 = V3::new(x[1], y[1], z[1]).rotated(&world.matrix3);
         let e2 = V3::new(x[2], y[2], z[2]).rotated(&world.matrix3);
-        let (direction, from_first) = (rays.direction, rays.origin - first);
+        let direction = rays.direction;
+        let from_first = rays.origin - first;
 
         // A line or a point stands for a sliver that faces the ray.
-        let is_triangle = patch.mesh.clusters.topology == Topology::Triangles;
+        let is_triangle = meshlet.mesh.clusters.topology == Topology::Triangles;
         let across = if is_triangle { e2 } else { direction.cross(e1) };
         let cross = if is_triangle { e1.cross(e2) } else { -direction };
         let per_area = 1.0 / cross.length().max(1e-30);
@@ -139,16 +142,16 @@ impl<S: Simd> Hit<S> {
 }
 
 /// The planes of the texture coordinates that a map asks for, or of the first set if it is missing.
-fn uv_planes<'a>(patch: &Patch<'a>, map: &Map) -> Option<&'a [Plane]> {
-    let sets = patch.mesh.clusters.uv_sets;
-    (sets > 0).then(|| &patch.paint()[if map.texture.uv_set < sets { 2 * map.texture.uv_set } else { 0 }..])
+fn uv_planes<'a>(meshlet: &MeshletInstance<'a>, map: &Map) -> Option<&'a [Plane]> {
+    let sets = meshlet.mesh.clusters.uv_sets;
+    (sets > 0).then(|| &meshlet.attributes()[if map.texture.uv_set < sets { 2 * map.texture.uv_set } else { 0 }..])
 }
 
 #[simd]
-fn sample<S: Simd>(simd: S, patch: &Patch, hit: &Hit<S>, map: &Map) -> (V3<S>, F<S>) {
+fn sample<S: Simd>(simd: S, meshlet: &MeshletInstance, hit: &Hit<S>, map: &Map) -> (V3<S>, F<S>) {
     let zero = [F::splat(simd, 0.0); 2];
     let mut uv = Footprint { at: zero, across: zero, down: zero };
-    if let Some(planes) = uv_planes(patch, map) {
+    if let Some(planes) = uv_planes(meshlet, map) {
         for (k, plane) in planes[..2].iter().enumerate() {
             let (at, gradient) = hit.coordinate(plane);
             (uv.at[k], uv.across[k], uv.down[k]) = (at, gradient.dot(hit.steps[0]), gradient.dot(hit.steps[1]));
@@ -158,15 +161,17 @@ fn sample<S: Simd>(simd: S, patch: &Patch, hit: &Hit<S>, map: &Map) -> (V3<S>, F
 }
 
 #[inline(always)]
-fn base_color<S: Simd>(simd: S, patch: &Patch, hit: &Hit<S>) -> (V3<S>, F<S>) {
-    let (finish, clusters, tint) = (patch.mesh.finish, patch.mesh.clusters, patch.mesh.tint);
-    let mut color = V3::splat(simd, finish.material.color.truncate());
-    let mut opacity = F::splat(simd, finish.material.color.w * tint.w);
-    if let Some(pattern) = &finish.material.pattern {
+fn base_color<S: Simd>(simd: S, meshlet: &MeshletInstance, hit: &Hit<S>) -> (V3<S>, F<S>) {
+    let prepared = meshlet.mesh.prepared;
+    let clusters = meshlet.mesh.clusters;
+    let tint = meshlet.mesh.tint;
+    let mut color = V3::splat(simd, prepared.material.color.truncate());
+    let mut opacity = F::splat(simd, prepared.material.color.w * tint.w);
+    if let Some(pattern) = &prepared.material.pattern {
         // Outside the world, a pattern follows the undeformed mesh.
-        let rest = &clusters.rest.planes[patch.index * clusters.rest.planes_per_cluster..];
+        let rest = &clusters.rest.planes[meshlet.index * clusters.rest.planes_per_cluster..];
         let point = if pattern.in_world { hit.position } else { hit.blend_vector(rest) };
-        let local_from_world = patch.mesh.world_from_local.matrix3.inverse_or_zero();
+        let local_from_world = meshlet.mesh.world_from_local.matrix3.inverse_or_zero();
         let [across, down] = hit.steps;
         let steps = if pattern.in_world {
             hit.steps
@@ -175,12 +180,12 @@ fn base_color<S: Simd>(simd: S, patch: &Patch, hit: &Hit<S>) -> (V3<S>, F<S>) {
         };
         color = color.mix(V3::splat(simd, pattern.color), pattern::share(simd, pattern, point, &steps));
     }
-    if let Some(map) = &finish.color_map {
-        let texel = sample(simd, patch, hit, map);
+    if let Some(map) = &prepared.color_map {
+        let texel = sample(simd, meshlet, hit, map);
         (color, opacity) = (color * texel.0, opacity * texel.1);
     }
     if clusters.has_colors {
-        let planes = &patch.paint()[2 * clusters.uv_sets..];
+        let planes = &meshlet.attributes()[2 * clusters.uv_sets..];
         (color, opacity) = (color * hit.blend_vector(planes), opacity * hit.blend(&planes[3]));
     }
     (color * tint.truncate(), opacity)
@@ -188,33 +193,36 @@ fn base_color<S: Simd>(simd: S, patch: &Patch, hit: &Hit<S>) -> (V3<S>, F<S>) {
 
 /// Only the opacity, for cut-outs.
 #[simd]
-pub fn opacity<S: Simd>(simd: S, patch: &Patch, primitive: I<S>, rays: &Rays<S>, lens: &Lens) -> F<S> {
-    base_color(simd, patch, &Hit::new(patch, primitive, rays, lens)).1
+pub fn opacity<S: Simd>(simd: S, meshlet: &MeshletInstance, primitive: I<S>, rays: &Rays<S>, lens: &Lens) -> F<S> {
+    base_color(simd, meshlet, &Hit::new(meshlet, primitive, rays, lens)).1
 }
 
 impl<S: Simd> Surface<S> {
     #[inline(always)]
-    pub fn new(patch: &Patch, primitive: I<S>, rays: &Rays<S>, lens: &Lens) -> Self {
-        let (simd, finish, shape) = (primitive.token(), patch.mesh.finish, patch.shape());
-        let (hit, material) = (Hit::new(patch, primitive, rays, lens), &finish.material);
+    pub fn new(meshlet: &MeshletInstance, primitive: I<S>, rays: &Rays<S>, lens: &Lens) -> Self {
+        let simd = primitive.token();
+        let prepared = meshlet.mesh.prepared;
+        let shape = meshlet.shape();
+        let hit = Hit::new(meshlet, primitive, rays, lens);
+        let material = &prepared.material;
         let ray_length = rays.direction.length();
         let to_eye = rays.direction * (-1.0 / ray_length);
         let is_anticlockwise = hit.normal.dot(to_eye).simd_ge(0.0);
-        let is_front = is_anticlockwise ^ Mask::splat(simd, patch.mesh.is_mirrored);
+        let is_front = is_anticlockwise ^ Mask::splat(simd, meshlet.mesh.is_mirrored);
         let face_normal = (-hit.normal).unless(is_anticlockwise, hit.normal);
 
         let mut normal = (-face_normal).unless(is_front, face_normal);
         if shape.len() > 3 {
-            let smooth = hit.blend_vector(&shape[3..]).rotated(&normal_matrix(&patch.mesh.world_from_local.matrix3));
+            let smooth = hit.blend_vector(&shape[3..]).rotated(&normal_matrix(&meshlet.mesh.world_from_local.matrix3));
             let length = smooth.length();
             normal = normal.unless(length.simd_gt(0.0), smooth * (1.0 / length));
         }
-        if let Some(map) = &finish.normal_map {
-            normal = bumped(simd, patch, &hit, map, normal);
+        if let Some(map) = &prepared.normal_map {
+            normal = bumped(simd, meshlet, &hit, map, normal);
         }
 
         let pixel = if lens.is_perspective { hit.along_ray.abs() * lens.pixel() } else { F::splat(simd, lens.pixel()) };
-        let (color, opacity) = base_color(simd, patch, &hit);
+        let (color, opacity) = base_color(simd, meshlet, &hit);
         let (metallic, roughness) = match material.shading {
             Shading::MetallicRoughness { metallic, roughness } => (metallic, roughness),
             Shading::Phong { .. } | Shading::Unlit => (0.0, 0.0),
@@ -229,20 +237,20 @@ impl<S: Simd> Surface<S> {
             is_front,
             color,
             opacity,
-            emission: V3::splat(simd, material.emission * patch.mesh.tint.truncate()),
+            emission: V3::splat(simd, material.emission * meshlet.mesh.tint.truncate()),
             metallic: F::splat(simd, metallic),
             roughness: F::splat(simd, roughness),
             occlusion: F::splat(simd, 1.0),
         };
-        if let Some(map) = &finish.metallic_roughness_map {
-            let texel = sample(simd, patch, &hit, map).0;
+        if let Some(map) = &prepared.metallic_roughness_map {
+            let texel = sample(simd, meshlet, &hit, map).0;
             (surface.roughness, surface.metallic) = (texel.y * roughness, texel.z * metallic);
         }
-        if let Some(map) = &finish.emission_map {
-            surface.emission = surface.emission * sample(simd, patch, &hit, map).0;
+        if let Some(map) = &prepared.emission_map {
+            surface.emission = surface.emission * sample(simd, meshlet, &hit, map).0;
         }
-        if let Some(map) = &finish.occlusion_map {
-            surface.occlusion = 1.0 + (sample(simd, patch, &hit, map).0.x - 1.0) * material.occlusion_strength;
+        if let Some(map) = &prepared.occlusion_map {
+            surface.occlusion = 1.0 + (sample(simd, meshlet, &hit, map).0.x - 1.0) * material.occlusion_strength;
         }
         surface
     }
@@ -251,7 +259,9 @@ impl<S: Simd> Surface<S> {
     #[inline(always)]
     pub fn level(position: V3<S>, to_eye: V3<S>, pixel: F<S>) -> Self {
         let simd = pixel.token();
-        let (up, zero, one) = (V3::splat(simd, Vec3::Y), F::splat(simd, 0.0), F::splat(simd, 1.0));
+        let up = V3::splat(simd, Vec3::Y);
+        let zero = F::splat(simd, 0.0);
+        let one = F::splat(simd, 1.0);
         Self {
             position,
             normal: up,
@@ -272,21 +282,23 @@ impl<S: Simd> Surface<S> {
 
 /// The outward normal, tilted by a normal map.
 #[simd]
-fn bumped<S: Simd>(simd: S, patch: &Patch, hit: &Hit<S>, map: &Map, normal: V3<S>) -> V3<S> {
-    let Some(planes) = uv_planes(patch, map) else { return normal };
-    let (shape, scale) = (patch.shape(), patch.mesh.finish.material.normal_scale);
-    let (tangent, handedness) = if let Some(signs) = patch.paint().last().filter(|_| shape.len() > 6) {
-        let mirror = if patch.mesh.is_mirrored { -1.0 } else { 1.0 };
-        (hit.blend_vector(&shape[6..]).rotated(&patch.mesh.world_from_local.matrix3), hit.blend(signs) * mirror)
+fn bumped<S: Simd>(simd: S, meshlet: &MeshletInstance, hit: &Hit<S>, map: &Map, normal: V3<S>) -> V3<S> {
+    let Some(planes) = uv_planes(meshlet, map) else { return normal };
+    let shape = meshlet.shape();
+    let scale = meshlet.mesh.prepared.material.normal_scale;
+    let (tangent, handedness) = if let Some(signs) = meshlet.attributes().last().filter(|_| shape.len() > 6) {
+        let mirror = if meshlet.mesh.is_mirrored { -1.0 } else { 1.0 };
+        (hit.blend_vector(&shape[6..]).rotated(&meshlet.mesh.world_from_local.matrix3), hit.blend(signs) * mirror)
     } else {
         // The tangent runs along a line of constant v, towards rising u; the bitangent, towards falling v.
-        let ((_, along_u), (_, along_v)) = (hit.coordinate(&planes[0]), hit.coordinate(&planes[1]));
+        let (_, along_u) = hit.coordinate(&planes[0]);
+        let (_, along_v) = hit.coordinate(&planes[1]);
         let level = normal.cross(along_v);
         let handedness = level.dot(along_u);
         (level * F::splat(simd, 1.0).copysign(handedness), handedness)
     };
     let tangent = (tangent - normal * tangent.dot(normal)).normalized();
     let bitangent = normal.cross(tangent) * F::splat(simd, 1.0).copysign(handedness);
-    let tilt = sample(simd, patch, hit, map).0 * 2.0 - Vec3::ONE;
+    let tilt = sample(simd, meshlet, hit, map).0 * 2.0 - Vec3::ONE;
     ((tangent * tilt.x + bitangent * tilt.y) * scale + normal * tilt.z.max(1e-3)).normalized()
 }

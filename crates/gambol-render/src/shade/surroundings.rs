@@ -1,4 +1,6 @@
-//! Light from all around: what a ray sees when it meets nothing, blurred for rough surfaces.
+//! Image-based lighting: what a ray sees when it meets nothing. Diffuse light comes from nine spherical harmonics, and
+//! glossy light from copies of the panorama prefiltered with the GGX lobe, so either costs one look-up however rough
+//! the surface.
 
 use std::f32::consts::{PI, TAU};
 use std::sync::Arc;
@@ -12,11 +14,18 @@ use crate::wide::*;
 
 /// A panorama is kept at this many evenly spaced roughnesses, the first being 0.
 const BLURS: usize = 6;
+/// The cosine of the sun disc's angular radius, 1.4 degrees: five times the real one, so that it shows in a small
+/// picture.
+const SUN_COSINE: f32 = 0.9997;
+/// One less the cosine of the angle, 9 degrees, at which the glow around the sun has halved.
+const GLOW_WIDTH: f32 = 0.012;
+/// The glow's width times its peak, which is so a third of the sun's colour.
+const GLOW_STRENGTH: f32 = 0.004;
 
 pub enum Source {
     None,
     Sky(Sky),
-    Panorama { blurs: Arc<Blurs>, intensity: f32, picture_from_world: Mat3A },
+    Panorama { blurs: Arc<PrefilteredPanorama>, intensity: f32, picture_from_world: Mat3A },
 }
 
 pub struct Surroundings {
@@ -59,7 +68,7 @@ impl Surroundings {
                     {
                         blurs.clone()
                     }
-                    _ => Arc::new(Blurs::new(picture)),
+                    _ => Arc::new(PrefilteredPanorama::new(picture)),
                 };
                 Source::Panorama { blurs, intensity: *intensity, picture_from_world: Mat3A::from_rotation_y(-turn) }
             }
@@ -102,19 +111,20 @@ impl Surroundings {
     pub fn seen<S: Simd>(&self, direction: V3<S>) -> V3<S> {
         let radiance = self.radiance(direction, F::splat(direction.x.token(), 0.0));
         let Source::Sky(sky) = &self.source else { return radiance };
-        let disc = smooth((direction.along(sky.sun_direction) - 0.9997) * 8000.0) * smooth(direction.y * 300.0);
+        let disc = smooth((direction.along(sky.sun_direction) - SUN_COSINE) * 8000.0) * smooth(direction.y * 300.0);
         radiance + V3::grey(disc * 4.0) * sky.sun_color
     }
 }
 
 #[inline(always)]
 fn sky_radiance<S: Simd>(sky: &Sky, direction: V3<S>, roughness: F<S>) -> V3<S> {
-    let (simd, blur) = (roughness.token(), roughness * roughness);
+    let simd = roughness.token();
+    let blur = roughness * roughness;
     let rise = direction.y.max(0.0) + 0.3 * blur;
     let air = V3::splat(simd, sky.horizon).mix(V3::splat(simd, sky.zenith), saturate(1.3 * rise / (rise + 0.3)));
     // The glow spreads and dims together, so that a rough surface gets about as much of it.
-    let width = 0.012 + blur;
-    let glow = 0.004 / (1.0 + width - direction.along(sky.sun_direction));
+    let width = GLOW_WIDTH + blur;
+    let glow = GLOW_STRENGTH / (1.0 + width - direction.along(sky.sun_direction));
     let below = smooth((blur - direction.y) / (0.12 + 2.0 * blur));
     (air + V3::grey(glow) * sky.sun_color).mix(V3::splat(simd, sky.ground), below)
 }
@@ -136,7 +146,8 @@ fn project<S: Simd>(simd: S, surroundings: &Surroundings) -> [Vec3; 9] {
     let mut sums = [Vec3::ZERO; 9];
     for first in (0..COUNT).step_by(LANES) {
         let k = float(lane_numbers(simd) + first as i32);
-        let (y, turns) = (1.0 - (k + 0.5) * (2.0 / COUNT as f32), k * 0.381_966);
+        let y = 1.0 - (k + 0.5) * (2.0 / COUNT as f32);
+        let turns = k * 0.381_966;
         let radius = (1.0 - y * y).sqrt();
         let direction = V3::new(radius * sin_turns(turns), y, radius * sin_turns(turns + 0.25));
         let radiance = surroundings.radiance(direction, roughness);
@@ -151,14 +162,14 @@ fn project<S: Simd>(simd: S, surroundings: &Surroundings) -> [Vec3; 9] {
 }
 
 /// A panorama and its blurred copies in one array.
-pub struct Blurs {
+pub struct PrefilteredPanorama {
     pub pixels: Vec<Vec3>,
     pub starts: Ints,
     pub widths: Ints,
     pub heights: Ints,
 }
 
-impl Blurs {
+impl PrefilteredPanorama {
     fn new(picture: &Panorama) -> Self {
         let mut blurs =
             Self { pixels: Vec::new(), starts: Ints::default(), widths: Ints::default(), heights: Ints::default() };
@@ -181,7 +192,8 @@ fn shrunk(picture: &Panorama, width: u32) -> Panorama {
     let height = (width / 2).clamp(1, picture.height);
     let mut sums = vec![glam::Vec4::ZERO; (width * height) as usize];
     for (index, pixel) in (0..).zip(&picture.pixels) {
-        let (x, y) = (index % picture.width * width / picture.width, index / picture.width * height / picture.height);
+        let x = index % picture.width * width / picture.width;
+        let y = index / picture.width * height / picture.height;
         sums[(y * width + x) as usize] += pixel.extend(1.0);
     }
     Panorama { width, height, pixels: sums.iter().map(|sum| sum.truncate() / sum.w).collect() }
@@ -189,14 +201,17 @@ fn shrunk(picture: &Panorama, width: u32) -> Panorama {
 
 /// Convolves with the GGX lobe for an eye along the normal, out to where it has nearly vanished.
 fn blurred(picture: &Panorama, roughness: f32) -> Vec<Vec3> {
-    let (width, height, alpha) = (picture.width as usize, picture.height as usize, roughness * roughness);
+    let width = picture.width as usize;
+    let height = picture.height as usize;
+    let alpha = roughness * roughness;
     let polar = |row: usize| libm::sincosf(PI * (row as f32 + 0.5) / height as f32);
     let least_cosine = libm::cosf((5.0 * alpha).min(PI / 2.0));
     let rows = (0..height).into_par_iter().flat_map_iter(|row| {
         // The lobe is the same all along a row.
         let mut taps = Vec::new();
         for (other, shift) in (0..height).flat_map(|other| (0..width).map(move |shift| (other, shift))) {
-            let ((sin_a, cos_a), (sin_b, cos_b)) = (polar(row), polar(other));
+            let (sin_a, cos_a) = polar(row);
+            let (sin_b, cos_b) = polar(other);
             if sin_a * sin_b + cos_a * cos_b > least_cosine {
                 let cosine = sin_a * sin_b * libm::cosf(TAU * shift as f32 / width as f32) + cos_a * cos_b;
                 let spread = 0.5 * (1.0 + cosine) * (alpha * alpha - 1.0) + 1.0;
@@ -217,7 +232,7 @@ fn blurred(picture: &Panorama, roughness: f32) -> Vec<Vec3> {
 }
 
 #[simd]
-fn sample_blurs<S: Simd>(simd: S, blurs: &Blurs, direction: V3<S>, roughness: F<S>) -> V3<S> {
+fn sample_blurs<S: Simd>(simd: S, blurs: &PrefilteredPanorama, direction: V3<S>, roughness: F<S>) -> V3<S> {
     let u = saturate(0.5 + atan2_turns(direction.x, -direction.z));
     let v = saturate(2.0 * atan2_turns((direction.x * direction.x + direction.z * direction.z).sqrt(), direction.y));
     let level = saturate(roughness) * (BLURS - 1) as f32;

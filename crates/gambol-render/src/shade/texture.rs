@@ -17,11 +17,13 @@ pub struct Footprint<S: Simd> {
 /// The colour, in linear light, and the opacity.
 #[simd]
 pub fn sample<S: Simd>(simd: S, map: &Map, uv: &Footprint<S>) -> (V3<S>, F<S>) {
-    let (mipmap, m) = (map.mipmap(), &map.texture.image_from_uv);
+    let mipmap = map.mipmap();
+    let m = &map.texture.image_from_uv;
     let (u, v) = turn(&m.matrix2, uv.at);
     let at = [fold(u + m.translation.x, map.texture.wrap[0]), fold(v + m.translation.y, map.texture.wrap[1])];
     let in_texels = glam::Mat2::from_diagonal(glam::Vec2::new(mipmap.width as f32, mipmap.height as f32)) * m.matrix2;
-    let ((ax, ay), (dx, dy)) = (turn(&in_texels, uv.across), turn(&in_texels, uv.down));
+    let (ax, ay) = turn(&in_texels, uv.across);
+    let (dx, dy) = turn(&in_texels, uv.down);
     let longest_squared = (ax * ax + ay * ay).max(dx * dx + dy * dy).max_precise(1.0);
     let MinFilter { nearest_texel, mipmaps } = map.texture.min_filter;
     let detail = 0.5 * log2(longest_squared);
@@ -31,7 +33,8 @@ pub fn sample<S: Simd>(simd: S, map: &Map, uv: &Footprint<S>) -> (V3<S>, F<S>) {
         Mipmaps::Linear => detail,
     };
     let level = level.min(mipmap.last_level as f32);
-    let (finer, coarser_share) = (int(level), level - level.floor());
+    let finer = int(level);
+    let coarser_share = level - level.floor();
 
     let mut sum = [F::splat(simd, 0.0); 4];
     // A smooth minifier takes over only once a pixel spans two texels, so pixel art stays crisp at about its own size.
@@ -84,8 +87,10 @@ fn fold<S: Simd>(t: F<S>, wrap: Wrap) -> F<S> {
 #[inline(always)]
 pub fn neighbours<S: Simd>(t: F<S>, size: I<S>, wrap: Wrap) -> (I<S>, I<S>, F<S>) {
     let position = t * float(size) - 0.5;
-    let (first, share) = (int(position.floor()), position - position.floor());
-    let (second, last) = (first + 1, size - 1);
+    let first = int(position.floor());
+    let share = position - position.floor();
+    let second = first + 1;
+    let last = size - 1;
     match wrap {
         Wrap::Repeat => {
             (first.simd_lt(0).select(last, first), second.simd_gt(last).select(second - size, second), share)
@@ -105,7 +110,8 @@ fn add_level<S: Simd>(
     share: F<S>,
 ) {
     let shrink = power_of_two(-level);
-    let (width, height) = (int(shrink * mipmap.width as f32).max(1), int(shrink * mipmap.height as f32).max(1));
+    let width = int(shrink * mipmap.width as f32).max(1);
+    let height = int(shrink * mipmap.height as f32).max(1);
     let (left, right, across) = neighbours(at[0], width, map.texture.wrap[0]);
     let (top, bottom, down) = neighbours(at[1], height, map.texture.wrap[1]);
     let across = keep(!left.simd_eq(right), snaps.select((across + 0.5).floor(), across));

@@ -1,6 +1,6 @@
 //! Rays through the world's hierarchy, for the shadows, reflections and refractions of high quality.
 //!
-//! Sixteen rays walk together, so that each cluster's triangles are fetched once for all of them.
+//! This is packet tracing: sixteen rays walk together, so each cluster's triangles are fetched once for all of them.
 
 use gambol_scene::{Alpha, Topology};
 use glam::{Affine3A, Vec3};
@@ -10,16 +10,16 @@ use crate::prepare::tree::TreeNode;
 use crate::raster::{Lens, Rays};
 use crate::stack::with_room;
 use crate::wide::*;
-use crate::world::{Entered, Level, Patch, Sought, World};
+use crate::world::{Entered, Level, MeshletInstance, QueryFilter, World};
 
 /// What sixteen rays met first.
 pub struct Hits<'a> {
     /// How far along each ray, or its limit.
     pub distances: [f32; LANES],
-    /// For each ray, an index into `patches`, or -1.
-    pub patch_of: [i32; LANES],
+    /// For each ray, an index into `meshlets`, or -1.
+    pub meshlet_of: [i32; LANES],
     pub primitives: [i32; LANES],
-    pub patches: Vec<Patch<'a>>,
+    pub meshlets: Vec<MeshletInstance<'a>>,
 }
 
 struct Search<'s, 'a, S: Simd> {
@@ -45,7 +45,8 @@ impl Local {
         let matrix3 = world_from_local.matrix3.inverse_or_zero();
         let origin = (rays.origin - Vec3::from(world_from_local.translation)).rotated(&matrix3);
         let direction = rays.direction.rotated(&matrix3);
-        let (tiny, size) = (V3::splat(origin.x.token(), Vec3::splat(1e-20)), direction.max(-direction));
+        let tiny = V3::splat(origin.x.token(), Vec3::splat(1e-20));
+        let size = direction.max(-direction);
         let size = size.max(tiny);
         let reciprocal = V3::new(
             (1.0 / size.x).copysign(direction.x),
@@ -62,7 +63,7 @@ impl Local {
     }
 }
 
-/// Follows the wanted rays up to their limits. With `any_caster`, only `patch_of >= 0` means anything.
+/// Follows the wanted rays up to their limits. With `any_caster`, only `meshlet_of >= 0` means anything.
 #[simd]
 pub fn trace<'a, S: Simd>(
     simd: S,
@@ -73,8 +74,9 @@ pub fn trace<'a, S: Simd>(
     any_caster: bool,
 ) -> Hits<'a> {
     let hits =
-        Hits { distances: limits.to_array(), patch_of: [-1; LANES], primitives: [0; LANES], patches: Vec::new() };
-    let (mut search, top) = (Search { world, lens, rays, any_caster, stopped: 0, hits }, world.top());
+        Hits { distances: limits.to_array(), meshlet_of: [-1; LANES], primitives: [0; LANES], meshlets: Vec::new() };
+    let mut search = Search { world, lens, rays, any_caster, stopped: 0, hits };
+    let top = world.top();
     if let Some(root) = top.tree().nodes.last() {
         visit(simd, &mut search, &top, &Local::new(rays, &Affine3A::IDENTITY), root, wanted.to_bitmask());
     }
@@ -90,13 +92,15 @@ fn visit<'a, S: Simd>(
     node: &TreeNode,
     rays: u64,
 ) {
-    let ([cx, cy, cz], [hx, hy, hz]) = (&node.centers, &node.half_sizes);
-    let (center, half) =
-        (V3::new(cx.load(simd), cy.load(simd), cz.load(simd)), V3::new(hx.load(simd), hy.load(simd), hz.load(simd)));
-    let (mut rays_of_child, mut nearest) = (I::splat(simd, 0), F::splat(simd, f32::INFINITY));
+    let [cx, cy, cz] = &node.centers;
+    let [hx, hy, hz] = &node.half_sizes;
+    let center = V3::new(cx.load(simd), cy.load(simd), cz.load(simd));
+    let half = V3::new(hx.load(simd), hy.load(simd), hz.load(simd));
+    let mut rays_of_child = I::splat(simd, 0);
+    let mut nearest = F::splat(simd, f32::INFINITY);
     for ray in Bits(rays) {
-        let (middle, reach) =
-            ((center - local.origins[ray]) * local.reciprocals[ray], half * local.reciprocals[ray].abs());
+        let middle = (center - local.origins[ray]) * local.reciprocals[ray];
+        let reach = half * local.reciprocals[ray].abs();
         let (enters, leaves) = (middle - reach, middle + reach);
         let enter = enters.x.max(enters.y).max(enters.z).max(0.0);
         let crosses = enter.simd_le(leaves.x.min(leaves.y).min(leaves.z).min(search.hits.distances[ray]) * 1.000_01);
@@ -109,7 +113,8 @@ fn visit<'a, S: Simd>(
         let lane = waiting.select(keys, I::splat(simd, i32::MAX)).reduce_min() as usize % LANES;
         waiting &= !lane_numbers(simd).simd_eq(lane as i32);
         let unbeaten = F::load_array(simd, search.hits.distances).simd_ge(nearest[lane] * 0.999_99).to_bitmask();
-        let (rays, child) = (rays_of_child[lane] as u64 & unbeaten & !search.stopped, node.first as usize + lane);
+        let rays = rays_of_child[lane] as u64 & unbeaten & !search.stopped;
+        let child = node.first as usize + lane;
         if rays == 0 {
             continue;
         }
@@ -117,12 +122,14 @@ fn visit<'a, S: Simd>(
             visit(simd, search, level, local, &level.tree().nodes[child], rays);
             continue;
         }
-        let sought = if search.any_caster { Sought::Casters(None) } else { Sought::Surfaces };
-        match search.world.enter(simd, level, child, sought) {
+        let filter = if search.any_caster { QueryFilter::Casters(None) } else { QueryFilter::Surfaces };
+        match search.world.enter(simd, level, child, filter) {
             Entered::Nothing => {}
-            Entered::Patch(patch) if matches!(level, Level::Mesh(_)) => meet(simd, search, &patch, local, rays),
-            Entered::Patch(patch) => {
-                meet(simd, search, &patch, &Local::new(search.rays, &patch.mesh.world_from_local), rays)
+            Entered::Meshlet(meshlet) if matches!(level, Level::Mesh(_)) => {
+                intersect(simd, search, &meshlet, local, rays)
+            }
+            Entered::Meshlet(meshlet) => {
+                intersect(simd, search, &meshlet, &Local::new(search.rays, &meshlet.mesh.world_from_local), rays)
             }
             Entered::Level(inner) => {
                 let local = Local::new(search.rays, inner.world_from_local());
@@ -134,50 +141,62 @@ fn visit<'a, S: Simd>(
 
 /// Möller and Trumbore's test, a little generous so that no ray slips between two triangles.
 #[simd]
-fn meet<'a, S: Simd>(simd: S, search: &mut Search<'_, 'a, S>, patch: &Patch<'a>, local: &Local, rays: u64) {
+fn intersect<'a, S: Simd>(
+    simd: S,
+    search: &mut Search<'_, 'a, S>,
+    meshlet: &MeshletInstance<'a>,
+    local: &Local,
+    rays: u64,
+) {
     const SLACK: f32 = 1e-4;
-    let (cluster, shape, index) = (patch.cluster(), patch.shape(), search.hits.patches.len() as i32);
-    let cutoff = match patch.mesh.alpha() {
-        _ if patch.mesh.clusters.topology != Topology::Triangles => return,
+    let cluster = meshlet.cluster();
+    let shape = meshlet.shape();
+    let index = search.hits.meshlets.len() as i32;
+    let cutoff = match meshlet.mesh.alpha() {
+        _ if meshlet.mesh.clusters.topology != Topology::Triangles => return,
         Alpha::Mask(cutoff) => Some(cutoff),
         Alpha::Blend if search.any_caster => Some(0.5),
         _ => None,
     };
     // As in a shadow map, a lamp shines out through the back faces of its own bulb.
-    let skips_exits = search.any_caster && patch.mesh.is_closed && !patch.mesh.finish.material.double_sided;
+    let skips_exits = search.any_caster && meshlet.mesh.is_closed && !meshlet.mesh.prepared.material.double_sided;
     for (packet, corners) in cluster.corners.iter().enumerate().take(cluster.primitive_count.div_ceil(LANES)) {
         let corners = corners.load(simd);
         let first = V3::lookup(shape, corners);
         let (e1, e2) = (V3::lookup(shape, corners >> 8) - first, V3::lookup(shape, corners >> 16) - first);
         let normal = e1.cross(e2);
         for ray in Bits(rays & !search.stopped) {
-            let (offset, direction) = (first - local.origins[ray], local.directions[ray]);
+            let offset = first - local.origins[ray];
+            let direction = local.directions[ray];
             let slant = normal.along(direction);
-            let (per_slant, moment) = (1.0 / slant, offset.cross(V3::splat(simd, direction)));
-            let (b1, b2, distance) =
-                (e2.dot(moment) * per_slant, -e1.dot(moment) * per_slant, offset.dot(normal) * per_slant);
-            let mut met = b1.simd_ge(-SLACK) & b2.simd_ge(-SLACK) & (b1 + b2).simd_le(1.0 + SLACK);
-            met &= distance.simd_gt(0.0) & distance.simd_lt(search.hits.distances[ray]);
+            let per_slant = 1.0 / slant;
+            let moment = offset.cross(V3::splat(simd, direction));
+            let b1 = e2.dot(moment) * per_slant;
+            let b2 = -e1.dot(moment) * per_slant;
+            let distance = offset.dot(normal) * per_slant;
+            let mut hit = b1.simd_ge(-SLACK) & b2.simd_ge(-SLACK) & (b1 + b2).simd_le(1.0 + SLACK);
+            hit &= distance.simd_gt(0.0) & distance.simd_lt(search.hits.distances[ray]);
             if skips_exits {
-                met &= slant.simd_gt(0.0);
+                hit &= slant.simd_gt(0.0);
             }
             let primitives = lane_numbers(simd) + (packet * LANES) as i32;
-            if let Some(cutoff) = cutoff.filter(|_| met.any_true()) {
-                let (origin, direction) = (search.rays.origin.lane(ray), search.rays.direction.lane(ray));
+            if let Some(cutoff) = cutoff.filter(|_| hit.any_true()) {
+                let origin = search.rays.origin.lane(ray);
+                let direction = search.rays.direction.lane(ray);
                 let one = Rays { origin: V3::splat(simd, origin), direction: V3::splat(simd, direction) };
-                met &= surface::opacity(simd, patch, primitives, &one, search.lens).simd_ge(cutoff);
+                hit &= surface::opacity(simd, meshlet, primitives, &one, search.lens).simd_ge(cutoff);
             }
-            for lane in Bits(met.to_bitmask()) {
+            for lane in Bits(hit.to_bitmask()) {
                 if distance[lane] < search.hits.distances[ray] {
                     let hits = &mut search.hits;
-                    (hits.distances[ray], hits.patch_of[ray], hits.primitives[ray]) =
+                    (hits.distances[ray], hits.meshlet_of[ray], hits.primitives[ray]) =
                         (distance[lane], index, primitives[lane]);
                     search.stopped |= u64::from(search.any_caster) << ray;
                 }
             }
         }
     }
-    if !search.any_caster && search.hits.patch_of.contains(&index) {
-        search.hits.patches.push(*patch);
+    if !search.any_caster && search.hits.meshlet_of.contains(&index) {
+        search.hits.meshlets.push(*meshlet);
     }
 }

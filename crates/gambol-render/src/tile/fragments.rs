@@ -4,14 +4,14 @@
 use crate::raster::{NOTHING, PRIMITIVE_BITS, QUADS, Raster, Samples, Span, TILE, quad_of_block};
 use crate::wide::*;
 
-/// A tile's fragments, each `primitive << 16 | samples << 12 | pixel`, and grouped by patch.
+/// A tile's fragments, each `primitive << 16 | samples << 12 | pixel`, and grouped by meshlet.
 #[derive(Default)]
 pub struct Fragments {
     found: Packed,
-    /// For each of `found`, its patch; or its depth, when they come from spans.
+    /// For each of `found`, its meshlet; or its depth, when they come from spans.
     keys: Packed,
     sorted: Vec<i32>,
-    /// Where each patch's fragments end in `sorted`.
+    /// Where each meshlet's fragments end in `sorted`.
     ends: Vec<u32>,
 }
 
@@ -55,14 +55,15 @@ impl Fragments {
 
     /// Lists what a visibility buffer shows, and returns the least and greatest depth of it.
     #[inline(always)]
-    pub fn find<S: Simd>(&mut self, simd: S, raster: &Raster, patches: usize) -> (f32, f32) {
+    pub fn find<S: Simd>(&mut self, simd: S, raster: &Raster, meshlets: usize) -> (f32, f32) {
         self.found.reset(QUADS * QUADS * LANES);
         self.keys.reset(QUADS * QUADS * LANES);
         let (mut least, mut greatest) = (F::splat(simd, f32::INFINITY), F::splat(simd, f32::NEG_INFINITY));
         for block in Bits(raster.cleared) {
             for k in 0..16 {
                 let quad = quad_of_block(block, k);
-                let (ids, depth) = (raster.ids[quad].load(simd), raster.depth[quad].load(simd));
+                let ids = raster.ids[quad].load(simd);
+                let depth = raster.depth[quad].load(simd);
                 let covered = ids.simd_gt(NOTHING);
                 if covered.any_true() {
                     self.push_quad(quad, ids, ids >> PRIMITIVE_BITS);
@@ -71,35 +72,37 @@ impl Fragments {
                 }
             }
         }
-        self.sort(patches);
+        self.sort(meshlets);
         (least.reduce_min(), greatest.reduce_max())
     }
 
-    fn sort(&mut self, patches: usize) {
-        let (found, keys) = (self.found.as_slice(), self.keys.as_slice());
+    fn sort(&mut self, meshlets: usize) {
+        let found = self.found.as_slice();
+        let keys = self.keys.as_slice();
         self.sorted.resize(QUADS * QUADS * LANES + LANES, 0);
         self.ends.clear();
-        self.ends.resize(patches, 0);
+        self.ends.resize(meshlets, 0);
         if let [end] = &mut self.ends[..] {
             self.sorted[..found.len()].copy_from_slice(found);
             return *end = found.len() as u32;
         }
-        let (ends, sorted) = (&mut self.ends[..], &mut self.sorted[..]);
-        keys.iter().for_each(|&patch| ends[patch as usize] += 1);
+        let ends = &mut self.ends[..];
+        let sorted = &mut self.sorted[..];
+        keys.iter().for_each(|&meshlet| ends[meshlet as usize] += 1);
         let mut start = 0;
         ends.iter_mut().for_each(|count| start += std::mem::replace(count, start));
-        for (&fragment, &patch) in found.iter().zip(keys) {
-            sorted[ends[patch as usize] as usize] = fragment;
-            ends[patch as usize] += 1;
+        for (&fragment, &meshlet) in found.iter().zip(keys) {
+            sorted[ends[meshlet as usize] as usize] = fragment;
+            ends[meshlet as usize] += 1;
         }
     }
 
-    /// Where a patch's fragments lie, after [`Fragments::find`].
-    pub fn of_patch(&self, patch: usize) -> std::ops::Range<usize> {
-        patch.checked_sub(1).map_or(0, |previous| self.ends[previous] as usize)..self.ends[patch] as usize
+    /// Where a meshlet's fragments lie, after [`Fragments::find`].
+    pub fn of_meshlet(&self, meshlet: usize) -> std::ops::Range<usize> {
+        meshlet.checked_sub(1).map_or(0, |previous| self.ends[previous] as usize)..self.ends[meshlet] as usize
     }
 
-    /// Lists the fragments of one patch's spans, and returns how many there are.
+    /// Lists the fragments of one meshlet's spans, and returns how many there are.
     #[inline(always)]
     pub fn find_in_spans<S: Simd>(&mut self, simd: S, spans: &[Span]) -> usize {
         self.found.reset(4 * spans.len());
@@ -132,7 +135,8 @@ impl Fragments {
 
 /// For each set of a pixel's samples, their mean position along one axis, in 1/768 of a pixel.
 const fn centroids(positions: &[i32; LANES]) -> Ints {
-    let (mut table, mut set) = ([0; LANES], 1_usize);
+    let mut table = [0; LANES];
+    let mut set = 1_usize;
     while set < LANES {
         let mut sample = 0;
         while sample < 4 {
@@ -150,7 +154,8 @@ impl<S: Simd> Batch<S> {
     pub fn positions(&self) -> (F<S>, F<S>) {
         let across = pick(&const { centroids(&Samples::ROTATED.x) }, self.samples);
         let down = pick(&const { centroids(&Samples::ROTATED.y) }, self.samples);
-        let (x, y) = ((self.pixels & (TILE as i32 - 1)) - QUADS as i32, (self.pixels >> TILE.ilog2()) - QUADS as i32);
+        let x = (self.pixels & (TILE as i32 - 1)) - QUADS as i32;
+        let y = (self.pixels >> TILE.ilog2()) - QUADS as i32;
         (float(across) * (1.0 / 768.0) + float(x), float(down) * (1.0 / 768.0) + float(y))
     }
 

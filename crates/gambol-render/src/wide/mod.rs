@@ -65,15 +65,18 @@ pub fn lane_numbers<S: Simd>(simd: S) -> I<S> {
 pub fn load_fours<S: Simd>(simd: S, from: &[f32]) -> [F<S>; 4] {
     let (a, b) = F::from_slice(simd, &from[..16]).deinterleave(F::from_slice(simd, &from[16..32]));
     let (c, d) = F::from_slice(simd, &from[32..48]).deinterleave(F::from_slice(simd, &from[48..64]));
-    let ((first, third), (second, fourth)) = (a.deinterleave(c), b.deinterleave(d));
+    let (first, third) = a.deinterleave(c);
+    let (second, fourth) = b.deinterleave(d);
     [first, second, third, fourth]
 }
 
 /// The inverse of [`load_fours`].
 #[inline(always)]
 pub fn store_fours<S: Simd>([first, second, third, fourth]: [F<S>; 4], to: &mut [f32]) {
-    let ((a, c), (b, d)) = (first.interleave(third), second.interleave(fourth));
-    let ((p, q), (r, s)) = (a.interleave(b), c.interleave(d));
+    let (a, c) = first.interleave(third);
+    let (b, d) = second.interleave(fourth);
+    let (p, q) = a.interleave(b);
+    let (r, s) = c.interleave(d);
     for (vector, to) in [p, q, r, s].iter().zip(to.chunks_exact_mut(LANES)) {
         vector.store_slice(to);
     }
@@ -127,14 +130,16 @@ impl Packed {
 
     #[inline(always)]
     pub fn push<S: Simd>(&mut self, values: I<S>, chosen: Mask<S>) {
-        let (room, bits) = (&mut self.items[self.len..self.len + LANES], chosen.to_bitmask());
+        let room = &mut self.items[self.len..self.len + LANES];
+        let bits = chosen.to_bitmask();
         self.len += bits.count_ones() as usize;
         #[cfg(target_arch = "x86_64")]
         if values.token().level().as_avx512().is_some() {
             return values.compress(chosen).store_slice(room);
         }
         // Narrower processors would branch to join the halves in a register.
-        let ((low, high), masks) = (values.split(), values.token().split_mask32x16(chosen));
+        let (low, high) = values.split();
+        let masks = values.token().split_mask32x16(chosen);
         low.compress(masks.0).store_slice(&mut room[..LANES / 2]);
         high.compress(masks.1).store_slice(&mut room[(bits as u8).count_ones() as usize..][..LANES / 2]);
     }
@@ -144,22 +149,22 @@ impl Packed {
     }
 }
 
-/// Runs `$body` with `$simd` bound to the best of the instruction sets that the renderer is built for.
+/// Runs `$model` with `$simd` bound to the best of the instruction sets that the renderer is built for.
 macro_rules! widest {
-    ($level:expr, $simd:ident => $body:expr) => {{
+    ($level:expr, $simd:ident => $model:expr) => {{
         let level: fearless_simd::Level = $level;
         cfg_select! {
             target_arch = "x86_64" => {
                 if let Some($simd) = level.as_avx512() {
-                    $body
+                    $model
                 } else if let Some($simd) = level.as_avx2() {
-                    $body
+                    $model
                 } else {
                     let $simd = level.as_sse2().expect("every x86-64 processor has SSE2");
-                    $body
+                    $model
                 }
             }
-            _ => { fearless_simd::dispatch!(level, $simd => $body) }
+            _ => { fearless_simd::dispatch!(level, $simd => $model) }
         }
     }};
 }

@@ -66,7 +66,8 @@ impl<S: Simd> V3<S> {
 
     #[inline(always)]
     pub fn gather(table: &[Vec3], index: I<S>) -> Self {
-        let (table, first) = (bytemuck::cast_slice(table), index * 3);
+        let table = bytemuck::cast_slice(table);
+        let first = index * 3;
         Self::new(gather_floats(table, first), gather_floats(table, first + 1), gather_floats(table, first + 2))
     }
 

@@ -46,7 +46,8 @@ fn a_steady_frame_of_skins_shadows_and_blending_allocates_nothing() {
         ..frame(others.into_iter().chain([skinned]), [sun(Vec3::ONE, true)])
     };
     rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(|| {
-        let (mut renderer, mut pixels) = (Renderer::new(Quality::Standard), vec![[0; 4]; SIDE * SIDE]);
+        let mut renderer = Renderer::new(Quality::Standard);
+        let mut pixels = vec![[0; 4]; SIDE * SIDE];
         let counts = [0; 4].map(|_| {
             let before = ALLOCATIONS.get();
             renderer.draw(&frame, &flat_view(), SIDE, &mut pixels);

@@ -101,7 +101,8 @@ fn clutter(material: fn(Vec3) -> Material) -> Vec<Draw> {
 
 #[test]
 fn culling_leaves_each_pixel_what_a_ray_finds() {
-    let (frame, view) = (frame(clutter(unlit), []), view_from(Vec3::new(1.0, 2.0, 7.0), Vec3::ZERO));
+    let frame = frame(clutter(unlit), []);
+    let view = view_from(Vec3::new(1.0, 2.0, 7.0), Vec3::ZERO);
     let picture = Picture::new(&frame, &view);
     let rays = RayCache::default().scene(frame.draws.iter().map(|draw| (0, &draw.model, frame.deformation(draw))));
     for index in 0..SIDE * SIDE {
@@ -145,7 +146,8 @@ fn medley() -> Frame {
 
 #[test]
 fn threads_instruction_sets_and_earlier_frames_change_no_pixel() {
-    let (frame, view) = (medley(), view_from(Vec3::new(1.0, 2.0, 7.0), Vec3::ZERO));
+    let frame = medley();
+    let view = view_from(Vec3::new(1.0, 2.0, 7.0), Vec3::ZERO);
     let mut levels = vec![Level::new(), Level::baseline()];
     #[cfg(target_arch = "x86_64")]
     levels.extend(Level::new().as_avx2().map(fearless_simd::Simd::level));

@@ -12,7 +12,8 @@ fn picture(frame: Frame) -> Picture {
 
 /// The frame's one mesh, already in the world.
 fn frozen(frame: &Frame, is_mirrored: bool) -> Frame {
-    let (deformation, geometry) = (frame.deformation(&frame.draws[0]), &*frame.draws[0].model.parts()[0].geometry);
+    let deformation = frame.deformation(&frame.draws[0]);
+    let geometry = &*frame.draws[0].model.parts()[0].geometry;
     let indices =
         geometry.triangles().iter().flat_map(|&[a, b, c]| if is_mirrored { [a, c, b] } else { [a, b, c] }).collect();
     let (positions, normals) = (deformation.positions(geometry).collect(), deformation.normals(geometry).collect());
@@ -59,7 +60,8 @@ fn morphs_and_ten_weights_from_three_hundred_joints_match_the_definition() {
             ..draw(geometry.clone(), matte(Vec3::ONE), placed(9.0, Vec3::ONE))
         };
         let frame = Frame { palettes: (0..300).map(joint).collect(), weights: vec![0.1], ..frame([skinned], []) };
-        let (expected, found) = (picture(frozen(&frame, mirror < 0.0)), picture(frame));
+        let expected = picture(frozen(&frame, mirror < 0.0));
+        let found = picture(frame);
         assert!(expected.0.iter().filter(|pixel| pixel[0] > 100).count() > 2000);
         assert!(found.difference(&expected) < 0.02, "{skinning:?} {mirror}");
     }

@@ -18,7 +18,9 @@ fn lamp(light: Light, at: Vec3) -> PlacedLight {
 
 #[test]
 fn a_phong_surface_has_lamberts_cosine_and_blinns_highlight() {
-    let (to_light, diffuse, specular) = (Vec3::new(0.6, 0.0, 0.8), Vec3::new(0.5, 0.2, 0.1), Vec3::splat(0.4));
+    let to_light = Vec3::new(0.6, 0.0, 0.8);
+    let diffuse = Vec3::new(0.5, 0.2, 0.1);
+    let specular = Vec3::splat(0.4);
     let picture = lit(
         Material { shading: Shading::Phong { specular, shininess: 20.0 }, ..unlit(diffuse) },
         [sun(to_light, false)],
@@ -28,7 +30,8 @@ fn a_phong_surface_has_lamberts_cosine_and_blinns_highlight() {
 
 #[test]
 fn metallic_roughness_follows_the_gltf_formulas() {
-    let (color, l) = (Vec3::new(0.5, 0.3, 0.1), Vec3::new(0.6, 0.0, 0.8));
+    let color = Vec3::new(0.5, 0.3, 0.1);
+    let l = Vec3::new(0.6, 0.0, 0.8);
     for (metallic, roughness) in [(0.0, 0.3), (0.0, 0.9), (1.0, 0.5), (1.0, 0.8)] {
         let (h, a2) = ((l + Vec3::Z).normalize(), f32::powi(roughness, 4));
         let distribution = a2 / (PI * (h.z * h.z * (a2 - 1.0) + 1.0).powi(2));
@@ -87,10 +90,8 @@ fn shadows_fall_where_geometry_says_and_soften_with_distance() {
         };
         let penumbra =
             |picture: &Picture| (0..SIDE).filter(|x| (0.03..0.67).contains(&picture.linear(75 * SIDE + x).x)).count();
-        let (low, high) = (
-            picture(sun(Vec3::new(-1.0, 0.0, 1.0), true), Vec3::new(-0.1, 0.0, 0.1)),
-            picture(sun(Vec3::new(-1.0, 0.0, 1.0), true), Vec3::new(-1.0, 0.0, 1.0)),
-        );
+        let low = picture(sun(Vec3::new(-1.0, 0.0, 1.0), true), Vec3::new(-0.1, 0.0, 0.1));
+        let high = picture(sun(Vec3::new(-1.0, 0.0, 1.0), true), Vec3::new(-1.0, 0.0, 1.0));
         for picture in [&low, &high, &picture(lamp(bulb, Vec3::new(-20.0, 0.0, 20.0)), Vec3::new(-1.0, 0.0, 1.0))] {
             assert_eq!(picture.at(-0.2, 0.3), Vec3::ZERO, "{quality:?}");
             assert_near(picture.at(0.2, 0.3), Vec3::splat(0.5_f32.sqrt()), 0.012);
@@ -106,10 +107,8 @@ fn a_convex_thing_does_not_shadow_itself() {
     for mesh in
         [shapes::sphere(0.9, 48), shapes::cuboid(Vec3::ONE, 0.0), shapes::plane(glam::Vec2::splat(90.0), [3, 3])]
     {
-        let (thing, view) = (
-            draw(mesh.unwrap(), matte(Vec3::ONE), Affine3A::IDENTITY),
-            view_from(Vec3::new(0.8, 0.9, 1.3), Vec3::ZERO),
-        );
+        let thing = draw(mesh.unwrap(), matte(Vec3::ONE), Affine3A::IDENTITY);
+        let view = view_from(Vec3::new(0.8, 0.9, 1.3), Vec3::ZERO);
         let picture = |shadows| Picture::new(&frame([thing.clone()], [sun(Vec3::new(-1.0, 0.5, 0.6), shadows)]), &view);
         assert!(picture(true).difference(&picture(false)) < 0.05);
     }

@@ -20,7 +20,8 @@ fn facing(geometry: Geometry, material: Material) -> Picture {
 #[test]
 fn a_texture_at_a_texel_a_pixel_comes_through_unchanged() {
     let texture = texture(SIDE as u32, |x, y| [x as u8, y as u8, (x * 7 + y * 13) as u8 / 2 + 40, 255]);
-    let (expected, found) = (Picture(texture.image.pixels.clone()), facing(square(), mapped(texture)));
+    let expected = Picture(texture.image.pixels.clone());
+    let found = facing(square(), mapped(texture));
     // Only the pixels on the diagonal, which each triangle shades off centre, differ.
     assert!(found.0.iter().zip(&expected.0).filter(|(a, b)| a != b).count() <= SIDE);
 }

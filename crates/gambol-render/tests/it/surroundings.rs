@@ -12,7 +12,8 @@ use crate::set::*;
 /// Light that is `0.5 + 0.4 * direction`, so that a colour tells where a ray went.
 fn under_compass(mut frame: Frame) -> Frame {
     let pixels = (0..128 * 64).map(|k| {
-        let (around, down) = ((((k % 128) as f32 + 0.5) / 128.0 - 0.5) * TAU, ((k / 128) as f32 + 0.5) / 64.0 * PI);
+        let around = (((k % 128) as f32 + 0.5) / 128.0 - 0.5) * TAU;
+        let down = ((k / 128) as f32 + 0.5) / 64.0 * PI;
         0.5 + 0.4 * Vec3::new(down.sin() * around.sin(), down.cos(), -down.sin() * around.cos())
     });
     let picture = Arc::new(Panorama { width: 128, height: 64, pixels: pixels.collect() });
@@ -51,7 +52,8 @@ fn glass_bends_by_snells_law_and_reflects_by_fresnels() {
     };
     let turn = Quat::from_rotation_y(PI / 3.0);
     let frame = under_compass(frame([draw(square(), glass, Affine3A::from_quat(turn))], []));
-    let (normal, fresnel) = (turn * Vec3::Z, 0.04 + 0.96 * 0.5_f32.powi(5));
+    let normal = turn * Vec3::Z;
+    let fresnel = 0.04 + 0.96 * 0.5_f32.powi(5);
     let expected = 0.5 + 0.4 * Vec3::NEG_Z.refract(normal, 1.0 / 1.5).lerp(Vec3::NEG_Z.reflect(normal), fresnel);
     for quality in [Quality::Standard, Quality::High] {
         assert_near(Picture::by(&mut Renderer::new(quality), &frame, &flat_view()).at(0.1, 0.3), expected, 0.008);

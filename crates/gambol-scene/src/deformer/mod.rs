@@ -110,8 +110,8 @@ impl Warp {
             finite &= moved.is_finite();
             *position = if moved.is_finite() { moved.into() } else { *position };
         }
-        let (into_space, into_world) =
-            (self.world_from_space.matrix3.transpose(), space_from_world.matrix3.transpose());
+        let into_space = self.world_from_space.matrix3.transpose();
+        let into_world = space_from_world.matrix3.transpose();
         for (k, normal) in normals.iter_mut().enumerate() {
             let jacobian = Mat3A::from_cols(result(3, k), result(6, k), result(9, k));
             let turned = into_world * (normal_matrix(&jacobian) * (into_space * Vec3A::from(*normal)));

@@ -49,7 +49,8 @@ pub fn waves(waves: &[Wave]) -> Formulas {
     waves.iter().fold(identity(), |[moved_x, moved_y, moved_z], wave| {
         let number = TAU / wave.length;
         let frequency = wave.speed.map_or((GRAVITY * number).sqrt(), |speed| speed * number);
-        let (along_x, along_z) = (libm::cos(wave.direction), -libm::sin(wave.direction));
+        let along_x = libm::cos(wave.direction);
+        let along_z = -libm::sin(wave.direction);
         let start = Expr::constant(wave.phase) - Expr::input(TIME) * frequency;
         let angle = x.clone() * (number * along_x) + z.clone() * (number * along_z) + start;
         let sideways = |along: f64| cos(&angle) * (wave.amplitude.clone() * (wave.steepness * along));

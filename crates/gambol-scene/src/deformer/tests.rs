@@ -37,7 +37,8 @@ fn ten_metre_waves_travel_at_the_deep_water_speed() {
 
 #[test]
 fn gerstner_normals_match_finite_differences() {
-    let (formulas, time) = (sea(), 1.7);
+    let formulas = sea();
+    let time = 1.7;
     let at = |formulas: &Formulas, point| eval(formulas, point, DVec3::ZERO, time);
     let [by_x, by_z] = [0, 2].map(|along| formulas.each_ref().map(|formula| formula.derivative(along)));
     for k in 0..200 {
@@ -46,7 +47,8 @@ fn gerstner_normals_match_finite_differences() {
         let expected = tangent(DVec3::Z).cross(tangent(DVec3::X)).normalize();
         assert!(at(&by_z, point).cross(at(&by_x, point)).normalize().distance(expected) < 1e-6);
 
-        let (mut positions, mut normals) = ([point.as_vec3()], [Vec3::Y]);
+        let mut positions = [point.as_vec3()];
+        let mut normals = [Vec3::Y];
         assert!(warp(&formulas, Affine3A::IDENTITY, time).apply(&mut positions, &mut normals));
         assert!(positions[0].as_dvec3().distance(at(&formulas, point)) < 1e-6);
         assert!(normals[0].as_dvec3().distance(expected) < 1e-6, "{} is not {expected}", normals[0]);

@@ -127,7 +127,8 @@ impl Expr {
             Operand::Input(slot) => input(slot as usize),
             Operand::Step(step) => values[step as usize],
         };
-        let (mut few, mut many) = ([0.0; 24], Vec::new());
+        let mut few = [0.0; 24];
+        let mut many = Vec::new();
         let values = few.get_mut(..self.steps.len()).unwrap_or_else(|| {
             many.resize(self.steps.len(), 0.0);
             &mut many
@@ -230,7 +231,8 @@ impl Builder {
                 }
             }
         }
-        let (mut steps, mut moved) = (Vec::new(), Vec::with_capacity(needed.len()));
+        let mut steps = Vec::new();
+        let mut moved = Vec::with_capacity(needed.len());
         for (step, needed) in self.steps.iter().zip(needed) {
             moved.push(Operand::Step(steps.len() as u32));
             if needed {

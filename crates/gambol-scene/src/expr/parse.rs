@@ -58,7 +58,10 @@ impl ParseError {
     /// The error, pointing into a text in which the expression starts at byte `offset`.
     pub fn in_text(self, text: &str, offset: usize) -> Diagnostic {
         let fault = Diagnostic::error(self.message).at_span(text, offset + self.span.start..offset + self.span.end);
-        self.help.into_iter().fold(fault, Diagnostic::with_help)
+        match self.help {
+            Some(help) => fault.with_help(help),
+            None => fault,
+        }
     }
 }
 
@@ -214,7 +217,9 @@ impl<'a> Parser<'a> {
             }
             _ => Type::Number,
         };
-        let (a, b, builder) = (left.of_type(takes)?, right.of_type(takes)?, &mut self.builder);
+        let a = left.of_type(takes)?;
+        let b = right.of_type(takes)?;
+        let builder = &mut self.builder;
         let value = match operator {
             "or" => builder.apply(Function::Select, &[a, ONE, b]),
             "and" => builder.apply(Function::Select, &[a, b, ZERO]),

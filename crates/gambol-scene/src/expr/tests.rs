@@ -58,7 +58,8 @@ fn first_and_second_derivatives_match_central_differences() {
 fn a_batch_agrees_with_single_values() {
     let xs: Vec<f32> = (0..150).map(|k| 0.013 * k as f32 + 0.001).collect();
     for text in SMOOTH.iter().chain(&["random(x, 3) + y", "sin(32 * x) + cos(-64 * x)", "y"]) {
-        let (expr, mut values) = (parse(text), vec![0.0; xs.len()]);
+        let expr = parse(text);
+        let mut values = vec![0.0; xs.len()];
         Program::new([&expr]).run(&[Input::Varying(&xs), Input::Uniform(0.6)], &mut [&mut values]);
         for (&x, &value) in xs.iter().zip(&values) {
             assert_relative_eq!(f64::from(value), expr.eval(&[x.into(), 0.6]), epsilon = 5e-6, max_relative = 5e-6);
@@ -68,7 +69,8 @@ fn a_batch_agrees_with_single_values() {
 
 #[test]
 fn random_numbers_are_uniform() {
-    let (expr, mut bins) = (parse("random(x)"), [0; 10]);
+    let expr = parse("random(x)");
+    let mut bins = [0; 10];
     (0..20_000).for_each(|k| bins[(expr.eval(&[k.into()]) * 10.0) as usize] += 1);
     assert!(bins.iter().all(|count| (1850..2150).contains(count)), "{bins:?}");
 }

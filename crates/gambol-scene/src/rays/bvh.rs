@@ -108,7 +108,8 @@ impl Bvh {
         mut visit: impl FnMut(Range<usize>, &mut f32) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
         let slabs = Slabs::new(ray);
-        let (mut stack, mut height) = ([(0.0, Child::default()); STACK], usize::from(!self.nodes.is_empty()));
+        let mut stack = [(0.0, Child::default()); STACK];
+        let mut height = usize::from(!self.nodes.is_empty());
         while height > 0 {
             height -= 1;
             let (entry, Child { first, count }) = stack[height];
@@ -119,10 +120,12 @@ impl Bvh {
                 visit(first as usize..(first + count) as usize, far)?;
                 continue;
             }
-            let (node, base) = (&self.nodes[first as usize], height);
+            let node = &self.nodes[first as usize];
+            let base = height;
             let (entries, mut lanes) = slabs.test(node, *far);
             while lanes != 0 {
-                let (lane, mut slot) = (lanes.trailing_zeros() as usize & 3, height);
+                let lane = lanes.trailing_zeros() as usize & 3;
+                let mut slot = height;
                 while slot > base && stack[slot - 1].0 < entries[lane] {
                     stack[slot] = stack[slot - 1];
                     slot -= 1;
@@ -158,7 +161,8 @@ impl Slabs {
     /// Where the ray enters each box, and a bit for each that it does enter.
     #[inline]
     fn test(&self, node: &Node, far: f32) -> ([f32; 4], u32) {
-        let (mut enter, mut leave) = (self.near, Vec4::splat(far));
+        let mut enter = self.near;
+        let mut leave = Vec4::splat(far);
         for axis in 0..3 {
             let (front, back) = if self.backwards[axis] { (axis + 3, axis) } else { (axis, axis + 3) };
             let [front, back] = [front, back].map(|k| (node.planes[k] - self.origin[axis]) * self.inverse[axis]);
@@ -192,7 +196,8 @@ fn split(items: &mut [Item], by_area: bool) -> usize {
         }
         return count;
     }
-    let (axis, half) = (Vec3::from(spread.max - spread.min).max_position(), items.len() / 2);
+    let axis = Vec3::from(spread.max - spread.min).max_position();
+    let half = items.len() / 2;
     items.select_nth_unstable_by(half, |a, b| a.0.twice_centre()[axis].total_cmp(&b.0.twice_centre()[axis]));
     half
 }
@@ -204,7 +209,8 @@ fn cheapest_cut(items: &[Item], bins_of: impl Fn(&Item) -> [usize; 3]) -> Option
     for item in items {
         bins.iter_mut().zip(bins_of(item)).for_each(|(row, bin)| row[bin] = add(row[bin], (item.0, 1)));
     }
-    let (mut best, mut least) = (None, f32::INFINITY);
+    let mut best = None;
+    let mut least = f32::INFINITY;
     for (axis, mut below) in bins.into_iter().enumerate() {
         let mut above = below;
         for bin in 1..BINS {

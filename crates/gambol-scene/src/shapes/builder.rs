@@ -57,7 +57,8 @@ impl Builder {
 
 /// The point `step / steps` of the way round the unit circle. Quarter turns are exact, so seams close.
 pub(super) fn on_circle(step: u32, steps: u32) -> Vec2 {
-    let (quarters, rest) = (4 * step / steps, 4 * step % steps);
+    let quarters = 4 * step / steps;
+    let rest = 4 * step % steps;
     let (sin, cos) = libm::sincos(std::f64::consts::FRAC_PI_2 * f64::from(rest) / f64::from(steps));
     (0..quarters % 4).fold(Vec2::new(cos as f32, sin as f32), |point, _| point.perp())
 }

@@ -49,7 +49,8 @@ impl Piece {
 
     /// By three-point Gauss-Legendre quadrature.
     fn length(&self, from: f64, to: f64) -> f64 {
-        let (middle, half) = ((from + to) / 2.0, (to - from) / 2.0);
+        let middle = (from + to) / 2.0;
+        let half = (to - from) / 2.0;
         let speed = |offset: f64| self.velocity(middle + half * offset * 0.6_f64.sqrt()).length();
         half * (5.0 * speed(-1.0) + 8.0 * speed(0.0) + 5.0 * speed(1.0)) / 9.0
     }
@@ -106,7 +107,8 @@ impl Curve {
             false => (2.0 * points[0] - points[1], 2.0 * points[last] - points[last - 1]),
         };
         let handle = |behind: DVec3, at: DVec3, ahead: DVec3| {
-            let (back, on) = (at.distance(behind).sqrt(), at.distance(ahead).sqrt());
+            let back = at.distance(behind).sqrt();
+            let on = at.distance(ahead).sqrt();
             at + ((at - behind) / back - (ahead - behind) / (back + on) + (ahead - at) / on) * (on / 3.0)
         };
         let padded = [&[before], &points[..], &[after]].concat();
@@ -134,8 +136,10 @@ impl Curve {
         let distance = fraction * self.length();
         let row =
             self.samples.partition_point(|sample| sample.distance <= distance).clamp(1, self.samples.len() - 1) - 1;
-        let (index, span) = (row / (SPANS + 1), row % (SPANS + 1));
-        let (piece, wanted) = (&self.pieces[index], distance - self.samples[row].distance);
+        let index = row / (SPANS + 1);
+        let span = row % (SPANS + 1);
+        let piece = &self.pieces[index];
+        let wanted = distance - self.samples[row].distance;
         let start = span as f64 / SPANS as f64;
         let (mut low, mut high) = (start, start + 1.0 / SPANS as f64);
         let mut t = (low + high) / 2.0;
@@ -177,7 +181,8 @@ impl Curve {
     }
 
     fn frame_in(&self, index: usize, t: f64) -> (f32, CurveFrame) {
-        let (piece, span) = (&self.pieces[index], (t * SPANS as f64) as usize);
+        let piece = &self.pieces[index];
+        let span = (t * SPANS as f64) as usize;
         let sample = &self.samples[index * (SPANS + 1) + span];
         let fraction = (sample.distance + piece.length(span as f64 / SPANS as f64, t)) / self.length();
         let tangent = piece.tangent(t);
@@ -194,7 +199,8 @@ impl Curve {
         let tangent = pieces[0].tangent(0.0);
         let upright = if tangent.y.abs() < 0.999_999 { DVec3::Y } else { DVec3::Z * tangent.y };
         let first = Sample { distance: 0.0, tangent, up: upright.reject_from_normalized(tangent).normalize() };
-        let (mut samples, mut last) = (Vec::with_capacity(pieces.len() * (SPANS + 1)), first);
+        let mut samples = Vec::with_capacity(pieces.len() * (SPANS + 1));
+        let mut last = first;
         for piece in &pieces {
             for span in 0..=SPANS {
                 let [from, to] = [span.saturating_sub(1), span].map(|k| k as f64 / SPANS as f64);

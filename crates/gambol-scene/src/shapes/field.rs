@@ -153,7 +153,8 @@ impl Field {
         match *self.kind {
             Kind::Rounded { half_core, radius } => {
                 let past = point.abs() - half_core;
-                let (outside, deepest) = (past.max(Vec3::ZERO), past.max_element().min(0.0));
+                let outside = past.max(Vec3::ZERO);
+                let deepest = past.max_element().min(0.0);
                 let away = outside.normalize_or(Vec3::AXES[past.max_position()]);
                 (outside.length() + deepest - radius, away * point.signum())
             }
@@ -215,9 +216,11 @@ fn revolved(point: Vec3, section: impl Fn(Vec2) -> (f32, Vec2)) -> (f32, Vec3) {
 
 /// The distance to the base, side and top of a frustum's section.
 fn trapezium(at: Vec2, bottom: f32, top: f32, half_height: f32) -> (f32, Vec2) {
-    let (foot, side) = (Vec2::new(bottom, -half_height), Vec2::new(top - bottom, 2.0 * half_height));
+    let foot = Vec2::new(bottom, -half_height);
+    let side = Vec2::new(top - bottom, 2.0 * half_height);
     let outwards = -side.perp().normalize();
-    let (past_side, past_cap) = ((at - foot).dot(outwards), at.y.abs() - half_height);
+    let past_side = (at - foot).dot(outwards);
+    let past_cap = at.y.abs() - half_height;
     let by_planes = if past_side > past_cap { (past_side, outwards) } else { (past_cap, Vec2::Y * at.y.signum()) };
     let from_side = at - foot - side * ((at - foot).dot(side) / side.length_squared()).clamp(0.0, 1.0);
     let is_over_cap = past_cap > 0.0 && at.x <= if at.y < 0.0 { bottom } else { top };

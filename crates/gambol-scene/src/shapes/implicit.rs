@@ -74,7 +74,8 @@ impl Grid<'_> {
     }
 
     fn join(&self, loops: &[Vec<Crossing>]) -> Builder {
-        let (mut numbers, mut crossings) = (HashMap::new(), Vec::new());
+        let mut numbers = HashMap::new();
+        let mut crossings = Vec::new();
         for &crossing in loops.iter().flatten() {
             numbers.entry(crossing).or_insert_with(|| {
                 crossings.push(crossing);

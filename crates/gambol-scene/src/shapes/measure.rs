@@ -29,7 +29,8 @@ pub fn is_watertight(geometry: &Geometry) -> bool {
 
 /// Numbers the distinct positions in order of appearance: each vertex's number, and each number's position.
 pub(super) fn weld(positions: &[Vec3]) -> (Vec<u32>, Vec<Vec3>) {
-    let (mut seen, mut distinct) = (HashMap::with_capacity(positions.len()), Vec::new());
+    let mut seen = HashMap::with_capacity(positions.len());
+    let mut distinct = Vec::new();
     let numbers = positions.iter().map(|&position| {
         // Adding zero turns -0 into +0.
         *seen.entry((position + 0.0).to_array().map(f32::to_bits)).or_insert_with(|| {
@@ -46,7 +47,8 @@ pub(super) fn smooth_normals(positions: &[Vec3], triangles: impl Iterator<Item =
     for triangle in triangles {
         let points = triangle.map(|corner| positions[corner as usize].as_dvec3());
         for k in 0..3 {
-            let (next, previous) = (points[(k + 1) % 3] - points[k], points[(k + 2) % 3] - points[k]);
+            let next = points[(k + 1) % 3] - points[k];
+            let previous = points[(k + 2) % 3] - points[k];
             let normal = next.cross(previous);
             sums[triangle[k] as usize] += normal.normalize_or_zero() * libm::atan2(normal.length(), next.dot(previous));
         }

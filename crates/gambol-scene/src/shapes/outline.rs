@@ -26,9 +26,11 @@ pub(super) fn knots(points: &[Vec2]) -> Vec<Knot> {
     let normal = |edge: &Vec2| -edge.as_dvec2().perp().normalize_or(DVec2::X).as_vec2();
     let total: f32 = edges.iter().map(|edge| edge.length()).sum();
     let is_loop = points.first() == points.last();
-    let (mut knots, mut travelled) = (Vec::new(), 0.0);
+    let mut knots = Vec::new();
+    let mut travelled = 0.0;
     for (index, &position) in points.iter().enumerate() {
-        let (arriving, leaving) = (edges[..index].last(), edges.get(index));
+        let arriving = edges[..index].last();
+        let leaving = edges.get(index);
         let before = arriving.or(if is_loop { edges.last() } else { leaving }).map_or(Vec2::X, normal);
         let after = leaving.or(if is_loop { edges.first() } else { arriving }).map_or(Vec2::X, normal);
         travelled += arriving.map_or(0.0, |edge| edge.length());
@@ -65,7 +67,9 @@ pub(super) fn check_simple(points: &[Vec2]) -> Result<()> {
 pub(super) fn triangulate(points: &[Vec2]) -> Result<Vec<[u32; 3]>> {
     checks::count("the number of corners", points.len(), 3..=MAX_CORNERS)?;
     let mut left: Vec<u32> = (0..points.len() as u32).collect();
-    let (mut triangles, mut at, mut misses) = (Vec::new(), 0, 0);
+    let mut triangles = Vec::new();
+    let mut at = 0;
+    let mut misses = 0;
     while left.len() > 3 {
         let ear = [left.len() - 1, 0, 1].map(|offset| left[(at + offset) % left.len()]);
         let [a, b, c] = ear.map(|corner| points[corner as usize]);

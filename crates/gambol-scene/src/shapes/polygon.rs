@@ -38,15 +38,16 @@ pub fn polygon(points: &[Vec3], depth: f32) -> Result<Geometry> {
         }
     }
     if depth > 0.0 {
-        let (first, knots) = (builder.next_index(), outline::knots(&[&flat[..], &flat[..1]].concat()));
+        let first = builder.next_index();
+        let knots = outline::knots(&[&flat[..], &flat[..1]].concat());
         for side in [-1.0, 1.0] {
             let mut corner = 0;
             for knot in &knots {
                 if knot.position != flat[corner] {
                     corner = (corner + 1) % flat.len();
                 }
-                let (outwards, uv) =
-                    (right * knot.normal.x + up * knot.normal.y, Vec2::new(knot.along, 0.5 - side / 2.0));
+                let outwards = right * knot.normal.x + up * knot.normal.y;
+                let uv = Vec2::new(knot.along, 0.5 - side / 2.0);
                 builder.vertex(points[corner] + normal * (side * depth / 2.0), outwards, uv);
             }
         }

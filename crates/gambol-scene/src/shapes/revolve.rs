@@ -15,7 +15,8 @@ pub fn sphere(radius: f32, segments: u32) -> Result<Geometry> {
 pub fn capsule(radius: f32, height: f32, segments: u32) -> Result<Geometry> {
     check_round(radius, height, segments)?;
     checks::capsule(radius, height)?;
-    let (rings, half_shaft) = (segments.div_ceil(4), height / 2.0 - radius);
+    let rings = segments.div_ceil(4);
+    let half_shaft = height / 2.0 - radius;
     let quarter = std::f32::consts::FRAC_PI_2 * radius;
     let end = |upper: u32| {
         (0..=rings).map(move |ring| {

@@ -17,11 +17,13 @@ pub fn cuboid(size: Vec3, rounding: f32) -> Result<Geometry> {
     checks::ensure(rounding <= half.min_element(), || {
         format!("the rounding can be at most half the shortest side, {}, not {rounding}", half.min_element())
     })?;
-    let (core, stops) = (half - rounding, stops(rounding > 0.0));
+    let core = half - rounding;
+    let stops = stops(rounding > 0.0);
     let mut builder = Builder::default();
     let [x, y, z] = Vec3::AXES;
     for (right, up) in [(x, y), (-z, y), (-x, y), (z, y), (x, -z), (x, z)] {
-        let (first, out) = (builder.next_index(), right.cross(up));
+        let first = builder.next_index();
+        let out = right.cross(up);
         for &(vertical, rise) in &stops {
             for &(horizontal, lean) in &stops {
                 let normal = (out + right * lean + up * rise).as_dvec3().normalize().as_vec3();

@@ -15,7 +15,8 @@ pub fn surface(cells: [u32; 2], mut point: impl FnMut(f64, f64) -> Vec3) -> Resu
     checks::vertices(rows, columns)?;
     let mut builder = Builder::default();
     for index in 0..rows * columns {
-        let (u, v) = ((index % columns) as f64 / f64::from(cells[0]), (index / columns) as f64 / f64::from(cells[1]));
+        let u = (index % columns) as f64 / f64::from(cells[0]);
+        let v = (index / columns) as f64 / f64::from(cells[1]);
         let position = point(u, v);
         checks::ensure(position.is_finite(), || {
             format!("the surface is not finite {:.0}% of the way along u and {:.0}% along v", 100.0 * u, 100.0 * v)

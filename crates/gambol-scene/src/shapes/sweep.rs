@@ -74,7 +74,8 @@ fn across(frame: &CurveFrame, offset: Vec2) -> Vec3 {
 
 /// A point of the profile, slid along the curve to the plane that halves the corner.
 fn mitred(arriving: &CurveFrame, leaving: &CurveFrame, point: Vec2) -> Vec3 {
-    let (offset, halving) = (across(arriving, point), arriving.tangent + leaving.tangent);
+    let offset = across(arriving, point);
+    let halving = arriving.tangent + leaving.tangent;
     // The floor keeps a hairpin from growing a spike.
     arriving.position + offset - arriving.tangent * (offset.dot(halving) / arriving.tangent.dot(halving).max(0.02))
 }

@@ -141,7 +141,8 @@ struct Diffusion {
 
 impl Diffusion {
     fn new(points: &[Vec3], triangles: &[[u32; 3]], sources: &[Source], size: f32) -> Self {
-        let (mut areas, mut conductances) = (vec![0.0; points.len()], Vec::new());
+        let mut areas = vec![0.0; points.len()];
+        let mut conductances = Vec::new();
         for &[a, b, c] in triangles {
             // One floor for all three corners keeps a sliver's share of the matrix positive and bounded.
             let thinnest =
@@ -211,7 +212,8 @@ pub fn split_long_edges(geometry: &mut Geometry, limit: f32) -> Result<()> {
     }
     // Far from the origin, a shorter edge might have no point between its ends.
     let limit = limit.max(1e-5 * geometry.bounds().center().abs().max_element());
-    let (mut pending, mut midpoints) = (geometry.triangles().to_vec(), HashMap::new());
+    let mut pending = geometry.triangles().to_vec();
+    let mut midpoints = HashMap::new();
     geometry.indices.clear();
     while let Some(mut triangle) = pending.pop() {
         let [a, b, c] = triangle.map(|corner| geometry.positions[corner as usize]);

@@ -23,7 +23,8 @@ fn step_and_linear_keys_hold_outside_their_span() {
 
 #[test]
 fn cubic_keys_reproduce_a_cubic() {
-    let (curve, slope) = (|t: f32| t * t * t - 2.0 * t, |t: f32| 3.0 * t * t - 2.0);
+    let curve = |t: f32| t * t * t - 2.0 * t;
+    let slope = |t: f32| 3.0 * t * t - 2.0;
     let times = [0.0, 0.5, 3.0];
     let values = times.map(|time| [slope(time), curve(time), slope(time)]).concat();
     let keys = Keys { interpolation: Interpolation::Cubic, ..Keys::linear(times, values) };

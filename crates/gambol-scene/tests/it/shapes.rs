@@ -103,7 +103,8 @@ fn a_helix_frame_falls_behind_its_frenet_frame_at_the_rate_of_torsion() {
 fn formula_surfaces_close_their_seams_and_face_outwards() {
     for hand in [1.0, -1.0] {
         let ball = surface([96, 48], |u, v| {
-            let (around, down) = (hand * TAU * u, PI * v);
+            let around = hand * TAU * u;
+            let down = PI * v;
             DVec3::new(around.cos() * down.sin(), down.cos(), around.sin() * down.sin()).as_vec3()
         });
         assert_solid(&ball.unwrap(), 4.0 * PI / 3.0, 4.0 * PI, 3e-3);
@@ -130,7 +131,9 @@ fn ball(centre: Vec3, radius: f32) -> Field {
 #[test]
 fn implicit_solids_have_their_textbook_volumes() {
     assert_solid(&implicit(&Field::torus(3.0, 1.0).unwrap(), 64).unwrap(), 6.0 * PI * PI, 12.0 * PI * PI, 5e-3);
-    let (pair, lens, whole) = (vec![ball(Vec3::ZERO, 1.0), ball(Vec3::X, 1.0)], 5.0 * PI / 12.0, 4.0 * PI / 3.0);
+    let pair = vec![ball(Vec3::ZERO, 1.0), ball(Vec3::X, 1.0)];
+    let lens = 5.0 * PI / 12.0;
+    let whole = 4.0 * PI / 3.0;
     let squashed = Affine3A::from_scale_rotation_translation(vec3(1.0, 2.0, 0.5), Quat::from_rotation_z(0.5), Vec3::X);
     for (field, expected) in [
         (Field::combine(Combine::Intersect, pair.clone(), 0.0), lens),

@@ -42,7 +42,7 @@ fn arrive(index: u32, at: vec3f) -> Arrival {
     return Arrival(to_light, span, (1.0 - used * used * used * used) / falloff * beam * beam);
 }
 
-// Points spread evenly over the unit disc.
+// Points spread evenly over the unit disc, on Vogel's spiral.
 fn disc_point(index: u32, count: u32, turn: f32) -> vec2f {
     let angle = f32(index) * 2.399963 + turn;
     return vec2f(cos(angle), sin(angle)) * sqrt((f32(index) + 0.5) / f32(count));
@@ -53,8 +53,8 @@ fn on_map(clip: vec4f) -> vec3f {
     return vec3f(clip.xy / clip.w * vec2f(0.5, -0.5) + 0.5, max(clip.z / clip.w, 1e-20));
 }
 
-// The share of a lamp's light that arrives. A wide search finds how far off the blockers are, which
-// sets the width of the filter. Both follow the plane of the receiver.
+// The share of a lamp's light that arrives, by percentage-closer soft shadows (PCSS). A wide search finds how far
+// off the blockers are, which sets the width of the filter. Both follow the plane of the receiver.
 fn visibility(index: u32, arrival: Arrival, at: Receiver) -> f32 {
     let end = lamps[index].first_map + lamps[index].map_count;
     var layer = lamps[index].first_map;
@@ -83,13 +83,14 @@ fn visibility(index: u32, arrival: Arrival, at: Receiver) -> f32 {
     let towards = map.clip_from_world * vec4f(arrival.to_light * (0.6 * at.lift), 0.0);
     let lifted = at.position + at.normal * (max(0.5 * narrowest, 1.5 * texel) * at.lift);
     let center = map.clip_from_world * vec4f(lifted, 1.0);
+    // Interleaved gradient noise turns the spiral in each pixel, which trades banding for fine grain.
     let turn = TAU * fract(52.9829189 * fract(dot(at.pixel, vec2f(0.06711056, 0.00583715))));
 
     let size = vec2f(textureDimensions(shadow_depths));
-    let scouts = u32(clamp(3.0 * widest / texel, 6.0, 16.0));
+    let search_taps = u32(clamp(3.0 * widest / texel, 6.0, 16.0));
     var gaps = vec2f();
-    for (var k = 0u; k < scouts; k++) {
-        let offset = disc_point(k, scouts, turn) * 0.85;
+    for (var k = 0u; k < search_taps; k++) {
+        let offset = disc_point(k, search_taps, turn) * 0.85;
         let clip = center + (towards + across * offset.x + down * offset.y) * widest;
         let tap = on_map(clip);
         let stored = textureLoad(shadow_depths, vec2i(clamp(tap.xy * size, vec2f(), size - 1.0)), layer, 0);

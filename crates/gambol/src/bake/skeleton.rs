@@ -39,8 +39,8 @@ fn bvh(stage: &Stage, fps: Option<f64>, path: &Path) -> Result<Vec<Diagnostic>> 
     let sampled = Sampled::new(stage, fps)?;
     let motion = sampled.motion();
     let joints = motion.joints.iter().zip(motion.rotations.iter().zip(&motion.translations));
-    let joints: Vec<bvh::Joint> = joints
-        .map(|(joint, (rotations, translations))| bvh::Joint {
+    let joints: Vec<bvh::BvhJoint> = joints
+        .map(|(joint, (rotations, translations))| bvh::BvhJoint {
             name: &joint.name,
             parent: joint.parent,
             offset: joint.offset,

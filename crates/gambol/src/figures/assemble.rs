@@ -1,7 +1,7 @@
 //! Makes the kernel's figure out of nodes, joints and shapes, and carries poses between the two.
 
-use gambol_control::articulated::{Axis, Dynamics, Joint, Link, Mechanism};
-use gambol_control::figure::{Drive, Figure, Freedom, Site};
+use gambol_control::articulated::{Axis, Dynamics, JointModel, Link, Mechanism};
+use gambol_control::figure::{DofSettings, Drive, Figure, Site};
 use gambol_physics::Placement;
 use gambol_physics::penalty::Law;
 use gambol_scene::{Diagnostic, Local, Pose};
@@ -130,7 +130,7 @@ impl Assembly {
             let scale = if dof.axis.turns() { 1.0 } else { binding.scale };
             let limits = binding.joint.dofs.get(place).map(|dof| (dof.limits[0] * scale, dof.limits[1] * scale));
             let stiffness = own.stiffness.unwrap_or(inertia * BANDWIDTH * BANDWIDTH);
-            *freedom = Freedom {
+            *freedom = DofSettings {
                 name: freedom_name(link, place),
                 limits: limits.filter(|(low, high)| low.is_finite() || high.is_finite()),
                 spring: own.spring.unwrap_or(0.0),
@@ -234,7 +234,7 @@ fn link_settings(spec: &FigureSpec, own: Option<&Settings>, is_root: bool) -> Se
     spec.own.or(&Settings { modes, ..spec.defaults.surface() })
 }
 
-fn joint_kind(joint: &NodeJoint, spec: &FigureSpec, is_root: bool) -> Result<Joint, Diagnostic> {
+fn joint_kind(joint: &NodeJoint, spec: &FigureSpec, is_root: bool) -> Result<JointModel, Diagnostic> {
     let axes: Vec<Axis> =
         joint.dofs.iter().map(|dof| if dof.slides { Axis::Slide(dof.axis) } else { Axis::Turn(dof.axis) }).collect();
     let is_unlimited = joint.dofs.iter().all(|dof| dof.limits.iter().all(|limit| limit.is_infinite()));
@@ -247,11 +247,11 @@ fn joint_kind(joint: &NodeJoint, spec: &FigureSpec, is_root: bool) -> Result<Joi
     match (is_root, spec.root) {
         (true, Some(_)) if !axes.is_empty() => Err(Diagnostic::error("the figure has both a kind of root and a joint")
             .with_help("a joint on the figure itself joins it to the world; leave out one of them")),
-        (true, Some(FigureRoot::Planar)) => Ok(Joint::planar()),
+        (true, Some(FigureRoot::Planar)) => Ok(JointModel::planar()),
         _ if axes.iter().enumerate().any(clash) => Err(Diagnostic::error("a figure cannot simulate this joint")
             .with_help("write slides before turns, with the axes of each kind at right angles, or use two links")),
-        (true, _) if axes.is_empty() || axes.len() == 6 && is_unlimited => Ok(Joint::Free),
-        _ => Ok(Joint::Axes(axes)),
+        (true, _) if axes.is_empty() || axes.len() == 6 && is_unlimited => Ok(JointModel::Free),
+        _ => Ok(JointModel::Axes(axes)),
     }
 }
 

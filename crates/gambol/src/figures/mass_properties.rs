@@ -1,7 +1,7 @@
 //! A link's shapes, and the mass and inertia that they give it.
 
 use gambol_control::articulated::{Inertia, Link};
-use gambol_control::figure::{Grip, Part};
+use gambol_control::figure::{Friction, Part};
 use gambol_physics::Placement;
 use gambol_physics::solid::Shape;
 use gambol_rigid::{MassProperties, mass_properties};
@@ -41,8 +41,11 @@ impl LinkShapes {
         let friction = settings.friction.unwrap_or(1.0);
         let forward = settings.friction_forward;
         let sideways = settings.friction_sideways;
-        let grip =
-            Grip { forward: forward.unwrap_or(friction), backward: friction, sideways: sideways.unwrap_or(friction) };
+        let grip = Friction {
+            forward: forward.unwrap_or(friction),
+            backward: friction,
+            sideways: sideways.unwrap_or(friction),
+        };
         let mut whole = Inertia::ZERO;
         let mut parts = Vec::new();
         for (placement, shape) in self.shapes {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use gambol_control::control::{Sensor, Skill};
 use gambol_control::figure::{Drive, Fluid, Method, Parameter};
-use gambol_control::learning::Blueprint;
+use gambol_control::learning::GenomeEncoding;
 use gambol_scene::expr::Expr;
 use gambol_scene::{Diagnostic, NodeId};
 use glam::DVec3;
@@ -155,7 +155,7 @@ pub(crate) struct SpacetimeSpec {
 
 #[derive(Clone, Debug)]
 pub(crate) struct TrainSpec {
-    pub blueprint: Blueprint,
+    pub blueprint: GenomeEncoding,
     pub goal: Expr,
     pub reward: Expr,
     pub until: Expr,

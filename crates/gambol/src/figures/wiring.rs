@@ -1,7 +1,7 @@
 //! Resolves the names in a figure's muscles, tethers, shoves, controllers and expressions.
 
 use gambol_control::control::{Behavior, Destination, Exit, Phase, Sensor, Skill};
-use gambol_control::figure::{Muscle, Shove, Tether};
+use gambol_control::figure::{ExternalForce, Muscle, Tether};
 use gambol_scene::Diagnostic;
 
 use super::assemble::Assembly;
@@ -42,7 +42,7 @@ impl Assembly {
             let start = shove.start.clone();
             let seconds = shove.seconds.clone();
             let site = self.site(&shove.spot)?;
-            self.figure.shoves.push(Shove { site, force, start, seconds });
+            self.figure.shoves.push(ExternalForce { site, force, start, seconds });
         }
         self.figure.find_mirror();
         let skills = spec.skills.iter().map(|(skill, _)| self.skill(skill.clone(), spec));

@@ -1,7 +1,7 @@
 //! An emitter on the stage: follows its node, steps its particles, and shows them.
 
 use gambol_motion::Random;
-use gambol_motion::particles::{self, Emission, Emitter, Ledger, MAX_PARTICLES, Particle};
+use gambol_motion::particles::{self, Emission, EmissionLog, Emitter, MAX_PARTICLES, Particle};
 use gambol_render::Frame;
 use gambol_scene::expr::Expr;
 use gambol_scene::{Diagnostic, Pose, Trs};
@@ -45,7 +45,7 @@ pub(crate) struct ParticleSimulation {
 pub(crate) struct ParticleState {
     particles: particles::Particles,
     /// Takes the steps in place of the particles, where those live on the GPU.
-    pub(super) ledger: Option<Ledger>,
+    pub(super) ledger: Option<EmissionLog>,
     source: Trs,
 }
 
@@ -119,7 +119,7 @@ impl Simulation for ParticleSimulation {
 
     fn start(&self, now: &Moment<'_>, pose: &Pose) -> Result<ParticleState, Diagnostic> {
         let source = Trs::nearest(&pose.worlds[self.source]);
-        let ledger = (self.prefers_gpu && now.has_gpu).then(Ledger::default);
+        let ledger = (self.prefers_gpu && now.has_gpu).then(EmissionLog::default);
         let mut state = ParticleState { particles: particles::Particles::new(&self.emitter), ledger, source };
         for _ in 0..self.head_start {
             self.advance(&mut state, now, pose, Vec::new())?;

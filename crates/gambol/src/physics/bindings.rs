@@ -70,7 +70,7 @@ pub(super) struct BodyBinding {
     /// The node that was made physical: this one, or the top of its ragdoll or its scenery.
     pub(super) top: usize,
     pub(super) kind: Kind,
-    pub(super) body: gambol_rigid::Body,
+    pub(super) body: gambol_rigid::RigidBodyDesc,
     pub(super) mode: Mode,
     pub(super) twist: Twist,
     /// The node's scale, which the simulation leaves alone.
@@ -88,8 +88,8 @@ impl BodyBinding {
         node: usize,
         colliders: Vec<Collider>,
     ) -> Self {
-        let usual = gambol_rigid::Body::new(colliders);
-        let body = gambol_rigid::Body {
+        let usual = gambol_rigid::RigidBodyDesc::new(colliders);
+        let body = gambol_rigid::RigidBodyDesc {
             mass: spec.mass.map(Mass::Total).or(spec.density.map(Mass::Density)).unwrap_or(usual.mass),
             friction: spec.friction.unwrap_or(if spec.can_fall() { usual.friction } else { SCENERY_FRICTION }),
             restitution: spec.restitution.unwrap_or(usual.restitution),

@@ -189,7 +189,7 @@ impl JointBinding {
     }
 
     /// The joint between its bodies as they stand.
-    pub(super) fn placed(&self, world: &gambol_rigid::World, pose: &Pose) -> gambol_rigid::Joint {
+    pub(super) fn placed(&self, world: &gambol_rigid::World, pose: &Pose) -> gambol_rigid::JointDesc {
         let joint = &self.joint;
         let space = pose.worlds[self.node].as_daffine3();
         let rotation = DQuat::from_rotation_arc(DVec3::X, space.transform_vector3(joint.axis).normalize_or(DVec3::X));
@@ -214,7 +214,7 @@ impl JointBinding {
             .map(|limit| limit * joint.binding());
         let first = self.bodies.0.map_or(Placement::IDENTITY, |body| world.placement(body));
         let frames = [first.inverse() * far, world.placement(self.bodies.1).inverse() * near];
-        gambol_rigid::Joint {
+        gambol_rigid::JointDesc {
             kind,
             bodies: self.bodies,
             frames,

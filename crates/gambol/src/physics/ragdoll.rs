@@ -7,7 +7,7 @@ use gambol_motion::Rig;
 use gambol_motion::humanoid::{Bone, Humanoid, Side};
 use gambol_physics::Placement;
 use gambol_physics::solid::Shape;
-use gambol_rigid::{Collider, Joint, JointKind, Mass};
+use gambol_rigid::{Collider, JointDesc, JointKind, Mass};
 use gambol_scene::Diagnostic;
 use glam::{Affine3A, DQuat, DVec3, Vec3};
 
@@ -56,7 +56,7 @@ struct Segment {
 pub(super) struct Ragdoll {
     /// The first is the hips.
     pub(super) bindings: Range<usize>,
-    pub(super) joints: Vec<Joint>,
+    pub(super) joints: Vec<JointDesc>,
     /// Pairs of bindings that are near enough in the skeleton to overlap.
     pub(super) exempt: Vec<[usize; 2]>,
     /// The joints that have no body, which stop playing their clip when it goes limp.
@@ -123,7 +123,7 @@ impl Ragdoll {
             // Limits hold best near the zero of a joint's angles, so that is put in the middle of its flexion.
             let [twist, sway, [least, most]] = segment.limits.map(|range| range.map(f64::to_radians));
             let middle = Placement { position: DVec3::ZERO, rotation: DQuat::from_rotation_x(0.5 * (least + most)) };
-            Joint {
+            JointDesc {
                 kind: if sway[1] == 0.0 { JointKind::Hinge } else { JointKind::Ball },
                 bodies: (Some(first + parent), first + index),
                 frames: [

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use gambol_physics::soft::Skin;
+use gambol_physics::soft::ContactMaterial;
 use gambol_scene::Diagnostic;
 use glam::{DVec3, Vec3};
 
@@ -115,12 +115,12 @@ impl Contact {
         viscosity: f64 => Some;
     }
 
-    pub(super) fn skin(&self) -> Result<Skin, Diagnostic> {
+    pub(super) fn skin(&self) -> Result<ContactMaterial, Diagnostic> {
         within(1e-9, 1e15, &[("stiffness", self.stiffness)])?;
         not_negative(&[("friction", self.friction), ("viscosity", self.viscosity)])?;
         within(0.0, 1.0, &[("restitution", self.restitution)])?;
-        let usual = Skin::default();
-        Ok(Skin {
+        let usual = ContactMaterial::default();
+        Ok(ContactMaterial {
             stiffness: self.stiffness,
             restitution: self.restitution.unwrap_or(usual.restitution),
             friction: self.friction.unwrap_or(usual.friction),

@@ -120,7 +120,7 @@ impl SoftBodies {
         let skin = DeformableMesh::new(components, compiler, member.node, |size| Some(size / resolution as f32))?
             .closed(compiler, "jelly")?;
         let mass = spec.grain.mass.unwrap_or(DENSITY * skin.mesh.volume().abs());
-        let jelly = soft::Jelly { mass, softness, damping, resolution, skin: spec.grain.contact.skin()? };
+        let jelly = soft::Jelly { mass, softness, damping, resolution, material: spec.grain.contact.skin()? };
         let (_, embedded) = self.bodies.add_jelly(&Surface::new(skin.mesh.clone()), &jelly);
         self.add_item(compiler, member, &spec.grain, Some((skin, embedded)))
     }

@@ -3,7 +3,7 @@
 //! The two clips whose speeds lie on either side of the member's are blended at one shared phase,
 //! and the phase advances with the ground covered, so that feet keep pace with it.
 
-use gambol_motion::packed::{self, PackedClip, Share};
+use gambol_motion::packed::{self, BlendLayer, PackedClip};
 use gambol_scene::{Channel, Clip, Diagnostic, Pose};
 
 use super::MemberPose;
@@ -123,8 +123,8 @@ impl Cycle {
     }
 
     /// Its part in a member's pose. Standing goes by the clock.
-    fn share(&self, member_pose: &MemberPose, weight: f32) -> Share<'_> {
+    fn share(&self, member_pose: &MemberPose, weight: f32) -> BlendLayer<'_> {
         let by_clock = || (member_pose.time / f64::from(self.seconds)).rem_euclid(1.0) as f32;
-        Share { clip: &self.clip, progress: if self.speed > 0.0 { member_pose.phase } else { by_clock() }, weight }
+        BlendLayer { clip: &self.clip, progress: if self.speed > 0.0 { member_pose.phase } else { by_clock() }, weight }
     }
 }

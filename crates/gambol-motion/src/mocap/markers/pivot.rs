@@ -4,12 +4,12 @@
 //! The equation is linear in `R` and `t`, so averaging them over short windows removes noise with no bias.
 //! Directions in which the motion says little are settled by a guess.
 
+use gambol_scene::numerics::symmetric_eigen;
 use glam::{DMat3, DVec3, Vec3};
 
 use super::segment::{Segment, fill};
 use crate::mocap::Path;
 use crate::mocap::path::between;
-use crate::mocap::rigid::eigen;
 
 /// Seconds in a window.
 const WINDOW: f64 = 0.1;
@@ -74,7 +74,7 @@ impl<'a> Pivot<'a> {
     /// Any point on a hinge's axis fits, so this slides the centre along it, to the plane of the joints on
     /// either side. It does nothing for other joints, nor for an axis that runs along the limb.
     pub fn settle_hinge(&self, centre: &mut Path, neighbours: &[&Path]) {
-        let [(least, axis), (middle, _), _] = eigen(self.normal.to_cols_array_2d());
+        let [(least, axis), (middle, _), _] = symmetric_eigen(self.normal.to_cols_array_2d());
         let axis = DVec3::from_array(axis).as_vec3();
         let reaches = neighbours.iter().filter_map(|path| Some(self.child.local(path)? - self.child.local(centre)?));
         let shifts: Vec<f32> =

@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use gambol_scene::numerics::BandMatrix;
 use glam::{Quat, Vec3};
 
 use crate::mocap::path::mean;
@@ -109,14 +110,14 @@ fn solve(joints: &[SkeletonJoint], targets: &[(&Attached, Vec3)], guess: &Pose, 
             let above = joint.parent.map(|parent| world[parent]);
             world.push(above.map_or((pose.root, turn), |(at, above)| (at + above * joint.offset, above * turn)));
         }
-        let (mut normal, mut step) = (vec![0.0_f64; size * size], vec![0.0_f64; size]);
-        (size - 3..size).for_each(|k| normal[k * size + k] = 1e-4);
+        let (mut normal, mut step) = (BandMatrix::new(size, size), vec![0.0_f64; size]);
+        (size - 3..size).for_each(|k| normal.add(k, k, 1e-4));
         for (index, joint) in joints.iter().enumerate() {
             for (towards, lever) in [(Some(guess), Vec3::splat(HOLD)), (anchor, posture(joint))] {
                 let Some(towards) = towards else { continue };
                 let error = rotation_vector(pose.turns[index].conjugate() * towards.turns[index]);
                 for (axis, row) in (3 * index..3 * index + 3).enumerate() {
-                    normal[row * size + row] += f64::from(lever[axis] * lever[axis]);
+                    normal.add(row, row, f64::from(lever[axis] * lever[axis]));
                     step[row] += f64::from(lever[axis] * lever[axis] * error[axis]);
                 }
             }
@@ -130,12 +131,11 @@ fn solve(joints: &[SkeletonJoint], targets: &[(&Attached, Vec3)], guess: &Pose, 
             let columns: Vec<(usize, Vec3)> = on.lineage.iter().rev().flat_map(turning).chain(shifting).collect();
             for (k, &(row, motion)) in columns.iter().enumerate() {
                 step[row] += f64::from(motion.dot(target - point));
-                columns[..=k]
-                    .iter()
-                    .for_each(|&(column, other)| normal[row * size + column] += f64::from(motion.dot(other)));
+                columns[..=k].iter().for_each(|&(column, other)| normal.add(row, column, f64::from(motion.dot(other))));
             }
         }
-        solve_cholesky(&mut normal, &mut step);
+        normal.factorize();
+        normal.solve(&mut step);
         let part = |k: usize| glam::DVec3::from_slice(&step[3 * k..]).as_vec3();
         pose.root += part(joints.len());
         for (index, turn) in pose.turns.iter_mut().enumerate() {
@@ -143,24 +143,6 @@ fn solve(joints: &[SkeletonJoint], targets: &[(&Attached, Vec3)], guess: &Pose, 
         }
     }
     pose
-}
-
-/// Solves a positive definite system, of which the lower triangle is given, in place.
-fn solve_cholesky(matrix: &mut [f64], values: &mut [f64]) {
-    let size = values.len();
-    let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
-    for row in 0..size {
-        for column in 0..=row {
-            let rest = matrix[row * size + column] - dot(&matrix[row * size..][..column], &matrix[column * size..]);
-            matrix[row * size + column] =
-                if column == row { rest.max(1e-12).sqrt() } else { rest / matrix[column * size + column] };
-        }
-        values[row] = (values[row] - dot(&matrix[row * size..][..row], values)) / matrix[row * size + row];
-    }
-    for row in (0..size).rev() {
-        values[row] /= matrix[row * size + row];
-        (0..row).for_each(|column| values[column] -= matrix[row * size + column] * values[row]);
-    }
 }
 
 /// A Savitzky–Golay quadratic over `reach` frames either way, which takes out jitter and keeps peaks.

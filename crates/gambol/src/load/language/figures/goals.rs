@@ -1,6 +1,6 @@
 //! Motion that is searched for: `spacetime` and `train`.
 
-use gambol_control::learning::{Blueprint, Kind};
+use gambol_control::learning::{GenomeEncoding, Kind};
 use gambol_scene::Diagnostic;
 use gambol_scene::expr::{Expr, Type};
 
@@ -69,7 +69,7 @@ impl FigureSpec {
             a.finish_leaf()
         });
         self.train = Some(TrainSpec {
-            blueprint: Blueprint { kind, sensors },
+            blueprint: GenomeEncoding { kind, sensors },
             goal: goal.unwrap_or_else(|| 0.0.into()),
             reward: reward.unwrap_or_else(|| 0.0.into()),
             until: self.sensed(&mut a, "until", Type::Condition)?.unwrap_or_else(|| Expr::truth(false)),

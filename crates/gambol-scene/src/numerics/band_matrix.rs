@@ -1,15 +1,18 @@
 //! Symmetric positive-definite band matrices, and their Cholesky factors. A full band is a dense matrix.
 
+/// A pivot below this share of its diagonal entry is rounding error.
+const LOST_PIVOT: f64 = 1e-14;
+
 /// Only the lower triangle is stored, so a row is never less than a column.
 #[derive(Clone, Debug, Default)]
-pub struct Banded {
+pub struct BandMatrix {
     size: usize,
     /// Entries in a row, counting the diagonal, which is the last.
     width: usize,
     entries: Vec<f64>,
 }
 
-impl Banded {
+impl BandMatrix {
     pub fn new(size: usize, width: usize) -> Self {
         Self { size, width, entries: vec![0.0; size * width] }
     }
@@ -37,10 +40,12 @@ impl Banded {
         &self.entries[self.place(row, from)..self.place(row, to)]
     }
 
+    #[inline]
     pub fn get(&self, row: usize, column: usize) -> f64 {
         self.entries[self.place(row, column)]
     }
 
+    #[inline]
     pub fn add(&mut self, row: usize, column: usize, value: f64) {
         let place = self.place(row, column);
         self.entries[place] += value;
@@ -65,7 +70,7 @@ impl Banded {
                 let place = self.place(row, column);
                 self.entries[place] = match column < row {
                     true => rest / self.get(column, column),
-                    false if rest > 1e-14 * own => rest.sqrt(),
+                    false if rest > LOST_PIVOT * own => rest.sqrt(),
                     false => f64::INFINITY,
                 };
             }
@@ -80,7 +85,8 @@ impl Banded {
         }
         for row in (0..self.size).rev() {
             x[row] /= self.get(row, row);
-            let (first, own) = (self.first(row), x[row]);
+            let first = self.first(row);
+            let own = x[row];
             x[first..row].iter_mut().zip(self.span(row, first, row)).for_each(|(x, entry)| *x -= entry * own);
         }
     }
@@ -95,4 +101,24 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
         (0..4).for_each(|k| lanes[k] += a[k] * b[k]);
     }
     a_rest.iter().zip(b_rest).fold((lanes[0] + lanes[2]) + (lanes[1] + lanes[3]), |sum, (a, b)| sum + a * b)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_loaded_string_hangs_in_a_parabola_at_any_bandwidth() {
+        for width in [2, 9] {
+            let mut matrix = BandMatrix::new(9, width);
+            (0..9).for_each(|k| matrix.add(k, k, 2.0));
+            (1..9).for_each(|k| matrix.add(k, k - 1, -1.0));
+            matrix.factorize();
+            let mut sag = [1.0; 9];
+            matrix.solve(&mut sag);
+            for (k, sag) in (1..).zip(sag) {
+                assert!((sag - f64::from(k * (10 - k)) / 2.0).abs() < 1e-12);
+            }
+        }
+    }
 }

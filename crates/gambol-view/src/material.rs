@@ -9,7 +9,7 @@ use wgpu::{BindingResource, TextureFormat, TextureUsages};
 use crate::device::Device;
 use crate::poses::rows;
 
-pub struct Finish {
+pub struct GpuMaterial {
     pub group: wgpu::BindGroup,
     pub alpha: Alpha,
     pub opacity: f32,
@@ -73,7 +73,7 @@ pub fn maps(material: &Material) -> [(Option<&Texture>, bool); 5] {
     ]
 }
 
-impl Finish {
+impl GpuMaterial {
     /// `bound` has an image and a sampler for each of [`maps`].
     pub fn new(
         device: &Device,
@@ -116,7 +116,9 @@ impl Values {
                 PatternKind::Marble { octaves, frequency, amplitude } => (2, octaves, frequency, amplitude),
                 PatternKind::Wood { octaves, frequency, amplitude } => (3, octaves, frequency, amplitude),
             };
-            let (color, octaves, in_world) = (pattern.color, octaves.min(12), pattern.in_world.into());
+            let color = pattern.color;
+            let octaves = octaves.min(12);
+            let in_world = pattern.in_world.into();
             let pattern_from_space = rows(&pattern.pattern_from_space);
             PatternValues { color, kind, octaves, frequency, amplitude, in_world, pattern_from_space }
         });
@@ -146,10 +148,12 @@ impl Values {
 pub fn upload_image(device: &Device, image: &Image, is_srgb: bool) -> wgpu::TextureView {
     let mipmap = Mipmap::new(image, is_srgb);
     let size = |level: u32| [image.width, image.height].map(|side| (side >> level).max(1));
-    let (last, largest) = (mipmap.last_level as u32, device.limits.max_texture_dimension_2d);
+    let last = mipmap.last_level as u32;
+    let largest = device.limits.max_texture_dimension_2d;
     let first = (0..last).find(|&level| size(level).iter().all(|&side| side <= largest)).unwrap_or(last);
     let format = if is_srgb { TextureFormat::Rgba8UnormSrgb } else { TextureFormat::Rgba8Unorm };
-    let ([width, height], usage) = (size(first), TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST);
+    let [width, height] = size(first);
+    let usage = TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST;
     let texture = device.texture([width, height, 1], format, (last - first + 1, 1), usage);
     for level in first..=last {
         let [width, height] = size(level);

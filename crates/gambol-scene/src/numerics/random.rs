@@ -1,4 +1,5 @@
-//! Random numbers as pure functions of a key, so that no result depends on the order of the work.
+//! SplitMix64, the one random generator. Its state is a counter, so a stream can be keyed by what it is for, and no
+//! result depends on the order of the work.
 
 use glam::Vec3;
 
@@ -21,6 +22,16 @@ impl Random {
         Self(mix(seed.wrapping_add(Self::STRIDE)))
     }
 
+    /// The generator with exactly this state, as the reference implementation is seeded.
+    pub fn from_state(state: u64) -> Self {
+        Self(state)
+    }
+
+    /// The same stream, so many draws later.
+    pub fn skipped(self, draws: u64) -> Self {
+        Self(self.0.wrapping_add(draws.wrapping_mul(Self::STRIDE)))
+    }
+
     /// The whole state, for a copy of this generator in a shader.
     pub fn state(self) -> u64 {
         self.0
@@ -38,9 +49,29 @@ impl Random {
     }
 
     #[inline]
-    pub fn bits(&mut self) -> u32 {
+    fn next(&mut self) -> u64 {
         self.0 = self.0.wrapping_add(Self::STRIDE);
-        (mix(self.0) >> 32) as u32
+        mix(self.0)
+    }
+
+    #[inline]
+    pub fn bits(&mut self) -> u32 {
+        (self.next() >> 32) as u32
+    }
+
+    /// As [`Random::unit`], in double precision.
+    pub fn uniform(&mut self) -> f64 {
+        (self.next() >> 11) as f64 / (1_u64 << 53) as f64
+    }
+
+    pub fn below(&mut self, count: usize) -> usize {
+        (self.uniform() * count as f64) as usize
+    }
+
+    /// With mean 0 and deviation 1, by the Box-Muller transform.
+    pub fn normal(&mut self) -> f64 {
+        let radius = (-2.0 * libm::log(1.0 - self.uniform())).sqrt();
+        radius * libm::cos(std::f64::consts::TAU * self.uniform())
     }
 
     /// From 0 up to, but excluding, 1.
@@ -95,5 +126,17 @@ impl Span {
 
     pub fn mean(self) -> f32 {
         0.5 * (self.low + self.high)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stream_is_the_reference_implementations() {
+        let mut random = Random::from_state(0);
+        assert_eq!([random.next(), random.next()], [0xe220_a839_7b1d_cdaf, 0x6e78_9e6a_a1b9_65f4]);
+        assert_eq!(Random::from_state(0).skipped(2), random);
     }
 }

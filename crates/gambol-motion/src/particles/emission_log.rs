@@ -38,7 +38,7 @@ impl Entry {
 
 /// Numbers births as [`Particles`](super::Particles) does, for an emitter with no children.
 #[derive(Clone, Debug, Default)]
-pub struct Ledger {
+pub struct EmissionLog {
     entries: VecDeque<Arc<Entry>>,
     birth_count: usize,
     born: u32,
@@ -46,7 +46,7 @@ pub struct Ledger {
     clock: f64,
 }
 
-impl Ledger {
+impl EmissionLog {
     /// The steps since the oldest particle that can be alive was born, oldest first.
     pub fn entries(&self) -> &VecDeque<Arc<Entry>> {
         &self.entries
@@ -67,7 +67,7 @@ impl Ledger {
             Births { first_id, count, first_share, spacing }
         });
         let births = births.collect();
-        let eddies = emitter.turbulence.iter().flat_map(|&it| Eddies::new(it, self.clock).waves).collect();
+        let eddies = emitter.turbulence.map_or_else(Vec::new, |it| Eddies::new(it, self.clock).waves.to_vec());
         let entry = Entry { emission, births, eddies };
         (self.owed, self.clock) = ((self.owed + due).fract(), self.clock + f64::from(seconds));
         self.birth_count += entry.birth_count();

@@ -19,7 +19,7 @@ pub enum Kind {
 }
 
 #[derive(Clone, Debug)]
-pub struct Blueprint {
+pub struct GenomeEncoding {
     pub kind: Kind,
     /// Conditions that the controller may sense, each with the text that states it.
     pub sensors: Vec<(String, Expr)>,
@@ -27,6 +27,7 @@ pub struct Blueprint {
 
 /// The name of a learnt skill.
 const SKILL: &str = "learnt";
+/// The ranges that genes span: how long a pose is held, a neuron's delay, and a connection's weight.
 const POSE_SECONDS: (f64, f64) = (0.1, 0.6);
 const DELAY_SECONDS: (f64, f64) = (0.05, 0.4);
 const WEIGHTS: (f64, f64) = (-2.0, 2.0);
@@ -42,7 +43,7 @@ fn actuators(figure: &Figure) -> impl Iterator<Item = usize> + '_ {
     (0..figure.actuator_count()).filter(|&actuator| figure.is_controllable(actuator))
 }
 
-impl Blueprint {
+impl GenomeEncoding {
     /// How many genes there are, and how many of them belong together.
     pub fn size(&self, figure: &Figure) -> [usize; 2] {
         let actuators = actuators(figure).count();
@@ -85,13 +86,16 @@ impl Blueprint {
     }
 
     fn pose_graph(&self, genome: &[f64], figure: &Figure) -> PoseGraph {
-        let (states, count) = (genome.chunks(self.size(figure)[1]), actuators(figure).count());
+        let states = genome.chunks(self.size(figure)[1]);
+        let count = actuators(figure).count();
         let phases = states.clone().enumerate().map(|(index, genes)| {
             let targets = actuators(figure).zip(genes).map(|(actuator, &gene)| {
-                let ((low, high), unit) = (figure.range(actuator), figure.unit(actuator));
+                let (low, high) = figure.range(actuator);
+                let unit = figure.unit(actuator);
                 Target { actuator, value: express(gene, (low / unit, high / unit)).into() }
             });
-            let (seconds, to) = (express(genes[count], POSE_SECONDS), Destination::Phase((index + 1) % states.len()));
+            let seconds = express(genes[count], POSE_SECONDS);
+            let to = Destination::Phase((index + 1) % states.len());
             let mut exits = vec![Exit { after: seconds.into(), condition: Expr::truth(true), to, mirror: false }];
             exits.extend(self.stimulus(genes.get(count + 1)).map(|((_, sensor), wanted)| {
                 let condition = if wanted { sensor.clone() } else { Expr::constant(1.0) - sensor.clone() };
@@ -134,10 +138,12 @@ impl Blueprint {
     }
 
     fn pose_graph_lines(&self, genome: &[f64], figure: &Figure) -> Vec<String> {
-        let (graph, mut lines) = (self.pose_graph(genome, figure), Vec::new());
+        let graph = self.pose_graph(genome, figure);
+        let mut lines = Vec::new();
         let number = |value: &Expr| value.as_constant().unwrap_or_default();
         for (index, (phase, genes)) in graph.phases.iter().zip(genome.chunks(self.size(figure)[1])).enumerate() {
-            let (seconds, next) = (number(&phase.exits[0].after), &graph.phases[(index + 1) % graph.phases.len()].name);
+            let seconds = number(&phase.exits[0].after);
+            let next = &graph.phases[(index + 1) % graph.phases.len()].name;
             let target = |it: &Target| format!(" {}={}", word(figure.actuator_name(it.actuator)), number(&it.value));
             lines.push(format!("state {} blend={seconds} {{", phase.name));
             lines.push(format!("    pose{}", phase.targets.iter().map(target).collect::<String>()));

@@ -77,7 +77,7 @@ impl<'a> Parameters<'a> {
             .filter(|value| value.kind == -1)
             .into_iter()
             .flat_map(|value| value.data.chunks(value.width));
-        texts.map(|text| String::from_utf8_lossy(text).trim_matches([' ', '\0']).to_owned()).collect()
+        texts.map(|text| crate::text::decode(text).trim_matches([' ', '\0']).to_owned()).collect()
     }
 
     /// A float, or an unsigned integer of one or two words.
@@ -89,6 +89,33 @@ impl<'a> Parameters<'a> {
         } else {
             Some(f64::from(self.1.word(data)?) + 65536.0 * high())
         }
+    }
+}
+
+/// The whole frames in the data, without the zeros that fill its last block.
+fn held_frames(data: &[u8], row_bytes: usize) -> usize {
+    let written = data.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+    written.div_ceil(row_bytes).min(data.len() / row_bytes)
+}
+
+/// The header's frame numbers have sixteen bits. Past that, some writers give the true count in a parameter, some
+/// stop at 65,535, and some let the number wrap round; then only the length of the data tells.
+fn frame_count(parameters: &Parameters, [first, last]: [usize; 2], data: &[u8], row_bytes: usize) -> usize {
+    const WRAP: usize = 1 << 16;
+    let in_header = (last + 1).saturating_sub(first);
+    let start = parameters.number("TRIAL:ACTUAL_START_FIELD").unwrap_or(1.0);
+    let in_trial = parameters.number("TRIAL:ACTUAL_END_FIELD").map(|end| end + 1.0 - start);
+    let in_parameters = [parameters.number("POINT:LONG_FRAMES"), in_trial, parameters.number("POINT:FRAMES")];
+    let longer = in_parameters.into_iter().flatten().map(|count| count as usize).find(|&count| count > in_header);
+    let room = data.len() / row_bytes;
+    let wrapped = (last + WRAP + 1 - first) % WRAP;
+    match longer {
+        // A parameter of sixteen bits has stopped too.
+        Some(count) if last == WRAP - 1 && count != WRAP - 1 => count,
+        _ if last == WRAP - 1 => held_frames(data, row_bytes).max(in_header),
+        _ if last < first || room >= wrapped + WRAP => wrapped + room.saturating_sub(wrapped) / WRAP * WRAP,
+        Some(count) if count <= room && count <= held_frames(data, row_bytes) => count,
+        _ => in_header,
     }
 }
 
@@ -108,17 +135,14 @@ pub fn parse(bytes: &[u8]) -> Result<Markers, Diagnostic> {
     let word = |index: usize| usize::from(processor.word(&bytes[2 * index..]).unwrap_or(0));
     let float = |index: usize| processor.float(&bytes[2 * index..]).unwrap_or(0.0);
     let (points, scale) = (word(1), float(6));
-    check_marker_count(points)?;
+    if points == 0 {
+        check_marker_count(points)?;
+    }
     let size = if scale < 0.0 { 4 } else { 2 };
     let data = word(8).checked_sub(1).and_then(|block| bytes.get(block * BLOCK..)).ok_or_else(not_c3d)?;
-    // The header's frame numbers stop at 65535.
-    let actual = parameters
-        .number("TRIAL:ACTUAL_END_FIELD")
-        .map(|end| end + 1.0 - parameters.number("TRIAL:ACTUAL_START_FIELD").unwrap_or(1.0));
-    let long = parameters.number("POINT:LONG_FRAMES").or(actual).or(parameters.number("POINT:FRAMES"));
-    let stated =
-        long.filter(|_| word(4) == 65535).map_or((word(4) + 1).saturating_sub(word(3)), |frames| frames as usize);
-    let rows = data.chunks_exact((4 * points + word(2)) * size).take(stated);
+    let row_bytes = (4 * points + word(2)) * size;
+    let stated = frame_count(&parameters, [word(3), word(4)], data, row_bytes);
+    let rows = data.chunks_exact(row_bytes).take(stated);
     count(&[rows.len(), points, 3])?;
     let mut markers = Markers::default();
     if rows.len() < stated {
@@ -126,9 +150,19 @@ pub fn parse(bytes: &[u8]) -> Result<Markers, Diagnostic> {
             .remarks
             .push(Diagnostic::warning(format!("the file is cut short: it has {} of its {stated} frames", rows.len())));
     }
+    // Visual3D stores the rotations of segments after the frames.
+    if (data.len() - rows.len() * row_bytes) >= BLOCK + row_bytes && parameters.number("ROTATION:DATA_START").is_none()
+    {
+        let spare = held_frames(data, row_bytes).saturating_sub(stated);
+        if spare > 0 {
+            let cause =
+                format!("left out what follows the {stated} frames that the file states, which could be {spare} more");
+            markers.remarks.push(Diagnostic::warning(cause));
+        }
+    }
     let labels = ["POINT:LABELS", "POINT:LABELS2", "POINT:LABELS3"].map(|name| parameters.texts(name)).concat();
     // Gait programs store angles and forces as if they were points.
-    let computed = ["ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS"]
+    let computed = ["ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS"]
         .map(|name| parameters.texts(&format!("POINT:{name}")))
         .concat();
     for point in 0..points {
@@ -150,6 +184,8 @@ pub fn parse(bytes: &[u8]) -> Result<Markers, Diagnostic> {
             markers.paths.push(rows.clone().map(sample).collect());
         }
     }
+    check_marker_count(markers.labels.len())?;
+    markers.screen_up = parameters.texts("POINT:Y_SCREEN").into_iter().next();
     markers.rate = Some(f64::from(float(10))).filter(|rate| rate.is_normal()).or(parameters.number("POINT:RATE"));
     markers.metres_per_unit = parameters.texts("POINT:UNITS").first().and_then(|unit| metres_in(unit));
     Ok(markers)
@@ -199,6 +235,27 @@ mod tests {
             );
             assert!(markers.paths[0][1].is_nan());
         }
+    }
+
+    #[test]
+    fn frames_past_65535_are_read_whether_the_header_stops_or_wraps() {
+        const FRAMES: usize = 70_001;
+        for (first, last) in [(1, u16::MAX), (1, FRAMES as u16), (65_000, (64_999 + FRAMES) as u16)] {
+            let mut bytes = file(84, 0.5);
+            bytes[6..10].copy_from_slice(&[u16::to_le_bytes(first), last.to_le_bytes()].concat());
+            let frame = bytes.split_off(2 * BLOCK)[..10].to_vec();
+            bytes.extend(frame.repeat(FRAMES));
+            bytes.resize(bytes.len().next_multiple_of(BLOCK), 0);
+            let markers = parse(&bytes).unwrap();
+            assert_eq!((markers.paths[0].len(), markers.remarks), (FRAMES, vec![]));
+        }
+    }
+
+    #[test]
+    fn frames_beyond_those_stated_are_reported() {
+        let mut bytes = file(84, 0.5);
+        bytes.extend(bytes[2 * BLOCK..].repeat(50));
+        assert!(parse(&bytes).unwrap().remarks[0].message().contains("could be 100 more"));
     }
 
     #[test]

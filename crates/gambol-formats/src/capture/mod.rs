@@ -51,6 +51,8 @@ pub struct Markers {
     pub paths: Vec<Vec<Vec3>>,
     pub rate: Option<f64>,
     pub metres_per_unit: Option<f32>,
+    /// The axis that the file asks to have drawn upwards, such as `+Z`.
+    pub screen_up: Option<String>,
     pub remarks: Vec<Diagnostic>,
 }
 
@@ -140,9 +142,12 @@ fn check_marker_count(markers: usize) -> Result<(), Diagnostic> {
     }
 }
 
+/// The length of a unit given by its symbol or its name, of which some files keep only four letters.
 fn metres_in(unit: &str) -> Option<f32> {
-    let units = [("mm", 0.001), ("cm", 0.01), ("dm", 0.1), ("m", 1.0), ("meters", 1.0), ("in", 0.0254)];
-    units.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(unit.trim())).map(|(_, metres)| metres)
+    let unit = unit.trim().trim_matches(['(', ')', '[', ']']).to_ascii_lowercase();
+    let units =
+        [("mm", "mill", 0.001), ("cm", "cent", 0.01), ("dm", "deci", 0.1), ("m", "met", 1.0), ("in", "inch", 0.0254)];
+    units.into_iter().find(|(symbol, name, _)| unit == *symbol || unit.starts_with(name)).map(|(.., metres)| metres)
 }
 
 /// Capture programs write a marker that they lost as zeros, or as a huge number.

@@ -15,6 +15,7 @@ mod group_text;
 mod ik;
 mod language;
 mod limits;
+mod markers;
 mod parity;
 mod physics;
 mod samples;

@@ -1,14 +1,15 @@
-//! Joint centres from markers with known labels: placed by anatomy, then moved as far as the motion of the
-//! segments on either side gives reason to.
+//! Joint centres from markers with known labels: placed by anatomy, then moved as far as the motion of the segments on
+//! either side gives reason to. Where no markers show the pelvis, points labelled as joints are taken to be their
+//! centres, as a pose estimator's keypoints are.
 
 use std::collections::BTreeMap;
 
 use glam::{Quat, Vec3};
 
-use super::labels::{Meaning, meaning};
+use super::labels::{Meaning, meanings};
 use super::pivot::Pivot;
 use super::segment::{Segment, fill};
-use super::{Calibration, Figure, Markers, grouping};
+use super::{Calibration, Figure, Subject, grouping};
 use crate::mocap::body::upright;
 use crate::mocap::path::{between, centre, distance, zip};
 use crate::mocap::template::SIDES;
@@ -16,6 +17,15 @@ use crate::mocap::{BodyPaths, Path, bridge_gaps};
 
 /// Metres to which anatomy places a joint, less a margin for skin, whose motion does not average out.
 const DOUBT: f32 = 0.006;
+/// From the marker on the outside of the knee to its centre, as a share of the width between the front markers of the
+/// pelvis.
+const KNEE_DEPTH: f32 = 0.21;
+/// The same for the ankle.
+const ANKLE_DEPTH: f32 = 0.15;
+/// The share of the way from the heel's marker to the toes' at which the ankle stands.
+const ANKLE_ALONG_FOOT: f32 = 0.3;
+/// The share of the way from there to the knee.
+const ANKLE_UP_SHANK: f32 = 0.08;
 
 struct Labelled {
     meanings: Vec<Option<Meaning>>,
@@ -24,9 +34,9 @@ struct Labelled {
     segments: BTreeMap<String, Segment>,
 }
 
-/// `None` unless the labels give the pelvis, the knees and the ankles.
-pub(super) fn calibrate(markers: &Markers, longest: usize) -> Option<Calibration> {
-    let meanings: Vec<Option<Meaning>> = markers.labels.iter().map(|label| meaning(label)).collect();
+/// `None` unless the labels give the pelvis or the hips, the knees, and the ankles or the feet.
+pub(super) fn calibrate(markers: &Subject, longest: usize) -> Option<Calibration> {
+    let meanings: Vec<Option<Meaning>> = meanings(&markers.labels);
     let mut carriers: Vec<Option<String>> =
         meanings.iter().map(|meaning| Some(meaning.as_ref()?.joint.clone())).collect();
     let segments = |carriers: &[Option<String>]| {
@@ -49,7 +59,15 @@ pub(super) fn calibrate(markers: &Markers, longest: usize) -> Option<Calibration
         fill(&mut labelled.paths[marker], &carried);
     }
     labelled.paths.iter_mut().for_each(|path| _ = bridge_gaps(path, longest));
-    let mut body = labelled.body()?;
+    let Some(mut body) = labelled.body() else {
+        // A hip's keypoint is fixed in the pelvis, which has little else to show how it is turned.
+        for (carrier, meaning) in carriers.iter_mut().zip(&labelled.meanings) {
+            if meaning.as_ref().is_some_and(|meaning| meaning.place == "trochanter") {
+                *carrier = Some("Hips".to_owned());
+            }
+        }
+        return Some((Figure::Human(labelled.body_of_keypoints()?), carriers));
+    };
     labelled.refine(&mut body, markers.rate);
     body.guides.extend(labelled.segments.into_iter().map(|(joint, segment)| (joint, segment.turns)));
     Some((Figure::Human(body), carriers))
@@ -74,6 +92,37 @@ impl Labelled {
         })
     }
 
+    /// An ankle with no marker of its own: a little way from the heel towards the toes, and up the shank.
+    fn above_heel(&self, side: &str, knee: &Path) -> Option<Path> {
+        let sole = between(&self.at(side, "heel")?, &self.at(side, "toe")?, ANKLE_ALONG_FOOT);
+        Some(between(&sole, knee, ANKLE_UP_SHANK))
+    }
+
+    fn body_of_keypoints(&self) -> Option<BodyPaths> {
+        let mut body = BodyPaths::default();
+        for (side, _) in SIDES {
+            let centre = |joint: &str| self.inside(side, joint, &vec![Vec3::ZERO; self.paths[0].len()], 0.0);
+            body.set(side, "UpLeg", self.at(side, "hip").or_else(|| self.at(side, "trochanter"))?);
+            body.set(side, "Leg", centre("knee")?);
+            body.set(side, "Foot", centre("ankle")?);
+            let arm = [("Arm", "acromion"), ("ForeArm", "elbow"), ("Hand", "wrist"), ("HandMiddle1", "knuckle")];
+            for (joint, path) in arm.into_iter().map_while(|(joint, place)| Some((joint, centre(place)?))) {
+                body.set(side, joint, path);
+            }
+            for (landmark, place) in [("ToeBase", "toe"), ("Eye", "eye"), ("Ear", "ear")] {
+                if let Some(path) = self.at(side, place) {
+                    body.set(side, landmark, path);
+                }
+            }
+        }
+        for (landmark, place) in [("Neck", "neck"), ("HeadTop", "head"), ("Nose", "nose")] {
+            if let Some(path) = self.at("", place) {
+                body.set("", landmark, path);
+            }
+        }
+        Some(body)
+    }
+
     fn body(&self) -> Option<BodyPaths> {
         let (left, right, back) = (self.at("Left", "asis")?, self.at("Right", "asis")?, self.at("", "sacrum")?);
         let (front, across) = (between(&left, &right, 0.5), zip(&left, &right, |left, right| left - right));
@@ -88,11 +137,15 @@ impl Labelled {
             let hip = Vec3::new(sign * (0.33 * width + 0.0073), -0.30 * width - 0.0109, -0.24 * depth - 0.0099);
             let hip = self.at(side, "hip").unwrap_or_else(|| in_pelvis(hip));
             let outer = |joint: &str| self.at(side, joint).or_else(|| self.at(side, &format!("{joint} centre")));
-            let inwards = inwards([&hip, &outer("knee")?, &outer("ankle")?], &across, 1.0, sign);
-            body.set(side, "Leg", self.inside(side, "knee", &inwards, 0.21 * width)?);
-            body.set(side, "Foot", self.inside(side, "ankle", &inwards, 0.15 * width)?);
+            let knee = outer("knee")?;
+            let ankle = outer("ankle").or_else(|| self.above_heel(side, &knee))?;
+            let inwards = inwards([&hip, &knee, &ankle], &across, 1.0, sign);
+            body.set(side, "Leg", self.inside(side, "knee", &inwards, KNEE_DEPTH * width)?);
+            body.set(side, "Foot", self.inside(side, "ankle", &inwards, ANKLE_DEPTH * width).unwrap_or(ankle));
             body.set(side, "UpLeg", hip);
-            self.at(side, "toe").into_iter().for_each(|toe| body.set(side, "ToeBase", toe));
+            if let Some(toe) = self.at(side, "toe") {
+                body.set(side, "ToeBase", toe);
+            }
         }
         // Marker sets tilt the pelvis forwards by about ten degrees in a person who stands upright.
         let hips = body.middle("UpLeg")?;
@@ -120,15 +173,20 @@ impl Labelled {
             body.guides
                 .insert("Chest".into(), (0..up.len()).map(|f| turn(f).unwrap_or(upright(across[f], up[f]))).collect());
         }
-        self.at("", "head").into_iter().for_each(|head| body.set("", "Head", between(&neck, &head, 0.55)));
+        if let Some(head) = self.at("", "head") {
+            body.set("", "Head", between(&neck, &head, 0.55));
+        }
         for (side, sign) in SIDES {
             let Some(acromion) = self.at(side, "acromion") else { continue };
             let shoulder = zip(&acromion, &up, |acromion, up| acromion - up * 0.05 * size);
-            if let Some((elbow, wrist)) = self.at(side, "elbow").zip(self.at(side, "wrist")) {
+            let elbow = self.at(side, "elbow").or_else(|| self.at(side, "elbow centre"));
+            if let Some((elbow, wrist)) = elbow.zip(self.at(side, "wrist")) {
                 let inwards = inwards([&shoulder, &elbow, &wrist], &across, -1.0, sign);
                 body.set(side, "ForeArm", self.inside(side, "elbow", &inwards, 0.035 * size).unwrap_or(elbow));
                 body.set(side, "Hand", wrist);
-                self.at(side, "knuckle").into_iter().for_each(|knuckle| body.set(side, "HandMiddle1", knuckle));
+                if let Some(knuckle) = self.at(side, "knuckle") {
+                    body.set(side, "HandMiddle1", knuckle);
+                }
             }
             body.set(side, "Arm", shoulder);
         }

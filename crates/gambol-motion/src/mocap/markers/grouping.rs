@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Markers;
+use super::Subject;
 use super::labels::stem;
 use super::segment::Segment;
 use crate::mocap::Path;
@@ -25,7 +25,7 @@ fn strain(a: &Path, b: &Path, window: usize) -> f32 {
 }
 
 /// Groups of at least three markers.
-pub(super) fn rigid_groups(markers: &Markers) -> Vec<Vec<usize>> {
+pub(super) fn rigid_groups(markers: &Subject) -> Vec<Vec<usize>> {
     let (paths, window) = (&markers.paths, ((0.1 * markers.rate).round() as usize).max(1));
     let strains: Vec<Vec<f32>> = paths.iter().map(|a| paths.iter().map(|b| strain(a, b, window)).collect()).collect();
     let worst = |a: &[usize], b: &[usize]| {

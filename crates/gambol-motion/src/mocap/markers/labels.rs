@@ -1,34 +1,55 @@
-//! What the labels of common marker sets (Plug-in Gait, Helen Hayes, CAST, OpenSim, CMU) stand for.
+//! What the labels of common marker sets stand for: Plug-in Gait, Helen Hayes, Davis, CAST, HBM, OpenSim, OpenCap, CMU,
+//! Shōgun, Motive and Qualisys's; and the keypoints of pose estimators.
 
-/// The joint that carries a marker, its place there, and the labels for it. A `*` marks a joint, and a
-/// leading `L` or `R` in the label gives a place, that has a side.
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+/// The joint that carries a marker, its place there, and the labels for it. A `*` marks a joint that has a side, which
+/// the label gives as a leading or trailing `L` or `R`.
 const KNOWN: &[(&str, &str, &str)] = &[
-    ("Hips", "asis", "ASI ASIS FWT IAS WAISTFRONT"),
-    ("Hips", "sacrum", "PSI PSIS BWT IPS SACR SACRUM SACRAL VSACRAL VSAC S2 WAISTBACK"),
-    ("Hips", "hip", "HJC HIPJC"),
-    ("Hips", "", "ILCR IC PELVIS MWT"),
-    ("Spine1", "c7", "C7 CV7"),
-    ("Spine1", "notch", "CLAV CLAVICLE SJN IJ"),
-    ("Spine1", "", "STRN STERNUM SXS XIPH T8 T10 T12 TV8 TV10 BAK BAC"),
-    ("Head", "head", "FHD BHD HEAD TOPHEAD FRONTHEAD REARHEAD TEMPLE"),
-    ("*Shoulder", "acromion", "SHO SHOULDER ACR ACROMIUM ACROMION"),
-    ("*Arm", "elbow", "ELB ELBOW LEL LELB HLE"),
-    ("*Arm", "inner elbow", "MEL MELB ELBM HME ELBOWMED"),
-    ("*Arm", "", "UPA UA BICEP BICEPS TRICEP"),
-    ("*ForeArm", "wrist", "WRA WRB WRI WRIST WRISTMED WRISTLAT RSP USP FARADIUS FAULNA"),
-    ("*ForeArm", "", "FRM FOREARM FASUPERIOR"),
-    ("*Hand", "knuckle", "FIN HAND HM2"),
-    ("*UpLeg", "knee centre", "KJC KNEEJC"),
-    ("*UpLeg", "knee", "KNE KNEE LFC KNEELAT LKN FLE"),
-    ("*UpLeg", "inner knee", "MFC KNM KNEEMED MKN MKNE MKNEE FME"),
-    ("*UpLeg", "", "THI TH THIGH THIGHUPPER THIGHFRONT THIGHREAR"),
-    ("*Leg", "ankle centre", "AJC ANKLEJC"),
-    ("*Leg", "ankle", "ANK ANKLE LMAL ANKLELAT FAL"),
-    ("*Leg", "inner ankle", "MMAL MED ANKM MANK ANKLEMED TAM"),
-    ("*Leg", "", "TIB TB SH SK SHN SHANK SHANKUPPER SHANKFRONT SHANKREAR TTC FAX"),
-    ("*Foot", "toe", "TOE MT TOETIP TOELAT TOEMED FM"),
-    ("*Foot", "", "HEE HEEL CAL FCC MIDFOOTSUP MIDFOOTLAT"),
+    ("Hips", "asis", "ASI ASIS FWT IAS WAISTFRONT EIAS"),
+    ("Hips", "sacrum", "PSI PSIS BWT IPS SACR SACRUM SACRAL VSACRAL VSAC S2 WAISTBACK EIPS"),
+    ("Hips", "hip", "HJC HIPJC HIPCENTER"),
+    ("Hips", "", "ILCR IC PELVIS MWT WAIST MIDHIP CHIP"),
+    ("Spine1", "c7", "C7 CV7 SPINETOP BACKTOP"),
+    ("Spine1", "notch", "CLAV CLAVICLE SJN SNJ IJ JN"),
+    ("Spine1", "neck", "NECK"),
+    ("Spine1", "", "STRN STERNUM SXS XIPH PX T8 T10 T12 TV2 TV7 TV8 TV10 BAK BAC BACK CHEST"),
+    ("Head", "head", "FHD BHD HEAD TOPHEAD HEADTOP FRONTHEAD HEADFRONT REARHEAD TEMPLE HDF HDB ARIEL"),
+    ("Head", "nose", "NOSE"),
+    ("Head", "eye", "EYE"),
+    ("Head", "ear", "EAR"),
+    ("*Shoulder", "acromion", "SHO SHOULD SHOULDER SHOULDERTOP ACR ACROMIUM ACROMION AC SAJ SAE FSH BSH"),
+    ("*Arm", "elbow centre", "EJC ELBOWJC"),
+    ("*Arm", "elbow", "ELB ELBOW LEL LELB LELBOW HLE LEE EPILAT ELBOWLAT ELBOWOUT"),
+    ("*Arm", "inner elbow", "MEL MELB MELBOW ELBM HME MEE IEL EPIMED ELBOWMED ELBOWIN"),
+    ("*Arm", "", "UPA UA UARM UARMHIGH BICEP BICEPS TRICEP"),
+    ("*ForeArm", "wrist", "WRA WRB WRI WRIST WRISTMED WRISTLAT WRISTIN WRISTOUT WRISTRAD WRISTULN LWRIST MWRIST"),
+    ("*ForeArm", "wrist", "IWR OWR LW MW RSP USP UHE FARADIUS FAULNA"),
+    ("*ForeArm", "", "FRM FRA FOREARM FASUPERIOR"),
+    ("*Hand", "knuckle", "FIN HAND HANDIN HANDOUT IHAND OHAND HM2 HM5"),
+    ("*UpLeg", "trochanter", "HIP GT GTR GTRO FTC TROCH"),
+    ("*UpLeg", "knee centre", "KJC KNEEJC KNEEJOINT"),
+    ("*UpLeg", "knee", "KNE KNEE LFC KNEELAT KNEEOUT LKN FLE LEK"),
+    ("*UpLeg", "inner knee", "MFC KNM KNI KNEIN KNEMED KNEEM KNEEMED KNEEMEDIAL KNEEIN MKN MKNE MKNEE FME MEK"),
+    ("*UpLeg", "", "THI TH THIGH THIGHUPPER THIGHFRONT THIGHREAR THIGHFRONTLOW THIAP THIAD BAR1"),
+    ("*Leg", "ankle centre", "AJC ANKLEJC ANKLEJOINT"),
+    ("*Leg", "ankle", "ANK ANKLE LMAL MALL LM ANKLELAT ANKLEOUT FAL"),
+    ("*Leg", "inner ankle", "MMAL MALLM MM MED ANKM ANKIN ANKMED MANK MANKLE ANKLEMED ANKLEMEDIAL ANKLEIN TAM"),
+    // In the Davis protocol, the second marker of the knee is on the head of the fibula.
+    ("*Leg", "", "TIB TB SH SK SHA SHN SHIN SHINFRONTHIGH SHANK SHANKUPPER SHANKFRONT SHANKREAR TIAP TIAD TTC FAX"),
+    ("*Leg", "", "BAR2 KNE2 KNEE2"),
+    ("*Foot", "toe", "TOE MT MET 5META TOETIP TOELAT TOEMED TOEIN TOEOUT BIGTOE SMALLTOE FOOTINDEX FOREFOOT FM"),
+    ("*Foot", "heel", "HEE HEEL HEELBACK CAL CALC CALCA FCC"),
+    ("*Foot", "", "MIDFOOTSUP MIDFOOTLAT"),
 ];
+
+static BY_WORD: LazyLock<BTreeMap<&str, (&str, &str)>> = LazyLock::new(|| {
+    KNOWN.iter().flat_map(|&(joint, place, words)| words.split(' ').map(move |word| (word, (joint, place)))).collect()
+});
+
+/// Ends the labels of the markers that OpenCap and Pose2Sim predict from keypoints.
+const PREDICTED: &str = "STUDY";
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Meaning {
@@ -38,10 +59,9 @@ pub(super) struct Meaning {
     pub place: &'static str,
 }
 
-/// A label without its subject, punctuation or case.
+/// A label without punctuation or case.
 fn plain(label: &str) -> String {
-    let own = label.rsplit(':').next().unwrap_or(label);
-    own.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_ascii_uppercase()
+    label.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_ascii_uppercase()
 }
 
 /// What is left of a label without its number.
@@ -52,16 +72,56 @@ pub(super) fn stem(label: &str) -> &str {
     }
 }
 
+/// What a label with no subject before it stands for.
 pub(super) fn meaning(label: &str) -> Option<Meaning> {
-    let label = plain(label);
+    let label = plain(label).replace("WAISTLF", "LWAISTF").replace("WAISTRF", "RWAISTF");
+    let label = label.replace("WAISTLB", "LWAISTB").replace("WAISTRB", "RWAISTB");
+    let label = label.strip_suffix(PREDICTED).unwrap_or(&label);
     let sides = [("", ""), ("LEFT", "Left"), ("RIGHT", "Right"), ("L", "Left"), ("R", "Right")];
     let leading = sides.iter().filter_map(|&(mark, side)| Some((label.strip_prefix(mark)?, side)));
     let trailing = sides.iter().filter_map(|&(mark, side)| Some((label.strip_suffix(mark)?, side)));
     leading.chain(trailing).find_map(|(word, side)| {
-        let is_it = |known: &str| known == word || known == word.trim_end_matches(|c: char| c.is_ascii_digit());
-        let &(joint, place, _) = KNOWN.iter().find(|row| row.2.split(' ').any(is_it))?;
+        let unnumbered = word.trim_end_matches(|c: char| c.is_ascii_digit());
+        let &(joint, place) = BY_WORD.get(word).or_else(|| BY_WORD.get(unnumbered))?;
         (!side.is_empty() || !joint.starts_with('*')).then(|| Meaning { joint: joint.replace('*', side), side, place })
     })
+}
+
+/// What each of one subject's labels stands for.
+pub(super) fn meanings(labels: &[String]) -> Vec<Option<Meaning>> {
+    let own = |label: &String| meaning(label.rsplit(':').next().unwrap_or(label));
+    let mut meanings: Vec<Option<Meaning>> = labels.iter().map(own).collect();
+    if labels.iter().any(|label| is_predicted(label)) {
+        // Beside predicted markers, a plain elbow is a keypoint: the joint's centre, and not a marker on its side.
+        let keypoints = meanings.iter_mut().zip(labels).filter(|(_, label)| !is_predicted(label));
+        for meaning in keypoints.filter_map(|(meaning, _)| meaning.as_mut()).filter(|it| it.place == "elbow") {
+            meaning.place = "elbow centre";
+        }
+    }
+    meanings
+}
+
+fn is_predicted(label: &str) -> bool {
+    plain(label).ends_with(PREDICTED)
+}
+
+/// Marks the points that only repeat what other points say: the axes that Plug-in Gait works out for each segment, and
+/// the keypoints of a trunk and legs whose markers were predicted from them.
+pub(super) fn redundant(labels: &[String]) -> Vec<bool> {
+    const SEGMENTS: [&str; 11] = ["PEL", "TRX", "HED", "FE", "TI", "FO", "TO", "CL", "HU", "RA", "HN"];
+    let has_predicted_pelvis =
+        labels.iter().any(|label| is_predicted(label) && meaning(label).is_some_and(|it| it.place == "asis"));
+    let is_redundant = |label: &String| {
+        // Each segment has an origin and the ends of its anterior, lateral and proximal axes.
+        let is_axis = label.strip_suffix(['O', 'A', 'L', 'P']).is_some_and(|segment| {
+            let unsided = segment.strip_prefix(['L', 'R']).unwrap_or(segment);
+            SEGMENTS.contains(&unsided) && labels.contains(&format!("{segment}O"))
+        });
+        let is_replaced = |it: Meaning| !it.joint.ends_with("Arm") && it.joint != "Head";
+        let is_keypoint = has_predicted_pelvis && !is_predicted(label) && meaning(label).is_some_and(is_replaced);
+        is_axis || is_keypoint || label.starts_with("CentreOfMass")
+    };
+    labels.iter().map(is_redundant).collect()
 }
 
 #[cfg(test)]
@@ -70,10 +130,25 @@ mod tests {
 
     #[test]
     fn labels_are_read_in_each_laboratory_s_spelling() {
-        for label in ["LKNE", "L.Knee", "Subject 1:LLFC", "l_knee_lat", "knee_l"] {
+        for label in ["LKNE", "L.Knee", "LLFC", "l_knee_lat", "knee_l", "l knee 1", "L_knee_study", "LKneeOut", "L_FLE"]
+        {
             assert_eq!(meaning(label), Some(Meaning { joint: "LeftUpLeg".into(), side: "Left", place: "knee" }));
         }
-        assert_eq!(meaning("R.SH3").map(|meaning| meaning.joint), Some("RightLeg".into()));
+        for label in ["R.SH3", "r bar 2", "r knee 2"] {
+            assert_eq!(meaning(label), Some(Meaning { joint: "RightLeg".into(), side: "Right", place: "" }));
+        }
+        assert_eq!(meaning("WaistRFront"), meaning("RASI"));
         assert_eq!((meaning("M017"), meaning("KNEE")), (None, None));
+    }
+
+    #[test]
+    fn no_word_has_two_meanings() {
+        assert_eq!(BY_WORD.len(), KNOWN.iter().map(|row| row.2.split(' ').count()).sum::<usize>());
+    }
+
+    #[test]
+    fn a_segment_s_axes_are_redundant_only_beside_its_origin() {
+        let labels = ["RCLA", "RTOE", "RTOO", "RTOA", "PELO", "PELP"].map(String::from);
+        assert_eq!(redundant(&labels), [false, false, true, true, true, true]);
     }
 }

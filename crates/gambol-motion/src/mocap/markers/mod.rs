@@ -6,18 +6,23 @@ mod grouping;
 mod labels;
 mod pivot;
 mod segment;
+mod space;
+mod subjects;
 mod tracking;
 mod tree;
 
+use std::ops::Range;
+
 use gambol_scene::Diagnostic;
 use glam::Vec3;
+pub use subjects::Subject;
 
-use super::axes::unit_of;
-use super::path::{mean, quantile};
 use super::{BodyPaths, Motion, Path, Residual, SkeletonJoint, Up, bridge_gaps};
 
 /// Gaps up to this many seconds are bridged from a marker's own path.
 const SHORT_GAP: f64 = 0.1;
+/// A mean residual above this many metres is more than skin or a pose estimator explains.
+const POOR_FIT: f32 = 0.03;
 
 /// A recording: one path for each label, all of one length.
 #[derive(Clone, Debug)]
@@ -26,16 +31,8 @@ pub struct Markers {
     pub paths: Vec<Path>,
     pub rate: f64,
     pub metres_per_unit: Option<f32>,
-}
-
-/// A solved recording, in metres with Y up.
-#[derive(Clone, Debug)]
-pub struct Solution {
-    pub motion: Motion,
-    /// Between the markers as seen and as carried by the skeleton.
-    pub residual: Residual,
-    /// What was assumed and what was left out.
-    pub remarks: Vec<Diagnostic>,
+    /// The axis that the file asks to have drawn upwards.
+    pub screen_up: Option<Up>,
 }
 
 /// Joint centres, before a skeleton is fitted to them.
@@ -49,36 +46,99 @@ enum Figure {
 type Calibration = (Figure, Vec<Option<String>>);
 
 impl Markers {
-    pub fn solve(mut self, up: Option<Up>) -> Result<Solution, Diagnostic> {
-        let mut remarks = vec![self.stand_up(up)?];
+    /// The bodies in the recording, in metres with Y up. What was assumed and what was left out goes to `remarks`.
+    pub fn subjects(self, up: Option<Up>, remarks: &mut Vec<Diagnostic>) -> Result<Vec<Subject>, Diagnostic> {
+        let stated = space::Stated { by_user: up, screen_up: self.screen_up, metres_per_unit: self.metres_per_unit };
+        let mut subjects = subjects::split(self, remarks);
+        space::stand_up(&mut subjects, stated, remarks)?;
+        Ok(subjects)
+    }
+}
+
+/// Solves each subject, on one clock. One that cannot be solved is left out with a warning, unless none can.
+pub fn solve(subjects: &[Subject], remarks: &mut Vec<Diagnostic>) -> Result<Vec<(String, Motion)>, Diagnostic> {
+    let mut solved = Vec::new();
+    let mut first_fault = None;
+    for subject in subjects {
+        let mut own = Vec::new();
+        match subject.solve(&mut own) {
+            Ok((motion, frames)) => solved.push((subject, motion, frames)),
+            Err(fault) => {
+                own = vec![Diagnostic::warning(format!("left out, as {}", fault.message()))];
+                first_fault.get_or_insert(fault);
+            }
+        }
+        let named =
+            |remark: Diagnostic| if subjects.len() > 1 { remark.at(format!("\"{}\"", subject.name)) } else { remark };
+        remarks.extend(own.into_iter().map(named));
+    }
+    let Some(kept) = solved.iter().map(|it| it.2.clone()).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)) else {
+        return Err(first_fault.unwrap_or_else(|| Diagnostic::error("the recording has no subject")));
+    };
+    let (recorded, rate) = (subjects[0].paths[0].len(), subjects[0].rate);
+    if kept.len() < recorded {
+        remarks.push(Diagnostic::warning(format!(
+            "kept frames {}..{} of {recorded}: the others show too few markers, so the clip starts {:.3} s into the recording",
+            kept.start,
+            kept.end,
+            kept.start as f64 / rate
+        )));
+    }
+    let mut people = Vec::new();
+    for (subject, mut motion, seen) in solved {
+        if seen != kept {
+            remarks.push(Diagnostic::warning(format!(
+                "\"{}\" is seen only in frames {}..{}, and stands still outside them",
+                subject.name, seen.start, seen.end
+            )));
+            motion.rotations.iter_mut().for_each(|values| hold(values, &seen, &kept));
+            motion
+                .translations
+                .iter_mut()
+                .filter(|values| !values.is_empty())
+                .for_each(|values| hold(values, &seen, &kept));
+        }
+        people.push((subject.name.clone(), motion));
+    }
+    Ok(people)
+}
+
+/// Stretches values for the frames `seen` over the frames `wanted`, by repeating the first and the last.
+fn hold<T: Copy>(values: &mut Vec<T>, seen: &Range<usize>, wanted: &Range<usize>) {
+    *values = wanted.clone().map(|frame| values[frame.clamp(seen.start, seen.end - 1) - seen.start]).collect();
+}
+
+/// The first few labels, for a message.
+fn listed(labels: &[String]) -> String {
+    const SHOWN: usize = 12;
+    match labels.split_at_checked(SHOWN) {
+        Some((shown, rest)) if !rest.is_empty() => format!("{} and {} more", shown.join(", "), rest.len()),
+        _ => labels.join(", "),
+    }
+}
+
+impl Subject {
+    /// Its motion, and the frames of the recording that this covers.
+    fn solve(&self, remarks: &mut Vec<Diagnostic>) -> Result<(Motion, Range<usize>), Diagnostic> {
         let mut bridged = self.paths.clone();
         let longest = (SHORT_GAP * self.rate).ceil() as usize;
         let filled: usize = bridged.iter_mut().map(|path| bridge_gaps(path, longest)).sum();
-        let (method, (figure, carriers)) = match anatomy::calibrate(&self, longest) {
+        let (method, (figure, carriers)) = match anatomy::calibrate(self, longest) {
             Some(calibration) => ("labels", calibration),
-            None => ("motion", tree::calibrate(&self, longest)?),
+            None => ("motion", tree::calibrate(self, longest)?),
         };
-        let (frames, start) = figure.fit(self.rate, &mut remarks)?;
+        let (frames, start) = figure.fit(self.rate, remarks)?;
         let carriers: Vec<Option<usize>> = carriers.iter().map(|name| start.index_of(name.as_ref()?)).collect();
         let tracked = tracking::track(&start, &frames, &carriers, &bridged);
         let seen: Vec<Path> = self.paths.iter().map(|path| path[tracked.frames.clone()].to_vec()).collect();
         let compared = tracked.markers.iter().map(|(marker, path)| (*marker, path, &seen[*marker]));
         let residual = Residual::between(compared);
         let is_used = |marker: usize| tracked.markers.iter().any(|used| used.0 == marker);
-        let unused: Vec<&str> = (0..seen.len()).filter(|&m| !is_used(m)).map(|m| self.labels[m].as_str()).collect();
+        let unused: Vec<String> = (0..seen.len()).filter(|&m| !is_used(m)).map(|m| self.labels[m].clone()).collect();
         if !unused.is_empty() {
             remarks.push(Diagnostic::warning(format!(
                 "left out markers that are never seen or move with no segment: {}",
-                unused.join(", ")
-            )));
-        }
-        if tracked.frames.len() < self.paths[0].len() {
-            remarks.push(Diagnostic::warning(format!(
-                "kept frames {}..{} of {}: the others show too few markers, so the clip starts {:.3} s into the recording",
-                tracked.frames.start,
-                tracked.frames.end,
-                self.paths[0].len(),
-                tracked.frames.start as f64 / self.rate
+                listed(&unused)
             )));
         }
         remarks.push(Diagnostic::note(format!(
@@ -91,39 +151,15 @@ impl Markers {
             self.labels[residual.worst_point],
             residual.worst_frame + tracked.frames.start
         )));
-        if residual.mean > 0.03 {
+        if residual.mean > POOR_FIT {
             let doubt = Diagnostic::warning("the skeleton fits the markers badly");
-            remarks.push(doubt.with_help("look for swapped labels, or more than one subject in the recording"));
+            remarks.push(
+                doubt.with_help(
+                    "look for swapped labels, or for a second subject whose labels do not start with a name",
+                ),
+            );
         }
-        Ok(Solution { motion: tracked.motion, residual, remarks })
-    }
-
-    /// Converts to metres with Y up. Up is the axis along which the markers spread most, or failing
-    /// that the one with a floor at 0.
-    fn stand_up(&mut self, up: Option<Up>) -> Result<Diagnostic, Diagnostic> {
-        let frames = self.paths.first().map_or(0, Vec::len);
-        let cloud = |frame: usize| self.paths.iter().map(move |path| path[frame]).filter(|p| p.is_finite());
-        let most = (0..frames).map(|frame| cloud(frame).count()).max().unwrap_or(0);
-        if most < 3 {
-            return Err(Diagnostic::error(
-                "no frame shows three markers, which is the least that a rigid segment needs",
-            ));
-        }
-        let boxes: Vec<_> =
-            (0..frames).filter(|&f| 2 * cloud(f).count() > most).map(|f| gambol_scene::Aabb::of(cloud(f))).collect();
-        let size = mean(boxes.iter().map(|aabb| aabb.size())).unwrap_or(Vec3::Y);
-        let grounded = |axis: usize| {
-            quantile(boxes.iter().map(|aabb| aabb.min[axis].abs()), 0.8) < Some(0.12 * size.max_element())
-        };
-        let axis =
-            Vec3::from_array([0, 1, 2].map(|axis| size[axis] * if grounded(axis) { 3.0 } else { 1.0 })).max_position();
-        let above = mean(boxes.iter().map(|aabb| aabb.center())).map_or(1.0, |centre| centre[axis] + 0.25 * size[axis]);
-        let up = up.unwrap_or(Up::nearest(Vec3::AXES[axis] * above.signum()));
-        let guess = unit_of(0.5 * size.max_element()).unwrap_or(("metres", 1.0));
-        let ours_from_theirs = up.to_y() * self.metres_per_unit.unwrap_or(guess.1);
-        self.paths.iter_mut().flatten().for_each(|point| *point = ours_from_theirs * *point);
-        let unit = if self.metres_per_unit.is_some() { String::new() } else { format!(" and the unit as {}", guess.0) };
-        Ok(Diagnostic::note(format!("took {up} as up{unit}; the skeleton is in metres with Y up")))
+        Ok((tracked.motion, tracked.frames))
     }
 }
 

@@ -6,7 +6,7 @@ use glam::Vec3;
 
 use super::pivot::Pivot;
 use super::segment::Segment;
-use super::{Calibration, Figure, Markers, grouping};
+use super::{Calibration, Figure, Subject, grouping};
 use crate::mocap::path::{between, distance, mean, zip};
 use crate::mocap::{BodyPaths, Path, SkeletonJoint};
 
@@ -22,7 +22,7 @@ struct Tree<'a> {
     centres: Vec<Path>,
 }
 
-pub(super) fn calibrate(markers: &Markers, longest: usize) -> Result<Calibration, Diagnostic> {
+pub(super) fn calibrate(markers: &Subject, longest: usize) -> Result<Calibration, Diagnostic> {
     let groups = grouping::rigid_groups(markers);
     let segments: Vec<Segment> =
         groups.into_iter().filter_map(|group| Segment::new(group, &markers.paths, longest)).collect();

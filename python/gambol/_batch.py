@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _cluster, _native
 from ._messages import Error, collecting, report
-from ._options import Baking, Keywords, Opening, PathLike, Rendering, checked, only
+from ._options import Baking, Keywords, Opening, PathLike, Rendering, checked, lowered, only
 from ._rendering import numbered, render
 from ._scene import Source, bake, opened, recipe
 from ._sources import Recipe
@@ -52,7 +53,8 @@ def render_each(
     """Render each of many clips to `output`, in which "{name}" stands for the clip's.
 
     `sources` is a folder, some paths, or a dictionary from names to anything that can be opened. `on` is a character
-    to put each motion on. An output that exists is skipped, unless `overwrite` is set. A clip that fails is warned of
+    to put each motion on. A file that is a batch gives "name-0", "name-1" and so on.
+    An output that exists is skipped, unless `overwrite` is set. A clip that fails is warned of
     and listed in the result, and the rest go on. With a Dask `client`, its workers do the work.
     """
     return _each(render, sources, output, on, overwrite, client, checked(options, Rendering))
@@ -90,13 +92,13 @@ def _each(
         batch.failed[name] = str(cause) if isinstance(cause, Error) else repr(cause)
         report([(False, f'"{name}" failed: {batch.failed[name]}')])
 
-    for name, source in _named(sources).items():
+    for name, source, own in _samples(_named(sources), reading):
         output = Path(os.fspath(pattern).replace("{name}", name))
         if not overwrite and numbered(output, keywords.get("frames", range(1)).start).exists():
             batch.skipped[name] = output
             continue
         try:
-            plan = recipe(source, (), reading) if character is None else recipe(character, (source,), reading)
+            plan = recipe(source, (), own) if character is None else recipe(character, (source,), own)
             jobs[name] = output, partial(_job, write, name, plan.anchored(), output.absolute(), writing)
         except Error as cause:
             fail(name, cause)
@@ -119,6 +121,21 @@ def _job(
     with collecting() as remarks:
         write(opened(plan), output, **keywords)
     return [(is_note, f'"{name}": {text.split(": ", 1)[-1]}') for is_note, text in remarks]
+
+
+def _samples(sources: Mapping[str, Any], reading: Keywords) -> Iterator[tuple[str, Any, Keywords]]:
+    """Each source with its name and how to read it; for a file that is a batch, each of its samples."""
+    for name, source in sources.items():
+        count = 1
+        if isinstance(source, str | os.PathLike) and "sample" not in reading:
+            # A file that cannot be counted is one job, which reports the cause.
+            with contextlib.suppress(Error):
+                count = _native.Scene.sample_count(Path(source), lowered(reading))
+        if count == 1:
+            yield name, source, reading
+        else:
+            for sample in range(count):
+                yield f"{name}-{sample:0{len(str(count - 1))}}", source, reading | {"sample": sample}
 
 
 def _named(sources: Sources) -> Mapping[str, Any]:

@@ -17,6 +17,8 @@ class Opening(TypedDict, total=False):
     rig: str | None
     rate: float | None
     up: str | None
+    person: int | None
+    sample: int | None
     bone_map: PathLike | None
     replay: PathLike | None
     skinning: Literal["linear", "dual-quaternion"] | None

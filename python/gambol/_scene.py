@@ -236,7 +236,9 @@ def open(source: Source, *motions: Source, **options: Unpack[Opening]) -> Scene:
 
     - `clip`: the one to play, by its name or its index
     - `set`, `seed`: a scene file's variables, as a dictionary, and its seed
-    - `rig`, `rate`, `up`: an array's order of joints, frames a second and up axis, in place of what is inferred
+    - `rig`, `rate`: an array's layout and frames a second, in place of what is inferred
+    - `up`: the axis that is up in the source, or in the motions if there are any
+    - `person`, `sample`: one of a capture's people, and one of a batch's motions, counting from 0
     - `bone_map`: a file that corrects how the motions' bones are matched
     - `replay`, `skinning`: an input log to play back, and "linear" or "dual-quaternion" for every skin
     - `confine`: refuse to read anything outside the folder of the file that asks for it

@@ -40,7 +40,9 @@ class Recipe:
             scene = self.source.build()
         elif isinstance(self.source, Path):
             # They may be meant for another of the sources, so they are no fault here.
-            hints = ("rig", "rate", "up") if self.source.suffix.lower() in MODELS else ()
+            hints = ["rig", "rate", "person", "sample"] if self.source.suffix.lower() in MODELS else []
+            if hints and self.motions:
+                hints.append("up")
             scene = _native.Scene.open(self.source, {key: keywords[key] for key in keywords if key not in hints})
         elif isinstance(self.source, str):
             scene = _native.Scene.parse(self.source, keywords)

@@ -106,3 +106,13 @@ def test_check_finds_what_the_command_finds(joints, tmp_path):
     assert [vars(fault) for fault in faults] == json.loads(command("check", tmp_path / "motion.npy", "--json").stdout)[
         "faults"
     ]
+
+
+def test_a_pickled_batch_is_gone_through_and_a_sample_or_a_person_is_picked(joints, tmp_path):
+    results = {"motion": np.stack([joints, joints]).transpose(0, 2, 3, 1), "lengths": np.array([40, 25])}
+    np.save(tmp_path / "results.npy", results)
+    assert len(gambol.open(tmp_path / "results.npy", sample=1).joints()) == 25
+    batch = gambol.bake_each([tmp_path / "results.npy"], tmp_path / "{name}.bvh")
+    assert list(batch.written) == ["results-0", "results-1"]
+    pair = np.stack([joints, np.add(joints, [2, 0, 0])], axis=1)
+    assert gambol.open(pair, person=1).joints()[0, 0, 0] == pytest.approx(2)

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use gambol::Bake;
 
-use crate::batch::{self, Batch};
+use crate::batch::Batch;
 use crate::console::{self, Exit, Outcome};
 use crate::input::Input;
 
@@ -50,16 +50,16 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Outcome {
     if args.each {
-        let batch = Batch::new(&args.input.paths, &args.output);
-        return batch.run(|input, output| bake(args, &batch::with_character(args.on.as_deref(), input), output));
+        let batch = Batch::new(args.input.items(), &args.output);
+        return batch.run(|item, output| bake(args, &args.input.open_item(args.on.as_deref(), item)?, output));
     }
     if args.on.is_some() {
         console::bad_usage("--on goes with --each; for one motion, write the character before it");
     }
-    bake(args, &args.input.paths, &args.output)
+    bake(args, &args.input.open()?, &args.output)
 }
 
-fn bake(args: &Args, inputs: &[PathBuf], output: &Path) -> Outcome {
+fn bake(args: &Args, scene: &gambol::Scene, output: &Path) -> Outcome {
     let mut bake = Bake::new().exact(args.exact);
     bake = args.to_rig.iter().fold(bake, Bake::to_rig);
     if let Some(fps) = args.fps {
@@ -71,6 +71,6 @@ fn bake(args: &Args, inputs: &[PathBuf], output: &Path) -> Outcome {
     if let Some(most) = args.max_particles {
         bake = bake.max_particles(most);
     }
-    console::report(bake.write(&args.input.open_paths(inputs)?, output)?);
+    console::report(bake.write(scene, output)?);
     Ok(Exit::Success)
 }

@@ -1,9 +1,10 @@
 //! The files and flags that every subcommand starts from.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use gambol::{OpenOptions, Scene, Skinning};
 
+use crate::batch::Item;
 use crate::console;
 
 #[derive(clap::Args)]
@@ -33,15 +34,21 @@ pub struct Input {
     /// Write the bone maps that were found, to edit and pass to --bone-map
     #[arg(long, value_name = "FILE")]
     save_bone_map: Option<PathBuf>,
-    /// The order of the joints in an array: smpl22, smpl24, smplh, smplx, humanml3d, h36m, coco, kinect, mediapipe or smpl-pose
+    /// The layout of an array: smpl22, smpl24, smplh, smplx, humanml3d, kit, intergen, h36m, coco, body25, kinect, mediapipe or smpl-pose
     #[arg(long, value_name = "NAME")]
     rig: Option<String>,
     /// Frames a second of a joint array or of markers [default: as the file or the rig says]
     #[arg(long, value_name = "N")]
     rate: Option<f64>,
-    /// The axis that is up in a joint array or in markers [default: as the body shows]
+    /// The axis that is up in the input, or in the motions after a character [default: as the file or the body shows]
     #[arg(long, value_name = "AXIS", allow_hyphen_values = true, ignore_case = true, value_parser = ["x", "y", "z", "-x", "-y", "-z"])]
     up: Option<String>,
+    /// Keep one of the people in a capture, counting from 0 [default: all, where they stood]
+    #[arg(long, value_name = "N")]
+    person: Option<usize>,
+    /// Pick one of the motions in a batch, counting from 0 [default: the first; all with --each or --compare]
+    #[arg(long, value_name = "N")]
+    sample: Option<usize>,
     /// Refuse to read anything outside the folders of the inputs
     #[arg(long)]
     confine: bool,
@@ -56,12 +63,29 @@ enum Method {
 impl Input {
     /// Opens the inputs, prints their warnings, and chooses the clip.
     pub fn open(&self) -> gambol::Result<Scene> {
-        self.open_paths(&self.paths)
+        self.open_with(&self.options(), &self.paths)
     }
 
-    /// As [`Input::open`], with the same flags for other files.
-    pub fn open_paths(&self, paths: &[PathBuf]) -> gambol::Result<Scene> {
-        let mut scene = self.options().open_all(paths)?;
+    /// Each input on its own, and each sample of one that is a batch.
+    pub fn items(&self) -> Vec<Item> {
+        let options = self.options();
+        // A file that cannot be counted is one item, whose job reports the cause.
+        let count = |path: &PathBuf| if self.sample.is_some() { 1 } else { options.sample_count(path).unwrap_or(1) };
+        self.paths.iter().flat_map(|path| Item::all(path, count(path))).collect()
+    }
+
+    /// As [`Input::open`] for one of the [`Input::items`], on a character if there is one.
+    pub fn open_item(&self, character: Option<&Path>, item: &Item) -> gambol::Result<Scene> {
+        let mut options = self.options();
+        if let Some(sample) = item.sample() {
+            options = options.sample(sample);
+        }
+        let paths: Vec<PathBuf> = character.into_iter().chain([item.path.as_path()]).map(Path::to_owned).collect();
+        self.open_with(&options, &paths)
+    }
+
+    fn open_with(&self, options: &OpenOptions, paths: &[PathBuf]) -> gambol::Result<Scene> {
+        let mut scene = options.open_all(paths)?;
         console::report(scene.messages());
         self.prepare(&mut scene).map(|()| scene)
     }
@@ -80,6 +104,12 @@ impl Input {
         }
         if let Some(up) = &self.up {
             options = options.up(up);
+        }
+        if let Some(person) = self.person {
+            options = options.person(person);
+        }
+        if let Some(sample) = self.sample {
+            options = options.sample(sample);
         }
         if let Some(seed) = self.seed {
             options = options.seed(seed);

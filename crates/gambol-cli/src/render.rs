@@ -1,12 +1,12 @@
 //! `gambol render`: pictures and video.
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use gambol::{Backend, Background, Framing, Quality, Render, Rendered, Stage};
 use serde_json::json;
 
-use crate::batch::{self, Batch};
+use crate::batch::{self, Batch, Item};
 use crate::console::{self, Exit, Outcome};
 use crate::input::{Input, seconds};
 use crate::progress::Progress;
@@ -100,37 +100,33 @@ pub fn run(args: &Args) -> Outcome {
     if args.on.is_some() && !args.each && !args.compare {
         console::bad_usage("--on goes with --compare or --each; for one motion, write the character before it");
     }
-    let paths = &args.input.paths;
+    let stage_of = |item: &Item| args.stage(args.input.open_item(args.on.as_deref(), item)?);
     if args.each {
-        let batch = Batch::new(paths, &args.output);
-        return batch.run(|input, output| {
-            let stage = args.stage(&args.with_character(input))?;
+        let batch = Batch::new(args.input.items(), &args.output);
+        return batch.run(|item, output| {
+            let stage = stage_of(item)?;
             args.finish(&args.settings(Progress::new(output)).write(&stage, output)?)
         });
     }
     let rendered = if args.compare {
-        let stages = paths.iter().map(|path| args.stage(&args.with_character(path))).collect::<Result<Vec<_>, _>>()?;
-        let captions = batch::distinct_names(paths);
+        let items = args.input.items();
+        let stages = items.iter().map(stage_of).collect::<Result<Vec<_>, _>>()?;
+        let captions = batch::captions(&items);
         let panels: Vec<(&str, &Stage)> = captions.iter().map(String::as_str).zip(&stages).collect();
         args.settings(Progress::new(&args.output)).compare(&panels, &args.output)?
     } else {
-        let stage = args.stage(paths)?;
+        let stage = args.stage(args.input.open()?)?;
         args.settings(Progress::new(&args.output)).write(&stage, &args.output)?
     };
     args.finish(&rendered)
 }
 
 impl Args {
-    fn with_character(&self, motion: &Path) -> Vec<PathBuf> {
-        batch::with_character(self.on.as_deref(), motion)
-    }
-
     fn framing(&self) -> Option<Framing> {
         self.camera.as_deref().and_then(Framing::named)
     }
 
-    fn stage(&self, paths: &[PathBuf]) -> gambol::Result<Stage> {
-        let mut scene = self.input.open_paths(paths)?;
+    fn stage(&self, mut scene: gambol::Scene) -> gambol::Result<Stage> {
         if let (Some(name), None) = (&self.camera, self.framing()) {
             scene.select_camera(name)?;
         }

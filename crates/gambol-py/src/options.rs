@@ -52,6 +52,12 @@ pub fn opening(keywords: &Keywords) -> Result<OpenOptions> {
     if let Some(up) = get::<String>(keywords, "up")? {
         options = options.up(up);
     }
+    if let Some(person) = get(keywords, "person")? {
+        options = options.person(person);
+    }
+    if let Some(sample) = get(keywords, "sample")? {
+        options = options.sample(sample);
+    }
     if let Some(bone_map) = get::<PathBuf>(keywords, "bone_map")? {
         options = options.bone_map(bone_map);
     }

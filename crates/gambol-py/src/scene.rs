@@ -119,6 +119,12 @@ impl Scene {
     }
 
     #[staticmethod]
+    fn sample_count(py: Python<'_>, path: PathBuf, keywords: &Keywords) -> Result<usize> {
+        let options = options::opening(keywords)?;
+        work::run(py, &Flag::default(), move |_| Ok(options.sample_count(path)?))
+    }
+
+    #[staticmethod]
     fn parse(py: Python<'_>, text: String, keywords: &Keywords) -> Result<Self> {
         let options = options::opening(keywords)?;
         Self::made(py, move || options.parse(&text))

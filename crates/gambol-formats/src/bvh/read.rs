@@ -106,7 +106,9 @@ impl<'a> Parser<'a> {
         let start = opening.find(|line| line.trim().eq_ignore_ascii_case("HIERARCHY"));
         self.rest = &self.text[start.map_or(0, |line| text::span_of(self.text, line).start)..];
         self.expect("HIERARCHY")?;
-        let (mut columns, mut open, mut end_sites) = (Vec::new(), Vec::new(), Vec::new());
+        let mut columns = Vec::new();
+        let mut open = Vec::new();
+        let mut end_sites = Vec::new();
         loop {
             let word = self.word();
             match (word.to_ascii_uppercase().as_str(), open.last().copied()) {
@@ -183,9 +185,11 @@ impl<'a> Parser<'a> {
     fn frames(&mut self, declared: usize, width: usize) -> Result<Vec<f32>, Diagnostic> {
         let rows = self.rest.lines().map(str::trim).filter(|row| !row.is_empty() && !is_comment(row));
         let mut rows = rows.enumerate().peekable();
-        let (mut values, mut first_odd) = (Vec::new(), None);
+        let mut values = Vec::new();
+        let mut first_odd = None;
         while let Some((frame, row)) = rows.next() {
-            let (start, is_last) = (values.len(), rows.peek().is_none());
+            let start = values.len();
+            let is_last = rows.peek().is_none();
             let mut words = row.split_whitespace().peekable();
             while let Some(word) = words.next() {
                 match text::number(word) {

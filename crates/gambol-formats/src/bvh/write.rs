@@ -19,13 +19,17 @@ pub struct BvhJoint<'a> {
 
 /// The text, and the names that had to change to become distinct single words.
 pub fn write<'a>(joints: &[BvhJoint<'a>], rate: f64) -> (String, Vec<&'a str>) {
-    let (mut text, mut open, mut moving) = ("HIERARCHY\n".to_owned(), Vec::new(), Vec::new());
-    let (mut taken, mut renamed) = (HashSet::new(), Vec::new());
+    let mut text = "HIERARCHY\n".to_owned();
+    let mut open = Vec::new();
+    let mut moving = Vec::new();
+    let mut taken = HashSet::new();
+    let mut renamed = Vec::new();
     let line = |text: &mut String, depth: usize, line: &str| text.extend([&"\t".repeat(depth.min(32)), line, "\n"]);
     let offset = |offset: Vec3| format!("OFFSET {} {} {}", offset.x, offset.y, offset.z);
     for (index, joint) in joints.iter().enumerate() {
         let next_parent = joints.get(index + 1).and_then(|next| next.parent);
-        let (depth, is_leaf) = (open.len(), next_parent != Some(index));
+        let depth = open.len();
+        let is_leaf = next_parent != Some(index);
         let end_site = |text: &mut String, depth: usize, at: Vec3| {
             [(0, "End Site"), (0, "{"), (1, &offset(at)), (0, "}")]
                 .into_iter()

@@ -134,8 +134,8 @@ fn points<'a>(header: &Row<'a>) -> Result<Vec<(&'a str, [usize; 3])>, &'a str> {
 fn named(text: &str, headings: &[String], data: &[&Row], mut joints: Joints) -> Result<Joints, Diagnostic> {
     let header: Row = headings.iter().map(String::as_str).collect();
     let find = |words: &[&str]| header.iter().position(|cell| words.contains(&plain(cell).as_str()));
-    let (points, time) =
-        (points(&header).unwrap_or_default(), header.iter().position(|cell| time_unit(cell).is_some()));
+    let points = points(&header).unwrap_or_default();
+    let time = header.iter().position(|cell| time_unit(cell).is_some());
     let clock = time.or(find(&FRAME));
     let frames: Vec<&[&Row]> = match (&points[..], clock) {
         ([_], Some(clock)) => data.chunk_by(|a, b| a[clock] == b[clock]).collect(),

@@ -5,29 +5,96 @@ use std::collections::BTreeSet;
 use gambol_scene::Diagnostic;
 use serde_json::Value;
 
-use super::{Array, Joints, POSITION_KEYS};
+use super::Array;
+use super::data::Data;
+use super::results::{POSITION_KEYS, Results, is_rotation_key};
 use crate::text::span_of_json_error;
 
-pub fn parse(text: &str) -> Result<Joints, Diagnostic> {
+fn value(text: &str) -> Result<Value, Diagnostic> {
     // Python writes NaN bare, which JSON does not allow.
     let lenient = || serde_json::from_str(&text.replace("NaN", "null"));
-    let top: Value = serde_json::from_str(text).or_else(|_| lenient()).map_err(|cause| {
+    serde_json::from_str(text).or_else(|_| lenient()).map_err(|cause| {
         Diagnostic::error(format!("this is not valid JSON: {cause}")).at_span(text, span_of_json_error(text, &cause))
-    })?;
-    let mut names = Vec::new();
-    let mut joints = match &top {
-        Value::Object(entries) => {
-            let keys: Vec<String> = entries.keys().cloned().collect();
-            Joints::among(&keys, |index| flatten(&entries[&keys[index]], &mut names))?
+    })
+}
+
+pub fn parse(text: &str) -> Result<Results, Diagnostic> {
+    let top = value(text)?;
+    // Those of the largest array that has any.
+    let mut names = (0, Vec::new());
+    let mut as_array = |value: &Value| {
+        let mut own = Vec::new();
+        let array = flatten(value, &mut own)?;
+        if !own.is_empty() && array.values.len() > names.0 {
+            names = (array.values.len(), own);
         }
-        list => Joints { array: flatten(list, &mut names)?, ..Joints::default() },
+        Ok::<_, Diagnostic>(Data::from(array))
     };
-    let listed = ["names", "joint_names", "joints"].into_iter().find_map(|key| {
-        top.get(key)?.as_array()?.iter().map(|name| Some(name.as_str()?.to_owned())).collect::<Option<Vec<_>>>()
-    });
-    joints.names = listed.unwrap_or(names);
-    joints.rate = joints.rate.or_else(|| rate_of_frames(unwrapped(&top).as_array()?));
-    Ok(Joints { has_gaps: true, ..joints })
+    let data = match &top {
+        _ if holds_records(&top, 0) => plain(&top),
+        Value::Object(entries) => {
+            let entry = |(key, value): (&String, &Value)| {
+                let is_motion =
+                    POSITION_KEYS.contains(&key.as_str()) && value.get(0).is_none_or(|item| !item.is_string());
+                let data = match value {
+                    Value::Array(_) | Value::Object(_) => as_array(value),
+                    _ => Ok(plain(value)),
+                };
+                (
+                    key.as_str().into(),
+                    data.unwrap_or_else(|fault| if is_motion { Data::unread(fault) } else { plain(value) }),
+                )
+            };
+            Data::Map(entries.iter().map(entry).collect())
+        }
+        list => as_array(list)?,
+    };
+    let mut results = Results::of(&data)?;
+    if results.names.is_empty() {
+        results.names = names.1;
+    }
+    results.or_rate(unwrapped(&top).as_array().and_then(|frames| rate_of_frames(frames)));
+    Ok(Results { has_gaps: true, ..results })
+}
+
+/// One frame's file, of a folder such as EasyMocap writes.
+pub fn parse_frame(text: &str) -> Result<Data, Diagnostic> {
+    value(text).map(|frame| plain(&frame))
+}
+
+/// Whether the objects in it are records of poses or of people, as in a pickle, and not named points.
+fn holds_records(value: &Value, depth: usize) -> bool {
+    /// A frame's list of people, in a wrapper, in a list of frames, in a wrapper.
+    const DEEPEST: usize = 4;
+    /// Nobody may be seen in the first frames.
+    const LOOKED_AT: usize = 300;
+    let below = |child: &Value| depth < DEEPEST && holds_records(child, depth + 1);
+    match value {
+        Value::Array(items) => {
+            items.first().is_some_and(|first| !first.is_number()) && items.iter().take(LOOKED_AT).any(below)
+        }
+        Value::Object(entries) => {
+            let is_numbers =
+                |value: &Value| std::iter::successors(Some(value), |list| list.get(0)).any(Value::is_number);
+            entries.iter().any(|(key, value)| is_rotation_key(key) && value.is_array() && is_numbers(value))
+                || (entries.contains_key("id") && entries.contains_key("keypoints3d"))
+                || entries.values().take(LOOKED_AT).any(below)
+        }
+        _ => false,
+    }
+}
+
+fn plain(value: &Value) -> Data {
+    match value {
+        Value::Null => Data::Nothing,
+        Value::Bool(flag) => Data::Number(f64::from(*flag)),
+        Value::Number(number) => number.as_f64().map_or(Data::Nothing, Data::Number),
+        Value::String(text) => Data::Text(text.as_str().into()),
+        Value::Array(items) => Data::List(items.iter().map(plain).collect()),
+        Value::Object(entries) => {
+            Data::Map(entries.iter().map(|(key, value)| (key.as_str().into(), plain(value))).collect())
+        }
+    }
 }
 
 /// The rate of frames that each state their time.
@@ -50,7 +117,8 @@ fn unwrapped(value: &Value) -> &Value {
     if !value.is_object() || point(value).is_some() {
         return value;
     }
-    let mut keys = ["pose_world_landmarks", "pose_landmarks", "position"].into_iter().chain(POSITION_KEYS);
+    let mut keys =
+        ["pose_world_landmarks", "pose_landmarks", "position"].into_iter().chain(POSITION_KEYS.iter().copied());
     keys.find_map(|key| member(value, key)).map_or(value, unwrapped)
 }
 
@@ -77,7 +145,9 @@ fn items<'a>(value: &'a Value, keys: &[String]) -> Option<Vec<&'a Value>> {
 /// Goes down one level at a time. A `null` or an empty list stands for a whole missing point or frame.
 /// If `names` is empty, it takes the keys of the innermost level that has some.
 fn flatten(top: &Value, names: &mut Vec<String>) -> Result<Array, Diagnostic> {
-    let (mut level, mut shape, mut innermost) = (vec![top], Vec::<usize>::new(), Vec::<String>::new());
+    let mut level = vec![top];
+    let mut shape = Vec::<usize>::new();
+    let mut innermost = Vec::<String>::new();
     let place = |index: usize, shape: &[usize]| {
         let steps = shape
             .iter()
@@ -125,7 +195,14 @@ fn flatten(top: &Value, names: &mut Vec<String>) -> Result<Array, Diagnostic> {
 
 #[cfg(test)]
 mod tests {
+    use super::super::Joints;
     use super::*;
+
+    fn parse(text: &str) -> Result<Joints, Diagnostic> {
+        let Results { samples, names, .. } = super::parse(text)?;
+        let record = &samples[0][0];
+        Ok(Joints { array: record.positions().unwrap()?.array, names, rate: record.rate(), ..Joints::default() })
+    }
 
     #[test]
     fn each_way_of_writing_points_gives_the_same_array() {

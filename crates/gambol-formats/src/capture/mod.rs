@@ -1,4 +1,4 @@
-//! Motion capture files: arrays of joints (NumPy, CSV, JSON) and optical markers (C3D, TRC).
+//! Motion capture files: arrays of joints (NumPy, pickles, CSV, JSON) and optical markers (C3D, TRC).
 //!
 //! These readers give the numbers as they are. What they mean is worked out by their caller.
 
@@ -8,6 +8,7 @@ pub mod data;
 pub mod json;
 pub mod npy;
 mod pickle;
+pub mod results;
 pub mod sidecar;
 mod table;
 mod tensor;
@@ -35,10 +36,6 @@ pub struct Joints {
     /// One for each joint, or none.
     pub names: Vec<String>,
     pub rate: Option<f64>,
-    /// Whether it is known to hold axis-angle rotations.
-    pub is_pose: bool,
-    /// The root's translation, for poses.
-    pub travel: Option<Array>,
     /// Whether the format has a way to say "not seen", so that a NaN is a gap and not a fault.
     pub has_gaps: bool,
     pub remarks: Vec<Diagnostic>,
@@ -54,78 +51,6 @@ pub struct Markers {
     /// The axis that the file asks to have drawn upwards, such as `+Z`.
     pub screen_up: Option<String>,
     pub remarks: Vec<Diagnostic>,
-}
-
-const POSITION_KEYS: [&str; 11] = [
-    "joints",
-    "positions",
-    "joint_positions",
-    "joints3d",
-    "joints_3d",
-    "keypoints3d",
-    "keypoints_3d",
-    "keypoints",
-    "landmarks",
-    "motion",
-    "frames",
-];
-const RATE_KEYS: [&str; 6] = ["fps", "rate", "framerate", "frame_rate", "mocap_framerate", "mocap_frame_rate"];
-
-impl Joints {
-    /// An array, or a dictionary that holds one.
-    pub fn from_data(data: &data::Data) -> Result<Self, Diagnostic> {
-        let data::Data::Map(entries) = data else { return Ok(Self { array: data.array()?, ..Self::default() }) };
-        let keys: Vec<String> = entries.iter().map(|(key, _)| key.to_string()).collect();
-        Self::among(&keys, |index| entries[index].1.array())
-    }
-
-    /// Finds the joints among named arrays, as in an `.npz` file or a JSON object. `load` takes an index into `keys`.
-    fn among(keys: &[String], mut load: impl FnMut(usize) -> Result<Array, Diagnostic>) -> Result<Self, Diagnostic> {
-        let find =
-            |wanted: &[&str]| wanted.iter().find_map(|name| keys.iter().position(|key| key.eq_ignore_ascii_case(name)));
-        let mut load = |index: usize| load(index).map_err(|fault| fault.at(format!("\"{}\"", keys[index])));
-        let rate = find(&RATE_KEYS).map(&mut load).transpose()?.and_then(|rate| rate.values.first().copied());
-        let mut joints = Self { rate: rate.map(f64::from), ..Self::default() };
-        let split = find(&["global_orient", "root_orient"]).zip(find(&["body_pose", "pose_body"]));
-        let mut unreadable = None;
-        let mut loaded = |index: usize| load(index).map_err(|fault| _ = unreadable.get_or_insert(fault)).ok();
-        let positions = POSITION_KEYS
-            .iter()
-            .filter_map(|key| find(&[key]))
-            .filter_map(&mut loaded)
-            .find(|array| array.shape.len() > 1);
-        if let Some(array) = positions {
-            return Ok(Self { array, ..joints });
-        }
-        joints.array = match (find(&["poses", "pose", "smpl_poses"]), split) {
-            (Some(poses), _) => load(poses)?,
-            (None, Some((root, body))) => side_by_side(&load(root)?, &load(body)?)?,
-            (None, None) => {
-                let mut arrays = (0..keys.len()).filter_map(&mut loaded).filter(|array| array.shape.len() > 1);
-                return match (arrays.next(), arrays.next()) {
-                    (Some(array), None) => Ok(Self { array, ..joints }),
-                    _ => Err(unreadable.unwrap_or_else(|| {
-                        let listed = keys[..keys.len().min(12)].join(", ");
-                        Diagnostic::error(format!("cannot tell which entry holds the joints, of: {listed}"))
-                            .with_help("name positions \"joints\", or SMPL rotations \"poses\"")
-                    })),
-                };
-            }
-        };
-        joints.travel = find(&["trans", "transl", "translation", "smpl_trans"]).map(load).transpose()?;
-        Ok(Self { is_pose: true, ..joints })
-    }
-}
-
-/// The root's rotation followed by the body's, in each frame.
-fn side_by_side(root: &Array, body: &Array) -> Result<Array, Diagnostic> {
-    let frames = root.values.len() / 3;
-    if frames == 0 || body.values.is_empty() || !body.values.len().is_multiple_of(frames) {
-        return Err(Diagnostic::error("the root's rotations and the body's do not cover the same frames"));
-    }
-    let width = body.values.len() / frames;
-    let rows = root.values.chunks_exact(3).zip(body.values.chunks(width));
-    Ok(Array { shape: vec![frames, 3 + width], values: rows.flat_map(|(a, b)| [a, b].concat()).collect() })
 }
 
 /// How many numbers a shape holds, if that is within the limit.

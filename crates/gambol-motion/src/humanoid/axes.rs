@@ -5,6 +5,7 @@ use glam::{Affine3A, Mat3, Quat, Vec3};
 
 use super::{Bone, Humanoid, Side};
 use crate::Rig;
+use crate::mocap::up::{Posture, Postures, Up};
 
 /// Frames looked at, spread over the clip.
 const SAMPLES: usize = 96;
@@ -13,16 +14,31 @@ const ANKLE_TO_SHOULDER: f32 = 1.35;
 /// Metres in the units that files use. The odd one is the CMU database's: an inch over 0.45.
 const UNITS: [f32; 7] = [1.0, 0.01, 0.001, 0.0254, 0.0254 / 0.45, 0.1, 0.3048];
 
+/// The heights of the soles, as shares of that, at which a body is taken to be sinking into a floor at 0 or floating
+/// over it. Lower, the origin is at its hips or at a camera.
+const OVER_ITS_FLOOR: std::ops::Range<f32> = -0.35..1.2;
+/// From the lowest joint down to the sole, as a share of that: for a toe, and for an ankle.
+const TOE_TO_SOLE: f32 = 0.008;
+const ANKLE_TO_SOLE: f32 = 0.05;
+/// The factor by which a body's size may differ from an adult's, for a usual unit to be believed.
+const SIZE_VARIETY: f32 = 1.3;
+/// The most node transforms that are sampled from a scene that is no humanoid.
+const MOST_TRANSFORMS: usize = 200_000;
+
 /// How a file's space relates to ours.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Axes {
     /// A signed coordinate axis of the file.
     pub up: Vec3,
+    /// Another that is nearly as likely to be up, where that was guessed.
+    pub rival: Option<Vec3>,
     /// The level direction, in the file's axes, that the body faces at the start.
     pub facing: Vec3,
     pub metres_per_unit: f32,
-    /// The floor's height along `up`, in the file's units.
+    /// The height along `up` that the soles keep coming down to, in the file's units.
     pub floor: f32,
+    /// Whether that is near enough to 0 for the file to have its floor there, with the body floating or sinking.
+    pub floor_is_at_zero: bool,
 }
 
 impl Axes {
@@ -32,15 +48,24 @@ impl Axes {
         Self::of_rig(&rig, Humanoid::find(&rig).ok().as_ref(), clip, scene.axes_unknown)
     }
 
+    /// As [`Axes::of`], for a file that states no axes, when the user has said which is up.
+    pub fn with_up(scene: &Scene, clip: Option<&Clip>, up: Vec3) -> Self {
+        let rig = Rig::new(&scene.graph);
+        Self::find(&rig, Humanoid::find(&rig).ok().as_ref(), clip, true, Some(up))
+    }
+
     /// As [`Axes::of`], with the bone map at hand.
     pub fn of_rig(rig: &Rig, body: Option<&Humanoid>, clip: Option<&Clip>, unknown: bool) -> Self {
+        Self::find(rig, body, clip, unknown, (!unknown).then_some(Vec3::Y))
+    }
+
+    fn find(rig: &Rig, body: Option<&Humanoid>, clip: Option<&Clip>, unknown: bool, up: Option<Vec3>) -> Self {
         match body {
-            Some(body) => Self::of_body(rig, body, &frames(rig, clip, SAMPLES), unknown),
-            None => Self::of_anything(
-                rig,
-                &frames(rig, clip, (200_000 / rig.hierarchy.len().max(1)).clamp(1, SAMPLES)),
-                unknown,
-            ),
+            Some(body) => Self::of_body(rig, body, &frames(rig, clip, SAMPLES), unknown, up),
+            None => {
+                let count = (MOST_TRANSFORMS / rig.hierarchy.len().max(1)).clamp(1, SAMPLES);
+                Self::of_anything(rig, &frames(rig, clip, count), unknown, up)
+            }
         }
     }
 
@@ -68,25 +93,27 @@ impl Axes {
         format!("{sign}{} up, {unit} m a unit", ["X", "Y", "Z"][axis])
     }
 
-    fn of_body(rig: &Rig, body: &Humanoid, frames: &[Vec<Affine3A>], unknown: bool) -> Self {
+    fn of_body(rig: &Rig, body: &Humanoid, frames: &[Vec<Affine3A>], unknown: bool, up: Option<Vec3>) -> Self {
         let first = &frames[0];
         let trunk = body.between(Bone::UpperArm, first).distance(body.between(Bone::UpperLeg, first));
         let size = body.leg_length(first) + trunk;
-        let up = if unknown { up_of_body(rig, body, frames, size) } else { Vec3::Y };
+        let (up, rival) = up.map_or_else(|| up_of_body(rig, body, frames, size), |up| (up, None));
         let left = body.across(Bone::UpperLeg, first).normalize_or_zero()
             + body.across(Bone::UpperArm, first).normalize_or_zero();
         let has_toes = Side::BOTH.iter().all(|&side| body.get(Bone::Toes(side)).is_some());
-        let sole = size * if has_toes { 0.008 } else { 0.05 };
+        let floor = lowest(body, frames, up) - size * if has_toes { TOE_TO_SOLE } else { ANKLE_TO_SOLE };
         Self {
             up,
+            rival,
             facing: left.cross(up).normalize_or(up.any_orthonormal_vector()),
-            metres_per_unit: if unknown { unit(size, ANKLE_TO_SHOULDER, 1.3) } else { 1.0 },
-            floor: lowest(body, frames, up) - sole,
+            metres_per_unit: if unknown { unit(size, ANKLE_TO_SHOULDER, SIZE_VARIETY) } else { 1.0 },
+            floor,
+            floor_is_at_zero: OVER_ITS_FLOOR.contains(&(floor / size)),
         }
     }
 
     /// Y is up unless only Z has something resting on zero. A skeleton is taken to be about a metre in size.
-    fn of_anything(rig: &Rig, frames: &[Vec<Affine3A>], unknown: bool) -> Self {
+    fn of_anything(rig: &Rig, frames: &[Vec<Affine3A>], unknown: bool, up: Option<Vec3>) -> Self {
         let bounds = |worlds: &[Affine3A]| {
             let boxes = rig.hierarchy.ids().iter().zip(worlds).map(|(&id, world)| match &rig.graph[id].model {
                 Some(model) if rig.graph[id].skin.is_none() => model.bounds().transformed(world),
@@ -96,20 +123,25 @@ impl Axes {
             boxes.fold(Aabb::EMPTY, Aabb::union)
         };
         let boxes: Vec<Aabb> = frames.iter().map(|worlds| bounds(worlds)).filter(|aabb| !aabb.is_empty()).collect();
-        let Some(first) = boxes.first() else {
-            return Self { up: Vec3::Y, facing: Vec3::Z, metres_per_unit: 1.0, floor: 0.0 };
-        };
+        /// As shares of its size: how near to zero something rests on it, and the least height of what does.
+        const RESTING: f32 = 0.05;
+        const FLAT: f32 = 0.1;
+        /// A skeleton of more units than this is not in metres.
+        const LARGEST: f32 = 10.0;
+        let first = boxes.first().copied().unwrap_or(Aabb::of([Vec3::ZERO]));
         let size = first.size().max_element();
-        let low = boxes.iter().fold(Vec3::INFINITY, |low, aabb| low.min(aabb.min));
-        let rests = |axis: usize| low[axis].abs() < 0.05 * size && first.size()[axis] > 0.1 * size;
+        let all = boxes.iter().copied().fold(first, Aabb::union);
+        let rests = |axis: usize| all.min[axis].abs() < RESTING * size && first.size()[axis] > FLAT * size;
         let is_skeleton = unknown && (0..rig.hierarchy.len()).any(|node| rig.is_joint(node));
-        let (up, facing) =
-            if is_skeleton && rests(2) && !rests(1) { (Vec3::Z, Vec3::NEG_Y) } else { (Vec3::Y, Vec3::Z) };
+        let up = up.unwrap_or(if is_skeleton && rests(2) && !rests(1) { Vec3::Z } else { Vec3::Y });
+        let floor = all.min.dot(up).min(all.max.dot(up));
         Self {
             up,
-            facing,
-            metres_per_unit: if is_skeleton && size > 10.0 { unit(size, 1.0, 1.0) } else { 1.0 },
-            floor: low.dot(up),
+            rival: None,
+            facing: if up.z == 0.0 { Vec3::Z } else { Vec3::NEG_Y * up.z },
+            metres_per_unit: if is_skeleton && size > LARGEST { unit(size, 1.0, 1.0) } else { 1.0 },
+            floor,
+            floor_is_at_zero: floor.abs() <= RESTING * size,
         }
     }
 }
@@ -117,7 +149,8 @@ impl Axes {
 /// World transforms at evenly spaced times of a clip, from its second frame: the first may be a calibration pose.
 fn frames(rig: &Rig, clip: Option<&Clip>, count: usize) -> Vec<Vec<Affine3A>> {
     let Some(clip) = clip else { return vec![rig.rest.worlds.clone()] };
-    let (bound, mut pose) = (rig.hierarchy.bind(clip), rig.rest.clone());
+    let bound = rig.hierarchy.bind(clip);
+    let mut pose = rig.rest.clone();
     let start = clip.rate.map_or(0.0, |rate| 1.0 / rate).min(0.5 * clip.duration);
     let frame = |k: usize| {
         bound.sample(start + (clip.duration - start) * k as f64 / count as f64, &mut pose);
@@ -127,19 +160,27 @@ fn frames(rig: &Rig, clip: Option<&Clip>, count: usize) -> Vec<Vec<Affine3A>> {
     (0..count).map(frame).collect()
 }
 
-/// Weighs how the body stands in motion and at rest, whether it touches zero, and what is usual, so
-/// that a body lying down does not tip the world over.
-fn up_of_body(rig: &Rig, body: &Humanoid, frames: &[Vec<Affine3A>], size: f32) -> Vec3 {
-    let stance = |worlds: &[Affine3A]| (body.between(Bone::UpperArm, worlds) - body.between(Bone::Foot, worlds)) / size;
-    let moving = frames.iter().map(|worlds| stance(worlds)).sum::<Vec3>() / frames.len() as f32;
-    let resting = Some(stance(&rig.bind)).filter(|stance| stance.length() > 0.8).unwrap_or_default();
-    let usual =
-        [(Vec3::Y, 0.25), (Vec3::Z, 0.15), (Vec3::X, 0.0), (Vec3::NEG_Y, 0.0), (Vec3::NEG_Z, 0.0), (Vec3::NEG_X, 0.0)];
-    let scores = usual.map(|(axis, prior)| {
-        let grounded = if lowest(body, frames, axis).abs() < 0.1 * size { 0.3 } else { 0.0 };
-        (1.1 * moving.dot(axis) + 0.8 * resting.dot(axis).max(0.0) + grounded + prior, axis)
-    });
-    scores.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).map_or(Vec3::Y, |best| best.1)
+/// The up axis and its rival. The way that the rest pose stands is the rig's own convention.
+fn up_of_body(rig: &Rig, body: &Humanoid, frames: &[Vec<Affine3A>], size: f32) -> (Vec3, Option<Vec3>) {
+    /// A rest pose that is shorter than this share of the body is folded up, and says nothing.
+    const STRAIGHT: f32 = 0.8;
+    let resting = body.between(Bone::UpperArm, &rig.bind) - body.between(Bone::Foot, &rig.bind);
+    let usual = if resting.length() > STRAIGHT * size { vec![Up::nearest(resting)] } else { vec![Up::Y, Up::Z] };
+    let posture = |worlds: &Vec<Affine3A>| {
+        let at = |node: usize| Vec3::from(worlds[node].translation);
+        let [left_toes, right_toes] = Side::BOTH.map(|side| body.get(Bone::Toes(side)).map(at));
+        Posture {
+            joints: body.nodes().map(at).collect(),
+            hips: body.between(Bone::UpperLeg, worlds),
+            shoulders: body.between(Bone::UpperArm, worlds),
+            wrists: Some(body.between(Bone::Hand, worlds)),
+            ankles: Side::BOTH.map(|side| at(body.required(Bone::Foot(side)))),
+            toes: left_toes.zip(right_toes).map(Into::into),
+        }
+    };
+    let postures = Postures { frames: frames.iter().map(posture).collect(), leg: body.leg_length(&frames[0]) };
+    let (up, rival) = postures.up(&usual);
+    (up.vector(), rival.map(Up::vector))
 }
 
 /// The height that the body's lowest joint keeps coming down to.

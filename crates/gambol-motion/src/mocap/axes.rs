@@ -1,102 +1,103 @@
 //! Works out the up axis, unit and handedness of a capture from the body in it.
 
-use std::fmt;
+use glam::{Mat3, Vec3};
 
-use glam::{Mat3, Quat, Vec3};
+use super::path::{mean, zip};
+use super::template::{LEG_LENGTH, SIDES};
+use super::up::{Posture, Postures};
+use super::{BodyPaths, Path, Up};
 
-use super::path::{mean, median, zip};
-use super::template::SIDES;
-use super::{BodyPaths, Path};
-
-/// An axis and a sense along it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Up {
-    axis: usize,
-    negative: bool,
-}
-
-impl Up {
-    pub const Y: Self = Self { axis: 1, negative: false };
-    pub const Z: Self = Self { axis: 2, negative: false };
-
-    /// Reads `y`, `+Z` or `-y`.
-    pub fn parse(text: &str) -> Option<Self> {
-        let letter = text.strip_prefix(['+', '-']).unwrap_or(text);
-        let axis = ["x", "y", "z"].iter().position(|axis| axis.eq_ignore_ascii_case(letter))?;
-        Some(Self { axis, negative: text.starts_with('-') })
-    }
-
-    pub(super) fn nearest(direction: Vec3) -> Self {
-        let axis = direction.abs().max_position();
-        Self { axis, negative: direction[axis] < 0.0 }
-    }
-
-    fn vector(self) -> Vec3 {
-        Vec3::AXES[self.axis] * if self.negative { -1.0 } else { 1.0 }
-    }
-
-    /// The turn that takes it to +Y, with exact entries.
-    pub(super) fn to_y(self) -> Mat3 {
-        let across = if self.axis == 0 { self.vector().cross(Vec3::Z) } else { Vec3::X };
-        Mat3::from_cols(across, self.vector(), across.cross(self.vector())).transpose()
-    }
-}
-
-impl fmt::Display for Up {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", if self.negative { "-" } else { "" }, ["X", "Y", "Z"][self.axis])
-    }
-}
+/// Frames looked at, spread over the capture.
+const SAMPLES: usize = 64;
+/// A [`handedness`] below which a space is left-handed. It is not 0, so that straight legs leave the usual one.
+const LEFT_HANDED: f32 = -0.05;
 
 /// A capture's own space.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Axes {
     pub up: Up,
-    /// The unit's name and its length in metres, if a usual one gives the body a human size.
-    pub unit: Option<(&'static str, f32)>,
+    /// An axis that is nearly as likely to be up.
+    pub rival: Option<Up>,
+    /// The name of the unit, if a usual one gives the body a human size.
+    pub unit: Option<&'static str>,
+    /// Without a usual unit, this makes the body an average one.
+    pub metres_per_unit: f32,
     pub left_handed: bool,
+    /// Whether the pelvis stays at the origin.
+    pub is_centred: bool,
 }
 
 impl Axes {
-    pub fn of(body: &BodyPaths, up: Option<Up>) -> Self {
-        let leg = body.leg_length();
-        Self { up: up.unwrap_or_else(|| up_axis(body, leg)), unit: unit_of(leg), left_handed: handedness(body) < -0.05 }
+    /// `usual` are the up axes of the rig or format, its own first.
+    pub fn of(body: &BodyPaths, usual: &[Up]) -> Self {
+        let postures = postures(body);
+        let (up, rival) = postures.up(usual);
+        let unit = unit_of(postures.leg);
+        Self {
+            up,
+            rival,
+            unit: unit.map(|(name, _)| name),
+            metres_per_unit: unit.map_or(LEG_LENGTH / postures.leg, |(_, metres)| metres),
+            left_handed: body.is_left_handed(),
+            is_centred: postures.is_centred(),
+        }
     }
 
-    /// Takes the capture to metres, if its unit is known, in a right-handed space with Y up.
-    pub fn apply(&self, body: &mut BodyPaths) {
-        let scale =
-            Vec3::new(1.0, 1.0, if self.left_handed { -1.0 } else { 1.0 }) * self.unit.map_or(1.0, |unit| unit.1);
-        let ours_from_theirs = Mat3::from_diagonal(scale) * self.up.to_y();
-        body.paths.values_mut().flatten().for_each(|point| *point = ours_from_theirs * *point);
+    /// With no unit but the one that gives legs of this length to an average body.
+    #[must_use]
+    pub fn with_average_size(self, leg: f32) -> Self {
+        Self { unit: None, metres_per_unit: LEG_LENGTH / leg, ..self }
     }
 
-    pub(super) fn rotation(&self) -> Quat {
-        Quat::from_mat3(&self.up.to_y())
+    /// To metres, in a right-handed space with Y up.
+    pub fn ours_from_theirs(&self) -> Mat3 {
+        let mirror = Vec3::new(1.0, 1.0, if self.left_handed { -1.0 } else { 1.0 });
+        Mat3::from_diagonal(mirror * self.metres_per_unit) * self.up.to_y()
     }
 }
 
 /// The unit in which a leg of this length is a human one.
 pub(super) fn unit_of(leg: f32) -> Option<(&'static str, f32)> {
+    /// In metres.
+    const LONGEST_LEG: f32 = 1.4;
+    // With its length and the shortest leg, in metres. A child's is allowed only where no other unit could be meant.
     let units =
         [("metres", 1.0, 0.25), ("centimetres", 0.01, 0.45), ("millimetres", 0.001, 0.25), ("inches", 0.0254, 0.65)];
-    let fitting = units.into_iter().find(|&(_, metres, shortest)| (shortest..1.4).contains(&(leg * metres)));
+    let fitting = units.into_iter().find(|&(_, metres, shortest)| (shortest..LONGEST_LEG).contains(&(leg * metres)));
     fitting.map(|(name, metres, _)| (name, metres))
 }
 
-/// The way the body stands, unless it lies on a floor at height 0 along one of the usual axes.
-fn up_axis(body: &BodyPaths, leg: f32) -> Up {
-    let top = body.middle("Arm").or_else(|| body.middle("UpLeg")).unwrap_or_default();
-    let standing = zip(&top, &body.middle("Foot").unwrap_or_default(), |top, feet| top - feet);
-    let standing = Up::nearest(mean(standing).unwrap_or(Vec3::Y));
-    let has_floor = |up: Up| {
-        let lowest =
-            |frame: usize| body.paths.values().map(|path| path[frame].dot(up.vector())).fold(f32::MAX, f32::min);
-        median((0..top.len()).map(|frame| lowest(frame).abs())).is_some_and(|height| height < 0.12 * leg)
+fn postures(body: &BodyPaths) -> Postures {
+    let pair = |name: &str| body.get("Left", name).zip(body.get("Right", name));
+    let [left, right] = SIDES.map(|(side, _)| body.leg(side));
+    let [arms, hands, toes] = ["Arm", "Hand", "ToeBase"].map(pair);
+    let posture = |frame: usize| {
+        let middle = |(left, right): (&Path, &Path)| left[frame].midpoint(right[frame]);
+        let hips = middle((left[0], right[0]));
+        let ankles = [left[2][frame], right[2][frame]];
+        Posture {
+            joints: body.paths.values().map(|path| path[frame]).collect(),
+            hips,
+            // A capture of legs alone is taken to carry on in their line.
+            shoulders: arms.map_or(hips + 0.6 * (hips - ankles[0].midpoint(ankles[1])), middle),
+            wrists: hands.map(middle),
+            ankles,
+            toes: toes.map(|(left, right)| [left[frame], right[frame]]),
+        }
     };
-    // A camera's origin is often beside the body, so a floor alone is no proof against a body along ±Y.
-    let floors = [standing, Up::Y, Up::Z].into_iter().take(if standing.axis == 1 && standing.negative { 1 } else { 3 });
-    floors.into_iter().find(|&up| has_floor(up)).unwrap_or(standing)
+    let frames = left[0].len();
+    Postures { frames: (0..frames).step_by(frames.div_ceil(SAMPLES)).map(posture).collect(), leg: body.leg_length() }
+}
+
+impl BodyPaths {
+    /// Whether the pelvis stays at the origin.
+    pub fn is_pinned(&self) -> bool {
+        postures(self).is_centred()
+    }
+
+    pub fn is_left_handed(&self) -> bool {
+        handedness(self) < LEFT_HANDED
+    }
 }
 
 /// Positive if knees, toes and nose point the way that left × up does, as they do in a right-handed space.
@@ -107,16 +108,15 @@ fn handedness(body: &BodyPaths) -> f32 {
         let axes = zip(upper, lower, Vec3::cross);
         mean(zip(&axes, &left, |axis, left| Vec3::splat(axis.dot(left.normalize_or_zero())))).map_or(0.0, |mean| mean.x)
     };
-    let limbs = SIDES.map(|(side, _)| {
+    let mut total = 0.0;
+    for (side, _) in SIDES {
         let [hip, knee, ankle] = body.leg(side);
         let shin = bone(knee, ankle);
-        bend(&bone(hip, knee), &shin) + body.get(side, "ToeBase").map_or(0.0, |toe| bend(&bone(ankle, toe), &shin))
-    });
-    let face = (body.get("", "Nose"), body.middle("UpLeg"), body.middle("Ear"));
-    let face = if let (Some(nose), Some(hips), Some(ears)) = face {
-        bend(&bone(&hips, &ears), &bone(&ears, nose))
-    } else {
-        0.0
-    };
-    limbs[0] + limbs[1] + face
+        total += bend(&bone(hip, knee), &shin);
+        total += body.get(side, "ToeBase").map_or(0.0, |toe| bend(&bone(ankle, toe), &shin));
+    }
+    if let (Some(nose), Some(hips), Some(ears)) = (body.get("", "Nose"), body.middle("UpLeg"), body.middle("Ear")) {
+        total += bend(&bone(&hips, &ears), &bone(&ears, nose));
+    }
+    total
 }

@@ -27,6 +27,22 @@ impl BodyPaths {
         if missing.is_empty() { Ok(body) } else { Err(missing) }
     }
 
+    /// Several bodies as one that is each in turn, with the landmarks that all have. Each must have the legs'.
+    pub fn in_turn<'a>(bodies: impl IntoIterator<Item = impl Iterator<Item = (&'a String, &'a Path)>>) -> Self {
+        let mut paths = BTreeMap::<String, Path>::new();
+        for (name, path) in bodies.into_iter().flatten() {
+            paths.entry(name.clone()).or_default().extend(path);
+        }
+        let frames = paths.values().map(Vec::len).max();
+        paths.retain(|_, path| Some(path.len()) == frames);
+        Self { paths, ..Self::default() }
+    }
+
+    /// Every landmark in every frame.
+    pub fn points(&self) -> impl Iterator<Item = Vec3> {
+        self.paths.values().flatten().copied()
+    }
+
     pub(super) fn get(&self, side: &str, name: &str) -> Option<&Path> {
         self.paths.get(&format!("{side}{name}"))
     }
@@ -36,7 +52,7 @@ impl BodyPaths {
     }
 
     /// Midway between the left and right of a pair.
-    pub(super) fn middle(&self, name: &str) -> Option<Path> {
+    pub fn middle(&self, name: &str) -> Option<Path> {
         Some(between(self.get("Left", name)?, self.get("Right", name)?, 0.5))
     }
 
@@ -55,10 +71,28 @@ impl BodyPaths {
         (length(self.leg("Left")) + length(self.leg("Right"))) / 2.0
     }
 
-    /// How unlike a human the limbs are: the mean share by which bones change in length, differ between
-    /// the sides, or are out of proportion. Good captures give under 0.1.
+    /// How unlike a human it is: the mean share by which the limbs' bones change in length, differ between the
+    /// sides or are out of proportion, and the legs by which the trunk is out of proportion. Good captures give
+    /// under 0.1.
     pub fn misfit(&self) -> f32 {
-        let bones = [("UpLeg", "Leg", 0.5), ("Leg", "Foot", 0.5), ("Arm", "ForeArm", 0.35), ("ForeArm", "Hand", 0.3)];
+        self.misfit_with(1.0)
+    }
+
+    /// The part of [`BodyPaths::misfit`] that noise does not explain: all but the changes in length.
+    pub fn disproportion(&self) -> f32 {
+        self.misfit_with(0.0)
+    }
+
+    fn misfit_with(&self, weight_of_change: f32) -> f32 {
+        /// Each bone's usual length, in legs.
+        const BONES: [(&str, &str, f32); 4] =
+            [("UpLeg", "Leg", 0.5), ("Leg", "Foot", 0.5), ("Arm", "ForeArm", 0.35), ("ForeArm", "Hand", 0.3)];
+        /// The share by which people, and rigs, differ from those.
+        const VARIETY: f32 = 0.35;
+        /// In legs, with as much room: hips to shoulders, and across each.
+        const TRUNK: (f32, f32) = (0.35, 1.0);
+        const HIPS: (f32, f32) = (0.05, 0.5);
+        const SHOULDERS: (f32, f32) = (0.2, 0.75);
         let leg = self.leg_length();
         let misfit = |(from, to, share): (&str, &str, f32)| {
             let [left, right] = SIDES.map(|(side, _)| {
@@ -66,14 +100,20 @@ impl BodyPaths {
                 let length = distance(from, to);
                 Some((length, median(from.iter().zip(to).map(|(a, b)| (a.distance(*b) - length).abs()))?))
             });
-            let ((left, left_change), (right, right_change)) = (left?, right?);
+            let (left, left_change) = left?;
+            let (right, right_change) = right?;
             let expected = share * leg;
-            let disproportion = (((left + right) / 2.0 - expected).abs() - 0.35 * expected).max(0.0);
-            Some((left_change + right_change + (left - right).abs() + disproportion) / expected)
+            let disproportion = (((left + right) / 2.0 - expected).abs() - VARIETY * expected).max(0.0);
+            Some((weight_of_change * (left_change + right_change) + (left - right).abs() + disproportion) / expected)
         };
-        let misfits: Vec<f32> = bones.into_iter().filter_map(misfit).collect();
-        let mean = misfits.iter().sum::<f32>() / misfits.len() as f32;
-        if mean.is_finite() { mean } else { f32::INFINITY }
+        let misfits: Vec<f32> = BONES.into_iter().filter_map(misfit).collect();
+        let mut total = misfits.iter().sum::<f32>() / misfits.len() as f32;
+        let across = |name: &str| Some(distance(self.get("Left", name)?, self.get("Right", name)?));
+        let trunk = self.middle("UpLeg").zip(self.middle("Arm")).map(|(hips, shoulders)| distance(&hips, &shoulders));
+        for (length, (least, most)) in [(trunk, TRUNK), (across("UpLeg"), HIPS), (across("Arm"), SHOULDERS)] {
+            total += length.map_or(0.0, |length| (least - length / leg).max(length / leg - most).max(0.0));
+        }
+        if total.is_finite() { total } else { f32::INFINITY }
     }
 
     /// Fits a skeleton, making up the joints of the trunk that were not measured. Y must be up.
@@ -93,7 +133,8 @@ impl BodyPaths {
             SkeletonJoint { name: mark.name.clone(), parent, offset, hinge: mark.hinge(), slides: false }
         };
         let mut joints: Vec<SkeletonJoint> = present.iter().map(joint).collect();
-        let (pitch, size) = (self.flat_foot_pitch(), self.leg_length() / LEG_LENGTH);
+        let pitch = self.flat_foot_pitch();
+        let size = self.leg_length() / LEG_LENGTH;
         for toe in joints.iter_mut().filter(|joint| joint.name.ends_with("ToeBase")) {
             toe.offset = pitch.map_or(toe.offset, |sine| Vec3::new(0.0, -sine, (1.0 - sine * sine).sqrt()));
         }
@@ -170,13 +211,35 @@ impl BodyPaths {
                 self.paths.entry(format!("{side}{joint}")).or_insert_with(made).clone()
             });
         }
-        let (middle, across) = (self.middle("Arm").unwrap_or_default(), self.across("Arm").unwrap_or_default());
+        let middle = self.middle("Arm").unwrap_or_default();
+        let across = self.across("Arm").unwrap_or_default();
         for (side, sign) in SIDES {
             let collar = || zip(&middle, &across, |middle, across| middle + across * 0.14 * sign);
             self.paths.entry(format!("{side}Shoulder")).or_insert_with(collar);
         }
         self.set("", "Neck", neck);
     }
+}
+
+/// Of a body's landmarks, in metres, those of the face and fingers that are nowhere near their places. Exporters
+/// fill the slots that they have no data for with zeros, or with a copy of another joint.
+pub fn stray_details(joints: &[(String, Path)]) -> Vec<String> {
+    /// In metres, from the landmark above: less is a copy of it, and more is not on the same body part.
+    const NEAR: std::ops::Range<f32> = 0.002..0.35;
+    let path = |name: &str| joints.iter().find(|joint| joint.0 == name).map(|joint| &joint.1);
+    let mut strays: Vec<String> = Vec::new();
+    for mark in LANDMARKS.iter().filter(|mark| !mark.is_joint || mark.parent.contains("Hand")) {
+        let Some(own) = path(&mark.name) else { continue };
+        let Some((above, from)) = mark.ancestors().find_map(|above| Some((above, path(&above.name)?))) else {
+            continue;
+        };
+        // Rigs with no head joint hang the face from the neck or nothing, and need it for the head's place.
+        let is_detail = above.name.contains("Hand") || above.name == "Head";
+        if is_detail && (strays.contains(&above.name) || !NEAR.contains(&distance(own, from))) {
+            strays.push(mark.name.clone());
+        }
+    }
+    strays
 }
 
 /// Limbs are straight in the rest pose, whatever the shape of the trunk.

@@ -32,7 +32,8 @@ fn spans_a_plane(joints: &[SkeletonJoint], among: &[usize]) -> bool {
 fn levers(joints: &[SkeletonJoint]) -> Vec<Levers> {
     let bones = joints.iter().filter(|joint| !joint.is_free());
     let nothing = 1e-4 * bones.map(|joint| joint.offset.length()).fold(0.0, f32::max);
-    let (mut direct, mut beyond) = (vec![Vec::new(); joints.len()], vec![Vec::new(); joints.len()]);
+    let mut direct = vec![Vec::new(); joints.len()];
+    let mut beyond = vec![Vec::new(); joints.len()];
     for (index, joint) in joints.iter().enumerate().rev().filter(|(_, joint)| !joint.slides) {
         let Some(parent) = joint.parent else { continue };
         if joint.offset.length() > nothing {
@@ -112,8 +113,8 @@ impl Fit<'_> {
         let twist = |(last, end): (&Quat, &Quat)| rotation_vector(last.inverse() * *end).dot(axis);
         let twists: Vec<f32> = turns[last].iter().zip(&turns[end]).map(twist).collect();
         for (steps, pair) in chain.windows(2).enumerate() {
-            let (axis, share) =
-                (self.joints[pair[0]].offset.normalize(), 1.0 - (steps + 1) as f32 / chain.len() as f32);
+            let axis = self.joints[pair[0]].offset.normalize();
+            let share = 1.0 - (steps + 1) as f32 / chain.len() as f32;
             for (turn, twist) in turns[pair[1]].iter_mut().zip(&twists) {
                 // The sine fades the share towards half a turn, where the twist's sign would jump.
                 *turn *= Quat::from_axis_angle(axis, libm::sinf(*twist) * share);
@@ -138,7 +139,8 @@ pub(super) fn fit_guided(
     let fit = Fit { joints: &joints, paths, levers: levers(&joints), rate };
     let guide = |joint: usize| guides.get(joint).copied().flatten();
     let unturned = vec![Quat::IDENTITY; paths[0].len()];
-    let (mut placed, mut turns) = (Vec::<Path>::new(), Vec::<Vec<Quat>>::new());
+    let mut placed = Vec::<Path>::new();
+    let mut turns = Vec::<Vec<Quat>>::new();
     for (index, joint) in joints.iter().enumerate() {
         let path = match joint.parent.filter(|_| !joint.slides) {
             Some(parent) => {
@@ -160,7 +162,8 @@ pub(super) fn fit_guided(
     for end in (0..joints.len()).filter(|&joint| !fit.levers[joint].spread.is_empty()) {
         fit.share_twist(end, &mut turns, |joint| guide(joint).is_some());
     }
-    let (mut rotations, mut translations) = (Vec::new(), Vec::new());
+    let mut rotations = Vec::new();
+    let mut translations = Vec::new();
     for (index, joint) in joints.iter().enumerate() {
         let undo = |frame: usize| joint.parent.map_or(Quat::IDENTITY, |parent| turns[parent][frame].inverse());
         let origin = |frame: usize| joint.parent.map_or(Vec3::ZERO, |parent| placed[parent][frame]);

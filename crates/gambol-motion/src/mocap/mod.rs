@@ -4,6 +4,8 @@
 
 mod axes;
 mod body;
+mod encoding;
+mod features;
 mod fit;
 mod joint_data;
 pub mod markers;
@@ -14,12 +16,16 @@ mod skeleton;
 pub mod smpl;
 mod template;
 mod twist;
+pub(crate) mod up;
 
-pub use axes::{Axes, Up};
-pub use body::BodyPaths;
+pub use axes::Axes;
+pub use body::{BodyPaths, stray_details};
+pub use encoding::Encoding;
+pub use features::Features;
 pub use fit::{fit, measure_offsets};
 pub use joint_data::{Floor, JointData};
 pub use path::{Path, UNKNOWN, bridge_gaps, hold_ends};
-pub use preset::Preset;
+pub use preset::{Form, Packed, Preset};
 pub use skeleton::{Motion, Residual, SkeletonJoint, scene_of_people};
 pub use template::{Landmark, landmark};
+pub use up::Up;

@@ -54,7 +54,9 @@ pub fn bridge_gaps(path: &mut [Vec3], longest: usize) -> usize {
     let known: Vec<usize> = (0..path.len()).filter(|&frame| path[frame].is_finite()).collect();
     let mut filled = 0;
     for (k, pair) in known.windows(2).enumerate() {
-        let (from, to, span) = (pair[0], pair[1], (pair[1] - pair[0]) as f32);
+        let from = pair[0];
+        let to = pair[1];
+        let span = (pair[1] - pair[0]) as f32;
         if to - from == 1 || to - from - 1 > longest {
             continue;
         }

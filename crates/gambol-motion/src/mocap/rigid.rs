@@ -39,7 +39,8 @@ pub(super) fn swing(from: Vec3, to: Vec3) -> Quat {
 
 /// A rotation as its axis times its angle, the short way round.
 pub(crate) fn rotation_vector(rotation: Quat) -> Vec3 {
-    let (axis, sine) = (rotation.xyz() * rotation.w.signum(), rotation.xyz().length());
+    let axis = rotation.xyz() * rotation.w.signum();
+    let sine = rotation.xyz().length();
     if sine < 1e-9 { Vec3::ZERO } else { axis * (2.0 * libm::atan2f(sine, rotation.w.abs()) / sine) }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use gambol_scene::{Channel, Clip, Graph, Keys, Node, NodeId, Scene, Track, Trs};
 use glam::{Quat, Vec3};
 
-use super::Path;
+use super::{Path, Up};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SkeletonJoint {
@@ -38,7 +38,9 @@ pub struct Residual {
 impl Residual {
     /// Compares paths one by one, wherever both are known.
     pub(super) fn between<'a>(pairs: impl IntoIterator<Item = (usize, &'a Path, &'a Path)>) -> Self {
-        let (mut residual, mut sum, mut count) = (Self::default(), 0.0, 0.0_f64);
+        let mut residual = Self::default();
+        let mut sum = 0.0;
+        let mut count = 0.0_f64;
         for (point, a, b) in pairs {
             let errors = a.iter().zip(b).map(|(a, b)| a.distance(*b)).enumerate();
             for (frame, error) in errors.filter(|(_, error)| error.is_finite()) {
@@ -75,7 +77,8 @@ impl Motion {
 
     /// Every joint's path and rotations in the world.
     pub fn world(&self) -> (Vec<Path>, Vec<Vec<Quat>>) {
-        let (mut paths, mut turns) = (Vec::<Path>::new(), Vec::<Vec<Quat>>::new());
+        let mut paths = Vec::<Path>::new();
+        let mut turns = Vec::<Vec<Quat>>::new();
         for (index, joint) in self.joints.iter().enumerate() {
             let placed = (0..self.frame_count()).map(|frame| {
                 let offset = self.translations[index].get(frame).copied().unwrap_or(joint.offset);
@@ -93,6 +96,16 @@ impl Motion {
     /// How far the joints lie from the paths that they were fitted to.
     pub fn residual(&self, paths: &[Path]) -> Residual {
         Residual::between(self.world().0.iter().zip(paths).enumerate().map(|(joint, (a, b))| (joint, a, b)))
+    }
+
+    /// Turns the motion of a skeleton with one root so that `up` becomes Y. If it does not `travel`, the root is
+    /// put where it is at rest.
+    pub fn stand_up(&mut self, up: Up, travels: bool) {
+        let ours_from_theirs = up.to_y();
+        let turn = Quat::from_mat3(&ours_from_theirs);
+        let standing = self.joints[0].offset;
+        self.rotations[0].iter_mut().for_each(|rotation| *rotation = turn * *rotation);
+        self.translations[0].iter_mut().for_each(|at| *at = if travels { ours_from_theirs * *at } else { standing });
     }
 
     /// Drops the joints from `count` on.

@@ -47,23 +47,60 @@ const FEATURES: [(&str, &str, [f32; 3]); 6] = [
     ("*Pinky", "*Hand", [0.79, 1.43, -0.03]),
 ];
 
+/// The left hand's fingers, as MANO's average hand has them: three joints and the tip, each from the wrist.
+const FINGERS: [(&str, [[f32; 3]; 4]); 5] = [
+    ("Thumb", [[0.04, -0.02, 0.026], [0.057, -0.019, 0.051], [0.077, -0.024, 0.066], [0.1, -0.028, 0.085]]),
+    ("Index", [[0.101, -0.01, 0.02], [0.133, -0.008, 0.023], [0.156, -0.01, 0.023], [0.18, -0.011, 0.023]]),
+    ("Middle", [[0.109, -0.008, -0.004], [0.139, -0.007, -0.008], [0.163, -0.009, -0.012], [0.188, -0.01, -0.015]]),
+    ("Ring", [[0.097, -0.011, -0.027], [0.125, -0.009, -0.032], [0.147, -0.011, -0.039], [0.171, -0.012, -0.046]]),
+    ("Pinky", [[0.083, -0.016, -0.043], [0.099, -0.017, -0.055], [0.114, -0.019, -0.067], [0.13, -0.02, -0.079]]),
+];
+const SEGMENTS: [&str; 4] = ["1", "2", "3", "Tip"];
+
+/// Where MANO has a finger's landmark, such as `LeftHandIndex2`.
+pub(super) fn finger_from_wrist(name: &str) -> Option<Vec3> {
+    let (side, rest) = name.split_once("Hand")?;
+    let (finger, places) = FINGERS.iter().find(|(finger, _)| rest.starts_with(finger))?;
+    let place = places[SEGMENTS.iter().position(|&segment| segment == &rest[finger.len()..])?];
+    Some(Vec3::from_array(place) * Vec3::new(if side == "Right" { -1.0 } else { 1.0 }, 1.0, 1.0))
+}
+
 /// Each side's name, and the sign of its X.
 pub(super) const SIDES: [(&str, f32); 2] = [("Left", 1.0), ("Right", -1.0)];
 
 /// Every landmark: parents before children, and joints before the rest.
 pub(super) static LANDMARKS: LazyLock<Vec<Landmark>> = LazyLock::new(|| {
-    let features = FEATURES.map(|(name, parent, position)| ((name, parent, position, position), false));
-    let rows = JOINTS.map(|row| (row, true)).into_iter().chain(features);
-    let sided = rows.flat_map(|((name, parent, position, smpl), is_joint)| {
-        SIDES.into_iter().take(if name.starts_with('*') { 2 } else { 1 }).map(move |(side, sign)| Landmark {
-            name: name.replace('*', side),
-            parent: parent.replace('*', side),
-            position: Vec3::from_array(position) * Vec3::new(sign, 1.0, 1.0),
-            smpl: Vec3::from_array(smpl) * Vec3::new(sign, 1.0, 1.0),
-            is_joint,
-        })
-    });
-    sided.collect()
+    let mut marks = Vec::new();
+    let mut add = |name: &str, parent: &str, position: Vec3, smpl: Vec3, is_joint: bool| {
+        for (side, sign) in SIDES.into_iter().take(if name.starts_with('*') { 2 } else { 1 }) {
+            let mirror = Vec3::new(sign, 1.0, 1.0);
+            let name = name.replace('*', side);
+            let parent = parent.replace('*', side);
+            marks.push(Landmark { name, parent, position: position * mirror, smpl: smpl * mirror, is_joint });
+        }
+    };
+    for (name, parent, position, smpl) in JOINTS {
+        add(name, parent, position.into(), smpl.into(), true);
+    }
+    // The middle knuckle is the one joint that many rigs have for a hand. The fingers are placed around it.
+    let knuckle = JOINTS.iter().find(|row| row.0 == "*HandMiddle1").map_or(Vec3::ZERO, |row| row.2.into());
+    let wrist = knuckle - finger_from_wrist("LeftHandMiddle1").unwrap_or_default();
+    for (finger, places) in FINGERS {
+        let mut parent = "*Hand".to_owned();
+        for (segment, place) in SEGMENTS.into_iter().zip(places) {
+            let name = format!("*Hand{finger}{segment}");
+            let position = wrist + Vec3::from_array(place);
+            if name != "*HandMiddle1" {
+                add(&name, &parent, position, position, segment != "Tip");
+            }
+            parent = name;
+        }
+    }
+    for (name, parent, position) in FEATURES {
+        add(name, parent, position.into(), position.into(), false);
+    }
+    marks.sort_by_key(|mark| !mark.is_joint);
+    marks
 });
 
 /// From hip to ankle.

@@ -28,11 +28,14 @@ pub(super) fn steady(bone: Vec3, hinge: Vec3, frames: &[Limb], rate: f64) -> Vec
     let hinge = hinge.reject_from_normalized(bone).normalize_or(bone.any_orthonormal_vector());
     let across = bone.cross(hinge);
     let mut carried = Quat::IDENTITY;
-    let (mut carriers, mut votes) = (Vec::new(), Vec::new());
+    let mut carriers = Vec::new();
+    let mut votes = Vec::new();
     for Limb { upper, lower, hint } in frames {
         carried = (swing(carried * bone, *upper) * carried).normalize();
-        let (upper, lower) = (carried * bone, lower.normalize_or_zero());
-        let (relaxed, bend) = (swing(bone, upper) * hinge, upper.cross(lower));
+        let upper = carried * bone;
+        let lower = lower.normalize_or_zero();
+        let relaxed = swing(bone, upper) * hinge;
+        let bend = upper.cross(lower);
         let overstretched = upper.dot(lower) > 0.87 && bend.normalize_or_zero().dot(relaxed) < -0.5;
         let bent = if overstretched { 0.0 } else { ((bend.length() - 0.12) / 0.3).clamp(0.0, 1.0) };
         let axes = [

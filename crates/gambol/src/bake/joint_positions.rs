@@ -4,7 +4,7 @@ use gambol_formats::capture::Array;
 use gambol_formats::capture::sidecar::{self, Sidecar};
 use gambol_motion::Rig;
 use gambol_motion::humanoid::{Axes, Bone, Humanoid, Side};
-use gambol_motion::mocap::{Path, Preset, landmark};
+use gambol_motion::mocap::{Form, Path, Preset, landmark};
 use gambol_scene::Diagnostic;
 use glam::{Mat3, Vec3};
 
@@ -64,11 +64,11 @@ impl Stage {
                 .iter()
                 .map(index_of)
                 .collect::<Option<Vec<usize>>>()
-                .filter(|all| all.len() == sampled.joints.len())
+                .filter(|all| all.len() == sampled.joints.len() || (rig.is_some() && self.joint_data.len() == 1))
         };
         let native = Preset::ALL
             .iter()
-            .filter(|&other| preset.is_none_or(|preset| preset == other))
+            .filter(|&other| preset.map_or(other.form == Form::Positions, |preset| preset == other))
             .find_map(|preset| Some((preset, own(preset)?)));
         let (preset, paths) = match (native, preset) {
             (Some((preset, order)), _) => {
@@ -173,11 +173,15 @@ fn in_order(stage: &Stage, sampled: &Sampled, preset: &Preset) -> Result<Vec<Pat
     Ok(preset.landmarks().iter().map(path).collect::<Option<_>>().ok_or_else(refusal)?)
 }
 
-/// The presets that `--rig` names.
-pub(crate) fn presets(rig: &str) -> std::result::Result<Vec<&'static Preset>, Diagnostic> {
-    let mut known: Vec<&str> = Preset::ALL.iter().map(|preset| preset.name).chain(["humanml3d", "smpl-pose"]).collect();
-    known.dedup();
-    let unknown =
-        Diagnostic::error(format!("there is no rig \"{rig}\"")).with_help(format!("the rigs are {}", known.join(", ")));
-    Some(Preset::named(rig).collect::<Vec<_>>()).filter(|found| !found.is_empty()).ok_or(unknown.suggesting(rig, known))
+/// The orders of joints that `--to-rig` names.
+fn presets(rig: &str) -> std::result::Result<Vec<&'static Preset>, Diagnostic> {
+    let found: Vec<&Preset> = Preset::named(rig).collect();
+    if found.is_empty() {
+        let mut known: Vec<&str> =
+            Preset::ALL.iter().filter(|rig| rig.form == Form::Positions).map(|rig| rig.name).collect();
+        known.dedup();
+        let unknown = Diagnostic::error(format!("there is no rig \"{rig}\""));
+        return Err(unknown.with_help(format!("the rigs are {}", known.join(", "))).suggesting(rig, known));
+    }
+    Ok(found)
 }

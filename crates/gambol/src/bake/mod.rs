@@ -17,7 +17,6 @@ use gambol_formats::{files, output};
 use gambol_scene::Diagnostic;
 
 pub use joint_positions::JointPositions;
-pub(crate) use joint_positions::presets;
 pub(crate) use sampled::checked_rate;
 
 use crate::stage::range::within;

@@ -77,7 +77,7 @@ impl OpenOptions {
         }?;
         if self.capture.is_given() && !paths.iter().any(|path| super::capture::is_capture(path)) {
             files.report(Diagnostic::warning(
-                "a rig, a rate or an up axis was given, but no input is an array or markers",
+                "a rig, a rate, a person or a sample was given, but no input is an array or markers",
             ));
         }
         scene.messages.splice(..0, files.take_messages().into_iter().map(Message));
@@ -87,12 +87,19 @@ impl OpenOptions {
 
     /// Reads any one file. A model's signature outranks its extension.
     pub(crate) fn read_one(&self, files: &mut Files, path: &Path) -> Result<Scene> {
+        if path.is_dir() {
+            return self.capture.read(files, path, &[]);
+        }
         let bytes = files.read(path)?;
         let extension = gambol_formats::files::extension(path);
         let kind = if gambol_formats::has_model_signature(&bytes) { "" } else { extension.as_str() };
-        let content = match kind {
+        let scene = match kind {
             "kdl" => {
                 let text = files.read_text(path)?;
+                if self.capture.has_up() {
+                    let unused = Diagnostic::warning("an up axis was given, but a scene file always has Y up");
+                    files.report(unused.in_file(path).with_help("give up= to the import that needs it"));
+                }
                 return super::language::read(self, files, Some(path), text);
             }
             _ if !kind.is_empty() && super::capture::is_capture(path) => self.capture.read(files, path, &bytes)?,
@@ -100,12 +107,16 @@ impl OpenOptions {
                 let cause = Diagnostic::error("this format can only be read by the program that wrote it");
                 return Err(cause.in_file(path).with_help("export it as .glb or .fbx").into());
             }
-            _ => gambol_formats::parse_model(files, path, &bytes)?,
+            _ => {
+                let mut content = gambol_formats::parse_model(files, path, &bytes)?;
+                self.capture.stand_up(files, path, &mut content)?;
+                Scene { content, ..Scene::default() }
+            }
         };
         if !self.variables.is_empty() {
             files.report(Diagnostic::warning("variables were set, but only scene files have any").in_file(path));
         }
-        Ok(Scene { content, ..Scene::default() })
+        Ok(scene)
     }
 }
 

@@ -64,7 +64,6 @@ pub struct Stage {
     /// The files that were read, which an output must not replace.
     pub(crate) inputs: Vec<std::path::PathBuf>,
     /// As the scene's.
-    #[allow(dead_code)]
     pub(crate) joint_data: std::sync::Arc<[gambol_motion::mocap::JointData]>,
     pub(crate) variables: Vec<Variable>,
     /// The nodes whose models are drawn, in the order of a frame's first draws.

@@ -1,5 +1,6 @@
 //! Tests of the public API.
 
+mod arrays;
 mod capture;
 mod check;
 mod clips;

@@ -1,20 +1,34 @@
 //! Reading motion capture: joint arrays and markers become skeletons.
+//!
+//! An array goes through `array` (which record), `identify` (what it holds), `takes` (whose frames), `positions` or
+//! `poses` (the joints), and `humans` (their space). That gives a [`Sample`], and only then is a skeleton fitted.
 
 mod array;
+mod described;
+mod folder;
+mod humans;
+mod identify;
 mod layout;
 mod markers;
 mod names;
+mod poses;
+mod positions;
+mod takes;
+mod timeline;
+mod upright;
 
 use std::path::Path;
 
 use gambol_formats::Files;
+use gambol_formats::capture::results::Results;
 use gambol_formats::capture::sidecar::{self, Sidecar};
 use gambol_formats::capture::{Array, Joints, c3d, csv, data, json, trc};
 use gambol_formats::kinds::Kind;
 use gambol_formats::{files, text};
-use gambol_motion::mocap::Up;
+use gambol_motion::mocap::{JointData, Motion, Up, scene_of_people};
 use gambol_scene::Diagnostic;
 
+use self::array::Reading;
 use crate::bake::checked_rate;
 use crate::{Message, OpenOptions, Result, Scene};
 
@@ -25,11 +39,13 @@ pub(crate) struct Hints {
     rate: Option<f64>,
     up: Option<String>,
     person: Option<usize>,
+    sample: Option<usize>,
 }
 
 impl OpenOptions {
-    /// Names the order of the joints in an array: `smpl22`, `smpl24`, `smplh`, `smplx`, `humanml3d`, `h36m`,
-    /// `coco`, `kinect` or `mediapipe`; or `smpl-pose` for axis-angle rotations. By default the shape decides.
+    /// Names the layout of an array: `smpl22`, `smpl24`, `smplh`, `smplx`, `humanml3d`, `kit`, `intergen`, `h36m`,
+    /// `coco`, `body25`, `kinect` or `mediapipe`; or `smpl-pose` for rotations. For a file of SMPL parameters, it
+    /// names the body model. By default the keys and the shape decide.
     #[must_use]
     pub fn rig(mut self, name: impl Into<String>) -> Self {
         self.capture.rig = Some(name.into());
@@ -43,7 +59,8 @@ impl OpenOptions {
         self
     }
 
-    /// Names the axis that is up in joint arrays and markers, such as `z` or `-y`. By default the body shows it.
+    /// Names the axis that is up in a file of any format, such as `z` or `-y`, which is then turned to be Y. With a
+    /// character and its motions, it is that of the motions. By default the file or the body shows it.
     #[must_use]
     pub fn up(mut self, axis: impl Into<String>) -> Self {
         self.capture.up = Some(axis.into());
@@ -55,6 +72,28 @@ impl OpenOptions {
     pub fn person(mut self, index: usize) -> Self {
         self.capture.person = Some(index);
         self
+    }
+
+    /// Picks one of the motions in a batch, counting from 0. By default the first is taken, with a warning.
+    #[must_use]
+    pub fn sample(mut self, index: usize) -> Self {
+        self.capture.sample = Some(index);
+        self
+    }
+
+    /// How many motions a file holds, for [`OpenOptions::sample`] to pick from. It is 1 for all but a batch.
+    ///
+    /// ```no_run
+    /// let options = gambol::OpenOptions::new();
+    /// for sample in 0..options.sample_count("results.npy")? {
+    ///     let scene = options.clone().sample(sample).open("results.npy")?;
+    /// }
+    /// # Ok::<(), gambol::Error>(())
+    /// ```
+    pub fn sample_count(&self, path: impl AsRef<Path>) -> Result<usize> {
+        let path = path.as_ref();
+        let mut files = if self.confine { Files::confined_to([path]) } else { Files::default() };
+        Ok(self.capture.with_array(&mut files, path, |reading| reading.sample_count())?.unwrap_or(1))
     }
 
     /// Fits a skeleton to an array in row-major order, just as if it were an `.npy` file.
@@ -69,63 +108,189 @@ impl OpenOptions {
             return Err(Diagnostic::error(format!("{} numbers do not make the shape {shape:?}", values.len())).into());
         }
         let joints = Joints { array: Array { shape: shape.to_vec(), values: values.to_vec() }, ..Joints::default() };
-        let (content, remarks) = array::fit(joints, None, &self.capture, "motion")?;
-        Ok(Scene { content, messages: remarks.into_iter().map(Message).collect(), ..Scene::default() })
+        let reading = Reading { results: &joints.into(), sidecar: None, hints: &self.capture, name: "motion" };
+        Ok(reading.chosen()?.fit("motion"))
     }
 }
 
-/// Whether a file's name is that of an array or of markers.
+/// Whether a file's name is that of an array or of markers. A folder can only be one of frames.
 pub(crate) fn is_capture(path: &Path) -> bool {
-    Kind::of(path) == Some(Kind::Capture)
+    Kind::of(path) == Some(Kind::Capture) || path.is_dir()
 }
 
-type Fitted = std::result::Result<(gambol_scene::Scene, Vec<Diagnostic>), Diagnostic>;
+type Outcome<T> = std::result::Result<T, Diagnostic>;
+type Fitted = Outcome<(gambol_scene::Scene, Vec<Diagnostic>)>;
+
+/// One motion of an array, read and in our space, before any skeleton is fitted to it.
+pub(super) struct Sample {
+    /// For each person. It is empty for a described skeleton whose axes are not known.
+    pub joint_data: Vec<JointData>,
+    pub remarks: Vec<Diagnostic>,
+    unfitted: Unfitted,
+}
+
+enum Unfitted {
+    Humans(humans::Humans),
+    Described(described::Described),
+}
+
+impl Sample {
+    /// `name` is the clip's.
+    pub fn fit(self, name: &str) -> Scene {
+        let Self { joint_data, mut remarks, unfitted } = self;
+        let content = match unfitted {
+            Unfitted::Humans(humans) => humans.fit(&joint_data, name, &mut remarks),
+            Unfitted::Described(described) => described.fit(name, &mut remarks),
+        };
+        let mut scene = Scene { content, joint_data: joint_data.into(), ..Scene::default() };
+        // Each person may have given the same remark.
+        for message in remarks.into_iter().map(Message) {
+            if !scene.messages.contains(&message) {
+                scene.messages.push(message);
+            }
+        }
+        scene
+    }
+}
+
+fn scene_of(motions: Vec<Motion>, clip_name: &str) -> gambol_scene::Scene {
+    let named = motions.into_iter().enumerate().map(|(index, motion)| (format!("person{index}"), motion));
+    scene_of_people(named.collect(), clip_name)
+}
 
 impl Hints {
+    /// Whether any is given that only a capture has a use for.
     pub(crate) fn is_given(&self) -> bool {
-        self.rig.is_some() || self.rate.is_some() || self.up.is_some()
+        self.rig.is_some() || self.rate.is_some() || self.person.is_some() || self.sample.is_some()
     }
 
-    /// Reads a capture file, by its extension.
-    pub(crate) fn read(&self, files: &mut Files, path: &Path, bytes: &[u8]) -> Result<gambol_scene::Scene> {
-        let (content, remarks) = self.fit(files, path, bytes).map_err(|fault| fault.in_file(path))?;
-        remarks.into_iter().for_each(|remark| files.report(remark.in_file(path)));
-        Ok(content)
+    /// Those for a character that motions are put on, which are meant for the motions.
+    pub(super) fn for_character(&self, path: &Path) -> Self {
+        if is_capture(path) { self.clone() } else { Self::default() }
     }
 
-    fn fit(&self, files: &mut Files, path: &Path, bytes: &[u8]) -> Fitted {
+    /// Applies the up axis to a file that is not a capture.
+    pub(super) fn stand_up(&self, files: &mut Files, path: &Path, content: &mut gambol_scene::Scene) -> Result<()> {
+        if let Some(remark) = upright::settle(content, self.up_axis()?) {
+            files.report(remark.in_file(path));
+        }
+        Ok(())
+    }
+
+    pub(super) fn has_up(&self) -> bool {
+        self.up.is_some()
+    }
+
+    /// Reads a capture, by its extension. A folder has no `bytes`.
+    pub(crate) fn read(&self, files: &mut Files, path: &Path, bytes: &[u8]) -> Result<Scene> {
         let name = files::stem(path);
-        let joints = match files::extension(path).as_str() {
-            "c3d" => return self.solve(c3d::parse(bytes)?, &name),
-            "trc" => return self.solve(trc::parse(&text::decode(bytes))?, &name),
-            "csv" | "tsv" => csv::parse(&text::decode(bytes))?,
-            "json" => json::parse(&text::decode(bytes))?,
-            _ => Joints::from_data(&data::parse(bytes)?)?,
+        let in_file = |fault: Diagnostic| fault.in_file(path);
+        let mut scene = if is_array(path) {
+            self.reading(files, path, bytes, |reading| reading.chosen())?.fit(&name)
+        } else {
+            self.chosen_sample(1, &mut Vec::new()).map_err(in_file)?;
+            let (content, remarks) = self.fit(path, bytes).map_err(in_file)?;
+            Scene { content, messages: remarks.into_iter().map(Message).collect(), ..Scene::default() }
         };
-        let beside = Some(sidecar::path_for(path)).filter(|beside| beside.exists());
-        let read = |beside: std::path::PathBuf| {
-            Sidecar::parse(&files.read_text(&beside)?).map_err(|fault| fault.in_file(beside))
+        scene.messages.drain(..).for_each(|message| files.report(in_file(message.0)));
+        Ok(scene)
+    }
+
+    /// Reads a capture that is not an array.
+    fn fit(&self, path: &Path, bytes: &[u8]) -> Fitted {
+        let name = files::stem(path);
+        match files::extension(path).as_str() {
+            "c3d" => self.solve(c3d::parse(bytes)?, &name),
+            _ => self.solve(trc::parse(&text::decode(bytes))?, &name),
+        }
+    }
+
+    /// Every sample of an array, or the one that is chosen, with no skeleton fitted. `None` for any other file.
+    #[allow(dead_code)]
+    pub(super) fn samples(&self, files: &mut Files, path: &Path) -> Outcome<Option<Vec<Outcome<Sample>>>> {
+        self.with_array(files, path, |reading| reading.each())
+    }
+
+    fn with_array<T>(
+        &self,
+        files: &mut Files,
+        path: &Path,
+        read: impl FnOnce(Reading) -> Outcome<T>,
+    ) -> Outcome<Option<T>> {
+        if !is_array(path) {
+            return Ok(None);
+        }
+        let bytes = if path.is_dir() { Vec::new() } else { files.read(path)? };
+        if gambol_formats::has_model_signature(&bytes) {
+            return Ok(None);
+        }
+        self.reading(files, path, &bytes, read).map(Some)
+    }
+
+    fn reading<T>(
+        &self,
+        files: &mut Files,
+        path: &Path,
+        bytes: &[u8],
+        read: impl FnOnce(Reading) -> Outcome<T>,
+    ) -> Outcome<T> {
+        let results = match files::extension(path).as_str() {
+            _ if path.is_dir() => folder::read(files, path),
+            "csv" | "tsv" => csv::parse(&text::decode(bytes)).map(Results::from),
+            "json" => json::parse(&text::decode(bytes)),
+            _ => data::parse(bytes).and_then(|data| Results::of(&data)),
         };
-        array::fit(joints, beside.map(read).transpose()?, self, &name)
+        let results = results.map_err(|fault| fault.in_file(path))?;
+        let beside = sidecar::path_for(path);
+        let mut sidecar = None;
+        if beside.exists() {
+            sidecar = Some(Sidecar::parse(&files.read_text(&beside)?).map_err(|fault| fault.in_file(&beside))?);
+        }
+        let reading = Reading { results: &results, sidecar: sidecar.as_ref(), hints: self, name: &files::stem(path) };
+        read(reading).map_err(|fault| fault.in_file(path))
+    }
+
+    /// Applies `--sample` to a batch of so many motions.
+    fn chosen_sample(&self, count: usize, remarks: &mut Vec<Diagnostic>) -> Outcome<usize> {
+        match self.sample {
+            Some(sample) if sample < count => Ok(sample),
+            Some(sample) => Err(Diagnostic::error(format!("there is no sample {sample}"))
+                .with_help(format!("the file holds {count}, counted from 0"))),
+            None => {
+                if count > 1 {
+                    let first = format!("the array is a batch of {count} motions, of which only the first is used");
+                    let help = "--sample N picks another; the command's --each and --compare go through them all";
+                    remarks.push(Diagnostic::warning(first).with_help(help));
+                }
+                Ok(0)
+            }
+        }
     }
 
     /// Applies `--person` to the people of a file.
-    fn chosen_people<T>(&self, mut people: Vec<T>) -> std::result::Result<Vec<T>, Diagnostic> {
+    fn chosen_people<T>(&self, mut people: Vec<T>) -> Outcome<Vec<T>> {
         match self.person {
             None => Ok(people),
             Some(person) if person < people.len() => Ok(vec![people.swap_remove(person)]),
             Some(person) => Err(Diagnostic::error(format!("there is no person {person}"))
-                .with_help(format!("the file holds {}, and --person counts from 0", people.len()))),
+                .with_help(format!("the file holds {}, counted from 0", people.len()))),
         }
     }
 
-    fn rate_or(&self, stated: Option<f64>) -> std::result::Result<Option<f64>, Diagnostic> {
+    fn rate_or(&self, stated: Option<f64>) -> Outcome<Option<f64>> {
         self.rate.or(stated).map(checked_rate).transpose()
     }
 
-    fn up_axis(&self) -> std::result::Result<Option<Up>, Diagnostic> {
-        let unknown =
-            |text| Diagnostic::error(format!("\"{text}\" is not an axis")).with_help("give x, y, z, -x, -y or -z");
-        self.up.as_deref().map(|text| Up::parse(text).ok_or_else(|| unknown(text))).transpose()
+    fn up_axis(&self) -> Outcome<Option<Up>> {
+        self.up.as_deref().map(parse_up).transpose()
     }
+}
+
+fn parse_up(text: &str) -> Outcome<Up> {
+    let unknown = || Diagnostic::error(format!("\"{text}\" is not an axis")).with_help("give x, y, z, -x, -y or -z");
+    Up::parse(text).ok_or_else(unknown)
+}
+
+fn is_array(path: &Path) -> bool {
+    is_capture(path) && !["c3d", "trc"].contains(&files::extension(path).as_str())
 }

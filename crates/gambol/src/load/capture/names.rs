@@ -29,6 +29,19 @@ const BY_JOINT: [(&str, &str); 20] = [
 const BY_BONE: &str = "Hips Spine Spine1 Spine2 Neck Head Shoulder Arm ForeArm Hand HandMiddle1 UpLeg Leg Foot ToeBase \
     HeadTop Nose Eye Ear Index Pinky";
 
+/// The landmark, but for its side, of a finger's joint named as `index1`, `handindex1` or `littletip`.
+fn finger(word: &str) -> Option<String> {
+    let word = word.trim_start_matches("hand").replace("little", "pinky").replace("finger", "");
+    let name = ["Thumb", "Index", "Middle", "Ring", "Pinky"]
+        .into_iter()
+        .find(|name| word.starts_with(&name.to_lowercase()))?;
+    match word[name.len()..].trim_start_matches('0') {
+        segment @ ("1" | "2" | "3") => Some(format!("Hand{name}{segment}")),
+        "4" | "tip" => Some(format!("Hand{name}Tip")),
+        _ => None,
+    }
+}
+
 /// A landmark for each name; an empty one where there is none, or an earlier name has it.
 pub(super) fn landmarks(names: &[String]) -> Vec<String> {
     let plain = |name: &String| -> String {
@@ -48,11 +61,10 @@ pub(super) fn landmarks(names: &[String]) -> Vec<String> {
             .iter()
             .flat_map(|&(mark, side)| [name.strip_prefix(mark), name.strip_suffix(mark)].map(|word| (word, side)));
         let mut meanings = words.filter_map(|(word, side)| {
+            let word = word?;
             let mut known = by_joint.iter().copied().chain(BY_BONE.split_whitespace().map(|bone| (bone, bone)));
-            Some(format!(
-                "{side}{}",
-                known.find(|known| word.is_some_and(|word| known.0.eq_ignore_ascii_case(word)))?.1
-            ))
+            let meaning = known.find(|known| known.0.eq_ignore_ascii_case(word)).map(|known| known.1.to_owned());
+            Some(format!("{side}{}", meaning.or_else(|| finger(word))?))
         });
         found.push(meanings.find(|name| landmark(name).is_some() && !found.contains(name)).unwrap_or_default());
     }

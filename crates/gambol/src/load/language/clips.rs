@@ -58,7 +58,7 @@ fn from_file(cx: &mut Context, block: &Block, a: &mut Arguments, file: &str, fro
         let fault = a.origin("file").error("this is a scene file, not a motion");
         return Err(fault.with_help("bake it to .glb or .bvh first"));
     }
-    let read = super::import::reading(a)?.read_one(cx.files, &path).map_err(super::import::in_a_scene)?;
+    let read = super::import::read(cx, &super::import::reading(a)?, &path)?;
     let mut motion = read.content;
     motion.clips.retain(|clip| !clip.tracks.is_empty());
     let chosen = crate::clips::find(&motion.clips, from.as_deref().unwrap_or("0"))

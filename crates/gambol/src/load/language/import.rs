@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use gambol_formats::capture::MOST_VALUES;
 use gambol_scene::{Clip, Diagnostic, Graph, NodeId, Track};
 
 use super::{Arguments, Block, Context, Keyword, Lowered};
@@ -38,8 +39,8 @@ fn import(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     a.finish()?;
     let key = (path, format!("{:?}", options.capture));
     if !cx.caches.files.contains_key(&key) {
-        let read = options.read_one(cx.files, &key.0).map_err(in_a_scene)?;
-        cx.caches.files.insert(key.clone(), Rc::new(read.content));
+        let content = read(cx, &options, &key.0)?.content;
+        cx.caches.files.insert(key.clone(), Rc::new(content));
     }
     let file = cx.caches.files[&key].clone();
     cx.statements += file.clips.iter().map(|clip| clip.tracks.len() as u64).sum::<u64>() / TRACKS_A_STATEMENT;
@@ -64,16 +65,35 @@ pub(super) fn reading(a: &mut Arguments<'_>) -> Lowered<OpenOptions> {
     if let Some(up) = a.text("up")? {
         options = options.up(up);
     }
+    if let Some(person) = a.count("person", MOST_VALUES)? {
+        options = options.person(person);
+    }
+    if let Some(sample) = a.count("sample", MOST_VALUES)? {
+        options = options.sample(sample);
+    }
     Ok(options)
 }
 
 /// A reader's fault, which may advise flags that in a scene are keys.
-pub(super) fn in_a_scene(error: crate::Error) -> Diagnostic {
-    let fault = error.messages()[0].0.clone();
-    match fault.help().map(|help| help.replace("--rig ", "rig=").replace("--rate", "rate=").replace("--up", "up=")) {
-        Some(help) => fault.with_help(help),
-        None => fault,
+fn in_a_scene(error: crate::Error) -> Diagnostic {
+    as_keys(error.messages()[0].0.clone())
+}
+
+fn as_keys(message: Diagnostic) -> Diagnostic {
+    let Some(mut help) = message.help().map(str::to_owned) else { return message };
+    for key in ["rig", "rate", "up", "person", "sample"] {
+        help = help.replace(&format!("--{key} "), &format!("{key}=")).replace(&format!("--{key}"), &format!("{key}="));
     }
+    message.with_help(help)
+}
+
+/// Reads a file that a statement names. Its warnings advise keys, as its errors do.
+pub(super) fn read(cx: &mut Context, options: &OpenOptions, path: &std::path::Path) -> Lowered<crate::Scene> {
+    let earlier = cx.files.take_messages();
+    let read = options.read_one(cx.files, path);
+    let own = cx.files.take_messages().into_iter().map(as_keys);
+    earlier.into_iter().chain(own).for_each(|message| cx.files.report(message));
+    read.map_err(in_a_scene)
 }
 
 /// Copies a file's nodes below a node, sharing its meshes, and gives its clips for the copies.

@@ -49,7 +49,8 @@ impl OpenOptions {
 
     /// Reads a character, and replaces its clips with the motions, if there are any.
     pub(crate) fn combine(&self, files: &mut Files, character: &Path, motions: &[&Path]) -> Result<Scene> {
-        let scene = self.read_one(files, character)?;
+        let capture = if motions.is_empty() { self.capture.clone() } else { self.capture.for_character(character) };
+        let scene = Self { capture, ..self.clone() }.read_one(files, character)?;
         let plain = Self { variables: Vec::new(), ..self.clone() };
         let read: Vec<Scene> = motions.iter().map(|path| plain.read_one(files, path)).collect::<Result<_>>()?;
         self.put_on(files, (character, scene), &motions.iter().copied().zip(&read).collect::<Vec<_>>())
@@ -85,6 +86,7 @@ impl OpenOptions {
         scene.messages.extend(receiver.notes.into_iter().map(Message));
         if !motions.is_empty() {
             (scene.content.clips, scene.chosen_clip) = (clips, None);
+            scene.joint_data = Default::default();
         }
         Ok(scene)
     }

@@ -9,6 +9,7 @@ mod mannequin;
 mod survey;
 
 use gambol_motion::humanoid::Axes;
+use gambol_motion::mocap;
 use gambol_render::{Backdrop, Floor, Frame, View};
 use gambol_scene::color::from_hex;
 use gambol_scene::{Background as Surroundings, Diagnostic};
@@ -90,15 +91,21 @@ impl Studio {
             messages.push(Diagnostic::warning("there is no skeleton to show"));
         }
         let ghosts_meshes = studio_options.skeleton && !mannequin.is_empty();
-        let figure =
-            Figure { mannequin, ghosts_meshes, upright_from_file: upright.map(|axes| axes.upright_from_file()) };
+        // A body stays at its own height, so that the floor alone decides whether it floats.
+        let upright_from_file = upright.map(|axes| Axes { floor: if has_joints { 0.0 } else { axes.floor }, ..axes });
+        let figure = Figure {
+            mannequin,
+            ghosts_meshes,
+            upright_from_file: upright_from_file.map(|axes| axes.upright_from_file()),
+        };
 
         let mut first = Frame::default();
         figure.fill(player, &mut first);
         let needs_camera = studio_options.framing.is_some() || first.view.is_none();
         // Whoever chose a background has set their own stage.
         let wants_floor = !studio_options.plain && first.environment.background.is_none();
-        let survey = Survey::new(player, &figure, needs_camera, wants_floor)?;
+        let mut survey = Survey::new(player, &figure, needs_camera, wants_floor)?;
+        let floor_height = wants_floor.then(|| place_floor(stage, axes, &mut survey, &mut messages)).flatten();
         let facing = match axes {
             Some(axes) if has_joints => axes.rotation() * axes.facing,
             Some(_) => survey.high_end(),
@@ -116,7 +123,7 @@ impl Studio {
                 (Some(Backdrop::Color(color)), color)
             }
         };
-        let floor = survey.floor_height().filter(|_| wants_floor).map(|height| floor(&survey, height, tone));
+        let floor = floor_height.map(|height| floor(&survey, height, tone));
         let lighting = Lighting::new(&first, survey.bounds.center(), &mut messages);
         Ok(Self { figure, lighting, shot, floor, backdrop, plain: studio_options.plain, messages })
     }
@@ -148,6 +155,28 @@ impl Studio {
         });
         view
     }
+}
+
+/// The height to draw a floor at. A body in motion is shown over its data's own floor, if that has one, so that
+/// floating and sinking show. Otherwise the floor goes under whatever is lowest.
+fn place_floor(stage: &Stage, axes: Option<Axes>, survey: &mut Survey, messages: &mut Vec<Diagnostic>) -> Option<f32> {
+    /// In metres. A floor that is nearer to zero than this has not been moved to speak of.
+    const UNMOVED: f32 = 0.02;
+    let lowest = survey.floor_height()?;
+    let Some(axes) = axes.filter(|_| survey.shows_a_body() && stage.clip().is_some()) else { return Some(lowest) };
+    let has_floor = match stage.joint_data.first().map(|body| body.floor) {
+        Some(mocap::Floor::AtZero) => true,
+        Some(mocap::Floor::Absent) => false,
+        _ => axes.floor_is_at_zero,
+    };
+    if has_floor {
+        return Some(survey.stand_over_zero());
+    } else if lowest.abs() > UNMOVED {
+        messages.push(Diagnostic::note(format!(
+            "the motion has no floor at height 0, so one is drawn under the body, at {lowest:.2} m"
+        )));
+    }
+    Some(lowest)
 }
 
 fn floor(survey: &Survey, height: f32, backdrop: Vec3) -> Floor {

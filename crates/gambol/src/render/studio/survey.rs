@@ -15,6 +15,8 @@ const SAMPLES_A_SECOND: f64 = 20.0;
 const BUDGET: usize = 1_500_000;
 /// In a frame with more draws than this, each stands in by its box.
 const MOST_OUTLINED: usize = 400;
+/// The floor lies this share of the subject's size under its height, so that the two do not flicker where they meet.
+const CLEARANCE: f32 = 1e-3;
 
 pub(super) struct Survey {
     /// For each of several evenly spaced times, from 0 to the end, points around the subject.
@@ -214,19 +216,36 @@ impl Survey {
         if size.z > 1.3 * size.x && top.z < center.z - 0.2 * size.z { Vec3::NEG_Z } else { Vec3::Z }
     }
 
-    /// Where a floor belongs; `None` if the scene has its own, or nothing solid.
+    /// Whether the subject is a bare skeleton, or a character that nobody has put in a scene.
+    pub(super) fn shows_a_body(&self) -> bool {
+        self.is_capture || (self.has_characters && !self.is_composed)
+    }
+
+    /// Gives the height of a floor at zero, and takes the spot under the subject into the picture.
+    pub(super) fn stand_over_zero(&mut self) -> f32 {
+        let height = -CLEARANCE * self.subject_size();
+        let floats = self.lowest.iter().all(|&lowest| lowest > 0.0);
+        for points in self.samples.iter_mut().filter(|_| floats) {
+            points.push(Aabb::of(points.iter().copied()).center().with_y(0.0));
+        }
+        height
+    }
+
+    /// Where a floor under the subject belongs; `None` if the scene has its own, or nothing solid.
     pub(super) fn floor_height(&self) -> Option<f32> {
+        /// A foot or a prop dips now and then, and the figure should not hover the rest of the time. So this share
+        /// of the moments may be under the floor.
+        const DIPS: f32 = 0.1;
+        /// As shares of its size, the lowest heights of something that was made to move over y = 0.
+        const OVER_ZERO: std::ops::Range<f32> = -0.04..0.12;
         let mut heights = self.lowest.clone();
         heights.sort_by(f32::total_cmp);
-        // A foot or a prop dips now and then, and the figure should not hover the rest of the time.
-        let lowest = *heights
-            .get(if self.is_capture || self.has_characters { heights.len() / 10 } else { 0 })
-            .filter(|_| !self.has_ground)?;
+        let dips = if self.is_capture || self.has_characters { (DIPS * heights.len() as f32) as usize } else { 0 };
+        let lowest = *heights.get(dips).filter(|_| !self.has_ground)?;
         let size = self.subject_size();
         let moves = self.samples.len() > 1;
-        // Motion that was made over y = 0 is shown over it, so that floating and sinking show too.
-        let is_over_zero = moves && !self.is_capture && (-0.04 * size..0.12 * size).contains(&lowest);
-        Some(if is_over_zero { 0.0 } else { lowest } - 1e-3 * size)
+        let is_over_zero = moves && !self.is_capture && OVER_ZERO.contains(&(lowest / size));
+        Some(if is_over_zero { 0.0 } else { lowest } - CLEARANCE * size)
     }
 }
 

@@ -1,0 +1,139 @@
+//! SMPL parameters in every encoding, and under each maker's keys.
+
+use gambol::{OpenOptions, Scene};
+use glam::{Mat3, Quat, Vec3};
+
+use super::{assert_near, open_json, path, paths, warnings};
+
+const FRAMES: usize = 10;
+/// Where SMPL's pelvis is when the translation is zero, and SMPL-X's.
+const PELVIS: Vec3 = Vec3::new(0.0, -0.22, 0.03);
+const PELVIS_X: Vec3 = Vec3::new(0.0, -0.35, 0.01);
+
+/// It turns, and bends a hip, a knee and an elbow.
+fn pose(frame: usize, joints: usize) -> Vec<Quat> {
+    let amount = 0.3 + 0.08 * frame as f32;
+    let mut pose = vec![Quat::IDENTITY; joints];
+    for (joint, axis) in [(0, Vec3::Y), (1, Vec3::new(-0.6, 0.1, 0.2)), (4, Vec3::X), (19, Vec3::Y)] {
+        pose[joint] = Quat::from_scaled_axis(axis * amount);
+    }
+    pose
+}
+
+fn axis_angles(joints: std::ops::Range<usize>) -> Vec<Vec<f32>> {
+    let row =
+        |frame| pose(frame, 55)[joints.clone()].iter().flat_map(|turn| turn.to_scaled_axis().to_array()).collect();
+    (0..FRAMES).map(row).collect()
+}
+
+fn travel() -> Vec<Vec3> {
+    (0..FRAMES).map(|frame| Vec3::new(0.03 * frame as f32, 1.15, 0.5)).collect()
+}
+
+fn listed(points: impl IntoIterator<Item = Vec3>) -> Vec<[f32; 3]> {
+    points.into_iter().map(|point| point.to_array()).collect()
+}
+
+fn json(text: String) -> Scene {
+    open_json(&OpenOptions::new(), &text).unwrap()
+}
+
+fn about_hips(scene: &Scene, name: &str) -> Vec<Vec3> {
+    path(scene, name).iter().zip(path(scene, "Hips")).map(|(point, hips)| point - hips).collect()
+}
+
+#[test]
+fn every_encoding_of_a_pose_gives_the_same_body() {
+    let expected = OpenOptions::new().open_array(&axis_angles(0..24).concat(), &[FRAMES, 72]).unwrap();
+    type Encode = fn(Quat, Mat3) -> Vec<f32>;
+    let encodings: [(&[usize], Encode); 8] = [
+        (&[24, 3], |q, _| q.to_scaled_axis().to_array().to_vec()),
+        (&[24, 4], |q, _| vec![q.w, q.x, q.y, q.z]),
+        (&[96], |q, _| q.to_array().to_vec()),
+        (&[24, 6], |_, m| m.transpose().to_cols_array()[..6].to_vec()),
+        (&[144], |_, m| m.to_cols_array()[..6].to_vec()),
+        (&[24, 6], |_, m| (0..3).flat_map(|row| [m.row(row).x, m.row(row).y]).collect()),
+        (&[24, 3, 3], |_, m| m.transpose().to_cols_array().to_vec()),
+        (&[216], |_, m| m.transpose().to_cols_array().to_vec()),
+    ];
+    for (shape, encode) in encodings {
+        let values: Vec<f32> =
+            (0..FRAMES).flat_map(|frame| pose(frame, 24)).flat_map(|q| encode(q, Mat3::from_quat(q))).collect();
+        let scene = OpenOptions::new().open_array(&values, &[&[FRAMES], shape].concat()).unwrap();
+        assert_eq!(warnings(&scene), "", "{shape:?}");
+        for name in ["LeftFoot", "RightHand"] {
+            assert_near(&path(&scene, name), path(&expected, name), 1e-4);
+        }
+    }
+}
+
+#[test]
+fn each_maker_s_translation_puts_the_pelvis_where_its_source_does() {
+    let trans = listed(travel());
+    let poses = axis_angles(0..24);
+    let root = axis_angles(0..1);
+    let body = axis_angles(1..22);
+    let at = |pelvis: Vec3| travel().into_iter().map(move |translation| translation + pelvis);
+    let in_camera = listed(travel().into_iter().map(|point| point * 3.0));
+
+    let scaled = listed(travel().into_iter().map(|point| point * 90.0));
+    let aist = json(format!(r#"{{"smpl_poses": {poses:?}, "smpl_trans": {scaled:?}, "smpl_scaling": [90]}}"#));
+    assert_eq!(aist.compile().unwrap().fps(), Some(60.0));
+    let amass = json(format!(r#"{{"poses": {:?}, "trans": {trans:?}, "mocap_frame_rate": 30}}"#, axis_angles(0..55)));
+    let params = |transl| format!(r#"{{"global_orient": {root:?}, "body_pose": {body:?}, "transl": {transl:?}}}"#);
+    let gvhmr =
+        json(format!(r#"{{"smpl_params_incam": {}, "smpl_params_global": {}}}"#, params(&in_camera), params(&trans)));
+    let ids: Vec<usize> = (5..5 + FRAMES).collect();
+    let wham = json(format!(
+        r#"{{"0": {{"pose": {poses:?}, "trans": {in_camera:?}, "pose_world": {poses:?}, "trans_world": {trans:?}, "frame_ids": {ids:?}}}}}"#
+    ));
+    for (scene, pelvis) in [(&aist, PELVIS), (&amass, PELVIS_X), (&gvhmr, PELVIS_X), (&wham, PELVIS)] {
+        assert_eq!(warnings(scene), "");
+        assert_near(&path(scene, "Hips"), at(pelvis), 1e-3);
+    }
+
+    // With only the body's joints, the model is in doubt until the flag names it.
+    assert!(warnings(&json(params(&trans))).contains("--rig smplx"));
+    let named = open_json(&OpenOptions::new().rig("smplx"), &params(&trans)).unwrap();
+    assert_near(&path(&named, "Hips"), at(PELVIS_X), 1e-3);
+
+    // EasyMocap turns the whole model about its origin, and writes a file for each frame.
+    let folder = tempfile::tempdir().unwrap();
+    for frame in 0..FRAMES {
+        let unturned = [&[0.0; 3], &poses[frame][3..]].concat();
+        let person =
+            format!(r#"[{{"id": 0, "Rh": [{:?}], "Th": [{:?}], "poses": [{unturned:?}]}}]"#, root[frame], trans[frame]);
+        std::fs::write(folder.path().join(format!("{frame:06}.json")), person).unwrap();
+    }
+    let easymocap = Scene::open(folder.path()).unwrap();
+    assert_near(
+        &path(&easymocap, "Hips"),
+        (0..FRAMES).map(|frame| pose(frame, 22)[0] * PELVIS + travel()[frame]),
+        1e-3,
+    );
+    assert_near(&about_hips(&easymocap, "LeftFoot"), about_hips(&aist, "LeftFoot"), 1e-3);
+}
+
+#[test]
+fn tracks_in_a_camera_s_space_stand_up_and_keep_their_frames() {
+    let camera_from_world = Quat::from_rotation_x(std::f32::consts::PI);
+    let rows = |turn: Quat| Mat3::from_quat(turn).transpose().to_cols_array_2d();
+    let frame = |frame: usize| {
+        let pose = pose(frame, 24);
+        let body: Vec<_> = pose[1..].iter().copied().map(rows).collect();
+        let smpl = format!(r#"{{"global_orient": [{:?}], "body_pose": {body:?}}}"#, rows(camera_from_world * pose[0]));
+        // Track 7 comes in late, and is listed before track 2.
+        let (ids, smpl, camera) = match frame {
+            0..4 => ("[2]", smpl, "[[0, 0, 9]]"),
+            _ => ("[7, 2]", format!("{smpl}, {smpl}"), "[[2, 0, 9], [0, 0, 9]]"),
+        };
+        format!(r#""{frame}.jpg": {{"time": {frame}, "tid": {ids}, "smpl": [{smpl}], "camera": {camera}}}"#)
+    };
+    let scene = json(format!("{{{}}}", (0..FRAMES).map(frame).collect::<Vec<_>>().join(", ")));
+    assert!(warnings(&scene).contains("missing from 4 of the frames"));
+    for (hips, x) in paths(&scene, "Hips").iter().zip([0.0, 2.0]) {
+        assert_near(hips, [camera_from_world * (PELVIS + Vec3::new(x, 0.0, 9.0)); FRAMES], 1e-3);
+    }
+    let upright = OpenOptions::new().open_array(&axis_angles(0..24).concat(), &[FRAMES, 72]).unwrap();
+    assert_near(&about_hips(&scene, "LeftFoot")[4..], about_hips(&upright, "LeftFoot").split_off(4), 1e-3);
+}

@@ -60,6 +60,7 @@ pub struct Node {
     pub weights: Vec<f32>,
     pub light: Option<Box<Light>>,
     pub camera: Option<Box<Camera>>,
+    pub role: Option<Arc<crate::Role>>,
     /// Whether it is a bone of a skeleton, skinned or not.
     pub is_joint: bool,
     /// Follows the node into every copy of it.

@@ -58,6 +58,12 @@ impl<'a> Json<'a> {
         Ok(items.iter().map(move |item| self.child(item)))
     }
 
+    /// The names and values of a member that is an object; none if it is absent or anything else.
+    pub fn members(self, key: &str) -> impl Iterator<Item = (&'a str, Self)> + use<'a> {
+        let object = self.value.get(key).and_then(Value::as_object);
+        object.into_iter().flatten().map(move |(name, value)| (name.as_str(), self.child(value)))
+    }
+
     /// Takes this value as an index into a list of the document.
     pub fn follow(self, list: &str) -> Result<(usize, Self)> {
         self.follow_in(self.root(), list)

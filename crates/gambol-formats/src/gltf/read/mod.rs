@@ -10,6 +10,7 @@ mod material;
 mod meshopt;
 mod nodes;
 mod primitive;
+mod vrm;
 
 use std::path::Path;
 
@@ -34,6 +35,7 @@ const SUPPORTED: &[&str] = &[
     "KHR_mesh_quantization",
     "KHR_meshopt_compression",
     "KHR_texture_transform",
+    "VRMC_vrm_animation",
     // Metadata only.
     "KHR_xmp",
     "KHR_xmp_json_ld",
@@ -49,7 +51,8 @@ pub(crate) fn read(bytes: &[u8], path: &Path, files: &mut Files) -> Result<Scene
     let mut warnings = check_extensions(root)?;
     let data = Data::load(root, binary, path, files)?;
     let materials = material::read_all(root, &data, path, files)?;
-    let tree = nodes::read(root, &data, &materials)?;
+    let mut tree = nodes::read(root, &data, &materials)?;
+    vrm::read(root, &mut tree, &mut warnings);
     let clips = animation::read_all(root, &data, &tree, &mut warnings)?;
     let hidden = tree.ids.iter().filter(|id| id.is_none()).count();
     if hidden > 0 {

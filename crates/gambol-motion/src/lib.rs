@@ -7,6 +7,7 @@ pub mod ik;
 pub mod mocap;
 pub mod retarget;
 mod rig;
+mod surface;
 
 pub use rig::Rig;
 

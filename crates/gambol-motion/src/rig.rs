@@ -5,7 +5,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use gambol_scene::{Graph, Hierarchy, Pose, Skin, Trs};
+use gambol_scene::{Graph, Hierarchy, Pose, Role, Skin, Trs};
 use glam::{Affine3A, Mat3A, Vec3};
 
 #[derive(Clone, Debug)]
@@ -18,14 +18,27 @@ pub struct Rig<'a> {
     pub bind: Vec<Affine3A>,
     /// Whether any vertex is weighted to each node.
     pub deforms: Vec<bool>,
+    /// Whether each node moves any mesh: by weights or as a parent, itself or through a node below it.
+    pub moves_mesh: Vec<bool>,
 }
+
+/// The share by which a bone may differ in length between the bind pose and the stored one, and still agree.
+const LENGTH_TOLERANCE: f32 = 0.1;
 
 impl<'a> Rig<'a> {
     pub fn new(graph: &'a Graph) -> Self {
         let hierarchy = Hierarchy::new(graph);
         let rest = hierarchy.rest_pose(graph);
-        let mut rig = Self { graph, bind: rest.worlds.clone(), deforms: vec![false; hierarchy.len()], hierarchy, rest };
+        let unset = vec![false; hierarchy.len()];
+        let mut rig =
+            Self { graph, bind: rest.worlds.clone(), deforms: unset.clone(), moves_mesh: unset, hierarchy, rest };
         rig.mark_deforming_joints();
+        for node in (0..rig.hierarchy.len()).rev() {
+            rig.moves_mesh[node] |= rig.deforms[node] || rig.has_rigid_mesh(node);
+            if let Some(parent) = rig.hierarchy.parent(node) {
+                rig.moves_mesh[parent] |= rig.moves_mesh[node];
+            }
+        }
         let bind = rig.bind_pose();
         if rig.has_rest_proportions(&bind) {
             rig.bind = bind;
@@ -39,6 +52,19 @@ impl<'a> Rig<'a> {
 
     pub fn is_joint(&self, node: usize) -> bool {
         self.deforms[node] || self.graph[self.hierarchy.ids()[node]].is_joint
+    }
+
+    pub fn role(&self, node: usize) -> Option<&'a Role> {
+        self.graph[self.hierarchy.ids()[node]].role.as_deref()
+    }
+
+    pub fn is_stand_in(&self, node: usize) -> bool {
+        self.role(node) == Some(&Role::StandIn)
+    }
+
+    pub fn has_rigid_mesh(&self, node: usize) -> bool {
+        let node = &self.graph[self.hierarchy.ids()[node]];
+        node.model.is_some() && node.skin.is_none()
     }
 
     /// Where a node is in the bind pose.
@@ -73,7 +99,9 @@ impl<'a> Rig<'a> {
                 }
             }
             for (&joint, _) in skin.joints.iter().zip(used).filter(|&(_, used)| used) {
-                self.hierarchy.index_of(joint).into_iter().for_each(|node| self.deforms[node] = true);
+                if let Some(node) = self.hierarchy.index_of(joint) {
+                    self.deforms[node] = true;
+                }
             }
         }
     }
@@ -113,8 +141,8 @@ impl<'a> Rig<'a> {
         let bones = (0..bind.len()).filter(|&node| self.deforms[node]);
         let votes = bones.filter_map(|node| Some((node, self.hierarchy.parent(node)?))).map(|(node, parent)| {
             let length = |worlds: &[Affine3A]| worlds[node].translation.distance(worlds[parent].translation);
-            let (bound, stored) = (length(bind), length(&self.rest.worlds));
-            if (bound - stored).abs() <= 0.1 * stored { 1 } else { -1 }
+            let stored = length(&self.rest.worlds);
+            if (length(bind) - stored).abs() <= LENGTH_TOLERANCE * stored { 1 } else { -1 }
         });
         votes.sum::<i64>() > 0
     }

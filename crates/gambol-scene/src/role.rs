@@ -8,6 +8,8 @@ pub enum Role {
     Expression(String),
     /// A mesh whose morph targets make up expressions.
     Face(Vec<MorphBind>),
+    /// A joint that is in no file: it was added, for retargeting, in place of one that a skeleton lacks.
+    StandIn,
 }
 
 /// One morph target's part in an expression.

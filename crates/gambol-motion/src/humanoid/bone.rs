@@ -63,6 +63,22 @@ impl Bone {
         [Self::UpperLeg(side), Self::LowerLeg(side), Self::Foot(side)]
     }
 
+    /// The same bone on the other side.
+    pub fn mirrored(self) -> Self {
+        match self {
+            Self::Hips | Self::Head => self,
+            Self::Shoulder(side) => Self::Shoulder(side.other()),
+            Self::UpperArm(side) => Self::UpperArm(side.other()),
+            Self::LowerArm(side) => Self::LowerArm(side.other()),
+            Self::Hand(side) => Self::Hand(side.other()),
+            Self::UpperLeg(side) => Self::UpperLeg(side.other()),
+            Self::LowerLeg(side) => Self::LowerLeg(side.other()),
+            Self::Foot(side) => Self::Foot(side.other()),
+            Self::Toes(side) => Self::Toes(side.other()),
+            Self::Finger(side, finger, segment) => Self::Finger(side.other(), finger, segment),
+        }
+    }
+
     /// Whether a rig without it is no humanoid.
     pub fn is_required(self) -> bool {
         !matches!(self, Self::Head | Self::Shoulder(_) | Self::Toes(_) | Self::Finger(..))

@@ -11,6 +11,13 @@ use super::names::Name;
 use super::{Bone, Humanoid, Side};
 use crate::Rig;
 
+const ELBOW: &[&str] = &["forearm", "lowerarm", "lowarm", "loarm", "armlower", "elbow", "radius"];
+const ANKLE: &[&str] = &["ankle", "foot"];
+/// With this many names marked `DEF`, enough for four limbs, the unmarked ones are Rigify's controls.
+const DEFORM_SKELETON: usize = 12;
+/// With this many joints a rig has a skeleton, and the meshes that hang from it are not its bones.
+const SKELETON: usize = 8;
+
 /// The names of the nodes that may belong to one body.
 pub(super) struct Names<'a> {
     rig: &'a Rig<'a>,
@@ -19,11 +26,46 @@ pub(super) struct Names<'a> {
 
 impl<'a> Names<'a> {
     pub fn new(rig: &'a Rig<'a>, nodes: Range<usize>) -> Self {
-        let mut entries: Vec<(usize, Name)> = nodes.map(|node| (node, Name::parse(rig.name(node)))).collect();
-        if entries.iter().filter(|(_, name)| name.is_deform).count() >= 12 {
-            entries.retain(|(_, name)| name.is_deform);
+        let mut names = Self::with_controls(rig, nodes);
+        if names.entries.iter().filter(|(_, name)| name.is_deform).count() >= DEFORM_SKELETON {
+            names.entries.retain(|(node, name)| name.is_deform || rig.is_stand_in(*node));
+        }
+        names
+    }
+
+    /// Every node but the meshes on a skeleton, which are often named after their bones.
+    pub fn with_controls(rig: &'a Rig<'a>, nodes: Range<usize>) -> Self {
+        let joints: Vec<usize> = nodes.clone().filter(|&node| rig.is_joint(node)).collect();
+        let mut entries = Vec::new();
+        let mut node = nodes.start;
+        while node < nodes.end {
+            let subtree = rig.hierarchy.subtree(node);
+            let next_joint = joints.get(joints.partition_point(|&joint| joint < node));
+            let has_joints = next_joint.is_some_and(|joint| subtree.contains(joint));
+            let hangs_from_joint = rig.hierarchy.parent(node).is_some_and(|parent| rig.is_joint(parent));
+            let is_mesh =
+                rig.graph[rig.hierarchy.ids()[node]].skin.is_some() || rig.moves_mesh[node] && hangs_from_joint;
+            if is_mesh && !has_joints && joints.len() >= SKELETON {
+                node = subtree.end;
+            } else {
+                entries.push((node, Name::parse(rig.name(node))));
+                node += 1;
+            }
         }
         Self { rig, entries }
+    }
+
+    pub fn elbows(&self, side: Side) -> Vec<usize> {
+        self.all(side, ELBOW)
+    }
+
+    pub fn ankles(&self, side: Side) -> Vec<usize> {
+        self.all(side, ANKLE)
+    }
+
+    fn all(&self, side: Side, words: &[&str]) -> Vec<usize> {
+        let matches = self.entries.iter().filter(|(_, name)| words.iter().any(|word| name.is(Some(side), word)));
+        matches.map(|entry| entry.0).collect()
     }
 
     pub fn of(&self, node: usize) -> Option<&Name> {
@@ -34,11 +76,13 @@ impl<'a> Names<'a> {
         self.of(node).is_some_and(|name| words.iter().any(|word| name.is(side, word)))
     }
 
-    /// The best of the `allowed` nodes: a joint, then the earliest word, then one that moves the mesh, then the highest.
+    /// The best of the `allowed` nodes: a joint, then one that moves a mesh in any way, then the earliest word, then
+    /// one with weights of its own, then the highest.
     pub fn best(&self, side: Option<Side>, words: &[&str], allowed: impl Fn(usize) -> bool) -> Option<usize> {
         let matches = self.entries.iter().filter_map(|(node, name)| {
             let rank = words.iter().position(|word| name.is(side, word)).filter(|_| allowed(*node))?;
-            Some((!self.rig.is_joint(*node), rank, name.is_spacer, !self.rig.deforms[*node], *node))
+            let rig = self.rig;
+            Some((!rig.is_joint(*node), !rig.moves_mesh[*node], rank, name.is_spacer, !rig.deforms[*node], *node))
         });
         matches.min().map(|(.., node)| node)
     }
@@ -53,8 +97,9 @@ impl<'a> Names<'a> {
     /// The best descendant of a node, or failing that the best joint elsewhere: some rigs hang their feet from the root.
     fn below(&self, above: usize, side: Side, words: &[&str]) -> Option<usize> {
         let elsewhere = |node| self.rig.is_joint(node) && node != above && !self.rig.is_above(node, above);
-        self.best(Some(side), words, |node| self.rig.is_above(above, node))
-            .or_else(|| self.best(Some(side), words, elsewhere))
+        let beneath = self.best(Some(side), words, |node| self.rig.is_above(above, node));
+        let candidates = [beneath, self.best(Some(side), words, elsewhere)];
+        candidates.into_iter().flatten().min_by_key(|&node| !self.rig.moves_mesh[node])
     }
 
     pub fn limbs(&self) -> Humanoid {
@@ -68,8 +113,7 @@ impl<'a> Names<'a> {
 
     fn arm(&self, side: Side, body: &mut Humanoid) {
         const UPPER: &[&str] = &["upperarm", "uparm", "armupper", "shldr", "humerus", "bicep", "arm", "shoulder"];
-        const LOWER: &[&str] = &["forearm", "lowerarm", "lowarm", "loarm", "armlower", "elbow", "radius"];
-        let Some(lower) = self.best(Some(side), LOWER, |_| true) else { return };
+        let Some(lower) = self.best(Some(side), ELBOW, |_| true) else { return };
         let upper = self.above(lower, side, UPPER);
         let shoulder = upper.and_then(|upper| self.above(upper, side, &["clavicle", "collar", "shoulder", "scapula"]));
         let hand = self.below(lower, side, &["wrist", "hand", "palm"]).or_else(|| self.continuation(lower));
@@ -77,7 +121,9 @@ impl<'a> Names<'a> {
         body.set(Bone::UpperArm(side), upper);
         body.set(Bone::LowerArm(side), Some(lower));
         body.set(Bone::Hand(side), hand);
-        hand.into_iter().for_each(|hand| self.fingers(side, hand, body));
+        if let Some(hand) = hand {
+            self.fingers(side, hand, body);
+        }
     }
 
     fn leg(&self, side: Side, body: &mut Humanoid) {
@@ -87,9 +133,11 @@ impl<'a> Names<'a> {
         let plain_leg = |node| !self.is(node, Some(side), &UPPER[..2]) && has_thigh(node);
         let named = self.best(Some(side), LOWER, has_thigh).or_else(|| self.best(Some(side), &["leg"], plain_leg));
         let Some(lower) = named.or_else(|| self.best(Some(side), LOWER, |_| true)) else { return };
-        let foot = self.below(lower, side, &["ankle", "foot"]).or_else(|| self.continuation(lower));
+        let foot = self.below(lower, side, ANKLE).or_else(|| self.continuation(lower));
         let toes = foot.and_then(|foot| {
-            let words = &["toebase", "toes", "toe", "ball", "foot"];
+            // A "foot" below the ankle is the toes, but one below another foot is only its mesh or a helper.
+            let words = ["toebase", "toes", "toe", "ball", "foot"];
+            let words = if self.is(foot, Some(side), &["foot"]) { &words[..4] } else { &words[..] };
             self.best(Some(side), words, |node| self.rig.is_above(foot, node)).or_else(|| self.continuation(foot))
         });
         body.set(Bone::UpperLeg(side), self.above(lower, side, UPPER));
@@ -126,7 +174,9 @@ impl<'a> Names<'a> {
             }
         }
         for (finger, chain) in (0..).zip(&chains) {
-            (0..3).zip(chain).for_each(|(segment, &node)| body.set(Bone::Finger(side, finger, segment), Some(node)));
+            for (segment, &node) in (0..3).zip(chain) {
+                body.set(Bone::Finger(side, finger, segment), Some(node));
+            }
         }
     }
 

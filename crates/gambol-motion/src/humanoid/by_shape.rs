@@ -13,6 +13,19 @@ const LONGEST_LIMB: usize = 16;
 /// The longest children of a joint, and the longest pairs of all, that are considered.
 const CANDIDATES: usize = 12;
 
+/// The shorter limb of a pair is at least this share of the longer, and has at most so many joints more or fewer.
+const PAIR_LENGTH: f32 = 0.85;
+const PAIR_JOINTS: usize = 3;
+/// The shortest trunk and the shortest arm, in lengths of a leg.
+const SHORTEST_TRUNK: f32 = 0.15;
+const SHORTEST_ARM: f32 = 0.3;
+/// By how much of a limb its upper bone is usually longer than its lower one.
+const UPPER_BONE_EXCESS: f32 = 0.03;
+/// What each joint that a cut passes over adds to its misfit: enough to break ties only.
+const SKIPPED_JOINT: f32 = 0.01;
+/// A cut with this misfit, a weighted sum of squared errors in limb lengths, is no limb.
+const WORST_MISFIT: f32 = 1.0;
+
 /// A limb's parts as fractions of its two long bones together.
 struct Proportions {
     /// From the body's middle to the limb's first joint.
@@ -82,9 +95,9 @@ impl<'a> Branches<'a> {
                 let size =
                     |top: usize| self.rig.hierarchy.subtree(top).filter(|&node| self.reach[node].is_some()).count();
                 let alike = |&&(other, b): &&(f32, usize)| {
-                    other > 0.85 * length
+                    other > PAIR_LENGTH * length
                         && self.chain(a).len().abs_diff(self.chain(b).len()) <= 1
-                        && size(a).abs_diff(size(b)) <= 3
+                        && size(a).abs_diff(size(b)) <= PAIR_JOINTS
                 };
                 pairs.extend(limbs[k + 1..].iter().filter(alike).map(|&(_, b)| Pair { fork, tops: [a, b], length }));
             }
@@ -104,14 +117,15 @@ impl<'a> Branches<'a> {
             let root = self.rig.common_ancestor(legs.fork, arms.fork);
             !inside(legs, arms.fork)
                 && !inside(arms, legs.fork)
-                && trunk > 0.15 * legs.length
-                && arms.length > 0.3 * legs.length
+                && trunk > SHORTEST_TRUNK * legs.length
+                && arms.length > SHORTEST_ARM * legs.length
                 && root.is_some_and(|root| self.distance(root, legs.fork) < self.distance(root, arms.fork))
         };
         let bodies =
             pairs.iter().flat_map(|legs| pairs.iter().filter(|arms| fits(legs, arms)).map(move |arms| (legs, arms)));
         let (legs, arms) = bodies.min_by(|a, b| (b.0.length + b.1.length).total_cmp(&(a.0.length + a.1.length)))?;
-        let (leg_joints, arm_joints) = (self.cut(legs, &LEG)?, self.cut(arms, &ARM)?);
+        let leg_joints = self.cut(legs, &LEG)?;
+        let arm_joints = self.cut(arms, &ARM)?;
         let up = (self.rig.position(arms.fork) - self.rig.position(legs.fork)).normalize_or_zero();
         let left = up.cross(self.forward(&leg_joints, up));
         let mut body = Humanoid::default();
@@ -136,7 +150,7 @@ impl<'a> Branches<'a> {
             let length = span(a, b) + span(b, c);
             let width = self.distance(chains[0][a], chains[1][a]) / (2.0 * length) - ideal.half_width;
             let extremity = span(c, chains[0].len() - 1) / length - ideal.extremity;
-            let balance = (span(a, b) - span(b, c)) / length - 0.03;
+            let balance = (span(a, b) - span(b, c)) / length - UPPER_BONE_EXCESS;
             let lead = self.distance(pair.fork, chains[0][a]) / length - ideal.half_width;
             // Fingers fan out at the wrist, or past it.
             let fans = (a + 1..c).filter(|&k| {
@@ -144,12 +158,12 @@ impl<'a> Branches<'a> {
             });
             // Of joints in one place the first carries the others.
             let late = [a, b, c].iter().filter(|&&k| k > 0 && span(k - 1, k) < 1e-3 * length).count();
-            let penalties = 0.01 * (c - a - 2 + late) as f32 + fans.count() as f32;
+            let penalties = SKIPPED_JOINT * (c - a - 2 + late) as f32 + fans.count() as f32;
             width * width + 0.5 * lead * lead + extremity * extremity + 2.0 * balance * balance + penalties
         };
         let (_, [a, b, c]) = cuts
             .map(|cut| (misfit(cut), cut))
-            .filter(|(misfit, _)| *misfit < 1.0)
+            .filter(|(misfit, _)| *misfit < WORST_MISFIT)
             .min_by(|a, b| a.0.total_cmp(&b.0))?;
         Some(chains.map(|chain| {
             [chain[..a].first(), chain.get(a), chain.get(b), chain.get(c), chain.get(c + 1)].map(|node| node.copied())

@@ -4,7 +4,10 @@ mod axes;
 mod bone;
 mod by_name;
 mod by_shape;
+mod declared;
 pub(crate) mod names;
+mod several;
+mod stand_ins;
 mod trunk;
 
 use std::collections::BTreeMap;
@@ -17,6 +20,13 @@ pub use axes::Axes;
 pub use bone::{Bone, FINGERS, Side};
 
 use crate::Rig;
+use crate::retarget::sole::vertices_below;
+
+/// Leg lengths by which both feet must point backwards for left and right to count as misnamed.
+const BACKWARD_FEET: f32 = 0.03;
+/// A quadruped's trunk is at least 63° from its legs, and its arms hang within 37° of them. As cosines.
+const TRUNK_ACROSS_LEGS: f32 = 0.45;
+const ARMS_ALONG_LEGS: f32 = 0.8;
 
 /// A bone map, in indices of the rig's hierarchy. One that [`Humanoid::find`] returns has every required bone.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -52,25 +62,44 @@ impl Unmapped {
 }
 
 impl Humanoid {
-    /// The first body in a rig, from its names or else from its shape.
+    /// A rig's body: as its file declares it, or from its names, or else from its shape. Of several, it is the
+    /// first of those in which most joints move a skin.
     pub fn find(rig: &Rig) -> Result<Self, Unmapped> {
-        Self::find_among(rig, 0..rig.hierarchy.len())
+        let deforming = |body: &Self| body.nodes().filter(|&node| rig.deforms[node]).count();
+        let bodies = Self::several(rig).into_iter().map(|(_, body)| body);
+        match bodies.min_by_key(|body| std::cmp::Reverse(deforming(body))) {
+            Some(body) => Ok(body),
+            None => Self::find_among(rig, 0..rig.hierarchy.len()),
+        }
+    }
+
+    /// Each body with its subtree, if the rig has more than one skeleton, and otherwise nothing.
+    pub fn several(rig: &Rig) -> Vec<(Range<usize>, Self)> {
+        let subtrees = several::subtrees(rig).into_iter();
+        subtrees.filter_map(|nodes| Some((nodes.clone(), Self::find_among(rig, nodes).ok()?))).collect()
     }
 
     /// As [`Humanoid::find`], within one subtree.
     pub fn find_among(rig: &Rig, nodes: Range<usize>) -> Result<Self, Unmapped> {
-        let (names, branches) = (by_name::Names::new(rig, nodes.clone()), by_shape::Branches::new(rig, nodes));
-        let complete = |mut body: Self| {
+        let declared = declared::map(rig, nodes.clone());
+        if declared.is_complete(rig) {
+            return Ok(declared);
+        }
+        let names = by_name::Names::new(rig, nodes.clone());
+        let branches = by_shape::Branches::new(rig, nodes);
+        let with_trunk = |mut body: Self| {
             trunk::find(rig, &names, &branches, &mut body);
             body
         };
-        let named = complete(names.limbs());
-        let body = match named.is_complete(rig) {
-            true => named,
-            false => {
-                let shaped = branches.limbs().map(complete).filter(|body| body.is_complete(rig));
-                Self { from_shape: true, ..shaped.ok_or(Unmapped::Partial(named))? }
-            }
+        let named = with_trunk(names.limbs());
+        let body = if named.is_complete(rig) {
+            if named.has_its_sides_misnamed(rig) { named.mirrored() } else { named }
+        } else if named.lacks_only_extremities() && named.missing().next().is_some() {
+            // By shape, the elbow of an arm without a hand would be taken for its wrist.
+            return Err(Unmapped::Partial(named));
+        } else {
+            let shaped = branches.limbs().map(with_trunk).filter(|body| body.is_complete(rig));
+            Self { from_shape: true, ..shaped.ok_or(Unmapped::Partial(named))? }
         };
         if body.is_on_all_fours(rig) { Err(Unmapped::Quadruped) } else { Ok(body) }
     }
@@ -151,14 +180,39 @@ impl Humanoid {
             && self.leg_length(&rig.bind).is_finite()
     }
 
+    /// Some riggers name the sides as the viewer sees them. Taken at their word, the feet point backwards.
+    fn has_its_sides_misnamed(&self, rig: &Rig) -> bool {
+        let up = self.between(Bone::UpperLeg, &rig.bind) - self.between(Bone::Foot, &rig.bind);
+        let forward = self.across(Bone::UpperLeg, &rig.bind).cross(up).normalize_or_zero();
+        let limit = -BACKWARD_FEET * self.leg_length(&rig.bind);
+        let points_backwards = |side| {
+            let ankle = self.required(Bone::Foot(side));
+            let ahead = |position: Vec3| (position - rig.position(ankle)).dot(forward);
+            if !rig.moves_mesh[ankle] {
+                return false;
+            }
+            if let Some(toes) = self.get(Bone::Toes(side)) {
+                return ahead(rig.position(toes)) < limit;
+            }
+            let along: Vec<f32> = vertices_below(rig, ankle).into_iter().map(|(_, position)| ahead(position)).collect();
+            along.iter().copied().fold(0.0, f32::min).midpoint(along.iter().copied().fold(0.0, f32::max)) < limit
+        };
+        Side::BOTH.into_iter().all(points_backwards)
+    }
+
+    fn mirrored(self) -> Self {
+        Self { bones: self.bones.iter().map(|(bone, &node)| (bone.mirrored(), node)).collect(), ..self }
+    }
+
     /// Four parallel limbs, square to the trunk.
     fn is_on_all_fours(&self, rig: &Rig) -> bool {
         let direction = |from, to| (self.between(to, &rig.bind) - self.between(from, &rig.bind)).normalize_or_zero();
-        let (trunk, legs) = (direction(Bone::UpperLeg, Bone::UpperArm), direction(Bone::UpperLeg, Bone::Foot));
+        let trunk = direction(Bone::UpperLeg, Bone::UpperArm);
+        let legs = direction(Bone::UpperLeg, Bone::Foot);
         let hangs = |side| {
             let [shoulder, _, wrist] = self.arm(side).map(|node| rig.position(node));
-            (wrist - shoulder).normalize_or_zero().dot(legs) > 0.8
+            (wrist - shoulder).normalize_or_zero().dot(legs) > ARMS_ALONG_LEGS
         };
-        trunk.dot(legs).abs() < 0.45 && Side::BOTH.into_iter().all(hangs)
+        trunk.dot(legs).abs() < TRUNK_ACROSS_LEGS && Side::BOTH.into_iter().all(hangs)
     }
 }

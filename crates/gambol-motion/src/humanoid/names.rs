@@ -1,5 +1,7 @@
 //! What a joint's name says: a side and an anatomical word, whatever the prefixes, separators and case.
 
+use std::borrow::Cow;
+
 use super::Side;
 
 /// Words that mark a control, a helper or a tip, and never a bone of the body itself.
@@ -39,6 +41,35 @@ const HELPERS: &[&str] = &[
 const SUFFIXES: &[&str] =
     &["bend", "bind", "bn", "bnd", "bone", "c", "def", "j", "jnt", "joint", "jt", "m", "skin", "stretch", "x"];
 
+/// MikuMikuDance's standard bone names. A word comes before any shorter one that is part of it.
+const JAPANESE: &[(&str, &str)] = &[
+    ("左", "left"),
+    ("右", "right"),
+    ("下半身", "pelvis"),
+    ("上半身", "spine"),
+    ("手首", "wrist"),
+    ("足首", "ankle"),
+    ("足先EX", "toe"),
+    ("つま先", "toe"),
+    ("首", "neck"),
+    ("頭", "head"),
+    ("肩", "shoulder"),
+    ("腕", "arm"),
+    ("ひじ", "elbow"),
+    ("肘", "elbow"),
+    ("ひざ", "knee"),
+    ("膝", "knee"),
+    ("足", "thigh"),
+    ("親指", "thumb"),
+    ("人差指", "index"),
+    ("人指", "index"),
+    ("中指", "middle"),
+    ("薬指", "ring"),
+    ("小指", "little"),
+    ("捩", "twist"),
+    ("先", "tip"),
+];
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Name {
     pub side: Option<Side>,
@@ -56,7 +87,7 @@ pub(crate) struct Name {
 impl Name {
     pub fn parse(text: &str) -> Self {
         let mut name = Self { is_spacer: text.starts_with("__") || text.ends_with("Joint"), ..Self::default() };
-        for token in tokens(without_namespace(text)) {
+        for token in tokens(&in_english(without_namespace(text))) {
             match token.as_str() {
                 "l" | "left" | "lf" | "lft" | "lt" => name.side = Some(Side::Left),
                 "r" | "right" | "rt" | "rgt" => name.side = Some(Side::Right),
@@ -112,6 +143,26 @@ pub(crate) fn without_namespace(name: &str) -> &str {
     name.rsplit([':', '|']).next().unwrap_or(name)
 }
 
+/// Translates a name of MikuMikuDance's, whose Latin letters and digits are often full-width.
+fn in_english(text: &str) -> Cow<'_, str> {
+    const FULL_WIDTH_OFFSET: u32 = '！' as u32 - '!' as u32;
+    if text.is_ascii() {
+        return Cow::Borrowed(text);
+    }
+    let narrow = |c: char| match c {
+        '！'..='～' => char::from_u32(c as u32 - FULL_WIDTH_OFFSET).unwrap_or(c),
+        _ => c,
+    };
+    let mut text: String = text.chars().map(narrow).collect();
+    for (japanese, english) in JAPANESE {
+        // A final D marks the copy of a leg bone that moves the skin.
+        for word in [format!("{japanese}D"), (*japanese).to_owned()] {
+            text = text.replace(&word, &format!(" {english} "));
+        }
+    }
+    Cow::Owned(text)
+}
+
 /// Splits at separators, between letters and digits, and where a capital starts a word.
 fn tokens(text: &str) -> Vec<String> {
     let characters: Vec<char> = text.chars().collect();
@@ -147,6 +198,7 @@ mod tests {
             "b_LeftForeArm_010",
             "L_FOREARM_JNT",
         ];
+        assert!(["左ひじ", "ひじ.L"].iter().all(|text| Name::parse(text).is(Some(Side::Left), "elbow")));
         for text in names {
             let name = Name::parse(text);
             assert!(name.is(Some(Side::Left), "forearm"), "{text}");

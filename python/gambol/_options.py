@@ -20,6 +20,8 @@ class Opening(TypedDict, total=False):
     person: int | None
     sample: int | None
     bone_map: PathLike | None
+    contacts: Literal["skin", "feet"] | None
+    recentre: bool | None
     replay: PathLike | None
     skinning: Literal["linear", "dual-quaternion"] | None
     confine: bool

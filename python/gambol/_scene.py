@@ -240,6 +240,7 @@ def open(source: Source, *motions: Source, **options: Unpack[Opening]) -> Scene:
     - `up`: the axis that is up in the source, or in the motions if there are any
     - `person`, `sample`: one of a capture's people, and one of a batch's motions, counting from 0
     - `bone_map`: a file that corrects how the motions' bones are matched
+    - `contacts`, `recentre`: "feet" to keep only planted feet, and False to leave motions in their own places
     - `replay`, `skinning`: an input log to play back, and "linear" or "dual-quaternion" for every skin
     - `confine`: refuse to read anything outside the folder of the file that asks for it
     """

@@ -28,6 +28,12 @@ pub struct Input {
     /// How skins follow their joints [default: as the file says]
     #[arg(long, value_name = "METHOD")]
     skinning: Option<Method>,
+    /// Which of a motion's contacts a character keeps
+    #[arg(long, value_name = "WHICH", default_value = "skin")]
+    contacts: Kept,
+    /// Keep motions in their own places and headings, at one scale
+    #[arg(long)]
+    no_recentre: bool,
     /// Correct the bone maps of a character and its motions from this file
     #[arg(long, value_name = "FILE")]
     bone_map: Option<PathBuf>,
@@ -58,6 +64,14 @@ pub struct Input {
 enum Method {
     Linear,
     DualQuaternion,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Kept {
+    /// All, on its own mesh
+    Skin,
+    /// Planted feet only
+    Feet,
 }
 
 impl Input {
@@ -93,6 +107,10 @@ impl Input {
     /// The flags that say how files are read.
     pub fn options(&self) -> OpenOptions {
         let mut options = OpenOptions::new().confine(self.confine);
+        options = options.recentre(!self.no_recentre).contacts(match self.contacts {
+            Kept::Skin => gambol::Contacts::Skin,
+            Kept::Feet => gambol::Contacts::Feet,
+        });
         for (name, value) in &self.variables {
             options = options.set(name, value);
         }

@@ -22,6 +22,7 @@ pub const EXTENSIONS: &[(&str, Kind)] = &[
     ("glb", Kind::Gltf),
     ("gltf", Kind::Gltf),
     ("vrm", Kind::Gltf),
+    ("vrma", Kind::Gltf),
     ("fbx", Kind::Fbx),
     ("bvh", Kind::Bvh),
     ("obj", Kind::Obj),

@@ -36,6 +36,11 @@ pub fn space(word: &str) -> Result<Space> {
 
 pub fn opening(keywords: &Keywords) -> Result<OpenOptions> {
     let mut options = OpenOptions::new().confine(get(keywords, "confine")?.unwrap_or(false));
+    options = options.recentre(get(keywords, "recentre")?.unwrap_or(true));
+    if let Some(word) = get::<String>(keywords, "contacts")? {
+        let kinds = [("skin", gambol::Contacts::Skin), ("feet", gambol::Contacts::Feet)];
+        options = options.contacts(choice("contacts", &word, &kinds)?);
+    }
     let variables = get::<Vec<(String, String)>>(keywords, "set")?.unwrap_or_default();
     for (name, value) in variables {
         options = options.set(name, value);

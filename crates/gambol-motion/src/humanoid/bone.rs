@@ -15,6 +15,10 @@ impl Side {
         if self == Self::Left { Self::Right } else { Self::Left }
     }
 
+    pub fn word(self) -> &'static str {
+        if self == Self::Left { "left" } else { "right" }
+    }
+
     /// The sign of X on this side of a body that faces +Z.
     pub fn sign(self) -> f32 {
         if self == Self::Left { 1.0 } else { -1.0 }
@@ -100,7 +104,7 @@ impl fmt::Display for Bone {
             Self::Toes(side) => (side, "toes"),
             Self::Finger(side, finger, _) => (side, FINGERS[finger as usize]),
         };
-        write!(f, "{}-{part}", if side == Side::Left { "left" } else { "right" })?;
+        write!(f, "{}-{part}", side.word())?;
         match self {
             Self::Finger(_, _, segment) => write!(f, "-{}", segment + 1),
             _ => Ok(()),

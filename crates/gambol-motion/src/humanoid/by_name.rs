@@ -162,7 +162,13 @@ impl<'a> Names<'a> {
             named.or_else(|| Some(numbered?.chars().next()?.to_digit(5)? as usize))
         };
         let mut chains: [Vec<usize>; 5] = Default::default();
-        for (node, name) in self.entries.iter().filter(|(node, _)| self.rig.is_above(hand, *node)) {
+        // A rig stripped of its controls may have its fingers at its root.
+        let is_bare = self.rig.hierarchy.subtree(hand).len() == 1;
+        let is_astray =
+            |node: usize, name: &Name| is_bare && name.is_deform && name.side == Some(side) && self.rig.deforms[node];
+        for (node, name) in
+            self.entries.iter().filter(|(node, name)| self.rig.is_above(hand, *node) || is_astray(*node, name))
+        {
             // A thumb's metacarpal moves like a finger's first segment; the others lie still in the palm.
             let is_thumb_base = name.mentions("thumb") && name.mentions("metacarpal");
             let Some(chain) = finger_of(name).filter(|_| is_thumb_base || !name.is_helper).map(|k| &mut chains[k])

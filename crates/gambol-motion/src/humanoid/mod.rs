@@ -126,6 +126,13 @@ impl Humanoid {
         };
     }
 
+    /// The same map for a copy of the skeleton whose nodes come `offset` later in the hierarchy.
+    pub fn shifted(&self, offset: usize) -> Self {
+        let mut copy = self.clone();
+        copy.bones.values_mut().chain(&mut copy.spine).chain(&mut copy.neck).for_each(|node| *node += offset);
+        copy
+    }
+
     /// The bones that it has, each after those that carry it.
     pub fn bones(&self) -> impl Iterator<Item = (Bone, usize)> + '_ {
         Bone::all().filter_map(|bone| Some((bone, self.get(bone)?)))

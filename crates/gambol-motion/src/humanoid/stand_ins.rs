@@ -89,7 +89,7 @@ fn end_of_limb(rig: &Rig, root: usize, middle: usize) -> Vec3 {
 }
 
 fn add(graph: &mut Graph, parent: NodeId, side: Side, word: &str, translation: Vec3) -> NodeId {
-    let name = format!("(no {} {word})", if side == Side::Left { "left" } else { "right" });
+    let name = format!("(no {} {word})", side.word());
     let local = Trs::from_translation(translation).into();
     graph.add(Some(parent), Node { local, is_joint: true, role: Some(Arc::new(Role::StandIn)), ..Node::named(name) })
 }

@@ -1,14 +1,23 @@
 //! Carries a clip between two copies of one skeleton, human or not, joint by joint.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use gambol_scene::{Aabb, Channel, Clip, Diagnostic, Track, Trs};
 use glam::{Mat3A, Vec3};
 
 use super::character::set_world;
+use super::morphs::is_facial;
 use crate::Rig;
 use crate::clips::{Recorder, frame_times};
 use crate::humanoid::names::without_namespace;
+
+/// The share of the moving nodes that must have namesakes.
+const COVERAGE: f32 = 0.8;
+/// Two rigs are one skeleton if their axes agree to this share, and their joints to this share of its size.
+const SAME_AXES: f32 = 1e-3;
+const SAME_PLACE: f32 = 2e-3;
+/// A translation or a scale that varies by less than this share of itself is constant.
+const LEAST_CHANGE: f32 = 0.01;
 
 /// For each node of a motion's rig, its namesake in the character's.
 pub struct Namesakes<'a> {
@@ -38,7 +47,7 @@ impl<'a> Namesakes<'a> {
 
     /// The nodes that a clip moves, each once.
     fn moved(&self, clip: &Clip) -> Vec<usize> {
-        let tracks = clip.tracks.iter().filter(|track| track.channel != Channel::Weights);
+        let tracks = clip.tracks.iter().filter(|track| !is_facial(self.motion, track));
         let mut nodes: Vec<usize> = tracks.filter_map(|track| self.motion.hierarchy.index_of(track.node)).collect();
         nodes.sort_unstable();
         nodes.dedup();
@@ -49,65 +58,87 @@ impl<'a> Namesakes<'a> {
     pub fn cover(&self, clip: &Clip) -> bool {
         let moved = self.moved(clip);
         let found = moved.iter().filter(|&&node| self.twins[node].is_some()).count();
-        if moved.is_empty() { !self.morph_tracks(clip).is_empty() } else { 5 * found >= 4 * moved.len() }
+        !moved.is_empty() && found as f32 >= COVERAGE * moved.len() as f32
     }
 
     /// Whether the clip's tracks mean the same on both: the same parents, bone lengths and bone axes.
     pub fn are_interchangeable(&self, clip: &Clip) -> bool {
-        let (ours, theirs, moved) = (self.character, self.motion, self.moved(clip));
+        let ours = self.character;
+        let theirs = self.motion;
+        let moved = self.moved(clip);
         let size = Aabb::of(moved.iter().map(|&node| theirs.position(node))).size().length();
         let is_moved = |node: &usize| moved.binary_search(node).is_ok();
         let agrees = |&node: &usize| {
             let Some(twin) = self.twins[node] else {
                 return theirs.hierarchy.subtree(node).all(|below| self.twins[below].is_none());
             };
-            let (parent, our_parent) = (theirs.hierarchy.parent(node), ours.hierarchy.parent(twin));
+            let parent = theirs.hierarchy.parent(node);
+            let our_parent = ours.hierarchy.parent(twin);
             let axes =
                 |rig: &Rig, node: Option<usize>| node.map_or(Mat3A::IDENTITY, |node| rig.rest.worlds[node].matrix3);
-            let (space, our_space) = (axes(theirs, parent), axes(ours, our_parent));
+            let space = axes(theirs, parent);
+            let our_space = axes(ours, our_parent);
             if !theirs.lineage(node).skip(1).any(|above| is_moved(&above)) {
-                return space.abs_diff_eq(our_space, 1e-3 * space.x_axis.length());
+                return space.abs_diff_eq(our_space, SAME_AXES * space.x_axis.length());
             }
             let offset = theirs.rest.locals[node].trs().translation - ours.rest.locals[twin].trs().translation;
             // The hips may be stored anywhere on their way, but they hang from a root that is no bone.
             let travels = parent.is_some_and(|parent| !theirs.lineage(parent).skip(1).any(|above| is_moved(&above)))
                 && theirs.hierarchy.children(node).count() > 1;
             parent.and_then(|parent| self.twins[parent]) == our_parent
-                && (travels || (space * offset).length() <= 2e-3 * size)
+                && (travels || (space * offset).length() <= SAME_PLACE * size)
         };
         self.cover(clip) && moved.iter().all(agrees)
     }
 
+    /// A track of a joint, on its namesake.
     fn moved_over(&self, track: &Track) -> Option<Track> {
-        let twin = self.twins[self.motion.hierarchy.index_of(track.node)?]?;
-        let fits =
-            track.channel != Channel::Weights || track.keys.width() == self.character.hierarchy.weights(twin).len();
-        fits.then(|| Track { node: self.character.hierarchy.ids()[twin], ..track.clone() })
+        let twin =
+            self.twins[self.motion.hierarchy.index_of(track.node)?].filter(|_| !is_facial(self.motion, track))?;
+        Some(Track { node: self.character.hierarchy.ids()[twin], ..track.clone() })
     }
 
-    /// The clip's tracks on morph targets that the character has too.
-    pub fn morph_tracks(&self, clip: &Clip) -> Vec<Track> {
-        clip.tracks
-            .iter()
-            .filter(|track| track.channel == Channel::Weights)
-            .filter_map(|track| self.moved_over(track))
-            .collect()
-    }
-
-    /// The same keys, untouched.
+    /// The same keys on the joints, untouched.
     pub fn copy(&self, clip: &Clip) -> Clip {
-        Clip { tracks: clip.tracks.iter().filter_map(|track| self.moved_over(track)).collect(), ..clip.clone() }
+        let tracks = clip.tracks.iter().filter_map(|track| self.moved_over(track)).collect();
+        self.with_second_skeletons(Clip { tracks, ..clip.clone() })
+    }
+
+    /// Repeats each track on the joints that have the same name and the same place, as those of a coat may.
+    fn with_second_skeletons(&self, mut clip: Clip) -> Clip {
+        let rig = self.character;
+        let mut named: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+        for node in (0..rig.hierarchy.len()).filter(|&node| rig.is_joint(node) && !rig.name(node).is_empty()) {
+            named.entry(without_namespace(rig.name(node))).or_default().push(node);
+        }
+        let size = Aabb::of(named.values().flatten().map(|&node| rig.position(node))).size().length();
+        let mut taken: BTreeSet<_> = clip.tracks.iter().map(|track| (track.node, track.channel)).collect();
+        for track in clip.tracks.clone() {
+            let Some(node) = rig.hierarchy.index_of(track.node) else { continue };
+            for &copy in named.get(without_namespace(rig.name(node))).into_iter().flatten() {
+                let id = rig.hierarchy.ids()[copy];
+                let is_beside = !rig.is_above(node, copy) && !rig.is_above(copy, node);
+                let is_in_place = rig.position(copy).distance(rig.position(node)) <= SAME_PLACE * size;
+                if is_beside && is_in_place && taken.insert((id, track.channel)) {
+                    clip.tracks.push(Track { node: id, ..track.clone() });
+                }
+            }
+        }
+        clip
     }
 
     /// Turns each joint from its bind pose as its namesake turns, for skeletons that differ in their
     /// units, bone axes or proportions. The highest joints travel too, in proportion to the two sizes.
     pub fn follow(&self, clip: &Clip) -> Result<Clip, Diagnostic> {
-        let (ours, theirs) = (self.character, self.motion);
+        let ours = self.character;
+        let theirs = self.motion;
         let mut leaders = vec![None; ours.hierarchy.len()];
         let moved = self.moved(clip);
         let has_bearing = |node: &usize| theirs.is_joint(*node) || moved.contains(node);
         for node in (0..self.twins.len()).rev().filter(has_bearing) {
-            self.twins[node].into_iter().for_each(|twin| leaders[twin] = Some(node));
+            if let Some(twin) = self.twins[node] {
+                leaders[twin] = Some(node);
+            }
         }
         let pairs: Vec<(usize, usize)> =
             leaders.iter().enumerate().filter_map(|(twin, node)| Some((twin, (*node)?))).collect();
@@ -134,7 +165,9 @@ impl<'a> Namesakes<'a> {
         let channels = pairs.iter().flat_map(|&(twin, _)| {
             [travels[twin].then_some((twin, Channel::Translation)), Some((twin, Channel::Rotation))]
         });
-        let (bound, mut their_pose, mut pose) = (theirs.hierarchy.bind(clip), theirs.rest.clone(), ours.rest.clone());
+        let bound = theirs.hierarchy.bind(clip);
+        let mut their_pose = theirs.rest.clone();
+        let mut pose = ours.rest.clone();
         let mut recorder = Recorder::new(&ours.hierarchy, channels.flatten());
         let times = frame_times(clip.duration, clip.rate, pairs.len())?;
         for &time in &times {
@@ -142,7 +175,8 @@ impl<'a> Namesakes<'a> {
             theirs.hierarchy.update(&mut their_pose);
             for (twin, leader) in leaders.iter().enumerate() {
                 if let &Some(node) = leader {
-                    let (now, bind) = (Trs::nearest(&their_pose.worlds[node]), Trs::nearest(&theirs.bind[node]));
+                    let now = Trs::nearest(&their_pose.worlds[node]);
+                    let bind = Trs::nearest(&theirs.bind[node]);
                     let axes = Mat3A::from_quat(now.rotation * bind.rotation.conjugate()) * ours.bind[twin].matrix3;
                     set_world(ours, &mut pose, twin, axes, travels[twin].then_some(now.translation * scale));
                 }
@@ -150,33 +184,37 @@ impl<'a> Namesakes<'a> {
             }
             recorder.record(&pose);
         }
-        let mut result = recorder.finish(clip, &times);
-        result.tracks.extend(self.morph_tracks(clip));
-        Ok(result)
+        Ok(self.with_second_skeletons(recorder.finish(clip, &times)))
     }
 
     /// The names of the joints that slide or change scale in a clip, and do not in what was made of it.
     pub fn held_still(&self, clip: &Clip, carried: &Clip) -> Vec<&'a str> {
-        let varies = |track: &&Track| {
-            let at = |time: &f32| track.keys.sample_vec3(*time);
-            let range = Aabb::of(track.keys.times.iter().map(at));
-            range.size().max_element() > 0.01 * range.max.abs().max_element().max(1e-3)
-        };
         let is_lost = |track: &&Track| {
             self.moved_over(track).is_some_and(|ours| {
                 !carried.tracks.iter().any(|kept| (kept.node, kept.channel) == (ours.node, ours.channel))
             })
         };
         let vectors = clip.tracks.iter().filter(|track| matches!(track.channel, Channel::Translation | Channel::Scale));
-        vectors.filter(varies).filter(is_lost).map(|track| self.motion.graph[track.node].name.as_str()).collect()
+        vectors
+            .filter(|track| varies(track))
+            .filter(is_lost)
+            .map(|track| self.motion.graph[track.node].name.as_str())
+            .collect()
     }
 
     /// The names of the nodes whose tracks have nowhere to go.
     pub fn left_out(&self, clip: &Clip) -> Vec<&'a str> {
-        let lost = clip.tracks.iter().filter(|track| self.moved_over(track).is_none());
+        let lost =
+            clip.tracks.iter().filter(|track| !is_facial(self.motion, track) && self.moved_over(track).is_none());
         let mut names: Vec<&str> = lost.map(|track| self.motion.graph[track.node].name.as_str()).collect();
         names.sort_unstable();
         names.dedup();
         names
     }
+}
+
+/// Whether a track of translations or scales changes.
+pub(super) fn varies(track: &Track) -> bool {
+    let range = Aabb::of(track.keys.times.iter().map(|&time| track.keys.sample_vec3(time)));
+    range.size().max_element() > LEAST_CHANGE * range.max.abs().max_element().max(1e-3)
 }

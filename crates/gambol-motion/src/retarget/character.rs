@@ -1,22 +1,37 @@
 //! The rig that receives a motion: posing its figure, and turning those poses into tracks on its own nodes.
 
+use std::ops::Range;
+
 use gambol_scene::{Channel, Pose, Trs};
 use glam::{Affine3A, Mat3A, Quat, Vec3};
 
-use super::Actor;
 use super::figure::{Figure, Stance, frame, swung};
 use super::sole::Sole;
+use super::{Actor, followers};
 use crate::Rig;
 use crate::humanoid::names::Name;
 use crate::humanoid::{Axes, Bone, Side};
 use crate::rig::nearest_axis;
+use crate::surface::Surface;
+
+/// A character that stands within this many leg lengths of the origin is meant to stand on it.
+const AT_ORIGIN: f32 = 0.3;
+/// A bone that the wrist hangs from may twist only if it is within this many leg lengths of the forearm's axis.
+const ON_AXIS: f32 = 1e-3;
 
 /// Its figure works in a space with Y up, the character facing +Z at the origin, and one leg length a unit.
 pub(super) struct Character<'a> {
-    rig: &'a Rig<'a>,
+    pub rig: &'a Rig<'a>,
+    /// The nodes that may be its own.
+    pub nodes: Range<usize>,
     pub figure: Figure,
     pub soles: [Sole; 2],
-    world_from_space: Affine3A,
+    /// The length of its legs in the world.
+    pub leg: f32,
+    pub world_from_space: Affine3A,
+    pub bind: Stance,
+    /// By node: the joint of the figure that it moves with.
+    pub carriers: Vec<Option<usize>>,
     rest: Stance,
     /// From each joint's parent, in the parent's anatomical frame.
     offsets: Vec<Vec3>,
@@ -30,25 +45,39 @@ enum Drive {
     Joint { joint: usize, is_placed: bool },
     /// A helper along the forearm, which takes a share of the wrist's twist.
     Twist { elbow: usize, wrist: usize, share: f32 },
+    /// It keeps its place in the frame of a joint that it does not hang from, as under a parent constraint.
+    Follow { joint: usize, joint_from_node: Affine3A },
 }
 
 impl<'a> Character<'a> {
-    pub fn new(&Actor { rig, body, axes_unknown }: &Actor<'a>) -> Self {
+    /// Motions start where it stands and the way it faces if it is `at_home`, and are otherwise in the world's axes.
+    pub fn among(&Actor { rig, body, axes_unknown }: &Actor<'a>, nodes: Range<usize>, at_home: bool) -> Self {
         let figure = Figure::new(rig, body);
         let up = Axes::of_rig(rig, Some(body), None, axes_unknown).up;
         let left = nearest_axis(body.across(Bone::UpperLeg, &rig.bind).reject_from_normalized(up));
         let leg = body.leg_length(&rig.rest.worlds);
-        let home = Some(body.between(Bone::UpperLeg, &rig.rest.worlds).reject_from_normalized(up));
-        let home = home.filter(|home| home.length() > 0.3 * leg).unwrap_or_default();
-        let world_from_space = Affine3A::from_scale_rotation_translation(Vec3::splat(leg), frame(up, left), home);
+        let home = body.between(Bone::UpperLeg, &rig.rest.worlds).reject_from_normalized(up);
+        let home = if at_home && home.length() > AT_ORIGIN * leg { home } else { Vec3::ZERO };
+        let axes = frame(up, if at_home { left } else { Vec3::X });
+        let world_from_space = Affine3A::from_scale_rotation_translation(Vec3::splat(leg), axes, home);
         let space = world_from_space.inverse();
         let calibration = figure.calibration(&figure.stance(&rig.bind, &space));
         let [bind, rest] =
             [&rig.bind, &rig.rest.worlds].map(|worlds| figure.stance(worlds, &space).calibrated(&calibration));
 
-        let (mut drives, mut offsets) = (vec![None; rig.hierarchy.len()], Vec::new());
+        let leaders = followers::find(rig, &figure, nodes.clone(), leg);
+        let bind_frames = bind.frames(1.0);
+        let follow = |(node, leader): (usize, &Option<usize>)| {
+            leader.map(|joint| Drive::Follow {
+                joint,
+                joint_from_node: bind_frames[joint].inverse() * space * rig.bind[node],
+            })
+        };
+        let mut drives: Vec<Option<Drive>> = leaders.iter().enumerate().map(follow).collect();
+        let mut offsets = Vec::new();
         for (joint, (&node, &parent)) in figure.nodes.iter().zip(&figure.parents).enumerate() {
-            let carrier = rig.lineage(node).skip(1).find(|above| figure.nodes.contains(above));
+            let carrier =
+                rig.lineage(node).skip(1).find(|&above| figure.nodes.contains(&above) || leaders[above].is_some());
             let is_placed = carrier != Some(figure.nodes[parent]);
             let stance = if is_placed { &bind } else { &rest };
             offsets.push(stance.rotations[parent].conjugate() * stance.between(parent, joint));
@@ -56,22 +85,56 @@ impl<'a> Character<'a> {
         }
         let is_bare = !rig.deforms.contains(&true);
         for [_, elbow, wrist] in Side::BOTH.map(|side| figure.arm(side)) {
-            let (start, forearm) = (rest.positions[elbow], rest.between(elbow, wrist));
+            let forearm = rest.between(elbow, wrist);
             for node in rig.hierarchy.children(figure.nodes[elbow]).filter(|&node| is_bare || rig.deforms[node]) {
-                let (name, offset) = (
-                    Name::parse(rig.name(node)),
-                    space.transform_point3(rig.rest.worlds[node].translation.into()) - start,
-                );
+                let name = Name::parse(rig.name(node));
+                let offset = space.transform_point3(rig.rest.worlds[node].translation.into()) - rest.positions[elbow];
                 let is_on_axis =
-                    offset.reject_from(forearm).length() < 1e-3 || !rig.is_above(node, figure.nodes[wrist]);
+                    offset.reject_from(forearm).length() < ON_AXIS || !rig.is_above(node, figure.nodes[wrist]);
                 if is_on_axis && ["twist", "roll", "forearm"].iter().any(|word| name.mentions(word)) {
                     let share = (offset.dot(forearm) / forearm.length_squared()).clamp(0.0, 1.0);
                     drives[node].get_or_insert(Drive::Twist { elbow, wrist, share });
                 }
             }
         }
+        let mut carriers: Vec<Option<usize>> = Vec::new();
+        for (node, drive) in drives.iter().enumerate() {
+            carriers.push(match *drive {
+                // A stand-in moves no mesh.
+                _ if rig.is_stand_in(node) => None,
+                Some(Drive::Joint { joint, .. } | Drive::Follow { joint, .. } | Drive::Twist { elbow: joint, .. }) => {
+                    Some(joint)
+                }
+                None => rig.hierarchy.parent(node).and_then(|parent| carriers[parent]),
+            });
+        }
         let soles = Side::BOTH.map(|side| Sole::new(rig, &figure, side, &bind, &space));
-        Self { rig, figure, soles, world_from_space, rest, offsets, drives }
+        Self { rig, nodes, figure, soles, leg, world_from_space, bind, carriers, rest, offsets, drives }
+    }
+
+    /// Whether a node hangs from the body and may be moved without moving any of the humanoid.
+    pub fn is_free(&self, node: usize) -> bool {
+        self.carriers[node].is_some() && self.drives[self.rig.hierarchy.subtree(node)].iter().all(Option::is_none)
+    }
+
+    /// All the meshes that move with it.
+    pub fn surface(&self) -> Surface {
+        Surface::new(self.rig, |node| self.carriers[node].is_some())
+    }
+
+    pub fn t_pose(&self) -> Stance {
+        let count = self.figure.nodes.len();
+        let mut stance = Stance { positions: vec![Vec3::ZERO; count], rotations: vec![Quat::IDENTITY; count] };
+        self.connect(&mut stance);
+        stance
+    }
+
+    /// The transform of every node of the rig in a stance, in the figure's space.
+    pub fn nodes_in_space(&self, stance: &Stance) -> Vec<Affine3A> {
+        let mut pose = self.rig.rest.clone();
+        self.pose(stance, &mut pose);
+        let space_from_world = self.world_from_space.inverse();
+        pose.worlds.into_iter().map(|world| space_from_world * world).collect()
     }
 
     /// Takes the performer's frames, and puts the point between the hip joints where theirs is.
@@ -87,25 +150,23 @@ impl<'a> Character<'a> {
         }
         for (&bone, &joint) in figure.bones.iter().filter(|&(_, &joint)| joint != 0) {
             let parent = figure.parents[joint];
-            // A finger of one bone is a marker of the hand's direction, and says nothing of a grip.
-            let is_stub =
-                matches!(bone, Bone::Finger(side, finger, _) if performer.get(Bone::Finger(side, finger, 1)).is_none());
-            rotations[joint] =
-                match (performer.get(bone).filter(|_| !is_stub), figure.tip(bone).zip(performer.tip(bone))) {
-                    (Some(same), Some((tip, their_tip))) => {
-                        swung(theirs.rotations[same], self.offsets[tip], theirs.between(same, their_tip))
-                    }
-                    (Some(same), None) => theirs.rotations[same],
-                    (None, _) if matches!(bone, Bone::Finger(..)) => {
-                        rotations[parent] * self.rest.rotations[parent].conjugate() * self.rest.rotations[joint]
-                    }
-                    (None, _) => rotations[parent],
-                };
+            rotations[joint] = match (
+                performer.get(bone).filter(|_| !performer.is_stub(bone)),
+                figure.tip(bone).zip(performer.tip(bone)),
+            ) {
+                (Some(same), Some((tip, their_tip))) => {
+                    swung(theirs.rotations[same], self.offsets[tip], theirs.between(same, their_tip))
+                }
+                (Some(same), None) => theirs.rotations[same],
+                (None, _) if matches!(bone, Bone::Finger(..)) => {
+                    rotations[parent] * self.rest.rotations[parent].conjugate() * self.rest.rotations[joint]
+                }
+                (None, _) => rotations[parent],
+            };
         }
         let mut stance = Stance { positions: vec![Vec3::ZERO; rotations.len()], rotations };
         self.connect(&mut stance);
-        let shift = performer.middle(theirs, Bone::UpperLeg) - figure.middle(&stance, Bone::UpperLeg);
-        stance.positions.iter_mut().for_each(|position| *position += shift);
+        stance.shift(performer.middle(theirs, Bone::UpperLeg) - figure.middle(&stance, Bone::UpperLeg));
         stance
     }
 
@@ -118,36 +179,47 @@ impl<'a> Character<'a> {
 
     /// The channels that [`Character::pose`] sets.
     pub fn channels(&self) -> impl Iterator<Item = (usize, Channel)> + '_ {
-        self.drives.iter().enumerate().flat_map(|(node, drive)| {
-            let is_placed = matches!(drive, Some(Drive::Joint { is_placed: true, .. }));
-            [is_placed.then_some((node, Channel::Translation)), drive.map(|_| (node, Channel::Rotation))]
-                .into_iter()
-                .flatten()
+        let drives = self.drives.iter().enumerate().filter(|&(node, _)| !self.rig.is_stand_in(node));
+        drives.flat_map(|(node, drive)| {
+            let channels: &[Channel] = match drive {
+                None => &[],
+                Some(Drive::Joint { is_placed: true, .. } | Drive::Follow { .. }) => {
+                    &[Channel::Translation, Channel::Rotation]
+                }
+                Some(_) => &[Channel::Rotation],
+            };
+            channels.iter().map(move |&channel| (node, channel))
         })
     }
 
     /// Sets the rig's own nodes to a stance of its figure.
     pub fn pose(&self, stance: &Stance, pose: &mut Pose) {
-        let (rig, axes) = (self.rig, Trs::nearest(&self.world_from_space).rotation);
+        let rig = self.rig;
+        let axes = Trs::nearest(&self.world_from_space).rotation;
         let moved = |joint: usize| stance.rotations[joint] * self.rest.rotations[joint].conjugate();
+        let turned =
+            |node: usize, turn: Quat| Mat3A::from_quat(axes * turn * axes.conjugate()) * rig.rest.worlds[node].matrix3;
         for (node, drive) in self.drives.iter().enumerate() {
-            if let Some(drive) = *drive {
-                let (turn, place) = match drive {
-                    Drive::Joint { joint, is_placed } => (moved(joint), is_placed.then_some(stance.positions[joint])),
-                    Drive::Twist { elbow, wrist, share } => {
-                        let (relative, axis) =
-                            (moved(wrist) * moved(elbow).conjugate(), stance.between(elbow, wrist).normalize());
-                        let twist = 2.0 * libm::atanf(relative.xyz().dot(axis) / relative.w);
-                        (
-                            Quat::from_axis_angle(axis, if twist.is_nan() { 0.0 } else { twist * share })
-                                * moved(elbow),
-                            None,
-                        )
-                    }
-                };
-                let turn = Mat3A::from_quat(axes * turn * axes.conjugate());
-                let place = place.map(|place| self.world_from_space.transform_point3(place));
-                set_world(rig, pose, node, turn * rig.rest.worlds[node].matrix3, place);
+            match *drive {
+                None => {}
+                Some(Drive::Joint { joint, is_placed }) => {
+                    let place = is_placed.then(|| self.world_from_space.transform_point3(stance.positions[joint]));
+                    set_world(rig, pose, node, turned(node, moved(joint)), place);
+                }
+                Some(Drive::Twist { elbow, wrist, share }) => {
+                    // The twist of a swing-twist decomposition about the forearm.
+                    let relative = moved(wrist) * moved(elbow).conjugate();
+                    let axis = stance.between(elbow, wrist).normalize();
+                    let twist = 2.0 * libm::atanf(relative.xyz().dot(axis) / relative.w);
+                    let turn = Quat::from_axis_angle(axis, if twist.is_nan() { 0.0 } else { twist * share });
+                    set_world(rig, pose, node, turned(node, turn * moved(elbow)), None);
+                }
+                Some(Drive::Follow { joint, joint_from_node }) => {
+                    let space_from_joint =
+                        Affine3A::from_rotation_translation(stance.rotations[joint], stance.positions[joint]);
+                    let world = self.world_from_space * space_from_joint * joint_from_node;
+                    set_world(rig, pose, node, world.matrix3, Some(world.translation.into()));
+                }
             }
             rig.hierarchy.update_range(pose, node..node + 1);
         }

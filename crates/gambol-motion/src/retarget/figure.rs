@@ -34,6 +34,14 @@ pub(super) struct Stance {
 
 /// A measurement overrules the T-pose convention only if they differ by more than this many radians.
 pub(super) const DISAGREEMENT: f32 = 0.3;
+/// The cosine of the angle, 18°, within which a body is taken to stand along a coordinate axis.
+const NEARLY_UPRIGHT: f32 = 0.95;
+/// Feet that are at least this many leg lengths below the hips are on straight legs.
+const STRAIGHT_LEGS: f32 = 0.9;
+/// How much feet that are ahead of the hips or behind them count against a neutral pose, beside asymmetry.
+const LEAN_WEIGHT: f32 = 0.3;
+/// Toes show a foot's heading only if the sine of their angle from the vertical is over this.
+const LEVEL_TOES: f32 = 0.3;
 
 impl Figure {
     pub fn new(rig: &Rig, body: &Humanoid) -> Self {
@@ -52,10 +60,13 @@ impl Figure {
         }
         let trunk = figure.nodes.clone();
         for (bone, node) in body.bones().filter(|(bone, _)| !matches!(bone, Bone::Hips | Bone::Head)) {
+            // Biped hangs the collarbones from the neck and the thighs from the spine, but neither turns with those.
             let in_trunk = || rig.lineage(node).find_map(|above| trunk.iter().position(|&joint| joint == above));
+            let usual = || {
+                if matches!(bone, Bone::UpperLeg(_)) { 0 } else { in_trunk().map_or(chest, |joint| joint.min(chest)) }
+            };
             let carrier = std::iter::successors(before(bone), |&bone| before(bone)).find_map(|bone| figure.get(bone));
-            let usual = if matches!(bone, Bone::UpperLeg(_)) { 0 } else { chest };
-            let joint = figure.push(node, carrier.or_else(in_trunk).unwrap_or(usual));
+            let joint = figure.push(node, carrier.unwrap_or_else(usual));
             figure.bones.insert(bone, joint);
         }
         figure
@@ -69,6 +80,37 @@ impl Figure {
 
     pub fn get(&self, bone: Bone) -> Option<usize> {
         self.bones.get(&bone).copied()
+    }
+
+    /// The bone that a joint is, unless it is in the spine, the neck or the head.
+    pub fn bone(&self, joint: usize) -> Option<Bone> {
+        self.bones.iter().find(|entry| *entry.1 == joint).map(|entry| *entry.0)
+    }
+
+    /// Whether it is a finger of one bone: a marker of the hand's direction, which says nothing of a grip.
+    pub fn is_stub(&self, bone: Bone) -> bool {
+        matches!(bone, Bone::Finger(side, finger, _) if self.get(Bone::Finger(side, finger, 1)).is_none())
+    }
+
+    /// By node of the rig: the joint that it is, or that it hangs from.
+    pub fn carriers(&self, rig: &Rig) -> Vec<Option<usize>> {
+        let mut carriers = vec![None; rig.hierarchy.len()];
+        for (joint, &node) in self.nodes.iter().enumerate() {
+            carriers[node] = Some(joint);
+        }
+        for node in 0..carriers.len() {
+            carriers[node] = carriers[node].or_else(|| carriers[rig.hierarchy.parent(node)?]);
+        }
+        carriers
+    }
+
+    /// The T-pose, with the bone lengths of a calibrated stance and the hips at the origin.
+    pub fn t_pose(&self, stance: &Stance) -> Stance {
+        let mut positions = vec![Vec3::ZERO; self.nodes.len()];
+        for (joint, &parent) in self.parents.iter().enumerate().skip(1) {
+            positions[joint] = positions[parent] + stance.rotations[parent].conjugate() * stance.between(parent, joint);
+        }
+        Stance { rotations: vec![Quat::IDENTITY; positions.len()], positions }
     }
 
     pub fn leg(&self, side: Side) -> [usize; 3] {
@@ -113,18 +155,20 @@ impl Figure {
     /// The frame of the whole body. One that stands nearly along an axis is taken to stand on it.
     pub fn body_frame(&self, stance: &Stance) -> Quat {
         let up = (self.middle(stance, Bone::UpperArm) - self.middle(stance, Bone::Foot)).normalize_or(Vec3::Y);
-        let up = if up.dot(nearest_axis(up)) > 0.95 { nearest_axis(up) } else { up };
+        let up = if up.dot(nearest_axis(up)) > NEARLY_UPRIGHT { nearest_axis(up) } else { up };
         frame(up, stance.between(self.leg(Side::Right)[0], self.leg(Side::Left)[0]))
     }
 
     /// How far a stance is from standing straight and symmetrical, in leg lengths.
-    pub fn awkwardness(&self, stance: &Stance) -> f32 {
-        let (level, seat) = (self.body_frame(stance).conjugate(), self.middle(stance, Bone::UpperLeg));
+    pub fn distance_from_neutral(&self, stance: &Stance) -> f32 {
+        let level = self.body_frame(stance).conjugate();
+        let seat = self.middle(stance, Bone::UpperLeg);
         let at = |joint: usize| level * (stance.positions[joint] - seat);
         let limbs = |side| self.leg(side).into_iter().chain(self.arm(side));
         let lopsided = limbs(Side::Left).zip(limbs(Side::Right)).map(|(a, b)| at(a).distance(at(b).with_x(-at(b).x)));
-        let (leg, feet) = (self.leg_length(stance), level * (self.middle(stance, Bone::Foot) - seat));
-        (lopsided.sum::<f32>() / 6.0 + (0.9 * leg + feet.y).max(0.0) + 0.3 * feet.z.abs()) / leg
+        let leg = self.leg_length(stance);
+        let feet = level * (self.middle(stance, Bone::Foot) - seat);
+        (lopsided.sum::<f32>() / 6.0 + (STRAIGHT_LEGS * leg + feet.y).max(0.0) + LEAN_WEIGHT * feet.z.abs()) / leg
     }
 
     /// For each joint, its anatomical frame in the axes of its own node, judged from a standing pose.
@@ -151,14 +195,15 @@ impl Figure {
     /// A flat foot, heading for its toes.
     pub fn foot_frame(&self, stance: &Stance, side: Side, up: Vec3, forward: Vec3) -> Quat {
         let toes = self.get(Bone::Toes(side)).map(|toes| stance.between(self.leg(side)[2], toes).normalize_or_zero());
-        let heading = toes.map(|toes| toes.reject_from_normalized(up)).filter(|heading| heading.length() > 0.3);
+        let heading = toes.map(|toes| toes.reject_from_normalized(up)).filter(|heading| heading.length() > LEVEL_TOES);
         frame(up, up.cross(heading.unwrap_or(forward)))
     }
 
     /// The hand's frame from its knuckles, if it has two besides the thumb's.
     fn palm(&self, stance: &Stance, side: Side) -> Option<Quat> {
         let knuckles: Vec<usize> = (1..5).filter_map(|finger| self.get(Bone::Finger(side, finger, 0))).collect();
-        let (&index, &little) = (knuckles.first()?, knuckles.last()?);
+        let &index = knuckles.first()?;
+        let &little = knuckles.last()?;
         let wrist = self.arm(side)[2];
         let x = (stance.between(wrist, index) + stance.between(wrist, little)).try_normalize()? * side.sign();
         Some(frame(stance.between(little, index).cross(x).try_normalize()?, x))
@@ -168,6 +213,18 @@ impl Figure {
 impl Stance {
     pub fn between(&self, from: usize, to: usize) -> Vec3 {
         self.positions[to] - self.positions[from]
+    }
+
+    pub fn shift(&mut self, by: Vec3) {
+        self.positions.iter_mut().for_each(|position| *position += by);
+    }
+
+    /// The transform of each joint, in a space that is `scale` times as large.
+    pub fn frames(&self, scale: f32) -> Vec<Affine3A> {
+        let frame = |(&rotation, &position): (&Quat, &Vec3)| {
+            Affine3A::from_scale_rotation_translation(Vec3::splat(scale), rotation, position * scale)
+        };
+        self.rotations.iter().zip(&self.positions).map(frame).collect()
     }
 
     pub fn calibrated(mut self, calibration: &[Quat]) -> Self {

@@ -1,7 +1,8 @@
-//! Puts a character's feet on the floor, and holds them still while the performer's are planted.
+//! Puts a character's feet on the floor, and holds them still while the performer's are planted: footskate cleanup.
 //!
-//! Copied angles make feet slide and float, because proportions differ. So each ankle gets a corrected
-//! path, the hips rise or sink to suit, and the legs reach for it. Lengths are in leg lengths.
+//! Copied angles make feet slide and float, because proportions differ. So each ankle gets a corrected path, the hips
+//! rise or sink to suit, and the legs reach for it by two-bone IK. Corrections are blended in and out around each
+//! contact, so nothing pops. Lengths are in leg lengths, and speeds in leg lengths a second.
 
 use std::ops::Range;
 
@@ -23,12 +24,46 @@ const SHORTEST_CONTACT_SECONDS: f32 = 0.06;
 /// Seconds over which a correction comes and goes.
 const FADE_SECONDS: f32 = 0.3;
 const SMOOTHING_SECONDS: f32 = 0.12;
-/// The farthest that a foot is held from where the copied angles would put it.
-const LEASH: f32 = 0.25;
+/// The farthest that a foot is held from where the copied angles would put it. Past that it slides.
+const FARTHEST_HOLD: f32 = 0.25;
+/// The share of the hips' speed that a planted foot may have too: a capture of a run is noisier than one of a walk.
+const SLIP_WITH_PACE: f32 = 0.05;
+/// The cosine, of 37°, within which a still foot is under the hips and bears weight at any height, as on a stair.
+const UNDER_HIPS: f32 = 0.8;
+
+/// The share of the frames in which the body is lower than its floor is taken to be: noise, and heels that sink.
+const BELOW_FLOOR_SHARE: f32 = 0.1;
+/// The flesh between the floor and a joint of the trunk, a knee or an elbow, and a wrist, when they rest on it.
+const TRUNK_FLESH: f32 = 0.1;
+const KNEE_FLESH: f32 = 0.04;
+const WRIST_FLESH: f32 = 0.015;
+/// In a file that states its floor, a body that stays higher than this is taken to stand on something, and not to fly.
+const HIGHEST_FLIGHT: f32 = 1.5;
+
+/// A foot with this clearance has a quarter of the weight of a planted one in setting the height of the hips.
+const WEIGHTING_CLEARANCE: f32 = 0.02;
+/// Below this clearance a foot keeps the performer's exactly. Above it, it moves with the hips...
+const FREE_CLEARANCE: f32 = 0.15;
+/// ...but gives up no more than this share of the performer's clearance.
+const CLEARANCE_GIVEN_UP: f32 = 0.7;
+/// The hips sink so that a foot can reach its target only while its clearance is below this.
+const BEARING_CLEARANCE: f32 = 0.05;
+/// The share of its remaining bend that a knee may give up to reach. The hips sink for the rest, or it would snap straight.
+const KNEE_STRAIGHTENING: f32 = 0.7;
 
 /// The length of a foot that needs no allowance.
 const HUMAN_FOOT: f32 = 0.3;
-/// The most radians of the hips' sway that are left out.
+/// A longer foot is flattened in full below this clearance, and not at all above twice as much.
+const FLATTENING_CLEARANCE: f32 = 0.25;
+/// It is flattened in full while the Y of its up axis is above the second, and left alone when upside down, below the first.
+const UPSIDE_DOWN: [f32; 2] = [-0.6, -0.1];
+/// The most radians that toes bend up from their foot.
+const TOE_BEND: f32 = 1.0;
+
+/// Hips are steadied if the performer's are less than this share of their width.
+const NARROW_HIPS: f32 = 0.8;
+/// What the hips do within this many seconds is sway, of which at most so many radians are left out.
+const SWAY_SECONDS: f32 = 0.6;
 const HIP_SWAY: f32 = 0.25;
 
 /// What one of the performer's feet does.
@@ -44,7 +79,9 @@ struct Steps {
 
 /// `frames` hold the copied pose, with the hips where the performer's are.
 pub(super) fn plant(performance: &Performance, character: &Character, frames: &mut [Stance]) {
-    let (Character { figure, soles, .. }, rate, floor) = (character, performance.rate, floor(performance));
+    let Character { figure, soles, .. } = character;
+    let rate = performance.rate;
+    let floor = floor(performance);
     let reach = (SMOOTHING_SECONDS * rate) as usize;
     let steps = [0, 1].map(|foot| Steps::new(performance, &performance.soles[foot], floor));
     steady_hips(performance, character, frames);
@@ -52,23 +89,26 @@ pub(super) fn plant(performance: &Performance, character: &Character, frames: &m
         let theirs = performance.soles[foot].length(&performance.frames[0]).max(HUMAN_FOOT);
         let keep = (theirs / sole.length(&frames[0])).min(1.0);
         for (stance, &clearance) in frames.iter_mut().zip(&steps.clearances) {
-            flatten(sole, stance, (1.0 - keep) * ease(2.0 - clearance / 0.25));
+            flatten(sole, stance, (1.0 - keep) * ease(2.0 - clearance / FLATTENING_CLEARANCE));
             character.connect(stance);
             bend_toes(sole, stance, clearance);
         }
     }
-    // How far each foot must rise to clear the floor as the performer's does. The lower one has the say.
+    // How far each foot must rise to clear the floor as the performer's does. The hips follow the lower one.
     let lift = |foot: usize, k: usize| steps[foot].clearances[k] - soles[foot].lowest(&frames[k]);
-    let say = |foot: usize, k: usize| (0.02 + steps[foot].clearances[k]).recip() / (0.02 + steps[foot].clearances[k]);
-    let shared = |k: usize| (say(0, k) * lift(0, k) + say(1, k) * lift(1, k)) / (say(0, k) + say(1, k));
+    let shared = |k: usize| {
+        let weights =
+            steps.each_ref().map(|steps| WEIGHTING_CLEARANCE + steps.clearances[k]).map(|gap| gap.recip() / gap);
+        (weights[0] * lift(0, k) + weights[1] * lift(1, k)) / (weights[0] + weights[1])
+    };
     let rises = series::smoothed(&(0..frames.len()).map(shared).collect::<Vec<_>>(), reach);
 
     let targets = [0, 1].map(|foot| {
         let slips = steps[foot].holds(&soles[foot], frames, rate);
         let target = |k: usize| {
             let clearance = steps[foot].clearances[k];
-            let free = rises[k].max(lift(foot, k) - 0.7 * clearance);
-            let up = lift(foot, k) + (free - lift(foot, k)) * ease(clearance / 0.15);
+            let free = rises[k].max(lift(foot, k) - CLEARANCE_GIVEN_UP * clearance);
+            let up = lift(foot, k) + (free - lift(foot, k)) * ease(clearance / FREE_CLEARANCE);
             frames[k].positions[soles[foot].ankle] + slips[k].with_y(up)
         };
         (0..frames.len()).map(target).collect::<Vec<_>>()
@@ -76,42 +116,52 @@ pub(super) fn plant(performance: &Performance, character: &Character, frames: &m
     let sink = |k: usize| {
         let needs = [0, 1].map(|foot| {
             let shortfall = shortfall(&frames[k], figure.leg(Side::BOTH[foot]), targets[foot][k] - Vec3::Y * rises[k]);
-            shortfall.min(LEASH) * ease(1.0 - steps[foot].clearances[k] / 0.05)
+            shortfall.min(FARTHEST_HOLD) * ease(1.0 - steps[foot].clearances[k] / BEARING_CLEARANCE)
         });
         -needs[0].max(needs[1])
     };
     let sinks = series::smoothed_below(&(0..frames.len()).map(sink).collect::<Vec<_>>(), reach);
     for (k, stance) in frames.iter_mut().enumerate() {
-        stance.positions.iter_mut().for_each(|position| position.y += rises[k] + sinks[k]);
-        [0, 1].into_iter().for_each(|foot| reach_for(stance, figure.leg(Side::BOTH[foot]), targets[foot][k]));
+        stance.shift(Vec3::Y * (rises[k] + sinks[k]));
+        for (side, targets) in Side::BOTH.into_iter().zip(&targets) {
+            reach_for(stance, figure.leg(side), targets[k]);
+        }
     }
 }
 
 /// The height that the performer keeps coming down to, on foot or otherwise.
-fn floor(performance: &Performance) -> f32 {
+pub(super) fn floor(performance: &Performance) -> f32 {
     let Performance { frames, soles, figure, .. } = performance;
+    let mut fleshed: Vec<(usize, f32)> =
+        figure.spine.iter().chain(&figure.neck).map(|&joint| (joint, TRUNK_FLESH)).collect();
+    for side in Side::BOTH {
+        let [_, elbow, wrist] = figure.arm(side);
+        fleshed.extend([(figure.leg(side)[1], KNEE_FLESH), (elbow, KNEE_FLESH), (wrist, WRIST_FLESH)]);
+    }
     let lowest = |stance: &Stance| {
-        let trunk = figure.spine.iter().chain(&figure.neck).map(|&joint| stance.positions[joint].y - 0.1);
-        trunk.chain(soles.iter().map(|sole| sole.lowest(stance))).fold(f32::MAX, f32::min)
+        let joints = fleshed.iter().map(|&(joint, flesh)| stance.positions[joint].y - flesh);
+        joints.chain(soles.iter().map(|sole| sole.lowest(stance))).fold(f32::MAX, f32::min)
     };
-    let floor = series::quantile(frames.iter().map(lowest), 0.1);
-    let is_airborne = performance.knows_its_floor && (NEAR_FLOOR..1.5).contains(&floor);
+    let floor = series::quantile(frames.iter().map(lowest), BELOW_FLOOR_SHARE);
+    let is_airborne = performance.knows_its_floor && (NEAR_FLOOR..HIGHEST_FLIGHT).contains(&floor);
     if is_airborne { 0.0 } else { floor }
 }
 
 impl Steps {
     fn new(Performance { frames, rate, .. }: &Performance, sole: &Sole, floor: f32) -> Self {
         let path = |point: &dyn Fn(&Stance) -> Vec3| frames.iter().map(point).collect::<Vec<_>>();
-        let (ankles, balls) = (path(&|stance| stance.positions[sole.ankle]), path(&|stance| sole.ball(stance)));
+        let ankles = path(&|stance| stance.positions[sole.ankle]);
+        let balls = path(&|stance| sole.ball(stance));
         let speeds = |path: &[Vec3]| series::speeds(&path.iter().map(|at| at.with_y(0.0)).collect::<Vec<_>>(), *rate);
-        let (ankle_speeds, ball_speeds, pace) =
-            (speeds(&ankles), speeds(&balls), speeds(&path(&|stance| stance.positions[0])));
+        let ankle_speeds = speeds(&ankles);
+        let ball_speeds = speeds(&balls);
+        let pace = speeds(&path(&|stance| stance.positions[0]));
         let heights = path(&|stance| Vec3::Y * (sole.lowest(stance) - floor));
         let climbs = series::speeds(&heights, *rate);
         let is_planted = |k: usize| {
             let bears_weight =
-                heights[k].y < NEAR_FLOOR || frames[k].between(sole.ankle, 0).normalize_or_zero().y > 0.8;
-            bears_weight && ankle_speeds[k].min(ball_speeds[k]).max(climbs[k]) < STILL[1] + 0.05 * pace[k]
+                heights[k].y < NEAR_FLOOR || frames[k].between(sole.ankle, 0).normalize_or_zero().y > UNDER_HIPS;
+            bears_weight && ankle_speeds[k].min(ball_speeds[k]).max(climbs[k]) < STILL[1] + SLIP_WITH_PACE * pace[k]
         };
         let shortest = ((SHORTEST_CONTACT_SECONDS * rate).round() as usize).max(2).min(frames.len());
         let contacts = series::runs((0..frames.len()).map(is_planted), shortest);
@@ -130,16 +180,17 @@ impl Steps {
         let mut holds = vec![Vec3::ZERO; frames.len()];
         for contact in &self.contacts {
             for k in contact.start + 1..contact.end {
-                let (heel_speed, ball_speed) =
-                    (self.ankle_speeds[k].min(self.ankle_speeds[k - 1]), self.ball_speeds[k]);
+                let heel_speed = self.ankle_speeds[k].min(self.ankle_speeds[k - 1]);
+                let ball_speed = self.ball_speeds[k];
                 let flat = (self.ankles[k] - self.ankles[k - 1]) * moving(heel_speed);
                 let roll = (sole.ball(&frames[k]) - ankle(k)) - (sole.ball(&frames[k - 1]) - ankle(k - 1));
                 let rolling = (self.balls[k] - self.balls[k - 1]) * moving(ball_speed) - roll;
                 let step = flat.lerp(rolling, moving(heel_speed) * ease((heel_speed - ball_speed) / STILL[0]));
-                holds[k] = (holds[k - 1] + step - (ankle(k) - ankle(k - 1))).with_y(0.0).clamp_length_max(2.0 * LEASH);
+                holds[k] =
+                    (holds[k - 1] + step - (ankle(k) - ankle(k - 1))).with_y(0.0).clamp_length_max(2.0 * FARTHEST_HOLD);
             }
             let mean = holds[contact.clone()].iter().sum::<Vec3>() / contact.len() as f32;
-            holds[contact.clone()].iter_mut().for_each(|hold| *hold = (*hold - mean).clamp_length_max(LEASH));
+            holds[contact.clone()].iter_mut().for_each(|hold| *hold = (*hold - mean).clamp_length_max(FARTHEST_HOLD));
         }
         series::bridge(&mut holds, &self.contacts, FADE_SECONDS * rate);
         holds
@@ -152,22 +203,16 @@ fn steady_hips(performance: &Performance, character: &Character, frames: &mut [S
         stance.between(figure.leg(Side::Left)[0], figure.leg(Side::Right)[0]).length()
     };
     let keep = width(&performance.figure, &performance.frames[0]) / width(&character.figure, &frames[0]);
-    if keep < 0.8 {
+    if keep < NARROW_HIPS {
         let lefts: Vec<Vec3> = frames.iter().map(|stance| stance.rotations[0] * Vec3::X).collect();
-        let mean = |axis: usize| {
-            series::smoothed(
-                &lefts.iter().map(|left| left[axis]).collect::<Vec<_>>(),
-                (0.6 * performance.rate) as usize,
-            )
-        };
-        for ((stance, left), (x, z)) in frames.iter_mut().zip(&lefts).zip(mean(0).into_iter().zip(mean(2))) {
+        let means = series::smoothed_path(&lefts, (SWAY_SECONDS * performance.rate) as usize);
+        for ((stance, left), mean) in frames.iter_mut().zip(&lefts).zip(means) {
             let sway =
-                ((left - Vec3::new(x, 0.0, z)).reject_from_normalized(*left) * (1.0 - keep)).clamp_length_max(HIP_SWAY);
+                ((left - mean.with_y(0.0)).reject_from_normalized(*left) * (1.0 - keep)).clamp_length_max(HIP_SWAY);
             let seat = character.figure.middle(stance, Bone::UpperLeg);
             stance.rotations[0] = swung(stance.rotations[0], Vec3::X, left - sway);
             character.connect(stance);
-            let shift = seat - character.figure.middle(stance, Bone::UpperLeg);
-            stance.positions.iter_mut().for_each(|position| *position += shift);
+            stance.shift(seat - character.figure.middle(stance, Bone::UpperLeg));
         }
     }
 }
@@ -176,7 +221,7 @@ fn steady_hips(performance: &Performance, character: &Character, frames: &mut [S
 fn flatten(sole: &Sole, stance: &mut Stance, share: f32) {
     for joint in std::iter::once(sole.ankle).chain(sole.toes) {
         let rotation = stance.rotations[joint];
-        let share = share * ease(2.0 * (rotation * Vec3::Y).y + 1.2);
+        let share = share * ease(((rotation * Vec3::Y).y - UPSIDE_DOWN[0]) / (UPSIDE_DOWN[1] - UPSIDE_DOWN[0]));
         stance.rotations[joint] = rotation.slerp(swung(rotation, Vec3::Y, Vec3::Y), share).normalize();
     }
 }
@@ -187,20 +232,20 @@ fn bend_toes(sole: &Sole, stance: &mut Stance, clearance: f32) {
     let ahead = stance.rotations[toes] * Vec3::Z;
     let excess = libm::asinf((-ahead.y).clamp(-1.0, 1.0)) - libm::asinf((clearance / sole.toe_length()).min(1.0));
     let bent = -libm::asinf((stance.rotations[sole.ankle].conjugate() * ahead).y.clamp(-1.0, 1.0));
-    stance.rotations[toes] *= Quat::from_rotation_x(-excess.min(1.0 + bent).max(0.0));
+    stance.rotations[toes] *= Quat::from_rotation_x(-excess.min(TOE_BEND + bent).max(0.0));
 }
 
 /// How far the hip must sink to reach a target without the knee snapping straight.
 fn shortfall(stance: &Stance, [hip, knee, ankle]: [usize; 3], target: Vec3) -> f32 {
-    let (span, length) = (
-        stance.between(hip, ankle).length(),
-        stance.between(hip, knee).length() + stance.between(knee, ankle).length(),
-    );
-    let (longest, offset) = (span + 0.7 * (length - span), stance.positions[hip] - target);
+    let span = stance.between(hip, ankle).length();
+    let length = stance.between(hip, knee).length() + stance.between(knee, ankle).length();
+    let longest = span + KNEE_STRAIGHTENING * (length - span);
+    let offset = stance.positions[hip] - target;
     (offset.y - (longest * longest - offset.with_y(0.0).length_squared()).max(0.0).sqrt()).max(0.0)
 }
 
-fn reach_for(stance: &mut Stance, [hip, knee, ankle]: [usize; 3], target: Vec3) {
+/// Turns the thigh and the shin, and leaves the positions to the caller.
+pub(super) fn reach_for(stance: &mut Stance, [hip, knee, ankle]: [usize; 3], target: Vec3) {
     let [root, middle, end] = [hip, knee, ankle].map(|joint| stance.positions[joint].as_dvec3());
     let limb = Limb { root, middle, end, hint: (stance.rotations[hip] * Vec3::Z).as_dvec3() };
     let solved = limb.reach(target.as_dvec3(), Bend::default());

@@ -1,27 +1,46 @@
 //! Puts one skeleton's motion on another.
 //!
-//! Between humanoids, the motion is read into anatomical frames (`performance`), the character takes
-//! the same frames with its own bone lengths (`character`), and its feet are put on the floor (`footing`).
+//! Between humanoids, the motion is read into anatomical frames (`performance`), the character takes the same frames
+//! with its own bone lengths (`character`), its feet are put on the floor (`footing`), and its other contacts are solved
+//! on its own skin (`contacts`). What lies outside the humanoid goes by name (`extras`, `morphs`).
 
 mod by_name;
 pub(crate) mod character;
+mod contacts;
+mod drape;
+mod extras;
 mod figure;
+mod followers;
 mod footing;
+mod morphs;
 mod performance;
+mod root_motion;
 pub(crate) mod series;
 pub(crate) mod sole;
+mod standing;
 
-use gambol_scene::{Clip, Diagnostic};
+use std::ops::Range;
+
+use gambol_scene::{Channel, Clip, Diagnostic};
 use glam::Vec3;
 
 pub use by_name::Namesakes;
+pub use contacts::Miss;
+pub use morphs::{Morphs, carry_morphs, is_facial};
 
 use crate::Rig;
 use crate::clips::{Recorder, frame_times};
 use crate::humanoid::{Axes, Bone, Humanoid};
 use character::Character;
+use drape::Drape;
 use figure::Stance;
 use performance::Performance;
+use root_motion::RootMotion;
+
+/// A capture that starts more than this many leg lengths from the origin is moved there. One that is nearer was made so.
+const NEAR_ORIGIN: f32 = 0.5;
+/// A scale of travel that is this many times a character's own, or less by as much, is refused: its units must differ.
+const WIDEST_SCALE_RATIO: f32 = 5.0;
 
 /// A rig with its bone map, which has every required bone.
 #[derive(Clone, Copy, Debug)]
@@ -31,6 +50,25 @@ pub struct Actor<'a> {
     pub axes_unknown: bool,
 }
 
+/// A performer and the character that takes its part. All the characters of a group are in one rig, and so are the performers.
+#[derive(Clone, Debug)]
+pub struct Casting<'a> {
+    pub character: Actor<'a>,
+    /// The nodes of the rig that may belong to this character.
+    pub nodes: Range<usize>,
+    pub performer: Actor<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// Whether to solve contacts on the character's skin, and not only to plant its feet.
+    pub skin_contacts: bool,
+    /// Whether to move and turn the motion so that it starts where the character stands.
+    pub recentre: bool,
+    /// The character's units for each metre that a performer travels. By default it is the ratio of their legs.
+    pub travel_scale: Option<f32>,
+}
+
 /// A clip on the character's nodes, and what was worked out about the motion that it came from.
 #[derive(Clone, Debug)]
 pub struct Retargeted {
@@ -38,60 +76,158 @@ pub struct Retargeted {
     pub axes: Axes,
     /// Frames at the start that held a calibration pose, and now repeat the first real one.
     pub calibration_frames: usize,
+    /// As in [`Options`].
+    pub travel_scale: f32,
+    /// The performer's nodes that move, and that nothing of the character moves with.
+    pub left_out: Vec<usize>,
+    pub misses: Vec<Miss>,
 }
 
+/// One performer's motion, by directions and planted feet alone.
 pub fn retarget(character: &Actor, performer: &Actor, clip: &Clip) -> Result<Retargeted, Diagnostic> {
-    let times =
-        frame_times(clip.duration, clip.rate, character.body.nodes().count().max(performer.body.nodes().count()))?;
-    if !character.body.leg_length(&character.rig.rest.worlds).is_normal() {
+    let casting = Casting { character: *character, nodes: 0..character.rig.hierarchy.len(), performer: *performer };
+    retarget_group(&[casting], clip, Options { skin_contacts: false, recentre: true, travel_scale: None })
+}
+
+/// The motion of one or more performers, who keep their places and their contacts with each other.
+pub fn retarget_group(cast: &[Casting], clip: &Clip, options: Options) -> Result<Retargeted, Diagnostic> {
+    let joints = cast.iter().map(|part| part.character.body.nodes().count().max(part.performer.body.nodes().count()));
+    let times = frame_times(clip.duration, clip.rate, joints.sum())?;
+    if cast.iter().any(|part| !part.character.body.leg_length(&part.character.rig.rest.worlds).is_normal()) {
         return Err(Diagnostic::error("the character's legs have no length"));
     }
-    let mut performance = Performance::new(performer, clip, &times);
-    if let Some(frame) = performance.frames.iter().position(|stance| !stance.positions.iter().all(|at| at.is_finite()))
-    {
-        return Err(Diagnostic::error("the motion's legs have no length, or a joint is not at a finite position")
-            .at(format!("frame {frame}")));
-    }
-    start_at_home(&mut performance);
-    // A cycle is worked on between two copies of itself, so that its ends still meet.
-    let lead = if performance.is_cycle() { surround(&mut performance.frames) } else { 0 };
-    let target = Character::new(character);
-    let mut frames: Vec<Stance> =
-        performance.frames.iter().map(|theirs| target.imitate(&performance.figure, theirs)).collect();
-    footing::plant(&performance, &target, &mut frames);
+    let mut performances = performances(cast, clip, &times, options.recentre)?;
+    let is_at_home = options.recentre && cast.len() == 1;
+    let characters: Vec<Character> =
+        cast.iter().map(|part| Character::among(&part.character, part.nodes.clone(), is_at_home)).collect();
+    let axes = performances[0].axes;
+    let own_scale = |who: usize| characters[who].leg / (performances[who].leg * axes.metres_per_unit);
+    let own_scales: Vec<f32> = (0..cast.len()).map(own_scale).collect();
+    let mean_scale = own_scales.iter().sum::<f32>() / cast.len() as f32;
+    let is_within_stride = |scale: &f32| (scale / mean_scale).max(mean_scale / scale) < WIDEST_SCALE_RATIO;
+    let travel_scale = options.travel_scale.filter(is_within_stride).unwrap_or(mean_scale);
+    let start = if options.recentre { distant_start(&performances) } else { Vec3::ZERO };
 
-    let (mut recorder, mut pose) =
-        (Recorder::new(&character.rig.hierarchy, target.channels()), character.rig.rest.clone());
-    for stance in &mut frames[lead..lead + times.len()] {
-        target.connect(stance);
-        target.pose(stance, &mut pose);
-        recorder.record(&pose);
+    // A cycle is worked on between two copies of itself, so that its ends still meet.
+    let is_cycle = performances.iter().all(Performance::is_cycle);
+    let lead = if is_cycle { times.len() - 1 } else { 0 };
+    let mut roots = Vec::new();
+    let mut frames = Vec::new();
+    for (who, (performance, character)) in performances.iter_mut().zip(&characters).enumerate() {
+        let shift = -start / performance.leg;
+        let stride = travel_scale / own_scales[who];
+        let mut root = RootMotion::find(cast[who].performer.rig, performance, character, clip, &times);
+        for (place, _) in root.iter_mut().flat_map(|root| &mut root.path) {
+            *place = (*place + shift) * Vec3::new(stride, 1.0, stride);
+        }
+        roots.push(root);
+        performance.frames.iter_mut().for_each(|stance| stance.shift(shift));
+        if is_cycle {
+            surround(&mut performance.frames);
+        }
+        frames.push(planted(performance, character, stride));
+    }
+
+    let wanted = lead..lead + times.len();
+    let mut drapes = Vec::new();
+    let mut people = Vec::new();
+    for (who, character) in characters.iter().enumerate().filter(|_| options.skin_contacts) {
+        let surface = character.surface();
+        let drape = Drape::new(character, &surface);
+        let mesh = (&surface, &drape.dangles[..]);
+        people.push(contacts::Person::new(&cast[who].performer, &performances[who], character, mesh, &frames[who]));
+        drapes.push(drape);
+    }
+    let (stances, misses) = if people.iter().any(contacts::Person::has_skin) {
+        contacts::solve(&mut people, wanted)
+    } else {
+        (frames.iter().map(|frames| frames[wanted.clone()].to_vec()).collect(), Vec::new())
+    };
+
+    let mut result = Recorder::new(&characters[0].rig.hierarchy, []).finish(clip, &times);
+    let theirs = cast[0].performer.rig;
+    let mut is_carried = vec![false; theirs.hierarchy.len()];
+    for (who, character) in characters.iter().enumerate() {
+        let mut own = recorded(character, &stances[who], roots[who].as_ref()).finish(clip, &times);
+        own.tracks.extend(extras::carry(theirs, &performances[who], character, clip, &times, &mut is_carried));
+        if let Some(drape) = drapes.get(who) {
+            drape.apply(character, &mut own, &times);
+        }
+        result.tracks.extend(own.tracks);
     }
     Ok(Retargeted {
-        clip: recorder.finish(clip, &times),
-        axes: performance.axes,
-        calibration_frames: performance.calibration_frames,
+        clip: result,
+        axes,
+        calibration_frames: performances[0].calibration_frames,
+        travel_scale,
+        left_out: extras::left_out(theirs, clip, &is_carried),
+        misses,
     })
 }
 
-/// A capture starts anywhere in its room. A clip that starts near the origin was made so, and stays.
-fn start_at_home(performance: &mut Performance) {
-    let start = performance.figure.middle(&performance.frames[0], Bone::UpperLeg).with_y(0.0);
-    if start.length() > 0.5 {
-        performance.frames.iter_mut().flat_map(|stance| &mut stance.positions).for_each(|position| *position -= start);
-    }
+/// Everybody's motion in the axes of the first, which are turned to face +Z if `recentre` is set.
+fn performances(cast: &[Casting], clip: &Clip, times: &[f32], recentre: bool) -> Result<Vec<Performance>, Diagnostic> {
+    let Actor { rig, body, axes_unknown } = cast[0].performer;
+    let axes = Axes::of_rig(rig, Some(body), Some(clip), axes_unknown);
+    let axes = if recentre { axes } else { Axes { facing: axes.rotation().conjugate() * Vec3::Z, ..axes } };
+    let read = |part: &Casting| {
+        let performance = Performance::with_axes(&part.performer, clip, times, axes);
+        match performance.frames.iter().position(|stance| !stance.positions.iter().all(|at| at.is_finite())) {
+            Some(frame) => {
+                Err(Diagnostic::error("the motion's legs have no length, or a joint is not at a finite position")
+                    .at(format!("frame {frame}")))
+            }
+            None => Ok(performance),
+        }
+    };
+    cast.iter().map(read).collect()
 }
 
-/// Adds a copy of a cycle before it and another after it, and returns where the original now starts.
-fn surround(frames: &mut Vec<Stance>) -> usize {
+/// Where on the floor the middle of a group starts, in its file's units, unless that is near the origin.
+fn distant_start(performances: &[Performance]) -> Vec3 {
+    let starts = performances.iter().map(|own| own.figure.middle(&own.frames[0], Bone::UpperLeg).with_y(0.0) * own.leg);
+    let start = starts.sum::<Vec3>() / performances.len() as f32;
+    if start.length() > NEAR_ORIGIN * performances[0].leg { start } else { Vec3::ZERO }
+}
+
+/// Adds a copy of a cycle before it and another after it.
+fn surround(frames: &mut Vec<Stance>) {
     let period = frames.len() - 1;
     let travel = (frames[period].positions[0] - frames[0].positions[0]).with_y(0.0);
-    let moved = |stance: &Stance, by: Vec3| Stance {
-        positions: stance.positions.iter().map(|&at| at + by).collect(),
-        ..stance.clone()
+    let moved = |stance: &Stance, by: Vec3| {
+        let mut copy = stance.clone();
+        copy.shift(by);
+        copy
     };
     let before = frames[..period].iter().map(|stance| moved(stance, -travel));
     *frames =
         before.chain(frames.iter().cloned()).chain(frames[1..].iter().map(|stance| moved(stance, travel))).collect();
-    period
+}
+
+/// The character's poses with its feet on the floor. It goes `stride` times as far as its own legs would take it.
+fn planted(performance: &Performance, character: &Character, stride: f32) -> Vec<Stance> {
+    let imitate = |theirs: &Stance| {
+        let mut stance = character.imitate(&performance.figure, theirs);
+        stance.shift(performance.figure.middle(theirs, Bone::UpperLeg).with_y(0.0) * (stride - 1.0));
+        stance
+    };
+    let mut frames: Vec<Stance> = performance.frames.iter().map(imitate).collect();
+    footing::plant(performance, character, &mut frames);
+    frames.iter_mut().for_each(|stance| character.connect(stance));
+    frames
+}
+
+fn recorded(character: &Character, stances: &[Stance], root: Option<&RootMotion>) -> Recorder {
+    let root_channels =
+        root.iter().flat_map(|root| [Channel::Translation, Channel::Rotation].map(|channel| (root.node, channel)));
+    let mut recorder = Recorder::new(&character.rig.hierarchy, root_channels.chain(character.channels()));
+    let mut pose = character.rig.rest.clone();
+    for (frame, stance) in stances.iter().enumerate() {
+        if let Some(root) = root {
+            root.apply(character, frame, &mut pose);
+        }
+        character.pose(stance, &mut pose);
+        recorder.record(&pose);
+    }
+    recorder
 }

@@ -5,7 +5,7 @@ use glam::{Affine3A, Quat, Vec3};
 
 use super::figure::{DISAGREEMENT, Figure, Stance};
 use super::sole::Sole;
-use super::{Actor, series};
+use super::{Actor, series, standing};
 use crate::humanoid::{Axes, Bone, Side};
 use crate::rig::nearest_axis;
 
@@ -20,17 +20,36 @@ pub(super) struct Performance {
     pub calibration_frames: usize,
     /// Whether the file's own zero is meant as the floor.
     pub knows_its_floor: bool,
+    /// The length of its legs in the file.
+    pub leg: f32,
+    pub space_from_world: Affine3A,
+    pub bind: Stance,
+    /// Whether it has a skin that was bound in a neutral pose, and so shows its shape and its bone axes.
+    pub is_skinned: bool,
 }
 
-/// Below this awkwardness, a pose is a T-pose, an A-pose or the like.
+/// Leg lengths from standing straight within which a pose is a T-pose, an A-pose or the like.
 const NEUTRAL: f32 = 0.1;
+/// Leg lengths within which every joint of a cycle ends where it starts.
+const CYCLE_SEAM: f32 = 0.01;
+/// A calibration pose ends in a jump of this many leg lengths a joint, and so many times any of the next few steps.
+const CALIBRATION_JUMP: f32 = 0.1;
+const CALIBRATION_CONTRAST: f32 = 5.0;
+/// The sine of the mean bend, 9°, from which an elbow or a knee shows its hinge.
+const CLEAR_BEND: f32 = 0.15;
+/// A foot is flat if it is within this many leg lengths of its lowest, slower than so many a second, and under the
+/// hip to within this cosine.
+const FLAT_FOOT_HEIGHT: f32 = 0.02;
+const FLAT_FOOT_SPEED: f32 = 0.15;
+const UNDER_HIP: f32 = 0.9;
 
 impl Performance {
-    pub fn new(actor: &Actor, clip: &Clip, times: &[f32]) -> Self {
+    /// `axes` are those of the file, with the direction that is to become +Z.
+    pub fn with_axes(actor: &Actor, clip: &Clip, times: &[f32], axes: Axes) -> Self {
         let Actor { rig, body, axes_unknown } = *actor;
         let figure = Figure::new(rig, body);
-        let axes = Axes::of_rig(rig, Some(body), Some(clip), axes_unknown);
-        let (bound, mut pose) = (rig.hierarchy.bind(clip), rig.rest.clone());
+        let bound = rig.hierarchy.bind(clip);
+        let mut pose = rig.rest.clone();
         let mut worlds = |time: f32| {
             bound.sample(time.into(), &mut pose);
             rig.hierarchy.update(&mut pose);
@@ -38,15 +57,16 @@ impl Performance {
         };
         let heading = nearest_axis(axes.rotation() * axes.facing);
         let turn = Quat::from_rotation_y(-libm::atan2f(heading.x, heading.z)) * axes.rotation();
-        let scale = Vec3::splat(body.leg_length(&worlds(times[times.len() / 2])).recip());
-        let space = Affine3A::from_scale_rotation_translation(scale, turn, Vec3::ZERO);
+        let leg = body.leg_length(&worlds(times[times.len() / 2]));
+        let space = Affine3A::from_scale_rotation_translation(Vec3::splat(leg.recip()), turn, Vec3::ZERO);
         let mut frames: Vec<Stance> = times.iter().map(|&time| figure.stance(&worlds(time), &space)).collect();
         let rate = if times.len() > 1 { (times.len() - 1) as f32 / times[times.len() - 1] } else { 30.0 };
 
         let calibration_frames = calibration_frames(&frames);
         let bind = figure.stance(&rig.bind, &space);
-        let is_neutral = figure.awkwardness(&bind) < NEUTRAL;
-        let most_neutral = || frames.iter().min_by(|a, b| figure.awkwardness(a).total_cmp(&figure.awkwardness(b)));
+        let is_neutral = figure.distance_from_neutral(&bind) < NEUTRAL;
+        let most_neutral =
+            || frames.iter().min_by(|a, b| figure.distance_from_neutral(a).total_cmp(&figure.distance_from_neutral(b)));
         let reference = if is_neutral { &bind } else { most_neutral().unwrap_or(&bind) };
         let mut calibration = figure.calibration(reference);
         let first = frames[calibration_frames].clone();
@@ -61,11 +81,28 @@ impl Performance {
         for side in Side::BOTH.into_iter().filter(|_| !is_skinned) {
             frames.iter_mut().for_each(|stance| limit_foot(&figure, side, stance));
         }
+        if rig.is_stand_in(body.leg(Side::Left)[0]) {
+            standing::stand(&figure, &mut frames, rate);
+        }
+        let bind = bind.calibrated(&calibration);
         let soles = Side::BOTH.map(|side| match is_skinned {
-            true => Sole::new(rig, &figure, side, &bind.clone().calibrated(&calibration), &space),
+            true => Sole::new(rig, &figure, side, &bind, &space),
             false => Sole::of_bones(&figure, side, &frames[0]),
         });
-        Self { figure, frames, rate, soles, axes, calibration_frames, knows_its_floor: !axes_unknown }
+        let knows_its_floor = !axes_unknown;
+        Self {
+            figure,
+            frames,
+            rate,
+            soles,
+            axes,
+            calibration_frames,
+            knows_its_floor,
+            leg,
+            space_from_world: space,
+            bind,
+            is_skinned,
+        }
     }
 
     /// Whether it ends in the pose that it starts in.
@@ -73,7 +110,7 @@ impl Performance {
         let (first, last) = (&self.frames[0], &self.frames[self.frames.len() - 1]);
         let travel = (last.positions[0] - first.positions[0]).with_y(0.0);
         self.frames.len() > 3
-            && first.positions.iter().zip(&last.positions).all(|(a, b)| (*a + travel).distance(*b) < 0.01)
+            && first.positions.iter().zip(&last.positions).all(|(a, b)| (*a + travel).distance(*b) < CYCLE_SEAM)
     }
 }
 
@@ -83,8 +120,11 @@ fn calibration_frames(frames: &[Stance]) -> usize {
         let moves = frames[k].positions.iter().zip(&frames[k + 1].positions).map(|(a, b)| a.distance(*b));
         moves.sum::<f32>() / frames[k].positions.len() as f32
     };
-    let is_jump =
-        |&k: &usize| frames.len() > k + 6 && step(k) > 0.1 && (k + 1..k + 6).all(|later| step(k) > 5.0 * step(later));
+    let is_jump = |&k: &usize| {
+        frames.len() > k + 6
+            && step(k) > CALIBRATION_JUMP
+            && (k + 1..k + 6).all(|later| step(k) > CALIBRATION_CONTRAST * step(later))
+    };
     (0..3).rev().find(is_jump).map_or(0, |k| k + 1)
 }
 
@@ -97,7 +137,7 @@ fn find_hinge(frames: &[Stance], [root, middle, end]: [usize; 3], along: Vec3, h
     });
     let seen = bends.sum::<Vec3>() / frames.len() as f32;
     let roll = libm::atan2f(hinge.cross(seen).dot(along), hinge.dot(seen));
-    if seen.length() > 0.15 && roll.abs() > DISAGREEMENT {
+    if seen.length() > CLEAR_BEND && roll.abs() > DISAGREEMENT {
         [root, middle].into_iter().for_each(|joint| calibration[joint] *= Quat::from_axis_angle(along, roll));
     }
 }
@@ -113,10 +153,11 @@ fn find_flat_foot(
 ) {
     let [hip, _, ankle] = figure.leg(side);
     let path: Vec<Vec3> = frames.iter().map(|stance| stance.positions[ankle]).collect();
-    let (speeds, low) = (series::speeds(&path, rate), series::quantile(path.iter().map(|at| at.y), 0.1));
+    let speeds = series::speeds(&path, rate);
+    let low = series::quantile(path.iter().map(|at| at.y), 0.1);
     let is_flat = |&k: &usize| {
-        let is_underneath = frames[k].between(hip, ankle).normalize_or_zero().y < -0.9;
-        path[k].y < low + 0.02 && is_underneath && (rest.is_none() || speeds[k] < 0.15)
+        let is_underneath = frames[k].between(hip, ankle).normalize_or_zero().y < -UNDER_HIP;
+        path[k].y < low + FLAT_FOOT_HEIGHT && is_underneath && (rest.is_none() || speeds[k] < FLAT_FOOT_SPEED)
     };
     let flat: Vec<usize> = (0..frames.len()).filter(is_flat).collect();
     for joint in [Some(ankle), figure.get(Bone::Toes(side))].into_iter().flatten() {
@@ -144,6 +185,7 @@ fn find_flat_foot(
 
 /// A capture with too few markers on a foot can roll it, and turn its toes, in ways that no foot goes.
 fn limit_foot(figure: &Figure, side: Side, stance: &mut Stance) {
+    /// Radians: the most that a foot rolls either way, and that its toes bend up and down.
     const ROLL: f32 = 0.4;
     const TOES: [f32; 2] = [-1.0, 0.15];
     let [_, knee, ankle] = figure.leg(side);

@@ -36,6 +36,18 @@ pub(crate) fn smoothed_below(values: &[f32], reach: usize) -> Vec<f32> {
     smoothed(&(0..values.len()).map(least).collect::<Vec<_>>(), reach)
 }
 
+/// A smooth curve that is nowhere below the values.
+pub(crate) fn smoothed_above(values: &[f32], reach: usize) -> Vec<f32> {
+    let negated: Vec<f32> = values.iter().map(|value| -value).collect();
+    smoothed_below(&negated, reach).into_iter().map(|value| -value).collect()
+}
+
+/// [`smoothed`], along each axis.
+pub(crate) fn smoothed_path(path: &[Vec3], reach: usize) -> Vec<Vec3> {
+    let [x, y, z] = [0, 1, 2].map(|axis| smoothed(&path.iter().map(|at| at[axis]).collect::<Vec<_>>(), reach));
+    (0..path.len()).map(|k| Vec3::new(x[k], y[k], z[k])).collect()
+}
+
 /// The stretches where the flags hold, with gaps shorter than `shortest` closed, and then stretches so short dropped.
 pub(crate) fn runs(flags: impl Iterator<Item = bool>, shortest: usize) -> Vec<Range<usize>> {
     let mut runs: Vec<Range<usize>> = Vec::new();
@@ -52,7 +64,8 @@ pub(crate) fn runs(flags: impl Iterator<Item = bool>, shortest: usize) -> Vec<Ra
 /// Fills the samples outside the runs, fading from each run's nearest value to nothing over `fade` samples.
 pub(crate) fn bridge(values: &mut [Vec3], runs: &[Range<usize>], fade: f32) {
     for gap in 0..=runs.len() {
-        let (before, after) = (gap.checked_sub(1).map(|run| runs[run].end - 1), runs.get(gap).map(|run| run.start));
+        let before = gap.checked_sub(1).map(|run| runs[run].end - 1);
+        let after = runs.get(gap).map(|run| run.start);
         let fade = before.zip(after).map_or(fade, |(before, after)| fade.min((after - before) as f32));
         for k in before.map_or(0, |before| before + 1)..after.unwrap_or(values.len()) {
             let share = |edge: usize| values[edge] * ease(1.0 - k.abs_diff(edge) as f32 / fade);
@@ -61,7 +74,7 @@ pub(crate) fn bridge(values: &mut [Vec3], runs: &[Range<usize>], fade: f32) {
     }
 }
 
-/// From 0 at 0 to 1 at 1, level at both ends and beyond them.
+/// Smoothstep: from 0 at 0 to 1 at 1, level at both ends and beyond them.
 pub(crate) fn ease(x: f32) -> f32 {
     let x = x.clamp(0.0, 1.0);
     x * x * (3.0 - 2.0 * x)

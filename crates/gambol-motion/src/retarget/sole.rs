@@ -6,6 +6,12 @@ use super::figure::{Figure, Stance};
 use crate::Rig;
 use crate::humanoid::{Bone, Side};
 
+/// Leg lengths from the ankle to the ball of a foot that has no toe joint.
+const USUAL_BALL: Vec3 = Vec3::new(0.0, -0.07, 0.15);
+/// Leg lengths from the toe joint down to the sole, and from the ankle back to where the heel lands.
+const SOLE_THICKNESS: f32 = 0.012;
+const HEEL: f32 = 0.03;
+
 /// Points in the anatomical frames of the foot and of the toes.
 #[derive(Clone, Debug)]
 pub(super) struct Sole {
@@ -29,16 +35,19 @@ impl Sole {
                 &own.map(|&(_, at)| level * (space.transform_point3(at) - bind.positions[joint])).collect::<Vec<_>>(),
             )
         };
-        let (foot_points, toe_points) = (outline(guess.ankle), guess.toes.map(outline).unwrap_or_default());
+        let foot_points = outline(guess.ankle);
+        let toe_points = guess.toes.map(outline).unwrap_or_default();
         if foot_points.is_empty() { guess } else { Self { foot_points, toe_points, ..guess } }
     }
 
     /// A heel and a ball, a finger's width below the toe joint.
     pub fn of_bones(figure: &Figure, side: Side, stance: &Stance) -> Self {
-        let (ankle, toes, leg) = (figure.leg(side)[2], figure.get(Bone::Toes(side)), figure.leg_length(stance));
+        let ankle = figure.leg(side)[2];
+        let toes = figure.get(Bone::Toes(side));
+        let leg = figure.leg_length(stance);
         let ball = toes.map(|toes| stance.rotations[ankle].conjugate() * stance.between(ankle, toes));
-        let ball = ball.unwrap_or(Vec3::new(0.0, -0.07, 0.15) * leg) - Vec3::Y * 0.012 * leg;
-        Self { ankle, toes, foot_points: vec![Vec3::new(0.0, ball.y, -0.03 * leg), ball], toe_points: Vec::new() }
+        let ball = ball.unwrap_or(USUAL_BALL * leg) - Vec3::Y * SOLE_THICKNESS * leg;
+        Self { ankle, toes, foot_points: vec![Vec3::new(0.0, ball.y, -HEEL * leg), ball], toe_points: Vec::new() }
     }
 
     /// The height of its lowest point.
@@ -74,7 +83,8 @@ impl Sole {
 
 /// The vertices that follow a node or one below it, each with that node, in the bind pose.
 pub(crate) fn vertices_below(rig: &Rig, top: usize) -> Vec<(usize, Vec3)> {
-    let (subtree, mut vertices) = (rig.hierarchy.subtree(top), Vec::new());
+    let subtree = rig.hierarchy.subtree(top);
+    let mut vertices = Vec::new();
     for (index, &id) in rig.hierarchy.ids().iter().enumerate() {
         let node = &rig.graph[id];
         for geometry in node.model.iter().flat_map(|model| model.parts()).map(|part| &part.geometry) {

@@ -7,3 +7,4 @@ mod open;
 mod retarget;
 
 pub use open::OpenOptions;
+pub use retarget::Contacts;

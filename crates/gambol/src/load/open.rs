@@ -20,6 +20,7 @@ pub struct OpenOptions {
     pub(crate) seed: Option<u64>,
     pub(crate) bone_map: Option<std::path::PathBuf>,
     pub(crate) save_bone_map: Option<std::path::PathBuf>,
+    pub(crate) retargeting: super::retarget::Settings,
     pub(crate) confine: bool,
     /// Whether to keep the statement of each node, for editing.
     #[cfg(feature = "view")]

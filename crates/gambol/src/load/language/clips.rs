@@ -10,16 +10,17 @@ use crate::clips::builders::{DEFAULT_FADE, find_state};
 use crate::clips::edit::{Step, isolated, store};
 use crate::clips::graph::{Motion, StateGraph, Transition};
 use crate::clips::layer::Overlay;
-use crate::load::retarget::{BoneMaps, Receiver, file_name};
+use crate::load::retarget::{BoneMaps, People, Receiver, Settings, file_name};
 use crate::motion::Playback;
 use crate::stage::TIME;
 use crate::syntax::Statement;
-use crate::{Message, RootMotion};
+use crate::{Contacts, Message, RootMotion};
 
 pub(super) const KEYWORDS: &[Keyword] =
     &[("clip", clip), ("play", play), ("blend", play), ("states", states), ("layer", layer)];
 
 const STEPS: [&str; 7] = ["trim", "loop", "resample", "speed", "mirror", "append", "root-motion"];
+const MAX_PEOPLE: usize = 1000;
 const MAX_LAPS: usize = 10_000;
 
 fn clip(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
@@ -68,18 +69,39 @@ fn from_file(cx: &mut Context, block: &Block, a: &mut Arguments, file: &str, fro
         Some(map) => cx.resolve(a.origin("bone-map"), &map).and_then(|map| BoneMaps::read(cx.files, &map))?,
         None => BoneMaps::default(),
     };
+    let settings = retargeting(cx, a)?;
     let import = cx.import(block)?;
     let own = isolated(&cx.scene.content.graph, Some(import.root));
     let rig = Rig::new(&own);
     let mut clips = Vec::new();
     let mut receiver = Receiver::new(&rig, import.axes_unknown, &maps)?;
+    receiver.settings = settings;
     receiver.take(&motion, "", &file_name(&path), &mut clips).map_err(|fault| a.origin("file").locate(fault))?;
+    cx.caches.travel_scale = receiver.settings.travel_scale;
     for note in receiver.notes.into_iter().map(Message).chain(read.messages) {
         if !cx.scene.messages.contains(&note) {
             cx.scene.messages.push(note);
         }
     }
     Ok(clips.swap_remove(0))
+}
+
+/// A statement's keys outrank the options that the scene was opened with.
+fn retargeting(cx: &Context, a: &mut Arguments) -> Lowered<Settings> {
+    let given = cx.options.retargeting;
+    let contacts = a.choice("contacts", &[("skin", Contacts::Skin), ("feet", Contacts::Feet)])?;
+    let people = match a.count("person", MAX_PEOPLE)? {
+        None => People::First,
+        Some(0) => return Err(a.origin("person").error("people are counted from 1")),
+        Some(person) => People::One(person - 1),
+    };
+    let recentre = a.flag("recentre")?.unwrap_or(given.recentre);
+    Ok(Settings {
+        contacts: contacts.unwrap_or(given.contacts),
+        recentre,
+        people,
+        travel_scale: cx.caches.travel_scale,
+    })
 }
 
 fn step(mut a: Arguments, keyword: &str) -> Lowered<Step> {

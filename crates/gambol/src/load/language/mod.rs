@@ -65,6 +65,8 @@ struct Caches {
     materials: HashMap<String, (Arc<Material>, Arc<Material>)>,
     meshes: HashMap<(String, Vec<u64>), shapes::Meshed>,
     vertices: usize,
+    /// That of the first retargeted clip that keeps its place.
+    travel_scale: Option<f32>,
     models: HashMap<(usize, usize), (Arc<Model>, Arc<Material>)>,
     prototypes: HashMap<prototype::Signature, prototype::Shared>,
     /// With how each was read.

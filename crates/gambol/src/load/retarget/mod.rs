@@ -1,24 +1,53 @@
 //! Puts motions on a character: chooses how each is carried over, and says what was assumed.
 
 mod bone_map;
+mod cast;
+mod humanoid;
 
 use std::path::{Path, PathBuf};
 
 use gambol_formats::Files;
 use gambol_motion::Rig;
 use gambol_motion::humanoid::{Humanoid, Unmapped};
-use gambol_motion::retarget::{Actor, Namesakes, retarget};
+use gambol_motion::retarget::{Namesakes, carry_morphs, is_facial};
 use gambol_scene::{Channel, Clip, Diagnostic};
 
 pub(crate) use bone_map::BoneMaps;
 use bone_map::Section;
+pub(crate) use humanoid::{People, Settings};
 
 use crate::{Message, OpenOptions, Result, Scene};
 
 type Mapping = std::result::Result<Humanoid, Unmapped>;
 type Outcome<T> = std::result::Result<T, Diagnostic>;
 
+/// Which of a performer's contacts retargeting keeps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Contacts {
+    /// All that touch the floor or a body, on the character's own mesh. Limbs stay out of its body and the floor.
+    #[default]
+    Skin,
+    /// Planted feet only. Every other bone points where the performer's does.
+    Feet,
+}
+
 impl OpenOptions {
+    /// Chooses which contacts are kept when a motion is put on a character.
+    #[must_use]
+    pub fn contacts(mut self, contacts: Contacts) -> Self {
+        self.retargeting.contacts = contacts;
+        self
+    }
+
+    /// Whether a motion is moved and turned to start where its character stands, as it is by default. Without that,
+    /// motions keep their places and headings, at one scale.
+    #[must_use]
+    pub fn recentre(mut self, recentre: bool) -> Self {
+        self.retargeting.recentre = recentre;
+        self
+    }
+
     /// Corrects the bone maps of a character and its motions from a file, as [`OpenOptions::save_bone_map`] writes.
     #[must_use]
     pub fn bone_map(mut self, path: impl AsRef<Path>) -> Self {
@@ -71,6 +100,7 @@ impl OpenOptions {
         }
         let rig = Rig::new(&scene.content.graph);
         let mut receiver = Receiver::new(&rig, scene.content.axes_unknown, &maps)?;
+        receiver.settings = Settings { people: People::All, ..self.retargeting };
         if let Some(path) = &self.save_bone_map {
             save_maps(path, &[files.inputs(), &scene.inputs].concat(), &receiver, motions.iter().copied())?;
         }
@@ -84,6 +114,9 @@ impl OpenOptions {
                 .map_err(|fault| fault.in_file(blame))?;
         }
         scene.messages.extend(receiver.notes.into_iter().map(Message));
+        if let Some(ensemble) = receiver.ensemble {
+            scene.content.graph = ensemble.without_stand_ins();
+        }
         if !motions.is_empty() {
             (scene.content.clips, scene.chosen_clip) = (clips, None);
             scene.joint_data = Default::default();
@@ -116,6 +149,9 @@ pub(crate) struct Receiver<'a> {
     body: Mapping,
     axes_unknown: bool,
     maps: &'a BoneMaps,
+    pub(crate) settings: Settings,
+    /// The character with its copies, once a motion has had several people.
+    ensemble: Option<cast::Bodies>,
     /// The bone maps that are in the notes already.
     outlined: Vec<Vec<String>>,
     pub(crate) notes: Vec<Diagnostic>,
@@ -123,7 +159,16 @@ pub(crate) struct Receiver<'a> {
 
 impl<'a> Receiver<'a> {
     pub(crate) fn new(rig: &'a Rig<'a>, axes_unknown: bool, maps: &'a BoneMaps) -> Outcome<Self> {
-        Ok(Self { rig, body: maps.character.map(rig)?, axes_unknown, maps, outlined: Vec::new(), notes: Vec::new() })
+        Ok(Self {
+            rig,
+            body: maps.character.map(rig)?,
+            axes_unknown,
+            maps,
+            settings: Settings::default(),
+            ensemble: None,
+            outlined: Vec::new(),
+            notes: Vec::new(),
+        })
     }
 
     /// Appends a motion's clips, under names that none of `clips` has.
@@ -149,9 +194,32 @@ impl<'a> Receiver<'a> {
             };
             let mut names = std::iter::once(stem.clone()).chain((2..).map(|k| format!("{stem}-{k}")));
             let name = names.find(|name| clips.iter().all(|clip| clip.name != *name)).unwrap_or_default();
-            clips.push(Clip { name, ..self.carry(&rig, &body, motion.axes_unknown, original, file)? });
+            let is_face_only = original.tracks.iter().all(|track| is_facial(&rig, track));
+            let mut clip = match is_face_only {
+                true => Clip { tracks: Vec::new(), ..(*original).clone() },
+                false => self.carry(&rig, &body, motion.axes_unknown, original, file)?,
+            };
+            self.add_morphs(&rig, original, file, &mut clip);
+            if is_face_only && clip.tracks.is_empty() && originals.len() == 1 {
+                return Err(Diagnostic::error(format!(
+                    "{file} animates only morph targets, and the character has none of their names"
+                )));
+            }
+            clips.push(Clip { name, ..clip });
         }
         Ok(())
+    }
+
+    /// Several people have had theirs carried one by one.
+    fn add_morphs(&mut self, rig: &Rig, original: &Clip, file: &str, clip: &mut Clip) {
+        let morphs = carry_morphs(self.rig, 0..self.rig.hierarchy.len(), rig, 0..rig.hierarchy.len(), original);
+        if clip.tracks.iter().all(|track| track.channel != Channel::Weights) {
+            clip.tracks.extend(morphs.tracks);
+        }
+        if !morphs.left_out.is_empty() {
+            let names = listed(&morphs.left_out);
+            self.note(Diagnostic::warning(format!("{file} animates morph targets that the character lacks: {names}")));
+        }
     }
 
     fn map_of(&self, rig: &Rig, file: &str) -> Outcome<Mapping> {
@@ -168,20 +236,18 @@ impl<'a> Receiver<'a> {
         let is_copy = is_mapped_alike
             && (axes_unknown == self.axes_unknown || body.is_err())
             && namesakes.are_interchangeable(clip);
-        let (carried, how) = match (self.body.clone(), body) {
+        // Names that several people share would put all their keys on one skeleton.
+        let is_copy = is_copy && (rig.hierarchy.len() == self.rig.hierarchy.len() || Humanoid::several(rig).is_empty());
+        if !is_copy && let Some(retargeted) = self.carry_humanoid(rig, body, axes_unknown, clip, file)? {
+            return Ok(retargeted);
+        }
+        let (carried, how) = match (&self.body, body) {
             _ if is_copy => (namesakes.copy(clip), "has the character's own skeleton, so its keys were copied"),
-            (Ok(ours), Ok(theirs)) => {
-                return self.retarget(&ours, &Actor { rig, body: theirs, axes_unknown }, &namesakes, clip, file);
-            }
-            _ if namesakes.cover(clip) => {
-                (namesakes.follow(clip)?, "was matched to the character by its joints' names")
-            }
-            (Err(why), _) => return Err(unmapped(&why, "the character")),
-            (_, Err(why)) => return Err(unmapped(why, file)),
+            (Err(why), _) if !namesakes.cover(clip) => return Err(unmapped(why, "the character")),
+            (_, Err(why)) if !namesakes.cover(clip) => return Err(unmapped(why, file)),
+            _ => (namesakes.follow(clip)?, "was matched to the character by its joints' names"),
         };
         self.note(Diagnostic::note(format!("{file} {how}")));
-        let listed =
-            |names: &[&str]| names[..names.len().min(5)].join(", ") + if names.len() > 5 { " and more" } else { "" };
         let still = namesakes.held_still(clip, &carried);
         if !still.is_empty() {
             let kept = format!("the character keeps its bones' sizes, though {file} stretches {}", listed(&still));
@@ -198,43 +264,20 @@ impl<'a> Receiver<'a> {
         Ok(carried)
     }
 
-    fn retarget(
-        &mut self,
-        body: &Humanoid,
-        performer: &Actor,
-        namesakes: &Namesakes,
-        clip: &Clip,
-        file: &str,
-    ) -> Outcome<Clip> {
-        let character = Actor { rig: self.rig, body, axes_unknown: self.axes_unknown };
-        let mut result = retarget(&character, performer, clip)?;
-        let morphs = namesakes.morph_tracks(clip);
-        if morphs.len() < clip.tracks.iter().filter(|track| track.channel == Channel::Weights).count() {
-            self.note(Diagnostic::warning(format!("{file} animates morph targets that the character lacks")));
-        }
-        result.clip.tracks.extend(morphs);
-        for (whose, actor) in [("the character", &character), (file, performer)] {
-            let outline = bone_map::outline(actor.rig, actor.body);
-            if !self.outlined.contains(&outline) {
-                let basis = if actor.body.from_shape { ", from its shape" } else { "" };
-                self.note(Diagnostic::note(format!("the bones of {whose}{basis}")).with_lines(outline.clone()));
-                self.outlined.push(outline);
-            }
-        }
-        let axes =
-            if performer.axes_unknown { format!(", taken as {}", result.axes.describe()) } else { String::new() };
-        let calibration = match result.calibration_frames {
-            0 => "",
-            _ => "; the calibration pose at its start was left out",
-        };
-        self.note(Diagnostic::note(format!("{file} was retargeted{axes}{calibration}")));
-        Ok(result.clip)
-    }
-
     fn note(&mut self, note: Diagnostic) {
         if !self.notes.contains(&note) {
             self.notes.push(note);
         }
+    }
+}
+
+/// The first few names, and how many more there are.
+fn listed(names: &[impl AsRef<str>]) -> String {
+    const SHOWN: usize = 8;
+    let shown: Vec<&str> = names.iter().take(SHOWN).map(AsRef::as_ref).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
     }
 }
 

@@ -1,0 +1,239 @@
+//! Finds where and when a performer touches the floor, itself and other performers.
+//!
+//! Every contact has a weight that rises and falls smoothly, so that keeping it adds no pop. Lengths are in the
+//! performer's leg lengths, which are about 0.85 m.
+
+use std::collections::BTreeMap;
+
+use glam::{Vec3, Vec3A};
+use rayon::prelude::*;
+
+use super::Person;
+use super::convex::{distance, separation};
+use super::proxy::{Axis, Posed, Proxy, box_gap, direction_between};
+use super::region::{Region, Support};
+use crate::humanoid::Side;
+use crate::retarget::figure::Stance;
+use crate::retarget::series::{self, ease};
+
+/// A gap below the first is a contact, and one above the second is none. A mannequin's flesh is a guess, so it is
+/// given more room than a performer's own mesh.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Margins {
+    touch: [f32; 2],
+    floor: [f32; 2],
+}
+
+impl Margins {
+    pub const MESH: Self = Self { touch: [0.02, 0.06], floor: [0.04, 0.1] };
+    pub const MANNEQUIN: Self = Self { touch: [0.04, 0.09], floor: [0.07, 0.14] };
+}
+
+/// Leg lengths a second. A hand that passes over a part faster than the second is not touching it.
+const PASSING_SPEED: [f32; 2] = [0.5, 1.2];
+/// Leg lengths a second. A part that rises or falls faster than the second is not resting on the floor.
+const CLIMBING_SPEED: [f32; 2] = [0.4, 1.0];
+/// A part that is this much farther from a hand than the nearest one has no say in where the hand goes.
+const RIVAL_GAP: f32 = 0.03;
+/// A hand is followed from this far away, so that a contact can fade in before it is made.
+const APPROACH: f32 = 0.45;
+/// A contact's weight is held, and then faded, over this many seconds on each side.
+const FADE_SECONDS: f32 = 0.14;
+/// Cosines between a forearm and straight down. Past the second, it hangs, and any touch of the thigh is chance.
+const HANGING: [f32; 2] = [0.75, 0.88];
+/// Nearer than this to a surface, a hand's direction from it is taken from the part's axis.
+const ON_SURFACE: f32 = 0.01;
+
+/// A hand on a part of a body.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Touch {
+    pub side: Side,
+    /// Whose part it is.
+    pub person: usize,
+    pub region: Region,
+    pub weight: f32,
+    /// What is left of the gap when the margin is taken off.
+    pub gap: f32,
+    /// The place under the middle of the hand, from -0.5 to 0.5 across the part's box.
+    pub place: Vec3,
+    /// From there towards the hand, in the part's frame.
+    pub normal: Vec3A,
+}
+
+/// A part on the floor.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Rest {
+    pub weight: f32,
+    /// What is left of its height when the margin is taken off.
+    pub height: f32,
+}
+
+/// What a performer does at one key.
+#[derive(Clone, Debug)]
+pub(super) struct Contacts {
+    pub touches: Vec<Touch>,
+    /// For each of [`Support::ALL`].
+    pub rests: [Rest; 9],
+    /// The axis of each region, which says on which side of it a limb belongs.
+    pub axes: [Axis; 17],
+}
+
+/// A hand near a part at one key.
+struct Sighting {
+    touch: Touch,
+    /// The middle of the hand, in the part's frame.
+    hand: Vec3,
+}
+
+/// The contacts of one of `people` at each of `keys`, which come `rate` to the second.
+pub(super) fn contacts(people: &[Person], who: usize, keys: &[usize], rate: f32) -> Vec<Contacts> {
+    let person = &people[who];
+    let observed: Vec<_> = keys.par_iter().map(|&frame| observe(people, who, frame)).collect();
+    let (mut contacts, sightings): (Vec<Contacts>, Vec<Vec<Sighting>>) = observed.into_iter().unzip();
+    let reach = ((FADE_SECONDS * rate).round() as usize).max(1);
+
+    for support in 0..Support::ALL.len() {
+        let heights: Vec<Vec3> = contacts.iter().map(|key| Vec3::Y * key.rests[support].height).collect();
+        let climbs = series::speeds(&heights, rate);
+        let weight = |k: usize| fading(heights[k].y, person.margins.floor) * fading(climbs[k], CLIMBING_SPEED);
+        let weights = series::smoothed_above(&(0..keys.len()).map(weight).collect::<Vec<_>>(), reach);
+        for (key, weight) in contacts.iter_mut().zip(weights) {
+            let height = key.rests[support].height;
+            let weight = weight * fading(height, [0.5 * APPROACH, APPROACH]);
+            key.rests[support] = Rest { weight, height: without_margin(height, person.margins.floor) };
+        }
+    }
+
+    let mut tracks: BTreeMap<(Side, usize, Region), Vec<Option<&Sighting>>> = BTreeMap::new();
+    for (k, sighting) in sightings.iter().enumerate().flat_map(|(k, all)| all.iter().map(move |one| (k, one))) {
+        let Touch { side, person, region, .. } = sighting.touch;
+        tracks.entry((side, person, region)).or_insert_with(|| vec![None; keys.len()])[k] = Some(sighting);
+    }
+    for ((_, _, region), track) in tracks {
+        let weight = |k: usize| {
+            let now = track[k]?;
+            // The slower of coming and going, so that a slap counts at the moment when it lands.
+            let others = [k.checked_sub(1), Some(k + 1)].into_iter().filter_map(|k| *track.get(k?)?);
+            let speed = others.map(|other| other.hand.distance(now.hand) * rate).reduce(f32::min).unwrap_or(0.0);
+            // Hands that meet mean to, however briefly.
+            Some(now.touch.weight * if matches!(region, Region::Hand(_)) { 1.0 } else { fading(speed, PASSING_SPEED) })
+        };
+        let weights: Vec<f32> = (0..keys.len()).map(|k| weight(k).unwrap_or(0.0)).collect();
+        for ((key, sighting), weight) in contacts.iter_mut().zip(track).zip(series::smoothed_above(&weights, reach)) {
+            if let Some(&Sighting { touch, .. }) = sighting.filter(|_| weight > 1e-3) {
+                let weight = weight * fading(touch.gap, [0.4 * APPROACH, APPROACH]);
+                key.touches.push(Touch { weight, gap: without_margin(touch.gap, person.margins.touch), ..touch });
+            }
+        }
+    }
+    contacts
+}
+
+/// 1 below the first limit, and 0 above the second.
+fn fading(value: f32, [full, none]: [f32; 2]) -> f32 {
+    ease((none - value) / (none - full))
+}
+
+/// Closes a gap that is within the margin, and leaves a wide one as it is.
+fn without_margin(gap: f32, [full, none]: [f32; 2]) -> f32 {
+    (gap - full * fading(gap, [full, 3.0 * none])).max(0.0)
+}
+
+/// Heights and gaps are as measured, and weights take no account of time yet.
+fn observe(people: &[Person], who: usize, frame: usize) -> (Contacts, Vec<Sighting>) {
+    let person = &people[who];
+    let stance = &person.performance.frames[frame];
+    let body = &person.performer;
+    let posed = body.posed(stance, 1.0);
+    let rests = std::array::from_fn(|support| {
+        let height = body.lowest(&posed, support).map_or(APPROACH, |lowest| posed.points[lowest].y - person.floor);
+        Rest { weight: 0.0, height }
+    });
+    let mut sightings = Vec::new();
+    for (whose, other) in people.iter().enumerate() {
+        let scale = other.performance.leg / person.performance.leg;
+        let their_stance = &other.performance.frames[frame];
+        if !super::are_near(stance, their_stance, scale, body.size) {
+            continue;
+        }
+        let theirs = (whose != who).then(|| other.performer.posed(their_stance, scale));
+        for (side, region) in Side::BOTH.into_iter().flat_map(|side| Region::ALL.map(|region| (side, region))) {
+            // A clap is found once, as the left hand on the right.
+            let is_own_arm = region.arm() == Some(side) || region == Region::Hand(Side::Left);
+            if whose != who || !is_own_arm {
+                let touched = (&other.performer, theirs.as_ref().unwrap_or(&posed));
+                sightings.extend(sight((body, &posed), side, touched, whose, region));
+            }
+        }
+    }
+    // Both hands are part of a clap, so it is the right hand's nearest contact too.
+    let concerns =
+        |touch: &Touch, side| touch.side == side || (touch.person, touch.region) == (who, Region::Hand(side));
+    let nearest = Side::BOTH.map(|side| {
+        let gaps =
+            sightings.iter().filter(|sighting| concerns(&sighting.touch, side)).map(|sighting| sighting.touch.gap);
+        gaps.fold(f32::MAX, f32::min).max(0.0)
+    });
+    for Sighting { touch, .. } in &mut sightings {
+        touch.weight = fading(touch.gap, person.margins.touch);
+        if !matches!(touch.region, Region::Hand(_)) {
+            touch.weight *= fading(touch.gap - nearest[touch.side as usize], [0.0, RIVAL_GAP]);
+        }
+        if touch.person == who && matches!(touch.region, Region::Pelvis | Region::Thigh(_)) {
+            touch.weight *= fading(hang(person, stance, touch.side), HANGING);
+        }
+    }
+    (Contacts { touches: Vec::new(), rests, axes: Region::ALL.map(|region| body.axis(&posed, region)) }, sightings)
+}
+
+/// How nearly a forearm lies along the thigh beside it, as it does when nothing is being done with it.
+fn hang(person: &Person, stance: &Stance, side: Side) -> f32 {
+    let [_, elbow, wrist] = person.performance.figure.arm(side);
+    let [hip, knee, _] = person.performance.figure.leg(side);
+    let forearm = stance.between(elbow, wrist).normalize_or_zero();
+    let down = stance.rotations[0] * Vec3::NEG_Y;
+    // With the thigh raised, a hand that comes down on it rests there.
+    let is_thigh_down = ease(4.0 * stance.between(hip, knee).normalize_or_zero().dot(down) - 2.0);
+    forearm.dot(down) * is_thigh_down
+}
+
+fn sight(
+    own: (&Proxy, &Posed),
+    side: Side,
+    other: (&Proxy, &Posed),
+    person: usize,
+    region: Region,
+) -> Option<Sighting> {
+    let (body, posed) = own;
+    let (their_body, theirs) = other;
+    let hand_cell = body.part(Region::Hand(side)).cells.clone().next()?;
+    let part = their_body.part(region);
+    let centre = body.centre(posed, Region::Hand(side));
+    let outwards = direction_between([centre; 2], their_body.axis(theirs, region));
+    let mut gap = APPROACH;
+    let mut offset = Vec3A::MAX;
+    for cell in part.cells.clone().filter(|&cell| box_gap(&posed.boxes[hand_cell], &theirs.boxes[cell]) < APPROACH) {
+        let points = their_body.cell(theirs, cell);
+        gap = gap.min(separation(body.cell(posed, hand_cell), points, outwards).gap);
+        let own =
+            distance(&[centre], |point| point, points, outwards).map_or(Vec3A::ZERO, |apart| apart.normal * apart.gap);
+        if own.length_squared() < offset.length_squared() {
+            offset = own;
+        }
+    }
+    if gap >= APPROACH {
+        return None;
+    }
+    let part_from_space = theirs.frames[part.joint].inverse();
+    let place = Vec3::from(part_from_space.transform_point3a(centre - offset));
+    let touch = Touch {
+        side,
+        person,
+        region,
+        weight: 0.0,
+        gap,
+        place: ((place - part.bounds.center()) / part.bounds.size()).clamp(Vec3::splat(-0.6), Vec3::splat(0.6)),
+        normal: part_from_space.transform_vector3a(offset + outwards * ON_SURFACE).normalize_or(Vec3A::Y),
+    };
+    Some(Sighting { touch, hand: part_from_space.transform_point3a(centre).into() })
+}

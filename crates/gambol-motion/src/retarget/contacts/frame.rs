@@ -1,0 +1,397 @@
+//! Corrects one frame: states its contacts as springs on the character's proxy, and relaxes them.
+//!
+//! Errors are in body sizes (half the character's height), and forces are relative to a shoulder's stiffness, so a
+//! force of 1 on a hand turns the arm by about half a radian. What keeps parts out is far stronger than what draws them in.
+
+use std::ops::Range;
+
+use gambol_scene::numerics::BandMatrix;
+use glam::{Vec3, Vec3A};
+
+use super::convex::{Separation, gap_along, guided_separation, separation, support};
+use super::detect::{Contacts, Touch};
+use super::kinematics::{BOTH_LEGS, Correction, FREEDOMS, Kinematics, UPPER_BODY, WHOLE_BODY};
+use super::least_squares::{self, Prior, Spring};
+use super::proxy::{Axis, Posed, Proxy, box_gap, direction_between};
+use super::region::{Region, Support};
+use super::{Person, Shortfall};
+use crate::humanoid::Side;
+use crate::retarget::series::ease;
+
+/// The stiffness of a surface, and the most that it pushes.
+const SURFACE: f32 = 4000.0;
+const SURFACE_FORCE: f32 = 40.0;
+/// The most that a forearm or a leg is pushed aside with. A stout body cannot avoid every such overlap.
+const FOREARM_FORCE: f32 = 6.0;
+const LEG_FORCE: f32 = 2.0;
+/// The most that draws a hand to a body, and slides it to the performer's place on it.
+const TOUCH_FORCE: f32 = 3.0;
+const PLACE_FORCE: f32 = 1.2;
+/// The most that draws a part to the floor, and that holds it still there. A head or an elbow is drawn less.
+const REST_FORCE: f32 = 6.0;
+const LIGHT_REST_FORCE: f32 = 1.0;
+const HOLD_FORCE: f32 = 3.0;
+const FOOT_FORCE: f32 = 25.0;
+/// How firmly a hand keeps its orientation in space: on the floor, and on a body.
+const PALM_ON_FLOOR: f32 = 3.0;
+const PALM_ON_BODY: f32 = 0.2;
+/// Body sizes by which parts may sink into each other or the floor, as flesh and cloth give.
+const HAND_GIVE: f32 = 0.005;
+pub(super) const LIMB_GIVE: f32 = 0.03;
+const FLOOR_GIVE: f32 = 0.01;
+/// A surface within this many body sizes gets a spring, so that a step does not overshoot into it.
+const LOOKAHEAD: f32 = 0.04;
+/// The stiffness with which a pose resists a push on a hand. A contact of weight one half is as stiff as this.
+const POSE_STIFFNESS: f32 = 3.0;
+/// Body sizes above the floor over which a foot goes from planted to free.
+const FOOT_RELEASE: [f32; 2] = [0.01, 0.1];
+/// The longest step of any freedom, and the step below which a frame is done, in radians.
+const LONGEST_STEP: f32 = 0.4;
+const SETTLED: f32 = 0.003;
+/// Radians by which an arm that bears weight starts out bent: a straight arm has no gradient towards being shorter.
+const FIRST_BEND: f32 = 0.3;
+
+/// A limb, and a part that it is kept out of.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Pair {
+    pub limb: Region,
+    pub person: usize,
+    pub region: Region,
+    /// Body sizes of overlap that are let be.
+    pub give: f32,
+}
+
+impl Pair {
+    pub fn new(limb: Region, person: usize, region: Region) -> Self {
+        Self { limb, person, region, give: if matches!(limb, Region::Hand(_)) { HAND_GIVE } else { LIMB_GIVE } }
+    }
+}
+
+/// Another person at this frame, in this one's leg lengths.
+pub(super) struct Neighbour<'a> {
+    pub proxy: &'a Proxy,
+    pub posed: Posed,
+    /// Those of its performer, in the leg lengths of this one's.
+    pub axes: [Axis; 17],
+}
+
+pub(super) struct Frame<'a> {
+    person: &'a Person<'a>,
+    who: usize,
+    contacts: &'a Contacts,
+    /// By person. `None` for this one, and for those who are out of reach.
+    pub neighbours: Vec<Option<Neighbour<'a>>>,
+    /// For each of [`Support::ALL`], where its pivot is held on the floor.
+    pub holds: [Option<Vec3>; 9],
+    /// Set on the first pass, when a hand goes only half way to the hand of a person who has not moved yet.
+    pub leads: bool,
+    kinematics: Kinematics<'a>,
+    posed: Posed,
+    springs: Vec<Spring>,
+    /// In body sizes, as of the last [`Frame::gather`].
+    pub shortfalls: Vec<(Shortfall, f32)>,
+}
+
+/// The stiffness that moves a part this share of the way to its goal, so that contacts fade in evenly.
+fn stiffness(weight: f32) -> f32 {
+    POSE_STIFFNESS * weight / (1.0 + POSE_STIFFNESS / SURFACE - weight)
+}
+
+impl<'a> Frame<'a> {
+    pub fn new(person: &'a Person<'a>, who: usize, frame: usize, contacts: &'a Contacts) -> Self {
+        Self {
+            person,
+            who,
+            contacts,
+            neighbours: Vec::new(),
+            holds: [None; 9],
+            leads: false,
+            kinematics: Kinematics::new(&person.character.figure, &person.frames[frame], person.proxy.size),
+            posed: Posed::default(),
+            springs: Vec::new(),
+            shortfalls: Vec::new(),
+        }
+    }
+
+    /// Starts from the correction of the frames around it, and is drawn to that with the weight `smoothness`.
+    pub fn solve(&mut self, neighbours: &Correction, smoothness: f32, most_steps: usize) -> Correction {
+        let mut correction = *neighbours;
+        for side in Side::BOTH.into_iter().filter(|_| smoothness == 0.0) {
+            correction[Kinematics::elbow_freedom(side)] += FIRST_BEND * self.contacts.rests[side as usize].weight;
+        }
+        let mut matrix = BandMatrix::default();
+        for round in 0..most_steps {
+            self.gather(&correction);
+            let prior = Prior { neighbours, smoothness, damping: 0.4 * round as f32 };
+            let step = least_squares::step(&correction, &self.springs, prior, &mut matrix);
+            if !step.iter().all(|step| step.is_finite()) {
+                break;
+            }
+            let longest = step.iter().map(|step| step.abs()).fold(0.0, f32::max);
+            for (own, step) in correction.iter_mut().zip(step) {
+                *own += step * (LONGEST_STEP / longest).min(1.0);
+            }
+            if longest < SETTLED {
+                break;
+            }
+        }
+        correction
+    }
+
+    /// Poses the proxy, and makes the springs that act on it there.
+    pub fn gather(&mut self, correction: &Correction) {
+        self.kinematics.correct(correction);
+        self.person.proxy.pose(&self.kinematics.stance, 1.0, &mut self.posed);
+        self.springs.clear();
+        self.shortfalls.clear();
+        self.keep_above_floor();
+        self.rest_on_floor();
+        self.hold_feet();
+        for touch in &self.contacts.touches {
+            self.touch(touch);
+        }
+        for pair in &self.person.pairs {
+            self.keep_apart(pair);
+        }
+        for (freedom, limits) in self.kinematics.hinge_limits() {
+            for (limit, sign) in limits.into_iter().zip([1.0, -1.0]) {
+                let mut gradient = [0.0; FREEDOMS];
+                gradient[freedom] = sign;
+                let error = sign * (correction[freedom] - limit);
+                self.springs.push(Spring { error, gradient, stiffness: 0.1 * SURFACE, forces: [0.0, f32::MAX] });
+            }
+        }
+    }
+
+    /// How a point moves along a direction, less how another does, if only the freedoms in `allowed` may change.
+    fn gradient(
+        &self,
+        point: (Vec3A, usize),
+        other: Option<(Vec3A, usize)>,
+        along: Vec3A,
+        allowed: Range<usize>,
+    ) -> Correction {
+        let mut gradient = [0.0; FREEDOMS];
+        self.kinematics.add_gradient(&mut gradient, point.1, point.0, along);
+        if let Some((position, joint)) = other {
+            self.kinematics.add_gradient(&mut gradient, joint, position, -along);
+        }
+        gradient[..allowed.start].fill(0.0);
+        gradient[allowed.end..].fill(0.0);
+        gradient
+    }
+
+    fn point(&self, index: usize) -> (Vec3A, usize) {
+        (self.posed.points[index], self.person.proxy.points[index].joint())
+    }
+
+    fn keep_above_floor(&mut self) {
+        /// The lowest point under slightly tilted floors too, so that a flat part rests on all its corners.
+        const TILTS: [[f32; 2]; 5] = [[0.0, 0.0], [0.2, 0.0], [-0.2, 0.0], [0.0, 0.2], [0.0, -0.2]];
+        let proxy = &self.person.proxy;
+        for region in Region::ALL {
+            let give = if matches!(region, Region::Hand(_)) { HAND_GIVE } else { FLOOR_GIVE };
+            for cell in proxy.part(region).cells.clone() {
+                if self.posed.boxes[cell][0].y > LOOKAHEAD * proxy.size {
+                    continue;
+                }
+                // What dangles comes last in a cell.
+                let points = proxy.cells[cell].clone();
+                let firm = points.start + proxy.points[points.clone()].partition_point(|point| !point.dangles);
+                if firm == points.start {
+                    continue;
+                }
+                let lowest = TILTS.map(|[x, z]| {
+                    points.start + support(&self.posed.points[points.start..firm], Vec3A::new(x, -1.0, z)).0
+                });
+                for (_, &index) in lowest.iter().enumerate().filter(|(k, index)| !lowest[..*k].contains(index)) {
+                    let error = self.posed.points[index].y / proxy.size + give;
+                    let gradient = self.gradient(self.point(index), None, Vec3A::Y, WHOLE_BODY);
+                    self.springs.push(Spring { error, gradient, stiffness: SURFACE, forces: [0.0, SURFACE_FORCE] });
+                    self.shortfalls.push((Shortfall::UnderFloor(region), -error));
+                }
+            }
+        }
+    }
+
+    fn rest_on_floor(&mut self) {
+        let Person { proxy, character, .. } = self.person;
+        for (index, (support, rest)) in Support::ALL.into_iter().zip(self.contacts.rests).enumerate() {
+            let Some(lowest) = proxy.lowest(&self.posed, index).filter(|_| rest.weight > 0.0) else { continue };
+            let is_light = matches!(support, Support::Head | Support::Elbow(_));
+            let force = if is_light { LIGHT_REST_FORCE } else { REST_FORCE };
+            let error = self.posed.points[lowest].y / proxy.size - rest.height;
+            let gradient = self.gradient(self.point(lowest), None, Vec3A::Y, WHOLE_BODY);
+            self.springs.push(Spring { error, gradient, stiffness: stiffness(rest.weight), forces: [-force, 0.0] });
+            if rest.weight > 0.9 && rest.height == 0.0 && !is_light {
+                self.shortfalls.push((Shortfall::OffFloor(support), error));
+            }
+            if let Some((pivot, hold)) = support.pivot(&character.figure).zip(self.holds[index]) {
+                self.hold(pivot, hold, &[Vec3A::X, Vec3A::Z], stiffness(rest.weight), HOLD_FORCE.min(force));
+            }
+            if let Support::Hand(side) = support {
+                self.keep_orientation(character.figure.arm(side)[2], PALM_ON_FLOOR * rest.weight, WHOLE_BODY);
+            }
+        }
+    }
+
+    /// The feet are on the floor already, and stay as they are while the body stands on them.
+    fn hold_feet(&mut self) {
+        /// A foot keeps this much of its hold while the body is on that knee, on its seat or lying.
+        const UNLOADED: f32 = 0.8;
+        for (side, sole) in Side::BOTH.into_iter().zip(&self.person.character.soles) {
+            let base = self.kinematics.base;
+            let height = sole.lowest(base) / self.person.proxy.size;
+            let unloads = |support: &Support| [Support::Knee(side), Support::Seat, Support::Trunk].contains(support);
+            let rests = Support::ALL.iter().zip(self.contacts.rests).filter(|(support, _)| unloads(support));
+            let unloaded = rests.map(|(_, rest)| rest.weight).fold(0.0, f32::max);
+            let planted = ease((FOOT_RELEASE[1] - height) / (FOOT_RELEASE[1] - FOOT_RELEASE[0]));
+            let stiffness = stiffness(planted * (1.0 - (1.0 - UNLOADED) * unloaded));
+            if stiffness > 0.0 {
+                self.hold(sole.ankle, base.positions[sole.ankle], &Vec3A::AXES, stiffness, FOOT_FORCE);
+                // As stiff as if a point a fifth of a body size from the ankle were held.
+                self.keep_orientation(sole.ankle, 0.04 * stiffness, WHOLE_BODY);
+            }
+        }
+    }
+
+    fn hold(&mut self, joint: usize, target: Vec3, axes: &[Vec3A], stiffness: f32, force: f32) {
+        let position = Vec3A::from(self.kinematics.stance.positions[joint]);
+        for &axis in axes {
+            let error = (position - Vec3A::from(target)).dot(axis) / self.person.proxy.size;
+            let gradient = self.gradient((position, joint), None, axis, WHOLE_BODY);
+            self.springs.push(Spring { error, gradient, stiffness, forces: [-force, force] });
+        }
+    }
+
+    fn keep_orientation(&mut self, joint: usize, stiffness: f32, allowed: Range<usize>) {
+        let turn = self.kinematics.stance.rotations[joint] * self.kinematics.base.rotations[joint].conjugate();
+        let errors = 2.0 * turn.xyz() * turn.w.signum();
+        for (axis, error) in Vec3A::AXES.into_iter().zip(errors.to_array()) {
+            let mut gradient = [0.0; FREEDOMS];
+            self.kinematics.add_turn_gradient(&mut gradient, joint, axis);
+            gradient[..allowed.start].fill(0.0);
+            gradient[allowed.end..].fill(0.0);
+            self.springs.push(Spring { error, gradient, stiffness, forces: [-HOLD_FORCE, HOLD_FORCE] });
+        }
+    }
+
+    /// A person's proxy, as posed now, and its performer's axes.
+    fn body(&self, person: usize) -> Option<(&Proxy, &Posed, &[Axis; 17])> {
+        if person == self.who {
+            return Some((&self.person.proxy, &self.posed, &self.contacts.axes));
+        }
+        self.neighbours.get(person)?.as_ref().map(|other| (other.proxy, &other.posed, &other.axes))
+    }
+
+    /// The gradient of the gap between a cell of this body and one of `person`'s.
+    fn gap_gradient(&self, apart: &Separation, cells: [usize; 2], person: usize, allowed: Range<usize>) -> Correction {
+        let proxy = &self.person.proxy;
+        let witness = |k: usize| {
+            let (position, index) = apart.witnesses[k];
+            (position, proxy.points[proxy.cells[cells[k]].start + index].joint())
+        };
+        self.gradient(witness(0), (person == self.who).then(|| witness(1)), apart.normal, allowed)
+    }
+
+    /// Thin parts can pass right through each other, so for them only the performer's side of the contact counts.
+    fn is_guided(touch: &Touch) -> bool {
+        matches!(touch.region, Region::Hand(_))
+    }
+
+    /// Draws a hand to the like place on a part, and to the performer's distance from its surface.
+    fn touch(&mut self, touch: &Touch) {
+        let Person { proxy, character, .. } = self.person;
+        let Some((their_proxy, theirs, _)) = self.body(touch.person) else { return };
+        let hand = proxy.part(Region::Hand(touch.side));
+        let Some(hand_cell) = hand.cells.clone().next() else { return };
+        let part = their_proxy.part(touch.region);
+        let frame = theirs.frames[part.joint];
+        let normal = frame.transform_vector3a(touch.normal).normalize_or(Vec3A::Y);
+        let measure = if Self::is_guided(touch) { guided_separation } else { separation };
+        let gaps = part
+            .cells
+            .clone()
+            .map(|cell| (cell, measure(proxy.cell(&self.posed, hand_cell), their_proxy.cell(theirs, cell), normal)));
+        let Some((cell, apart)) = gaps.min_by(|a, b| a.1.gap.total_cmp(&b.1.gap)) else { return };
+        let place = frame.transform_point3a((part.bounds.center() + touch.place * part.bounds.size()).into());
+        let place_joint = (touch.person == self.who).then_some((place, part.joint));
+
+        let is_met_half_way = self.leads && touch.person > self.who && Self::is_guided(touch);
+        let weight = if is_met_half_way { 0.5 * touch.weight } else { touch.weight };
+        let gap = apart.gap / proxy.size;
+        let gradient = self.gap_gradient(&apart, [hand_cell, cell], touch.person, UPPER_BODY);
+        let forces = [-TOUCH_FORCE, TOUCH_FORCE];
+        self.springs.push(Spring { error: gap - touch.gap, gradient, stiffness: stiffness(weight), forces });
+        if Self::is_guided(touch) && !is_met_half_way {
+            // It takes over from the pair's own spring while the touch is still faint.
+            let force = SURFACE_FORCE * weight;
+            self.springs.push(Spring { error: gap + HAND_GIVE, gradient, stiffness: SURFACE, forces: [0.0, force] });
+        }
+        if touch.weight > 0.9 && touch.gap == 0.0 {
+            self.shortfalls.push((Shortfall::Apart(touch.side, touch.person != self.who, touch.region), gap));
+        }
+
+        let centre = proxy.centre(&self.posed, Region::Hand(touch.side));
+        let (u, v) = normal.any_orthonormal_pair();
+        let sideways = (centre - place).reject_from_normalized(normal).normalize_or(u);
+        // One spring along the error and one across it, so that their limits do not depend on any axes.
+        for along in [sideways, normal.cross(sideways).normalize_or(v)] {
+            let error = (centre - place).dot(along) / proxy.size;
+            let gradient = self.gradient((centre, hand.joint), place_joint, along, UPPER_BODY);
+            self.springs.push(Spring {
+                error,
+                gradient,
+                stiffness: stiffness(0.95 * weight),
+                forces: [-PLACE_FORCE, PLACE_FORCE],
+            });
+        }
+        self.keep_orientation(character.figure.arm(touch.side)[2], PALM_ON_BODY * weight, UPPER_BODY);
+        if let (Region::Hand(side), true) = (touch.region, touch.person == self.who) {
+            self.keep_orientation(character.figure.arm(side)[2], PALM_ON_BODY * weight, UPPER_BODY);
+        }
+    }
+
+    fn keep_apart(&mut self, pair: &Pair) {
+        let proxy = &self.person.proxy;
+        let Some((their_proxy, theirs, their_axes)) = self.body(pair.person) else { return };
+        let (mut force, allowed) = match pair.limb {
+            Region::Hand(_) => (SURFACE_FORCE, UPPER_BODY),
+            Region::Forearm(_) => (FOREARM_FORCE, UPPER_BODY),
+            _ => (LEG_FORCE, BOTH_LEGS),
+        };
+        let is_this_pair = |touch: &&Touch| {
+            (Region::Hand(touch.side), touch.person, touch.region) == (pair.limb, pair.person, pair.region)
+        };
+        if let Some(touch) = self.contacts.touches.iter().find(is_this_pair).filter(|touch| Self::is_guided(touch)) {
+            force *= ease(1.0 - 5.0 * touch.weight);
+        }
+        let reach = (LOOKAHEAD - pair.give).max(0.0) * proxy.size;
+        let mut found = Vec::new();
+        for own in proxy.part(pair.limb).cells.clone() {
+            for other in their_proxy.part(pair.region).cells.clone() {
+                if box_gap(&self.posed.boxes[own], &theirs.boxes[other]) > reach {
+                    continue;
+                }
+                let guide = direction_between(self.contacts.axes[pair.limb.index()], their_axes[pair.region.index()]);
+                let hulls = [proxy.cell(&self.posed, own), their_proxy.cell(theirs, other)];
+                if gap_along(hulls[0], hulls[1], guide) > reach {
+                    continue;
+                }
+                let apart = separation(hulls[0], hulls[1], guide);
+                if apart.gap <= reach {
+                    found.push((
+                        apart.gap / proxy.size + pair.give,
+                        self.gap_gradient(&apart, [own, other], pair.person, allowed.clone()),
+                    ));
+                }
+            }
+        }
+        for (error, gradient) in found {
+            self.springs.push(Spring { error, gradient, stiffness: SURFACE, forces: [0.0, force] });
+            if let Region::Hand(side) = pair.limb {
+                self.shortfalls.push((Shortfall::Inside(side, pair.person != self.who, pair.region), -error));
+            }
+        }
+    }
+}

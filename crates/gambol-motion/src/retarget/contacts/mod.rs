@@ -1,0 +1,330 @@
+//! Keeps a performer's contacts on a character's own skin, and keeps its limbs out of its body and the floor.
+//!
+//! Both bodies get a proxy of convex cells, from a mesh (`decompose`) or from average proportions (`mannequin`). The
+//! performer's says what touches what (`detect`). Each frame of the character is then given the least correction that
+//! keeps those contacts (`frame`). Solving frames alone would add pops, so the corrections are smoothed and solved
+//! again with the smoothed ones as a prior: a block-Jacobi iteration of the spacetime problem, whose frames run in
+//! parallel with the same result on any number of threads.
+
+mod convex;
+mod decompose;
+mod detect;
+mod frame;
+mod kinematics;
+mod least_squares;
+mod mannequin;
+mod proxy;
+mod region;
+mod report;
+
+use std::ops::Range;
+
+use glam::Vec3;
+use rayon::prelude::*;
+pub use report::Miss;
+use report::Shortfall;
+
+use super::Actor;
+use super::character::Character;
+use super::figure::Stance;
+use super::performance::Performance;
+use super::{footing, series};
+use crate::humanoid::Side;
+use crate::surface::Surface;
+use decompose::Binding;
+use detect::{Contacts, Margins};
+use frame::{Frame, LIMB_GIVE, Neighbour, Pair};
+use kinematics::{Correction, FREEDOMS, Kinematics};
+use proxy::Proxy;
+use region::{Region, Support};
+
+/// The least keys a second at which corrections are solved. Faster clips are interpolated between keys.
+const KEY_RATE: f32 = 29.0;
+/// For each pass: the seconds over which the last pass is smoothed, how strongly a frame is drawn to that (in multiples
+/// of its own stiffness), and the most Gauss-Newton steps.
+const PASSES: [(f32, f32, usize); 3] = [(0.0, 0.0, 8), (0.2, 4.0, 5), (0.12, 8.0, 4)];
+/// Radians by which a correction may differ from the mean of its two neighbours at 30 keys a second. Past that it is
+/// a pop, and a moment's overlap is the lesser fault.
+const SHARPEST_KINK: f32 = 0.06;
+/// Leg lengths a second below which a hand or a knee on the floor is held still, and the seconds that the hold fades for.
+const STILL_SPEED: f32 = 0.3;
+const HOLD_FADE_SECONDS: f32 = 0.25;
+/// People whose hips are more than this many body sizes apart cannot touch.
+const NEIGHBOURHOOD: f32 = 3.0;
+/// Frames of the clip in which a mesh's outermost vertices are sought, besides two standard poses.
+const SAMPLE_POSES: usize = 3;
+
+/// A performer, and the character that takes its part.
+pub(super) struct Person<'a> {
+    performance: &'a Performance,
+    performer: Proxy,
+    margins: Margins,
+    /// The height of the performer's floor.
+    floor: f32,
+    character: &'a Character<'a>,
+    /// The character's poses before correction.
+    frames: &'a [Stance],
+    proxy: Proxy,
+    pairs: Vec<Pair>,
+}
+
+impl<'a> Person<'a> {
+    /// `dangles` marks the character's nodes that are left to `drape`.
+    pub fn new(
+        performer: &Actor,
+        performance: &'a Performance,
+        character: &'a Character,
+        (surface, dangles): (&Surface, &[bool]),
+        frames: &'a [Stance],
+    ) -> Self {
+        fn samples(frames: &[Stance]) -> Vec<&Stance> {
+            (0..SAMPLE_POSES).map(|k| &frames[(2 * k + 1) * frames.len() / (2 * SAMPLE_POSES)]).collect()
+        }
+        let meshed = (performance.is_skinned && !surface.triangles.is_empty()).then(|| {
+            let rig = performer.rig;
+            let carriers = performance.figure.carriers(rig);
+            let binding = Binding {
+                surface: &Surface::new(rig, |node| carriers[node].is_some()),
+                nodes: rig.bind.iter().map(|&world| performance.space_from_world * world).collect(),
+                stance: &performance.bind,
+                carriers: &carriers,
+                dangles: &vec![false; carriers.len()],
+            };
+            decompose::proxy(&performance.figure, &binding, &samples(&performance.frames))
+        });
+        let (performer, margins) = match meshed.filter(Proxy::is_whole) {
+            Some(proxy) => (proxy, Margins::MESH),
+            None => (mannequin::proxy(&performance.figure, &performance.frames[0]), Margins::MANNEQUIN),
+        };
+        let t_pose = character.t_pose();
+        let nodes = character.nodes_in_space(&t_pose);
+        let binding = Binding { surface, nodes, stance: &t_pose, carriers: &character.carriers, dangles };
+        let proxy = decompose::proxy(&character.figure, &binding, &samples(frames));
+        let floor = footing::floor(performance);
+        Self { performance, performer, margins, floor, character, frames, proxy, pairs: Vec::new() }
+    }
+
+    pub fn has_skin(&self) -> bool {
+        !self.proxy.cells.is_empty()
+    }
+
+    /// Hands and forearms against everything but their own arm, and each lower leg against the other.
+    fn choose_pairs(&mut self, who: usize, count: usize) {
+        let posed = self.proxy.posed(&self.character.t_pose(), 1.0);
+        let overlap_at_rest = |limb: Region, region: Region| {
+            let guide = proxy::direction_between(self.proxy.axis(&posed, limb), self.proxy.axis(&posed, region));
+            let mut deepest = 0_f32;
+            for own in self.proxy.part(limb).cells.clone() {
+                for other in self.proxy.part(region).cells.clone() {
+                    let apart = convex::separation(self.proxy.cell(&posed, own), self.proxy.cell(&posed, other), guide);
+                    deepest = deepest.max(-apart.gap / self.proxy.size);
+                }
+            }
+            deepest
+        };
+        let limbs = [Region::Hand, Region::Forearm].into_iter().flat_map(|limb| Side::BOTH.map(limb));
+        let mut pairs: Vec<Pair> = Vec::new();
+        for (limb, region) in limbs.flat_map(|limb| Region::ALL.map(|region| (limb, region))) {
+            pairs.extend((0..count).filter(|&other| other != who).map(|other| Pair::new(limb, other, region)));
+            let is_listed = pairs.iter().any(|pair| (pair.limb, pair.person, pair.region) == (region, who, limb));
+            if region.arm() != limb.arm() && !is_listed {
+                // What the artist modelled as overlapping may go on doing so.
+                let pair = Pair::new(limb, who, region);
+                pairs.push(Pair { give: pair.give + overlap_at_rest(limb, region), ..pair });
+            }
+        }
+        let lower_leg = |side| [Region::Shin(side), Region::Foot(side)];
+        let legs = lower_leg(Side::Left).into_iter().flat_map(|left| lower_leg(Side::Right).map(|right| (left, right)));
+        // A gown joins the legs, and its cells overlap however they stand.
+        if legs.clone().all(|(left, right)| overlap_at_rest(left, right) <= 0.1 * LIMB_GIVE) {
+            pairs.extend(legs.map(|(left, right)| Pair::new(left, who, right)));
+        }
+        self.pairs = pairs;
+    }
+
+    fn corrected(&self, frame: usize, correction: &Correction) -> Stance {
+        let mut kinematics = Kinematics::new(&self.character.figure, &self.frames[frame], self.proxy.size);
+        kinematics.correct(correction);
+        kinematics.stance
+    }
+}
+
+/// Whether two people are within reach of each other. `scale` takes the second to the first's leg lengths.
+fn are_near(own: &Stance, other: &Stance, scale: f32, size: f32) -> bool {
+    own.positions[0].distance(other.positions[0] * scale) < NEIGHBOURHOOD * size * scale.max(1.0)
+}
+
+/// Everybody's corrections, as far as they have been solved.
+struct Solution<'a> {
+    people: &'a [Person<'a>],
+    /// The frames that are solved, and how many there are to the second.
+    keys: Vec<usize>,
+    rate: f32,
+    /// These three are by person, and then by key.
+    contacts: Vec<Vec<Contacts>>,
+    corrections: Vec<Vec<Correction>>,
+    holds: Vec<Vec<[Option<Vec3>; 9]>>,
+}
+
+/// Each person's corrected poses for the frames `wanted`, and what could not be kept. If there are frames on either side
+/// of those, they are the same cycle again.
+pub(super) fn solve(people: &mut [Person], wanted: Range<usize>) -> (Vec<Vec<Stance>>, Vec<Miss>) {
+    let count = people.len();
+    for (who, person) in people.iter_mut().enumerate() {
+        person.choose_pairs(who, count);
+    }
+    let frame_rate = people[0].performance.rate;
+    let stride = ((frame_rate / KEY_RATE) as usize).max(1);
+    // A second of the cycle on each side is enough for every filter.
+    let lead = wanted.start.min(frame_rate as usize) / stride * stride;
+    let last = (wanted.end - 1 + lead).min(people[0].frames.len() - 1);
+    let keys: Vec<usize> = (wanted.start - lead..last).step_by(stride).chain([last]).collect();
+    let rate = frame_rate / stride as f32;
+    let mut solution = Solution {
+        people,
+        contacts: (0..count).map(|who| detect::contacts(people, who, &keys, rate)).collect(),
+        corrections: vec![vec![[0.0; FREEDOMS]; keys.len()]; count],
+        holds: vec![vec![[None; 9]; keys.len()]; count],
+        keys,
+        rate,
+    };
+    for pass in 0..PASSES.len() {
+        for who in 0..count {
+            solution.pass(who, pass);
+        }
+    }
+    for corrections in &mut solution.corrections {
+        remove_kinks(corrections, SHARPEST_KINK * (30.0 / rate).max(1.0));
+    }
+    let misses = (0..count).flat_map(|who| solution.misses(who, &wanted, frame_rate)).collect();
+    ((0..count).map(|who| solution.stances(who, &wanted)).collect(), misses)
+}
+
+impl Solution<'_> {
+    fn frame(&self, who: usize, key: usize) -> Frame<'_> {
+        let person = &self.people[who];
+        let index = self.keys[key];
+        let mut frame = Frame::new(person, who, index, &self.contacts[who][key]);
+        frame.holds = self.holds[who][key];
+        for (whose, other) in self.people.iter().enumerate() {
+            let scale = other.character.leg / person.character.leg;
+            let is_near =
+                whose != who && are_near(&person.frames[index], &other.frames[index], scale, person.proxy.size);
+            frame.neighbours.push(is_near.then(|| {
+                let performer_scale = other.performance.leg / person.performance.leg;
+                Neighbour {
+                    proxy: &other.proxy,
+                    posed: other.proxy.posed(&other.corrected(index, &self.corrections[whose][key]), scale),
+                    axes: self.contacts[whose][key].axes.map(|axis| axis.map(|end| end * performer_scale)),
+                }
+            }));
+        }
+        frame
+    }
+
+    fn pass(&mut self, who: usize, pass: usize) {
+        let (seconds, smoothness, most_steps) = PASSES[pass];
+        let smoothed = smoothed(&self.corrections[who], (seconds * self.rate).round() as usize);
+        let solve = |(key, neighbours): (usize, &Correction)| {
+            let mut frame = self.frame(who, key);
+            frame.leads = pass == 0;
+            frame.solve(neighbours, smoothness, most_steps)
+        };
+        self.corrections[who] = smoothed.par_iter().enumerate().map(solve).collect();
+        if pass == 0 {
+            self.place_holds(who);
+        }
+    }
+
+    /// While a performer's hand or knee is still on the floor, the character's stays at its mean place for that time.
+    fn place_holds(&mut self, who: usize) {
+        let person = &self.people[who];
+        let keys = 0..self.keys.len();
+        for (index, support) in Support::ALL.into_iter().enumerate() {
+            let pivots = support.pivot(&person.character.figure).zip(support.pivot(&person.performance.figure));
+            let weight = |key: usize| self.contacts[who][key].rests[index].weight;
+            let Some((own, theirs)) = pivots.filter(|_| keys.clone().any(|key| weight(key) > 0.0)) else { continue };
+            let their_path: Vec<Vec3> =
+                self.keys.iter().map(|&frame| person.performance.frames[frame].positions[theirs]).collect();
+            let path: Vec<Vec3> = keys
+                .clone()
+                .map(|key| person.corrected(self.keys[key], &self.corrections[who][key]).positions[own])
+                .collect();
+            let speeds = series::speeds(&their_path, self.rate);
+            let runs = series::runs(keys.clone().map(|key| weight(key) > 0.5 && speeds[key] < STILL_SPEED), 2);
+            let mut offsets: Vec<Vec3> = keys.clone().map(|key| their_path[key] - path[key]).collect();
+            for run in &runs {
+                let mean = offsets[run.clone()].iter().sum::<Vec3>() / run.len() as f32;
+                offsets[run.clone()].iter_mut().for_each(|offset| *offset -= mean);
+            }
+            series::bridge(&mut offsets, &runs, HOLD_FADE_SECONDS * self.rate);
+            for key in keys.clone() {
+                self.holds[who][key][index] = Some(path[key] + offsets[key]);
+            }
+        }
+    }
+
+    fn misses(&self, who: usize, wanted: &Range<usize>, frame_rate: f32) -> Vec<Miss> {
+        let measure = |key: usize| {
+            let mut frame = self.frame(who, key);
+            frame.gather(&self.corrections[who][key]);
+            ((self.keys[key] - wanted.start) as f32 / frame_rate, frame.shortfalls)
+        };
+        let keys = (0..self.keys.len()).into_par_iter().filter(|&key| wanted.contains(&self.keys[key]));
+        report::misses(who, &keys.map(measure).collect::<Vec<_>>(), self.rate)
+    }
+
+    fn stances(&self, who: usize, wanted: &Range<usize>) -> Vec<Stance> {
+        let at = |frame: usize| interpolated(&self.keys, &self.corrections[who], frame);
+        // Whatever differs between the two ends of a cycle is spread over it, so that it still loops.
+        let ends = [at(wanted.start), at(wanted.end - 1)];
+        let per_frame = if wanted.start > 0 { 1.0 / (wanted.len() - 1) as f32 } else { 0.0 };
+        let stance = |frame: usize| {
+            let own = at(frame);
+            let share = (frame - wanted.start) as f32 * per_frame;
+            self.people[who].corrected(frame, &std::array::from_fn(|k| own[k] - share * (ends[1][k] - ends[0][k])))
+        };
+        wanted.clone().into_par_iter().map(stance).collect()
+    }
+}
+
+fn smoothed(corrections: &[Correction], reach: usize) -> Vec<Correction> {
+    let mut result = corrections.to_vec();
+    for freedom in 0..FREEDOMS {
+        let values: Vec<f32> = corrections.iter().map(|correction| correction[freedom]).collect();
+        if values.iter().any(|&value| value != 0.0) {
+            for (correction, value) in result.iter_mut().zip(series::smoothed(&values, reach)) {
+                correction[freedom] = value;
+            }
+        }
+    }
+    result
+}
+
+/// Draws each key towards the mean of its neighbours, as far as it is more than `limit` from that.
+fn remove_kinks(corrections: &mut [Correction], limit: f32) {
+    const SWEEPS: usize = 8;
+    for key in (0..SWEEPS).flat_map(|_| 1..corrections.len().saturating_sub(1)).collect::<Vec<_>>() {
+        let [before, after] = [corrections[key - 1], corrections[key + 1]];
+        for (freedom, own) in corrections[key].iter_mut().enumerate() {
+            let mean = before[freedom].midpoint(after[freedom]);
+            *own = own.clamp(mean - limit, mean + limit);
+        }
+    }
+}
+
+/// The Catmull-Rom spline through the keys.
+fn interpolated(keys: &[usize], corrections: &[Correction], frame: usize) -> Correction {
+    let key = keys.partition_point(|&key| key <= frame) - 1;
+    if keys[key] == frame {
+        return corrections[key];
+    }
+    let t = (frame - keys[key]) as f32 / (keys[key + 1] - keys[key]) as f32;
+    let [a, b, c, d] =
+        [key.saturating_sub(1), key, key + 1, (key + 2).min(keys.len() - 1)].map(|key| &corrections[key]);
+    std::array::from_fn(|k| {
+        let cubic = 3.0 * (b[k] - c[k]) + d[k] - a[k];
+        let quadratic = 2.0 * a[k] - 5.0 * b[k] + 4.0 * c[k] - d[k];
+        b[k] + 0.5 * t * (c[k] - a[k] + t * (quadratic + t * cubic))
+    })
+}

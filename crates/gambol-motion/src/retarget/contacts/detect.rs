@@ -20,13 +20,24 @@ use crate::retarget::series::{self, ease};
 /// given more room than a performer's own mesh.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Margins {
-    touch: [f32; 2],
+    hand: [f32; 2],
+    head: [f32; 2],
+    body: [f32; 2],
     floor: [f32; 2],
 }
 
 impl Margins {
-    pub const MESH: Self = Self { touch: [0.02, 0.06], floor: [0.04, 0.1] };
-    pub const MANNEQUIN: Self = Self { touch: [0.04, 0.09], floor: [0.07, 0.14] };
+    pub const MESH: Self = Self { hand: [0.015, 0.06], head: [0.03, 0.07], body: [0.025, 0.06], floor: [0.04, 0.1] };
+    pub const MANNEQUIN: Self =
+        Self { hand: [0.03, 0.08], head: [0.07, 0.11], body: [0.05, 0.09], floor: [0.07, 0.14] };
+
+    fn touch(self, region: Region) -> [f32; 2] {
+        match region {
+            Region::Hand(_) => self.hand,
+            Region::Head => self.head,
+            _ => self.body,
+        }
+    }
 }
 
 /// Leg lengths a second. A hand that passes over a part faster than the second is not touching it.
@@ -36,7 +47,9 @@ const CLIMBING_SPEED: [f32; 2] = [0.4, 1.0];
 /// A part that is this much farther from a hand than the nearest one has no say in where the hand goes.
 const RIVAL_GAP: f32 = 0.03;
 /// A hand is followed from this far away, so that a contact can fade in before it is made.
-const APPROACH: f32 = 0.45;
+const APPROACH: f32 = 0.35;
+/// A touch of less weight than this is dropped.
+const FAINTEST: f32 = 0.01;
 /// A contact's weight is held, and then faded, over this many seconds on each side.
 const FADE_SECONDS: f32 = 0.14;
 /// Cosines between a forearm and straight down. Past the second, it hangs, and any touch of the thigh is chance.
@@ -120,9 +133,13 @@ pub(super) fn contacts(people: &[Person], who: usize, keys: &[usize], rate: f32)
         };
         let weights: Vec<f32> = (0..keys.len()).map(|k| weight(k).unwrap_or(0.0)).collect();
         for ((key, sighting), weight) in contacts.iter_mut().zip(track).zip(series::smoothed_above(&weights, reach)) {
-            if let Some(&Sighting { touch, .. }) = sighting.filter(|_| weight > 1e-3) {
+            if let Some(&Sighting { touch, .. }) = sighting.filter(|_| weight > FAINTEST) {
                 let weight = weight * fading(touch.gap, [0.4 * APPROACH, APPROACH]);
-                key.touches.push(Touch { weight, gap: without_margin(touch.gap, person.margins.touch), ..touch });
+                key.touches.push(Touch {
+                    weight,
+                    gap: without_margin(touch.gap, person.margins.touch(region)),
+                    ..touch
+                });
             }
         }
     }
@@ -149,7 +166,7 @@ fn observe(people: &[Person], who: usize, frame: usize) -> (Contacts, Vec<Sighti
         let height = body.lowest(&posed, support).map_or(APPROACH, |lowest| posed.points[lowest].y - person.floor);
         Rest { weight: 0.0, height }
     });
-    let mut sightings = Vec::new();
+    let mut sightings: Vec<Sighting> = Vec::new();
     for (whose, other) in people.iter().enumerate() {
         let scale = other.performance.leg / person.performance.leg;
         let their_stance = &other.performance.frames[frame];
@@ -169,15 +186,22 @@ fn observe(people: &[Person], who: usize, frame: usize) -> (Contacts, Vec<Sighti
     // Both hands are part of a clap, so it is the right hand's nearest contact too.
     let concerns =
         |touch: &Touch, side| touch.side == side || (touch.person, touch.region) == (who, Region::Hand(side));
+    let is_clap = |touch: &Touch| touch.person == who && matches!(touch.region, Region::Hand(_));
+    let clap = sightings.iter().find(|sighting| is_clap(&sighting.touch));
+    let clap = clap.map_or(0.0, |clap| fading(clap.touch.gap, person.margins.body));
     let nearest = Side::BOTH.map(|side| {
         let gaps =
             sightings.iter().filter(|sighting| concerns(&sighting.touch, side)).map(|sighting| sighting.touch.gap);
         gaps.fold(f32::MAX, f32::min).max(0.0)
     });
     for Sighting { touch, .. } in &mut sightings {
-        touch.weight = fading(touch.gap, person.margins.touch);
+        touch.weight = fading(touch.gap, person.margins.touch(touch.region));
         if !matches!(touch.region, Region::Hand(_)) {
             touch.weight *= fading(touch.gap - nearest[touch.side as usize], [0.0, RIVAL_GAP]);
+        }
+        // Fingers that reach the other wrist in a clap are no touch of their own.
+        if touch.person == who && matches!(touch.region, Region::Forearm(_)) {
+            touch.weight *= 1.0 - clap;
         }
         if touch.person == who && matches!(touch.region, Region::Pelvis | Region::Thigh(_)) {
             touch.weight *= fading(hang(person, stance, touch.side), HANGING);

@@ -3,12 +3,14 @@
 //! Errors are in body sizes (half the character's height), and forces are relative to a shoulder's stiffness, so a
 //! force of 1 on a hand turns the arm by about half a radian. What keeps parts out is far stronger than what draws them in.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use gambol_scene::numerics::BandMatrix;
 use glam::{Vec3, Vec3A};
 
-use super::convex::{Separation, gap_along, guided_separation, separation, support};
+use super::convex::{Separation, gap_along, guided_separation, refined, separation, support};
 use super::detect::{Contacts, Touch};
 use super::kinematics::{BOTH_LEGS, Correction, FREEDOMS, Kinematics, UPPER_BODY, WHOLE_BODY};
 use super::least_squares::{self, Prior, Spring};
@@ -36,20 +38,26 @@ const FOOT_FORCE: f32 = 25.0;
 const PALM_ON_FLOOR: f32 = 3.0;
 const PALM_ON_BODY: f32 = 0.2;
 /// Body sizes by which parts may sink into each other or the floor, as flesh and cloth give.
-const HAND_GIVE: f32 = 0.005;
-pub(super) const LIMB_GIVE: f32 = 0.03;
+const HAND_GIVE: f32 = 0.007;
+const FOREARM_GIVE: f32 = 0.05;
+pub(super) const LEG_GIVE: f32 = 0.03;
 const FLOOR_GIVE: f32 = 0.01;
 /// A surface within this many body sizes gets a spring, so that a step does not overshoot into it.
-const LOOKAHEAD: f32 = 0.04;
+const LOOKAHEAD: f32 = 0.03;
 /// The stiffness with which a pose resists a push on a hand. A contact of weight one half is as stiff as this.
 const POSE_STIFFNESS: f32 = 3.0;
 /// Body sizes above the floor over which a foot goes from planted to free.
 const FOOT_RELEASE: [f32; 2] = [0.01, 0.1];
 /// The longest step of any freedom, and the step below which a frame is done, in radians.
 const LONGEST_STEP: f32 = 0.4;
-const SETTLED: f32 = 0.003;
+const SETTLED: f32 = 0.008;
 /// Radians by which an arm that bears weight starts out bent: a straight arm has no gradient towards being shorter.
 const FIRST_BEND: f32 = 0.3;
+
+/// At this weight a touch of two hands has taken over from the spring that only keeps them apart.
+const HANDOVER: f32 = 0.2;
+/// A contact of more weight than this is reported if it is not kept.
+const FIRM: f32 = 0.9;
 
 /// A limb, and a part that it is kept out of.
 #[derive(Clone, Copy, Debug)]
@@ -63,7 +71,12 @@ pub(super) struct Pair {
 
 impl Pair {
     pub fn new(limb: Region, person: usize, region: Region) -> Self {
-        Self { limb, person, region, give: if matches!(limb, Region::Hand(_)) { HAND_GIVE } else { LIMB_GIVE } }
+        let give = match limb {
+            Region::Hand(_) => HAND_GIVE,
+            Region::Forearm(_) => FOREARM_GIVE,
+            _ => LEG_GIVE,
+        };
+        Self { limb, person, region, give }
     }
 }
 
@@ -88,6 +101,9 @@ pub(super) struct Frame<'a> {
     kinematics: Kinematics<'a>,
     posed: Posed,
     springs: Vec<Spring>,
+    /// How often it has been posed, and when each pair of cells was last measured: by own cell, person and their cell.
+    round: usize,
+    measured: RefCell<BTreeMap<[usize; 3], (usize, Separation)>>,
     /// In body sizes, as of the last [`Frame::gather`].
     pub shortfalls: Vec<(Shortfall, f32)>,
 }
@@ -109,16 +125,24 @@ impl<'a> Frame<'a> {
             kinematics: Kinematics::new(&person.character.figure, &person.frames[frame], person.proxy.size),
             posed: Posed::default(),
             springs: Vec::new(),
+            round: 0,
+            measured: RefCell::default(),
             shortfalls: Vec::new(),
         }
+    }
+
+    /// A correction to start from where there is none yet.
+    pub fn first_guess(&self) -> Correction {
+        let mut correction = [0.0; FREEDOMS];
+        for side in Side::BOTH {
+            correction[Kinematics::elbow_freedom(side)] = FIRST_BEND * self.contacts.rests[side as usize].weight;
+        }
+        correction
     }
 
     /// Starts from the correction of the frames around it, and is drawn to that with the weight `smoothness`.
     pub fn solve(&mut self, neighbours: &Correction, smoothness: f32, most_steps: usize) -> Correction {
         let mut correction = *neighbours;
-        for side in Side::BOTH.into_iter().filter(|_| smoothness == 0.0) {
-            correction[Kinematics::elbow_freedom(side)] += FIRST_BEND * self.contacts.rests[side as usize].weight;
-        }
         let mut matrix = BandMatrix::default();
         for round in 0..most_steps {
             self.gather(&correction);
@@ -142,14 +166,22 @@ impl<'a> Frame<'a> {
     pub fn gather(&mut self, correction: &Correction) {
         self.kinematics.correct(correction);
         self.person.proxy.pose(&self.kinematics.stance, 1.0, &mut self.posed);
+        self.round += 1;
         self.springs.clear();
         self.shortfalls.clear();
         self.keep_above_floor();
         self.rest_on_floor();
         self.hold_feet();
+        // A hand between two parts has kept its contact if it is on either.
+        let mut nearest: [Option<(Shortfall, f32)>; 2] = [None; 2];
         for touch in &self.contacts.touches {
-            self.touch(touch);
+            let gap = self.touch(touch).filter(|_| touch.weight > FIRM && touch.gap == 0.0);
+            let known = &mut nearest[touch.side as usize];
+            if let Some(gap) = gap.filter(|&gap| known.is_none_or(|known| gap < known.1)) {
+                *known = Some((Shortfall::Apart(touch.side, touch.person != self.who, touch.region), gap));
+            }
         }
+        self.shortfalls.extend(nearest.into_iter().flatten());
         for pair in &self.person.pairs {
             self.keep_apart(pair);
         }
@@ -223,7 +255,7 @@ impl<'a> Frame<'a> {
             let error = self.posed.points[lowest].y / proxy.size - rest.height;
             let gradient = self.gradient(self.point(lowest), None, Vec3A::Y, WHOLE_BODY);
             self.springs.push(Spring { error, gradient, stiffness: stiffness(rest.weight), forces: [-force, 0.0] });
-            if rest.weight > 0.9 && rest.height == 0.0 && !is_light {
+            if rest.weight > FIRM && rest.height == 0.0 && !is_light {
                 self.shortfalls.push((Shortfall::OffFloor(support), error));
             }
             if let Some((pivot, hold)) = support.pivot(&character.figure).zip(self.holds[index]) {
@@ -284,6 +316,33 @@ impl<'a> Frame<'a> {
         self.neighbours.get(person)?.as_ref().map(|other| (other.proxy, &other.posed, &other.axes))
     }
 
+    /// The separation of a cell of this body from one of `person`'s, unless it is plainly over `reach`.
+    fn measure(
+        &self,
+        own: usize,
+        person: usize,
+        other: usize,
+        reach: f32,
+        guide: impl Fn() -> Vec3A,
+    ) -> Option<Separation> {
+        let (their_proxy, theirs, _) = self.body(person)?;
+        if box_gap(&self.posed.boxes[own], &theirs.boxes[other]) > reach {
+            return None;
+        }
+        let a = self.person.proxy.cell(&self.posed, own);
+        let b = their_proxy.cell(theirs, other);
+        let known = self.measured.borrow().get(&[own, person, other]).copied();
+        let apart = match known {
+            Some((round, apart)) if round == self.round => apart,
+            Some((_, before)) if gap_along(a, b, before.normal) > reach => return None,
+            Some((_, before)) => refined(a, b, before.normal, 1),
+            None if gap_along(a, b, guide()) > reach => return None,
+            None => separation(a, b, guide()),
+        };
+        self.measured.borrow_mut().insert([own, person, other], (self.round, apart));
+        (apart.gap <= reach).then_some(apart)
+    }
+
     /// The gradient of the gap between a cell of this body and one of `person`'s.
     fn gap_gradient(&self, apart: &Separation, cells: [usize; 2], person: usize, allowed: Range<usize>) -> Correction {
         let proxy = &self.person.proxy;
@@ -299,21 +358,30 @@ impl<'a> Frame<'a> {
         matches!(touch.region, Region::Hand(_))
     }
 
-    /// Draws a hand to the like place on a part, and to the performer's distance from its surface.
-    fn touch(&mut self, touch: &Touch) {
+    /// Draws a hand to the like place on a part, and to the performer's distance from its surface. Returns the gap.
+    fn touch(&mut self, touch: &Touch) -> Option<f32> {
         let Person { proxy, character, .. } = self.person;
-        let Some((their_proxy, theirs, _)) = self.body(touch.person) else { return };
+        let (their_proxy, theirs, _) = self.body(touch.person)?;
         let hand = proxy.part(Region::Hand(touch.side));
-        let Some(hand_cell) = hand.cells.clone().next() else { return };
+        let hand_cell = hand.cells.clone().next()?;
         let part = their_proxy.part(touch.region);
         let frame = theirs.frames[part.joint];
         let normal = frame.transform_vector3a(touch.normal).normalize_or(Vec3A::Y);
-        let measure = if Self::is_guided(touch) { guided_separation } else { separation };
-        let gaps = part
-            .cells
-            .clone()
-            .map(|cell| (cell, measure(proxy.cell(&self.posed, hand_cell), their_proxy.cell(theirs, cell), normal)));
-        let Some((cell, apart)) = gaps.min_by(|a, b| a.1.gap.total_cmp(&b.1.gap)) else { return };
+        let mut nearest: Option<(usize, Separation)> = None;
+        for cell in part.cells.clone() {
+            let apart = match Self::is_guided(touch) {
+                true => {
+                    Some(guided_separation(proxy.cell(&self.posed, hand_cell), their_proxy.cell(theirs, cell), normal))
+                }
+                false => {
+                    self.measure(hand_cell, touch.person, cell, nearest.map_or(f32::MAX, |known| known.1.gap), || {
+                        normal
+                    })
+                }
+            };
+            nearest = apart.map(|apart| (cell, apart)).or(nearest);
+        }
+        let (cell, apart) = nearest?;
         let place = frame.transform_point3a((part.bounds.center() + touch.place * part.bounds.size()).into());
         let place_joint = (touch.person == self.who).then_some((place, part.joint));
 
@@ -322,14 +390,15 @@ impl<'a> Frame<'a> {
         let gap = apart.gap / proxy.size;
         let gradient = self.gap_gradient(&apart, [hand_cell, cell], touch.person, UPPER_BODY);
         let forces = [-TOUCH_FORCE, TOUCH_FORCE];
-        self.springs.push(Spring { error: gap - touch.gap, gradient, stiffness: stiffness(weight), forces });
+        self.springs.push(Spring {
+            error: gap - touch.gap + 0.5 * HAND_GIVE,
+            gradient,
+            stiffness: stiffness(weight),
+            forces,
+        });
         if Self::is_guided(touch) && !is_met_half_way {
-            // It takes over from the pair's own spring while the touch is still faint.
             let force = SURFACE_FORCE * weight;
             self.springs.push(Spring { error: gap + HAND_GIVE, gradient, stiffness: SURFACE, forces: [0.0, force] });
-        }
-        if touch.weight > 0.9 && touch.gap == 0.0 {
-            self.shortfalls.push((Shortfall::Apart(touch.side, touch.person != self.who, touch.region), gap));
         }
 
         let centre = proxy.centre(&self.posed, Region::Hand(touch.side));
@@ -350,11 +419,12 @@ impl<'a> Frame<'a> {
         if let (Region::Hand(side), true) = (touch.region, touch.person == self.who) {
             self.keep_orientation(character.figure.arm(side)[2], PALM_ON_BODY * weight, UPPER_BODY);
         }
+        Some(gap)
     }
 
     fn keep_apart(&mut self, pair: &Pair) {
         let proxy = &self.person.proxy;
-        let Some((their_proxy, theirs, their_axes)) = self.body(pair.person) else { return };
+        let Some((their_proxy, _, their_axes)) = self.body(pair.person) else { return };
         let (mut force, allowed) = match pair.limb {
             Region::Hand(_) => (SURFACE_FORCE, UPPER_BODY),
             Region::Forearm(_) => (FOREARM_FORCE, UPPER_BODY),
@@ -364,26 +434,16 @@ impl<'a> Frame<'a> {
             (Region::Hand(touch.side), touch.person, touch.region) == (pair.limb, pair.person, pair.region)
         };
         if let Some(touch) = self.contacts.touches.iter().find(is_this_pair).filter(|touch| Self::is_guided(touch)) {
-            force *= ease(1.0 - 5.0 * touch.weight);
+            force *= ease(1.0 - touch.weight / HANDOVER);
         }
-        let reach = (LOOKAHEAD - pair.give).max(0.0) * proxy.size;
+        let reach = (LOOKAHEAD - pair.give) * proxy.size;
+        let guide = || direction_between(self.contacts.axes[pair.limb.index()], their_axes[pair.region.index()]);
         let mut found = Vec::new();
         for own in proxy.part(pair.limb).cells.clone() {
             for other in their_proxy.part(pair.region).cells.clone() {
-                if box_gap(&self.posed.boxes[own], &theirs.boxes[other]) > reach {
-                    continue;
-                }
-                let guide = direction_between(self.contacts.axes[pair.limb.index()], their_axes[pair.region.index()]);
-                let hulls = [proxy.cell(&self.posed, own), their_proxy.cell(theirs, other)];
-                if gap_along(hulls[0], hulls[1], guide) > reach {
-                    continue;
-                }
-                let apart = separation(hulls[0], hulls[1], guide);
-                if apart.gap <= reach {
-                    found.push((
-                        apart.gap / proxy.size + pair.give,
-                        self.gap_gradient(&apart, [own, other], pair.person, allowed.clone()),
-                    ));
+                if let Some(apart) = self.measure(own, pair.person, other, reach, guide) {
+                    let gradient = self.gap_gradient(&apart, [own, other], pair.person, allowed.clone());
+                    found.push((apart.gap / proxy.size + pair.give, gradient));
                 }
             }
         }

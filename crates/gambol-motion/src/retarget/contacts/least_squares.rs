@@ -10,6 +10,8 @@ use super::kinematics::{Correction, FREEDOMS, Resistance};
 
 /// The most times that the springs are reweighted in one step.
 const REWEIGHTINGS: usize = 4;
+/// An error below this is rounding.
+const AT_REST: f32 = 1e-4;
 /// At the end of its comfortable range, a freedom resists with this many times its spring's force on top.
 const END_STOP: f32 = 4.0;
 
@@ -56,6 +58,12 @@ pub(super) fn step(correction: &Correction, springs: &[Spring], prior: Prior, ma
             *weight = new;
         }
         if !has_changed {
+            break;
+        }
+        // A frame that touches nothing, and is not corrected, stays so.
+        let is_idle = |(spring, &weight): (&Spring, &f32)| weight == 0.0 || spring.error.abs() < AT_REST;
+        if correction.iter().chain(prior.neighbours).all(|&own| own == 0.0) && springs.iter().zip(&weights).all(is_idle)
+        {
             break;
         }
         matrix.reset(FREEDOMS, FREEDOMS);

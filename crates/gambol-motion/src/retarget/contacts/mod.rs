@@ -33,16 +33,26 @@ use crate::humanoid::Side;
 use crate::surface::Surface;
 use decompose::Binding;
 use detect::{Contacts, Margins};
-use frame::{Frame, LIMB_GIVE, Neighbour, Pair};
+use frame::{Frame, LEG_GIVE, Neighbour, Pair};
 use kinematics::{Correction, FREEDOMS, Kinematics};
 use proxy::Proxy;
 use region::{Region, Support};
 
 /// The least keys a second at which corrections are solved. Faster clips are interpolated between keys.
 const KEY_RATE: f32 = 29.0;
-/// For each pass: the seconds over which the last pass is smoothed, how strongly a frame is drawn to that (in multiples
-/// of its own stiffness), and the most Gauss-Newton steps.
-const PASSES: [(f32, f32, usize); 3] = [(0.0, 0.0, 8), (0.2, 4.0, 5), (0.12, 8.0, 4)];
+/// The most Gauss-Newton steps for a frame: from nothing, and from the frames around it.
+const COLD_STEPS: usize = 10;
+const WARM_STEPS: usize = 4;
+/// On the first pass each key starts from the one before, in runs of this many, which go to the threads.
+const RUN: usize = 12;
+/// The second pass averages the first over this many seconds each way, so that frames agree on which side a limb goes.
+const AGREEMENT_SECONDS: f32 = 0.2;
+/// The third holds each correction of the second for this many seconds each way, and fades it over as many, so that a
+/// limb moves aside before it must.
+const ANTICIPATION_SECONDS: f32 = 0.07;
+/// How strongly a frame is drawn to those, in multiples of its own stiffness.
+const AGREEMENT: f32 = 3.0;
+const ANTICIPATION: f32 = 10.0;
 /// Radians by which a correction may differ from the mean of its two neighbours at 30 keys a second. Past that it is
 /// a pop, and a moment's overlap is the lesser fault.
 const SHARPEST_KINK: f32 = 0.06;
@@ -136,7 +146,7 @@ impl<'a> Person<'a> {
         let lower_leg = |side| [Region::Shin(side), Region::Foot(side)];
         let legs = lower_leg(Side::Left).into_iter().flat_map(|left| lower_leg(Side::Right).map(|right| (left, right)));
         // A gown joins the legs, and its cells overlap however they stand.
-        if legs.clone().all(|(left, right)| overlap_at_rest(left, right) <= 0.1 * LIMB_GIVE) {
+        if legs.clone().all(|(left, right)| overlap_at_rest(left, right) <= 0.1 * LEG_GIVE) {
             pairs.extend(legs.map(|(left, right)| Pair::new(left, who, right)));
         }
         self.pairs = pairs;
@@ -188,10 +198,16 @@ pub(super) fn solve(people: &mut [Person], wanted: Range<usize>) -> (Vec<Vec<Sta
         keys,
         rate,
     };
-    for pass in 0..PASSES.len() {
-        for who in 0..count {
-            solution.pass(who, pass);
-        }
+    for who in 0..count {
+        solution.first_pass(who);
+        solution.place_holds(who);
+    }
+    let reach = |seconds: f32| ((seconds * rate).round() as usize).max(1);
+    for who in 0..count {
+        solution.pass(who, AGREEMENT, |values| series::smoothed(values, reach(AGREEMENT_SECONDS)));
+    }
+    for who in 0..count {
+        solution.pass(who, ANTICIPATION, |values| envelope(values, reach(ANTICIPATION_SECONDS)));
     }
     for corrections in &mut solution.corrections {
         remove_kinks(corrections, SHARPEST_KINK * (30.0 / rate).max(1.0));
@@ -222,18 +238,34 @@ impl Solution<'_> {
         frame
     }
 
-    fn pass(&mut self, who: usize, pass: usize) {
-        let (seconds, smoothness, most_steps) = PASSES[pass];
-        let smoothed = smoothed(&self.corrections[who], (seconds * self.rate).round() as usize);
-        let solve = |(key, neighbours): (usize, &Correction)| {
-            let mut frame = self.frame(who, key);
-            frame.leads = pass == 0;
-            frame.solve(neighbours, smoothness, most_steps)
-        };
-        self.corrections[who] = smoothed.par_iter().enumerate().map(solve).collect();
-        if pass == 0 {
-            self.place_holds(who);
+    fn first_pass(&mut self, who: usize) {
+        let mut corrections = self.corrections[who].clone();
+        corrections.par_chunks_mut(RUN).enumerate().for_each(|(run, corrections)| {
+            let mut before = None;
+            for (key, correction) in (run * RUN..).zip(corrections) {
+                let mut frame = self.frame(who, key);
+                frame.leads = true;
+                *correction = match &before {
+                    Some(before) => frame.solve(before, 0.0, WARM_STEPS),
+                    None => frame.solve(&frame.first_guess(), 0.0, COLD_STEPS),
+                };
+                before = Some(*correction);
+            }
+        });
+        self.corrections[who] = corrections;
+    }
+
+    /// Filters each freedom over time, and solves every key again with the result as its prior.
+    fn pass(&mut self, who: usize, smoothness: f32, filter: impl Fn(&[f32]) -> Vec<f32>) {
+        let mut priors = self.corrections[who].clone();
+        for freedom in 0..FREEDOMS {
+            let values: Vec<f32> = priors.iter().map(|correction| correction[freedom]).collect();
+            for (prior, value) in priors.iter_mut().zip(filter(&values)) {
+                prior[freedom] = value;
+            }
         }
+        let solve = |(key, prior): (usize, &Correction)| self.frame(who, key).solve(prior, smoothness, WARM_STEPS);
+        self.corrections[who] = priors.par_iter().enumerate().map(solve).collect();
     }
 
     /// While a performer's hand or knee is still on the floor, the character's stays at its mean place for that time.
@@ -288,23 +320,18 @@ impl Solution<'_> {
     }
 }
 
-fn smoothed(corrections: &[Correction], reach: usize) -> Vec<Correction> {
-    let mut result = corrections.to_vec();
-    for freedom in 0..FREEDOMS {
-        let values: Vec<f32> = corrections.iter().map(|correction| correction[freedom]).collect();
-        if values.iter().any(|&value| value != 0.0) {
-            for (correction, value) in result.iter_mut().zip(series::smoothed(&values, reach)) {
-                correction[freedom] = value;
-            }
-        }
-    }
-    result
+/// A smooth curve that keeps the height of every peak and the depth of every trough, where a mean would flatten them.
+fn envelope(values: &[f32], reach: usize) -> Vec<f32> {
+    let peaks = series::smoothed_above(&values.iter().map(|value| value.max(0.0)).collect::<Vec<_>>(), reach);
+    let troughs = series::smoothed_below(&values.iter().map(|value| value.min(0.0)).collect::<Vec<_>>(), reach);
+    peaks.into_iter().zip(troughs).map(|(peak, trough)| peak + trough).collect()
 }
 
 /// Draws each key towards the mean of its neighbours, as far as it is more than `limit` from that.
 fn remove_kinks(corrections: &mut [Correction], limit: f32) {
     const SWEEPS: usize = 8;
-    for key in (0..SWEEPS).flat_map(|_| 1..corrections.len().saturating_sub(1)).collect::<Vec<_>>() {
+    let inner = 1..corrections.len().saturating_sub(1);
+    for key in (0..SWEEPS).flat_map(|_| inner.clone()) {
         let [before, after] = [corrections[key - 1], corrections[key + 1]];
         for (freedom, own) in corrections[key].iter_mut().enumerate() {
             let mean = before[freedom].midpoint(after[freedom]);

@@ -167,7 +167,7 @@ pub(super) enum Support {
     Elbow(Side),
     Knee(Side),
     Seat,
-    /// The back, or the front for one who lies prone.
+    /// The upper back, or the chest for one who lies prone.
     Trunk,
     Head,
 }
@@ -208,9 +208,7 @@ impl Support {
                 own == side && along < END
             }
             (Self::Seat, Region::Thigh(_)) => along < END,
-            (Self::Seat, Region::Pelvis)
-            | (Self::Trunk, Region::Belly | Region::Chest)
-            | (Self::Head, Region::Head) => true,
+            (Self::Seat, Region::Pelvis) | (Self::Trunk, Region::Chest) | (Self::Head, Region::Head) => true,
             _ => false,
         }
     }

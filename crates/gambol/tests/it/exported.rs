@@ -47,7 +47,9 @@ fn every_sample_is_posed_as_blender_has_it() {
 }
 
 fn picture(file: &Path) -> Picture {
-    let stage = Scene::open(file).unwrap().compile().unwrap();
+    // The automatic camera would move a little with the order of the vertices.
+    let text = format!("gambol 1\ncamera y=1 z=4\nimport {file:?} {{ play; }}");
+    let stage = Scene::parse(&text).unwrap().compile().unwrap();
     Render::new().size(160, 160).plain(true).film(&stage).unwrap().picture(0.4).unwrap()
 }
 
@@ -71,6 +73,7 @@ fn the_same_scene_looks_the_same_however_it_is_stored() {
         let is_red = |pixel: &&[u8; 4]| pixel[0] / 2 > pixel[1].max(pixel[2]);
         assert!(plain.pixels().iter().filter(is_red).count() > 50, "the striped texture does not show");
         let difference = visible_difference(&plain, &picture(&sample(other)));
-        assert!(difference < 0.003, "{other}: {difference}");
+        // Each model covers at least 5% of the picture, and quantising moves a few of its edges.
+        assert!(difference < 0.006, "{other}: {difference}");
     }
 }

@@ -6,7 +6,6 @@ import base64
 import hashlib
 import itertools
 import pickle
-import re
 import shutil
 import tempfile
 import weakref
@@ -28,7 +27,6 @@ if TYPE_CHECKING:
 #: The longest video that is put into a notebook.
 EMBEDDED_BYTES = 64 << 20
 MEDIA = {".mp4": "video/mp4", ".webm": "video/webm", ".gif": "image/gif", ".apng": "image/png", ".png": "image/png"}
-NUMBER = re.compile(r"%\d*d(?!.*%\d*d)")
 
 
 @dataclass(frozen=True)
@@ -84,21 +82,25 @@ def render(
     return video
 
 
-def join(frames: Iterable[PathLike], output: PathLike, *, fps: float) -> Video:
-    """Write picture files, in the order given, as one .mp4, .gif or .apng."""
+def join(frames: Iterable[PathLike], output: PathLike, *, fps: float, as_given: bool = False) -> Video:
+    """Write picture files, in order, as one .mp4, .gif or .apng.
+
+    Numbered files that were sorted as text are put in the order of their numbers, and missing or stale frames are an
+    error. With `as_given`, exactly these files are joined in exactly this order.
+    """
     paths = [Path(frame) for frame in frames]
-    _native.join(paths, Path(output), fps)
+    report(_native.join(paths, Path(output), fps, as_given))
     return Video(Path(output), len(paths))
 
 
 def numbered(pattern: Path, frame: int) -> Path:
     """The file of one frame, for a name such as "%04d.png". Any other name is left as it is."""
-    return pattern.with_name(NUMBER.sub(lambda found: found[0] % frame, pattern.name))
+    return _native.numbered(pattern, frame) or pattern
 
 
 def _write(scene: Scene, output: Path, look: Keywords, client: Client | None) -> Video:
     is_png = output.suffix.lower() == ".png"
-    if client is not None and (not is_png or NUMBER.search(output.name)):
+    if client is not None and (not is_png or _native.numbered(output, 0)):
         return Video(output, _spread(scene, output, look, client))
     frames, remarks = scene._compiled.render(output, lowered(look))
     report(remarks)
@@ -109,7 +111,7 @@ def _spread(scene: Scene, output: Path, look: Keywords, client: Client) -> int:
     film = scene._film(look, output)
     frames = frame_range(look.get("frames", range(film.frame_count)))
     look = {key: value for key, value in look.items() if key != "frames"} | {"size": film.size, "fps": film.fps}
-    parts = output.absolute().with_name(f".{NUMBER.sub('', output.name)}.parts")
+    parts = output.absolute().with_name(f".{output.name}.parts")
     folder = parts / _fingerprint(scene, look)
     folder.mkdir(parents=True, exist_ok=True)
     files = {frame: folder / f"{frame}.png" for frame in frames}
@@ -122,7 +124,7 @@ def _spread(scene: Scene, output: Path, look: Keywords, client: Client) -> int:
         for frame, file in files.items():
             file.replace(numbered(output, frame))
     else:
-        join(files.values(), output, fps=film.fps)
+        join(files.values(), output, fps=film.fps, as_given=True)
     shutil.rmtree(parts, ignore_errors=True)
     return len(frames)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
+import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,16 +46,18 @@ class Scene:
 
     A node is named by its path, such as "car/wheel[2]", or by any ending of that which fits only one.
     A scene can be pickled. What is kept is where it came from and how it was edited, so its files must stay.
+    Threads may share one: their edits take turns.
     """
 
     def __init__(self) -> None:
-        self._recipe = Recipe("gambol 1")
-        self._built: _native.Scene | None = None
+        # An edit replaces the pair in one step, so another thread or a forked child never sees half of one.
+        self._state: tuple[Recipe, _native.Scene | None] = Recipe("gambol 1"), None
+        self._locks: dict[int, threading.RLock] = {}
 
     @classmethod
     def _of(cls, recipe: Recipe, built: _native.Scene | None = None) -> Scene:
         scene = cls()
-        scene._recipe, scene._built = recipe.anchored(), built
+        scene._state = recipe.anchored(), built
         return scene
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -63,16 +66,36 @@ class Scene:
     def __repr__(self) -> str:
         return f"<gambol.Scene of {len(self.paths)} nodes and {len(self.clips)} clips>"
 
+    def _editing(self) -> threading.RLock:
+        """Edits take turns. Each process has its own lock, since a fork may copy one that is held."""
+        return self._locks.setdefault(os.getpid(), threading.RLock())
+
+    def _current(self) -> tuple[Recipe, _native.Scene]:
+        recipe, built = self._state
+        if built is None:
+            with self._editing():
+                recipe, built = self._state
+                built = built or recipe.build()
+                self._state = recipe, built
+        return recipe, built
+
+    @property
+    def _recipe(self) -> Recipe:
+        return self._state[0]
+
     @property
     def _compiled(self) -> _native.Scene:
-        if self._built is None:
-            self._built = self._recipe.build()
-        return self._built
+        return self._current()[1]
 
     def _edit(self, method: str, *arguments: Any) -> Any:
-        result = getattr(self._compiled, method)(*(it._compiled if isinstance(it, Scene) else it for it in arguments))
-        edit = Edit(method, tuple(it._recipe if isinstance(it, Scene) else it for it in arguments))
-        self._recipe = dataclasses.replace(self._recipe, edits=(*self._recipe.edits, edit))
+        # Other scenes are read before the lock is taken, or two that are added to each other could both wait.
+        pairs = [each._current() if isinstance(each, Scene) else (each, each) for each in arguments]
+        recorded, compiled = zip(*pairs, strict=True)
+        with self._editing():
+            recipe, built = self._current()
+            built = built.copy()
+            result = getattr(built, method)(*compiled)
+            self._state = dataclasses.replace(recipe, edits=(*recipe.edits, Edit(method, recorded))), built
         return result
 
     @property
@@ -106,9 +129,11 @@ class Scene:
 
     def set(self, variables: Mapping[str, object] | None = None, /, **more: object) -> None:
         """Give new values to a scene file's variables. It is read again, and the edits so far are made again."""
-        recipe = self._recipe.reread({"set": {**(variables or {}), **more}})
-        known, built = self._compiled.messages(), recipe.build()
-        self._recipe, self._built = recipe, built
+        with self._editing():
+            known = self._compiled.messages()
+            recipe = self._recipe.reread({"set": {**(variables or {}), **more}})
+            built = recipe.build()
+            self._state = recipe, built
         report(remark for remark in built.messages() if remark not in known)
 
     def add(self, name: str, content: Source | None = None, *, parent: str | None = None) -> str:
@@ -180,9 +205,10 @@ class Scene:
 
     def pictures(self, frames: range | None = None, **look: Unpack[Look]) -> Iterator[NDArray[np.uint8]]:
         """Each frame in turn, as `picture` gives it. Each is drawn when it is asked for."""
-        film = self._film(checked(look, Look))
+        keywords = checked(look, Look)
+        film = self._film(keywords)
         frames = range(film.frame_count) if frames is None else frame_range(frames)
-        return (_picture(film, frame / film.fps) for frame in frames)
+        return _pictures(Scene._of(*self._current()), keywords, {os.getpid(): film}, frames)
 
     def _film(self, keywords: Keywords, path: Path | None = None) -> _native.Film:
         film = _native.Film(self._compiled, lowered(keywords), path)
@@ -192,6 +218,17 @@ class Scene:
 
 def _picture(film: _native.Film, time: float) -> NDArray[np.uint8]:
     return np.frombuffer(film.picture(time), np.uint8).reshape(film.size[1], film.size[0], 4)
+
+
+def _pictures(
+    scene: Scene, look: Keywords, films: dict[int, _native.Film], frames: range
+) -> Iterator[NDArray[np.uint8]]:
+    for frame in frames:
+        # A film's own threads do not survive a fork, so a child stages the scene again.
+        if os.getpid() not in films:
+            films[os.getpid()] = scene._film(look)
+        film = films[os.getpid()]
+        yield _picture(film, frame / film.fps)
 
 
 def _numbers(name: str, values: ArrayLike | None, count: int) -> list[float] | None:
@@ -248,7 +285,7 @@ def open(source: Source, *motions: Source, **options: Unpack[Opening]) -> Scene:
 
 
 def parse(text: str, **options: Unpack[Opening]) -> Scene:
-    """Read text in the scene language. Files that it names are found from the working folder."""
+    """Read text in the scene language. Files that it names are found from what is now the working folder."""
     return opened(Recipe(text, (), checked(options, Opening)))
 
 

@@ -33,6 +33,8 @@ class Recipe:
     motions: "tuple[tuple[str, Recipe], ...]" = ()
     options: Keywords = dataclasses.field(default_factory=dict)
     edits: tuple[Edit, ...] = ()
+    #: Where scene text finds the files that it names.
+    folder: Path = Path()
 
     def build(self) -> _native.Scene:
         keywords = lowered(self.options)
@@ -45,7 +47,7 @@ class Recipe:
                 hints.append("up")
             scene = _native.Scene.open(self.source, {key: keywords[key] for key in keywords if key not in hints})
         elif isinstance(self.source, str):
-            scene = _native.Scene.parse(self.source, keywords)
+            scene = _native.Scene.parse(self.source, self.folder, keywords)
         else:
             scene = _native.Scene.fit(self.source.tobytes(), self.source.shape, keywords)
         if self.motions:
@@ -66,7 +68,9 @@ class Recipe:
             key: os.path.abspath(value) if key in ("bone_map", "replay") else value
             for key, value in self.options.items()
         }
-        return Recipe(source, tuple((name, motion.anchored()) for name, motion in self.motions), options, self.edits)
+        motions = tuple((name, motion.anchored()) for name, motion in self.motions)
+        folder = self.folder.absolute() if isinstance(source, str) else self.folder
+        return Recipe(source, motions, options, self.edits, folder)
 
     def reread(self, options: Keywords) -> "Recipe":
         """With other options for its first source. New variables join those that were set."""

@@ -45,17 +45,21 @@ pub struct Args {
     #[arg(long, value_name = "CHARACTER")]
     on: Option<PathBuf>,
     #[command(flatten)]
-    input: Input,
+    pub input: Input,
 }
 
 pub fn run(args: &Args) -> Outcome {
     if args.each {
         let batch = Batch::new(args.input.items(), &args.output);
-        return batch.run(|item, output| bake(args, &args.input.open_item(args.on.as_deref(), item)?, output));
+        return batch.run(|item, output| {
+            console::check_destination(output)?;
+            bake(args, &args.input.open_item(args.on.as_deref(), item)?, output)
+        });
     }
     if args.on.is_some() {
         console::bad_usage("--on goes with --each; for one motion, write the character before it");
     }
+    console::check_destination(&args.output)?;
     bake(args, &args.input.open()?, &args.output)
 }
 

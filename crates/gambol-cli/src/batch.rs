@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::console::{self, Exit, Failure, Outcome, plain};
-use crate::progress;
+use crate::signals;
 
 const NAME: &str = "{name}";
 
@@ -73,7 +73,8 @@ impl Batch {
         let mut failed = Vec::new();
         for (input, output) in &self.0 {
             match job(input, output) {
-                Err(Failure::Input(error)) if !progress::is_interrupted() => {
+                Err(Failure::Input(error)) => {
+                    signals::obey();
                     console::report([error]);
                     failed.push(input.to_string());
                 }

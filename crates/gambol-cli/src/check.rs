@@ -25,7 +25,7 @@ pub struct Args {
     #[arg(long = "loop")]
     looping: bool,
     #[command(flatten)]
-    input: Input,
+    pub input: Input,
 }
 
 pub fn run(args: &Args) -> Outcome {

@@ -2,13 +2,12 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
+use std::path::Path;
 
 /// The exit codes, but for clap's 2.
 pub enum Exit {
     Success = 0,
     Failure = 1,
-    /// What a shell reports for a command that Ctrl-C ended.
-    Interrupted = 130,
 }
 
 /// Why a subcommand stopped early.
@@ -35,14 +34,13 @@ impl From<io::Error> for Failure {
 pub type Outcome = Result<Exit, Failure>;
 
 pub fn finish(outcome: Outcome) -> Exit {
+    crate::signals::obey();
     match outcome {
         Ok(code) => return code,
-        // The reader has all it wants, as with `| head`.
-        Err(Failure::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => return Exit::Success,
         Err(Failure::Output(error)) => report([format!("error: cannot write to standard output: {error}")]),
         Err(Failure::Input(error)) => report([error]),
     }
-    if crate::progress::is_interrupted() { Exit::Interrupted } else { Exit::Failure }
+    Exit::Failure
 }
 
 /// Exits with 2, for flags that are each well formed but do not go together.
@@ -50,11 +48,19 @@ pub fn bad_usage(message: &str) -> ! {
     clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, format!("{message}\n")).exit()
 }
 
+/// Refuses a file that cannot be written, before the inputs are even read.
+pub fn check_destination(output: &Path) -> gambol::Result<()> {
+    Ok(gambol_formats::output::check_destination(output, &[]).map(drop)?)
+}
+
 /// Writes a result to standard output, through a buffer.
 pub fn write(body: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
-    body(&mut out)?;
-    out.flush()
+    match body(&mut out).and_then(|()| out.flush()) {
+        // The reader has all it wants, as with `| head`. The work goes on, and alone decides the exit status.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
 }
 
 /// Writes one result and a line end to standard output.

@@ -1,7 +1,7 @@
 //! `gambol example`: the scenes of the `examples` folder, built into the command.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use clap::builder::PossibleValuesParser;
 
@@ -47,12 +47,18 @@ pub fn run(args: &Args) -> Outcome {
     };
     let beside = needed_by(scene).into_iter().map(|(name, bytes)| (path.with_file_name(name), bytes));
     let files: Vec<(PathBuf, &[u8])> = beside.chain([(path.clone(), scene.1)]).collect();
-    let (message, code) = match save(&files) {
-        Ok(()) => (format!("saved {0}; next: gambol render {0} -o out.mp4", path.display()), Exit::Success),
-        Err(cause) => (format!("error: {cause}"), Exit::Failure),
-    };
-    console::report([message]);
-    Ok(code)
+    let differs = |(path, bytes): &&(PathBuf, &[u8])| fs::read(path).is_ok_and(|old| !old.is_empty() && old != *bytes);
+    // Nothing is written if that would replace someone's work.
+    if let Some((path, _)) = files.iter().find(differs) {
+        let help = "remove it, or choose another place with -o";
+        console::report([format!("error: {} already exists, and differs\n  = help: {help}", path.display())]);
+        return Ok(Exit::Failure);
+    }
+    for (path, bytes) in &files {
+        gambol_formats::output::write(path, &[], bytes).map_err(gambol::Error::from)?;
+    }
+    console::report([format!("saved {0}; next: gambol render {0} -o out.mp4", path.display())]);
+    Ok(Exit::Success)
 }
 
 /// The scene files at the top of the folder, other than those that only serve another.
@@ -79,17 +85,4 @@ fn summary(file: File) -> String {
     let lines = str::from_utf8(file.1).unwrap_or_default().lines().skip_while(|line| !line.starts_with("//"));
     let comment = lines.map_while(|line| line.strip_prefix("//")).map(str::trim).collect::<Vec<_>>().join(" ");
     comment.split(". ").next().unwrap_or_default().trim_end_matches('.').to_owned()
-}
-
-/// Writes nothing if that would replace someone's work.
-fn save(files: &[(PathBuf, &[u8])]) -> io::Result<()> {
-    let differs = |(path, bytes): &&(PathBuf, &[u8])| fs::read(path).is_ok_and(|old| !old.is_empty() && old != *bytes);
-    if let Some((path, _)) = files.iter().find(differs) {
-        let help = "remove it, or choose another place with -o";
-        return Err(io::Error::other(format!("{} already exists, and differs\n  = help: {help}", path.display())));
-    }
-    files.iter().try_for_each(|(path, bytes)| {
-        let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, bytes));
-        written.map_err(|cause| io::Error::other(format!("cannot write {}: {cause}", path.display())))
-    })
 }

@@ -25,7 +25,7 @@ pub struct Args {
     #[arg(long, value_name = "PATH")]
     why: Option<String>,
     #[command(flatten)]
-    input: Input,
+    pub input: Input,
 }
 
 pub fn run(args: &Args) -> Outcome {

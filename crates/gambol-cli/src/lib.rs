@@ -15,10 +15,13 @@ mod join;
 mod pose;
 mod progress;
 mod render;
+mod signals;
 mod train;
 mod view;
+mod wildcards;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
@@ -53,9 +56,30 @@ enum Command {
     Completions(completions::Args),
 }
 
+impl Command {
+    /// The files that it reads, among which there may be wildcards.
+    fn inputs(&mut self) -> Option<&mut Vec<PathBuf>> {
+        match self {
+            Self::Render(args) => Some(&mut args.input.paths),
+            Self::Join(args) => Some(&mut args.frames),
+            Self::Bake(args) => Some(&mut args.input.paths),
+            Self::View(args) => Some(&mut args.input.paths),
+            Self::Info(args) => Some(&mut args.input.paths),
+            Self::Pose(args) => Some(&mut args.input.paths),
+            Self::Check(args) => Some(&mut args.input.paths),
+            Self::Train(args) => Some(&mut args.input.paths),
+            Self::Example(_) | Self::Completions(_) => None,
+        }
+    }
+}
+
 /// Runs a command line, whose first word is the program, and returns its exit code.
 pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
-    let Cli { command, threads } = Cli::parse_from(words);
+    let Cli { mut command, threads } = Cli::parse_from(words);
+    signals::watch(matches!(command, Command::Render(_) | Command::Join(_)));
+    if let Some(paths) = command.inputs() {
+        wildcards::expand(paths);
+    }
     if let Some(threads) = threads
         && let Err(error) = rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()
     {

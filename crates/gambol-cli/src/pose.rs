@@ -23,7 +23,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    input: Input,
+    pub input: Input,
 }
 
 pub fn run(args: &Args) -> Outcome {

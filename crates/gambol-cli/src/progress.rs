@@ -1,51 +1,35 @@
-//! A progress bar on a terminal, and stopping cleanly on Ctrl-C.
+//! A progress bar on a terminal.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::Mutex;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::flag;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle, WeakProgressBar};
 
 use crate::console::plain;
 
-static SIGNALLED: OnceLock<Arc<AtomicBool>> = OnceLock::new();
+static LATEST: Mutex<Option<WeakProgressBar>> = Mutex::new(None);
 
-pub fn is_interrupted() -> bool {
-    SIGNALLED.get().is_some_and(|signalled| signalled.load(Ordering::Relaxed))
+/// A function for `Render::on_progress`. The bar goes when that is dropped.
+pub fn bar(output: &Path) -> impl Fn(u64, u64) -> bool + use<> {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}, {eta} left").expect("a valid template");
+    let name = plain(&output.file_name().unwrap_or_default().to_string_lossy());
+    let bar = ProgressBar::no_length().with_style(style).with_message(name).with_finish(ProgressFinish::AndClear);
+    if let Ok(mut latest) = LATEST.lock() {
+        *latest = Some(bar.downgrade());
+    }
+    move |done, total| {
+        bar.set_length(total);
+        bar.set_position(done);
+        if done == total {
+            bar.finish_and_clear();
+        }
+        true
+    }
 }
 
-/// From when one is made, the first interruption asks the work to stop, so that it can remove its
-/// temporary files. A second ends the process at once.
-pub struct Progress(ProgressBar);
-
-impl Progress {
-    pub fn new(output: &Path) -> Self {
-        SIGNALLED.get_or_init(|| {
-            let signalled = Arc::new(AtomicBool::new(false));
-            for signal in [SIGINT, SIGTERM] {
-                // If a handler cannot be set, the signal ends the process, and the earlier output is still whole.
-                let _ = flag::register_conditional_default(signal, signalled.clone())
-                    .and(flag::register(signal, signalled.clone()));
-            }
-            // Once this is caught, a write past `ulimit -f` is an ordinary error.
-            #[cfg(unix)]
-            let _ = flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
-            signalled
-        });
-        let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}, {eta} left").expect("a valid template");
-        let name = plain(&output.file_name().unwrap_or_default().to_string_lossy());
-        Self(ProgressBar::no_length().with_style(style).with_message(name).with_finish(ProgressFinish::AndClear))
-    }
-
-    /// Returns whether to go on.
-    pub fn report(&self, done: u64, total: u64) -> bool {
-        self.0.set_length(total);
-        self.0.set_position(done);
-        if done == total {
-            self.0.finish_and_clear();
-        }
-        !is_interrupted()
+/// Takes the bar off the terminal, when the process ends in the middle of the work.
+pub fn clear() {
+    if let Some(bar) = LATEST.lock().ok().and_then(|latest| latest.as_ref()?.upgrade()) {
+        bar.finish_and_clear();
     }
 }

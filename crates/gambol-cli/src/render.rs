@@ -1,7 +1,7 @@
 //! `gambol render`: pictures and video.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use gambol::{Backend, Background, Framing, Quality, Render, Rendered, Stage};
 use serde_json::json;
@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::batch::{self, Batch, Item};
 use crate::console::{self, Exit, Outcome};
 use crate::input::{Input, seconds};
-use crate::progress::Progress;
+use crate::progress;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -72,7 +72,7 @@ pub struct Args {
     #[arg(long)]
     stats: bool,
     #[command(flatten)]
-    input: Input,
+    pub input: Input,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -104,19 +104,21 @@ pub fn run(args: &Args) -> Outcome {
     if args.each {
         let batch = Batch::new(args.input.items(), &args.output);
         return batch.run(|item, output| {
-            let stage = stage_of(item)?;
-            args.finish(&args.settings(Progress::new(output)).write(&stage, output)?)
+            let render = args.settings(output);
+            render.check_output(output)?;
+            args.finish(&render.write(&stage_of(item)?, output)?)
         });
     }
+    let render = args.settings(&args.output);
+    render.check_output(&args.output)?;
     let rendered = if args.compare {
         let items = args.input.items();
         let stages = items.iter().map(stage_of).collect::<Result<Vec<_>, _>>()?;
         let captions = batch::captions(&items);
         let panels: Vec<(&str, &Stage)> = captions.iter().map(String::as_str).zip(&stages).collect();
-        args.settings(Progress::new(&args.output)).compare(&panels, &args.output)?
+        render.compare(&panels, &args.output)?
     } else {
-        let stage = args.stage(args.input.open()?)?;
-        args.settings(Progress::new(&args.output)).write(&stage, &args.output)?
+        render.write(&args.stage(args.input.open()?)?, &args.output)?
     };
     args.finish(&rendered)
 }
@@ -135,9 +137,9 @@ impl Args {
         Ok(stage)
     }
 
-    fn settings(&self, progress: Progress) -> Render {
+    fn settings(&self, output: &Path) -> Render {
         let mut render = Render::new().size(self.size.0, self.size.1).plain(self.plain).skeleton(self.skeleton);
-        render = render.on_progress(move |done, total| progress.report(done, total)).quality(match self.quality {
+        render = render.on_progress(progress::bar(output)).quality(match self.quality {
             Level::Standard => Quality::Standard,
             Level::High => Quality::High,
         });

@@ -32,7 +32,7 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=10_000))]
     generations: Option<u16>,
     #[command(flatten)]
-    input: Input,
+    pub input: Input,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -67,6 +67,7 @@ impl Args {
 }
 
 pub fn run(args: &Args) -> Outcome {
+    console::check_destination(&args.output)?;
     let mut training = args.options().start(&args.input.open()?)?;
     console::report(training.messages());
     let started = Instant::now();

@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     status: Option<PathBuf>,
     #[command(flatten)]
-    input: Input,
+    pub input: Input,
 }
 
 #[cfg(feature = "view")]

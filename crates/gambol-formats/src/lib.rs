@@ -20,6 +20,7 @@ mod obj;
 pub mod picture;
 pub mod rate;
 pub mod text;
+pub mod unfinished;
 pub mod video;
 
 pub use files::Files;

@@ -8,6 +8,7 @@ use gambol_scene::Diagnostic;
 use tempfile::NamedTempFile;
 
 use crate::files::folder_of;
+use crate::unfinished;
 
 /// A file that is written under a temporary name beside its destination, and takes its place on
 /// [`Output::commit`]. Dropping it removes the temporary.
@@ -21,14 +22,9 @@ pub struct Output {
 impl Output {
     /// Starts a file, making its folder if need be. `inputs` are the files that it must not replace.
     pub fn create(path: &Path, inputs: &[PathBuf]) -> Result<Self, Diagnostic> {
-        let destination = check_destination(path, inputs)?;
+        let destination = destination(path, inputs)?;
         let folder = folder_of(&destination);
-        let suffix = path.extension().map(|extension| format!(".{}", extension.to_string_lossy())).unwrap_or_default();
-        let file = std::fs::create_dir_all(folder).and_then(|()| {
-            // Opened here, so that it gets the usual permissions and not those of a private file.
-            let open = |path: &Path| File::options().read(true).write(true).create_new(true).open(path);
-            tempfile::Builder::new().prefix(".gambol-").suffix(&suffix).make_in(folder, open)
-        });
+        let file = std::fs::create_dir_all(folder).and_then(|()| temporary_in(folder, path));
         let file = file.map_err(|error| failure(path, &error))?;
         if let Some(earlier) = destination.metadata().ok().filter(|earlier| !earlier.permissions().readonly()) {
             // A private file stays private. Some file systems have no permissions to set.
@@ -72,8 +68,31 @@ pub struct Closed {
 
 impl Closed {
     pub fn commit(self) -> Result<(), Diagnostic> {
-        self.temporary.persist(&self.destination).map_err(|error| failure(&self.path, &error.error))
+        commit_all([self])
     }
+}
+
+/// Gives files their names in turn, with no signal obeyed between one and the next.
+pub fn commit_all(files: impl IntoIterator<Item = Closed>) -> Result<(), Diagnostic> {
+    unfinished::change(|unfinished| {
+        for Closed { temporary, path, destination } in files {
+            unfinished.files.remove(&*temporary);
+            temporary.persist(&destination).map_err(|error| failure(&path, &error.error))?;
+        }
+        Ok(())
+    })
+}
+
+/// A new hidden file with the extension of `output`.
+fn temporary_in(folder: &Path, output: &Path) -> io::Result<NamedTempFile> {
+    let suffix = output.extension().map(|extension| format!(".{}", extension.to_string_lossy())).unwrap_or_default();
+    // Opened here, so that it gets the usual permissions and not those of a private file.
+    let open = |path: &Path| File::options().read(true).write(true).create_new(true).open(path);
+    unfinished::change(|unfinished| {
+        let file = tempfile::Builder::new().prefix(".gambol-").suffix(&suffix).make_in(folder, open)?;
+        unfinished.files.insert(file.path().to_owned());
+        Ok(file)
+    })
 }
 
 impl Write for Output {
@@ -99,11 +118,35 @@ pub fn write(path: &Path, inputs: &[PathBuf], bytes: &[u8]) -> Result<(), Diagno
     output.commit()
 }
 
-/// Refuses a path that is an input or is not an ordinary file, and returns where it leads.
+/// Refuses, before any work, a path that could not be written at its end. It leaves no file or folder behind.
 pub fn check_destination(path: &Path, inputs: &[PathBuf]) -> Result<PathBuf, Diagnostic> {
-    let Ok(destination) = path.canonicalize() else { return Ok(path.to_owned()) };
+    let destination = destination(path, inputs)?;
+    // Only trying tells whether a folder can be written. Those that are missing would be made in the nearest that is not.
+    let mut folders = folder_of(&destination).ancestors();
+    let nearest = folders.find(|folder| folder.symlink_metadata().is_ok()).unwrap_or(Path::new("."));
+    if !nearest.is_dir() {
+        return Err(failure(path, &format!("{} is not a folder", nearest.display())));
+    }
+    temporary_in(nearest, path).map_err(|error| failure(path, &error))?;
+    // The file system judges the length of a name only in a folder that exists.
+    for name in destination.iter() {
+        if let Err(error) = nearest.join(name).symlink_metadata()
+            && error.kind() == io::ErrorKind::InvalidFilename
+        {
+            return Err(failure(path, &error));
+        }
+    }
+    Ok(destination)
+}
+
+/// Refuses a path that is an input or is not an ordinary file, and returns where it leads.
+pub(crate) fn destination(path: &Path, inputs: &[PathBuf]) -> Result<PathBuf, Diagnostic> {
     let refuse =
         |cause: &str| Err(Diagnostic::error(cause).in_file(path).with_help("choose another name for the output"));
+    if path.to_string_lossy().ends_with(std::path::is_separator) {
+        return refuse("the output's name ends in a slash, so it names a folder");
+    }
+    let Ok(destination) = path.canonicalize() else { return Ok(path.to_owned()) };
     if !destination.is_file() {
         return refuse("the output's name is taken by a folder or a device");
     }

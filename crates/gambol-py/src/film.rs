@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
-use gambol::Stage;
+use gambol::{FrameOrder, Stage};
+use gambol_formats::video::Format;
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
 
@@ -71,9 +72,19 @@ impl Film {
 }
 
 #[pyfunction]
-pub fn join(py: Python<'_>, frames: Vec<PathBuf>, path: PathBuf, fps: f64) -> Result<()> {
+pub fn join(py: Python<'_>, frames: Vec<PathBuf>, path: PathBuf, fps: f64, as_given: bool) -> Result<Remarks> {
     let stop = Flag::default();
     let stopped = stop.clone();
+    let order = if as_given { FrameOrder::AsGiven } else { FrameOrder::Numbered };
     let render = gambol::Render::new().fps(fps).on_progress(move |_, _| !stopped.load(Ordering::Relaxed));
-    work::run(py, &stop, move |pool| Ok(pool.install(|| render.join(frames, path))?))
+    work::run(py, &stop, move |pool| Ok(remarks(&pool.install(|| render.join_in(order, frames, path))?)))
+}
+
+/// The file of one frame, if the name is one such as `%04d.png`.
+#[pyfunction]
+pub fn numbered(pattern: PathBuf, frame: u64) -> Option<PathBuf> {
+    match Format::of(&pattern) {
+        Ok(Format::Frames(pattern)) => Some(pattern.path(frame)),
+        _ => None,
+    }
 }

@@ -18,7 +18,7 @@ mod native {
 
     #[pymodule_export]
     use crate::{
-        film::{Film, join},
+        film::{Film, join, numbered},
         scene::Scene,
         training::Training,
     };

@@ -26,6 +26,7 @@ type Pose<'py> = (Vec<String>, Vec<String>, Bytes<'py>, Vec<(String, f64, f64)>)
 /// Kind, text, clip, joint, span and amount.
 type Fault = (&'static str, String, Option<String>, Option<String>, Option<(f64, f64)>, f64);
 
+/// Its lock is only taken with the GIL, so a fork never finds it held.
 #[pyclass(frozen)]
 pub struct Scene(Mutex<Version>);
 
@@ -36,13 +37,15 @@ struct Version {
     /// Kept, so that a simulation goes on from where it was last asked for.
     playing: Arc<Mutex<Option<Playing>>>,
     stop: Flag,
+    /// The process whose threads may hold `playing`.
+    process: u32,
 }
 
 impl Version {
     fn new(mut scene: gambol::Scene) -> Self {
         let stop = Flag::default();
         scene.stop_when(stop.clone());
-        Self { scene: Arc::new(scene), playing: Arc::default(), stop }
+        Self { scene: Arc::new(scene), playing: Arc::default(), stop, process: std::process::id() }
     }
 }
 
@@ -54,9 +57,12 @@ impl Scene {
 
     fn version(&self) -> Version {
         let mut version = lock(&self.0);
-        if version.stop.load(Ordering::Relaxed) {
+        // A thread that was playing when the process forked is gone, and will never unlock its half-made step.
+        let is_orphaned = version.process != std::process::id() && version.playing.try_lock().is_err();
+        if is_orphaned || version.stop.load(Ordering::Relaxed) {
             *version = Version::new((*version.scene).clone());
         }
+        version.process = std::process::id();
         version.clone()
     }
 
@@ -79,7 +85,7 @@ impl Scene {
         py: Python<'_>,
         read: impl FnOnce(&Stage, &mut Player) -> gambol::Result<T> + Send + 'static,
     ) -> Result<T> {
-        let Version { scene, playing, stop } = self.version();
+        let Version { scene, playing, stop, .. } = self.version();
         work::run(py, &stop, move |pool| {
             let playing = &mut *lock(&playing);
             pool.install(|| {
@@ -125,8 +131,8 @@ impl Scene {
     }
 
     #[staticmethod]
-    fn parse(py: Python<'_>, text: String, keywords: &Keywords) -> Result<Self> {
-        let options = options::opening(keywords)?;
+    fn parse(py: Python<'_>, text: String, folder: PathBuf, keywords: &Keywords) -> Result<Self> {
+        let options = options::opening(keywords)?.folder(folder);
         Self::made(py, move || options.parse(&text))
     }
 
@@ -145,6 +151,11 @@ impl Scene {
             let motions: Vec<_> = motions.iter().map(|(name, motion)| (name.as_str(), &**motion)).collect();
             options.retarget(&character, &motions)
         })
+    }
+
+    /// Shares all with this scene until either is edited.
+    fn copy(&self) -> Self {
+        Self(Mutex::new(self.version()))
     }
 
     fn messages(&self) -> Remarks {
@@ -284,6 +295,7 @@ impl Scene {
     fn render(&self, py: Python<'_>, path: PathBuf, keywords: &Keywords) -> Result<(u64, Remarks)> {
         let (render, camera) = options::look(keywords)?;
         self.compute(py, move |scene, _| {
+            render.check_output(&path)?;
             let stage = crate::film::stage(scene, camera)?;
             let rendered = render.write(&stage, path)?;
             Ok((rendered.frames(), remarks(&[stage.messages(), rendered.messages()].concat())))

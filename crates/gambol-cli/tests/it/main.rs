@@ -4,4 +4,8 @@ mod baking;
 mod batches;
 mod compat;
 mod inspecting;
+mod joining;
+#[cfg(unix)]
+mod process;
 mod rendering;
+mod scripting;

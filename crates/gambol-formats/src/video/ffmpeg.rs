@@ -1,14 +1,17 @@
 //! Other containers, by piping raw frames to the ffmpeg on the user's PATH.
 
 use std::fs::File;
-use std::io::{ErrorKind, Read, Seek, Write};
+use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use gambol_scene::Diagnostic;
 
 use super::{Reel, Sink, fraction};
 use crate::output::Output;
+use crate::unfinished;
 
 /// MP4 comes this way only in a build without the `mp4` feature.
 pub const CONTAINERS: [&str; 8] = ["mp4", "webm", "mov", "mkv", "avi", "m4v", "ogv", "webp"];
@@ -19,7 +22,8 @@ pub fn holds_transparency(container: &str) -> bool {
 
 fn settings(container: &str, is_transparent: bool) -> &'static str {
     match (container, is_transparent) {
-        ("webp", _) => "-loop 0 -quality 90",
+        // Left to guess, ffmpeg takes a `%20d` anywhere in the path for the number of a still picture.
+        ("webp", _) => "-f webp -loop 0 -quality 90",
         ("mov", true) => "-c:v png",
         ("webm", true) => "-c:v libvpx-vp9 -crf 24 -b:v 0 -pix_fmt yuva420p -colorspace smpte170m",
         ("webm", false) => "-crf 24 -b:v 0 -pix_fmt yuv420p -colorspace smpte170m",
@@ -30,17 +34,51 @@ fn settings(container: &str, is_transparent: bool) -> &'static str {
 }
 
 /// Stops ffmpeg if the video is abandoned.
-struct Running(Child);
+struct Running(Arc<Mutex<Child>>);
+
+impl Running {
+    fn start(command: &mut Command, container: &str, path: &Path) -> Result<Self, Diagnostic> {
+        let started = unfinished::change(|unfinished| {
+            let process = Arc::new(Mutex::new(command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?));
+            unfinished.encoders.retain(|encoder| encoder.strong_count() > 0);
+            unfinished.encoders.push(Arc::downgrade(&process));
+            io::Result::Ok(Self(process))
+        });
+        started.map_err(|error| match error.kind() {
+            ErrorKind::NotFound => {
+                Diagnostic::error(format!("writing .{container} needs ffmpeg, which is not on PATH"))
+                    .in_file(path)
+                    .with_help("install ffmpeg, or write one of the built-in formats, such as .gif or .apng")
+            }
+            _ => Diagnostic::error(format!("cannot write the output: ffmpeg did not start: {error}")).in_file(path),
+        })
+    }
+
+    /// It polls, so that the lock is free for whoever must stop ffmpeg on a signal.
+    fn wait(&self) -> io::Result<ExitStatus> {
+        loop {
+            if let Some(status) = unfinished::lock(&self.0).try_wait()? {
+                return Ok(status);
+            }
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    }
+}
 
 impl Drop for Running {
     fn drop(&mut self) {
-        // Both fail harmlessly if it has ended already.
-        let _ = self.0.kill().and_then(|()| self.0.wait());
+        unfinished::kill(&self.0);
     }
+}
+
+pub fn check_installed(container: &str, path: &Path) -> Result<(), Diagnostic> {
+    Running::start(Command::new("ffmpeg").arg("-version").stderr(Stdio::null()), container, path).map(drop)
 }
 
 pub struct Pipe {
     process: Running,
+    /// Its standard input, until that is closed.
+    frames: Option<ChildStdin>,
     log: File,
     output: Output,
 }
@@ -53,7 +91,8 @@ impl Pipe {
         // The prefix keeps any name from being read as an option or a protocol.
         let mut target = std::ffi::OsString::from("file:");
         target.push(output.temporary_path());
-        let started = Command::new("ffmpeg")
+        let mut command = Command::new("ffmpeg");
+        command
             .args("-y -loglevel error -f rawvideo -pixel_format rgba".split(' '))
             .args([
                 "-video_size",
@@ -64,26 +103,16 @@ impl Pipe {
             .args(["-i", "-"])
             .args(settings(container, reel.is_transparent).split(' '))
             .arg(target)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(log.try_clone().map_err(|error| output.failure(&error))?)
-            .spawn();
-        let process = Running(started.map_err(|error| {
-            match error.kind() {
-                ErrorKind::NotFound => {
-                    Diagnostic::error(format!("writing .{container} needs ffmpeg, which is not on PATH"))
-                        .in_file(path)
-                        .with_help("install ffmpeg, or write one of the built-in formats, such as .gif or .apng")
-                }
-                _ => output.failure(&format!("ffmpeg did not start: {error}")),
-            }
-        })?);
-        Ok(Self { process, log, output })
+            .stderr(log.try_clone().map_err(|error| output.failure(&error))?);
+        let process = Running::start(&mut command, container, path)?;
+        let frames = unfinished::lock(&process.0).stdin.take();
+        Ok(Self { process, frames, log, output })
     }
 
     /// Closes ffmpeg's input and waits for it to end.
     fn wait(&mut self) -> Result<(), Diagnostic> {
-        let status = self.process.0.wait().map_err(|error| self.output.failure(&error))?;
+        self.frames = None;
+        let status = self.process.wait().map_err(|error| self.output.failure(&error))?;
         let mut log = Vec::new();
         self.log.rewind().and_then(|()| self.log.read_to_end(&mut log)).map_err(|error| self.output.failure(&error))?;
         let said = String::from_utf8_lossy(&log).lines().next().map_or(status.to_string(), str::to_owned);
@@ -98,8 +127,7 @@ impl Pipe {
 
 impl Sink for Pipe {
     fn push(&mut self, packed: Vec<u8>) -> Result<(), Diagnostic> {
-        let written =
-            self.process.0.stdin.as_mut().map_or(Err(ErrorKind::BrokenPipe.into()), |pipe| pipe.write_all(&packed));
+        let written = self.frames.as_mut().map_or(Err(ErrorKind::BrokenPipe.into()), |pipe| pipe.write_all(&packed));
         written.or_else(|error| self.wait().and(Err(self.output.failure(&error))))
     }
 

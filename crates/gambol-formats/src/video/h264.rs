@@ -55,12 +55,7 @@ pub struct Video {
 
 impl Video {
     pub fn new(path: &Path, inputs: &[PathBuf], reel: &Reel) -> Result<Self, Diagnostic> {
-        let (short, long) = (reel.width.min(reel.height), reel.width.max(reel.height));
-        if !(16..=2160).contains(&short) || long > 3840 {
-            return Err(Diagnostic::error(format!("an MP4 cannot be {}x{}", reel.width, reel.height))
-                .in_file(path)
-                .with_help("it may be from 16x16 to 3840x2160; PNG frames may be any size"));
-        }
+        super::check_mp4_size(path, (reel.width, reel.height))?;
         let config = EncoderConfig::new()
             .skip_frames(false)
             // The one mode that holds a quantiser without warning that it cannot hold a bit rate.

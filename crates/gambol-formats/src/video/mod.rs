@@ -12,11 +12,13 @@ mod h264;
 mod mp4;
 mod numbered;
 mod png;
+mod stamp;
 
 use std::path::{Path, PathBuf};
 
 use gambol_scene::Diagnostic;
 pub use numbered::Numbered;
+pub use stamp::Stamp;
 
 /// What a video will hold. Its pictures are sRGB with straight alpha, in rows from the top.
 #[derive(Clone, Debug)]
@@ -88,6 +90,18 @@ impl Format {
         matches!(self, Self::Mp4 | Self::Ffmpeg(_))
     }
 
+    /// Refuses, before any work, what [`Format::create`] would: a size, a missing encoder or a place.
+    pub fn check(&self, path: &Path, inputs: &[PathBuf], size: (usize, usize), first: u64) -> Result<(), Diagnostic> {
+        let mut file = path.to_owned();
+        match self {
+            Self::Frames(pattern) => file = pattern.path(first),
+            Self::Mp4 => check_mp4_size(path, size)?,
+            Self::Ffmpeg(container) => ffmpeg::check_installed(container, path)?,
+            Self::Png | Self::Apng | Self::Gif => {}
+        }
+        crate::output::check_destination(&file, inputs).map(drop)
+    }
+
     pub fn pack(&self, reel: &Reel, pixels: &[[u8; 4]]) -> Vec<u8> {
         match self {
             Self::Png => png::encode(reel, pixels, png::STILL),
@@ -103,11 +117,8 @@ impl Format {
     /// Starts the output. `inputs` are the files that it must not replace.
     pub fn create(&self, path: &Path, inputs: &[PathBuf], reel: &Reel) -> Result<Box<dyn Sink>, Diagnostic> {
         Ok(match self {
-            Self::Png => Box::new(numbered::Files::new(std::iter::once(path.to_owned()), inputs)),
-            Self::Frames(pattern) => {
-                let pattern = pattern.clone();
-                Box::new(numbered::Files::new(reel.frames.clone().map(move |frame| pattern.path(frame)), inputs))
-            }
+            Self::Png => Box::new(numbered::Files::new(std::iter::once((path.to_owned(), None)), inputs)),
+            Self::Frames(pattern) => pattern.create(reel.frames.clone(), inputs)?,
             Self::Apng => Box::new(png::Animated::new(path, inputs, reel)?),
             Self::Gif => Box::new(gif::Gif::new(path, inputs, reel)?),
             #[cfg(feature = "mp4")]
@@ -117,6 +128,16 @@ impl Format {
             Self::Ffmpeg(container) => Box::new(ffmpeg::Pipe::new(container, path, inputs, reel)?),
         })
     }
+}
+
+/// The built-in encoder's limits.
+fn check_mp4_size(path: &Path, (width, height): (usize, usize)) -> Result<(), Diagnostic> {
+    if !(16..=2160).contains(&width.min(height)) || width.max(height) > 3840 {
+        return Err(Diagnostic::error(format!("an MP4 cannot be {width}x{height}"))
+            .in_file(path)
+            .with_help("it may be from 16x16 to 3840x2160; PNG frames may be any size"));
+    }
+    Ok(())
 }
 
 /// The fraction nearest a number among those whose terms are both at most `limit`.

@@ -1,12 +1,16 @@
 //! A file for each frame.
 
 use std::io::Write;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use gambol_scene::Diagnostic;
 
-use super::Sink;
-use crate::output::{Closed, Output};
+use super::{Sink, Stamp};
+use crate::output::{self, Closed, Output};
+
+/// From `%20` on, a percent sign and two digits are the URL escape of a character that a name may hold.
+const FIRST_ESCAPE: u8 = 20;
 
 /// A path whose file name holds `%d`, or `%04d` for at least four digits.
 #[derive(Clone, Debug, PartialEq)]
@@ -15,25 +19,48 @@ pub struct Numbered {
     before: String,
     digits: usize,
     after: String,
+    /// For every frame, once its own number is put in.
+    stamp: Option<Stamp>,
 }
 
 impl Numbered {
+    /// Nothing for a name such as `my%20dog.png` or `100%done.png`, where the `d` starts or goes on with a word.
     pub fn parse(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_str()?;
         name.rmatch_indices('%').find_map(|(at, _)| {
-            let (digits, after) = name[at + 1..].split_once('d')?;
-            let digits = if digits.is_empty() { 0 } else { usize::from(digits.parse::<u8>().ok()?) };
-            Some(Self {
+            let (width, after) = name[at + 1..].split_once('d')?;
+            if !width.bytes().all(|byte| byte.is_ascii_digit()) {
+                return None;
+            }
+            let digits = if width.is_empty() { 0 } else { width.parse::<u8>().ok()? };
+            let is_padded = width.len() > 1 && width.starts_with('0');
+            let stands_alone = digits < FIRST_ESCAPE && !after.starts_with(|c: char| c.is_ascii_alphanumeric());
+            (is_padded || stands_alone).then(|| Self {
                 folder: path.with_file_name(""),
                 before: name[..at].to_owned(),
-                digits,
+                digits: digits.into(),
                 after: after.to_owned(),
+                stamp: None,
             })
         })
     }
 
     pub fn path(&self, frame: u64) -> PathBuf {
         self.folder.join(format!("{}{frame:0digits$}{}", self.before, self.after, digits = self.digits))
+    }
+
+    /// Has each frame say that it is one of `count` from this render.
+    pub fn stamp(&mut self, render: u64, count: u64) {
+        self.stamp = Some(Stamp { render, frame: 0, count });
+    }
+
+    pub(super) fn create(&self, frames: Range<u64>, inputs: &[PathBuf]) -> Result<Box<dyn Sink>, Diagnostic> {
+        for frame in frames.clone() {
+            output::destination(&self.path(frame), inputs)?;
+        }
+        let pattern = self.clone();
+        let files = frames.map(move |frame| (pattern.path(frame), pattern.stamp.map(|stamp| Stamp { frame, ..stamp })));
+        Ok(Box::new(Files::new(files, inputs)))
     }
 }
 
@@ -50,9 +77,13 @@ impl<P> Files<P> {
     }
 }
 
-impl<P: Iterator<Item = PathBuf> + Send> Sink for Files<P> {
-    fn push(&mut self, packed: Vec<u8>) -> Result<(), Diagnostic> {
-        let mut output = Output::create(&self.paths.next().expect("a path for every frame"), &self.inputs)?;
+impl<P: Iterator<Item = (PathBuf, Option<Stamp>)> + Send> Sink for Files<P> {
+    fn push(&mut self, mut packed: Vec<u8>) -> Result<(), Diagnostic> {
+        let (path, stamp) = self.paths.next().expect("a path for every frame");
+        if let Some(stamp) = stamp {
+            stamp.insert_into(&mut packed);
+        }
+        let mut output = Output::create(&path, &self.inputs)?;
         output.write_all(&packed).map_err(|error| output.failure(&error))?;
         self.written.push(output.close()?);
         Ok(())
@@ -60,6 +91,6 @@ impl<P: Iterator<Item = PathBuf> + Send> Sink for Files<P> {
 
     fn finish(self: Box<Self>) -> Result<(), Diagnostic> {
         // The first goes last, so that a batch can tell by it that all are there.
-        self.written.into_iter().rev().try_for_each(Closed::commit)
+        output::commit_all(self.written.into_iter().rev())
     }
 }

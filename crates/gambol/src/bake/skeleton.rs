@@ -79,7 +79,7 @@ fn npy(stage: &Stage, rig: Option<&str>, fps: Option<f64>, path: &Path) -> Resul
     let [array, skeleton] = files;
     let array = array?;
     let skeleton = skeleton?;
-    array.commit().and_then(|()| skeleton.commit())?;
+    output::commit_all([array, skeleton])?;
     let [frames, joints, _] = positions.shape();
     let rate = (positions.fps() * 1e3).round() / 1e3;
     let mut remarks = left_out(stage, "an array");

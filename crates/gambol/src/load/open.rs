@@ -22,6 +22,8 @@ pub struct OpenOptions {
     pub(crate) save_bone_map: Option<std::path::PathBuf>,
     pub(crate) retargeting: super::retarget::Settings,
     pub(crate) confine: bool,
+    /// Where text that is parsed finds its files; empty for the working folder.
+    pub(crate) folder: std::path::PathBuf,
     /// Whether to keep the statement of each node, for editing.
     #[cfg(feature = "view")]
     pub(crate) notes_statements: bool,
@@ -55,6 +57,18 @@ impl OpenOptions {
         self
     }
 
+    /// The folder from which text given to [`OpenOptions::parse`] finds its files, in place of the working folder.
+    #[must_use]
+    pub fn folder(mut self, folder: impl Into<std::path::PathBuf>) -> Self {
+        self.folder = folder.into();
+        self
+    }
+
+    /// The options that change what is read, as text.
+    pub(crate) fn overrides(&self) -> String {
+        format!("{:?}", (&self.variables, self.seed, &self.capture))
+    }
+
     /// Reads a model, a motion or a scene file, and all that it refers to.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Scene> {
         self.open_all([path])
@@ -83,6 +97,7 @@ impl OpenOptions {
         }
         scene.messages.splice(..0, files.take_messages().into_iter().map(Message));
         scene.inputs = files.inputs().to_vec();
+        scene.overrides = self.overrides();
         Ok(scene)
     }
 

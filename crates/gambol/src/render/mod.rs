@@ -5,6 +5,7 @@ mod caption;
 mod film;
 mod joining;
 mod picture;
+mod sequence;
 pub(crate) mod studio;
 mod writing;
 
@@ -15,12 +16,13 @@ use std::sync::Arc;
 
 pub use backend::Backend;
 pub use film::Film;
+pub use joining::FrameOrder;
 pub use picture::Picture;
 pub use writing::Rendered;
 
 use crate::render::studio::StudioOptions;
 use crate::stage::Stop;
-use crate::{Color, Result, Stage};
+use crate::{Color, Message, Result, Stage};
 
 /// An automatic camera, which takes the place of the scene's own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -227,6 +229,11 @@ impl Render {
         writing::write(self, &[("", stage)], path.as_ref())
     }
 
+    /// Refuses, with no scene yet, what [`Render::write`] would: a size, a setting, or a place that cannot be written.
+    pub fn check_output(&self, path: impl AsRef<Path>) -> Result<()> {
+        writing::check(self, path.as_ref(), &[]).map(drop)
+    }
+
     /// As [`Render::write`], with several stages side by side, each under its caption.
     pub fn compare(&self, stages: &[(&str, &Stage)], path: impl AsRef<Path>) -> Result<Rendered> {
         writing::write(self, stages, path.as_ref())
@@ -245,8 +252,18 @@ impl Render {
     /// Writes picture files, in order, as one video: the very one that rendering them together would give.
     /// Of the settings, only the rate (30 by default) and the progress function are used.
     pub fn join<P: AsRef<Path>>(&self, frames: impl IntoIterator<Item = P>, path: impl AsRef<Path>) -> Result<()> {
-        let frames: Vec<_> = frames.into_iter().map(|frame| frame.as_ref().to_owned()).collect();
-        joining::join(self, &frames, path.as_ref())
+        self.join_in(FrameOrder::Numbered, frames, path).map(drop)
+    }
+
+    /// As [`Render::join`], with a choice of order. It returns warnings, such as that the scene has more frames.
+    pub fn join_in<P: AsRef<Path>>(
+        &self,
+        order: FrameOrder,
+        frames: impl IntoIterator<Item = P>,
+        path: impl AsRef<Path>,
+    ) -> Result<Vec<Message>> {
+        let frames = frames.into_iter().map(|frame| frame.as_ref().to_owned()).collect();
+        joining::join(self, order, frames, path.as_ref())
     }
 
     fn report(&self, done: u64, total: u64) -> Result<()> {

@@ -2,6 +2,8 @@
 //!
 //! Only a few frames are in memory at once, however long the video is.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -66,13 +68,8 @@ pub(super) struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     pub(super) fn for_file(render: &Render, stages: &[(&str, &'a Stage)], path: &Path) -> Result<(Self, Format)> {
-        let format = Format::of(path)?;
-        check_request(render, &format).map_err(|fault| fault.in_file(path))?;
-        gambol_formats::output::check_destination(path, &inputs(stages))?;
-        let even = (render.size.0.next_multiple_of(2), render.size.1.next_multiple_of(2));
-        let size = if format.needs_even_size() { even } else { render.size };
+        let (format, size) = check(render, path, &inputs(stages))?;
         let sheet = render.sheet.map(|(columns, rows)| Grid { columns, rows, size });
-        sheet.iter().try_for_each(film::check_cells)?;
         let mut film = Film::new(render, stages, sheet.map_or(size, |sheet| sheet.cell()), format.fastest_rate())?;
         if size != render.size {
             let evened = format!("this video needs an even size, so it is {}x{}", size.0, size.1);
@@ -82,23 +79,58 @@ impl<'a> Plan<'a> {
     }
 }
 
+/// Refuses all that can be known to fail without a scene. Returns the format, and the size that it will have.
+pub(super) fn check(render: &Render, path: &Path, inputs: &[PathBuf]) -> Result<(Format, (u32, u32))> {
+    let format = Format::of(path)?;
+    check_request(render, &format).map_err(|fault| fault.in_file(path))?;
+    let even = (render.size.0.next_multiple_of(2), render.size.1.next_multiple_of(2));
+    let size = if format.needs_even_size() { even } else { render.size };
+    if let Some((columns, rows)) = render.sheet {
+        film::check_cells(&Grid { columns, rows, size })?;
+    }
+    if let Some(fps) = render.fps {
+        film::check_rate(fps)?;
+    }
+    let frames = render.frames.clone().unwrap_or(0..1);
+    check_range(&frames)?;
+    format.check(path, inputs, (size.0 as usize, size.1 as usize), frames.start)?;
+    Ok((format, size))
+}
+
+fn check_range(frames: &Range<u64>) -> std::result::Result<(), Diagnostic> {
+    if frames.is_empty() || frames.end - frames.start > MOST_FRAMES {
+        let fault = format!("frames {frames:?} cannot be rendered: a range holds from 1 to {MOST_FRAMES}");
+        return Err(Diagnostic::error(fault));
+    }
+    Ok(())
+}
+
+/// The same for all parts of one render, on any machine, and different if a file or a setting is.
+fn fingerprint(render: &Render, stages: &[(&str, &Stage)], film: &Film) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    let settings = (film.size(), film.fps(), film.frame_count(), render.quality, &render.studio_options);
+    format!("{settings:?}").hash(&mut hasher);
+    for (_, stage) in stages {
+        (&stage.overrides, stage.clip().map(|clip| &clip.name), format!("{:?}", stage.cuts)).hash(&mut hasher);
+    }
+    // By content, since machines may see one file under different paths and times.
+    for file in inputs(stages) {
+        std::fs::read(file).ok().hash(&mut hasher);
+    }
+    hasher.finish()
+}
+
 fn inputs(stages: &[(&str, &Stage)]) -> Vec<PathBuf> {
     stages.iter().flat_map(|(_, stage)| stage.inputs.iter().cloned()).collect()
 }
 
 pub(super) fn write(render: &Render, stages: &[(&str, &Stage)], path: &Path) -> Result<Rendered> {
-    let (Plan { mut film, size, sheet }, format) = Plan::for_file(render, stages, path)?;
+    let (Plan { mut film, size, sheet }, mut format) = Plan::for_file(render, stages, path)?;
     let mut messages = std::mem::take(&mut film.messages);
 
     let whole = if format == Format::Png && sheet.is_none() { 0..1 } else { 0..film.frame_count() };
     let frames = render.frames.clone().unwrap_or(whole);
-    if frames.is_empty() || frames.end - frames.start > MOST_FRAMES {
-        let fault = format!(
-            "frames {}..{} cannot be rendered: a range holds from 1 to {MOST_FRAMES}",
-            frames.start, frames.end
-        );
-        return Err(Diagnostic::error(fault).into());
-    }
+    check_range(&frames)?;
     let count = film.frame_count();
     let rate = film.fps();
     if frames.end > count || render.time.is_some_and(|time| time > count as f64 / rate) {
@@ -107,6 +139,14 @@ pub(super) fn write(render: &Render, stages: &[(&str, &Stage)], path: &Path) -> 
             "what was asked for goes past the scene's end, at {seconds:.3} s and frame {}",
             count - 1
         ))));
+    }
+    if let Format::Frames(pattern) = &mut format {
+        pattern.stamp(fingerprint(render, stages, &film), count);
+        let beyond = pattern.path(count.max(frames.end));
+        if render.frames.is_none() && beyond.exists() {
+            let stale = Diagnostic::warning("this frame, and any after it, are left from an earlier and longer render");
+            messages.push(Message(stale.in_file(&beyond).with_help("remove them before you join the frames")));
+        }
     }
     let is_transparent = render.studio_options.background == Some(Background::Transparent);
     let reel = Reel { width: size.0 as usize, height: size.1 as usize, rate, frames, is_transparent };
@@ -126,7 +166,7 @@ pub(super) fn write(render: &Render, stages: &[(&str, &Stage)], path: &Path) -> 
 }
 
 /// Refuses settings that the format would have to ignore.
-pub(super) fn check_request(render: &Render, format: &Format) -> std::result::Result<(), Diagnostic> {
+fn check_request(render: &Render, format: &Format) -> std::result::Result<(), Diagnostic> {
     film::check_size(render.size)?;
     let is_single = *format == Format::Png;
     let several = render.frames.as_ref().is_some_and(|frames| frames.end.saturating_sub(frames.start) > 1);

@@ -65,6 +65,7 @@ pub struct Stage {
     pub(crate) inputs: Vec<std::path::PathBuf>,
     /// As the scene's.
     pub(crate) joint_data: std::sync::Arc<[gambol_motion::mocap::JointData]>,
+    pub(crate) overrides: String,
     pub(crate) variables: Vec<Variable>,
     /// The nodes whose models are drawn, in the order of a frame's first draws.
     pub(crate) drawn: Vec<usize>,
@@ -143,6 +144,7 @@ impl Scene {
             content: self.content.clone(),
             inputs: self.inputs.clone(),
             joint_data: self.joint_data.clone(),
+            overrides: self.overrides.clone(),
             variables: script.variables.clone(),
             drawn: having(|node| node.model.is_some()),
             lit: having(|node| node.light.is_some()),

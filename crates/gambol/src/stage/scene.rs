@@ -22,6 +22,8 @@ pub struct Scene {
     pub(crate) inputs: Vec<std::path::PathBuf>,
     /// If it was opened from a joint array, each body's joints before a skeleton was fitted to them.
     pub(crate) joint_data: std::sync::Arc<[gambol_motion::mocap::JointData]>,
+    /// The options that it was read with, as text, to tell one render of its files from another.
+    pub(crate) overrides: String,
 }
 
 impl Scene {

@@ -170,7 +170,8 @@ impl<'a> Context<'a> {
 
     /// The file that a reference in a statement names.
     pub(crate) fn resolve(&self, origin: &Origin, reference: &str) -> Lowered<PathBuf> {
-        let from = origin.source.as_ref().and_then(|source| source.file.clone()).unwrap_or_else(|| "scene".into());
+        let from = origin.source.as_ref().and_then(|source| source.file.clone());
+        let from = from.unwrap_or_else(|| self.options.folder.join("scene"));
         self.files
             .resolve(&from, reference)
             .map_err(|fault| origin.error(fault.message()).maybe_with_help(fault.help()))

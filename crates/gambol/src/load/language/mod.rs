@@ -100,12 +100,14 @@ impl Scene {
 }
 
 impl OpenOptions {
-    /// As [`Scene::parse`], with these options. If confined, it reads only below the working folder.
+    /// As [`Scene::parse`], with these options. If confined, it reads only below [its folder](Self::folder).
     pub fn parse(&self, text: &str) -> Result<Scene> {
-        let mut files = if self.confine { Files::confined_to([Path::new("./scene")]) } else { Files::default() };
+        let place = self.folder.join("scene");
+        let mut files = if self.confine { Files::confined_to([place.as_path()]) } else { Files::default() };
         let mut scene = read(self, &mut files, None, text.to_owned())?;
         scene.messages.splice(..0, files.take_messages().into_iter().map(Message));
         scene.inputs = files.inputs().to_vec();
+        scene.overrides = self.overrides() + text;
         Ok(scene)
     }
 }
@@ -117,6 +119,10 @@ pub(crate) fn read(options: &OpenOptions, files: &mut Files, path: Option<&Path>
 
 /// Runs a reading on a thread whose stack has room for the deepest nesting.
 fn on_deep_stack(work: impl FnOnce() -> std::result::Result<Scene, Vec<Diagnostic>> + Send) -> Result<Scene> {
+    // Parallel work on a new thread would leave the caller's pool for the global one, which a forked process has lost.
+    if rayon::current_thread_index().is_some() {
+        return stacker::grow(STACK_BYTES, work).map_err(Error::several);
+    }
     std::thread::scope(|threads| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(threads, work);
         let thread = thread.map_err(|cause| Diagnostic::error(format!("cannot start a thread: {cause}")))?;

@@ -12,6 +12,9 @@ use gambol::{Bake, OpenOptions, Render, Result, Scene};
 
 const SKELETON: &[u8] = include_bytes!("seeds/bvh/human.bvh");
 const POSITIONS: &[u8] = include_bytes!("../tests/compat/chain.npy");
+const ROBOT: &[u8] = include_bytes!("seeds/xml/pendulum.xml");
+const MESHED: &str =
+    "<robot name='a'><link name='b'><visual><geometry><mesh filename='input.stl'/></geometry></visual></link></robot>";
 const TEXTURED: &str = "gambol 1\nbox texture=\"input.png\"\npanorama \"input.png\"";
 const PLAYABLE: &str = "gambol 1
 let stiff=25
@@ -61,6 +64,11 @@ impl Bench {
                 self.file("input.png", bytes);
                 options.open(self.file("textured.kdl", TEXTURED.as_bytes()))
             }
+            "stl" => {
+                self.file("input.stl", bytes);
+                options.open(self.file("meshed.urdf", MESHED.as_bytes()))
+            }
+            "joint-table" => options.open_all([self.file("robot.xml", ROBOT), self.file("input.csv", bytes)]),
             "sidecar" => {
                 self.file("input.skeleton.json", bytes);
                 options.open(self.file("input.npy", POSITIONS))

@@ -14,13 +14,14 @@ Examples:
   gambol bake hero.glb walk.bvh run.fbx -o out.glb
   gambol bake markers.c3d -o take.bvh
   gambol bake walk.bvh --to-rig smpl22 -o walk.npy
+  gambol bake robot.xml walk.bvh -o walk.csv
   gambol bake --each takes/*.bvh --on hero.glb -o out/{name}.glb";
 
 /// Write a scene or a model, with its motion, for other programs to play
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The file to write: .glb, .gltf, .bvh or .npy
+    /// The file to write: .glb, .gltf, .bvh, .npy, or .csv for a robot's joints
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// Frames a second to sample [default: the scene's own, or 30; a model's clips are copied]

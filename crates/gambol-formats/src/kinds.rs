@@ -14,6 +14,8 @@ pub enum Kind {
     Obj,
     /// Joint arrays and markers, to which a skeleton has to be fitted.
     Capture,
+    /// URDF or MJCF.
+    Robot,
 }
 
 /// In lower case, and without the dot.
@@ -26,6 +28,10 @@ pub const EXTENSIONS: &[(&str, Kind)] = &[
     ("fbx", Kind::Fbx),
     ("bvh", Kind::Bvh),
     ("obj", Kind::Obj),
+    ("urdf", Kind::Robot),
+    ("xml", Kind::Robot),
+    ("mjcf", Kind::Robot),
+    ("xacro", Kind::Robot),
     ("npy", Kind::Capture),
     ("npz", Kind::Capture),
     ("pkl", Kind::Capture),

@@ -19,6 +19,7 @@ mod normals;
 mod obj;
 pub mod picture;
 pub mod rate;
+pub mod robot;
 pub mod text;
 pub mod unfinished;
 pub mod video;

@@ -10,7 +10,7 @@ pub mod npy;
 mod pickle;
 pub mod results;
 pub mod sidecar;
-mod table;
+pub(crate) mod table;
 mod tensor;
 pub mod trc;
 

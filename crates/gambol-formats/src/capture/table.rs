@@ -6,7 +6,7 @@ use gambol_scene::Diagnostic;
 use crate::text::{number, span_of};
 
 /// Cells are trimmed slices of the text, so that an error can point at one.
-pub(super) type Row<'a> = Vec<&'a str>;
+pub(crate) type Row<'a> = Vec<&'a str>;
 
 /// Splits by the rules of CSV, or with a space for the separator, at any run of white space.
 fn split(text: &str, separator: u8) -> Vec<Row<'_>> {
@@ -38,7 +38,7 @@ fn split(text: &str, separator: u8) -> Vec<Row<'_>> {
 }
 
 /// Every row that is not blank. The separator is the one that finds the most numbers in the last lines.
-pub(super) fn rows(text: &str) -> Vec<Row<'_>> {
+pub(crate) fn rows(text: &str) -> Vec<Row<'_>> {
     const LINES_SAMPLED: usize = 8;
     let with_digits = text.lines().rev().filter(|line| line.contains(|c: char| c.is_ascii_digit()));
     let sample = with_digits.take(LINES_SAMPLED).collect::<Vec<_>>().join("\n");
@@ -64,7 +64,7 @@ pub(super) fn value(cell: &str) -> Option<f64> {
 }
 
 /// Whether most of what a row holds is numbers.
-pub(super) fn is_data(row: &Row) -> bool {
+pub(crate) fn is_data(row: &Row) -> bool {
     let votes = row
         .iter()
         .filter(|cell| !cell.is_empty())
@@ -72,12 +72,12 @@ pub(super) fn is_data(row: &Row) -> bool {
     votes.sum::<i64>() > 0
 }
 
-pub(super) fn fault(text: &str, cell: &str, message: impl Into<String>) -> Diagnostic {
+pub(crate) fn fault(text: &str, cell: &str, message: impl Into<String>) -> Diagnostic {
     Diagnostic::error(message).at_span(text, span_of(text, cell))
 }
 
 /// The number in a column; NaN if the row stops short of it.
-pub(super) fn read(text: &str, row: &Row, column: usize) -> Result<f64, Diagnostic> {
+pub(crate) fn read(text: &str, row: &Row, column: usize) -> Result<f64, Diagnostic> {
     let cell = row.get(column).copied().unwrap_or_default();
     value(cell).ok_or_else(|| fault(text, cell, "expected a number here, with no unit or thousands separator"))
 }

@@ -5,7 +5,8 @@ use glam::{DQuat, DVec3};
 /// The turn about `pivot`, of at most `limit` radians, that sends the ray from `eye` along the unit
 /// vector `gaze` through `target`. The eye need not be at the pivot, as a head's is not at the neck.
 pub fn aim(pivot: DVec3, eye: DVec3, gaze: DVec3, target: DVec3, limit: f64) -> DQuat {
-    let (offset, wanted) = (eye - pivot, target - pivot);
+    let offset = eye - pivot;
+    let wanted = target - pivot;
     // The ray's point at the target's distance from the pivot is the one that must land on it.
     let miss = offset.reject_from_normalized(gaze);
     let along = (wanted.length_squared() - miss.length_squared()).max(0.0).sqrt();

@@ -58,6 +58,13 @@ pub(super) struct Placement {
     pub rotation: DQuat,
 }
 
+impl Placement {
+    fn new(transform: DAffine3) -> Self {
+        let rotation = transform.to_scale_rotation_translation().1;
+        Self { transform, rotation: if rotation.is_finite() { rotation.normalize() } else { DQuat::IDENTITY } }
+    }
+}
+
 /// Links, each after its parent.
 #[derive(Clone, Debug, Default)]
 pub struct Linkage {
@@ -79,12 +86,19 @@ impl Linkage {
         let is_angle = !matches!(motion, Motion::Slide(_));
         let [min, max] = limits.unwrap_or([f64::NEG_INFINITY, f64::INFINITY]);
         let max = if max < min && is_angle { min + (max - min).rem_euclid(TAU) } else { max.max(min) };
-        let rotation = parent_from_link.to_scale_rotation_translation().1;
-        let rotation = if rotation.is_finite() { rotation.normalize() } else { DQuat::IDENTITY };
-        let fixed = Placement { transform: parent_from_link, rotation };
-        self.links.push(Link { parent, fixed, motion, index: self.freedoms.len() });
+        self.links.push(Link { parent, fixed: Placement::new(parent_from_link), motion, index: self.freedoms.len() });
         self.freedoms.extend(std::iter::repeat_n(Freedom { min, max, is_angle }, motion.value_count()));
         self.links.len() - 1
+    }
+
+    /// Replaces the transform that comes before a link's motion.
+    pub fn set_fixed(&mut self, link: usize, parent_from_link: DAffine3) {
+        self.links[link].fixed = Placement::new(parent_from_link);
+    }
+
+    /// A link, its parent, and so on.
+    pub(super) fn lineage(&self, link: usize) -> impl Iterator<Item = usize> + '_ {
+        std::iter::successors(Some(link), |&link| self.links[link].parent)
     }
 
     /// One for each value, in the order of the links.
@@ -128,6 +142,7 @@ impl Linkage {
 pub(super) fn ball_axes(vector: DVec3) -> [DVec3; 3] {
     let angle = vector.length();
     let (sin, cos) = libm::sincos(angle);
+    // The two coefficients are 0/0 at no turn, where their Taylor series take over.
     let (first, second) = match angle {
         ..1e-4 => (0.5, 1.0 / 6.0),
         _ => ((1.0 - cos) / (angle * angle), (angle - sin) / (angle * angle * angle)),

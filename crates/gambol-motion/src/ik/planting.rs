@@ -1,10 +1,10 @@
-//! Fits a walk made for a level floor to uneven ground, a tick at a time.
+//! Foot IK: fits a walk made for a level floor to uneven ground, a tick at a time.
 //!
 //! Each foot keeps the height that the animation gives it, above the ground under it and just ahead of it.
 //! The hips follow the feet, and a planted foot is held still. Y is up.
 
 use gambol_scene::{Hierarchy, Pose};
-use glam::{DQuat, Quat, Vec3};
+use glam::{DQuat, DVec3, Quat, Vec3};
 
 use super::{Bend, Limb, posing};
 use crate::retarget::series::ease;
@@ -19,6 +19,10 @@ const PLANTED_SPEED: f32 = 0.3;
 const PLANTED_HEIGHT: f32 = 0.06;
 const LEASH: f32 = 0.15;
 const HIGHEST_STEP: f32 = 0.7;
+/// The cosine of the steepest slope that a foot tilts to, about 45°. It stays level on anything steeper.
+const STEEPEST: f32 = 0.7;
+/// The share of its slack that a leg may use up before the hips sink. With all of it the knee would snap straight.
+const EXTENSION: f32 = 0.8;
 
 #[derive(Clone, Debug)]
 pub struct Leg {
@@ -34,7 +38,8 @@ pub struct Leg {
 pub struct Walker {
     /// Its origin, or else the world's, is on the level floor that the animation was made for.
     pub base: Option<usize>,
-    pub hips: usize,
+    /// The node that is raised and lowered, unless a joint forbids it.
+    pub hips: Option<usize>,
     pub legs: Vec<Leg>,
 }
 
@@ -52,6 +57,13 @@ struct Foot {
     slope: Vec3,
 }
 
+/// Where an ankle should be, and how it should be turned, in the world.
+#[derive(Clone, Copy, Debug)]
+pub struct AnkleGoal {
+    pub position: DVec3,
+    pub rotation: DQuat,
+}
+
 /// The corrections at one moment.
 #[derive(Clone, Debug, Default)]
 pub struct Footing {
@@ -67,87 +79,123 @@ impl Walker {
 
     /// The corrections after `seconds` more. With none before, they are settled at once.
     pub fn step(&self, before: Option<&Footing>, pose: &Pose, ground: Ground, seconds: f32) -> Footing {
-        let floor = self.floor(pose);
-        let follow = |lag: f32| if before.is_some() { 1.0 - libm::expf(-seconds / lag) } else { 1.0 };
-        let feet = self.legs.iter().enumerate().map(|(k, leg)| {
-            let (sole, length) =
-                (leg.sole.map(|point| pose.worlds[leg.joints[2]].transform_point3(point)), leg.length(pose));
-            let mut foot = before.map_or(Foot { sole, slope: Vec3::Y, ..Foot::default() }, |before| before.feet[k]);
-            let [heel, toe] = [0, 1].map(|end| (sole[end] - foot.sole[end]).with_y(0.0));
-            let (slide, clearance) =
-                (if heel.length() < toe.length() { heel } else { toe }, (sole[0].y.min(sole[1].y) - floor).max(0.0));
-            let is_planted = slide.length() < PLANTED_SPEED * length * seconds && clearance < PLANTED_HEIGHT * length;
-            let held = if is_planted { foot.offset - slide } else { foot.offset * (1.0 - follow(HIP_LAG)) };
-            let held = held.with_y(0.0).clamp_length_max(LEASH * length);
-
-            let top = floor + foot.offset.y + HIGHEST_STEP * length;
-            let under =
-                |point: Vec3| ground((point + held).with_y(top)).map(|(height, normal)| (height - floor, normal));
-            let middle = sole[0].midpoint(sole[1]);
-            // On a slope the foot tilts, so each end needs only the height that this leaves for its middle.
-            let needs = |ahead: Vec3| {
-                let each = [sole[0], middle, sole[1]].into_iter().filter_map(|point| {
-                    let (height, normal) = under(point + ahead)?;
-                    Some(height + (point + ahead - middle).with_y(0.0).dot(normal) / normal.y.max(0.7))
-                });
-                each.reduce(f32::max)
-            };
-            let velocity = if is_planted { Vec3::ZERO } else { slide / seconds };
-            let wanted =
-                LOOK_AHEAD.into_iter().filter_map(|ahead| needs(velocity * ahead)).reduce(f32::max).unwrap_or(0.0);
-            foot.rising += (wanted - foot.rising) * follow(0.5 * FOOT_LAG);
-            let height = foot.offset.y + (foot.rising - foot.offset.y) * follow(FOOT_LAG);
-            let normal = under(middle).map(|hit| hit.1).filter(|normal| normal.y > 0.7).unwrap_or(Vec3::Y);
-            let least = needs(Vec3::ZERO).map_or(f32::MIN, |needed| needed - clearance);
-            Foot {
-                sole,
-                offset: held.with_y(height.max(least)),
-                slope: foot.slope.lerp(normal, follow(FOOT_LAG)),
-                ..foot
-            }
-        });
-        let feet: Vec<Foot> = feet.collect();
+        let tick = Tick { pose, ground, floor: self.floor(pose), seconds, is_first: before.is_none() };
+        let step = |(k, leg): (usize, &Leg)| tick.step(leg, before.map(|before| before.feet[k]));
+        let feet: Vec<Foot> = self.legs.iter().enumerate().map(step).collect();
+        // Halfway from the mean foot to the lowest, which the leg has still to reach.
         let heights = || feet.iter().map(|foot| foot.offset.y);
         let wanted = 0.5 * (heights().sum::<f32>() / feet.len() as f32 + heights().fold(f32::MAX, f32::min));
         let [mut once, mut twice] = before.map_or([0.0; 2], |before| before.rise);
-        once += (wanted - once) * follow(0.5 * HIP_LAG);
-        twice += (once - twice) * follow(HIP_LAG);
+        once += (wanted - once) * tick.follow(0.5 * HIP_LAG);
+        twice += (once - twice) * tick.follow(HIP_LAG);
         Footing { feet, rise: [once, twice] }
     }
 
-    /// Applies the corrections that lie `blend` of the way between two moments.
-    pub fn apply(&self, [before, after]: [&Footing; 2], blend: f32, hierarchy: &Hierarchy, pose: &mut Pose) {
+    /// Moves the hips by the corrections that lie `blend` of the way between two moments, and returns a goal for each leg.
+    pub fn place_hips(
+        &self,
+        [before, after]: [&Footing; 2],
+        blend: f32,
+        hierarchy: &Hierarchy,
+        pose: &mut Pose,
+    ) -> Vec<AnkleGoal> {
         let floor = self.floor(pose);
         let mut rise = before.rise[1] + (after.rise[1] - before.rise[1]) * blend;
         let mut goals = Vec::with_capacity(self.legs.len());
         for (leg, (before, after)) in self.legs.iter().zip(before.feet.iter().zip(&after.feet)) {
             let [hip, _, ankle] = leg.joints.map(|joint| Vec3::from(pose.worlds[joint].translation));
-            let sole = leg.sole.map(|point| pose.worlds[leg.joints[2]].transform_point3(point));
-            let (tilt, pivot) = (
-                Quat::from_rotation_arc(Vec3::Y, before.slope.lerp(after.slope, blend).normalize()),
-                sole[0].midpoint(sole[1]),
-            );
+            let sole = leg.sole_in_world(pose);
+            let tilt = Quat::from_rotation_arc(Vec3::Y, before.slope.lerp(after.slope, blend).normalize());
+            let pivot = sole[0].midpoint(sole[1]);
             let target = pivot + tilt * (ankle - pivot) + before.offset.lerp(after.offset, blend);
-            let (length, span) = (leg.length(pose), hip.distance(ankle));
-            let longest = span + 0.8 * (length - span);
+            // The hips sink until a foot that bears weight is within reach.
+            let length = leg.length(pose);
+            let span = hip.distance(ankle);
+            let longest = span + EXTENSION * (length - span);
             let highest =
                 target.y - hip.y + (longest * longest - (target - hip).with_y(0.0).length_squared()).max(0.0).sqrt();
             let bearing = ease(1.0 - (sole[0].y.min(sole[1].y) - floor) / (2.0 * PLANTED_HEIGHT * length));
             rise -= (rise - highest).max(0.0) * bearing;
-            goals.push((target, tilt.as_dquat() * posing::rotation(pose, leg.joints[2])));
+            let rotation = tilt.as_dquat() * posing::rotation(pose, leg.joints[2]);
+            goals.push(AnkleGoal { position: target.as_dvec3(), rotation });
         }
-        posing::shift(hierarchy, pose, self.hips, Vec3::Y * rise);
-        for (leg, (target, rotation)) in self.legs.iter().zip::<Vec<(Vec3, DQuat)>>(goals) {
-            let [root, middle, end] = leg.joints.map(|joint| posing::position(pose, joint));
-            let limb =
-                Limb { root, middle, end, hint: pose.worlds[leg.joints[0]].transform_vector3(leg.knee).as_dvec3() };
-            posing::reach(hierarchy, pose, [leg.joints[0], leg.joints[1]], &limb, target.as_dvec3(), Bend::default());
-            posing::orient(hierarchy, pose, leg.joints[2], rotation);
+        if let Some(hips) = self.hips {
+            posing::shift(hierarchy, pose, hips, Vec3::Y * rise);
+        }
+        goals
+    }
+}
+
+/// What one step of the filters works from.
+struct Tick<'a> {
+    pose: &'a Pose,
+    ground: Ground<'a>,
+    floor: f32,
+    seconds: f32,
+    is_first: bool,
+}
+
+impl Tick<'_> {
+    /// The share of the way to its input that a first-order low-pass filter goes.
+    fn follow(&self, lag: f32) -> f32 {
+        if self.is_first { 1.0 } else { 1.0 - libm::expf(-self.seconds / lag) }
+    }
+
+    fn step(&self, leg: &Leg, before: Option<Foot>) -> Foot {
+        let sole = leg.sole_in_world(self.pose);
+        let length = leg.length(self.pose);
+        let foot = before.unwrap_or(Foot { sole, slope: Vec3::Y, ..Foot::default() });
+        // A foot that rolls is still planted, so the slower of its two ends counts.
+        let [heel, toe] = [0, 1].map(|end| (sole[end] - foot.sole[end]).with_y(0.0));
+        let slide = if heel.length() < toe.length() { heel } else { toe };
+        let clearance = (sole[0].y.min(sole[1].y) - self.floor).max(0.0);
+        let is_planted = slide.length() < PLANTED_SPEED * length * self.seconds && clearance < PLANTED_HEIGHT * length;
+        let held = if is_planted { foot.offset - slide } else { foot.offset * (1.0 - self.follow(HIP_LAG)) };
+        let held = held.with_y(0.0).clamp_length_max(LEASH * length);
+
+        let top = self.floor + foot.offset.y + HIGHEST_STEP * length;
+        let under = |point: Vec3| {
+            (self.ground)((point + held).with_y(top)).map(|(height, normal)| (height - self.floor, normal))
+        };
+        let middle = sole[0].midpoint(sole[1]);
+        // On a slope the foot tilts, so each end needs only the height that this leaves for its middle.
+        let needs = |ahead: Vec3| {
+            let each = [sole[0], middle, sole[1]].into_iter().filter_map(|point| {
+                let (height, normal) = under(point + ahead)?;
+                Some(height + (point + ahead - middle).with_y(0.0).dot(normal) / normal.y.max(STEEPEST))
+            });
+            each.reduce(f32::max)
+        };
+        let velocity = if is_planted { Vec3::ZERO } else { slide / self.seconds };
+        let wanted = LOOK_AHEAD.into_iter().filter_map(|ahead| needs(velocity * ahead)).reduce(f32::max).unwrap_or(0.0);
+        let rising = foot.rising + (wanted - foot.rising) * self.follow(0.5 * FOOT_LAG);
+        let height = foot.offset.y + (rising - foot.offset.y) * self.follow(FOOT_LAG);
+        let normal = under(middle).map(|hit| hit.1).filter(|normal| normal.y > STEEPEST).unwrap_or(Vec3::Y);
+        // However the filters lag, the sole stays out of the ground.
+        let least = needs(Vec3::ZERO).map_or(f32::MIN, |needed| needed - clearance);
+        Foot {
+            sole,
+            offset: held.with_y(height.max(least)),
+            rising,
+            slope: foot.slope.lerp(normal, self.follow(FOOT_LAG)),
         }
     }
 }
 
 impl Leg {
+    /// Meets a goal by two-bone IK.
+    pub fn reach(&self, goal: &AnkleGoal, hierarchy: &Hierarchy, pose: &mut Pose) {
+        let [hip, knee, ankle] = self.joints;
+        let [root, middle, end] = self.joints.map(|joint| posing::position(pose, joint));
+        let limb = Limb { root, middle, end, hint: pose.worlds[hip].transform_vector3(self.knee).as_dvec3() };
+        posing::reach(hierarchy, pose, [hip, knee], &limb, goal.position, Bend::default());
+        posing::orient(hierarchy, pose, ankle, goal.rotation);
+    }
+
+    fn sole_in_world(&self, pose: &Pose) -> [Vec3; 2] {
+        self.sole.map(|point| pose.worlds[self.joints[2]].transform_point3(point))
+    }
+
     fn length(&self, pose: &Pose) -> f32 {
         let [hip, knee, ankle] = self.joints.map(|joint| pose.worlds[joint].translation);
         hip.distance(knee) + knee.distance(ankle)

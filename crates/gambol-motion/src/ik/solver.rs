@@ -74,10 +74,24 @@ struct Effort {
 const RADIAN: f64 = 0.3;
 const QUICK: Effort = Effort { pull: 0.0, steps: 40, patience: 1e-2 };
 const THOROUGH: Effort = Effort { pull: 0.0, steps: 200, patience: 1e-11 };
+/// For polishing a restart when any solution will do, and for each stage of the pull.
+const ROUGH: Effort = Effort { patience: 1e-3, ..THOROUGH };
+const STAGE: Effort = Effort { pull: 0.0, steps: 60, patience: 1e-8 };
+/// A restart is taken only below this share of the best cost so far: near ties would flicker from frame to frame.
+const CLEAR_GAIN: f64 = 0.5;
+/// The damping of a descent's first step, relative to its error. Less makes longer, bolder steps.
+const FIRST_DAMPING: f64 = 0.1;
+/// How far the first restarts stray from the preferred pose, as shares of each range. Later ones go anywhere.
+const FIRST_SPREADS: [f64; 2] = [0.05, 0.3];
 /// Weakening the pull by stages follows the solution nearest to the preferred pose all the way to the goal.
 const PULLS: [f64; 4] = [0.3, 0.1, 0.02, 0.003];
 
 impl Solver {
+    /// One that stays in the basin it starts in, so that it moves smoothly even where goals cannot all be met.
+    pub fn local() -> Self {
+        Self { restarts: 0, ..Self::default() }
+    }
+
     /// `values` holds the preferred pose, and is replaced by the solution.
     pub fn solve(&mut self, linkage: &Linkage, goals: &[Goal], values: &mut [f64]) -> Residual {
         values.iter_mut().zip(&linkage.freedoms).for_each(|(value, freedom)| *value = freedom.admit(*value));
@@ -85,7 +99,7 @@ impl Solver {
         let problem = Problem { linkage, goals, preferred: values.to_vec(), size: self.size(linkage, goals) };
         if self.settle {
             for pull in PULLS {
-                self.descend(&problem, values, Effort { pull, steps: 60, patience: 1e-8 });
+                self.descend(&problem, values, Effort { pull, ..STAGE });
             }
         }
         let mut best = self.descend(&problem, values, if self.settle { THOROUGH } else { QUICK });
@@ -95,13 +109,8 @@ impl Solver {
                 break;
             }
             problem.starting_pose(attempt, &mut trial);
-            // Only a clear gain is worth a different pose: near ties would flicker from frame to frame.
-            if self.descend(&problem, &mut trial, QUICK) < 0.5 * best {
-                best = self.descend(
-                    &problem,
-                    &mut trial,
-                    Effort { patience: if self.settle { 1e-11 } else { 1e-3 }, ..THOROUGH },
-                );
+            if self.descend(&problem, &mut trial, QUICK) < CLEAR_GAIN * best {
+                best = self.descend(&problem, &mut trial, if self.settle { THOROUGH } else { ROUGH });
                 values.copy_from_slice(&trial);
             }
         }
@@ -120,10 +129,12 @@ impl Solver {
     fn size(&self, linkage: &Linkage, goals: &[Goal]) -> f64 {
         let reach = |goal: &Goal| {
             let mut at = self.placements[goal.link].transform.transform_point3(goal.point);
-            let (mut length, away) = (0.0, goal.position.map_or(0.0, |position| position.distance(at)));
-            for link in lineage(linkage, goal.link).filter(|&link| linkage.links[link].motion != Motion::Fixed) {
+            let away = goal.position.map_or(0.0, |position| position.distance(at));
+            let mut length = 0.0;
+            for link in linkage.lineage(goal.link).filter(|&link| linkage.links[link].motion != Motion::Fixed) {
                 let joint = self.placements[link].transform.translation;
-                (length, at) = (length + joint.distance(at), joint);
+                length += joint.distance(at);
+                at = joint;
             }
             if length > 0.0 { length } else { away }
         };
@@ -159,8 +170,9 @@ impl Solver {
             let effector = self.placements[goal.link].transform.transform_point3(goal.point);
             let moves = goal.position.map_or(0.0, |_| goal.weight / problem.size);
             let turns = goal.rotation.map_or(0.0, |_| goal.weight * RADIAN);
-            for index in lineage(problem.linkage, goal.link) {
-                let (link, Placement { transform, rotation }) = (&problem.linkage.links[index], self.placements[index]);
+            for index in problem.linkage.lineage(goal.link) {
+                let link = &problem.linkage.links[index];
+                let Placement { transform, rotation } = self.placements[index];
                 let axes = match link.motion {
                     Motion::Fixed => continue,
                     Motion::Slide(axis) => {
@@ -170,6 +182,7 @@ impl Solver {
                     Motion::Turn(axis) => [axis; 3],
                     Motion::Ball => ball_axes(DVec3::from_slice(&values[link.index..])),
                 };
+                // The lever is taken in the link's own space, where a turn is rigid whatever the scale above it.
                 let arm = transform.matrix3.inverse() * (effector - transform.translation);
                 for (value, axis) in (link.index..).zip(axes).take(link.motion.value_count()) {
                     self.jacobian[value * rows + row] = transform.matrix3 * axis.cross(arm) * moves;
@@ -182,8 +195,11 @@ impl Solver {
     /// Goes downhill from `values`, and returns the cost where it stops.
     fn descend(&mut self, problem: &Problem, values: &mut [f64], Effort { pull, steps, patience }: Effort) -> f64 {
         let mut cost = self.cost(problem, values, pull);
-        let (mut boldness, mut trial, mut slope) = (0.1, values.to_vec(), vec![0.0; values.len()]);
-        let (mut free, mut is_fresh) = (Vec::new(), true);
+        let mut damping = FIRST_DAMPING;
+        let mut trial = values.to_vec();
+        let mut slope = vec![0.0; values.len()];
+        let mut free = Vec::new();
+        let mut is_fresh = true;
         for _ in 0..steps {
             if cost <= self.good_enough() {
                 break;
@@ -200,7 +216,8 @@ impl Solver {
                 free.clear();
                 free.extend((0..values.len()).filter(|&k| values[k] != limit(k)));
             }
-            let step = self.step(&free, &slope, pull * pull + boldness * cost.sqrt().min(cost * 10.0) + 1e-13);
+            // Damping that vanishes with the error keeps the convergence quadratic, even at a singularity.
+            let step = self.step(&free, &slope, pull * pull + damping * cost.sqrt().min(cost * 10.0) + 1e-13);
             trial.copy_from_slice(values);
             for (&k, step) in free.iter().zip(step) {
                 let freedom = problem.linkage.freedoms[k];
@@ -209,7 +226,7 @@ impl Solver {
             let next = self.cost(problem, &trial, pull);
             is_fresh = next < cost;
             if !is_fresh {
-                boldness *= 4.0;
+                damping *= 4.0;
                 if next - cost <= 1e-15 * cost {
                     break;
                 }
@@ -218,7 +235,7 @@ impl Solver {
             let gain = cost - next;
             // Less than a quarter of what the slope promised means that the step overshot.
             let promised: f64 = free.iter().map(|&k| slope[k] * (trial[k] - values[k]) / problem.unit(k)).sum();
-            boldness *= if gain < 0.5 * promised { 2.0 } else { 0.5 };
+            damping *= if gain < 0.5 * promised { 2.0 } else { 0.5 };
             values.copy_from_slice(&trial);
             cost = next;
             if gain < patience * cost {
@@ -256,9 +273,10 @@ impl Problem<'_> {
 
     /// The first few stay near the preferred pose, which is enough to unlock a straight limb.
     fn starting_pose(&self, attempt: usize, values: &mut [f64]) {
-        let spread = [0.05, 0.3].get(attempt).copied().unwrap_or(1.0);
+        let spread = FIRST_SPREADS.get(attempt).copied().unwrap_or(1.0);
         for (k, (value, freedom)) in values.iter_mut().zip(&self.linkage.freedoms).enumerate() {
-            let (preferred, reach) = (self.preferred[k], 2.0 * PI * self.unit(k));
+            let preferred = self.preferred[k];
+            let reach = 2.0 * PI * self.unit(k);
             let side = |limit: f64, sign: f64| {
                 if limit.is_finite() {
                     limit.clamp(preferred - reach, preferred + reach)
@@ -275,10 +293,6 @@ impl Problem<'_> {
 /// A fixed number in 0..1 for each pair.
 fn scatter(attempt: usize, k: usize) -> f64 {
     Random::from_state(0).skipped(((attempt as u64) << 32) + k as u64).uniform()
-}
-
-fn lineage(linkage: &Linkage, link: usize) -> impl Iterator<Item = usize> + '_ {
-    std::iter::successors(Some(link), |&link| linkage.links[link].parent)
 }
 
 fn dot(a: &[DVec3], b: &[DVec3]) -> f64 {

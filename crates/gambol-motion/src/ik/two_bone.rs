@@ -1,5 +1,5 @@
-//! The closed form for an arm or a leg. With the end fixed, the middle joint lies on a circle about
-//! the line from the root to the target; a pole and an angle choose the point.
+//! Two-bone IK: the closed form for an arm or a leg, by the law of cosines. With the end fixed, the middle joint lies
+//! on a circle about the line from the root to the target; a pole and a swivel angle choose the point.
 
 use glam::{DMat3, DQuat, DVec3};
 
@@ -38,32 +38,41 @@ impl Limb {
     const STRAIGHT: f64 = 0.02;
 
     pub fn reach(&self, target: DVec3, bend: Bend) -> Reach {
-        let (upper, lower) = (self.middle - self.root, self.end - self.middle);
-        let (a, b) = (upper.length(), lower.length());
+        let upper = self.middle - self.root;
+        let lower = self.end - self.middle;
+        let a = upper.length();
+        let b = lower.length();
+        // `line` runs from the root to the end, and `out` from that line to the middle joint.
         let line = (self.end - self.root).normalize_or(upper.normalize_or(DVec3::Y));
         let offset = upper.reject_from_normalized(line);
         let doubt = (Self::STRAIGHT * a - offset.length()).max(0.0);
         let out = square_to(line, offset + 2.0 * doubt * square_to(line, self.hint));
 
+        // Without a pole, the plane of the bend is carried to the new line by the shortest arc.
         let new_line = (target - self.root).normalize_or(line);
         let carried = DQuat::from_rotation_arc(line, new_line) * out;
         let towards = bend.pole.and_then(|pole| (pole - self.root).reject_from_normalized(new_line).try_normalize());
         let new_out = DQuat::from_axis_angle(new_line, bend.swivel) * square_to(new_line, towards.unwrap_or(carried));
 
+        // The triangle inequality bounds the span. By the law of cosines, b² = a² + span² - 2 a span cos θ for the
+        // angle θ at the root, so the middle joint is a cos θ along the line and a sin θ out from it.
         let span = target.distance(self.root).max((a - b).abs()).min(a + b);
         let along = if span > 0.0 { (a * a - b * b + span * span) / (2.0 * span) } else { 0.0 };
         let middle = self.root + new_line * along + new_out * (a * a - along * along).max(0.0).sqrt();
         let end = self.root + new_line * span;
         // Both bones keep their hinge axis, so that the middle joint bends and never twists.
         let turn = |from: DVec3, to: DVec3| {
-            let (before, after) = (
-                frame(from.normalize_or(line), line.cross(out)),
-                frame(to.normalize_or(new_line), new_line.cross(new_out)),
-            );
+            let before = frame(from.normalize_or(line), line.cross(out));
+            let after = frame(to.normalize_or(new_line), new_line.cross(new_out));
             DQuat::from_mat3(&(after * before.transpose())).normalize()
         };
-        let (upper, lower) = (turn(upper, middle - self.root), turn(lower, end - middle));
-        Reach { upper, lower, middle, end, residual: end.distance(target) }
+        Reach {
+            upper: turn(upper, middle - self.root),
+            lower: turn(lower, end - middle),
+            middle,
+            end,
+            residual: end.distance(target),
+        }
     }
 }
 

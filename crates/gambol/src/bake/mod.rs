@@ -2,6 +2,7 @@
 
 mod deforming;
 mod joint_positions;
+pub(crate) mod joint_table;
 mod morphs;
 mod populations;
 mod record;
@@ -97,11 +98,12 @@ impl Bake {
         let mut messages = Vec::new();
         let bytes = match files::extension(path).as_str() {
             "glb" => self.gltf(scene, Container::Glb, &mut messages)?,
+            "csv" => return joint_table::write(scene, self, path),
             "bvh" | "npy" => return skeleton::skeleton(scene, self, path),
             "gltf" => self.gltf(scene, Container::Text, &mut messages)?,
             _ => {
                 let unknown = Diagnostic::error("the output's extension names no format that can be baked");
-                return Err(unknown.in_file(path).with_help("use .glb, .gltf, .bvh or .npy").into());
+                return Err(unknown.in_file(path).with_help("use .glb, .gltf, .bvh, .npy or .csv").into());
             }
         };
         scene.stop.check()?;

@@ -1,6 +1,6 @@
 //! Turns a node, from whatever pose it has, so that a ray fixed in it meets a target.
 
-use gambol_motion::ik::{aim, posing};
+use gambol_motion::ik::{Solver, aim, posing};
 use gambol_scene::expr::Expr;
 use gambol_scene::{Diagnostic, Pose};
 use glam::{DQuat, Vec3};
@@ -59,11 +59,17 @@ impl Operator for Aimed {
         let gaze = world.transform_vector3(self.axis).normalize_or(Vec3::Z);
         let pivot = posing::position(pose, self.node);
         let target = posing::position(pose, self.target);
-        let turn = aim(pivot, eye.as_dvec3(), gaze.as_dvec3(), target, self.aiming.limit.to_radians());
+        let limit = self.aiming.limit.to_radians();
         let Some(chain) = &self.chain else {
-            posing::turn(now.hierarchy, pose, self.node, DQuat::IDENTITY.slerp(turn, weight));
+            let space = posing::rigid_space(now.hierarchy, pose, self.node);
+            let [pivot, eye, target] =
+                [pivot, eye.as_dvec3(), target].map(|at| space.as_daffine3().transform_point3(at));
+            let gaze = (space * world).transform_vector3(self.axis).normalize_or(Vec3::Z);
+            let turn = aim(pivot, eye, gaze.as_dvec3(), target, limit);
+            posing::turn_in(&space, now.hierarchy, pose, self.node, DQuat::IDENTITY.slerp(turn, weight));
             return Ok(());
         };
+        let turn = aim(pivot, eye.as_dvec3(), gaze.as_dvec3(), target, limit);
         // The ray's point that the turn would take nearest to the target.
         let far = eye.as_dvec3() + gaze.as_dvec3() * (pivot + turn * (eye.as_dvec3() - pivot)).distance(target);
         let goal = chain.goal(
@@ -72,7 +78,7 @@ impl Operator for Aimed {
             pivot + turn * (far - pivot),
             None,
         );
-        chain.solve(now, pose, &[&[goal]], weight);
+        chain.solve(Solver::default(), now, pose, &[&[goal]], weight);
         Ok(())
     }
 }

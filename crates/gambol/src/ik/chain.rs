@@ -1,7 +1,7 @@
 //! The nodes that the general solver moves, as a linkage.
 //!
-//! A node with a joint moves as its joint allows, starting from the joint's own values. Any other
-//! movable node turns freely, starting from its pose so far.
+//! A node with a joint moves as its joint allows, and any other movable node turns freely. Both start from
+//! their pose so far.
 
 use std::collections::BTreeMap;
 
@@ -50,13 +50,17 @@ impl Chain {
         self.parts.contains_key(&node)
     }
 
+    pub(super) fn moves(&self, node: usize) -> bool {
+        self.parts.get(&node).is_some_and(|(part, _)| !matches!(part, Part::Fixed))
+    }
+
     /// `point` is in the effector's space, and the rest in the world's.
     pub(super) fn goal(&self, effector: usize, point: DVec3, position: DVec3, rotation: Option<DQuat>) -> Goal {
         Goal { link: self.parts[&effector].1, point, position: Some(position), rotation, weight: 1.0 }
     }
 
     /// Solves for each set of goals in turn, each starting from the last one's pose, and moves `weight` of the way.
-    pub(super) fn solve(&self, now: &Moment<'_>, pose: &mut Pose, rounds: &[&[Goal]], weight: f64) {
+    pub(super) fn solve(&self, mut solver: Solver, now: &Moment<'_>, pose: &mut Pose, rounds: &[&[Goal]], weight: f64) {
         let mut linkage = Linkage::default();
         let mut start = Vec::new();
         for (&node, (part, _)) in &self.parts {
@@ -66,15 +70,17 @@ impl Chain {
             let motion = if matches!(part, Part::Ball) { Motion::Ball } else { Motion::Fixed };
             let mut link = linkage.add(parent, outside.as_daffine3() * local.as_daffine3(), motion, None);
             start.extend(std::iter::repeat_n(0.0, motion.value_count()));
-            for dof in if let Part::Jointed(joint, _) = part { &joint.dofs[..] } else { &[] } {
+            let Part::Jointed(joint, rest) = part else { continue };
+            for dof in &joint.dofs {
                 let motion = if dof.slides { Motion::Slide(dof.axis) } else { Motion::Turn(dof.axis) };
                 link = linkage.add(Some(link), DAffine3::IDENTITY, motion, Some(dof.limits));
-                start.push(dof.at(now.inputs));
             }
+            start.extend(values_so_far(joint, &(rest.inverse() * pose.locals[node].matrix()), now));
         }
         let mut solved = start.clone();
-        let mut solver = Solver::default();
-        rounds.iter().for_each(|goals| _ = solver.solve(&linkage, goals, &mut solved));
+        for goals in rounds {
+            solver.solve(&linkage, goals, &mut solved);
+        }
         let mut values = start.iter().zip(solved).map(|(start, solved)| start + (solved - start) * weight);
         for (&node, (part, _)) in &self.parts {
             match part {
@@ -93,4 +99,16 @@ impl Chain {
             }
         }
     }
+}
+
+/// A joint's own values; or, where a clip or earlier IK has moved its node, the nearest ones within its limits.
+fn values_so_far(joint: &NodeJoint, rest_from_moved: &Affine3A, now: &Moment<'_>) -> Vec<f64> {
+    /// Above what rounding leaves of the joint's own motion.
+    const MOVED: f64 = 1e-4;
+    let mut values: Vec<f64> = joint.dofs.iter().map(|dof| dof.at(now.inputs)).collect();
+    let motion = rest_from_moved.as_daffine3();
+    if motion.is_finite() && !joint.rest_from_moved(values.iter().copied()).abs_diff_eq(motion, MOVED) {
+        joint.declared().follow(&motion, &mut values);
+    }
+    joint.dofs.iter().zip(values).map(|(dof, value)| dof.limited(value)).collect()
 }

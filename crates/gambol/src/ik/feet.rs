@@ -3,13 +3,26 @@
 use gambol_motion::Rig;
 use gambol_motion::humanoid::{Bone, Humanoid, Side};
 use gambol_motion::ik::planting::{Footing, Leg, Walker};
+use gambol_motion::ik::{DeclaredJoints, Goal, Solver};
+use gambol_motion::jointed::{Biped, HingedLeg};
 use gambol_scene::deform::Deformation;
 use gambol_scene::rays::{Ray, RayCache, RayScene};
 use gambol_scene::{Diagnostic, NodeId, Pose, normal_matrix};
-use glam::{Affine3A, Vec3};
+use glam::{Affine3A, DVec3, Vec3};
 
-use super::reach::TwoBones;
+use super::chain::Chain;
+use super::reach::{BODY_DEPTH, TwoBones};
 use crate::stage::{Access, Channels, Compiler, Moment, NodeRef, Recipe, Role, Simulation, Tick};
+
+/// A subtree with more nodes than this is a whole scene, and is not searched for a body.
+const LARGEST_BODY: usize = 5000;
+/// A body whose long axis has a cosine above this with Y is taken to stand upright.
+const UPRIGHT: f32 = 0.95;
+/// In leg lengths: the shortest toes that are believed, and the usual ones; the highest ankle, and the usual one.
+const TOES: [f32; 2] = [0.05, 0.15];
+const ANKLE: [f32; 2] = [0.5, 0.1];
+/// The back and the front of a sole, in lengths of the toes ahead of the ankle.
+const SOLE: [f32; 2] = [-0.3, 1.1];
 
 #[derive(Clone, Debug)]
 pub(crate) struct Planting {
@@ -22,13 +35,14 @@ pub(crate) struct Planting {
 
 /// The way that the body a node belongs to faces in its bind pose, in the node's space; for any other node, +Z.
 pub(super) fn forward_in(rig: &Rig, node: usize) -> Vec3 {
-    let tops = rig.lineage(node).take(16).take_while(|&above| rig.hierarchy.subtree(above).len() < 5000);
+    let tops =
+        rig.lineage(node).take(BODY_DEPTH).take_while(|&above| rig.hierarchy.subtree(above).len() < LARGEST_BODY);
     let body = tops.filter_map(|top| Humanoid::find_among(rig, rig.hierarchy.subtree(top)).ok()).next();
     let Some(body) = body.filter(|body| rig.hierarchy.subtree(body.required(Bone::Hips)).contains(&node)) else {
         return Vec3::Z;
     };
     let up = body.between(Bone::UpperArm, &rig.bind) - body.between(Bone::Foot, &rig.bind);
-    let up = if up.normalize_or_zero().y > 0.95 { Vec3::Y } else { up };
+    let up = if up.normalize_or_zero().y > UPRIGHT { Vec3::Y } else { up };
     rig.bind[node].inverse().transform_vector3(body.across(Bone::UpperLeg, &rig.bind).cross(up)).normalize_or(Vec3::Z)
 }
 
@@ -41,14 +55,30 @@ impl Recipe for Planting {
         let rig = Rig::new(compiler.graph);
         let base = self.character.map(|id| compiler.index(id)).transpose()?;
         let mut feet = self.feet.iter().map(|foot| compiler.index(foot)).collect::<Result<Vec<_>, _>>()?;
+        let nodes = base.map_or(0..rig.hierarchy.len(), |base| rig.hierarchy.subtree(base));
+        let mut joints = compiler.scene.script.declared_joints(&rig.hierarchy);
+        joints.retain(|node, _| nodes.contains(node));
         if feet.is_empty() {
-            let nodes = base.map_or(0..rig.hierarchy.len(), |base| rig.hierarchy.subtree(base));
-            let body = Humanoid::find_among(&rig, nodes)
-                .map_err(|why| why.diagnostic("the character").with_help("name its feet"))?;
-            feet.extend(Side::BOTH.map(|side| body.required(Bone::Foot(side))));
+            let named =
+                || Humanoid::find_among(&rig, nodes).map(|body| Side::BOTH.map(|side| body.required(Bone::Foot(side))));
+            let is_robot = compiler.scene.script.is_robot(&rig.hierarchy, &joints);
+            let of_robot = is_robot.then(|| Biped::find(&rig, &joints).ok()?.feet()).flatten();
+            feet.extend(
+                of_robot
+                    .map_or_else(named, Ok)
+                    .map_err(|why| why.diagnostic("the character").with_help("name its feet"))?,
+            );
         }
         let floor = base.map_or(0.0, |base| rig.position(base).y);
-        let legs = feet.iter().map(|&ankle| leg(compiler, &rig, ankle, floor)).collect::<Result<Vec<_>, _>>()?;
+        let leg = |&ankle: &usize| {
+            let pelvis = feet
+                .iter()
+                .filter(|&&other| other != ankle)
+                .filter_map(|&other| rig.common_ancestor(ankle, other))
+                .max();
+            leg(compiler, &rig, ankle, floor, pelvis.and_then(|pelvis| HingedLeg::find(&rig, &joints, pelvis, ankle)))
+        };
+        let legs = feet.iter().map(leg).collect::<Result<Vec<_>, _>>()?;
         let hips = legs.iter().try_fold(rig.hierarchy.parent(legs[0].joints[0]), |above, leg| {
             Some(rig.common_ancestor(above?, leg.joints[0]))
         });
@@ -56,6 +86,10 @@ impl Recipe for Planting {
         let hips = hips.ok_or_else(|| {
             Diagnostic::error("the legs must hang from a node inside the character, which is raised and lowered")
         })?;
+
+        // A robot is carried by its free joint, and hips that only turn cannot be raised.
+        let hips = rig.lineage(hips).find(|node| joints.get(node).is_some_and(|joint| joint.is_free())).unwrap_or(hips);
+        let may_rise = joints.get(&hips).is_none_or(|joint| joint.axes.iter().any(|axis| axis.slides));
 
         let mut cache = RayCache::default();
         let top = compiler.index(&self.ground)?;
@@ -69,33 +103,69 @@ impl Recipe for Planting {
         if ground.is_empty() {
             return Err(Diagnostic::error(format!("\"{}\" has no shape to stand on", compiler.path(top))));
         }
-        let joints = || legs.iter().flat_map(|leg| leg.joints);
+        let movable: Vec<Vec<usize>> = legs.iter().map(|leg| movable(&rig, &joints, leg)).collect();
+        let chain = |(leg, movable): (&Leg, &Vec<usize>)| {
+            movable
+                .iter()
+                .any(|node| joints.contains_key(node))
+                .then(|| Chain::new(compiler, movable, &leg.joints[2..]))
+        };
+        let chains = legs.iter().zip(&movable).map(chain).collect();
+        let sliding =
+            joints.iter().filter(|(_, joint)| joint.axes.iter().any(|axis| axis.slides)).map(|(&node, _)| node);
+        let sliding: Vec<usize> = sliding.filter(|node| movable.iter().any(|leg| leg.contains(node))).collect();
+        let joints = || legs.iter().flat_map(|leg| leg.joints).chain(movable.iter().flatten().copied());
         let access = Access::new(Role::Modifier, "plant-feet")
-            .writes([hips], Channels::TRANSLATION)
+            .writes(sliding.into_iter().chain([hips]), Channels::TRANSLATION)
             .writes(joints(), Channels::ROTATION);
         let access = access.reads(joints()).reads(ground.iter().map(|piece| piece.0));
-        compiler.simulation(access, Planted { walker: Walker { base, hips, legs }, ground });
+        compiler.simulation(
+            access,
+            Planted { walker: Walker { base, hips: may_rise.then_some(hips), legs }, chains, ground },
+        );
         Ok(())
     }
 }
 
 /// The sole is on the floor in the bind pose, and reaches a little past the foot's farthest joint.
-fn leg(compiler: &Compiler<'_>, rig: &Rig, ankle: usize, floor: f32) -> Result<Leg, Diagnostic> {
-    let TwoBones { bones: [hip, knee], hint } = TwoBones::ending_at(compiler, rig, ankle, Vec3::ZERO)?;
+fn leg(
+    compiler: &Compiler<'_>,
+    rig: &Rig,
+    ankle: usize,
+    floor: f32,
+    hinged: Option<HingedLeg>,
+) -> Result<Leg, Diagnostic> {
+    let TwoBones { bones: [hip, knee], hint } = match hinged {
+        Some(leg) => {
+            TwoBones { bones: [leg.hip, leg.knee], hint: rig.bind[leg.hip].inverse().transform_vector3(leg.bend) }
+        }
+        None => TwoBones::ending_at(compiler, rig, ankle, Vec3::ZERO)?,
+    };
     let at = rig.position(ankle);
     let length = rig.position(hip).distance(rig.position(knee)) + rig.position(knee).distance(at);
     let toes = rig.hierarchy.subtree(ankle).map(|node| (rig.position(node) - at).with_y(0.0));
-    let toes = toes.max_by(|a, b| a.length().total_cmp(&b.length())).filter(|toes| toes.length() > 0.05 * length);
-    let toes =
-        toes.unwrap_or_else(|| rig.bind[hip].transform_vector3(hint).with_y(0.0).normalize_or_zero() * 0.15 * length);
-    let under =
-        at - Vec3::Y * Some(at.y - floor).filter(|height| (0.0..0.5 * length).contains(height)).unwrap_or(0.1 * length);
-    let sole = [under - 0.3 * toes, under + 1.1 * toes].map(|point| rig.bind[ankle].inverse().transform_point3(point));
+    let toes = toes.max_by(|a, b| a.length().total_cmp(&b.length())).filter(|toes| toes.length() > TOES[0] * length);
+    let toes = toes
+        .unwrap_or_else(|| rig.bind[hip].transform_vector3(hint).with_y(0.0).normalize_or_zero() * TOES[1] * length);
+    let height = at.y - hinged.and_then(|leg| leg.sole).unwrap_or(floor);
+    let under = at - Vec3::Y * if (0.0..ANKLE[0] * length).contains(&height) { height } else { ANKLE[1] * length };
+    let sole = SOLE.map(|ahead| rig.bind[ankle].inverse().transform_point3(under + ahead * toes));
     Ok(Leg { joints: [hip, knee, ankle], sole, knee: hint })
+}
+
+/// The nodes of a leg that may turn: its three bones, and any with joints between them. A robot's foot may be welded on.
+fn movable(rig: &Rig, joints: &DeclaredJoints, leg: &Leg) -> Vec<usize> {
+    let [hip, knee, ankle] = leg.joints;
+    let turns = |&node: &usize| {
+        joints.contains_key(&node) || node == hip || node == knee || node == ankle && rig.is_joint(node)
+    };
+    rig.lineage(ankle).take_while(|&node| node >= hip).filter(turns).collect()
 }
 
 struct Planted {
     walker: Walker,
+    /// For each leg that has joints, whose axes and limits it must keep to.
+    chains: Vec<Option<Chain>>,
     /// Each node's model, in its own space, so that the ground may move.
     ground: Vec<(usize, RayScene)>,
 }
@@ -140,6 +210,20 @@ impl Simulation for Planted {
     }
 
     fn apply(&self, state: &Self::State, now: &Moment<'_>, pose: &mut Pose) {
-        self.walker.apply(state.each_ref(), now.blend, now.hierarchy, pose);
+        let goals = self.walker.place_hips(state.each_ref(), now.blend, now.hierarchy, pose);
+        for ((leg, chain), goal) in self.walker.legs.iter().zip(&self.chains).zip(goals) {
+            let [hip, _, ankle] = leg.joints;
+            let animated = pose.locals[ankle];
+            leg.reach(&goal, now.hierarchy, pose);
+            let Some(chain) = chain else { continue };
+            if !chain.moves(ankle) {
+                pose.locals[ankle] = animated;
+            }
+            // The closed form has bent the knee the right way, and the solver goes on from what the joints allow of
+            // that. Where the foot cannot have both its tilt and its place, it keeps its place.
+            let whole = chain.goal(ankle, DVec3::ZERO, goal.position, Some(goal.rotation));
+            chain.solve(Solver::local(), now, pose, &[&[whole], &[Goal { rotation: None, ..whole }]], 1.0);
+            now.hierarchy.update_range(pose, now.hierarchy.subtree(hip));
+        }
     }
 }

@@ -1,8 +1,8 @@
-//! Brings effectors to targets: in closed form for an arm or a leg, and by the general solver otherwise.
+//! Brings effectors to targets: by two-bone IK for an arm or a leg, and by damped least squares otherwise.
 
 use gambol_motion::Rig;
 use gambol_motion::humanoid::{Humanoid, Side};
-use gambol_motion::ik::{Bend, Limb, posing};
+use gambol_motion::ik::{Bend, Limb, Solver, posing};
 use gambol_scene::expr::Expr;
 use gambol_scene::{Diagnostic, Pose};
 use glam::{DVec3, Vec3};
@@ -12,6 +12,10 @@ use crate::stage::{Access, Channels, Compiler, Moment, NodeRef, Operator, Recipe
 
 /// The solver's work grows with the cube of the joints that it moves.
 const MAX_JOINTS: usize = 128;
+/// How many ancestors are tried as the top of a humanoid.
+pub(super) const BODY_DEPTH: usize = 16;
+/// A bind pose shows which way a limb bends if its middle joint is off the line by this share of the upper bone.
+const VISIBLE_BEND: f32 = 0.05;
 
 /// `N` names a node.
 #[derive(Clone, Debug)]
@@ -44,10 +48,8 @@ impl Recipe for Reaching {
             Ok(Target { effector, target, point: goal.point, orient: goal.orient })
         };
         let goals = self.goals.iter().map(resolve).collect::<Result<Vec<_>, Diagnostic>>()?;
-        let [from, pole] =
-            [&self.from, &self.pole].map(|node| node.as_ref().map(|node| compiler.index(node)).transpose());
-        let from = from?;
-        let pole = pole?;
+        let from = self.from.as_ref().map(|node| compiler.index(node)).transpose()?;
+        let pole = self.pole.as_ref().map(|node| compiler.index(node)).transpose()?;
         let effectors: Vec<usize> = goals.iter().map(|goal| goal.effector).collect();
         let bends = pole.is_some() || self.swivel.is_some();
         if bends && (goals.len() > 1 || from.is_some()) {
@@ -60,6 +62,12 @@ impl Recipe for Reaching {
             movable.extend(movable_nodes(compiler, goal, from)?);
         }
         let is_general = !movable.is_empty();
+        if is_general && from.is_none() {
+            // A skinned limb's bones turn freely, except for those that have joints.
+            let rig = Rig::new(compiler.graph);
+            let limbs = effectors.iter().filter_map(|&effector| humanoid_limb(&rig, effector));
+            movable.extend(limbs.flat_map(|([upper, lower, _], _)| [upper, lower]).filter(|&bone| rig.deforms[bone]));
+        }
         let limb = match (bends || !is_general, &goals[..]) {
             (false, _) => None,
             (true, [goal]) => Some(TwoBones::above(compiler, goal)?),
@@ -85,7 +93,9 @@ impl Recipe for Reaching {
             return Err(fault.with_help("give it a reach of its own"));
         }
         self.swivel.iter().chain([&self.weight]).for_each(|expr| compiler.plays(expr));
-        let operator = Reached { goals, chain, limb, pole, swivel: self.swivel.clone(), weight: self.weight.clone() };
+        let polish = limb.as_ref().filter(|_| !is_general).map(|limb| Chain::new(compiler, &limb.bones, &effectors));
+        let operator =
+            Reached { goals, chain, limb, polish, pole, swivel: self.swivel.clone(), weight: self.weight.clone() };
         compiler.operator(access.reads(effectors).reads(targets), operator);
         Ok(())
     }
@@ -116,6 +126,15 @@ fn movable_nodes(compiler: &Compiler<'_>, goal: &Target<usize>, from: Option<usi
     Ok(if jointed.is_empty() && from.is_some() { chain } else { jointed })
 }
 
+/// The arm or leg of a humanoid that ends at or above a node, with 1 if it bends forwards and -1 if backwards.
+fn humanoid_limb(rig: &Rig, end: usize) -> Option<([usize; 3], f32)> {
+    // The three nearest nodes are the limb's own.
+    let mut tops = rig.lineage(end).skip(3).take(BODY_DEPTH);
+    let body = tops.find_map(|top| Humanoid::find_among(rig, rig.hierarchy.subtree(top)).ok())?;
+    let mut limbs = Side::BOTH.into_iter().flat_map(|side| [(body.arm(side), -1.0), (body.leg(side), 1.0)]);
+    limbs.rfind(|([_, lower, last], _)| rig.is_above(*lower, end) && rig.hierarchy.subtree(*last).contains(&end))
+}
+
 /// An arm or a leg.
 pub(super) struct TwoBones {
     pub(super) bones: [usize; 2],
@@ -130,30 +149,19 @@ impl TwoBones {
 
     /// A humanoid's own limb, past any twist bones; or else the two nearest ancestors that are apart.
     pub(super) fn ending_at(compiler: &Compiler<'_>, rig: &Rig, end: usize, point: Vec3) -> Result<Self, Diagnostic> {
-        let bodies = rig
-            .lineage(end)
-            .skip(3)
-            .take(16)
-            .filter_map(|top| Humanoid::find_among(rig, rig.hierarchy.subtree(top)).ok());
-        let limbs = bodies
-            .take(1)
-            .flat_map(|body| Side::BOTH.map(|side| [(body.arm(side), -1.0), (body.leg(side), 1.0)]))
-            .flatten();
-        let human = limbs
-            .filter(|([_, lower, last], _)| rig.is_above(*lower, end) && rig.hierarchy.subtree(*last).contains(&end));
         let tip = rig.bind[end].transform_point3(point);
         let nearest = || {
             let lower = rig.lineage(end).find(|&node| rig.position(node) != tip)?;
             let upper = rig.lineage(lower).find(|&node| rig.position(node) != rig.position(lower))?;
             Some(([upper, lower, end], 1.0))
         };
-        let ([upper, lower, _], side) = human.last().or_else(nearest).ok_or_else(|| {
+        let ([upper, lower, _], side) = humanoid_limb(rig, end).or_else(nearest).ok_or_else(|| {
             Diagnostic::error(format!("there are not two bones above \"{}\"", compiler.path(end)))
                 .with_help("to turn one node, use `aim`")
         })?;
         let bone = rig.position(lower) - rig.position(upper);
         let bent = bone.reject_from(tip - rig.position(upper));
-        let hint = if bent.length() > 0.05 * bone.length() {
+        let hint = if bent.length() > VISIBLE_BEND * bone.length() {
             rig.bind[upper].inverse().transform_vector3(bent)
         } else {
             super::feet::forward_in(rig, upper) * side
@@ -166,6 +174,8 @@ pub(super) struct Reached {
     pub(super) goals: Vec<Target<usize>>,
     chain: Option<Chain>,
     limb: Option<TwoBones>,
+    /// The limb's two bones, for when one is scaled unevenly and the closed form misses.
+    polish: Option<Chain>,
     pole: Option<usize>,
     swivel: Option<Expr>,
     weight: Expr,
@@ -209,7 +219,17 @@ impl Reached {
         }
         let (limb, bend) = self.limb(bones, now, pose, end)?;
         posing::reach(now.hierarchy, pose, bones.bones, &limb, target, bend);
-        rotation.into_iter().for_each(|rotation| posing::orient(now.hierarchy, pose, goal.effector, rotation));
+        let is_stretched = posing::is_uneven(
+            &(posing::rigid_space(now.hierarchy, pose, bones.bones[0]) * now.parent_world(pose, bones.bones[1])),
+        );
+        if let Some(chain) = self.polish.as_ref().filter(|_| is_stretched) {
+            let point = if rotation.is_some() { DVec3::ZERO } else { goal.point.as_dvec3() };
+            chain.solve(Solver::default(), now, pose, &[&[chain.goal(goal.effector, point, target, None)]], 1.0);
+            now.hierarchy.update_range(pose, now.hierarchy.subtree(bones.bones[0]));
+        }
+        if let Some(rotation) = rotation {
+            posing::orient(now.hierarchy, pose, goal.effector, rotation);
+        }
         let count = if rotation.is_some() { 3 } else { 2 };
         for (node, before) in moved.into_iter().zip(before).take(count).filter(|_| weight < 1.0) {
             pose.locals[node] = before.lerp(&pose.locals[node].trs(), weight as f32).into();
@@ -237,13 +257,14 @@ impl Operator for Reached {
                 let (limb, bend) = self.limb(bones, now, pose, self.goals[0].tip(pose))?;
                 let elbow = limb.reach(posing::position(pose, self.goals[0].target), bend).middle;
                 chain.solve(
+                    Solver::default(),
                     now,
                     pose,
                     &[&[goals[0], chain.goal(bones.bones[1], DVec3::ZERO, elbow, None)], &goals],
                     weight,
                 );
             }
-            _ => chain.solve(now, pose, &[&goals], weight),
+            _ => chain.solve(Solver::default(), now, pose, &[&goals], weight),
         }
         Ok(())
     }

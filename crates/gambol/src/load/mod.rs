@@ -5,6 +5,7 @@ mod import;
 pub(crate) mod language;
 mod open;
 mod retarget;
+mod robot;
 
 pub use open::OpenOptions;
 pub use retarget::Contacts;

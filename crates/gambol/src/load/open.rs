@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use gambol_formats::Files;
+use gambol_formats::kinds::Kind;
 use gambol_scene::Diagnostic;
 
 use crate::{Message, Result, Scene};
@@ -119,6 +120,9 @@ impl OpenOptions {
                 return super::language::read(self, files, Some(path), text);
             }
             _ if !kind.is_empty() && super::capture::is_capture(path) => self.capture.read(files, path, &bytes)?,
+            _ if !kind.is_empty() && Kind::of(path) == Some(Kind::Robot) => {
+                return super::robot::read(files, path, &bytes);
+            }
             "blend" | "max" | "ma" | "mb" => {
                 let cause = Diagnostic::error("this format can only be read by the program that wrote it");
                 return Err(cause.in_file(path).with_help("export it as .glb or .fbx").into());

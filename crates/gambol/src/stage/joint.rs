@@ -51,6 +51,8 @@ impl Dof {
 pub(crate) struct NodeJoint {
     pub(crate) dofs: Vec<Dof>,
     pub(crate) origin: Origin,
+    /// What a robot's file says of it, if it is from one.
+    pub(crate) described: Option<std::sync::Arc<gambol_formats::robot::RobotJoint>>,
 }
 
 impl NodeJoint {

@@ -6,6 +6,7 @@
 mod checkpoints;
 mod compiler;
 mod components;
+mod declared;
 mod formula;
 mod input_log;
 mod joint;

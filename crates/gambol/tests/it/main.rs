@@ -19,5 +19,6 @@ mod limits;
 mod markers;
 mod parity;
 mod physics;
+mod robots;
 mod samples;
 mod walker;

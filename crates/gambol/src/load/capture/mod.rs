@@ -277,7 +277,11 @@ impl Hints {
         }
     }
 
-    fn rate_or(&self, stated: Option<f64>) -> Outcome<Option<f64>> {
+    pub(super) fn names_a_rig(&self) -> bool {
+        self.rig.is_some()
+    }
+
+    pub(super) fn rate_or(&self, stated: Option<f64>) -> Outcome<Option<f64>> {
         self.rate.or(stated).map(checked_rate).transpose()
     }
 

@@ -59,7 +59,9 @@ fn from_file(cx: &mut Context, block: &Block, a: &mut Arguments, file: &str, fro
         let fault = a.origin("file").error("this is a scene file, not a motion");
         return Err(fault.with_help("bake it to .glb or .bvh first"));
     }
-    let read = super::import::read(cx, &super::import::reading(a)?, &path)?;
+    let own = isolated(&cx.scene.content.graph, Some(cx.import(block)?.root));
+    let options = super::import::reading(a)?;
+    let read = super::import::read(cx.files, |files| options.read_motion(files, &path, &own, &cx.scene.script))?;
     let mut motion = read.content;
     motion.clips.retain(|clip| !clip.tracks.is_empty());
     let chosen = crate::clips::find(&motion.clips, from.as_deref().unwrap_or("0"))
@@ -71,10 +73,9 @@ fn from_file(cx: &mut Context, block: &Block, a: &mut Arguments, file: &str, fro
     };
     let settings = retargeting(cx, a)?;
     let import = cx.import(block)?;
-    let own = isolated(&cx.scene.content.graph, Some(import.root));
     let rig = Rig::new(&own);
     let mut clips = Vec::new();
-    let mut receiver = Receiver::new(&rig, import.axes_unknown, &maps)?;
+    let mut receiver = Receiver::new(&rig, import.axes_unknown, &maps)?.with_joints(&cx.scene.script);
     receiver.settings = settings;
     receiver.take(&motion, "", &file_name(&path), &mut clips).map_err(|fault| a.origin("file").locate(fault))?;
     cx.caches.travel_scale = receiver.settings.travel_scale;

@@ -2,14 +2,15 @@
 
 use std::rc::Rc;
 
+use gambol_formats::Files;
 use gambol_formats::capture::MOST_VALUES;
-use gambol_scene::{Clip, Diagnostic, Graph, NodeId, Track};
+use gambol_scene::{Clip, Diagnostic, NodeId, Track};
 
 use super::{Arguments, Block, Context, Keyword, Lowered};
-use crate::OpenOptions;
 use crate::motion::{Base, Drive};
 use crate::paths::Paths;
 use crate::syntax::Statement;
+use crate::{OpenOptions, Scene};
 
 pub(super) const KEYWORDS: &[Keyword] = &[("import", import), ("node", reopen)];
 
@@ -39,14 +40,15 @@ fn import(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     a.finish()?;
     let key = (path, format!("{:?}", options.capture));
     if !cx.caches.files.contains_key(&key) {
-        let content = read(cx, &options, &key.0)?.content;
-        cx.caches.files.insert(key.clone(), Rc::new(content));
+        let read = read(cx.files, |files| options.read_one(files, &key.0))?;
+        cx.caches.files.insert(key.clone(), Rc::new(read));
     }
-    let file = cx.caches.files[&key].clone();
+    let read = cx.caches.files[&key].clone();
+    let file = &read.content;
     cx.statements += file.clips.iter().map(|clip| clip.tracks.len() as u64).sum::<u64>() / TRACKS_A_STATEMENT;
     cx.make_room(file.graph.len())?;
     let (root, mut inner) = cx.open(block, head, s)?;
-    let clips = graft(&mut cx.scene.content.graph, root, &file);
+    let clips = graft(&mut cx.scene, root, &read);
     cx.imports.push(Import { root, clips, axes_unknown: file.axes_unknown });
     cx.run(&mut inner, &s.children, &mut |_, _, _| Ok(false));
     cx.close(root, inner, Base::Parent);
@@ -88,17 +90,20 @@ fn as_keys(message: Diagnostic) -> Diagnostic {
 }
 
 /// Reads a file that a statement names. Its warnings advise keys, as its errors do.
-pub(super) fn read(cx: &mut Context, options: &OpenOptions, path: &std::path::Path) -> Lowered<crate::Scene> {
-    let earlier = cx.files.take_messages();
-    let read = options.read_one(cx.files, path);
-    let own = cx.files.take_messages().into_iter().map(as_keys);
-    earlier.into_iter().chain(own).for_each(|message| cx.files.report(message));
+pub(super) fn read(files: &mut Files, reader: impl FnOnce(&mut Files) -> crate::Result<Scene>) -> Lowered<Scene> {
+    let earlier = files.take_messages();
+    let read = reader(files);
+    let own = files.take_messages().into_iter().map(as_keys);
+    earlier.into_iter().chain(own).for_each(|message| files.report(message));
     read.map_err(in_a_scene)
 }
 
-/// Copies a file's nodes below a node, sharing its meshes, and gives its clips for the copies.
-fn graft(graph: &mut Graph, root: NodeId, file: &gambol_scene::Scene) -> Vec<Clip> {
-    let copies = graph.graft(Some(root), &file.graph);
+/// Copies a file's nodes and joints below a node, sharing its meshes, and gives its clips for the copies.
+fn graft(scene: &mut Scene, root: NodeId, read: &Scene) -> Vec<Clip> {
+    let file = &read.content;
+    let copies = scene.content.graph.graft(Some(root), &file.graph);
+    let joints = read.script.joints.iter().filter_map(|(id, joint)| Some((copies[id.slot()]?, joint.clone())));
+    scene.script.joints.extend(joints);
     let track = |track: &Track| Some(Track { node: (*copies.get(track.node.slot())?)?, ..track.clone() });
     file.clips
         .iter()

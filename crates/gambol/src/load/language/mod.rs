@@ -70,7 +70,7 @@ struct Caches {
     models: HashMap<(usize, usize), (Arc<Model>, Arc<Material>)>,
     prototypes: HashMap<prototype::Signature, prototype::Shared>,
     /// With how each was read.
-    files: HashMap<(PathBuf, String), Rc<gambol_scene::Scene>>,
+    files: HashMap<(PathBuf, String), Rc<Scene>>,
     includes: HashMap<PathBuf, Arc<[Statement]>>,
     /// Those that no skin has taken yet.
     weights: BTreeMap<NodeId, (mesh::Weights, Origin)>,

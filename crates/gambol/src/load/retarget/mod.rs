@@ -3,6 +3,7 @@
 mod bone_map;
 mod cast;
 mod humanoid;
+mod jointed;
 
 use std::path::{Path, PathBuf};
 
@@ -81,7 +82,8 @@ impl OpenOptions {
         let capture = if motions.is_empty() { self.capture.clone() } else { self.capture.for_character(character) };
         let scene = Self { capture, ..self.clone() }.read_one(files, character)?;
         let plain = Self { variables: Vec::new(), ..self.clone() };
-        let read: Vec<Scene> = motions.iter().map(|path| plain.read_one(files, path)).collect::<Result<_>>()?;
+        let read = motions.iter().map(|path| plain.read_motion(files, path, &scene.content.graph, &scene.script));
+        let read: Vec<Scene> = read.collect::<Result<_>>()?;
         self.put_on(files, (character, scene), &motions.iter().copied().zip(&read).collect::<Vec<_>>())
     }
 
@@ -94,12 +96,16 @@ impl OpenOptions {
             )));
         }
         let has_skin = |scene: &Scene| scene.content.graph.iter().any(|(_, node)| node.skin.is_some());
-        if let Some((path, _)) = motions.iter().find(|(_, motion)| has_skin(motion)).filter(|_| !has_skin(&scene)) {
+        if let Some((path, _)) = motions
+            .iter()
+            .find(|(_, motion)| has_skin(motion))
+            .filter(|_| !has_skin(&scene) && scene.script.joints.is_empty())
+        {
             let swapped = format!("{} gives only its motion, to {}", file_name(path), file_name(character));
             files.report(Diagnostic::warning(swapped).with_help("the character goes first, and its motions after it"));
         }
         let rig = Rig::new(&scene.content.graph);
-        let mut receiver = Receiver::new(&rig, scene.content.axes_unknown, &maps)?;
+        let mut receiver = Receiver::new(&rig, scene.content.axes_unknown, &maps)?.with_joints(&scene.script);
         receiver.settings = Settings { people: People::All, ..self.retargeting };
         if let Some(path) = &self.save_bone_map {
             save_maps(path, &[files.inputs(), &scene.inputs].concat(), &receiver, motions.iter().copied())?;
@@ -133,7 +139,7 @@ impl Scene {
     pub fn add_motion(&mut self, name: &str, motion: &Scene) -> Result<()> {
         let rig = Rig::new(&self.content.graph);
         let maps = BoneMaps::default();
-        let mut receiver = Receiver::new(&rig, self.content.axes_unknown, &maps)?;
+        let mut receiver = Receiver::new(&rig, self.content.axes_unknown, &maps)?.with_joints(&self.script);
         let mut clips = self.content.clips.clone();
         receiver.take(&motion.content, name, name, &mut clips)?;
         self.messages.extend(receiver.notes.into_iter().map(Message));
@@ -152,6 +158,7 @@ pub(crate) struct Receiver<'a> {
     pub(crate) settings: Settings,
     /// The character with its copies, once a motion has had several people.
     ensemble: Option<cast::Bodies>,
+    joints: jointed::Joints,
     /// The bone maps that are in the notes already.
     outlined: Vec<Vec<String>>,
     pub(crate) notes: Vec<Diagnostic>,
@@ -166,6 +173,7 @@ impl<'a> Receiver<'a> {
             maps,
             settings: Settings::default(),
             ensemble: None,
+            joints: Default::default(),
             outlined: Vec::new(),
             notes: Vec::new(),
         })
@@ -197,7 +205,7 @@ impl<'a> Receiver<'a> {
             let is_face_only = original.tracks.iter().all(|track| is_facial(&rig, track));
             let mut clip = match is_face_only {
                 true => Clip { tracks: Vec::new(), ..(*original).clone() },
-                false => self.carry(&rig, &body, motion.axes_unknown, original, file)?,
+                false => self.carry_any(&rig, &body, motion.axes_unknown, original, file)?,
             };
             self.add_morphs(&rig, original, file, &mut clip);
             if is_face_only && clip.tracks.is_empty() && originals.len() == 1 {
@@ -283,7 +291,9 @@ fn listed(names: &[impl AsRef<str>]) -> String {
 
 fn unmapped(why: &Unmapped, whose: &str) -> Diagnostic {
     why.diagnostic(whose).with_help(match why {
-        Unmapped::Quadruped => "such a rig takes motions only from a skeleton with the same joint names",
+        Unmapped::Quadruped => {
+            "such a rig takes motions from another quadruped, or from a skeleton with the same joint names"
+        }
         Unmapped::Partial(_) => "write the map with --save-bone-map FILE, fill it in, and pass it with --bone-map FILE",
     })
 }

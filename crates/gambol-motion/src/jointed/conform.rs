@@ -1,0 +1,133 @@
+//! Makes a character's clip obey the joints that are declared on it, with the least change of pose.
+
+use gambol_scene::{Channel, Clip, Diagnostic};
+use glam::DVec3;
+
+use super::foot::{FLOOR, Foot, unit_axes};
+use super::hull;
+use super::tracker::{Play, Tracked, Tracker};
+use crate::Rig;
+use crate::clips::frame_times;
+use crate::humanoid::{Bone, Humanoid, Side};
+use crate::ik::{DeclaredJoints, Task};
+
+// The weight of a radian of error. Where a bone points matters more than how it is twisted, and the trunk is not to be
+// dragged by a limb that cannot follow.
+const TRUNK_TURN: f64 = 5.0;
+const BONE_TURN: f64 = 0.5;
+const BONE_DIRECTION: f64 = 1.5;
+/// The weight of a leg length of error in the place of the hips.
+const HIPS_PLACE: f64 = 4.0;
+
+/// Nothing if the clip obeys them already. The bones of a `body` that have no joint make up for those that do,
+/// and with `is_on_floor` its feet keep their places on the floor at zero.
+pub fn conform(
+    rig: &Rig,
+    joints: &DeclaredJoints,
+    body: Option<&Humanoid>,
+    is_on_floor: bool,
+    clip: &Clip,
+) -> Result<Option<Tracked>, Diagnostic> {
+    let bound = rig.hierarchy.bind(clip);
+    let moved = bound.channels().filter(|(_, channel)| matches!(channel, Channel::Rotation | Channel::Translation));
+    let is_limited = |node: &usize| joints.get(node).is_some_and(|joint| !joint.is_free());
+    let mut nodes: Vec<usize> = moved.map(|(node, _)| node).filter(is_limited).collect();
+    let times = frame_times(clip.duration, clip.rate, clip.tracks.len())?;
+    if nodes.is_empty() || obeys(rig, joints, &nodes, clip, &times) {
+        return Ok(None);
+    }
+    let is_finger =
+        |node| body.into_iter().flat_map(Humanoid::bones).any(|it| it.1 == node && matches!(it.0, Bone::Finger(..)));
+    let bones: Vec<usize> = body.into_iter().flat_map(Humanoid::nodes).filter(|&node| !is_finger(node)).collect();
+    nodes.extend(&bones);
+    nodes.sort_unstable();
+    nodes.dedup();
+
+    let hips = body.map(|body| body.required(Bone::Hips));
+    let size = body.map_or(1.0, |body| f64::from(body.leg_length(&rig.rest.worlds)));
+    let play = |node| {
+        if Some(node) == hips { Some(Play::TurnsAndMoves) } else { bones.contains(&node).then_some(Play::Turns) }
+    };
+    let tracker = Tracker::new(rig, joints, nodes.iter().copied(), play, size);
+    let is_trunk = |node| Some(node) == hips || body.is_some_and(|body| body.spine.contains(&node));
+    // Each long bone, with the joint that it points at.
+    let limbs = body.into_iter().flat_map(|body| Side::BOTH.map(|side| [body.arm(side), body.leg(side)])).flatten();
+    let long_bones: Vec<[usize; 2]> = limbs.flat_map(|[root, middle, end]| [[root, middle], [middle, end]]).collect();
+    let feet = body.filter(|_| is_on_floor).map_or(Vec::new(), |body| feet(rig, &tracker, body, size));
+
+    let mut tracked = tracker.track(clip, &times, |k, pose, tasks| {
+        bound.sample(times[k].into(), pose);
+        rig.hierarchy.update(pose);
+        let world = |node: usize| pose.worlds[node].as_daffine3();
+        for &node in &nodes {
+            let weight = if is_trunk(node) { TRUNK_TURN } else { BONE_TURN };
+            tasks.push(Task::Rotation { link: tracker.link(node), target: unit_axes(&world(node).matrix3), weight });
+            if Some(node) == hips || joints.get(&node).is_some_and(|joint| joint.axes.iter().any(|axis| axis.slides)) {
+                let weights = DVec3::splat(HIPS_PLACE / size);
+                tasks.push(Task::Point {
+                    link: tracker.link(node),
+                    point: DVec3::ZERO,
+                    target: world(node).translation,
+                    weights,
+                });
+            }
+        }
+        for &[bone, tip] in &long_bones {
+            let target = (world(tip).translation - world(bone).translation).normalize_or_zero();
+            let vector = world(bone).inverse().transform_vector3(target);
+            tasks.push(Task::Direction { link: tracker.link(bone), vector, target, weight: BONE_DIRECTION });
+        }
+        for (node, foot) in &feet {
+            foot.add_tasks(&world(*node), None, tasks);
+            tasks.push(Task::Above { link: foot.link, points: &foot.sole, height: 0.0, weight: FLOOR / size });
+        }
+    });
+    let is_replaced = |track: &&gambol_scene::Track| {
+        let is_declared = rig.hierarchy.index_of(track.node).is_some_and(|node| is_limited(&node));
+        (is_declared && matches!(track.channel, Channel::Rotation | Channel::Translation))
+            || tracked.clip.tracks.iter().any(|own| own.node == track.node && own.channel == track.channel)
+    };
+    let kept: Vec<_> = clip.tracks.iter().filter(|track| !is_replaced(track)).cloned().collect();
+    tracked.clip.tracks.extend(kept);
+    Ok(Some(tracked))
+}
+
+/// Whether some nodes stay on their axes and within their limits, with the scene's own values added.
+fn obeys(rig: &Rig, joints: &DeclaredJoints, nodes: &[usize], clip: &Clip, times: &[f32]) -> bool {
+    /// In radians and in the nodes' units.
+    const TOLERANCE: f64 = 1e-4;
+    let bound = rig.hierarchy.bind(clip);
+    let mut pose = rig.rest.clone();
+    times.iter().all(|&time| {
+        bound.sample(time.into(), &mut pose);
+        nodes.iter().all(|node| {
+            let joint = &joints[node];
+            let keyed = rig.rest.locals[*node].matrix().inverse() * pose.locals[*node].matrix();
+            let motion = keyed.as_daffine3() * joint.rest_from_moved(joint.axes.iter().map(|axis| axis.own));
+            let mut values = vec![0.0; joint.axes.len()];
+            joint.follow(&motion, &mut values);
+            let limited =
+                joint.axes.iter().zip(values).map(|(axis, value)| value.clamp(axis.limits[0], axis.limits[1]));
+            joint.rest_from_moved(limited).abs_diff_eq(motion, TOLERANCE)
+        })
+    })
+}
+
+/// Each ankle's node, with the foot below it. A foot with no shape is a point at its ankle.
+fn feet(rig: &Rig, tracker: &Tracker, body: &Humanoid, leg_length: f64) -> Vec<(usize, Foot)> {
+    let hulls = hull::of_nodes(rig, &rig.bind);
+    let foot = |side| {
+        let ankle = body.required(Bone::Foot(side));
+        // Toes that bend are left out, since they would seem to pass through the floor.
+        let toes = body.get(Bone::Toes(side)).map_or(0..0, |toes| rig.hierarchy.subtree(toes));
+        let mut sole =
+            hull::gathered(&hulls, &rig.bind, rig.hierarchy.subtree(ankle).filter(|node| !toes.contains(node)));
+        if sole.is_empty() {
+            sole.push(rig.position(ankle));
+        }
+        let link_from_world = rig.bind[ankle].inverse();
+        let sole = sole.into_iter().map(|at| link_from_world.transform_point3(at).as_dvec3()).collect();
+        (ankle, Foot { link: tracker.link(ankle), sole, has_ankle: true, leg_length })
+    };
+    Side::BOTH.map(foot).into()
+}

@@ -1,0 +1,424 @@
+//! Finds four legs, a spine, a neck and a tail in a rig that stands on the floor.
+//!
+//! A leg is a chain that comes down to the floor and has a twin: another of as many bones and as long, as a tail or a
+//! trunk has not. Names only help to tell the front from the back, and the head from the neck.
+
+use gambol_scene::{Clip, Trs};
+use glam::{Affine3A, Mat3, Quat, Vec3};
+
+use crate::Rig;
+use crate::humanoid::names::Name;
+use crate::ik::DeclaredJoints;
+use crate::jointed::{drawn_pose, hull};
+use crate::rig::nearest_axis;
+
+/// The share by which twins' lengths may differ.
+const TWIN_LENGTH: f32 = 0.15;
+/// As shares of the longest leg's drop: the least that any leg drops, and how far above the floor it may end.
+const SHORTEST_DROP: f32 = 0.35;
+const OFF_FLOOR: f32 = 0.3;
+/// As shares of a leg's height: where its paw starts, how near to it a foot with another parent is, and how deep its sole is.
+const PAW: f32 = 0.2;
+const LOOSE_FOOT: f32 = 0.15;
+const SOLE_DEPTH: f32 = 0.04;
+/// A bone at the top of a leg that descends by less than this share of its length is a collarbone or a pelvis.
+const GIRDLE: f32 = 0.45;
+/// In choosing a neck or a tail, straying to the side counts this many times against its length.
+const ASIDE: f32 = 4.0;
+/// The most ends of chains that are compared, lowest first.
+const MOST_ENDS: usize = 256;
+/// Frames of a clip that are tried, if a rig does not stand at rest.
+const FRAMES_TRIED: usize = 24;
+
+#[derive(Clone, Debug)]
+pub(super) struct Leg {
+    /// The node of the trunk that it hangs from.
+    pub fork: usize,
+    /// The bones that swing, from the hip or the shoulder down to the paw, without it. There is at least one.
+    pub bones: Vec<usize>,
+    /// From the ankle to the tip. A leg that ends in a point has none.
+    pub paw: Vec<usize>,
+    /// Whether the paw has some other parent than the leg, as the target of an IK rig does.
+    pub is_loose: bool,
+    /// The middle of the sole when standing, and the node that carries it.
+    pub sole: (usize, Vec3),
+}
+
+/// All is measured in its own space, where it stands at the origin with Y up and faces +Z.
+#[derive(Clone, Debug)]
+pub struct Quadruped {
+    pub(super) space_from_world: Affine3A,
+    /// Each node's transform to that space.
+    pub(super) standing: Vec<Affine3A>,
+    pub(super) hulls: Vec<Vec<Vec3>>,
+    /// Front left, front right, hind left, hind right.
+    pub(super) legs: [Leg; 4],
+    /// The nodes of the trunk, in the order of the hierarchy. The first carries the whole animal.
+    pub(super) spine: Vec<usize>,
+    /// Each away from the trunk. The neck ends with the head.
+    pub(super) neck: Vec<usize>,
+    pub(super) tail: Vec<usize>,
+}
+
+impl Quadruped {
+    /// From the pose that it was bound in, or else is stored or drawn in. Z may be up if the file states no axes.
+    pub fn find(rig: &Rig, joints: &DeclaredJoints, axes_unknown: bool) -> Option<Self> {
+        let is_skinned = rig.deforms.contains(&true);
+        let bound = is_skinned.then(|| Self::in_pose(rig, &rig.bind, axes_unknown)).flatten();
+        bound.or_else(|| Self::in_pose(rig, &drawn_pose(rig, joints), axes_unknown))
+    }
+
+    /// As [`Quadruped::find`]; or else from the frame of a clip in which it stands most squarely.
+    pub fn find_in_motion(rig: &Rig, clip: &Clip, axes_unknown: bool) -> Option<Self> {
+        Self::find(rig, &DeclaredJoints::new(), axes_unknown).or_else(|| {
+            let bound = rig.hierarchy.bind(clip);
+            let mut pose = rig.rest.clone();
+            let found = (0..FRAMES_TRIED).filter_map(|k| {
+                bound.sample(clip.duration * (k as f64 + 0.5) / FRAMES_TRIED as f64, &mut pose);
+                rig.hierarchy.update(&mut pose);
+                Self::in_pose(rig, &pose.worlds, axes_unknown)
+            });
+            found.min_by(|a, b| a.lopsidedness().total_cmp(&b.lopsidedness()))
+        })
+    }
+
+    fn in_pose(rig: &Rig, worlds: &[Affine3A], axes_unknown: bool) -> Option<Self> {
+        let ups = [Quat::IDENTITY, Quat::from_rotation_arc(Vec3::Z, Vec3::Y)];
+        ups.into_iter().take(1 + usize::from(axes_unknown)).find_map(|up| Search::new(rig, worlds, up).quadruped())
+    }
+
+    /// How far each foot is from the mirror image of its twin.
+    fn lopsidedness(&self) -> f32 {
+        let miss = |[left, right]: &[Leg; 2]| left.sole.1.distance(right.sole.1 * Vec3::new(-1.0, 1.0, 1.0));
+        self.legs.as_chunks().0.iter().map(miss).sum()
+    }
+
+    pub(super) fn position(&self, node: usize) -> Vec3 {
+        self.standing[node].translation.into()
+    }
+
+    /// Of a leg's first joint above its sole.
+    pub(super) fn height(&self, leg: &Leg) -> f32 {
+        self.position(leg.bones[0]).y - leg.sole.1.y
+    }
+
+    /// How a node has turned from standing, in a pose given in the animal's space.
+    pub(super) fn turn(&self, node: usize, pose: &[Affine3A]) -> Quat {
+        Trs::nearest(&pose[node]).rotation * Trs::nearest(&self.standing[node]).rotation.conjugate()
+    }
+
+    /// The first joint of each leg, in a pose.
+    pub(super) fn hips(&self, pose: &[Affine3A]) -> [Vec3; 4] {
+        self.legs.each_ref().map(|leg| pose[leg.bones[0]].translation.into())
+    }
+
+    /// Whether a node is part of a leg, from its girdle to its toes.
+    pub fn is_in_leg(&self, rig: &Rig, node: usize) -> bool {
+        self.legs.iter().any(|leg| {
+            let top = rig.lineage(leg.bones[0]).take_while(|&above| above != leg.fork).last();
+            top.iter().chain(leg.paw.first()).any(|&top| rig.hierarchy.subtree(top).contains(&node))
+        })
+    }
+
+    /// What was found, a line for each part.
+    pub fn outline(&self, rig: &Rig) -> Vec<String> {
+        let legs = self.legs.iter().map(|leg| [&leg.bones[..], &leg.paw[..leg.paw.len().min(1)]].concat());
+        let parts = [self.spine.clone(), self.neck.clone(), self.tail.clone()].into_iter().chain(legs);
+        let titles = ["spine", "neck", "tail", "front left", "front right", "hind left", "hind right"];
+        let line = |(title, nodes): (&str, Vec<usize>)| {
+            format!("{title}: {}", nodes.iter().map(|&node| rig.name(node)).collect::<Vec<_>>().join(", "))
+        };
+        titles.into_iter().zip(parts).filter(|(_, nodes)| !nodes.is_empty()).map(line).collect()
+    }
+}
+
+/// A rig in one pose, turned so that Y is what may be up.
+struct Search<'a> {
+    rig: &'a Rig<'a>,
+    upright_from_world: Affine3A,
+    worlds: Vec<Affine3A>,
+    hulls: Vec<Vec<Vec3>>,
+    /// By node: whether it is part of the body, and not a control or a prop.
+    is_bone: Vec<bool>,
+}
+
+impl<'a> Search<'a> {
+    fn new(rig: &'a Rig<'a>, worlds: &[Affine3A], up: Quat) -> Self {
+        let upright_from_world = Affine3A::from_quat(up);
+        let worlds: Vec<Affine3A> = worlds.iter().map(|world| upright_from_world * *world).collect();
+        let hulls = hull::of_nodes(rig, &worlds);
+        let has_shapes = hulls.iter().any(|hull| !hull.is_empty());
+        let mut is_bone = vec![false; worlds.len()];
+        for node in (0..worlds.len()).rev() {
+            let shows = if has_shapes { rig.deforms[node] || !hulls[node].is_empty() } else { rig.is_joint(node) };
+            is_bone[node] = shows || rig.hierarchy.children(node).any(|child| is_bone[child]);
+        }
+        Self { rig, upright_from_world, worlds, hulls, is_bone }
+    }
+
+    fn at(&self, node: usize) -> Vec3 {
+        self.worlds[node].translation.into()
+    }
+
+    fn children(&self, node: usize) -> impl Iterator<Item = usize> + '_ {
+        self.rig.hierarchy.children(node).filter(|&child| self.is_bone[child])
+    }
+
+    /// The origins and the hulls of some nodes.
+    fn points(&self, nodes: impl Iterator<Item = usize> + Clone) -> Vec<Vec3> {
+        let mut points = hull::gathered(&self.hulls, &self.worlds, nodes.clone());
+        points.extend(nodes.map(|node| self.at(node)));
+        points
+    }
+
+    fn lowest(&self, node: usize) -> f32 {
+        self.points(node..node + 1).iter().map(|at| at.y).fold(f32::MAX, f32::min)
+    }
+
+    /// The nodes from below the fork of two ends down to the first.
+    fn branch(&self, end: usize, other: usize) -> Vec<usize> {
+        let mut branch: Vec<usize> =
+            self.rig.lineage(end).take_while(|&node| !self.rig.hierarchy.subtree(node).contains(&other)).collect();
+        branch.reverse();
+        branch
+    }
+
+    fn length(&self, chain: &[usize]) -> f32 {
+        chain.windows(2).map(|pair| self.at(pair[0]).distance(self.at(pair[1]))).sum()
+    }
+
+    fn drop(&self, chain: &[usize]) -> f32 {
+        chain
+            .last()
+            .map_or(0.0, |&end| chain.iter().map(|&node| self.at(node).y).fold(f32::MIN, f32::max) - self.lowest(end))
+    }
+
+    fn ends(&self) -> impl Iterator<Item = usize> + '_ {
+        (0..self.worlds.len()).filter(|&node| self.is_bone[node] && self.children(node).next().is_none())
+    }
+
+    /// The ends of exactly four legs: two twins, and the other two.
+    fn feet(&self) -> Option<[[usize; 2]; 2]> {
+        let mut ends: Vec<(usize, f32)> = self.ends().map(|end| (end, self.lowest(end))).collect();
+        ends.sort_by(|a, b| a.1.total_cmp(&b.1));
+        ends.truncate(MOST_ENDS);
+        // The least drop would be a toe's against the next toe, and the greatest a tail's against a look-alike.
+        let drop_as_twin = |end: usize| {
+            let drops = ends.iter().filter_map(|&(other, _)| {
+                let [own, twin] = [self.branch(end, other), self.branch(other, end)];
+                let is_twin = own.len() >= 2
+                    && own.len() == twin.len()
+                    && (self.length(&own) - self.length(&twin)).abs() <= TWIN_LENGTH * self.length(&own);
+                is_twin.then(|| self.drop(&own).min(self.drop(&twin)))
+            });
+            drops.fold(0.0, f32::max)
+        };
+        let drops: Vec<f32> = ends.iter().map(|&(end, _)| drop_as_twin(end)).collect();
+        let longest = drops.iter().copied().reduce(f32::max).filter(|drop| drop.is_normal())?;
+        let legs: Vec<(usize, f32)> =
+            ends.iter().zip(&drops).filter(|(_, drop)| **drop >= SHORTEST_DROP * longest).map(|it| *it.0).collect();
+        let mut feet: Vec<usize> = Vec::new();
+        for &(end, _) in legs.iter().take_while(|leg| leg.1 <= legs[0].1 + OFF_FLOOR * longest) {
+            if feet.iter().all(|&foot| self.drop(&self.branch(end, foot)) >= SHORTEST_DROP * longest) {
+                feet.push(end);
+            }
+        }
+        let [a, b, c, d] = feet[..] else { return None };
+        // Twins start nearer to each other than to the other pair.
+        let apart = |&[one, other]: &[usize; 2]| {
+            let tops = self.branch(one, other).first().copied().zip(self.branch(other, one).first().copied());
+            let is_uneven = self.rig.lineage(one).count() != self.rig.lineage(other).count();
+            let penalty = if is_uneven { longest } else { 0.0 };
+            self.at(one).distance(self.at(other)) + tops.map_or(0.0, |(a, b)| self.at(a).distance(self.at(b))) + penalty
+        };
+        let cost = |pairs: &[[usize; 2]; 2]| pairs.iter().map(apart).sum::<f32>();
+        [[[a, b], [c, d]], [[a, c], [b, d]], [[a, d], [b, c]]].into_iter().min_by(|a, b| cost(a).total_cmp(&cost(b)))
+    }
+
+    fn leg(&self, end: usize, twin: usize, feet: &[usize], floor: f32) -> Option<Leg> {
+        let mut chain = self.branch(end, twin);
+        let fork = self.rig.hierarchy.parent(*chain.first()?)?;
+        let height = self.drop(&chain) + self.lowest(end) - floor;
+        let descends =
+            |pair: &[usize]| self.at(pair[0]).y - self.at(pair[1]).y > GIRDLE * self.length(pair).max(0.05 * height);
+        chain.drain(..chain.windows(2).position(descends).unwrap_or(0));
+
+        // A foot with another parent is a bone near the floor, under this leg, that no leg carries.
+        let is_in_a_leg = |node: usize| {
+            feet.iter().any(|&foot| {
+                self.rig.common_ancestor(node, foot).is_some_and(|it| it == node || self.rig.is_above(fork, it))
+            }) || self.rig.hierarchy.subtree(chain[0]).contains(&node)
+        };
+        let tips = self.points(self.rig.hierarchy.subtree(end));
+        let is_near = |node: usize| tips.iter().any(|tip| tip.distance(self.at(node)) < LOOSE_FOOT * height);
+        let is_low = |node: usize| self.at(node).y - floor < PAW * height;
+        let is_nearest = |node: usize| {
+            let away = |foot: usize| {
+                self.points(self.rig.hierarchy.subtree(foot))
+                    .iter()
+                    .map(|at| at.distance(self.at(node)))
+                    .fold(f32::MAX, f32::min)
+            };
+            feet.iter().all(|&foot| away(end) <= away(foot))
+        };
+        let is_loose_foot = |&node: &usize| {
+            self.is_bone[node]
+                && self.rig.is_joint(node)
+                && is_low(node)
+                && is_near(node)
+                && !is_in_a_leg(node)
+                && is_nearest(node)
+        };
+        let loose = (0..self.worlds.len()).find(is_loose_foot);
+        let paw = match loose {
+            Some(foot) => std::iter::successors(Some(foot), |&node| self.children(node).next()).collect(),
+            None => chain.split_off((1..chain.len()).find(|&k| is_low(chain[k])).unwrap_or(chain.len())),
+        };
+
+        // A leg has three long bones at most, and a shoulder blade or a pelvis may slope as they do.
+        if chain.len() > 3 {
+            chain.remove(0);
+        }
+
+        let top = paw.first().copied().unwrap_or(end);
+        let points = self.points(self.rig.hierarchy.subtree(top).filter(|&node| self.is_bone[node]));
+        let bottom = points.iter().map(|at| at.y).fold(f32::MAX, f32::min);
+        let sole = gambol_scene::Aabb::of(points.into_iter().filter(|at| at.y <= bottom + SOLE_DEPTH * height));
+        // A last bone with no shape only marks where the one before it ends.
+        let carriers = chain.iter().chain(&paw).copied();
+        let carrier = carriers
+            .clone()
+            .rfind(|&node| !self.hulls[node].is_empty())
+            .or(carriers.rev().nth(usize::from(paw.len() > 1)))?;
+        Some(Leg {
+            fork,
+            bones: chain,
+            paw,
+            is_loose: loose.is_some(),
+            sole: (carrier, sole.min.midpoint(sole.max).with_y(bottom)),
+        })
+    }
+
+    fn quadruped(self) -> Option<Quadruped> {
+        let [[a, b], [c, d]] = self.feet()?;
+        let feet = [a, b, c, d];
+        let floor = feet.iter().map(|&foot| self.lowest(foot)).fold(f32::MAX, f32::min);
+        let leg = |end, twin| self.leg(end, twin, &feet, floor);
+        let mut legs = [leg(a, b)?, leg(b, a)?, leg(c, d)?, leg(d, c)?];
+        let floor = legs.iter().map(|leg| leg.sole.1.y).fold(f32::MAX, f32::min);
+        let hip = |leg: &Leg| self.at(leg.bones[0]);
+        let girdles = [0, 2].map(|k| hip(&legs[k]).midpoint(hip(&legs[k + 1])));
+        let centre = girdles[0].midpoint(girdles[1]);
+        let mut forward = (girdles[0] - girdles[1]).with_y(0.0);
+        // A person with hanging arms also has four twinned chains, but one pair is above the other.
+        if forward.length() <= (girdles[0].y - girdles[1].y).abs() {
+            return None;
+        }
+        let is_limb = |node: usize| {
+            let tops = legs.iter().flat_map(|leg| [leg.bones[0]].into_iter().chain(leg.paw.first().copied()));
+            tops.clone().any(|top| self.rig.hierarchy.subtree(top).contains(&node))
+        };
+        let top = self.rig.common_ancestor(legs[0].fork, legs[2].fork)?;
+        // The chain from the trunk that reaches farthest past a girdle, and keeps to the middle as a wing does not.
+        let appendage = |direction: Vec3| {
+            let reach = |end: usize| (self.at(end) - centre).dot(direction) / direction.length_squared();
+            let ends = self.ends().filter(|&end| !is_limb(end) && reach(end) > 0.5 && self.rig.is_joint(end));
+            let chain =
+                |end: usize| feet.iter().map(|&foot| self.branch(end, foot)).min_by_key(Vec::len).unwrap_or_default();
+            let left = Vec3::Y.cross(direction).normalize();
+            let aside = |chain: &[usize]| {
+                chain.iter().map(|&node| (self.at(node) - centre).dot(left).abs()).fold(0.0, f32::max)
+            };
+            let extent = |chain: &Vec<usize>| {
+                chain
+                    .last()
+                    .map_or(0.0, |&end| reach(end) + (self.length(chain) - ASIDE * aside(chain)) / direction.length())
+            };
+            ends.map(chain).max_by(|a, b| extent(a).total_cmp(&extent(b))).unwrap_or_default()
+        };
+        let mut neck = appendage(forward);
+        let mut tail = appendage(-forward);
+        if self.votes_for_front(&legs, forward.normalize(), &neck, &tail) < 0.0 {
+            forward = -forward;
+            std::mem::swap(&mut neck, &mut tail);
+            legs.rotate_left(2);
+        }
+        neck.truncate(self.head(&neck, centre + 0.5 * forward, forward).map_or(0, |head| head + 1));
+        // Where the legs hang from one node, the spine is the start of the neck's chain.
+        let in_trunk = neck
+            .windows(2)
+            .take_while(|pair| (self.at(pair[1]) - centre).dot(forward) < 0.5 * forward.length_squared())
+            .count();
+        let mut spine: Vec<usize> = neck.drain(..in_trunk).collect();
+        let ends = spine.iter().chain(&neck).chain(&tail).filter_map(|&node| self.rig.hierarchy.parent(node));
+        let top = ends.fold(top, |top, node| self.rig.common_ancestor(top, node).unwrap_or(top));
+        spine.extend(
+            [legs[0].fork, legs[2].fork]
+                .into_iter()
+                .flat_map(|fork| self.rig.lineage(fork).take_while(|&node| node >= top)),
+        );
+        spine.sort_unstable();
+        spine.dedup();
+
+        /// An animal whose cosine with an axis is above this is taken to stand along it.
+        const ALONG_AXIS: f32 = 0.98;
+        let forward = forward.normalize();
+        let forward = if forward.dot(nearest_axis(forward)) > ALONG_AXIS { nearest_axis(forward) } else { forward };
+        let left = Vec3::Y.cross(forward);
+        for pair in legs.as_chunks_mut::<2>().0 {
+            if (hip(&pair[0]) + pair[0].sole.1 - hip(&pair[1]) - pair[1].sole.1).dot(left) < 0.0 {
+                pair.swap(0, 1);
+            }
+        }
+        let space =
+            Affine3A::from_mat3_translation(Mat3::from_cols(left, Vec3::Y, forward), centre.with_y(floor)).inverse();
+        legs.iter_mut().for_each(|leg| leg.sole.1 = space.transform_point3(leg.sole.1));
+        let standing: Vec<Affine3A> = self.worlds.iter().map(|world| space * *world).collect();
+        let found = Quadruped {
+            space_from_world: space * self.upright_from_world,
+            standing,
+            hulls: self.hulls,
+            legs,
+            spine,
+            neck,
+            tail,
+        };
+        found.legs.iter().all(|leg| found.height(leg) > 0.0 && found.height(leg).is_normal()).then_some(found)
+    }
+
+    /// Positive if the first pair of legs, and the first of two chains, are at the front.
+    fn votes_for_front(&self, legs: &[Leg; 4], forward: Vec3, first: &[usize], second: &[usize]) -> f32 {
+        let says = |chain: &[usize], words: &[&str]| {
+            f32::from(
+                chain.iter().any(|&node| words.iter().any(|word| Name::parse(self.rig.name(node)).mentions(word))),
+            )
+        };
+        let named = |chain: &[usize]| says(chain, &["head", "neck"]) - says(chain, &["tail"]);
+        let height = |chain: &[usize]| chain.last().map(|&end| self.at(end).y);
+        let higher = height(first).zip(height(second)).map_or(0.0, |(first, second)| (first - second).signum());
+        let forks = |chain: &[usize]| f32::from(chain.iter().any(|&node| self.children(node).count() > 1));
+        let carries = |a: usize, b: usize| f32::from(self.rig.is_above(legs[a].fork, legs[b].fork));
+        let toes = legs.iter().filter_map(|leg| {
+            let ahead =
+                (leg.sole.1 - self.at(*leg.paw.first()?)).dot(forward) / (self.at(leg.bones[0]).y - leg.sole.1.y);
+            Some((ahead / SOLE_DEPTH).clamp(-1.0, 1.0))
+        });
+        // A head is named, is held higher than a tail, and has ears or a jaw. Rigs are rooted at the hips, toes point
+        // forwards, and most face along a positive axis.
+        4.0 * (named(first) - named(second))
+            + higher
+            + (forks(first) - forks(second))
+            + (carries(2, 0) - carries(0, 2))
+            + 0.3 * toes.sum::<f32>()
+            + 0.7 * forward.element_sum()
+    }
+
+    /// Its place in a chain: by name, or else the first bone past the shoulders that forks, or the last with a shape.
+    fn head(&self, chain: &[usize], shoulders: Vec3, forward: Vec3) -> Option<usize> {
+        let named = chain.iter().position(|&node| Name::parse(self.rig.name(node)).mentions("head"));
+        let is_ahead = |node: usize| (self.at(node) - shoulders).dot(forward) > 0.0;
+        let forked = || chain.iter().position(|&node| is_ahead(node) && self.children(node).count() > 1);
+        let shaped = || chain.iter().rposition(|&node| !self.hulls[node].is_empty());
+        named.or_else(forked).or_else(shaped).or(chain.len().checked_sub(1))
+    }
+}

@@ -1,0 +1,200 @@
+//! Motions for characters that are not plain humanoids: robots, quadrupeds, and rigs with declared joints.
+
+use gambol_motion::Rig;
+use gambol_motion::humanoid::Side;
+use gambol_motion::ik::DeclaredJoints;
+use gambol_motion::jointed::{Biped, NotBiped, StandIn, Tracked, conform};
+use gambol_motion::quadruped::{Quadruped, transfer};
+use gambol_motion::retarget::Namesakes;
+use gambol_scene::{Channel, Clip, Diagnostic, Track};
+
+use super::{Mapping, Outcome, People, Receiver, Settings, bone_map, listed};
+use crate::stage::Script;
+
+/// A joint that is at a limit for more than this share of a clip is named in a note.
+const OFTEN: f32 = 0.25;
+
+/// The joints that are declared on a character.
+#[derive(Default)]
+pub(super) struct Joints {
+    declared: DeclaredJoints,
+    /// Whether they are from a robot's file, where whatever has no joint is welded.
+    is_robot: bool,
+    /// The files for which a warning has named the bones that are left out. One is enough for all their clips.
+    warned: Vec<String>,
+}
+
+impl Receiver<'_> {
+    /// Makes every clip obey those of a script's joints that are on the character.
+    pub(crate) fn with_joints(mut self, script: &Script) -> Self {
+        let declared = script.declared_joints(&self.rig.hierarchy);
+        self.joints =
+            Joints { is_robot: script.is_robot(&self.rig.hierarchy, &declared), declared, warned: Vec::new() };
+        self
+    }
+
+    /// As [`Receiver::carry`], for any kind of character.
+    pub(super) fn carry_any(
+        &mut self,
+        rig: &Rig,
+        body: &Mapping,
+        axes_unknown: bool,
+        clip: &Clip,
+        file: &str,
+    ) -> Outcome<Clip> {
+        let has_joints = !self.joints.declared.is_empty();
+        // A table was read straight onto the character's own nodes.
+        if has_joints && rig.graph.lineage() == self.rig.graph.lineage() {
+            return Ok(clip.clone());
+        }
+        let is_robot = has_joints && self.is_built_as_robot();
+        if is_robot || self.body.is_err() || body.is_err() {
+            let namesakes = Namesakes::new(self.rig, rig);
+            if !namesakes.are_interchangeable(clip) {
+                if let Some(carried) = self.carry_to_quadruped(rig, axes_unknown, &namesakes, clip, file)? {
+                    return Ok(carried);
+                }
+                if is_robot && let Some(carried) = self.carry_to_robot(rig, body, axes_unknown, clip, file)? {
+                    return Ok(carried);
+                }
+            }
+        }
+        let carried = self.carry(rig, body, axes_unknown, clip, file)?;
+        let body = self.body.as_ref().ok().filter(|_| !is_robot);
+        match conform(self.rig, &self.joints.declared, body, !self.axes_unknown, &carried)? {
+            Some(tracked) => Ok(self.with_limits_noted(tracked, file)),
+            None => Ok(carried),
+        }
+    }
+
+    /// Whether its limbs are chains of hinges, which a bone map has no names for.
+    fn is_built_as_robot(&self) -> bool {
+        let Ok(body) = &self.body else { return !self.rig.deforms.contains(&true) };
+        let has_hinges_between = |[root, middle, end]: [usize; 3]| {
+            let mut between = self.rig.lineage(end).take_while(|node| !body.spine.contains(node)).skip(1);
+            between.any(|node| {
+                node != root
+                    && node != middle
+                    && !body.nodes().any(|it| it == node)
+                    && self.joints.declared.get(&node).is_some_and(|it| !it.is_free())
+            })
+        };
+        let mut limbs = Side::BOTH.into_iter().flat_map(|side| [body.arm(side), body.leg(side)]);
+        self.joints.is_robot || !self.rig.deforms.contains(&true) && limbs.any(has_hinges_between)
+    }
+
+    /// Nothing unless the motion is a person's.
+    fn carry_to_robot(
+        &mut self,
+        rig: &Rig,
+        body: &Mapping,
+        axes_unknown: bool,
+        clip: &Clip,
+        file: &str,
+    ) -> Outcome<Option<Clip>> {
+        let biped = match Biped::find(self.rig, &self.joints.declared) {
+            Ok(biped) => biped,
+            Err(_) if body.is_err() => return Ok(None),
+            Err(NotBiped::FourLegs) => {
+                return Err(Diagnostic::error(format!(
+                    "the robot stands on four legs, and {file} is a person's motion"
+                )));
+            }
+            Err(NotBiped::NoLimbs) => {
+                let fault = Diagnostic::error("the robot has neither two legs nor two arms to take a person's motion");
+                return Err(fault.with_help(
+                    "it must stand upright in its own file, with three hinges or more in a leg and two in an arm",
+                ));
+            }
+        };
+        let stand_in = StandIn::new(self.rig, biped);
+        let its_rig = Rig::new(&stand_in.graph);
+        let people = if self.settings.people == People::All { People::First } else { self.settings.people };
+        let mut receiver = Receiver {
+            rig: &its_rig,
+            body: Ok(stand_in.body.clone()),
+            axes_unknown: false,
+            maps: self.maps,
+            settings: Settings { people, ..self.settings },
+            ensemble: None,
+            joints: Joints::default(),
+            // The stand-in's bones would mean nothing to the reader.
+            outlined: vec![bone_map::outline(&its_rig, &stand_in.body)],
+            notes: Vec::new(),
+        };
+        let Some(carried) = receiver.carry_humanoid(rig, body, axes_unknown, clip, file)? else { return Ok(None) };
+        let tracked = stand_in.follow(self.rig, &self.joints.declared, !self.joints.is_robot, &carried)?;
+
+        self.settings.travel_scale = receiver.settings.travel_scale;
+        if !self.maps.character.is_empty() {
+            self.note(Diagnostic::warning(
+                "a robot is mapped by its structure, so the bone map's character is not used",
+            ));
+        }
+        let outline = stand_in.biped().outline(self.rig);
+        self.note(Diagnostic::note("the links of the robot, from its structure").with_lines(outline));
+        receiver.notes.into_iter().for_each(|note| self.note(note));
+        Ok(Some(self.with_limits_noted(tracked, file)))
+    }
+
+    /// Nothing unless both stand on four legs.
+    fn carry_to_quadruped(
+        &mut self,
+        rig: &Rig,
+        axes_unknown: bool,
+        namesakes: &Namesakes,
+        clip: &Clip,
+        file: &str,
+    ) -> Outcome<Option<Clip>> {
+        let Some(ours) = Quadruped::find(self.rig, &self.joints.declared, self.axes_unknown) else { return Ok(None) };
+        let Some(theirs) = Quadruped::find_in_motion(rig, clip, axes_unknown) else { return Ok(None) };
+        let mut result = transfer((self.rig, &ours), &self.joints.declared, (rig, &theirs), !axes_unknown, clip)?;
+        for (whose, outline) in [("the character", ours.outline(self.rig)), (file, theirs.outline(rig))] {
+            self.note(Diagnostic::note(format!("the bones of {whose}, from its shape")).with_lines(outline));
+        }
+        self.note(Diagnostic::note(format!("{file} was retargeted as a quadruped's motion")));
+
+        // Ears, jaws and the like have no place in the map, and go by name.
+        let tracks = &mut result.tracked.clip.tracks;
+        let hierarchy = &self.rig.hierarchy;
+        let solved: Vec<usize> =
+            tracks.iter().filter(|it| it.keys.times.len() > 1).filter_map(|it| hierarchy.index_of(it.node)).collect();
+        let is_extra = |node: usize| {
+            !solved.iter().any(|&bone| hierarchy.subtree(node).contains(&bone))
+                && !self.joints.declared.contains_key(&node)
+        };
+        let is_kept = |track: &Track| {
+            track.channel == Channel::Rotation
+                && hierarchy.index_of(track.node).is_some_and(|node| is_extra(node) && !ours.is_in_leg(self.rig, node))
+        };
+        let mut extras = if namesakes.cover(clip) { namesakes.follow(clip)?.tracks } else { Vec::new() };
+        extras.retain(is_kept);
+        tracks.retain(|track| !extras.iter().any(|extra| extra.node == track.node && extra.channel == track.channel));
+        let follows = |node: usize| {
+            namesakes.twin(node).is_some_and(|twin| extras.iter().any(|it| it.node == hierarchy.ids()[twin]))
+        };
+        let moves = |track: &&Track| track.channel == Channel::Rotation && track.keys.times.len() > 1;
+        let moved = clip.tracks.iter().filter(moves).filter_map(|track| rig.hierarchy.index_of(track.node));
+        let is_lost = |&node: &usize| {
+            rig.deforms[node] && !result.used.contains(&node) && !theirs.is_in_leg(rig, node) && !follows(node)
+        };
+        let lost: Vec<&str> = moved.filter(is_lost).map(|node| rig.name(node)).collect();
+        tracks.extend(extras);
+        if !lost.is_empty() && !self.joints.warned.iter().any(|warned| warned == file) {
+            self.joints.warned.push(file.to_owned());
+            let lost = format!("{file} also animates what the character has no counterpart for: {}", listed(&lost));
+            self.note(Diagnostic::warning(lost));
+        }
+        Ok(Some(self.with_limits_noted(result.tracked, file)))
+    }
+
+    fn with_limits_noted(&mut self, tracked: Tracked, file: &str) -> Clip {
+        let often = tracked.at_limits.iter().filter(|(_, share)| *share > OFTEN);
+        let names: Vec<String> =
+            often.map(|&(node, share)| format!("{} ({:.0}%)", self.rig.name(node), 100.0 * share)).collect();
+        if !names.is_empty() {
+            self.note(Diagnostic::note(format!("these are at a limit for much of {file}: {}", listed(&names))));
+        }
+        tracked.clip
+    }
+}

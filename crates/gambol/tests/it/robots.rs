@@ -1,0 +1,280 @@
+//! Robots, declared limits and quadrupeds. `.ci/checks/robots.py` also replays the sample robot in MuJoCo.
+
+use std::f32::consts::FRAC_PI_2;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use gambol::{Bake, OpenOptions, Scene};
+
+use crate::corpus::{repository, sample};
+use crate::ik::{is_near, place};
+
+fn seed(name: &str) -> PathBuf {
+    repository().join("fuzz/seeds").join(name)
+}
+
+fn tin() -> PathBuf {
+    repository().join("examples/robots/tin.xml")
+}
+
+fn file(folder: &Path, name: &str, text: &str) -> PathBuf {
+    let path = folder.join(name);
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(&path, text).unwrap();
+    path
+}
+
+fn at(scene: &Scene, time: f64, name: &str) -> [f32; 3] {
+    let stage = scene.compile().unwrap();
+    let mut player = stage.player().unwrap();
+    player.seek(time).unwrap();
+    place(&player, name)
+}
+
+/// The header and the rows of a scene's table, with the warnings that writing it gave.
+fn table(scene: &Scene) -> (Vec<String>, Vec<Vec<f64>>, String) {
+    let folder = tempfile::tempdir().unwrap();
+    let messages = Bake::new().write(scene, folder.path().join("out.csv")).unwrap();
+    let text = fs::read_to_string(folder.path().join("out.csv")).unwrap();
+    let header = text.lines().next().unwrap().split(',').map(str::to_owned).collect();
+    let rows = text.lines().skip(1).map(|row| row.split(',').map(|cell| cell.parse().unwrap()).collect()).collect();
+    (header, rows, messages.iter().map(ToString::to_string).collect())
+}
+
+fn said(scene: &Scene) -> String {
+    scene.messages().iter().map(ToString::to_string).collect()
+}
+
+#[test]
+fn a_urdf_arm_takes_the_closed_form_pose_from_a_table_in_any_form() {
+    let folder = tempfile::tempdir().unwrap();
+    let named = format!("grip,elbow,shoulder,oppose\n0.1,{FRAC_PI_2},0,-0.1");
+    let bare = format!("0 {FRAC_PI_2} 0.1 -0.1");
+    let timed = format!("# t,a,b,c,d\n5,0,{FRAC_PI_2},0.1,-0.1\n6,0,1,0,0");
+    for text in [named, bare, timed] {
+        let scene =
+            OpenOptions::new().open_all([seed("urdf/arm.urdf"), file(folder.path(), "pose.csv", &text)]).unwrap();
+        // The upper arm lies along the robot's Y, which is -Z here, and the forearm points up.
+        assert!(is_near(at(&scene, 0.0, "finger"), [0.0, 1.4, -0.4], 1e-5), "{text}");
+        assert_eq!(table(&scene).0, ["time", "shoulder", "elbow", "grip", "oppose"]);
+    }
+    // A joint that cannot be at zero rests at its nearest limit.
+    assert!((table(&Scene::open(seed("urdf/arm.urdf")).unwrap()).1[0][2] - 0.5).abs() < 1e-6);
+}
+
+#[test]
+fn mjcf_anchors_references_and_balls_come_back_out_as_they_went_in() {
+    let folder = tempfile::tempdir().unwrap();
+    let values = [0.25, 120_f64.to_radians(), 0.96, 0.0, 0.0, 0.28];
+    let pose = file(folder.path(), "pose.csv", &values.map(|value| value.to_string()).join(","));
+    let scene = OpenOptions::new().open_all([seed("xml/pendulum.xml"), pose]).unwrap();
+    // A quarter turn past its reference, about an anchor at a height of 1.5, on a rail along the robot's Y.
+    assert!(is_near(at(&scene, 0.0, "bob"), [0.0, 1.5, 0.45], 1e-5), "{:?}", at(&scene, 0.0, "bob"));
+    assert!(table(&scene).1[0][1..].iter().zip(values).all(|(a, b)| (a - b).abs() < 1e-5));
+}
+
+#[test]
+fn meshes_are_found_in_packages_and_includes_and_a_missing_one_is_named() {
+    let folder = tempfile::tempdir().unwrap();
+    file(folder.path(), "pkg/meshes/flat.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n");
+    fs::copy(seed("stl/binary.stl"), folder.path().join("pkg/meshes/tall.STL")).unwrap();
+    let visual =
+        |name: &str| format!("<visual><geometry><mesh filename='package://other/meshes/{name}'/></geometry></visual>");
+    let link = ["flat.obj", "tall.STL", "gone.stl"].map(visual).concat();
+    let urdf =
+        file(folder.path(), "pkg/urdf/a.urdf", &format!("<robot name='a'><link name='base'>{link}</link></robot>"));
+    let scene = Scene::open(urdf).unwrap();
+    assert_eq!(scene.summary().triangles, 2);
+    assert!(said(&scene).contains("gone.stl"));
+
+    file(
+        folder.path(),
+        "pkg/parts/arm.xml",
+        "<mujocoinclude><body name='arm' pos='0 0 1'><geom mesh='tall' type='mesh'/></body></mujocoinclude>",
+    );
+    let main = "<mujoco><compiler meshdir='meshes'/><asset><mesh file='tall.STL'/></asset>\
+        <worldbody><body pos='2 0 0'><include file='parts/arm.xml'/></body></worldbody></mujoco>";
+    let scene = Scene::open(file(folder.path(), "pkg/main.xml", main)).unwrap();
+    assert!(is_near(at(&scene, 0.0, "arm"), [2.0, 1.0, 0.0], 1e-6) && scene.summary().triangles == 1);
+}
+
+#[test]
+fn faults_in_descriptions_and_tables_name_their_cause() {
+    let folder = tempfile::tempdir().unwrap();
+    let deep = format!("<mujoco>{}", "<body>".repeat(50_000));
+    for (text, cause) in [
+        ("<mujoco>\n<worldbody><body pos='1 2'/></worldbody></mujoco>", "bad.xml:2"),
+        ("<mujoco><worldbody><body childclass='leg'/></worldbody></mujoco>", "no default class \"leg\""),
+        ("<mujoco><include file='bad.xml'/></mujoco>", "more than once"),
+        ("<mujoco><worldbody><replicate count='2'/></worldbody></mujoco>", "not supported"),
+        ("<robot><link name='a'/><joint name='j'><parent link='a'/><child link='b'/></joint></robot>", "no link \"b\""),
+        ("<robot xmlns:xacro='urn:xacro'><xacro:leg/></robot>", "xacro"),
+        ("<svg/>", "neither URDF nor MJCF"),
+        (&deep, "nested deeper"),
+    ] {
+        let error = Scene::open(file(folder.path(), "bad.xml", text)).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+    for (text, cause) in
+        [("0,0,0,0,0,0", "unit quaternion"), ("0,0,1,0,0,0\n0,0,1", "3 cells"), ("1,2", "has 6 columns")]
+    {
+        let inputs = [seed("xml/pendulum.xml"), file(folder.path(), "bad.csv", text)];
+        let error = OpenOptions::new().open_all(inputs).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn a_robot_walks_within_its_limits_whatever_its_links_are_called() {
+    let folder = tempfile::tempdir().unwrap();
+    // The sides' names are swapped, and the knees are narrowed to 40 degrees.
+    let text =
+        fs::read_to_string(tin()).unwrap().replace("left", "LEFT").replace("right", "left").replace("0 145", "0 40");
+    let scene = OpenOptions::new().open_all([file(folder.path(), "odd.xml", &text), sample("walk.bvh")]).unwrap();
+    let (header, rows, warnings) = table(&scene);
+    let knee = header.iter().position(|name| name == "LEFT_knee").unwrap();
+    let most = rows.iter().map(|row| row[knee]).fold(0.0, f64::max);
+    assert!((39_f64.to_radians()..=40_f64.to_radians()).contains(&most) && warnings.is_empty(), "{most} {warnings}");
+    assert!(rows[rows.len() - 1][1] - rows[0][1] > 1.0, "it walks along its own X");
+    // A foot's origin is on its sole.
+    for time in [0.0, 0.4, 0.9, 1.5] {
+        let lower = at(&scene, time, "LEFT_foot")[1].min(at(&scene, time, "left_foot")[1]);
+        assert!((-0.002..0.02).contains(&lower), "{lower} at {time}");
+    }
+}
+
+#[test]
+fn a_coupled_joint_follows_its_leader() {
+    let folder = tempfile::tempdir().unwrap();
+    let coupling =
+        "<equality><joint joint1='neck_yaw' joint2='left_elbow' polycoef='0.1 0.5 0 0 0'/></equality></mujoco>";
+    let robot = file(folder.path(), "coupled.xml", &fs::read_to_string(tin()).unwrap().replace("</mujoco>", coupling));
+    let (header, rows, _) = table(&OpenOptions::new().open_all([robot, sample("dance.bvh")]).unwrap());
+    let [neck, elbow] = ["neck_yaw", "left_elbow"].map(|name| header.iter().position(|it| it == name).unwrap());
+    assert!(rows.iter().all(|row| (row[neck] - 0.1 - 0.5 * row[elbow]).abs() < 1e-5));
+    assert!(rows.iter().any(|row| row[elbow] < -0.1));
+}
+
+/// A stick figure whose knees are hinges with these settings.
+fn puppet(knee: &str) -> String {
+    let side = |(name, x): (&str, f32)| {
+        format!(
+            "joint {name}UpLeg x={} y=-0.05 {{ joint {name}Leg y=-0.42 {{ hinge x {knee}; \
+            joint {name}Foot y=-0.42 {{ box 0.08 0.06 0.2 y=-0.03 z=0.04; }}; }}; }}\n",
+            0.09 * x
+        )
+    };
+    let arm = |(name, x): (&str, f32)| {
+        let step = 0.25 * x;
+        format!("joint {name}Arm x={step} y=0.4 {{ joint {name}ForeArm x={step} {{ joint {name}Hand x={step}; }}; }}\n")
+    };
+    let sides = [("Left", 1.0), ("Right", -1.0)];
+    format!(
+        "gambol 1\njoint Hips y=0.95 {{\n{}joint Spine y=0.1 {{\n{}joint Head y=0.5\n}}\n}}\n",
+        sides.map(side).concat(),
+        sides.map(arm).concat()
+    )
+}
+
+#[test]
+fn retargeting_keeps_to_declared_hinges_with_their_own_values_counted() {
+    let mut scene = Scene::parse(&puppet("15 min=10 max=30")).unwrap();
+    scene.add_motion("dance", &Scene::open(sample("dance.bvh")).unwrap()).unwrap();
+    let stage = scene.compile().unwrap();
+    let mut player = stage.player().unwrap();
+    let mut most = 0_f32;
+    for frame in 0..40 {
+        player.seek(f64::from(frame) / 20.0).unwrap();
+        let [hip, ankle] = ["LeftUpLeg", "LeftFoot"].map(|name| place(&player, name));
+        let span = hip.iter().zip(ankle).map(|(a, b)| (a - b) * (a - b)).sum::<f32>().sqrt();
+        let bend = 2.0 * (span / 0.84).acos().to_degrees();
+        assert!((9.9..30.1).contains(&bend), "{bend}");
+        most = most.max(bend);
+    }
+    assert!(most > 29.0);
+}
+
+#[test]
+fn planted_feet_keep_to_a_knee_s_limit() {
+    for (most, reaches) in [(120.0_f32, true), (20.0, false)] {
+        let ground = "box 0.16 0.4 1 x=0.09 name=step\ngroup {\n";
+        let figure = puppet(&format!("5 min=0 max={most}")).replace("joint Hips", &format!("{ground}joint Hips"));
+        let scene = Scene::parse(&(figure + "plant-feet on=step\n}")).unwrap();
+        let [hip, ankle] = ["LeftUpLeg", "LeftFoot"].map(|name| at(&scene, 0.0, name));
+        let span = hip.iter().zip(ankle).map(|(a, b)| (a - b) * (a - b)).sum::<f32>().sqrt();
+        assert!(span > 0.84 * (0.5 * most).to_radians().cos() - 1e-4, "{span}");
+        assert_eq!((ankle[1] - 0.26).abs() < 0.005, reaches, "{ankle:?}");
+    }
+}
+
+#[test]
+fn a_robot_s_feet_stay_on_a_rocking_board() {
+    let scene = Scene::open(repository().join("examples/balancing-robot.kdl")).unwrap();
+    for time in [1.0, 3.0] {
+        for [_, y, z] in ["left_foot", "right_foot"].map(|foot| at(&scene, time, foot)) {
+            let tilt = (12.0 * (FRAC_PI_2 * time as f32).sin()).to_radians();
+            assert!((y - (0.22 + 0.02 / tilt.cos() - z * tilt.tan())).abs() < 0.01, "{y} at {time}");
+        }
+    }
+}
+
+#[test]
+fn reach_and_aim_meet_their_targets_under_uneven_scale() {
+    for (outer, upper) in [("1 1.2 1", "1 1 1"), ("-2 1 0.7", "1 1 1"), ("1 1 1", "1.3 0.8 1"), ("1 2 1", "1 1 1.5")] {
+        let text = format!(
+            "gambol 1\ngroup {{ scale {outer}; group {{ scale {upper}; group x=0.6 {{ group hand x=0.5; }}; }}\n\
+            group head {{ group nose z=1; }}; }}\ngroup goal x=0.5 y=0.6 z=0.2\nreach hand target=goal\naim head target=goal"
+        );
+        let scene = Scene::parse(&text).unwrap();
+        assert!(is_near(at(&scene, 0.0, "hand"), [0.5, 0.6, 0.2], 1e-4), "{outer}, {upper}");
+        let nose = at(&scene, 0.0, "nose");
+        assert!(is_near(nose.map(|part| part * 0.5 / nose[0]), [0.5, 0.6, 0.2], 1e-4), "{outer}");
+    }
+}
+
+#[test]
+fn a_quadruped_takes_another_s_steps_at_its_own_size() {
+    // The performer leans 0.2 forwards over its planted feet, and lifts its front left foot by 0.1.
+    let mut text = String::from(
+        "gambol 1\ntimeline seconds=1 fps=10\njoint a { translate y=\"1 - 0.1 * t\" z=\"0.2 * t - 0.6\"\n",
+    );
+    let leg =
+        |name: &str, x: f32| format!("joint x={x} {{ joint y=-0.5 z=0.15 {{ joint {name} y=-0.5 z=-0.15; }}; }}\n");
+    text += &format!(
+        "{}{}joint z=1.2 {{\n{}{}joint y=0.2 z=0.3 {{ joint y=0.2 z=0.2; }}\n}}\n}}\n",
+        leg("f0", 0.2),
+        leg("f1", -0.2),
+        leg("f2", 0.2),
+        leg("f3", -0.2)
+    );
+    for (k, (x, z, lift)) in
+        [(0.2, -0.6, 0.0), (-0.2, -0.6, 0.0), (0.2, 0.6, 0.1), (-0.2, 0.6, 0.0)].into_iter().enumerate()
+    {
+        text += &format!(
+            "group g{k} {{ translate x={x} y=\"{lift} * smoothstep(0.4, 1, t)\" z={z}; }}\nreach f{k} target=g{k}\n"
+        );
+    }
+    let folder = tempfile::tempdir().unwrap();
+    Bake::new().write(&Scene::parse(&text).unwrap(), folder.path().join("lean.glb")).unwrap();
+
+    // The character is half as tall, faces -X, and has a bone more in each leg.
+    let leg = |name: &str, z: f32| {
+        format!(
+            "joint z={z} {{ joint x=-0.06 y=-0.2 {{ joint x=0.1 y=-0.15 {{ joint {name} x=-0.04 y=-0.15; }}; }}; }}\n"
+        )
+    };
+    let character = format!(
+        "gambol 1\njoint x=0.5 y=0.5 {{\n{}{}joint x=-0.5 {{ joint x=-0.5 {{\n{}{}joint x=-0.2 y=0.1 {{ joint x=-0.1 y=0.1; }}\n}}; }}\n}}",
+        leg("p", 0.15),
+        leg("q", -0.15),
+        leg("r", 0.15),
+        leg("s", -0.15)
+    );
+    let mut scene = Scene::parse(&character).unwrap();
+    scene.add_motion("lean", &Scene::open(folder.path().join("lean.glb")).unwrap()).unwrap();
+    for foot in ["p", "q", "s"] {
+        let [start, end] = [0.0, 1.0].map(|time| at(&scene, time, foot));
+        assert!(is_near(start, end, 0.003) && start[1].abs() < 0.003, "{foot}: {start:?} {end:?}");
+    }
+    assert!((at(&scene, 1.0, "r")[1] - 0.05).abs() < 0.005, "{:?}", at(&scene, 1.0, "r"));
+}

@@ -83,20 +83,23 @@ fn real_lines_normal_maps_and_negative_scales_agree() {
 
 #[test]
 fn each_kind_of_skinning_agrees_with_its_own_kind() {
-    assert_skinnings_agree(&sample("hero.glb"));
+    // Twisted by 150 degrees, which linear skinning pinches and dual quaternions do not.
+    let joints = r#"joint y=-1 { joint y=1 { rotate y="300 * t"; joint y=1; }; }"#;
+    let text = format!("gambol 1\nskin {{ capsule height=2 radius=0.3; {joints}; }}");
+    assert_skinnings_agree(&Scene::parse(&text).unwrap());
 }
 
 #[test]
 #[ignore = "needs the real files"]
 fn real_skins_agree_with_their_own_kind_of_skinning() {
-    assert_skinnings_agree(&corpus("gltf/CesiumMan.glb"));
+    assert_skinnings_agree(&Scene::open(corpus("gltf/CesiumMan.glb")).unwrap());
 }
 
 /// A figure is a small part of a picture, so this asks that the two methods be told apart.
-fn assert_skinnings_agree(character: &Path) {
+fn assert_skinnings_agree(character: &Scene) {
     let render = small().plain(true).background(Background::Transparent);
     let [linear, dual] = [Skinning::Linear, Skinning::DualQuaternion].map(|skinning| {
-        let mut scene = Scene::open(character).unwrap();
+        let mut scene = character.clone();
         scene.set_skinning(skinning);
         let stage = scene.compile().unwrap();
         [Backend::Cpu, Backend::Gpu].map(|it| render.clone().backend(it).film(&stage).unwrap().picture(0.5).unwrap())

@@ -9,6 +9,7 @@ Space is right-handed with Y up, in metres and seconds. Long calls release the G
 from . import _native
 from ._batch import Batch, bake_each, render_each
 from ._checking import Fault, check
+from ._measuring import Metrics, measure
 from ._messages import Error, InputWarning
 from ._rendering import Video, join, render
 from ._scene import Pose, Scene, bake, open, parse
@@ -20,6 +21,7 @@ __all__ = [
     "Error",
     "Fault",
     "InputWarning",
+    "Metrics",
     "Pose",
     "Scene",
     "Video",
@@ -27,6 +29,7 @@ __all__ = [
     "bake_each",
     "check",
     "join",
+    "measure",
     "open",
     "parse",
     "render",

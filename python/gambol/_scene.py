@@ -183,8 +183,16 @@ class Scene:
         return Pose(paths, names, rows[:, :3].copy(), rows[:, 3:].copy(), missed)
 
     def joints(self, rig: str | None = None, *, fps: float | None = None) -> NDArray[np.float32]:
-        """The joints in the world, as frames x joints x 3: all of them, or those of a `rig` such as "smpl22"."""
-        data, names = self._compiled.joints(rig, fps)
+        """The joints in the world, as frames x joints x 3: all of them, or those of a `rig` such as "smpl22".
+
+        They are sampled `fps` times a second. By default that is the scene's own rate, or with a `rig` the rig's usual
+        one, and a warning says so if that resamples the motion.
+        """
+        data, names, rate = self._compiled.joints(rig, fps)
+        own = self.fps
+        if own is not None and abs(rate / own - 1) > 1e-3:
+            text = f"the joints are resampled from {own:.6g} to {rate:.6g} frames a second"
+            report([(False, f"{text}; give fps= to choose the rate") if fps is None else (True, text)])
         return np.frombuffer(data, np.float32).reshape(-1, len(names), 3)
 
     def joint_names(self, rig: str | None = None) -> list[str]:

@@ -7,7 +7,7 @@ use gambol::{OpenOptions, Scene, Skinning};
 use crate::batch::Item;
 use crate::console;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Input")]
 pub struct Input {
     /// A model, motion or scene file; or a character followed by motions to put on it
@@ -132,8 +132,23 @@ impl Input {
         if let Some(seed) = self.seed {
             options = options.seed(seed);
         }
-        options = self.bone_map.iter().fold(options, OpenOptions::bone_map);
-        self.save_bone_map.iter().fold(options, OpenOptions::save_bone_map)
+        if let Some(map) = &self.bone_map {
+            options = options.bone_map(map);
+        }
+        if let Some(map) = &self.save_bone_map {
+            options = options.save_bone_map(map);
+        }
+        options
+    }
+
+    /// The flags that still apply when a character and its motions are opened one by one.
+    pub fn without_retargeting(&self) -> Self {
+        Self { clip: None, bone_map: None, save_bone_map: None, ..self.clone() }
+    }
+
+    /// Whether any flag is given that [`Input::prepare`] applies to the motion.
+    pub fn changes_what_plays(&self) -> bool {
+        self.clip.is_some() || self.replay.is_some()
     }
 
     /// Applies the other flags to a scene that has been read.

@@ -12,6 +12,7 @@ mod example;
 mod info;
 mod input;
 mod join;
+mod measure;
 mod pose;
 mod progress;
 mod render;
@@ -52,6 +53,7 @@ enum Command {
     Info(info::Args),
     Pose(pose::Args),
     Check(check::Args),
+    Measure(measure::Args),
     Train(train::Args),
     Completions(completions::Args),
 }
@@ -67,6 +69,7 @@ impl Command {
             Self::Info(args) => Some(&mut args.input.paths),
             Self::Pose(args) => Some(&mut args.input.paths),
             Self::Check(args) => Some(&mut args.input.paths),
+            Self::Measure(args) => Some(&mut args.input.paths),
             Self::Train(args) => Some(&mut args.input.paths),
             Self::Example(_) | Self::Completions(_) => None,
         }
@@ -94,6 +97,7 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Example(args) => example::run(&args),
         Command::Info(args) => info::run(&args),
         Command::Check(args) => check::run(&args),
+        Command::Measure(args) => measure::run(&args),
         Command::Pose(args) => pose::run(&args),
         Command::Completions(args) => completions::run(&args),
         Command::Train(args) => train::run(&args),

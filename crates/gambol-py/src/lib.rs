@@ -3,6 +3,7 @@
 //! Arrays cross as bytes, so that one build serves every version of Python and of NumPy.
 
 mod film;
+mod measuring;
 mod messages;
 mod options;
 mod scene;
@@ -19,6 +20,7 @@ mod native {
     #[pymodule_export]
     use crate::{
         film::{Film, join, numbered},
+        measuring::measure,
         scene::Scene,
         training::Training,
     };

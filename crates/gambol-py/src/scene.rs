@@ -287,9 +287,14 @@ impl Scene {
         Ok(bytes(py, &self.play(py, move |_, player| player.seek(time).map(|()| player.triangles()))?))
     }
 
-    fn joints<'py>(&self, py: Python<'py>, rig: Option<String>, fps: Option<f64>) -> Result<(Bytes<'py>, Vec<String>)> {
+    fn joints<'py>(
+        &self,
+        py: Python<'py>,
+        rig: Option<String>,
+        fps: Option<f64>,
+    ) -> Result<(Bytes<'py>, Vec<String>, f64)> {
         let joints = self.play(py, move |stage, _| stage.joint_positions(rig.as_deref(), fps))?;
-        Ok((bytes(py, joints.values()), joints.names().to_vec()))
+        Ok((bytes(py, joints.values()), joints.names().to_vec(), joints.fps()))
     }
 
     fn render(&self, py: Python<'_>, path: PathBuf, keywords: &Keywords) -> Result<(u64, Remarks)> {

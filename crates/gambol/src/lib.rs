@@ -31,7 +31,7 @@ pub use bake::{Bake, JointPositions};
 pub use clips::{ClipEdit, Layer, Play, RootMotion, States};
 pub use error::{Error, Message, Result};
 pub use ik::{Aim, Reach, Residual};
-pub use inspect::{Check, ClipSummary, Fault, PlacedNode, Report, Summary};
+pub use inspect::{Check, ClipSummary, Fault, Measurements, Metrics, PlacedNode, Report, Summary, Trajectories};
 pub use load::{Contacts, OpenOptions};
 pub use math::{Bounds, Direction, EulerOrder, Normal, Point, Rotation, Transform, Vector};
 pub use motion::{Freedom, Gaze, Keys, Kinematics, Motion, Timeline};

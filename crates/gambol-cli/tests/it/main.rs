@@ -5,6 +5,7 @@ mod batches;
 mod compat;
 mod inspecting;
 mod joining;
+mod judging;
 #[cfg(unix)]
 mod process;
 mod rendering;

@@ -4,10 +4,16 @@ use gambol_scene::Trs;
 
 use super::{Finding, Kind, Observed, degrees_between};
 use crate::humanoid::{Bone, Side};
-use crate::retarget::series::runs;
+use crate::retarget::series::{quantile, runs};
 
-/// The share of its length by which a bone may change.
+/// The share of its length by which a limb's bone may change, and any other bone of joint data.
 const STRETCH: f32 = 0.03;
+const TRUNK_STRETCH: f32 = 0.2;
+/// Bones under this many leg lengths are not judged: a small error is a large share of them.
+const SHORTEST: f32 = 0.05;
+/// Degrees through which a limb that moves freely turns, and within which one that was left behind stays.
+const LIVELY: f32 = 10.0;
+const STILL: f32 = 0.02;
 
 /// Of a humanoid only the limbs are judged: animators slide hips, spines and shoulders on purpose.
 pub(super) fn stretched(motion: &Observed) -> Vec<Finding> {
@@ -21,11 +27,17 @@ pub(super) fn stretched(motion: &Observed) -> Vec<Finding> {
             pairs.filter(|&(parent, _)| motion.parent(parent).is_some()).collect()
         }
     };
-    let judge = |(from, to): (usize, usize)| {
-        let rest = motion.upright.transform_vector3(motion.rig.position(to) - motion.rig.position(from)).length();
+    // In data, the other bones count too, but a tracker's points on the trunk are no joints, and move apart as it bends.
+    let others = motion.measured.iter().filter_map(|&(node, parent)| Some((parent?, node)));
+    let others = others.filter(|bone| !bones.contains(bone)).map(|bone| (bone, TRUNK_STRETCH));
+    let judge = |((from, to), allowed): ((usize, usize), f32)| {
+        let rest = match motion.measured.is_empty() {
+            true => motion.upright.transform_vector3(motion.rig.position(to) - motion.rig.position(from)).length(),
+            false => usual_length(motion, from, to),
+        };
         let change = |frame: usize| motion.position(frame, from).distance(motion.position(frame, to)) / rest - 1.0;
-        let changes: Vec<f32> = (0..motion.worlds.len()).filter(|_| rest > 0.05 * motion.leg).map(change).collect();
-        let spans = runs(changes.iter().map(|change| change.abs() > STRETCH), 1);
+        let changes: Vec<f32> = (0..motion.worlds.len()).filter(|_| rest > SHORTEST * motion.leg).map(change).collect();
+        let spans = runs(changes.iter().map(|change| change.abs() > allowed), 1);
         let amount = 100.0 * changes.into_iter().max_by(|a, b| a.abs().total_cmp(&b.abs()))?;
         let text =
             format!("is up to {:.0}% {} than at rest", amount.abs(), if amount > 0.0 { "longer" } else { "shorter" });
@@ -37,7 +49,13 @@ pub(super) fn stretched(motion: &Observed) -> Vec<Finding> {
             text,
         })
     };
-    bones.into_iter().filter_map(judge).collect()
+    bones.iter().map(|&bone| (bone, STRETCH)).chain(others).filter_map(judge).collect()
+}
+
+/// Data has no rest pose, so a bone's length there is its median.
+fn usual_length(motion: &Observed, from: usize, to: usize) -> f32 {
+    let length = |frame: usize| motion.position(frame, from).distance(motion.position(frame, to));
+    quantile((0..motion.worlds.len()).map(length), 0.5)
 }
 
 /// A thigh, shin, upper arm or forearm that never leaves its rest pose while most of the others move freely.
@@ -53,9 +71,9 @@ pub(super) fn left_behind(motion: &Observed) -> Vec<Finding> {
     };
     let bones: Vec<_> =
         limbs.into_iter().flat_map(|bone| Side::BOTH.map(|side| measure(body.required(bone(side))))).collect();
-    let is_lively = bones.iter().filter(|&&(.., range)| range > 10.0).count() >= 4;
+    let is_lively = bones.iter().filter(|&&(.., range)| range > LIVELY).count() >= 4;
     let text = || "never leaves its rest pose while the other limbs move".to_owned();
-    let still = bones.iter().filter(|&&(_, from_rest, _)| is_lively && from_rest < 0.02);
+    let still = bones.iter().filter(|&&(_, from_rest, _)| is_lively && from_rest < STILL);
     still
         .map(|&(node, ..)| Finding {
             kind: Kind::UnmappedBone,

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use glam::Vec3;
 
+use super::names::word_among;
 use super::{Finding, Kind, Observed, degrees_between};
 use crate::mocap::rigid::rotation_vector;
 
@@ -15,6 +16,10 @@ const LEAST_JUMP: f32 = 0.002;
 const SUDDEN: f32 = 4.0;
 /// Degrees between the ends of a loop that go unnoticed, beyond a frame's own movement.
 const SEAM: f32 = 5.0;
+/// Degrees through which a joint must turn to count as moving.
+const MOVING: f32 = 2.0;
+/// A joint ends as it began if the gap is under this share of its range.
+const CLOSED: f32 = 0.01;
 
 /// The frames either side of each jump, and its size. A jump is a step that the steps around it do not lead
 /// up to or away from, or two such steps, there and back.
@@ -79,9 +84,11 @@ pub(super) fn seam(motion: &Observed, loops: bool) -> Option<Finding> {
         let range = (0..=last).map(|frame| between(0, frame)).fold(0.0, f32::max);
         (node, between(0, last), between(0, 1).max(between(last - 1, last)), range)
     });
-    let moving: Vec<_> = ends.filter(|&(.., range)| range > 2.0).collect();
-    let closed = moving.iter().filter(|&&(_, gap, _, range)| gap < 0.01 * range).count();
-    let is_loop = loops || motion.is_named(&["loop", "cycle"]) || closed >= 2 && 3 * closed >= 2 * moving.len();
+    let moving: Vec<_> = ends.filter(|&(.., range)| range > MOVING).collect();
+    let closed = moving.iter().filter(|&&(_, gap, _, range)| gap < CLOSED * range).count();
+    let is_loop = loops
+        || word_among(&motion.name, &["loop", "cycle"]).is_some()
+        || closed >= 2 && 3 * closed >= 2 * moving.len();
     let open = moving.into_iter().filter(|&(_, gap, step, _)| is_loop && gap > SEAM + 1.5 * step);
     let (node, amount, ..) = open.max_by(|a, b| a.1.total_cmp(&b.1))?;
     let text = format!("ends {amount:.0}° from where it starts, in a clip that loops");

@@ -2,6 +2,7 @@
 
 use glam::Vec3;
 
+use super::names::word_among;
 use super::{Finding, Kind, Observed};
 use crate::humanoid::{Bone, Humanoid, Side};
 use crate::retarget::series::{quantile, runs};
@@ -16,6 +17,11 @@ const CONTACT: f32 = 0.03;
 const SLIDE: (f32, f32) = (0.15, 0.1);
 /// Seconds of the longest jump.
 const FLIGHT: f32 = 1.2;
+/// Leg lengths from the origin within which hips that never leave it have been centred there.
+const CENTERED: f32 = 0.15;
+/// Leg lengths of flesh that may lie between a joint and the floor, on a character and on a bare skeleton.
+const FLESH: (f32, f32) = (0.3, 0.1);
+/// Words in a clip's name that excuse it for leaving the floor.
 const OFF_THE_GROUND: [&str; 9] = ["jump", "fall", "fly", "swim", "climb", "stair", "hang", "sit", "air"];
 
 struct Foot {
@@ -68,8 +74,12 @@ pub(super) fn findings(motion: &Observed, notes: &mut Vec<String>) -> Vec<Findin
     let Some(body) = motion.body else { return Vec::new() };
     let feet = Side::BOTH.map(|side| Foot::new(motion, body, side));
     let frames = 0..motion.worlds.len();
-    if frames.clone().all(|frame| motion.position(frame, motion.joints[0]).length() < 0.15 * motion.leg) {
+    if frames.clone().all(|frame| motion.position(frame, motion.joints[0]).length() < CENTERED * motion.leg) {
         notes.push("the hips stay at the origin, so there is no floor to check against".to_owned());
+        return Vec::new();
+    }
+    if !motion.has_floor {
+        notes.push("data of this kind has no floor, so the feet were not checked against one".to_owned());
         return Vec::new();
     }
     let (under, over) = if feet[0].is_mesh { MESH_MARGIN } else { JOINT_MARGIN };
@@ -89,17 +99,22 @@ pub(super) fn findings(motion: &Observed, notes: &mut Vec<String>) -> Vec<Findin
             .joints
             .iter()
             .filter(|&&node| feet.iter().all(|foot| !motion.rig.hierarchy.subtree(foot.ankle).contains(&node)));
-        let flesh = if feet[0].is_mesh { 0.3 } else { 0.1 } * motion.leg;
+        let flesh = if feet[0].is_mesh { FLESH.0 } else { FLESH.1 } * motion.leg;
         others
             .map(|&node| motion.position(frame, node).y - flesh)
             .fold(feet[0].heights[frame].min(feet[1].heights[frame]), f32::min)
     };
     let aloft = runs(frames.clone().map(|frame| lowest(frame) > over * motion.leg), 1);
     let is_long = |run: &std::ops::Range<usize>| run.len() > motion.frames_in(FLIGHT) || *run == frames;
-    for frames in aloft.into_iter().filter(|run| is_long(run) && (!motion.is_named(&OFF_THE_GROUND))) {
+    for frames in aloft.into_iter().filter(is_long) {
         let amount = frames.clone().map(lowest).fold(f32::MAX, f32::min);
         let text = format!("the body stays at least {:.1} cm above the floor", amount * 100.0);
-        findings.push(Finding { kind: Kind::Floating, node: None, frames, amount, text });
+        match word_among(&motion.name, &OFF_THE_GROUND) {
+            Some(word) => {
+                notes.push(format!("{text}, which is not counted as floating since its name says \"{word}\""))
+            }
+            None => findings.push(Finding { kind: Kind::Floating, node: None, frames, amount, text }),
+        }
     }
     findings.extend(slides(motion, &feet, notes));
     findings

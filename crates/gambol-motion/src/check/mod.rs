@@ -4,6 +4,8 @@
 mod bones;
 mod continuity;
 mod floor;
+mod names;
+mod synthesis;
 mod weights;
 
 use std::ops::Range;
@@ -14,6 +16,10 @@ pub use weights::stray_weights;
 
 use crate::Rig;
 use crate::humanoid::{Axes, Bone, Humanoid};
+use crate::mocap::{Floor, JointData};
+
+/// Leg lengths within which a body that ends where it began has stayed in place.
+const IN_PLACE: f32 = 0.1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
@@ -25,6 +31,8 @@ pub enum Kind {
     BoneStretch,
     BadWeights,
     UnmappedBone,
+    Jitter,
+    PinnedRoot,
 }
 
 #[derive(Clone, Debug)]
@@ -43,7 +51,7 @@ pub struct Finding {
 pub struct Observed<'a> {
     rig: &'a Rig<'a>,
     body: Option<&'a Humanoid>,
-    /// The clip's name in lower case, which often says what it is meant to be.
+    /// The clip's name, which often says what it is meant to be.
     name: String,
     rate: f32,
     upright: Affine3A,
@@ -55,6 +63,10 @@ pub struct Observed<'a> {
     leg: f32,
     /// Frames before the motion proper: a calibration pose.
     start: usize,
+    /// The joints whose positions are a file's own, with the joint that each hangs from there. Empty for a skeleton.
+    measured: Vec<(usize, Option<usize>)>,
+    /// False where the file's kind says that height 0 is no floor.
+    has_floor: bool,
 }
 
 impl<'a> Observed<'a> {
@@ -72,17 +84,47 @@ impl<'a> Observed<'a> {
         };
         joints.sort_unstable();
         let size = gambol_scene::Aabb::of(joints.iter().map(|&node| rig.position(node))).size().max_element();
+        // Legs are 0.6 of the way from the ankles to the shoulders on an average adult. Going by the whole of that
+        // keeps the limits fair to a character with very short legs.
         let average_leg = |body: &Humanoid| {
             let trunk = body.between(Bone::UpperArm, &rig.bind).distance(body.between(Bone::UpperLeg, &rig.bind));
             0.6 * (body.leg_length(&rig.bind) + trunk)
         };
         let leg = body.map_or(size / 2.0, average_leg) * axes.metres_per_unit;
-        Self { rig, body, name: name.to_lowercase(), rate, upright, joints, worlds: Vec::new(), leg, start: 0 }
+        Self {
+            rig,
+            body,
+            name: name.to_owned(),
+            rate,
+            upright,
+            joints,
+            worlds: Vec::new(),
+            leg,
+            start: 0,
+            measured: Vec::new(),
+            has_floor: true,
+        }
     }
 
     /// Adds the next frame.
     pub fn push(&mut self, pose: &Pose) {
         self.worlds.push(pose.worlds.iter().map(|&world| self.upright * world).collect());
+    }
+
+    /// Puts the joints where the data that the skeleton was fitted to has them, once every frame has been pushed.
+    /// A fit has bones of fixed lengths, and so hides some of the data's faults.
+    pub fn use_data(&mut self, data: &JointData) {
+        let node_of = |joint: usize| self.joints.iter().copied().find(|&node| self.rig.name(node) == data.names[joint]);
+        let nodes: Vec<Option<usize>> = (0..data.names.len()).map(node_of).collect();
+        for (joint, path) in data.paths.iter().enumerate() {
+            let Some(node) = nodes[joint] else { continue };
+            self.measured.push((node, data.parents[joint].and_then(|parent| nodes[parent])));
+            for (frame, worlds) in self.worlds.iter_mut().enumerate() {
+                let nearest = (frame as f64 * data.rate / f64::from(self.rate)).round() as usize;
+                worlds[node].translation = self.upright.transform_point3(path[nearest.min(path.len() - 1)]).into();
+            }
+        }
+        self.has_floor = data.floor != Floor::Absent;
     }
 
     /// The faults, and what was assumed in looking for them. `loops` says that the clip is meant to loop.
@@ -97,6 +139,8 @@ impl<'a> Observed<'a> {
             notes.push("the first frame is a calibration pose, and was passed over".to_owned());
         }
         findings.extend(floor::findings(&self, &mut notes));
+        findings.extend(synthesis::pinned_root(&self));
+        findings.extend(synthesis::jitter(&self));
         findings.extend(continuity::pops(&self));
         findings.extend(continuity::seam(&self, loops));
         findings.extend(bones::stretched(&self));
@@ -129,11 +173,7 @@ impl<'a> Observed<'a> {
     /// Whether the body ends about where it began.
     fn is_in_place(&self) -> bool {
         let travel = self.position(self.worlds.len() - 1, self.joints[0]) - self.position(0, self.joints[0]);
-        travel.with_y(0.0).length() < 0.1 * self.leg
-    }
-
-    fn is_named(&self, words: &[&str]) -> bool {
-        words.iter().any(|word| self.name.contains(word))
+        travel.with_y(0.0).length() < IN_PLACE * self.leg
     }
 
     fn frames_in(&self, seconds: f32) -> usize {

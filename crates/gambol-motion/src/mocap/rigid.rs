@@ -4,7 +4,7 @@ use gambol_scene::numerics::symmetric_eigen;
 use glam::{DMat3, Quat, Vec3};
 
 /// The rotation that best turns the first vector of each pair onto the second. Longer vectors count for more.
-pub(super) fn best_rotation(pairs: impl IntoIterator<Item = (Vec3, Vec3)>) -> Quat {
+pub(crate) fn best_rotation(pairs: impl IntoIterator<Item = (Vec3, Vec3)>) -> Quat {
     let sum = pairs.into_iter().fold(DMat3::ZERO, |sum, (from, to)| {
         let (from, to) = (from.as_dvec3(), to.as_dvec3());
         sum + DMat3::from_cols(to * from.x, to * from.y, to * from.z)

@@ -8,14 +8,15 @@ use gambol_motion::humanoid::{Axes, Humanoid};
 use gambol_scene::{Diagnostic, printable};
 
 use super::interpenetration::OverlapWatch;
+use super::people::{humanoids, joint_data};
 use crate::physics::Query;
 use crate::{Message, Result, Scene};
 
 /// The most transforms held at once: the nodes times the frames of one clip.
 const MOST_SAMPLES: f64 = 2e7;
 
-/// Looks for sliding, sinking and floating feet, pops, loop seams, stretched bones, bad skin weights and
-/// unmapped bones.
+/// Looks for sliding, sinking and floating feet, pops, jitter, loop seams, stretched bones, a pinned root, bad skin
+/// weights and unmapped bones. Joint arrays are judged as they are, and not as the skeleton that was fitted to them.
 ///
 /// ```no_run
 /// let report = gambol::Check::new().run(&gambol::Scene::open("hero.glb")?)?;
@@ -43,7 +44,7 @@ pub struct Report {
 #[non_exhaustive]
 pub struct Fault {
     /// `foot-slide`, `floor-penetration`, `floating`, `pop`, `loop-seam`, `bone-stretch`, `bad-weights`,
-    /// `unmapped-bone`, `interpenetration` or `cloth-crossing`. More may be added.
+    /// `unmapped-bone`, `jitter`, `pinned-root`, `interpenetration` or `cloth-crossing`. More may be added.
     pub kind: &'static str,
     /// The clip that it is in, unless it is in the model.
     pub clip: Option<String>,
@@ -83,11 +84,7 @@ impl Check {
         let mut report = Report::default();
         report.faults.extend(scene.messages.iter().filter_map(Fault::from_reading));
         report.faults.extend(stray_weights(&rig).into_iter().map(|finding| Fault::new(finding, &rig, None, 1.0)));
-        let is_single = scene.chosen_clip.is_some() || !scene.script.is_idle() || scene.content.clips.is_empty();
-        let mut scene = scene.clone();
-        for clip in if is_single { vec![scene.chosen_clip] } else { (0..scene.content.clips.len()).map(Some).collect() }
-        {
-            scene.chosen_clip = clip;
+        for scene in scene.each_clip() {
             self.clip(&scene, &mut report)?;
         }
         Ok(report)
@@ -107,32 +104,45 @@ impl Check {
             );
             return Err(Diagnostic::error(cause).into());
         }
-        // A written scene may hold several skeletons, whose limbs must not be taken for one body's.
-        let mut roots = (0..rig.hierarchy.len()).filter(|&node| rig.hierarchy.parent(node).is_none());
-        let own = roots.find_map(|root| Humanoid::find_among(&rig, rig.hierarchy.subtree(root)).ok());
-        let body = own.or_else(|| Humanoid::find(&rig).ok().filter(|_| scene.script.is_idle()));
+        let people = humanoids(scene, &rig);
         let mut note = |text: String| {
             let note = Message(Diagnostic::note(text));
             report.notes.extend((!report.notes.contains(&note)).then_some(note));
         };
-        if body.is_none() {
+        let mut bodies: Vec<Option<&Humanoid>> = people.iter().map(|(_, body)| Some(body)).collect();
+        if bodies.is_empty() {
             note("there is no humanoid, so feet and limbs were not checked".to_owned());
+            bodies.push(None);
         }
-        let axes = Axes::of_rig(&rig, body.as_ref(), clip, stage.content.axes_unknown);
-        let mut observed = Observed::new(&rig, body.as_ref(), &axes, name, rate as f32);
+        let axes_of = |&body: &Option<&Humanoid>| Axes::of_rig(&rig, body, clip, stage.content.axes_unknown);
+        let axes: Vec<Axes> = bodies.iter().map(axes_of).collect();
+        let mut observed: Vec<Observed> =
+            bodies.iter().zip(&axes).map(|(&body, axes)| Observed::new(&rig, body, axes, name, rate as f32)).collect();
         let mut player = stage.player()?;
         let mut contacts = OverlapWatch::new(&player, self.overlaps.as_ref());
         for frame in 0..frames as usize {
             player.seek((frame as f64 / rate).min(stage.duration()))?;
-            observed.push(&player.pose);
+            observed.iter_mut().for_each(|observed| observed.push(&player.pose));
             contacts.observe(&player)?;
         }
-        let (mut findings, notes) = observed.findings(self.loops);
-        // A joint that was written to slide is no stretched bone.
-        findings
-            .retain(|finding| finding.kind != Kind::BoneStretch || body.is_some() || scene.script.joints.is_empty());
-        notes.into_iter().for_each(|text| note(if name.is_empty() { text } else { format!("in \"{name}\", {text}") }));
-        report.faults.extend(findings.into_iter().map(|finding| Fault::new(finding, &rig, Some(name), rate)));
+        for (person, mut observed) in observed.into_iter().enumerate() {
+            if let Some(data) = joint_data(scene).get(person) {
+                observed.use_data(data);
+            }
+            let (mut findings, notes) = observed.findings(self.loops);
+            // A joint that was written to slide is no stretched bone.
+            if people.is_empty() && !scene.script.joints.is_empty() {
+                findings.retain(|finding| finding.kind != Kind::BoneStretch);
+            }
+            let who = if people.len() > 1 { format!("{}: ", rig.name(people[person].0)) } else { String::new() };
+            for text in notes {
+                note(if name.is_empty() { format!("{who}{text}") } else { format!("in \"{name}\", {who}{text}") });
+            }
+            for finding in findings {
+                let fault = Fault::new(finding, &rig, Some(name), rate);
+                report.faults.push(Fault { text: format!("{who}{}", fault.text), ..fault });
+            }
+        }
         report.faults.extend(contacts.faults(&player, name));
         report.clips += usize::from(frames > 1.0);
         Ok(())
@@ -172,6 +182,8 @@ impl Fault {
                 Kind::BoneStretch => "bone-stretch",
                 Kind::BadWeights => "bad-weights",
                 Kind::UnmappedBone => "unmapped-bone",
+                Kind::Jitter => "jitter",
+                Kind::PinnedRoot => "pinned-root",
             },
             clip: clip.map(str::to_owned),
             time: (!frames.is_empty()).then(|| (frames.start as f64 / rate, (frames.end - 1) as f64 / rate)),

@@ -2,9 +2,15 @@
 
 mod check;
 mod interpenetration;
+mod measure;
+mod people;
 mod snapshot;
 mod summary;
+mod trajectories;
 
 pub use check::{Check, Fault, Report};
+pub use measure::{Measurements, Metrics};
 pub use snapshot::PlacedNode;
 pub use summary::{ClipSummary, Summary};
+pub(crate) use trajectories::Take;
+pub use trajectories::Trajectories;

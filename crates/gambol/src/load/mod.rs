@@ -6,6 +6,7 @@ pub(crate) mod language;
 mod open;
 mod retarget;
 mod robot;
+mod trajectories;
 
 pub use open::OpenOptions;
 pub use retarget::Contacts;

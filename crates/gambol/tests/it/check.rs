@@ -93,3 +93,42 @@ fn resting_boxes_and_written_slides_are_no_faults() {
         assert!(report.faults().is_empty(), "{:?}", report.faults());
     }
 }
+
+/// A three-second walk as a frames × 22 × 3 array at 20 frames a second, once `edit` has had each frame and its time.
+pub fn array_after(mut edit: impl FnMut(f32, &mut [Vec3])) -> Scene {
+    let stage = walker::open("take.bvh", &walker::bvh(&walker::walk(3))).compile().unwrap();
+    let joints = stage.joint_positions(Some("smpl22"), None).unwrap();
+    let mut points: Vec<Vec3> = joints.values().chunks(3).map(Vec3::from_slice).collect();
+    points.chunks_mut(22).enumerate().for_each(|(k, frame)| edit(k as f32 / 20.0, frame));
+    let values: Vec<f32> = points.iter().flat_map(Vec3::to_array).collect();
+    gambol::OpenOptions::new().open_array(&values, &joints.shape()).unwrap()
+}
+
+#[test]
+fn an_array_is_judged_by_its_own_joints_and_not_by_the_fit() {
+    const ELBOW: usize = 18;
+    const WRIST: usize = 20;
+    assert_eq!(kinds_in(&array_after(|_, _| {})), [""; 0]);
+    let stretched = array_after(|t, frame| frame[WRIST] = frame[ELBOW].lerp(frame[WRIST], 1.0 + 0.2 * (2.0 * t).sin()));
+    assert_eq!(kinds_in(&stretched), ["bone-stretch"]);
+    // The whole body shakes by 5 mm, so no bone changes its length.
+    let shake = |t: f32| Vec3::X * if (t * 20.0).round() % 2.0 == 0.0 { 0.005 } else { -0.005 };
+    let shaken = Check::new().run(&array_after(|t, frame| frame.iter_mut().for_each(|at| *at += shake(t)))).unwrap();
+    assert!(shaken.faults().iter().any(|fault| fault.kind == "jitter"), "{:?}", shaken.faults());
+    for kept in [Vec3::ZERO, Vec3::Y] {
+        let pinned = array_after(|_, frame| {
+            let shift = frame[0] * (Vec3::ONE - kept);
+            frame.iter_mut().for_each(|at| *at -= shift);
+        });
+        assert_eq!(kinds_in(&pinned), ["pinned-root"]);
+    }
+}
+
+#[test]
+fn only_a_whole_word_of_a_name_excuses_floating_and_a_note_says_so() {
+    let mut frames = walker::walk(3);
+    frames.iter_mut().for_each(|frame| frame[0].0.y += 0.2);
+    assert_eq!(kinds_in(&walker::open("repairs_a_chair.bvh", &walker::bvh(&frames))), ["floating"]);
+    let excused = Check::new().run(&walker::open("ClimbingUp.bvh", &walker::bvh(&frames))).unwrap();
+    assert!(excused.faults().is_empty() && excused.notes()[0].text().contains("its name says \"climbing\""));
+}

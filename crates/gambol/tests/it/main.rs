@@ -17,6 +17,7 @@ mod ik;
 mod language;
 mod limits;
 mod markers;
+mod measure;
 mod parity;
 mod physics;
 mod robots;

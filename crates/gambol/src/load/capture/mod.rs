@@ -206,7 +206,6 @@ impl Hints {
     }
 
     /// Every sample of an array, or the one that is chosen, with no skeleton fitted. `None` for any other file.
-    #[allow(dead_code)]
     pub(super) fn samples(&self, files: &mut Files, path: &Path) -> Outcome<Option<Vec<Outcome<Sample>>>> {
         self.with_array(files, path, |reading| reading.each())
     }

@@ -1,0 +1,275 @@
+//! The literature's measures of a motion, as a table with a row for each person in each clip.
+
+use std::path::{Path, PathBuf};
+
+use gambol_motion::metrics::{self, JointErrors};
+use gambol_motion::mocap::{Floor, JointData};
+use gambol_scene::Diagnostic;
+use glam::Vec3;
+
+use super::{Take, Trajectories};
+use crate::error::Optionally;
+use crate::{Message, Result};
+
+const MILLIMETRES: f64 = 1000.0;
+/// How far an ankle is above the ball of a flat foot, in lengths of the shin: 5.6 cm on an average adult.
+const ANKLE_OVER_TOES: f32 = 0.14;
+/// Two rates that differ by less than this share are one rate, rounded differently in two files.
+const SAME_RATE: f64 = 1e-3;
+
+/// The measures of one person in one clip. One is `None` where it does not apply: the data has no floor or no feet,
+/// the clip is too short, or there is nothing to compare with.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Metrics {
+    /// The file that it is from, if any.
+    pub file: Option<PathBuf>,
+    /// The clip's name.
+    pub clip: String,
+    /// Its place in a batch, from 0.
+    pub sample: Option<usize>,
+    /// Its place among several people, from 0.
+    pub person: Option<usize>,
+    /// How many frames were measured.
+    pub frames: usize,
+    /// Frames a second.
+    pub fps: f64,
+    /// The share of frames in which a foot is under 5 cm high and moves at over 0.5 m/s.
+    pub skating_ratio: Option<f64>,
+    /// How far the feet that are under 5 cm high move in a frame, on average.
+    pub slide_mm: Option<f64>,
+    /// The mean height of the lowest joint, counting frames in which it is not over 5 mm as 0.
+    pub floating_mm: Option<f64>,
+    /// The mean depth of the lowest joint, counting frames in which it is not over 5 mm as 0.
+    pub penetration_mm: Option<f64>,
+    /// The mean length of the joints' accelerations.
+    pub acceleration_m_s2: Option<f64>,
+    /// The mean length of the joints' jerks.
+    pub jerk_m_s3: Option<f64>,
+    /// The mean distance of the joints from the reference's.
+    pub mpjpe_mm: Option<f64>,
+    /// The same, with the hips put together in each frame.
+    pub root_mpjpe_mm: Option<f64>,
+    /// The same, after the best rotation, translation and scale in each frame.
+    pub pa_mpjpe_mm: Option<f64>,
+}
+
+impl Metrics {
+    /// Each measure with its field's name, in the order of the table's columns. More may be added.
+    pub fn values(&self) -> Vec<(&'static str, Option<f64>)> {
+        vec![
+            ("skating_ratio", self.skating_ratio),
+            ("slide_mm", self.slide_mm),
+            ("floating_mm", self.floating_mm),
+            ("penetration_mm", self.penetration_mm),
+            ("acceleration_m_s2", self.acceleration_m_s2),
+            ("jerk_m_s3", self.jerk_m_s3),
+            ("mpjpe_mm", self.mpjpe_mm),
+            ("root_mpjpe_mm", self.root_mpjpe_mm),
+            ("pa_mpjpe_mm", self.pa_mpjpe_mm),
+        ]
+    }
+}
+
+/// A table of [`Metrics`], from [`Trajectories::measure`].
+#[derive(Clone, Debug, Default)]
+pub struct Measurements {
+    rows: Vec<Metrics>,
+    messages: Vec<Message>,
+    inputs: Vec<PathBuf>,
+}
+
+impl Measurements {
+    /// One for each person in each clip.
+    pub fn rows(&self) -> &[Metrics] {
+        &self.rows
+    }
+
+    /// What was assumed, and what could not be measured.
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+
+    /// Adds another table's rows and messages after its own.
+    pub fn append(&mut self, other: Self) {
+        self.rows.extend(other.rows);
+        self.messages.extend(other.messages);
+        self.inputs.extend(other.inputs);
+    }
+
+    /// Writes it to a `.csv` file, whole or not at all.
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        if gambol_formats::files::extension(path) != "csv" {
+            return Err(Diagnostic::error("a table of measures is written as .csv").in_file(path).into());
+        }
+        let measures = Metrics::default().values().into_iter().map(|(name, _)| name);
+        let header: Vec<&str> =
+            ["file", "clip", "sample", "person", "frames", "fps"].into_iter().chain(measures).collect();
+        let mut text = header.join(",") + "\n";
+        for row in &self.rows {
+            let file = row.file.as_deref().map(Path::to_string_lossy).unwrap_or_default();
+            let mut cells = vec![text_cell(&file), text_cell(&row.clip)];
+            cells.extend([row.sample, row.person, Some(row.frames)].map(number_cell));
+            cells.push(row.fps.to_string());
+            cells.extend(row.values().into_iter().map(|(_, value)| number_cell(value)));
+            text += &(cells.join(",") + "\n");
+        }
+        // Excel takes a file for UTF-8 only if it has a byte-order mark, which some other readers keep as text.
+        let mark = if text.is_ascii() { "" } else { "\u{feff}" };
+        Ok(gambol_formats::output::write(path, &self.inputs, format!("{mark}{text}").as_bytes())?)
+    }
+}
+
+fn number_cell(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+/// A name as a quoted cell. An apostrophe leads one that a spreadsheet would take for a formula, a number or a date.
+fn text_cell(name: &str) -> String {
+    let is_formula = name.trim_start().starts_with(['=', '+', '-', '@']);
+    let is_numeric = name.contains(|c: char| c.is_ascii_digit())
+        && name.chars().all(|c| c.is_ascii_digit() || " .,:/-+%eE".contains(c));
+    let guard = if is_formula || is_numeric { "'" } else { "" };
+    format!("\"{guard}{}\"", name.replace('"', "\"\""))
+}
+
+impl Trajectories {
+    /// Measures each person in each clip, and their joints' error against a reference if one is given. The reference
+    /// has either one motion for all, or one for each.
+    pub fn measure(&self, against: Option<&Self>) -> Result<Measurements> {
+        let file = self.file.as_ref();
+        let mut table = Measurements { inputs: self.inputs.clone(), ..Measurements::default() };
+        table.inputs.extend(against.iter().flat_map(|reference| reference.inputs.iter().cloned()));
+        let mut remarks = Vec::new();
+        for (index, take) in self.takes.iter().enumerate() {
+            let mut row = Metrics { file: file.cloned(), ..measure_alone(take, &mut remarks) };
+            if let Some(reference) = against {
+                let errors = reference.counterpart(self, index).and_then(|it| compare(&take.joints, it, &mut remarks));
+                let errors = errors.map_err(|fault| fault.maybe_in_file(file))?;
+                row.mpjpe_mm = errors.map(|errors| errors.world * MILLIMETRES);
+                row.root_mpjpe_mm = errors.map(|errors| errors.root_relative * MILLIMETRES);
+                row.pa_mpjpe_mm = errors.map(|errors| errors.procrustes * MILLIMETRES);
+            }
+            table.rows.push(row);
+        }
+        for message in remarks.into_iter().map(|remark| Message(remark.maybe_in_file(file))) {
+            if !table.messages.contains(&message) {
+                table.messages.push(message);
+            }
+        }
+        Ok(table)
+    }
+
+    /// The motion of this reference that one of another's takes is compared with.
+    fn counterpart(&self, other: &Self, index: usize) -> std::result::Result<&JointData, Diagnostic> {
+        let take = &other.takes[index];
+        // A clip finds its namesake, wherever that is. Otherwise they go in order.
+        let is_namesake = |it: &&Take| (&it.clip, it.sample, it.person) == (&take.clip, take.sample, take.person);
+        let is_one_scene = self.takes.iter().enumerate().all(|(person, it)| it.person == Some(person));
+        let found = match &self.takes[..] {
+            [only] => Some(only),
+            all if is_one_scene => take.person.and_then(|person| all.get(person)),
+            all => all.iter().find(is_namesake).or(all.get(index).filter(|_| all.len() == other.takes.len())),
+        };
+        found.map(|it| &it.joints).ok_or_else(|| {
+            let counts = format!("it has {} motions and the reference {}", other.takes.len(), self.takes.len());
+            Diagnostic::error(format!("{counts}, so they cannot be paired"))
+                .with_help("give a reference with one motion, or with one for each")
+        })
+    }
+}
+
+fn path_of<'a>(joints: &'a JointData, name: &str) -> Option<&'a [Vec3]> {
+    joints.names.iter().position(|known| known == name).map(|joint| &joints.paths[joint][..])
+}
+
+fn measure_alone(take: &Take, remarks: &mut Vec<Diagnostic>) -> Metrics {
+    let joints = &take.joints;
+    let mut paths: Vec<&[Vec3]> = joints.paths.iter().map(Vec::as_slice).collect();
+    let mut row = Metrics {
+        clip: take.clip.clone(),
+        sample: take.sample,
+        person: take.person,
+        frames: paths[0].len(),
+        fps: joints.rate,
+        acceleration_m_s2: metrics::acceleration(&paths, joints.rate),
+        jerk_m_s3: metrics::jerk(&paths, joints.rate),
+        ..Metrics::default()
+    };
+    if joints.floor == Floor::Absent {
+        remarks.push(Diagnostic::warning(
+            "the data has no floor, so skating, slide, floating and penetration are left out",
+        ));
+    } else if let (Some(left), Some(right)) = (foot(joints, "Left", remarks), foot(joints, "Right", remarks)) {
+        row.skating_ratio = metrics::skating_ratio([&left, &right], joints.rate);
+        row.slide_mm = metrics::slide([&left, &right]).map(|slide| slide * MILLIMETRES);
+        paths.extend([&left[..], &right[..]]);
+        if let Some([floating, penetration]) = metrics::floating_and_penetration(&paths) {
+            row.floating_mm = Some(floating * MILLIMETRES);
+            row.penetration_mm = Some(penetration * MILLIMETRES);
+        }
+    } else {
+        remarks.push(Diagnostic::warning("there is no humanoid, so only acceleration and jerk are measured"));
+    }
+    row
+}
+
+/// The path of the ball of a foot. An ankle never comes within the papers' 5 cm of the floor, so where the data ends
+/// there, taking it for the foot would report that nothing ever skates.
+fn foot(joints: &JointData, side: &str, remarks: &mut Vec<Diagnostic>) -> Option<Vec<Vec3>> {
+    if let Some(toes) = path_of(joints, &format!("{side}ToeBase")) {
+        return Some(toes.to_vec());
+    }
+    let ankle = path_of(joints, &format!("{side}Foot"))?;
+    let knee = path_of(joints, &format!("{side}Leg"))?;
+    let shin = ankle.iter().zip(knee).map(|(ankle, knee)| ankle.distance(*knee)).sum::<f32>() / ankle.len() as f32;
+    remarks.push(Diagnostic::note("there are no toes, so a point below each ankle stands for the foot"));
+    Some(ankle.iter().map(|ankle| ankle - Vec3::Y * ANKLE_OVER_TOES * shin).collect())
+}
+
+/// The errors of the joints that both have, over the time that both last, at the first one's frames.
+fn compare(
+    ours: &JointData,
+    truth: &JointData,
+    remarks: &mut Vec<Diagnostic>,
+) -> std::result::Result<Option<JointErrors>, Diagnostic> {
+    let shared =
+        ours.names.iter().zip(&ours.paths).filter_map(|(name, path)| Some((name, path, path_of(truth, name)?)));
+    let is_resampled = (truth.rate / ours.rate - 1.0).abs() > SAME_RATE;
+    let step = if is_resampled { truth.rate / ours.rate } else { 1.0 };
+    let shared: Vec<_> = shared.map(|(name, path, truth)| (name.as_str(), path, resampled(truth, step))).collect();
+    let Some((_, path, reference)) = shared.first() else {
+        return Err(Diagnostic::error("none of its joints has a counterpart in the reference"));
+    };
+    if is_resampled {
+        let rates = format!("from {} to {} frames a second", truth.rate as f32, ours.rate as f32);
+        remarks.push(Diagnostic::warning(format!("the reference is resampled {rates}")).with_help("--rate sets both"));
+    }
+    if path.len() != reference.len() {
+        let lengths = format!("it has {} frames and the reference {}", path.len(), reference.len());
+        remarks.push(Diagnostic::warning(format!("{lengths}, so only those that both have are compared")));
+    }
+    if shared.len() < ours.names.len().max(truth.names.len()) {
+        let counts = format!("{} joints and the reference {}", ours.names.len(), truth.names.len());
+        remarks
+            .push(Diagnostic::warning(format!("it has {counts}, so only the {} in common are compared", shared.len())));
+    }
+    let indices = |names: &[&str]| names.iter().map(|name| shared.iter().position(|it| it.0 == *name)).collect();
+    let root: Option<Vec<usize>> = indices(&["Hips"]);
+    let root = root.or_else(|| indices(&["LeftUpLeg", "RightUpLeg"])).unwrap_or(vec![0]);
+    let pairs: Vec<[&[Vec3]; 2]> = shared.iter().map(|(_, path, reference)| [&path[..], reference]).collect();
+    Ok(metrics::joint_errors(&pairs, &root))
+}
+
+/// A path at every `step` of its frames, by linear interpolation.
+fn resampled(path: &[Vec3], step: f64) -> Vec<Vec3> {
+    let last = path.len() - 1;
+    let sample = |frame: usize| {
+        let at = frame as f64 * step;
+        let before = (at as usize).min(last);
+        path[before].lerp(path[last.min(before + 1)], (at - before as f64) as f32)
+    };
+    // A file rounds its frame time, which must not cost it its last frame.
+    (0..=(last as f64 / step + 0.01) as usize).map(sample).collect()
+}

@@ -1,0 +1,26 @@
+//! The people in a scene: its humanoids, and the joint data that they were fitted to.
+
+use gambol_motion::Rig;
+use gambol_motion::humanoid::Humanoid;
+use gambol_motion::mocap::JointData;
+
+use crate::Scene;
+
+/// Every humanoid, with the root of the tree that holds it.
+pub(super) fn humanoids(scene: &Scene, rig: &Rig) -> Vec<(usize, Humanoid)> {
+    // Each tree is searched alone, so that the limbs of several skeletons are not taken for one body's.
+    let roots = (0..rig.hierarchy.len()).filter(|&node| rig.hierarchy.parent(node).is_none());
+    let own = |root| Some((root, Humanoid::find_among(rig, rig.hierarchy.subtree(root)).ok()?));
+    let mut found: Vec<_> = roots.filter_map(own).collect();
+    // A model file may spread one body over several trees.
+    if found.is_empty() && scene.script.is_idle() {
+        found.extend(Humanoid::find(rig).ok().map(|body| (0, body)));
+    }
+    found
+}
+
+/// Each person's joints as their file has them, unless the scene is no longer just the fit of that data.
+pub(super) fn joint_data(scene: &Scene) -> &[JointData] {
+    let is_as_opened = scene.script.is_idle() && scene.content.clips.len() == 1;
+    if is_as_opened { &scene.joint_data } else { &[] }
+}

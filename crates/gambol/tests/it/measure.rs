@@ -1,0 +1,50 @@
+//! `Trajectories::measure` on walks whose faults are known. `python/tests/test_measure.py` compares it with NumPy.
+
+use gambol::{Metrics, Scene, Trajectories};
+use glam::Vec3;
+
+use crate::check::array_after;
+use crate::walker;
+
+fn measured(scene: &Scene, against: Option<&Scene>) -> Metrics {
+    let against = against.map(|scene| Trajectories::of(scene).unwrap());
+    Trajectories::of(scene).unwrap().measure(against.as_ref()).unwrap().rows()[0].clone()
+}
+
+fn shifted(by: impl Fn(f32) -> Vec3) -> Scene {
+    array_after(|t, frame| frame.iter_mut().for_each(|at| *at += by(t)))
+}
+
+#[test]
+fn a_lifted_a_sunk_and_a_gliding_walk_measure_what_was_done_to_them() {
+    let near = |value: Option<f64>, expected: f64| assert!((value.unwrap() - expected).abs() < 0.5, "{value:?}");
+    let stage = walker::open("take.bvh", &walker::bvh(&walker::walk(3))).compile().unwrap();
+    let joints = stage.joint_positions(Some("smpl22"), None).unwrap();
+    // One toe is always down, a little above the floor.
+    let toe = 1000.0 * f64::from(joints.values().iter().skip(1).step_by(3).copied().fold(f32::MAX, f32::min));
+    near(measured(&shifted(|_| Vec3::Y * 0.1), None).floating_mm, 100.0 + toe);
+    near(measured(&shifted(|_| Vec3::Y * -0.1), None).penetration_mm, 100.0 - toe);
+    assert_eq!(measured(&shifted(|t| Vec3::X * t), None).skating_ratio, Some(1.0));
+    let moved = measured(&shifted(|_| Vec3::X * 0.25), Some(&shifted(|_| Vec3::ZERO)));
+    near(moved.mpjpe_mm, 250.0);
+    near(moved.root_mpjpe_mm, 0.0);
+}
+
+#[test]
+fn an_array_is_compared_with_a_skeleton_at_another_rate_and_says_so() {
+    let skeleton = Trajectories::of(&walker::open("take.bvh", &walker::bvh(&walker::walk(3)))).unwrap();
+    let table = Trajectories::of(&shifted(|_| Vec3::ZERO)).unwrap().measure(Some(&skeleton)).unwrap();
+    assert!(table.rows()[0].root_mpjpe_mm.unwrap() < 5.0, "{:?}", table.rows());
+    assert!(table.messages().iter().any(|message| message.text().contains("resampled from 60 to 20")));
+}
+
+#[test]
+fn names_stay_text_in_the_table() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, cell) in [("000123", "\"'000123\""), ("=1+1", "\"'=1+1\""), ("a,b", "\"a,b\"")] {
+        let scene = walker::open(&format!("{name}.bvh"), &walker::bvh(&walker::walk(1)));
+        Trajectories::of(&scene).unwrap().measure(None).unwrap().write(folder.path().join("table.csv")).unwrap();
+        let text = std::fs::read_to_string(folder.path().join("table.csv")).unwrap();
+        assert!(text.contains(&format!(",{cell},,,61,")), "{text}");
+    }
+}

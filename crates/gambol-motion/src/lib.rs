@@ -20,4 +20,4 @@ pub mod packed;
 pub mod particles;
 
 pub use gambol_scene::numerics::{Random, Span};
-pub use obstacle::Obstacle;
+pub use obstacle::{Collider, Obstacle};

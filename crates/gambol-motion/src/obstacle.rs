@@ -1,6 +1,15 @@
 //! The solids that flocks steer around and particles bounce off.
 
+use gambol_scene::Aabb;
 use glam::{Quat, Vec3};
+
+/// A surface of any shape, known by its distances, such as cloth.
+pub trait Collider: std::fmt::Debug + Send + Sync {
+    fn bounds(&self) -> Aabb;
+
+    /// The distance to it, negative inside, and the way out; `None` if that is more than `reach`.
+    fn distance(&self, point: Vec3, reach: f32) -> Option<(f32, Vec3)>;
+}
 
 /// A box with rounded edges, in the world. With no extent it is a sphere; with extent along one axis, a capsule.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -5,6 +5,7 @@
 //! Units are metres, kilograms, seconds and radians, in double precision. No result depends on the number of threads.
 
 pub mod blob;
+pub mod buoyancy;
 pub mod cloth;
 pub mod collision;
 pub mod display;

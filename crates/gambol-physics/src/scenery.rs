@@ -63,6 +63,11 @@ impl Scenery {
         self.reactions.iter().copied().enumerate().filter(|(_, reaction)| *reaction != Reaction::default())
     }
 
+    /// The space that a solid sweeps in the step.
+    pub(crate) fn swept_bounds(&self, solid: usize) -> Box3 {
+        self.solids[solid].bounds().inflated(self.speeds[solid] * self.seconds)
+    }
+
     /// Visits the planes that a point could come to, if it goes no further than `reach`.
     pub(crate) fn for_each_near(&self, point: DVec3, reach: f64, mut visit: impl FnMut(Support)) {
         let around = Box3::ball(point, reach);
@@ -74,7 +79,7 @@ impl Scenery {
         self.tree.for_each(|bounds| bounds.overlaps(&around), &mut try_solid);
     }
 
-    fn support(&self, solid: usize, point: DVec3, time: f64, reach: f64) -> Option<Support> {
+    pub(crate) fn support(&self, solid: usize, point: DVec3, time: f64, reach: f64) -> Option<Support> {
         let touch = self.solids[solid].touch_after(time, point, reach)?;
         let origin = point - touch.normal * touch.distance - touch.velocity * time;
         Some(Support { solid, normal: touch.normal, velocity: touch.velocity, origin })

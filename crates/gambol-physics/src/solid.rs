@@ -150,6 +150,31 @@ impl Surface {
         (0..other.triangles.len()).fold(f64::INFINITY, nearer)
     }
 
+    /// How far along a ray it is first met, from either side, in lengths of the ray's direction.
+    pub fn cast(&self, origin: DVec3, direction: DVec3) -> Option<f64> {
+        let inverse = direction.map(|part| if part == 0.0 { f64::MAX.sqrt() } else { part.recip() });
+        // The slab test, on boxes that are widened so that a ray along a face is not lost to rounding.
+        let crosses = |bounds: &Box3| {
+            let bounds = bounds.inflated(1e-6);
+            let [a, b] = [bounds.min(), bounds.max()].map(|corner| (corner - origin) * inverse);
+            a.min(b).max_element().max(0.0) <= a.max(b).min_element()
+        };
+        let mut nearest = f64::INFINITY;
+        self.tree.for_each(crosses, |triangle| {
+            let corners = self.mesh.corners(triangle);
+            let normal = area_normal(corners);
+            let along = (corners[0] - origin).dot(normal) / direction.dot(normal);
+            let point = origin + direction * along;
+            let is_inside = |k: usize| {
+                area_normal([corners[k], corners[(k + 1) % 3], point]).dot(normal) >= -1e-9 * normal.length_squared()
+            };
+            if (0.0..nearest).contains(&along) && (0..3).all(is_inside) {
+                nearest = along;
+            }
+        });
+        nearest.is_finite().then_some(nearest)
+    }
+
     /// As [`Shape::distance`], though it may also answer for a point that is out of reach.
     pub fn distance(&self, point: DVec3, reach: f64) -> Option<(f64, DVec3)> {
         let offset_from = |triangle: usize| {

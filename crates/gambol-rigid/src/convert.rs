@@ -42,8 +42,8 @@ pub fn shape(shape: &Shape) -> Option<rapier::SharedShape> {
         Shape::Mesh(ref surface) => {
             let mesh = surface.mesh();
             let flags = rapier::TriMeshFlags::FIX_INTERNAL_EDGES;
-            // Smoothing over inner edges makes a mesh one-sided, which suits only one that has an inside.
-            let flags = if surface.is_closed() { flags } else { rapier::TriMeshFlags::empty() };
+            // Without either flag, what slides over a mesh trips on the edges between its triangles.
+            let flags = if surface.is_closed() { flags } else { rapier::TriMeshFlags::FIX_INTERNAL_EDGES_TWO_SIDED };
             SharedShape::trimesh_with_flags(points(mesh), mesh.triangles.clone(), flags).ok()?
         }
     })

@@ -9,6 +9,8 @@
 mod convert;
 mod fit;
 mod joint;
+mod tuning;
+mod winding;
 mod world;
 
 pub use convert::{MassProperties, mass_properties};

@@ -8,7 +8,8 @@ use glam::{DMat3, DVec3};
 use rapier3d::prelude::{self as rapier, PhysicsWorld};
 
 use crate::convert::{self, from_pose, from_vector, pose, vector};
-use crate::{Collider, Drive, JointDesc};
+use crate::winding::Winding;
+use crate::{Collider, Drive, JointDesc, tuning};
 
 /// Metres a second beyond which a body is taken to have diverged.
 const RUNAWAY_SPEED: f32 = 1e5;
@@ -96,6 +97,7 @@ pub struct World {
     states: Vec<BodyState>,
     joints: Arc<Vec<(JointDesc, rapier::ImpulseJointHandle)>>,
     ground: rapier::RigidBodyHandle,
+    windings: Vec<Winding>,
     hits: Vec<Hit>,
 }
 
@@ -119,7 +121,7 @@ impl Clone for World {
         let states = self.states.clone();
         let joints = self.joints.clone();
         let hits = self.hits.clone();
-        Self { inner, bodies, states, joints, hits, ..*self }
+        Self { inner, bodies, states, joints, windings: self.windings.clone(), hits, ..*self }
     }
 }
 
@@ -128,12 +130,7 @@ impl World {
     /// about `size` metres.
     pub fn new(gravity: DVec3, seconds: f64, substeps: usize, size: f64) -> Self {
         let mut inner = PhysicsWorld { gravity: vector(gravity), ..PhysicsWorld::default() };
-        let parameters = &mut inner.integration_parameters;
-        parameters.dt = (seconds / substeps as f64) as f32;
-        (parameters.min_ccd_dt, parameters.length_unit) = (parameters.dt / 1e4, size as f32);
-        parameters.normalized_max_linear_velocity = f32::MAX.sqrt();
-        // Reused contacts go stale where bodies swing round together, and let them sink in.
-        parameters.contact_recycling = substeps == 1;
+        inner.integration_parameters = tuning::parameters(seconds, substeps, size);
         let ground = inner.insert_body(rapier::RigidBodyBuilder::fixed());
         Self {
             inner,
@@ -143,6 +140,7 @@ impl World {
             states: Vec::new(),
             joints: Arc::default(),
             ground,
+            windings: Vec::new(),
             hits: Vec::new(),
         }
     }
@@ -161,7 +159,7 @@ impl World {
         let builder = rapier::RigidBodyBuilder::new(body_type(mode)).pose(pose(&placement)).user_data(index as u128);
         let builder = builder.additional_solver_iterations(if body.is_linked { CHAIN_ITERATIONS } else { 0 });
         let builder = builder.linear_damping(drag).angular_damping(drag).gravity_scale(weight(mode));
-        let handle = self.inner.insert_body(builder);
+        let handle = self.inner.insert_body(builder.allow_fast_rotation(true));
         let density = match body.mass {
             Mass::Density(density) => density,
             Mass::Total(mass) => mass / crate::mass_properties(&body.colliders).volume.max(1e-30),
@@ -187,6 +185,10 @@ impl World {
             .iter()
             .map(|(_, shape)| shape.bounds().size().min_element() as f32 / 2.0)
             .fold(0.0, f32::max);
+        if mode != Mode::Fixed {
+            let PhysicsWorld { bodies, integration_parameters, .. } = &mut self.inner;
+            tuning::fit_to_body(integration_parameters, bodies[handle].activation_mut(), 2.0 * half_width);
+        }
         self.states.push(BodyState { handle, mode, placement, half_width, is_swept: false });
         Arc::make_mut(&mut self.bodies).push(body);
         index
@@ -195,6 +197,7 @@ impl World {
     pub fn join(&mut self, joint: JointDesc) -> usize {
         let first = joint.bodies.0.map_or(self.ground, |body| self.states[body].handle);
         let handle = self.inner.insert_impulse_joint(first, self.states[joint.bodies.1].handle, joint.build());
+        self.windings.extend(Winding::of(&joint, handle));
         Arc::make_mut(&mut self.joints).push((joint, handle));
         self.joints.len() - 1
     }
@@ -304,6 +307,38 @@ impl World {
         }
     }
 
+    /// Sets the force at a body's centre of mass, and the torque, that act on it until they are set again.
+    pub fn set_load(&mut self, body: usize, force: DVec3, torque: DVec3) {
+        let held = self.held(body);
+        if (held.user_force(), held.user_torque()) != (vector(force), vector(torque)) {
+            let held = &mut self.inner.bodies[self.states[body].handle];
+            held.reset_forces(true);
+            held.reset_torques(true);
+            held.add_force(vector(force), true);
+            held.add_torque(vector(torque), true);
+        }
+    }
+
+    /// Gives scenery that has one collider another shape.
+    pub fn reshape(&mut self, body: usize, shape: Shape) {
+        if let (&[collider], Some(converted)) = (self.held(body).colliders(), convert::shape(&shape)) {
+            self.inner.colliders[collider].set_shape(converted);
+            Arc::make_mut(&mut self.bodies)[body].colliders[0].1 = shape;
+        }
+    }
+
+    pub fn colliders(&self, body: usize) -> &[Collider] {
+        &self.bodies[body].colliders
+    }
+
+    /// A body's mass, and its inertia about its centre in world axes.
+    pub fn mass_and_inertia(&self, body: usize) -> (f64, DMat3) {
+        let properties = &self.held(body).mass_properties().local_mprops;
+        let own = DMat3::from_cols_array(&properties.reconstruct_inertia_matrix().to_cols_array().map(f64::from));
+        let turn = DMat3::from_quat(self.placement(body).rotation);
+        (properties.mass().into(), turn * own * turn.transpose())
+    }
+
     /// Every collider, moving as it is about to.
     pub fn solids(&self) -> Vec<Solid> {
         let of_body = |(index, body): (usize, &RigidBodyDesc)| {
@@ -335,7 +370,12 @@ impl World {
     pub fn step(&mut self) -> Result<(), usize> {
         let listener = Listener::default();
         let mut diverged = None;
-        for _ in 0..self.substeps {
+        let moving = self.states.iter().map(|state| &self.inner.bodies[state.handle]).filter(|held| held.is_dynamic());
+        let spin = moving.map(|held| held.angvel().length()).fold(0.0, f32::max);
+        let substeps = tuning::substeps_for(spin, self.seconds).max(self.substeps);
+        self.inner.integration_parameters.dt = (self.seconds / substeps as f64) as f32;
+        for _ in 0..substeps {
+            self.windings.iter_mut().for_each(|winding| winding.follow(&mut self.inner));
             self.inner.step_with_events(&(), &listener);
             let lost = self.inner.physics_pipeline.quarantine().bodies().first();
             diverged = diverged.or(lost.map(|&handle| self.inner.bodies[handle].user_data as usize));

@@ -30,11 +30,12 @@ const SPARE_SPEED: f64 = 5.0;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Diverged(pub usize);
 
-/// A steady force over a span of time, in world axes.
+/// A steady force and torque over a span of time, in world axes.
 #[derive(Clone, Copy, Debug)]
 pub struct Push {
     pub site: Site,
     pub force: DVec3,
+    pub torque: DVec3,
     pub start: f64,
     pub seconds: f64,
 }
@@ -96,6 +97,7 @@ impl Simulation {
         let pushes = simulation.figure.shoves.iter().map(|shove| Push {
             site: shove.site,
             force: DVec3::from_array(shove.force.each_ref().map(|part| senses.eval(part))),
+            torque: DVec3::ZERO,
             start: senses.eval(&shove.start),
             seconds: senses.eval(&shove.seconds),
         });
@@ -245,6 +247,7 @@ impl Simulation {
             let overlap = (state.time + seconds).min(push.start + push.seconds) - state.time.max(push.start);
             if overlap > 0.0 {
                 state.apply(push.site.link, push.site.place(&state.kinematics), push.force * (overlap / seconds));
+                state.applied[push.site.link].angular += push.torque * (overlap / seconds);
             }
         }
         if let Some(fluid) = &figure.fluid {

@@ -19,7 +19,7 @@ use rayon::prelude::*;
 use grid::Grid;
 pub use member::{Member, Placement};
 use neighbors::{Point, Search};
-pub use rules::{Bounds, Gait, Leader, Rules, Surroundings, Threat};
+pub use rules::{Bounds, Gait, Leader, Rules, Stranger, Surroundings, Threat};
 use steering::Step;
 
 const CHUNK: usize = 512;

@@ -108,12 +108,22 @@ pub struct Threat {
     pub weight: f32,
 }
 
+/// A member of another flock.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stranger {
+    pub position: Vec3,
+    pub velocity: Vec3,
+    /// The least distance that a member may be from it.
+    pub clearance: f32,
+}
+
 /// What may change from one step to the next.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Surroundings {
     pub leader: Option<Leader>,
     pub threats: Vec<Threat>,
     pub obstacles: Vec<Obstacle>,
+    pub strangers: Vec<Stranger>,
     /// Members forget the leader and each other, and run outwards.
     pub scattering: bool,
 }

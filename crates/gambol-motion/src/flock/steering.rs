@@ -15,6 +15,9 @@ const RESPONSE: f32 = 2.0;
 
 /// How far ahead members look for walls and obstacles, in seconds.
 const FORESIGHT: f32 = 0.7;
+/// The same for the members of other flocks, and the multiple of the least distance by which they aim to miss one.
+const STRANGER_FORESIGHT: f32 = 1.5;
+const STRANGER_MARGIN: f32 = 1.3;
 
 /// Shares of the top speed above which a resting member sets off, and below which a moving one stops.
 const SET_OFF: f32 = 0.2;
@@ -71,8 +74,8 @@ impl Step<'_> {
         accelerations
             .iter_mut()
             .for_each(|acceleration| *acceleration = at_most(*acceleration, rules.max_acceleration));
-        let Surroundings { threats, obstacles, .. } = self.surroundings;
-        if !threats.is_empty() || !obstacles.is_empty() || rules.bounds.is_some() {
+        let Surroundings { threats, obstacles, strangers, .. } = self.surroundings;
+        if !threats.is_empty() || !obstacles.is_empty() || !strangers.is_empty() || rules.bounds.is_some() {
             for ((acceleration, member), &(top_speed, _)) in accelerations.iter_mut().zip(&*members).zip(&traits) {
                 *acceleration =
                     at_most(*acceleration + self.avoidance(member, top_speed) * rules.axes(), rules.max_acceleration);
@@ -191,6 +194,18 @@ impl Step<'_> {
                 away += (outward + aside * (closing / top_speed)) * urgency;
             }
         }
+        // Reynolds's unaligned collision avoidance: step aside from where a stranger will be at its nearest. Backing away
+        // from where it is now would bring two crowds to a halt, face to face.
+        for stranger in &surroundings.strangers {
+            let offset = (member.position - stranger.position) * rules.axes();
+            let velocity = member.velocity - stranger.velocity;
+            let time = -offset.dot(velocity) / velocity.length_squared();
+            if (0.0..STRANGER_FORESIGHT).contains(&time) {
+                let miss = offset + velocity * time;
+                let urgency = (1.0 - miss.length() / (STRANGER_MARGIN * stranger.clearance)).max(0.0);
+                away += miss.normalize_or(perpendicular(velocity)) * (urgency * (1.0 - time / STRANGER_FORESIGHT));
+            }
+        }
         if let Some(Bounds::Walls(walls)) = rules.bounds {
             let ahead = member.position + member.velocity * FORESIGHT;
             away += (ahead.clamp(walls.min, walls.max) - ahead) / (FORESIGHT * top_speed);
@@ -225,6 +240,12 @@ impl Step<'_> {
                     member.position -= out * distance;
                     member.velocity -= out * member.velocity.dot(out).min(0.0);
                 }
+            }
+        }
+        for stranger in &self.surroundings.strangers {
+            let offset = (member.position - stranger.position - stranger.velocity * self.seconds) * axes;
+            if offset.length_squared() < stranger.clearance * stranger.clearance {
+                member.position += offset.normalize_or(Vec3::X) * stranger.clearance - offset;
             }
         }
         match self.rules.bounds {

@@ -11,7 +11,12 @@ use glam::Vec3;
 
 use super::pool::{Block, LANES};
 use super::{Emitter, Particle, Turbulence};
-use crate::Obstacle;
+use crate::{Collider, Obstacle};
+
+/// Metres that a particle keeps from a collider. A sheet has no inside, so one that touched it would lose its side.
+const CLEARANCE: f32 = 0.01;
+/// The most distances taken along one particle's step, in looking for where it meets a collider.
+const MOST_PROBES: usize = 8;
 
 /// A slower impact than this, in metres a second, is resting or sliding and not a bounce.
 const GENTLEST_BOUNCE: f32 = 0.5;
@@ -59,6 +64,7 @@ pub(super) struct Outcome {
 pub(super) struct Forces<'a> {
     pub emitter: &'a Emitter,
     pub obstacles: &'a [Obstacle],
+    pub colliders: &'a [std::sync::Arc<dyn Collider>],
     pub seconds: f32,
     /// Seconds since the emitter began.
     pub clock: f64,
@@ -76,6 +82,7 @@ impl Forces<'_> {
         for (number, block) in blocks.iter_mut().enumerate() {
             let first = first + number * LANES;
             let (mut position, mut velocity) = (load(simd, &block.position), load(simd, &block.velocity));
+            let start = block.position;
             let swirl = match &eddies {
                 Some(eddies) => eddies.at(position),
                 None => [f32x16::splat(simd, 0.0); 3],
@@ -100,6 +107,12 @@ impl Forces<'_> {
                 let [x, y, z] = [position[0] - center.x, position[1] - center.y, position[2] - center.z];
                 for lane in lanes((x * x + y * y + z * z).simd_lt(reach * reach).to_bitmask()) {
                     bounced |= u64::from(self.meet_obstacle(obstacle, block, lane)) << lane;
+                }
+            }
+            for collider in self.colliders {
+                for lane in 0..(len - first).min(LANES) {
+                    let from = Vec3::from_array(start.each_ref().map(|axis| axis[lane]));
+                    bounced |= u64::from(self.meet_collider(&**collider, from, block, lane)) << lane;
                 }
             }
             let age = f32x16::load_array(simd, block.age) + self.seconds;
@@ -140,11 +153,33 @@ impl Forces<'_> {
 
     /// Returns whether the particle bounced.
     fn meet_obstacle(&self, obstacle: &Obstacle, block: &mut Block, lane: usize) -> bool {
-        let mut particle = block.get(lane);
-        let (distance, outward) = obstacle.distance(particle.position);
-        if distance >= 0.0 {
+        let (distance, outward) = obstacle.distance(block.get(lane).position);
+        distance < 0.0 && self.rebound(distance, outward, block, lane)
+    }
+
+    /// As [`Forces::meet_obstacle`], for a particle that has come straight `from` a point. Its path is sphere-traced, so
+    /// that it cannot step through a thin surface.
+    fn meet_collider(&self, collider: &dyn Collider, from: Vec3, block: &mut Block, lane: usize) -> bool {
+        let to = block.get(lane).position;
+        let bounds = collider.bounds();
+        if (from.max(to) + CLEARANCE).cmplt(bounds.min).any() || (from.min(to) - CLEARANCE).cmpgt(bounds.max).any() {
             return false;
         }
+        let mut point = from;
+        for _ in 0..MOST_PROBES {
+            let Some((distance, outward)) = collider.distance(point, point.distance(to) + CLEARANCE) else { break };
+            if distance < 2.0 * CLEARANCE {
+                let gap = distance - CLEARANCE + (to - point).dot(outward);
+                return gap < 0.0 && self.rebound(gap, outward, block, lane);
+            }
+            point = point.move_towards(to, distance - CLEARANCE);
+        }
+        false
+    }
+
+    /// Puts back a particle whose `distance` from a surface is negative, and returns whether it bounced.
+    fn rebound(&self, distance: f32, outward: Vec3, block: &mut Block, lane: usize) -> bool {
+        let mut particle = block.get(lane);
         let closing = (-particle.velocity.dot(outward)).max(0.0);
         let impulse = closing * if closing > GENTLEST_BOUNCE { 1.0 + self.emitter.restitution } else { 1.0 };
         let sliding = particle.velocity.reject_from_normalized(outward);

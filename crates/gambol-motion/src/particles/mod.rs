@@ -22,7 +22,7 @@ use forces::{DragIntegral, Forces, Outcome};
 pub use pool::Particle;
 use pool::{LANES, Pool};
 
-use crate::Obstacle;
+use crate::{Collider, Obstacle};
 
 /// The most particles of one kind that may live at once.
 pub const MAX_PARTICLES: usize = 4_000_000;
@@ -45,6 +45,7 @@ pub struct Emission {
     /// The share of the step that has passed at each burst, and how many it gives birth to.
     pub bursts: Vec<(f32, u32)>,
     pub obstacles: Vec<Obstacle>,
+    pub colliders: Vec<std::sync::Arc<dyn Collider>>,
 }
 
 /// The circumstances of some births.
@@ -120,7 +121,17 @@ impl Particles {
         let stream = (1..=(self.owed + due) as u32).map(|k| (((f64::from(k) - self.owed) / due) as f32, 1));
         let litters: Vec<BirthBatch> = stream.chain(emission.bursts.iter().copied()).map(batch).collect();
         self.owed = (self.owed + due).fract();
-        self.advance(level, &Forces { emitter, obstacles: &emission.obstacles, seconds, clock: self.clock }, &litters)
+        self.advance(
+            level,
+            &Forces {
+                emitter,
+                obstacles: &emission.obstacles,
+                colliders: &emission.colliders,
+                seconds,
+                clock: self.clock,
+            },
+            &litters,
+        )
     }
 
     fn advance(&mut self, level: Level, forces: &Forces, litters: &[BirthBatch]) -> Result<(), TooMany> {

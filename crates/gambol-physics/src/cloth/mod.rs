@@ -7,6 +7,7 @@
 //! between two steps is free of crossings too. Cloth that starts crossed is worked free by `untangle`.
 
 mod fabric;
+mod faces;
 mod pairs;
 mod relax;
 mod sweep;

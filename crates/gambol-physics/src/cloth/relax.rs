@@ -7,7 +7,7 @@
 use glam::DVec3;
 
 use super::fabric::{BendingConstraint, DistanceConstraint, Tether};
-use super::{Cloth, Fabric, Surroundings};
+use super::{Cloth, Fabric, Surroundings, faces};
 use crate::Scenery;
 use crate::collision::closest::blend;
 use crate::mesh::{area_normal, gather};
@@ -22,9 +22,14 @@ const VISCOSITY: f64 = 12.0;
 /// The natural frequency of an edge that is short of its limit, in radians a second.
 const SLACK_FREQUENCY: f64 = 400.0;
 /// Metres a second at which a vertex found inside a solid is eased out.
-const ESCAPE_SPEED: f64 = 0.5;
+pub(super) const ESCAPE_SPEED: f64 = 0.5;
 /// The least effective inverse mass of a contact, as a share of its lightest vertex's.
-const LEAST_LEVERAGE: f64 = 0.05;
+pub(super) const LEAST_LEVERAGE: f64 = 0.05;
+/// The substeps a second that a load needs, in units of the root of its weight over a vertex's mass and an edge. At
+/// this many, the edges under the load stretch by a few per cent.
+const LOAD_RATE: f64 = 4.0;
+/// The most substeps a second that a load asks for.
+const MOST_RATE: f64 = 30_000.0;
 
 /// Keeps a weighted sum of four vertices at least `gap` along a normal. One that starts short of that, at
 /// `first_gap`, makes it up at `speed`, so that it gains no violent velocity.
@@ -94,9 +99,11 @@ pub(super) fn relax(
 ) {
     let Cloth { positions, velocities, .. } = cloth;
     let seconds = scenery.seconds();
-    let substeps = (seconds * fabric.rate).ceil().max(2.0);
-    let step = seconds / substeps;
     let mut resting = near_solids(fabric, positions, velocities, scenery);
+    let mut faces = faces::near_solids(fabric, positions, velocities, scenery);
+    let near = resting.iter().map(|it| it.support.solid).chain(faces.iter().map(|it| it.support.solid));
+    let substeps = (seconds * fabric.rate.max(rate_for_load(fabric, near, scenery))).ceil().max(2.0);
+    let step = seconds / substeps;
     let pin_starts: Vec<DVec3> = fabric.pins.iter().map(|&pin| positions[pin as usize]).collect();
     let bends = bend_shares(fabric, step);
     let mut before: Vec<DVec3> = positions.iter().zip(&*velocities).map(|(&x, &v)| x - v * step).collect();
@@ -117,15 +124,35 @@ pub(super) fn relax(
         resting
             .iter_mut()
             .for_each(|near| rest(fabric, near, &mut positions[near.vertex], before[near.vertex], scenery, time, step));
+        faces.iter_mut().for_each(|face| face.resolve(fabric, positions, &before, scenery, time, step));
     }
     (0..positions.len()).for_each(|vertex| velocities[vertex] = (positions[vertex] - before[vertex]) / step);
+}
+
+/// One pass makes an edge as stiff as its vertices' mass over the substep squared. So light cloth turns to rubber under a
+/// heavy body, unless the substep shortens with the root of the load.
+fn rate_for_load(fabric: &Fabric, near: impl Iterator<Item = usize>, scenery: &Scenery) -> f64 {
+    let movable = near.map(|solid| &scenery.solids()[solid]).filter(|solid| solid.inverse_mass > 0.0);
+    let masses: std::collections::BTreeMap<_, _> =
+        movable.map(|solid| (solid.body, solid.inverse_mass.recip())).collect();
+    if masses.is_empty() || fabric.pins.is_empty() {
+        return 0.0;
+    }
+    let weight = 9.81 * masses.values().sum::<f64>();
+    let vertex = fabric.masses.iter().sum::<f64>() / fabric.masses.len() as f64;
+    (LOAD_RATE * (weight / (vertex * fabric.short_edge)).sqrt()).min(MOST_RATE)
+}
+
+/// How far a point of the cloth may go in a step. Half as far again as it is going now, and a metre a second more,
+/// allows for what the step may add.
+pub(super) fn reach_of(fabric: &Fabric, speed: f64, scenery: &Scenery) -> f64 {
+    fabric.thickness + (1.5 * speed + 1.0) * scenery.seconds()
 }
 
 fn near_solids(fabric: &Fabric, positions: &[DVec3], velocities: &[DVec3], scenery: &Scenery) -> Vec<SolidContact> {
     let mut resting = Vec::new();
     for vertex in (0..positions.len()).filter(|&vertex| fabric.inverse_masses[vertex] > 0.0) {
-        // Half as far again as it is going now, and a metre a second more, allows for what the step may add.
-        let reach = fabric.thickness + (1.5 * velocities[vertex].length() + 1.0) * scenery.seconds();
+        let reach = reach_of(fabric, velocities[vertex].length(), scenery);
         scenery.for_each_near(positions[vertex], reach, |support| {
             let friction = fabric.frictions[vertex].min(scenery.solids()[support.solid].friction);
             resting.push(SolidContact {

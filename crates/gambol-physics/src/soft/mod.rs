@@ -8,6 +8,7 @@
 
 mod contacts;
 mod lattice;
+mod rigid_view;
 mod stepping;
 
 use std::ops::Range;

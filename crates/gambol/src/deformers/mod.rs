@@ -1,12 +1,16 @@
 //! Descriptions of vertex deformers, and of floating on them. `warping` plays them.
 
+mod live_mesh;
 mod warping;
+mod water;
 
 use gambol_scene::deformer::{self, Formulas, Sea, Wave};
 use gambol_scene::expr::{Expr, Scope, Type};
 use gambol_scene::{Aabb, Diagnostic};
 
+pub(crate) use live_mesh::{LiveMesh, LiveMeshes};
 pub(crate) use warping::{Deformers, Floating};
+pub(crate) use water::Water;
 
 use crate::stage::range::{bounded, not_negative, positive, within};
 use crate::stage::{Compiler, Expression, Target};
@@ -31,13 +35,29 @@ pub struct Waves {
     pub(crate) spread: f32,
     pub(crate) phase: f32,
     pub(crate) speed: Option<f32>,
+    pub(crate) collide: bool,
 }
 
 impl Waves {
     /// One train, so long from crest to crest, and so high from trough to crest: a number or an expression.
     pub fn new(length: f32, height: impl Into<crate::Formula>) -> Self {
         let height = Expression::Text(height.into().text());
-        Self { length, height, direction: 0.0, steepness: 1.0, count: 1, spread: 60.0, phase: 0.0, speed: None }
+        Self {
+            length,
+            height,
+            direction: 0.0,
+            steepness: 1.0,
+            count: 1,
+            spread: 60.0,
+            phase: 0.0,
+            speed: None,
+            collide: true,
+        }
+    }
+
+    /// Whether they are water that bodies and figures float on, as they are by default.
+    pub fn collide(self, collide: bool) -> Self {
+        Self { collide, ..self }
     }
 
     /// The way that the swell travels, in degrees from +X about +Y.

@@ -36,16 +36,23 @@ pub(crate) struct Deformers {
     pub(crate) floating: Vec<Floating>,
 }
 
-impl Recipe for Deformers {
-    fn compile(&self, compiler: &mut Compiler<'_>) -> Result<(), Diagnostic> {
+impl Deformers {
+    /// The deformers of each node that has any, in written order.
+    pub(super) fn by_node(&self, compiler: &Compiler<'_>) -> BTreeMap<usize, Vec<(&Shape, &Origin)>> {
         let mut by_node: BTreeMap<usize, Vec<(&Shape, &Origin)>> = BTreeMap::new();
         for (id, shape, origin) in &self.shapes {
             if let Some(node) = compiler.hierarchy.index_of(*id) {
                 by_node.entry(node).or_default().push((shape, origin));
             }
         }
+        by_node
+    }
+}
+
+impl Recipe for Deformers {
+    fn compile(&self, compiler: &mut Compiler<'_>) -> Result<(), Diagnostic> {
         let mut warping = Warping::default();
-        for (node, shapes) in by_node {
+        for (node, shapes) in self.by_node(compiler) {
             compiler.origin = shapes[0].1.clone();
             warping.add(compiler, node, &shapes).map_err(|fault| shapes[0].1.locate(fault))?;
         }
@@ -90,26 +97,8 @@ impl Warping {
         node: usize,
         shapes: &[(&Shape, &Origin)],
     ) -> Result<(), Diagnostic> {
-        let mut points = Vec::new();
-        for_each_geometry(compiler, node, |geometry, node_from_part| {
-            points.extend(geometry.positions.iter().map(|&point| node_from_part.transform_point3(point)));
-        })?;
-        let mut formulas = deformer::identity();
+        let (formulas, points) = composed(compiler, node, shapes)?;
         let extent = Aabb::of(points.iter().copied());
-        for run in shapes.chunk_by(|a, b| matches!((a.0, b.0), (Shape::Waves(_), Shape::Waves(_)))) {
-            let mut trains = Vec::new();
-            for (seed, (shape, origin)) in (0..).zip(run) {
-                if let Shape::Waves(waves) = shape {
-                    let seed = compiler.seed(node).wrapping_add(seed);
-                    trains.extend(waves.trains(compiler, seed).map_err(|fault| origin.locate(fault))?);
-                }
-            }
-            let next = run[0].0.formulas(extent, &trains, compiler).map_err(|fault| run[0].1.locate(fault))?;
-            formulas = deformer::compose(&formulas, &next);
-            if formulas.iter().map(|formula| formula.steps().len()).sum::<usize>() > MAX_STEPS {
-                return Err(run[0].1.error(format!("the deformers of one node take over {MAX_STEPS} steps")));
-            }
-        }
         if formulas.iter().any(|formula: &Expr| formula.reads(deformer::TIME)) {
             compiler.never_ends();
         }
@@ -126,6 +115,35 @@ impl Warping {
         });
         Ok(())
     }
+}
+
+/// One node's deformers as a single set of formulas, and the vertices that they move, in the node's space.
+pub(super) fn composed(
+    compiler: &Compiler<'_>,
+    node: usize,
+    shapes: &[(&Shape, &Origin)],
+) -> Result<(deformer::Formulas, Vec<Vec3>), Diagnostic> {
+    let mut points = Vec::new();
+    for_each_geometry(compiler, node, |geometry, node_from_part| {
+        points.extend(geometry.positions.iter().map(|&point| node_from_part.transform_point3(point)));
+    })?;
+    let mut formulas = deformer::identity();
+    let extent = Aabb::of(points.iter().copied());
+    for run in shapes.chunk_by(|a, b| matches!((a.0, b.0), (Shape::Waves(_), Shape::Waves(_)))) {
+        let mut trains = Vec::new();
+        for (seed, (shape, origin)) in (0..).zip(run) {
+            if let Shape::Waves(waves) = shape {
+                let seed = compiler.seed(node).wrapping_add(seed);
+                trains.extend(waves.trains(compiler, seed).map_err(|fault| origin.locate(fault))?);
+            }
+        }
+        let next = run[0].0.formulas(extent, &trains, compiler).map_err(|fault| run[0].1.locate(fault))?;
+        formulas = deformer::compose(&formulas, &next);
+        if formulas.iter().map(|formula| formula.steps().len()).sum::<usize>() > MAX_STEPS {
+            return Err(run[0].1.error(format!("the deformers of one node take over {MAX_STEPS} steps")));
+        }
+    }
+    Ok((formulas, points))
 }
 
 impl Operator for Warping {

@@ -7,6 +7,7 @@
 
 mod assemble;
 mod builders;
+mod coupling;
 mod mass_properties;
 mod plan;
 mod playback;

@@ -11,9 +11,10 @@ use gambol_scene::{Diagnostic, Pose};
 use glam::{Affine3A, DVec3, Quat, Vec3};
 
 use super::assemble::Assembly;
+use super::coupling::{self, Coupling};
 use super::scenery::{Scenery, set_velocities_towards};
 use super::spec::FigureSpec;
-use crate::stage::{Access, Channels, Compiler, Moment, Recipe, Role, Signal, Simulation, Tick};
+use crate::stage::{Access, Channels, Compiler, Moment, Published, Recipe, Role, Signal, Simulation, Tick, Wanted};
 
 impl Recipe for FigureSpec {
     fn compile(&self, compiler: &mut Compiler<'_>) -> Result<(), Diagnostic> {
@@ -36,12 +37,23 @@ impl Recipe for FigureSpec {
             anchors.push((anchor, tether.string.map(|(node, _)| compiler.index(node)).transpose()?));
         }
         let access = (access.writes(anchors.iter().filter_map(|&(_, string)| string), Channels::TRANSFORM))
-            .reads(anchors.iter().map(|&(anchor, _)| anchor).chain(scenery.nodes()).chain([root]));
+            .reads(anchors.iter().map(|&(anchor, _)| anchor).chain([root]));
+        let coupling = Coupling::new(&assembly, compiler)?;
+        let access = coupling.declare(scenery.declare(access), compiler);
         let motion = [self.velocity, self.spin];
         let rest = compiler.rest.locals[root].matrix();
         compiler.simulation(
             access,
-            FigureSimulation { path, assembly, scenery, anchors, motion, rest, is_goal_only: self.is_goal_only },
+            FigureSimulation {
+                path,
+                assembly,
+                scenery,
+                coupling,
+                anchors,
+                motion,
+                rest,
+                is_goal_only: self.is_goal_only,
+            },
         );
         Ok(())
     }
@@ -51,6 +63,7 @@ pub(super) struct FigureSimulation {
     pub path: String,
     pub assembly: Assembly,
     pub scenery: Scenery,
+    coupling: Coupling,
     /// For each tether: the node that holds it, and the one that shows its string.
     anchors: Vec<(usize, Option<usize>)>,
     /// Velocity and spin at the start.
@@ -149,16 +162,24 @@ impl Simulation for FigureSimulation {
                 upwards.find_map(|node| self.assembly.bindings.iter().position(|binding| binding.node == node))
             {
                 let site = Site { link, point: simulation.figure().mechanism.links()[link].center };
-                simulation.push(Push { site, force, start: simulation.time(), seconds });
+                simulation.push(Push { site, force, torque: DVec3::ZERO, start: simulation.time(), seconds });
             }
         }
         before.copy_from_slice(simulation.position());
         simulation.set_variables(&tick.now.inputs[1..]);
-        let next = self.scenery.placed(pose);
+        self.coupling.receive(simulation, tick, pose);
+        let mut next = self.scenery.placed(pose);
+        self.scenery.reshape(solids, &mut next, tick.now.inputs, pose);
         set_velocities_towards(solids, &next, tick.seconds);
+        self.scenery.update_bodies(solids, tick.solids);
+        let neighbors = self.coupling.neighbors(tick.solids);
+        solids.extend(neighbors.iter().map(|neighbor| neighbor.solid.clone()));
         simulation.tick(tick.seconds, goal, solids).map_err(|fault| self.diverged(fault, tick.now.time))?;
+        let node_of = |solid: usize| {
+            solid.checked_sub(next.len()).map_or_else(|| self.scenery.node(solid), |k| neighbors[k].node)
+        };
+        coupling::react(simulation, solids, node_of, tick.commands);
         *solids = next;
-        self.scenery.react(simulation.reactions(), tick.commands);
         Ok(())
     }
 
@@ -166,6 +187,10 @@ impl Simulation for FigureSimulation {
         let mechanism = &simulated.simulation.figure().mechanism;
         let chains: usize = (0..mechanism.links().len()).map(|link| mechanism.chain(link).len()).sum();
         4096 + 1024 * mechanism.links().len() + 64 * chains + size_of_val(&simulated.solids[..])
+    }
+
+    fn publish(&self, simulated: &SimulatedFigure, wanted: &Wanted, signals: &[Signal], solids: &mut Vec<Published>) {
+        self.coupling.publish(&simulated.simulation, wanted, signals, solids);
     }
 
     fn apply(&self, simulated: &SimulatedFigure, now: &Moment<'_>, pose: &mut Pose) {

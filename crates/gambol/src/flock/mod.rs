@@ -2,6 +2,8 @@
 
 mod actions;
 mod baking;
+mod bodies;
+mod ground;
 mod simulation;
 
 use std::ops::RangeInclusive;
@@ -19,7 +21,7 @@ use simulation::Following;
 
 use crate::population::{Prototype, Solid};
 use crate::stage::range::{bounded, not_negative, positive, span, within};
-use crate::stage::{Access, Channels, Compiler, Expression, Recipe, Role, Target, range};
+use crate::stage::{Access, Channels, Compiler, Expression, Recipe, Role, SolidKind, Target, range};
 use crate::syntax::Origin;
 use crate::{NodeId, Result, Scene, Vector};
 
@@ -110,11 +112,17 @@ pub struct Flock {
     /// Each with its radius and weight.
     pub(crate) threats: Vec<(Target, f32, f32)>,
     pub(crate) obstacles: Vec<(Target, Option<f32>)>,
+    pub(crate) ground: Option<Target>,
     /// The size, and whether members wrap around.
     pub(crate) bounds: Option<(Vec3, bool)>,
 }
 
 impl Flock {
+    /// Walks or hops on the shapes at and below a node, in place of the plane that the flock starts in.
+    pub fn on(self, ground: NodeId) -> Self {
+        Self { ground: Some(Target::Id(ground)), ..self }
+    }
+
     /// So many fliers, a metre apart, with a top speed of 4 metres a second.
     pub fn new(count: u32) -> Self {
         Self {
@@ -138,6 +146,7 @@ impl Flock {
             leaders: Vec::new(),
             threats: Vec::new(),
             obstacles: Vec::new(),
+            ground: None,
             bounds: None,
         }
     }
@@ -361,7 +370,30 @@ impl Recipe for FlockRecipe {
         let weights = [&flock.separation, &flock.alignment, &flock.cohesion, &flock.centering, &flock.wander];
         let weights = weights.iter().map(|weight| weight.resolve(compiler, Type::Number));
         let weights = weights.collect::<std::result::Result<Vec<_>, _>>()?;
-        let solids = Solid::all(compiler, &flock.obstacles)?;
+        let mut avoided = Vec::new();
+        let mut obstacles = Vec::new();
+        for (target, radius) in &flock.obstacles {
+            let other = target.index(compiler)?;
+            let mut flocks = compiler.scene.script.recipes::<Self>();
+            if !flocks.any(|recipe| compiler.hierarchy.index_of(recipe.node) == Some(other)) {
+                obstacles.push((target.clone(), *radius));
+            } else if other == node {
+                return Err(
+                    target.blame(Diagnostic::error("a flock cannot avoid itself").with_help("raise its separation"))
+                );
+            } else {
+                avoided.push((other, radius.map(|radius| positive("radius", radius)).transpose()?));
+            }
+        }
+        let solids = Solid::all(compiler, &obstacles)?;
+        let ground = match &flock.ground {
+            Some(target) if flock.gait == Gait::Fly => {
+                let fault = Diagnostic::error("members that fly are on no ground");
+                return Err(target.blame(fault.with_help("give the flock gait=walk or gait=hop")));
+            }
+            Some(target) => ground::Ground::new(compiler, target)?,
+            None => ground::Ground::default(),
+        };
         let kind = |kind: &MemberKind| {
             Prototype::new(&kind.scene, &kind.strides, compiler).map_err(|fault| kind.origin.locate(fault))
         };
@@ -375,6 +407,12 @@ impl Recipe for FlockRecipe {
             .writes([center], Channels::TRANSLATION)
             .reads([node].into_iter().chain(solids.iter().map(|solid| solid.node)))
             .reads_positions(leaders.iter().map(|leader| leader.node));
+        access = access.reads(ground.nodes());
+        for &(other, _) in &avoided {
+            access = access.reads_solids(SolidKind::Member, other..other + 1);
+        }
+        let body_of = |kind: usize| bodies::MemberBody::new(kinds.get(kind), rules.spacing);
+        let bodies = (0..kinds.len().max(1)).map(body_of).collect();
         if !threats.is_empty() {
             access = access.reads_previous_tick();
         }
@@ -393,6 +431,9 @@ impl Recipe for FlockRecipe {
             leaders,
             threats,
             solids,
+            avoided,
+            ground,
+            bodies,
             kinds,
             baked_instances,
         };

@@ -1,15 +1,20 @@
 //! A flock on the stage: reads its leaders and obstacles from the pose, steps, and shows its members.
 
-use gambol_motion::flock::{self, Bounds, Leader, Placement, Rules, Surroundings, Threat};
+use std::sync::Arc;
+
+use gambol_motion::flock::{self, Bounds, Leader, Placement, Rules, Stranger, Surroundings, Threat};
+use gambol_physics::solid::{Shape, Surface};
 use gambol_render::Frame;
 use gambol_scene::expr::Expr;
 use gambol_scene::{Aabb, Diagnostic, Pose};
 use glam::{Affine3A, Vec3, Vec4};
 
 use super::baking::BakedInstances;
+use super::bodies::MemberBody;
+use super::ground::Ground;
 use crate::population::{MemberPose, Prototype, Solid};
 use crate::stage::range::not_negative;
-use crate::stage::{Member, Moment, Shown, Signal, Simulation, Tick};
+use crate::stage::{Member, Moment, Published, Shown, Signal, Simulation, SolidKind, Tick, Wanted};
 
 /// How fast, per second, the speed that chooses a member's clips follows its real one. Lower hides more of its jostling.
 const PACE_RESPONSE: f32 = 10.0;
@@ -38,6 +43,11 @@ pub(crate) struct FlockSimulation {
     /// Each threat's position is its node's.
     pub(super) threats: Vec<(usize, Threat)>,
     pub(super) solids: Vec<Solid>,
+    /// The other flocks that it avoids, each with the radius of its members if that is given.
+    pub(super) avoided: Vec<(usize, Option<f32>)>,
+    pub(super) ground: Ground,
+    /// One for each kind, and at least one.
+    pub(super) bodies: Vec<MemberBody>,
     /// Member `k` is of kind `k % kinds.len()`.
     pub(crate) kinds: Vec<Prototype>,
     /// Each member's clock is ahead of the scene's by up to this many seconds.
@@ -63,6 +73,9 @@ pub(crate) struct FlockState {
     /// At the tick before and at this one, as are the paces.
     centers: [Vec3; 2],
     paces: Vec<[Pace; 2]>,
+    /// How far the ground is above each member's plane; empty if there is none.
+    rises: Vec<[f32; 2]>,
+    ground: Vec<Arc<Surface>>,
 }
 
 impl FlockSimulation {
@@ -94,8 +107,12 @@ impl FlockSimulation {
             let [before, after] = state.paces[member as usize];
             let lead = self.rules.random.of(member).of(4_u32).unit() * self.stagger;
             let pace = before.speed + (after.speed - before.speed) * now.blend;
+            let position = match state.rises.get(member as usize) {
+                Some([before, after]) => placement.position + Vec3::Y * (before + (after - before) * now.blend),
+                None => placement.position,
+            };
             MemberPose {
-                world_from_member: Affine3A::from_rotation_translation(placement.rotation, placement.position),
+                world_from_member: Affine3A::from_rotation_translation(placement.rotation, position),
                 tint: Vec4::ONE,
                 time: now.time + f64::from(lead),
                 own: [member as f32, pace, placement.travelled],
@@ -103,6 +120,35 @@ impl FlockSimulation {
             }
         };
         (0..).zip(state.flock.placements(&state.rules, now.blend, self.tick_seconds)).map(member_pose).collect()
+    }
+
+    /// Finds the ground under each member. One that has walked off it stays at the height where it left.
+    fn set_down(&self, state: &mut FlockState, now: &Moment<'_>, pose: &Pose) {
+        if state.rises.is_empty() {
+            return;
+        }
+        let rise_at = self.ground.rise(&mut state.ground, now.inputs, pose);
+        for member in state.flock.members() {
+            let [_, before] = state.rises[member.id as usize];
+            state.rises[member.id as usize] = [before, rise_at(member.position).unwrap_or(before)];
+        }
+        state.centers[1].y += state.rises.iter().map(|rise| rise[1]).sum::<f32>() / state.rises.len() as f32;
+    }
+
+    /// The members of the flocks that it avoids.
+    fn strangers(&self, solids: &[Published]) -> Vec<Stranger> {
+        let own = self.bodies.iter().map(|body| body.radius).fold(0.0, f32::max);
+        let mut strangers = Vec::new();
+        for Published { node, solid, .. } in solids.iter().filter(|published| published.kind == SolidKind::Member) {
+            let Some(&(_, given)) = self.avoided.iter().find(|(other, _)| other == node) else { continue };
+            let Shape::Capsule { radius, .. } = solid.shape else { continue };
+            strangers.push(Stranger {
+                position: solid.placement.position.as_vec3(),
+                velocity: solid.twist.linear.as_vec3(),
+                clearance: own + given.unwrap_or(radius as f32),
+            });
+        }
+        strangers
     }
 
     /// Now and then poses a few members, so that a fault in one's own motion is reported.
@@ -136,14 +182,20 @@ impl Simulation for FlockSimulation {
         let pace = |member: &flock::Member| {
             [Pace { speed: member.velocity.length(), phase: rules.random.of(member.id).of(5_u32).unit() }; 2]
         };
-        Ok(FlockState {
+        let mut state = FlockState {
             leaders: self.leader_positions(pose),
             scattering: 0.0,
             centers: [flock.center(); 2],
             paces: flock.members().iter().map(pace).collect(),
+            rises: vec![[0.0; 2]; if self.ground.nodes().next().is_some() { self.count as usize } else { 0 }],
+            ground: self.ground.start(now.inputs, pose),
             flock,
             rules,
-        })
+        };
+        self.set_down(&mut state, now, pose);
+        state.rises.iter_mut().for_each(|rise| rise[0] = rise[1]);
+        state.centers[0] = state.centers[1];
+        Ok(state)
     }
 
     fn step(&self, state: &mut FlockState, tick: &mut Tick<'_>, pose: &Pose) -> Result<(), Diagnostic> {
@@ -168,11 +220,13 @@ impl Simulation for FlockSimulation {
             }),
             threats: self.threats.iter().map(threat).collect(),
             obstacles: self.solids.iter().map(|solid| solid.placed(pose)).collect(),
+            strangers: self.strangers(tick.solids),
             scattering: state.scattering > 0.0,
         };
         self.weigh(&mut state.rules, &tick.now)?;
         state.flock.step(&state.rules, &surroundings, seconds);
         state.centers = [state.centers[1], state.flock.center()];
+        self.set_down(state, &tick.now, pose);
         for member in state.flock.members() {
             let [_, before] = state.paces[member.id as usize];
             let actual = if member.resting { 0.0 } else { member.velocity.length() };
@@ -187,6 +241,26 @@ impl Simulation for FlockSimulation {
 
     fn bytes(&self, state: &FlockState) -> usize {
         size_of_val(state.flock.members()) + size_of_val(&state.paces[..])
+    }
+
+    fn publish(&self, state: &FlockState, wanted: &Wanted, _signals: &[Signal], solids: &mut Vec<Published>) {
+        for kind in [SolidKind::Member, SolidKind::SolidMember] {
+            let is_of_kind = |body: &MemberBody| kind == SolidKind::Member || body.is_solid;
+            if !wanted.any(kind, self.node..self.node + 1) || !self.bodies.iter().any(is_of_kind) {
+                continue;
+            }
+            let mut members: Vec<&flock::Member> = state.flock.members().iter().collect();
+            members.sort_unstable_by_key(|member| member.id);
+            for (index, member) in members.into_iter().enumerate() {
+                let body = &self.bodies[index % self.bodies.len()];
+                if is_of_kind(body) {
+                    let rise = state.rises.get(index).map_or(0.0, |rise| rise[1]);
+                    let position = member.placement(&state.rules, 1.0, self.tick_seconds).position + Vec3::Y * rise;
+                    let velocity = if member.resting { Vec3::ZERO } else { member.velocity };
+                    solids.push(Published { kind, node: self.node, solid: body.placed(position, velocity) });
+                }
+            }
+        }
     }
 
     fn apply(&self, state: &FlockState, now: &Moment<'_>, pose: &mut Pose) {

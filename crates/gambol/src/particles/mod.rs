@@ -5,6 +5,7 @@ mod baking;
 mod look;
 mod recipe;
 mod simulation;
+mod surfaces;
 #[cfg(feature = "view")]
 mod swarms;
 

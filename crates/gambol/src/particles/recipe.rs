@@ -7,6 +7,7 @@ use gambol_motion::{Random, Span};
 use gambol_scene::expr::Type;
 use gambol_scene::{Diagnostic, NodeId};
 
+use super::surfaces::Surfaces;
 use super::{Burst, Kind, Look, ParticleSimulation, Particles, Spawn};
 use crate::population::{Prototype, Solid, for_each_geometry};
 use crate::stage::range::{bounded, not_negative, positive, range, vector, within};
@@ -57,9 +58,12 @@ impl Recipe for ParticleRecipe {
             emitter.region = surface(compiler, source).map_err(|fault| target.blame(fault))?;
         }
         let solids = Solid::all(compiler, &particles.obstacles)?;
+        // The GPU knows only boxes.
+        let surfaces = Surfaces::new(compiler, if particles.gpu { &[] } else { &particles.obstacles })?;
         let head_start = within("head-start", particles.head_start, 0.0, MAX_HEAD_START)?;
         let access = Access::new(Role::Source, format!("particles \"{}\"", compiler.path(node)))
             .reads([source].into_iter().chain(solids.iter().map(|solid| solid.node)));
+        let access = surfaces.declare(access);
         let simulation = ParticleSimulation {
             head_start: (f64::from(head_start) / compiler.tick_seconds).round() as u32,
             tick_seconds: compiler.tick_seconds,
@@ -71,6 +75,7 @@ impl Recipe for ParticleRecipe {
             kinds,
             rate,
             solids,
+            surfaces,
         };
         compiler.simulation(access, simulation);
         Ok(())

@@ -1,14 +1,18 @@
 //! An emitter on the stage: follows its node, steps its particles, and shows them.
 
+use std::sync::Arc;
+
 use gambol_motion::Random;
 use gambol_motion::particles::{self, Emission, EmissionLog, Emitter, MAX_PARTICLES, Particle};
+use gambol_physics::solid::Surface;
 use gambol_render::Frame;
 use gambol_scene::expr::Expr;
 use gambol_scene::{Diagnostic, Pose, Trs};
 
 use super::look::Look;
+use super::surfaces::Surfaces;
 use crate::population::{MemberPose, Prototype, Solid};
-use crate::stage::{Moment, Signal, Simulation, Tick};
+use crate::stage::{Moment, Published, Signal, Simulation, Tick};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Burst {
@@ -35,6 +39,7 @@ pub(crate) struct ParticleSimulation {
     pub(super) rate: Expr,
     pub(super) bursts: Vec<Burst>,
     pub(super) solids: Vec<Solid>,
+    pub(super) surfaces: Surfaces,
     /// Ticks that have run already at time 0.
     pub(super) head_start: u32,
     pub(super) tick_seconds: f64,
@@ -47,6 +52,8 @@ pub(crate) struct ParticleState {
     /// Takes the steps in place of the particles, where those live on the GPU.
     pub(super) ledger: Option<EmissionLog>,
     source: Trs,
+    /// Of the deformed obstacles.
+    shapes: Vec<Arc<Surface>>,
 }
 
 impl ParticleSimulation {
@@ -63,6 +70,7 @@ impl ParticleSimulation {
         state: &mut ParticleState,
         now: &Moment<'_>,
         pose: &Pose,
+        published: &[Published],
         bursts: Vec<(f32, u32)>,
     ) -> Result<(), Diagnostic> {
         let rate = self.rate.eval(now.inputs);
@@ -72,8 +80,11 @@ impl ParticleSimulation {
         }
         let to = Trs::nearest(&pose.worlds[self.source]);
         let from = std::mem::replace(&mut state.source, to);
-        let obstacles = self.solids.iter().map(|solid| solid.placed(pose)).collect();
-        let emission = Emission { from, to, rate, bursts, obstacles };
+        let surfaces = self.surfaces.placed(&mut state.shapes, (now.inputs, pose), published, now.hierarchy);
+        let boxes = self.solids.iter().filter(|solid| !surfaces.iter().any(|(_, nodes)| nodes.contains(&solid.node)));
+        let obstacles = boxes.map(|solid| solid.placed(pose)).collect();
+        let colliders = surfaces.into_iter().map(|(collider, _)| collider).collect();
+        let emission = Emission { from, to, rate, bursts, obstacles, colliders };
         self.emit(state, emission).map_err(|_| {
             Diagnostic::error(format!("over {MAX_PARTICLES} particles of one kind are alive at {:.3} s", now.time))
         })
@@ -120,9 +131,14 @@ impl Simulation for ParticleSimulation {
     fn start(&self, now: &Moment<'_>, pose: &Pose) -> Result<ParticleState, Diagnostic> {
         let source = Trs::nearest(&pose.worlds[self.source]);
         let ledger = (self.prefers_gpu && now.has_gpu).then(EmissionLog::default);
-        let mut state = ParticleState { particles: particles::Particles::new(&self.emitter), ledger, source };
+        let mut state = ParticleState {
+            particles: particles::Particles::new(&self.emitter),
+            ledger,
+            source,
+            shapes: self.surfaces.start(now.inputs, pose),
+        };
         for _ in 0..self.head_start {
-            self.advance(&mut state, now, pose, Vec::new())?;
+            self.advance(&mut state, now, pose, &[], Vec::new())?;
         }
         let bursts = self.bursts_until(now.time);
         if !bursts.is_empty() {
@@ -142,7 +158,7 @@ impl Simulation for ParticleSimulation {
                 bursts.push((1.0, count));
             }
         }
-        self.advance(state, &tick.now, pose, bursts)
+        self.advance(state, &tick.now, pose, tick.solids, bursts)
     }
 
     fn bytes(&self, state: &ParticleState) -> usize {

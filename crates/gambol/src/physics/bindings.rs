@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use gambol_physics::display::DisplayCopy;
+use gambol_physics::solid::Shape;
 use gambol_physics::{Placement, Twist};
 use gambol_rigid::{Collider, Mass, Mode};
 use gambol_scene::{Diagnostic, Hierarchy};
@@ -11,7 +12,8 @@ use glam::{Affine3A, DVec3};
 use super::body::Kind;
 use super::colliders::{Fitter, add_skin_points, plain_hull, residual};
 use super::ragdoll::Ragdoll;
-use super::{Body, Member, PhysicsComponent, PhysicsRecipe};
+use super::{Body, Fit, Member, PhysicsComponent, PhysicsRecipe};
+use crate::deformers::{LiveMesh, LiveMeshes};
 use crate::stage::Compiler;
 use crate::syntax::Origin;
 
@@ -125,6 +127,8 @@ pub(super) struct BodyBindings {
     pub(super) ragdolls: Vec<Ragdoll>,
     /// Nodes that serve only as colliders.
     pub(super) proxies: Vec<usize>,
+    /// The pieces of scenery whose shapes can change, each of which has one collider.
+    pub(super) changing: Vec<(usize, LiveMesh)>,
     by_node: BTreeMap<usize, usize>,
 }
 
@@ -132,15 +136,21 @@ impl BodyBindings {
     pub(super) fn new<'a>(components: &ComponentList<'a>, compiler: &Compiler<'a>) -> Result<Self, Diagnostic> {
         let mut bindings = Self::default();
         let mut fitter = Fitter::default();
+        let mut meshes = LiveMeshes::new(compiler);
         for &member in &components.members {
             if let PhysicsComponent::Body(spec) = member.component {
                 bindings
-                    .add(components, compiler, &mut fitter, member, spec)
+                    .add(components, compiler, &mut fitter, &mut meshes, member, spec)
                     .map_err(|fault| member.origin.locate(fault))?;
             }
         }
         bindings.by_node = bindings.list.iter().enumerate().map(|(index, binding)| (binding.node, index)).collect();
         Ok(bindings)
+    }
+
+    /// The binding of a node itself.
+    pub(super) fn at(&self, node: usize) -> Option<usize> {
+        self.by_node.get(&node).copied()
     }
 
     /// The binding that a node is part of. The top of a ragdoll stands for its hips.
@@ -160,6 +170,7 @@ impl BodyBindings {
         components: &ComponentList<'a>,
         compiler: &Compiler<'a>,
         fitter: &mut Fitter,
+        meshes: &mut LiveMeshes<'_>,
         member: PlacedComponent<'_>,
         spec: &Body,
     ) -> Result<(), Diagnostic> {
@@ -169,6 +180,7 @@ impl BodyBindings {
         let proxy = spec.collider.as_ref().map(|target| target.index(compiler)).transpose()?;
         self.proxies.extend(proxy);
         let owned: Vec<usize> = components.owned(hierarchy, proxy.unwrap_or(member.node)).collect();
+        let mut changing = Vec::new();
         let mut fit = |node: usize, frame: usize| {
             let held = &graph[hierarchy.ids()[node]];
             let is_rigid = held.skin.is_none() || !matches!(spec.kind, Kind::Solid | Kind::Ragdoll);
@@ -177,7 +189,20 @@ impl BodyBindings {
                 true => residual(&rest.worlds[node]),
                 false => Placement::of(&rest.worlds[frame]).inverse().matrix() * rest.worlds[node],
             };
-            fitter.model(model, &into_frame, spec.shape, spec.can_fall()).map_err(|cause| {
+            let fitted = match meshes.deformed(compiler, node)? {
+                Some(mesh) if mesh.can_change() && spec.kind == Kind::Solid && spec.shape == Fit::Auto => {
+                    let surface = mesh.surface(&compiler.first_inputs(), rest);
+                    changing.push(mesh);
+                    Ok(vec![(Placement::IDENTITY, Shape::Mesh(surface))])
+                }
+                // A rigid body cannot follow a flag that waves on it, and keeps to the flag's shape at rest.
+                Some(mesh) if !mesh.is_animated => {
+                    let mesh = mesh.mesh(&compiler.first_inputs(), rest, &Placement::of(&rest.worlds[frame]));
+                    gambol_rigid::fit(&mesh, spec.shape.inner(), spec.can_fall())
+                }
+                _ => fitter.model(model, &into_frame, spec.shape, spec.can_fall()),
+            };
+            fitted.map_err(|cause| {
                 Diagnostic::error(format!("\"{}\" cannot collide: {cause}", compiler.path(node)))
                     .with_help("choose another collider with shape=, or give one with collider=")
             })
@@ -213,6 +238,10 @@ impl BodyBindings {
                     (!colliders.is_empty()).then(|| BodyBinding::new(compiler, member, spec, member.node, colliders)),
                 );
             }
+        }
+        for mesh in changing {
+            let index = (first..self.list.len()).find(|&index| self.list[index].node == mesh.node);
+            self.changing.extend(index.map(|index| (index, mesh)));
         }
         if self.list.len() == first {
             return Err(Diagnostic::error(format!("\"{}\" has no shape to collide with", compiler.path(member.node))));

@@ -11,7 +11,7 @@ use super::deformable::DeformableMesh;
 use super::rigid::RigidSimulation;
 use super::world::{between, diverged};
 use super::{Cloth, PhysicsComponent};
-use crate::stage::{Compiler, Moment, Shown};
+use crate::stage::{Compiler, Moment, Published, Shown, Wanted};
 use crate::syntax::Origin;
 
 /// How many edges span a bare plane or box that states no spacing. More drape more finely, and cost more.
@@ -121,6 +121,12 @@ impl ClothSimulation {
             let help = "look at its wind and at what its pins follow, or raise timeline ticks=".to_owned();
             diverged(&self.sheets[piece].origin, &self.sheets[piece].name, now.time, help)
         })
+    }
+
+    pub(super) fn publish(&self, state: &ClothState, wanted: &Wanted, solids: &mut Vec<Published>) {
+        for (index, sheet) in self.sheets.iter().enumerate() {
+            sheet.skin.publish(wanted, solids, || state.cloth.positions[self.fabric.vertices(index)].to_vec());
+        }
     }
 
     pub(super) fn show(&self, state: &ClothState, now: &Moment<'_>, pose: &Pose, shown: &mut Shown) {

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use gambol_physics::Mesh;
+use gambol_physics::solid::{Shape, Solid, Surface};
+use gambol_physics::{Mesh, Placement};
 use gambol_scene::{Diagnostic, Geometry, Model, Part, Pose};
 use glam::{Affine3A, DVec3, Vec3};
 
 use super::bindings::ComponentList;
-use crate::stage::{Compiler, Shown};
+use crate::stage::{Compiler, Published, Shown, SolidKind, Wanted};
 
 const MAX_VERTICES: usize = 500_000;
 /// Normals at one point that agree to this cosine (about 11°) are a smooth seam. Any further apart are a crease.
@@ -26,6 +27,8 @@ pub(super) struct DeformableMesh {
     /// In the world, at rest.
     pub(super) mesh: Mesh,
     pub(super) top: usize,
+    /// The end of the range of nodes at and below the top.
+    end: usize,
     top_from_world: Affine3A,
     nodes: Vec<(usize, Vec<WeldedPart>)>,
 }
@@ -87,7 +90,7 @@ impl DeformableMesh {
             |part: Part| WeldedPart::new(welded.by_ref().take(part.geometry.positions.len()).collect(), part);
         let nodes =
             nodes.into_iter().map(|(node, parts)| (node, parts.into_iter().map(&mut welded_part).collect())).collect();
-        Ok(Self { mesh, top, top_from_world: worlds[top].inverse(), nodes })
+        Ok(Self { mesh, top, end: compiler.hierarchy.subtree(top).end, top_from_world: worlds[top].inverse(), nodes })
     }
 
     /// Insists that it has an inside.
@@ -117,6 +120,19 @@ impl DeformableMesh {
     /// Takes the mesh from its place at rest to where a pose has its top node.
     pub(super) fn motion(&self, pose: &Pose) -> glam::DAffine3 {
         (pose.worlds[self.top] * self.top_from_world).as_daffine3()
+    }
+
+    /// Its shape with its points at other places.
+    pub(super) fn shape(&self, points: Vec<DVec3>) -> Shape {
+        Shape::Mesh(Arc::new(Surface::new(Mesh { points, triangles: self.mesh.triangles.clone() })))
+    }
+
+    /// Publishes its surface, if that is wanted. `points` gives them in the world.
+    pub(super) fn publish(&self, wanted: &Wanted, solids: &mut Vec<Published>, points: impl FnOnce() -> Vec<DVec3>) {
+        if wanted.any(SolidKind::Surface, self.top..self.end) {
+            let solid = Solid::fixed(self.shape(points()), Placement::IDENTITY);
+            solids.push(Published { kind: SolidKind::Surface, node: self.top, solid });
+        }
     }
 
     /// Shows the nodes' meshes with their points at places in the world.

@@ -31,7 +31,9 @@ mod blobs;
 pub(crate) mod body;
 mod cloth;
 mod colliders;
+mod coupling;
 mod deformable;
+mod floating;
 #[cfg(feature = "view")]
 mod inspect;
 pub(crate) mod joint;
@@ -48,12 +50,13 @@ use gambol_scene::Diagnostic;
 
 pub use body::{Body, Fit, Mode};
 pub(crate) use colliders::fit_model;
+pub(crate) use floating::{displacement, waters};
 pub use joint::Joint;
 pub(crate) use overlaps::Search as OverlapSearch;
 pub use overlaps::{Hierarchy, Overlap, Query};
 pub use settings::{BroadPhase, Overshoot, Settings};
 pub use soft::{Blob, Cloth, Contact, Grain, Jelly};
-pub(crate) use world::{gravity, solids};
+pub(crate) use world::{SceneSolid, gravity, solids};
 
 use crate::syntax::Origin;
 use crate::{NodeId, Result, Scene};

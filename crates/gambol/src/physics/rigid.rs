@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use gambol_physics::display::{Obstacle, Outline};
-use gambol_physics::solid::Solid;
+use gambol_physics::solid::{Shape, Solid};
 use gambol_physics::{Placement, Twist};
-use gambol_rigid::{Mode, World};
+use gambol_rigid::{Mode, RigidBodyDesc, World};
 use gambol_scene::{Diagnostic, Hierarchy, Local, Pose};
 use glam::Affine3A;
 
@@ -15,7 +15,7 @@ use super::joint::JointBinding;
 use super::world::diverged;
 use super::{PhysicsComponent, Settings, not_negative};
 use crate::events::Actions;
-use crate::stage::{Compiler, Moment, Signal, Tick};
+use crate::stage::{Compiler, Moment, Published, Signal, SolidKind, Tick};
 
 /// Jointed bodies gain energy in whole ticks, and need this many parts.
 const SUBSTEPS: usize = 4;
@@ -238,6 +238,11 @@ impl RigidSimulation {
                     state.world.push(body, point, impulse);
                 }
             }
+            Signal::Reaction { node, point, impulse, angular } => {
+                if let Some(body) = self.bindings.at(node).filter(|&body| self.bindings.list[body].is_posed()) {
+                    state.world.kick(body, impulse, angular + (point - state.world.center(body)).cross(impulse));
+                }
+            }
             Signal::LocalImpulse { node, point, impulse } => {
                 let Some(body) = body_at(node) else { return };
                 let binding = &self.bindings.list[body];
@@ -273,9 +278,16 @@ impl RigidSimulation {
     pub(super) fn prepare(
         &self,
         state: &mut RigidState,
-        tick: &Tick<'_>,
+        tick: &mut Tick<'_>,
         pose: &Pose,
     ) -> Result<Vec<(usize, Placement)>, Diagnostic> {
+        for (body, mesh) in &self.bindings.changing {
+            if let Shape::Mesh(mut surface) = state.world.colliders(*body)[0].1.clone()
+                && mesh.update(&mut surface, tick.now.inputs, pose)
+            {
+                state.world.reshape(*body, Shape::Mesh(surface));
+            }
+        }
         state
             .before
             .iter_mut()
@@ -285,6 +297,10 @@ impl RigidSimulation {
         for wants_modes in [true, false] {
             let signals = tick.signals.iter().filter(|signal| matches!(signal, Signal::SetMode { .. }) == wants_modes);
             signals.for_each(|signal| self.receive(state, signal, tick.now.hierarchy, pose));
+        }
+        let is_own = |node| self.bindings.at(node).is_some_and(|body| self.bindings.list[body].is_posed());
+        for reaction in tick.take_reactions(is_own) {
+            self.receive(state, &reaction, tick.now.hierarchy, pose);
         }
         for (index, link) in self.links.iter().enumerate() {
             link.drive(tick.now.inputs)?.into_iter().for_each(|(drive, force)| state.world.drive(index, drive, force));
@@ -315,7 +331,29 @@ impl RigidSimulation {
                 world.set_twist(body, Twist::default());
             }
         }
+        self.steer_members(&mut state.world, tick);
         Ok(arrivals)
+    }
+
+    pub(super) fn publish(&self, state: &RigidState, signals: &[Signal], solids: &mut Vec<Published>) {
+        for solid in state.world.solids() {
+            if let Some(binding) = solid.body.and_then(|body| self.bindings.list.get(body)).filter(|it| it.is_posed()) {
+                solids.push(Published { kind: SolidKind::Body, node: binding.node, solid }.with_pending(signals));
+            }
+        }
+    }
+
+    /// Each solid member of a flock is a kinematic body, numbered after those that are bound to nodes.
+    fn steer_members(&self, world: &mut World, tick: &Tick<'_>) {
+        let members = tick.solids.iter().filter(|published| published.kind == SolidKind::SolidMember);
+        for (body, Published { solid, .. }) in (self.bindings.list.len()..).zip(members) {
+            if body == world.len() {
+                let desc = RigidBodyDesc::new(vec![(Placement::IDENTITY, solid.shape.clone())]);
+                world.add(desc, Mode::Kinematic, solid.placement);
+            }
+            world.place(body, solid.placement);
+            world.set_twist(body, solid.twist);
+        }
     }
 
     pub(super) fn step(
@@ -330,7 +368,8 @@ impl RigidSimulation {
                 "try physics substeps={}, or less extreme masses, springs and motors",
                 4 * self.settings.substeps.unwrap_or(SUBSTEPS)
             );
-            diverged(&list[body].origin, &list[body].name, tick.now.time, help)
+            let binding = &list[body.min(list.len() - 1)];
+            diverged(&binding.origin, &binding.name, tick.now.time, help)
         })?;
         arrivals.iter().for_each(|&(body, placement)| state.world.place(body, placement));
         for trigger in &self.triggers {
@@ -341,7 +380,14 @@ impl RigidSimulation {
             };
             let fires = |hit: &gambol_rigid::Hit| {
                 let [a, b] = hit.bodies;
-                hit.speed >= trigger.speed && (is_between(a, b) || is_between(b, a))
+                // A member of a flock has no node, and so fires only the triggers that name none.
+                let is_wanted = match b < list.len() {
+                    true => is_between(a, b) || is_between(b, a),
+                    false => {
+                        a < list.len() && list[a].top == trigger.own && trigger.other.len() == tick.now.hierarchy.len()
+                    }
+                };
+                hit.speed >= trigger.speed && is_wanted
             };
             if state.world.hits().iter().any(fires) {
                 trigger.actions.fire(tick)?;

@@ -1,18 +1,21 @@
 //! Plays the grains and the jelly of a scene. Each node follows its centre of mass, so that a camera can too.
 
 use std::f64::consts::PI;
+use std::sync::Arc;
 
-use gambol_physics::Scenery;
+use gambol_physics::buoyancy::{Displacement, Immersed};
 use gambol_physics::soft::{self, Bodies, Embedded};
-use gambol_physics::solid::Surface;
+use gambol_physics::solid::{Shape, Solid, Surface};
+use gambol_physics::{Placement, Scenery, Twist};
 use gambol_scene::{Aabb, Diagnostic, Pose};
-use glam::{Affine3A, DVec3};
+use glam::{Affine3A, DMat3, DVec3};
 
 use super::bindings::{ComponentList, PlacedComponent};
 use super::deformable::DeformableMesh;
 use super::world::{between, diverged};
 use super::{Grain, Jelly, PhysicsComponent, Settings, positive, within};
-use crate::stage::{Compiler, Moment, Shown};
+use crate::deformers::Water;
+use crate::stage::{Compiler, Moment, Published, Shown, Tick, Wanted};
 use crate::syntax::Origin;
 
 /// The defaults of jelly, as `Jelly`'s setters describe them.
@@ -27,6 +30,8 @@ struct SoftBody {
     velocity: DVec3,
     /// Of jelly: its meshes, and where their points are in the lattice.
     surface: Option<(DeformableMesh, Vec<Embedded>)>,
+    /// The space that it fills, about its middle and as it stands at rest.
+    displacement: Displacement,
     name: String,
     origin: Origin,
 }
@@ -73,10 +78,18 @@ impl SoftBodies {
         member: PlacedComponent<'_>,
         grain: &Grain,
         surface: Option<(DeformableMesh, Vec<Embedded>)>,
+        displacement: Displacement,
     ) -> Result<(), Diagnostic> {
         let node = member.node;
         let name = compiler.graph[compiler.hierarchy.ids()[member.node]].name.clone();
-        self.items.push(SoftBody { node, velocity: grain.velocity, surface, name, origin: member.origin.clone() });
+        self.items.push(SoftBody {
+            node,
+            velocity: grain.velocity,
+            surface,
+            displacement,
+            name,
+            origin: member.origin.clone(),
+        });
         self.from_rest.push(compiler.rest.worlds[node].inverse());
         within(0.0, 1e3, &[("speed", Some(grain.velocity.length()))])
     }
@@ -89,7 +102,7 @@ impl SoftBodies {
         grain: &Grain,
     ) -> Result<(), Diagnostic> {
         // Measured along the node's own axes, so that turning a sphere does not widen it.
-        let frame = gambol_physics::Placement::of(&compiler.rest.worlds[member.node]);
+        let frame = Placement::of(&compiler.rest.worlds[member.node]);
         let bounds_of = |node: usize| {
             let model = compiler.graph[compiler.hierarchy.ids()[node]].model.as_ref()?;
             Some(model.bounds().transformed(&(frame.inverse().matrix() * compiler.rest.worlds[node])))
@@ -98,9 +111,11 @@ impl SoftBodies {
             components.owned(compiler.hierarchy, member.node).filter_map(bounds_of).fold(Aabb::EMPTY, Aabb::union);
         let radius = f64::from(bounds.size().max_element()) / 2.0;
         positive(&[("the size of a grain's shape", Some(radius)), ("mass", grain.mass)])?;
+        let volume = 4.0 / 3.0 * PI * radius * radius * radius;
         let mass = grain.mass.unwrap_or(DENSITY * 4.0 / 3.0 * PI * radius * radius * radius);
         self.bodies.add_grain(frame.point(bounds.center().as_dvec3()), radius, mass, grain.contact.skin()?);
-        self.add_item(compiler, member, grain, None)
+        let ball = Displacement::new(&[(Placement::IDENTITY, &Shape::Sphere { radius }, volume)]);
+        self.add_item(compiler, member, grain, None, ball)
     }
 
     fn add_jelly<'a>(
@@ -121,8 +136,11 @@ impl SoftBodies {
             .closed(compiler, "jelly")?;
         let mass = spec.grain.mass.unwrap_or(DENSITY * skin.mesh.volume().abs());
         let jelly = soft::Jelly { mass, softness, damping, resolution, material: spec.grain.contact.skin()? };
-        let (_, embedded) = self.bodies.add_jelly(&Surface::new(skin.mesh.clone()), &jelly);
-        self.add_item(compiler, member, &spec.grain, Some((skin, embedded)))
+        let surface = Arc::new(Surface::new(skin.mesh.clone()));
+        let (_, embedded) = self.bodies.add_jelly(&surface, &jelly);
+        let centered = Placement::at(-skin.mesh.bounds().center());
+        let displacement = Displacement::new(&[(centered, &Shape::Mesh(surface), skin.mesh.volume().abs())]);
+        self.add_item(compiler, member, &spec.grain, Some((skin, embedded)), displacement)
     }
 
     pub(super) fn nodes(&self) -> impl Iterator<Item = usize> + '_ {
@@ -158,6 +176,51 @@ impl SoftBodies {
             };
             diverged(&self.items[body].origin, &self.items[body].name, time, help.to_owned())
         })
+    }
+
+    /// Each grain and jelly as one rigid body, for cloth to meet.
+    pub(super) fn solids(&self, state: &SoftBodiesState) -> Vec<Solid> {
+        let lattice = &state.masses.positions;
+        let solid = |(body, item): (usize, &SoftBody)| {
+            let center = self.bodies.mean(body, lattice);
+            let surface = item.surface.as_ref().map(|(skin, embedded)| {
+                skin.shape(embedded.iter().map(|point| point.position(lattice) - center).collect())
+            });
+            state.masses.solid(&self.bodies, body, surface)
+        };
+        self.items.iter().enumerate().map(solid).collect()
+    }
+
+    /// Gives each body the water's force for the coming step. The water neither turns nor dents one.
+    pub(super) fn float(
+        &self,
+        state: &mut SoftBodiesState,
+        waters: &[Water],
+        tick: &Tick<'_>,
+        pose: &Pose,
+        gravity: DVec3,
+    ) {
+        for (body, item) in self.items.iter().enumerate().filter(|_| !waters.is_empty()) {
+            let center = self.bodies.mean(body, &state.masses.positions);
+            let twist = Twist { linear: self.bodies.mean(body, &state.masses.velocities), ..Twist::default() };
+            let mass = self.bodies.mass(body);
+            let immersed = Immersed { placement: Placement::at(center), center, twist, mass, inertia: DMat3::IDENTITY };
+            let (force, _) =
+                Water::load(waters, &item.displacement, &immersed, (tick.now.inputs, pose), gravity, tick.seconds);
+            self.kick(state, body, force * tick.seconds, DVec3::ZERO);
+        }
+    }
+
+    pub(super) fn kick(&self, state: &mut SoftBodiesState, body: usize, impulse: DVec3, angular: DVec3) {
+        state.masses.kick(&self.bodies, body, impulse, angular);
+    }
+
+    pub(super) fn publish(&self, state: &SoftBodiesState, wanted: &Wanted, solids: &mut Vec<Published>) {
+        for (skin, embedded) in self.items.iter().filter_map(|item| item.surface.as_ref()) {
+            skin.publish(wanted, solids, || {
+                embedded.iter().map(|point| point.position(&state.masses.positions)).collect()
+            });
+        }
     }
 
     pub(super) fn apply(&self, state: &SoftBodiesState, now: &Moment<'_>, pose: &mut Pose) {

@@ -26,8 +26,19 @@ pub(super) struct Task {
     pub(super) origin: Origin,
     /// The moving nodes whose world transforms it needs, parents first.
     pub(super) refresh: Vec<u32>,
+    /// The simulations that it reads but that need it in turn. It sees them as they stood at the tick before.
+    pub(super) lagged: Vec<Lagged>,
     /// Whether it is a simulation, or one depends on it.
     pub(super) runs_each_tick: bool,
+}
+
+/// A simulation as a task sees it before its turn.
+#[derive(Clone)]
+pub(super) struct Lagged {
+    pub(super) simulation: Arc<dyn AnySimulation>,
+    /// The index of its state.
+    pub(super) state: usize,
+    pub(super) written: Vec<usize>,
 }
 
 /// What a [`Recipe`](super::Recipe) sees of the scene, and where it puts its work.
@@ -47,6 +58,8 @@ pub(crate) struct Compiler<'a> {
     pub(super) simulations: usize,
     pub(super) hidden: Vec<bool>,
     pub(super) keys: BTreeSet<String>,
+    /// Set by a recipe that makes a node scenery.
+    pub(crate) has_scenery: bool,
     pub(super) end: Option<f64>,
     pub(super) endless: bool,
     pub(super) totals: std::cell::RefCell<std::collections::BTreeMap<&'static str, f64>>,
@@ -68,6 +81,13 @@ impl Compiler<'_> {
     pub(crate) fn index(&self, node: impl Into<NodeRef>) -> Result<usize, Diagnostic> {
         let index = node.into().get().and_then(|id| self.hierarchy.index_of(id));
         index.ok_or_else(|| self.origin.error("a motion refers to a node that has been removed"))
+    }
+
+    /// `t` and the variables at the start.
+    pub(crate) fn first_inputs(&self) -> Vec<f64> {
+        let first =
+            |variable: &super::Variable| variable.keys.as_ref().map_or(variable.initial, |keys| keys.sample(0.0));
+        [0.0].into_iter().chain(self.scene.script.variables.iter().map(first)).collect()
     }
 
     pub(crate) fn path(&self, node: usize) -> String {
@@ -116,7 +136,14 @@ impl Compiler<'_> {
 
     fn push(&mut self, access: Access, work: Work) {
         let runs_each_tick = matches!(work, Work::Simulated(..));
-        self.tasks.push(Task { work, access, origin: self.origin.clone(), refresh: Vec::new(), runs_each_tick });
+        self.tasks.push(Task {
+            work,
+            access,
+            origin: self.origin.clone(),
+            refresh: Vec::new(),
+            lagged: Vec::new(),
+            runs_each_tick,
+        });
     }
 
     /// Adds the scene's chosen clip, its joints and its recipes, and gathers every fault.

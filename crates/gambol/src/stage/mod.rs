@@ -19,6 +19,7 @@ mod scene;
 mod schedule;
 mod script;
 mod signal;
+mod solids;
 mod state;
 mod stop;
 mod target;
@@ -45,6 +46,7 @@ pub use scene::Scene;
 use schedule::Schedule;
 pub(crate) use script::*;
 pub(crate) use signal::{Command, Signal, key_name, key_press};
+pub(crate) use solids::{Published, SolidKind, Wanted};
 pub(crate) use stop::Stop;
 pub(crate) use target::{NodeRef, Target};
 
@@ -85,6 +87,9 @@ pub struct Stage {
     schedule: Schedule,
     simulations: usize,
     reads_previous: bool,
+    wanted: Wanted,
+    /// Whether any of its nodes is scenery, as a flock asks of its members.
+    pub(crate) has_scenery: bool,
     /// The index of the clip that plays.
     clip: usize,
     has_timeline: bool,
@@ -123,6 +128,7 @@ impl Scene {
             simulations: 0,
             hidden: vec![false; hierarchy.len()],
             keys: BTreeSet::new(),
+            has_scenery: false,
             end: None,
             endless: false,
         };
@@ -133,7 +139,7 @@ impl Scene {
             faults.dedup();
             return Err(Error::several(faults));
         }
-        let Compiler { simulations, hidden, keys, end, endless, messages, .. } = compiler;
+        let Compiler { simulations, hidden, keys, has_scenery, end, endless, messages, .. } = compiler;
         let clip = self.content.clips.get(self.chosen_clip.unwrap_or(0));
         let least = if endless && clip.is_none() { DEFAULT_SECONDS } else { 0.0 };
         let having = |wanted: fn(&gambol_scene::Node) -> bool| {
@@ -151,6 +157,8 @@ impl Scene {
             lit: having(|node| node.light.is_some()),
             camera: script.camera.and_then(|id| hierarchy.index_of(id)),
             reads_previous: schedule.tasks.iter().any(|task| task.access.reads_previous),
+            wanted: Wanted(schedule.tasks.iter().flat_map(|task| task.access.solids.iter().cloned()).collect()),
+            has_scenery,
             clip: self.chosen_clip.unwrap_or(0),
             has_timeline: script.seconds.is_some() || script.fps.is_some() || endless,
             duration: script.seconds.unwrap_or(end.unwrap_or(0.0).max(least)),

@@ -8,7 +8,7 @@ use gambol_render::Frame;
 use gambol_scene::{Camera, Diagnostic, Hierarchy, Light, Local, Model, Pose};
 use glam::Affine3A;
 
-use super::{Command, Signal};
+use super::{Command, Published, Signal, SolidKind, Wanted};
 
 /// A set of one node's channels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -71,11 +71,21 @@ pub(crate) struct Access {
     /// Each node, and which of its own channels matter.
     pub(super) reads: Vec<(usize, Channels)>,
     pub(super) reads_previous: bool,
+    pub(super) is_early: bool,
+    pub(super) solids: Vec<(SolidKind, Range<usize>)>,
 }
 
 impl Access {
     pub(crate) fn new(role: Role, label: impl Into<String>) -> Self {
-        Self { label: label.into(), role, writes: Vec::new(), reads: Vec::new(), reads_previous: false }
+        Self {
+            label: label.into(),
+            role,
+            writes: Vec::new(),
+            reads: Vec::new(),
+            reads_previous: false,
+            is_early: false,
+            solids: Vec::new(),
+        }
     }
 
     /// It sets these channels of these nodes' locals. They start each evaluation at rest.
@@ -94,6 +104,18 @@ impl Access {
     /// As [`Access::reads`], for positions alone, so that two nodes may look at each other.
     pub(crate) fn reads_positions(mut self, nodes: impl IntoIterator<Item = usize>) -> Self {
         self.reads.extend(nodes.into_iter().map(|node| (node, Channels::TRANSLATION)));
+        self
+    }
+
+    /// The simulation meets the solids of a kind among some nodes, in [`Tick::solids`]. This orders nothing.
+    pub(crate) fn reads_solids(mut self, kind: SolidKind, nodes: Range<usize>) -> Self {
+        self.solids.push((kind, nodes));
+        self
+    }
+
+    /// It runs as soon as all that it reads has run, so that those it pushes feel that within the same tick.
+    pub(crate) fn early(mut self) -> Self {
+        self.is_early = true;
         self
     }
 
@@ -191,6 +213,9 @@ pub(crate) trait Simulation: Any + Send + Sync {
     /// Roughly how much memory a clone of the state takes, for the budget of checkpoints.
     fn bytes(&self, state: &Self::State) -> usize;
 
+    /// Adds the solids of its own that are wanted, as they stand before a step in which it will hear `signals`.
+    fn publish(&self, _state: &Self::State, _wanted: &Wanted, _signals: &[Signal], _solids: &mut Vec<Published>) {}
+
     /// As [`Operator::apply`].
     fn apply(&self, _state: &Self::State, _now: &Moment<'_>, _pose: &mut Pose) {}
 
@@ -211,10 +236,22 @@ pub(crate) struct Tick<'a> {
     pub(crate) seconds: f64,
     /// Those sent during the tick before, and then those from the input log.
     pub(crate) signals: &'a [Signal],
+    /// As they stood at the start of the step: all that any task asked for with [`Access::reads_solids`].
+    pub(crate) solids: &'a [Published],
     /// The finished pose of the tick before; empty without [`Access::reads_previous_tick`].
     pub(crate) previous: &'a Pose,
     /// Push here to act at the start of the next tick.
     pub(crate) commands: &'a mut Vec<Command>,
+}
+
+impl Tick<'_> {
+    /// Takes the reactions that have been sent so far in this tick to the nodes for which `is_own` holds.
+    pub(crate) fn take_reactions(&mut self, is_own: impl Fn(usize) -> bool) -> Vec<Signal> {
+        let is_taken =
+            |command: &mut Command| matches!(command, Command::Signal(Signal::Reaction { node, .. }) if is_own(*node));
+        let signal = |command| if let Command::Signal(signal) = command { Some(signal) } else { None };
+        self.commands.extract_if(.., is_taken).filter_map(signal).collect()
+    }
 }
 
 /// A simulation's state, with its type erased.
@@ -247,6 +284,7 @@ pub(super) trait AnySimulation: Any + Send + Sync {
     fn start(&self, now: &Moment<'_>, pose: &Pose) -> Result<Box<dyn AnyState>, Diagnostic>;
     fn step(&self, state: &mut dyn AnyState, tick: &mut Tick<'_>, pose: &Pose) -> Result<(), Diagnostic>;
     fn bytes(&self, state: &dyn AnyState) -> usize;
+    fn publish(&self, state: &dyn AnyState, wanted: &Wanted, signals: &[Signal], solids: &mut Vec<Published>);
     fn apply(&self, state: &dyn AnyState, now: &Moment<'_>, pose: &mut Pose);
     fn show(&self, state: &dyn AnyState, now: &Moment<'_>, pose: &Pose, shown: &mut Shown);
     fn draw(&self, state: &dyn AnyState, now: &Moment<'_>, pose: &Pose, frame: &mut Frame);
@@ -264,6 +302,10 @@ impl<S: Simulation> AnySimulation for S {
 
     fn bytes(&self, state: &dyn AnyState) -> usize {
         Simulation::bytes(self, state_of::<S>(state))
+    }
+
+    fn publish(&self, state: &dyn AnyState, wanted: &Wanted, signals: &[Signal], solids: &mut Vec<Published>) {
+        Simulation::publish(self, state_of::<S>(state), wanted, signals, solids);
     }
 
     fn apply(&self, state: &dyn AnyState, now: &Moment<'_>, pose: &mut Pose) {

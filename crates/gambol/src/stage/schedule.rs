@@ -1,12 +1,12 @@
 //! Orders a stage's tasks by what they read and write, and finds the faults in that: two owners of
-//! one channel, and cycles. The order depends only on the scene.
+//! one channel, and cycles that no simulation can break. The order depends only on the scene.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use gambol_scene::Diagnostic;
 
-use super::compiler::Task;
+use super::compiler::{Lagged, Task, Work};
 use super::{Channels, Compiler, Role};
 
 /// The most cycles' members, or clashes, that are listed.
@@ -45,8 +45,18 @@ impl Schedule {
             return Err(clashes);
         }
         let moving = subtrees(compiler, writers.keys().copied());
-        let needs = dependencies(compiler, &mut tasks, &writers, &moving);
-        let order = sorted(&needs).map_err(|cycle| vec![cycle_error(compiler, &tasks, &cycle)])?;
+        let mut needs = dependencies(compiler, &mut tasks, &writers, &moving);
+        let mut starts: Vec<usize> = (0..tasks.len()).collect();
+        starts.sort_by_key(|&index| !tasks[index].access.is_early);
+        let order = loop {
+            let cycle = match sorted(&needs, &starts) {
+                Ok(order) => break order,
+                Err(cycle) => cycle,
+            };
+            if !break_cycle(&mut tasks, &mut needs, &cycle) {
+                return Err(vec![cycle_error(compiler, &tasks, &cycle)]);
+            }
+        };
         for &index in order.iter().rev() {
             for &needed in &needs[index] {
                 tasks[needed].runs_each_tick |= tasks[index].runs_each_tick;
@@ -128,13 +138,13 @@ fn dependencies(
     needs
 }
 
-/// An order in which each task follows all that it needs, or else the members of a cycle.
-fn sorted(needs: &[Vec<usize>]) -> Result<Vec<usize>, Vec<usize>> {
+/// An order in which each task follows all that it needs, and otherwise keeps to `starts`; or else a cycle.
+fn sorted(needs: &[Vec<usize>], starts: &[usize]) -> Result<Vec<usize>, Vec<usize>> {
     let mut entered = vec![false; needs.len()];
     let mut placed = vec![false; needs.len()];
     let mut order = Vec::with_capacity(needs.len());
     let mut trail = Vec::new();
-    for start in 0..needs.len() {
+    for &start in starts {
         if !std::mem::replace(&mut entered[start], true) {
             trail.push((start, needs[start].iter()));
         }
@@ -157,6 +167,30 @@ fn sorted(needs: &[Vec<usize>]) -> Result<Vec<usize>, Vec<usize>> {
         }
     }
     Ok(order)
+}
+
+/// A cycle through a physical simulation is feedback, and no fault: a character watches a ball that it may also kick.
+/// It is broken by letting one reader see the simulation a tick late. Returns whether there was such a reader.
+fn break_cycle(tasks: &mut [Task], needs: &mut [Vec<usize>], cycle: &[usize]) -> bool {
+    let written = |task: &Task| task.access.writes.iter().map(|write| write.0).collect::<BTreeSet<usize>>();
+    let edges = cycle.iter().copied().zip(cycle.iter().copied().cycle().skip(1));
+    // Two writers of one node take turns on it, which no delay can change.
+    let mut reads: Vec<(usize, usize)> = edges
+        .filter(|&(reader, read)| {
+            tasks[read].access.role == Role::Physics && written(&tasks[reader]).is_disjoint(&written(&tasks[read]))
+        })
+        .collect();
+    // Delaying a gaze or a reach changes less than delaying another solver.
+    reads.sort_by_key(|&(reader, _)| tasks[reader].access.role == Role::Physics);
+    for (reader, read) in reads {
+        if let Work::Simulated(simulation, state) = tasks[read].work.clone() {
+            let written = written(&tasks[read]).into_iter().collect();
+            tasks[reader].lagged.push(Lagged { simulation, state, written });
+            needs[reader].retain(|&needed| needed != read);
+            return true;
+        }
+    }
+    false
 }
 
 fn cycle_error(compiler: &Compiler<'_>, tasks: &[Task], cycle: &[usize]) -> Diagnostic {

@@ -6,7 +6,7 @@ use gambol_scene::{Diagnostic, Local, Pose};
 
 use super::compiler::{Task, Work};
 use super::operator::AnyState;
-use super::{Command, Moment, Stage, TIME, Tick};
+use super::{Command, Moment, Published, Signal, Stage, TIME, Tick};
 
 #[derive(Clone)]
 pub(super) struct State {
@@ -79,7 +79,7 @@ impl Stage {
     pub(super) fn evaluate(&self, state: &State, now: &Moment<'_>, pose: &mut Pose) -> Result<(), Diagnostic> {
         self.return_to_rest(pose);
         for task in &self.schedule.tasks {
-            self.refresh(task, pose);
+            self.refresh(task, state, now, pose);
             self.apply(task, state, now, pose)?;
         }
         for range in &self.schedule.moving {
@@ -120,7 +120,7 @@ impl Stage {
     fn run_tick(
         &self,
         state: &mut State,
-        signals: &[super::Signal],
+        signals: &[Signal],
         pose: &mut Pose,
         previous: &Pose,
     ) -> Result<(), Diagnostic> {
@@ -129,14 +129,15 @@ impl Stage {
         }
         let inputs = self.inputs_at(state, state.tick as f64 / self.tick_rate, 1.0, Vec::new());
         let now = Moment { has_gpu: state.has_gpu, ..self.moment(&inputs, 1.0) };
+        let solids = &self.publish(state, signals);
         self.return_to_rest(pose);
         for task in self.schedule.tasks.iter().filter(|task| task.runs_each_tick) {
-            self.refresh(task, pose);
+            self.refresh(task, state, &now, pose);
             if let Work::Simulated(simulation, index) = &task.work {
                 let number = state.tick;
                 let seconds = 1.0 / self.tick_rate;
                 let commands = &mut state.pending;
-                let mut tick = Tick { now, number, seconds, signals, previous, commands };
+                let mut tick = Tick { now, number, seconds, signals, solids, previous, commands };
                 let outcome = match &mut state.simulations[*index] {
                     Some(held) => simulation.step(&mut **held, &mut tick, pose),
                     unstarted => simulation.start(&now, pose).map(|held| *unstarted = Some(held)),
@@ -153,8 +154,35 @@ impl Stage {
         pose.weights.copy_from_slice(&self.rest.weights);
     }
 
-    fn refresh(&self, task: &Task, pose: &mut Pose) {
-        task.refresh.iter().for_each(|&node| self.hierarchy.update_range(pose, node as usize..node as usize + 1));
+    /// The wanted solids of every simulation that has started.
+    fn publish(&self, state: &State, signals: &[Signal]) -> Vec<Published> {
+        let mut solids = Vec::new();
+        for task in self.schedule.tasks.iter().filter(|_| !self.wanted.0.is_empty()) {
+            if let Work::Simulated(simulation, index) = &task.work
+                && let Some(held) = &state.simulations[*index]
+            {
+                simulation.publish(&**held, &self.wanted, signals, &mut solids);
+            }
+        }
+        solids
+    }
+
+    /// Brings the world transforms that a task reads up to date.
+    fn refresh(&self, task: &Task, state: &State, now: &Moment<'_>, pose: &mut Pose) {
+        // A lagged simulation poses its nodes only for this, since it has yet to read their animation as its target.
+        let mut animated = Vec::new();
+        for lagged in &task.lagged {
+            if let Some(held) = &state.simulations[lagged.state] {
+                animated.extend(lagged.written.iter().map(|&node| (node, pose.locals[node])));
+                lagged.simulation.apply(&**held, now, pose);
+            }
+        }
+        for &node in &task.refresh {
+            self.hierarchy.update_range(pose, node as usize..node as usize + 1);
+        }
+        for (node, local) in animated {
+            pose.locals[node] = local;
+        }
     }
 
     fn apply(&self, task: &Task, state: &State, now: &Moment<'_>, pose: &mut Pose) -> Result<(), Diagnostic> {

@@ -23,3 +23,4 @@ mod physics;
 mod robots;
 mod samples;
 mod walker;
+mod world;

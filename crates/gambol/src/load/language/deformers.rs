@@ -37,7 +37,7 @@ fn formula(a: &mut Arguments<'_>, key: &'static str) -> Lowered<Option<Expressio
 
 fn waves(a: &mut Arguments<'_>) -> Lowered<Waves> {
     let length = a.positive("length")?.unwrap_or(10.0);
-    let mut waves = Waves::new(length as f32, 0);
+    let mut waves = Waves::new(length as f32, 0).collide(a.flag("collide")?.unwrap_or(true));
     waves.count = a.count("count", MAX_WAVES)?.unwrap_or(1) as u32;
     waves.height = formula(a, "height")?.unwrap_or_else(|| (length * 0.1 / f64::from(waves.count + 1)).into());
     waves.speed = a.single("speed")?;

@@ -7,7 +7,7 @@ use super::populations::{member, not_ours, split};
 use super::{Arguments, Block, Context, Keyword, Lowered, fixed};
 use crate::flock::{Flock, Follow, MAX_MEMBERS, MemberKind};
 use crate::motion::Base;
-use crate::stage::Expression;
+use crate::stage::{Expression, Target};
 use crate::syntax::Statement;
 
 pub(super) const KEYWORDS: &[Keyword] = &[("flock", flock)];
@@ -41,6 +41,7 @@ fn settings(a: &mut Arguments<'_>) -> Lowered<Flock> {
         (Some(_), Some(_)) => return Err(a.origin("hop").error("only members whose gait is hop have a hop")),
         (gait, None) => gait.unwrap_or(Gait::Fly),
     };
+    flock.ground = a.node("on")?.map(|node| Target::Named(node, a.origin("on").clone()));
     flock.speed = a.span("speed")?.unwrap_or(flock.speed);
     for (key, setting) in [
         ("min-speed", &mut flock.min_speed),

@@ -1,0 +1,152 @@
+//! A figure among the other simulations: publishing its links, meeting theirs, taking their pushes, and floating.
+//!
+//! To the others each link is a free body of its own mass. That is the least mass that it can seem to have, so they
+//! never push it too hard. Of two figures, the earlier in the scene resolves their contacts for both.
+
+use gambol_control::figure::{Drive, Figure, Site};
+use gambol_control::simulation::{Push, Reaction, Simulation};
+use gambol_physics::Twist;
+use gambol_physics::buoyancy::{Displacement, Immersed};
+use gambol_physics::solid::Solid;
+use gambol_scene::{Diagnostic, Pose};
+use glam::{DMat3, DVec3};
+
+use super::assemble::Assembly;
+use super::spec::FigureSpec;
+use crate::deformers::Water;
+use crate::stage::{Access, Command, Compiler, Published, Signal, SolidKind, Tick, Wanted};
+
+pub(super) struct Coupling {
+    /// The node of each link.
+    nodes: Vec<usize>,
+    /// The end of the range of nodes at and below its root.
+    end: usize,
+    waters: Vec<Water>,
+    /// The space that each link fills; none if there is no water.
+    displacements: Vec<Displacement>,
+}
+
+impl Coupling {
+    pub fn new(assembly: &Assembly, compiler: &Compiler<'_>) -> Result<Self, Diagnostic> {
+        let figure = &assembly.figure;
+        let nodes: Vec<usize> = assembly.bindings.iter().map(|binding| binding.node).collect();
+        // A figure that was given a fluid of its own swims in that.
+        let waters = if figure.fluid.is_some() { Vec::new() } else { crate::physics::waters(compiler)? };
+        let displacement = |link: usize| {
+            let parts = figure.parts.iter().filter(|part| part.link == link && part.collides);
+            crate::physics::displacement(
+                &parts.map(|part| (part.link_from_shape, part.shape.clone())).collect::<Vec<_>>(),
+            )
+        };
+        let displacements = (0..nodes.len()).filter(|_| !waters.is_empty()).map(displacement).collect();
+        Ok(Self { end: compiler.hierarchy.subtree(nodes[0]).end, nodes, waters, displacements })
+    }
+
+    pub fn declare(&self, mut access: Access, compiler: &Compiler<'_>) -> Access {
+        let count = compiler.hierarchy.len();
+        if compiler.scene.script.recipes::<FigureSpec>().nth(1).is_some() {
+            access = access.reads_solids(SolidKind::Link, self.end..count);
+        }
+        access.reads_solids(SolidKind::SolidMember, 0..count).reads(self.waters.iter().map(|water| water.node))
+    }
+
+    /// The published solids that it meets.
+    pub fn neighbors<'a>(&self, solids: &'a [Published]) -> Vec<&'a Published> {
+        let is_met =
+            |it: &&Published| it.kind == SolidKind::SolidMember || it.kind == SolidKind::Link && it.node >= self.end;
+        solids.iter().filter(is_met).collect()
+    }
+
+    pub fn publish(&self, simulation: &Simulation, wanted: &Wanted, signals: &[Signal], solids: &mut Vec<Published>) {
+        if !wanted.any(SolidKind::Link, self.nodes[0]..self.end) {
+            return;
+        }
+        let figure = simulation.figure();
+        for (link, &node) in self.nodes.iter().enumerate() {
+            let Immersed { placement, center, twist, mass, inertia } = link_as_body(simulation, link);
+            let is_free = !is_imposed(figure, link, simulation.time());
+            let inverse_mass = if is_free { mass.recip() } else { 0.0 };
+            let inverse_inertia = if is_free { inertia.inverse() } else { DMat3::ZERO };
+            for part in figure.parts.iter().filter(|part| part.link == link && part.collides) {
+                let placement = placement * part.link_from_shape;
+                let twist = Twist { linear: twist.at(placement.position - center), ..twist };
+                let shape = part.shape.clone();
+                let friction = part.grip.sideways;
+                let solid = Solid {
+                    shape,
+                    placement,
+                    twist,
+                    friction,
+                    body: Some(link),
+                    center,
+                    inverse_mass,
+                    inverse_inertia,
+                };
+                solids.push(Published { kind: SolidKind::Link, node, solid }.with_pending(signals));
+            }
+        }
+    }
+
+    /// Turns the others' pushes, and the water, into forces for the coming step.
+    pub fn receive(&self, simulation: &mut Simulation, tick: &mut Tick<'_>, pose: &Pose) {
+        let mut loads = vec![(DVec3::ZERO, DVec3::ZERO); self.nodes.len()];
+        let just_sent = tick.take_reactions(|node| self.nodes.binary_search(&node).is_ok());
+        for signal in tick.signals.iter().chain(&just_sent) {
+            if let Signal::Reaction { node, point, impulse, angular } = *signal
+                && let Ok(link) = self.nodes.binary_search(&node)
+            {
+                loads[link].0 += impulse / tick.seconds;
+                loads[link].1 +=
+                    (angular + (point - link_as_body(simulation, link).center).cross(impulse)) / tick.seconds;
+            }
+        }
+        for (link, displacement) in self.displacements.iter().enumerate() {
+            let body = link_as_body(simulation, link);
+            let gravity = simulation.figure().gravity;
+            let (force, torque) =
+                Water::load(&self.waters, displacement, &body, (tick.now.inputs, pose), gravity, tick.seconds);
+            loads[link].0 += force;
+            loads[link].1 += torque;
+        }
+        for (link, (force, torque)) in loads.into_iter().enumerate() {
+            if force != DVec3::ZERO || torque != DVec3::ZERO {
+                let site = Site { link, point: simulation.figure().mechanism.links()[link].center };
+                simulation.push(Push { site, force, torque, start: simulation.time(), seconds: tick.seconds });
+            }
+        }
+    }
+}
+
+/// Sends the solids that can be pushed their share of the last step's contacts.
+pub(super) fn react(
+    simulation: &Simulation,
+    solids: &[Solid],
+    node_of: impl Fn(usize) -> usize,
+    commands: &mut Vec<Command>,
+) {
+    for &Reaction { solid, point, impulse } in simulation.reactions() {
+        if solids[solid].inverse_mass > 0.0 {
+            commands.push(Command::Signal(Signal::Reaction {
+                node: node_of(solid),
+                point,
+                impulse,
+                angular: DVec3::ZERO,
+            }));
+        }
+    }
+}
+
+fn link_as_body(simulation: &Simulation, link: usize) -> Immersed {
+    let own = &simulation.figure().mechanism.links()[link];
+    let at = simulation.kinematics();
+    let placement = at.frames[link];
+    let center = placement.point(own.center);
+    let turn = DMat3::from_quat(placement.rotation);
+    let twist = Twist { linear: at.velocity_at(link, center), angular: at.velocities[link].angular };
+    Immersed { placement, center, twist, mass: own.mass, inertia: turn * own.inertia * turn.transpose() }
+}
+
+/// Whether every joint between a link and the world follows its animation, so that nothing can push the link.
+fn is_imposed(figure: &Figure, link: usize, time: f64) -> bool {
+    figure.mechanism.chain(link).iter().all(|&dof| figure.freedoms[usize::from(dof)].drive(time) == Drive::Imposed)
+}

@@ -1,0 +1,57 @@
+//! The solids that cloth, grains and jelly move among for a step, and handing each push back to its owner.
+
+use gambol_physics::Scenery;
+use gambol_physics::solid::Solid;
+use gambol_rigid::World;
+use glam::DVec3;
+
+use crate::stage::{Command, Signal, SolidKind, Tick};
+
+/// Who takes the reaction on a solid.
+#[derive(Clone, Copy)]
+enum Owner {
+    /// A link of a figure, with its centre of mass.
+    Link(usize, DVec3),
+    SoftBody(usize),
+}
+
+pub(super) struct Surroundings {
+    pub(super) scenery: Scenery,
+    /// The owners of the bodies that are numbered after the rigid world's.
+    owners: Vec<Owner>,
+}
+
+impl Surroundings {
+    /// The rigid bodies, the figures' links, and any grains and jelly, which are numbered as their bodies are.
+    pub(super) fn new(world: &World, tick: &Tick<'_>, soft_bodies: Vec<Solid>) -> Self {
+        let mut solids = world.solids();
+        let mut owners = Vec::new();
+        for link in tick.solids.chunk_by(|a, b| (a.kind, a.node) == (b.kind, b.node)) {
+            if link[0].kind == SolidKind::Link {
+                solids.extend(
+                    link.iter().map(|part| Solid { body: Some(world.len() + owners.len()), ..part.solid.clone() }),
+                );
+                owners.push(Owner::Link(link[0].node, link[0].solid.center));
+            }
+        }
+        for (body, solid) in soft_bodies.into_iter().enumerate() {
+            solids.push(Solid { body: Some(world.len() + owners.len()), ..solid });
+            owners.push(Owner::SoftBody(body));
+        }
+        Self { scenery: Scenery::new(solids, tick.seconds), owners }
+    }
+
+    /// Gives each owner what the step did to it. `kick` takes a soft body, an impulse and an angular impulse.
+    pub(super) fn react(self, world: &mut World, tick: &mut Tick<'_>, mut kick: impl FnMut(usize, DVec3, DVec3)) {
+        for (body, reaction) in self.scenery.reactions() {
+            let (impulse, angular) = (reaction.impulse, reaction.angular_impulse);
+            match body.checked_sub(world.len()).map(|other| self.owners[other]) {
+                None => world.kick(body, impulse, angular),
+                Some(Owner::Link(node, point)) => {
+                    tick.commands.push(Command::Signal(Signal::Reaction { node, point, impulse, angular }))
+                }
+                Some(Owner::SoftBody(body)) => kick(body, impulse, angular),
+            }
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! What is solid now. At the start of each tick the simulations publish their shapes, for the others to meet.
+//!
+//! Whoever meets a solid that can be pushed sends its owner the opposite impulse as a [`Signal`](super::Signal). An owner
+//! that runs later in the tick takes it at once, and one that has already run takes it in the next.
+
+use std::ops::Range;
+
+use gambol_physics::solid::Solid;
+
+use super::Signal;
+
+/// What a published solid is part of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum SolidKind {
+    /// A rigid body that is no scenery, at its node.
+    Body,
+    /// A link of a simulated figure, at the link's node.
+    Link,
+    /// The surface of cloth or jelly, at the node that was made so.
+    Surface,
+    /// A member of a flock, at the flock's node.
+    Member,
+    /// The same, where the members are `solid`.
+    SolidMember,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Published {
+    pub(crate) kind: SolidKind,
+    pub(crate) node: usize,
+    pub(crate) solid: Solid,
+}
+
+impl Published {
+    /// Counts the pushes that are on their way to it as felt, or whoever gave them would give them again.
+    pub(crate) fn with_pending(mut self, signals: &[Signal]) -> Self {
+        let Solid { placement, twist, center, inverse_mass, inverse_inertia, .. } = &mut self.solid;
+        for signal in signals {
+            if let Signal::Reaction { node, point, impulse, angular } = *signal
+                && node == self.node
+            {
+                let spin = *inverse_inertia * (angular + (point - *center).cross(impulse));
+                twist.linear += impulse * *inverse_mass + spin.cross(placement.position - *center);
+                twist.angular += spin;
+            }
+        }
+        self
+    }
+}
+
+/// The solids that some task of a stage asks for. No others are published, so a scene pays only for what it uses.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Wanted(pub(super) Vec<(SolidKind, Range<usize>)>);
+
+impl Wanted {
+    /// Whether any solid of a kind is wanted from among some nodes.
+    pub(crate) fn any(&self, kind: SolidKind, nodes: Range<usize>) -> bool {
+        self.0.iter().any(|(wanted, range)| *wanted == kind && range.start < nodes.end && nodes.start < range.end)
+    }
+}

@@ -1,0 +1,241 @@
+//! Features in one scene touch each other, and rigid bodies follow their closed forms at any everyday size.
+
+use gambol::Scene;
+use glam::Vec3;
+
+const G: f32 = 9.81;
+
+/// Every node's name and position, at each of some times.
+fn played<const N: usize>(text: &str, times: [f64; N]) -> [Vec<(String, Vec3)>; N] {
+    let stage = Scene::parse(&format!("gambol 1\n{text}")).unwrap().compile().unwrap();
+    let mut player = stage.player().unwrap();
+    times.map(|time| {
+        player.seek(time).unwrap();
+        player.nodes().map(|node| (node.name().to_owned(), <[f32; 3]>::from(node.position()).into())).collect()
+    })
+}
+
+fn place(nodes: &[(String, Vec3)], name: &str) -> Vec3 {
+    nodes.iter().find(|node| node.0 == name).unwrap().1
+}
+
+fn at(text: &str, time: f64, name: &str) -> Vec3 {
+    place(&played(text, [time])[0], name)
+}
+
+fn members(nodes: &[(String, Vec3)], flock: &str) -> Vec<Vec3> {
+    nodes.iter().filter(|node| node.0.starts_with(&format!("{flock}-"))).map(|node| node.1).collect()
+}
+
+#[track_caller]
+fn assert_near(got: f32, expected: f32, share: f32, what: impl std::fmt::Display) {
+    assert!((got - expected).abs() <= share * expected.abs(), "{what}: {got} is not {expected}");
+}
+
+#[test]
+fn a_ball_rolls_on_at_any_size_and_speed() {
+    for (size, speed) in [(0.01_f32, 0.5), (0.056, 3.0), (0.22, 10.0), (1.0, 0.01), (100.0, 0.1), (100.0, 20.0)] {
+        let radius = size / 2.0;
+        let spin = -(speed / radius).to_degrees();
+        let text = format!(
+            "plane 400 {{ solid; }}; sphere name=ball radius={radius} y={radius} {{ body velocity=\"{speed} 0 0\" spin=\"0 0 {spin}\"; }}"
+        );
+        assert_near(at(&text, 3.0, "ball").x, 3.0 * speed, 0.03, format!("{size} m at {speed} m/s"));
+    }
+}
+
+#[test]
+fn a_crate_slides_over_a_planes_diagonal_as_far_as_coulomb_says() {
+    for size in [0.01_f32, 0.4, 100.0] {
+        let speed = (2.0 * 0.5 * G * 10.0 * size).sqrt();
+        let text = format!(
+            "plane {} {{ solid; }}; box {size} name=crate x={} y={} z={size} {{ body friction=0.5 velocity=\"{speed} 0 0\"; }}",
+            40.0 * size,
+            -5.0 * size,
+            size / 2.0
+        );
+        let end = at(&text, f64::from(speed / (0.5 * G)) + 0.5, "crate") / size;
+        assert_near(end.x + 5.0, 10.0, 0.03, size);
+        assert_near(end.z, 1.0, 0.05, size);
+    }
+}
+
+#[test]
+fn a_pendulum_keeps_its_period_at_any_size() {
+    for length in [0.01_f32, 1.0, 100.0] {
+        let radius = 0.1 * length;
+        let period = std::f32::consts::TAU * ((length + 0.4 * radius * radius / length) / G).sqrt();
+        // Struck so as to swing by a twentieth of a radian.
+        let speed = 0.05 * length * std::f32::consts::TAU / period;
+        let spin = (speed / length).to_degrees();
+        let text = format!(
+            "sphere name=bob radius={radius} {{ body velocity=\"{speed} 0 0\" spin=\"0 0 {spin}\"; connect hinge axis=z point=\"0 {length} 0\"; }}"
+        );
+        let [out, back] =
+            played(&text, [1.25, 1.5].map(|swings| swings * f64::from(period))).map(|nodes| place(&nodes, "bob").x);
+        assert_near(out, 0.05 * length, 0.1, length);
+        assert!(back.abs() < 0.2 * out, "{length}: {back} after a swing and a half");
+    }
+}
+
+#[test]
+fn a_hinge_stops_at_limits_that_span_a_whole_turn() {
+    for (limit, speed) in [(180.0_f32, 90.0_f32), (180.0, -400.0), (178.0, 720.0)] {
+        let text = format!(
+            "physics gravity=0; box 2 0.1 0.1 {{ marker tip x=1; body mass=1; connect hinge axis=z min=-{limit} max={limit} speed={speed}; }}"
+        );
+        let (sin, cos) = limit.copysign(speed).to_radians().sin_cos();
+        assert!(at(&text, 3.3, "tip").distance(Vec3::new(cos, sin, 0.0)) < 0.05, "{limit} at {speed}");
+    }
+}
+
+#[test]
+fn a_deformed_solid_is_solid_where_it_is_drawn() {
+    for thing in [
+        "sphere radius=0.2 name=it y=3 { body; }",
+        "sphere radius=0.2 name=it y=3 { grain; }",
+        "figure it y=3 { box 0.4; }",
+    ] {
+        for ground in ["1.5", "1 + min(t, 1) / 2"] {
+            let text = format!("plane 4 segments=4 {{ deform y=\"{ground}\"; solid; }}; {thing}");
+            assert_near(at(&text, 2.5, "it").y, 1.7, 0.01, &text);
+        }
+    }
+}
+
+#[test]
+fn a_box_floats_at_the_draught_that_archimedes_gives() {
+    for (density, size) in [(300.0_f32, 1.0_f32), (300.0, 0.05), (700.0, 4.0), (50.0, 0.5)] {
+        let shape = format!("box {} {size} {}", 3.0 * size, 3.0 * size);
+        for thing in [
+            format!("{shape} name=it y={size} {{ body density={density}; }}"),
+            format!("figure it y={size} density={density} {{ {shape}; }}"),
+        ] {
+            let height =
+                at(&format!("plane 40 {{ waves height=0; }}; {thing}"), f64::from(12.0 * size.max(1.0).sqrt()), "it").y;
+            let draught = 0.5 - height / size;
+            assert!((draught - density / 1000.0).abs() < 0.01, "{thing}: {draught}");
+        }
+    }
+}
+
+#[test]
+fn jelly_and_grains_float_too() {
+    for thing in
+        ["box 0.4 name=it y=1 { jelly mass=32 resolution=2; }", "sphere radius=0.2 name=it y=1 { grain mass=16.76; }"]
+    {
+        // Each is half as dense as water.
+        assert!(at(&format!("plane 9 {{ waves height=0; }}; {thing}"), 6.0, "it").y.abs() < 0.02, "{thing}");
+    }
+}
+
+#[test]
+fn a_small_float_rides_a_wave_and_a_stone_or_a_dry_wave_lets_it_fall() {
+    let sea = "plane 40 segments=80 name=sea { waves length=20 height=1 collide=COLLIDE; }; marker buoy { float sea; }";
+    let scene = |collide: &str, density| {
+        format!("{}; box 0.3 name=it {{ body density={density}; }}", sea.replace("COLLIDE", collide))
+    };
+    for nodes in played(&scene("#true", 500), [5.0, 6.0, 7.0]) {
+        assert!((place(&nodes, "it").y - place(&nodes, "buoy").y).abs() < 0.2);
+    }
+    assert!(at(&scene("#true", 2500), 4.0, "it").y < -3.0);
+    assert_near(at(&scene("#false", 500), 1.0, "it").y, -G / 2.0, 0.01, "free fall");
+}
+
+/// Each kind of thing, of 2 kg and 0.4 m, with `NAME`, `PLACE` and `MOTION` to fill in.
+const KINDS: [&str; 4] = [
+    "box 0.4 name=NAME PLACE { body mass=2 MOTION; }",
+    "figure NAME PLACE mass=2 MOTION { box 0.4; }",
+    "sphere radius=0.2 name=NAME PLACE { grain mass=2 MOTION; }",
+    "box 0.4 name=NAME PLACE { jelly mass=2 softness=0.01 resolution=3 MOTION; }",
+];
+
+fn thing(kind: &str, name: &str, place: &str, motion: &str) -> String {
+    kind.replace("NAME", name).replace("PLACE", place).replace("MOTION", motion)
+}
+
+#[test]
+fn every_pair_thrown_together_collides_and_keeps_its_momentum() {
+    for (first, second) in KINDS.iter().flat_map(|first| KINDS.iter().map(move |second| (first, second))) {
+        let text = format!(
+            "physics gravity=0; {}; {}",
+            thing(first, "a", "x=-1", "velocity=\"2 0 0\""),
+            thing(second, "b", "x=0", "velocity=\"0 0 0\"")
+        );
+        let [before, after] = played(&text, [1.0, 1.5]).map(|nodes| [place(&nodes, "a"), place(&nodes, "b")]);
+        let speeds = [0, 1].map(|k| (after[k].x - before[k].x) / 0.5);
+        assert_near(speeds[0] + speeds[1], 2.0, 0.01, &text);
+        assert!(speeds[0] > -0.05 && after[1].x - after[0].x > 0.39, "{text}: {speeds:?}, {after:?}");
+    }
+}
+
+#[test]
+fn every_kind_comes_to_rest_on_every_other() {
+    for (lower, upper) in KINDS.iter().flat_map(|lower| KINDS.iter().map(move |upper| (lower, upper))) {
+        // Nothing balances on a ball.
+        if !lower.contains("grain") {
+            let text = format!(
+                "plane 10 {{ solid; }}; {}; {}",
+                thing(lower, "a", "y=0.2", ""),
+                thing(upper, "b", "y=0.7", "")
+            );
+            let [nodes] = played(&text, [2.0]);
+            let gap = place(&nodes, "b").y - place(&nodes, "a").y - 0.4;
+            assert!(gap.abs() < if text.contains("jelly") { 0.03 } else { 0.01 }, "{text}: {gap}");
+        }
+    }
+}
+
+#[test]
+fn a_hammock_holds_every_kind_a_marble_and_seventy_kilograms() {
+    let marble = "sphere radius=0.02 name=NAME PLACE { body MOTION; }";
+    for kind in KINDS.into_iter().chain([marble, "box 0.3 name=NAME PLACE { body mass=70 MOTION; }"]) {
+        let net = "plane 2 segments=12 y=1 { cloth { pin \"max(abs(x), abs(z)) > 0.99\"; }; }";
+        let height = at(&format!("{net}; {}", thing(kind, "it", "x=0.06 y=1.4 z=0.03", "")), 1.5, "it").y;
+        assert!((0.85..1.3).contains(&height), "{kind}: {height}");
+    }
+}
+
+#[test]
+fn a_solid_can_watch_a_ball_that_it_could_touch() {
+    let text = "plane 20 { solid; }; sphere radius=0.2 name=ball x=3 y=4 { body; }
+        box name=head y=1 { solid; look-at ball; marker nose z=1; }";
+    let [late, early] = played(text, [2.0, 0.5]);
+    for nodes in [&late, &early] {
+        let [head, nose, ball] = ["head", "nose", "ball"].map(|name| place(nodes, name));
+        assert!((nose - head).angle_between(ball - head) < 0.01);
+    }
+    assert_near(place(&early, "ball").y, 4.0 - G / 8.0, 0.02, "free fall");
+    assert_eq!(played(text, [0.5])[0], early, "seeking back gives what playing does");
+}
+
+#[test]
+fn a_crowd_walks_on_a_hill() {
+    let text = "plane 30 segments=60 name=hill { deform y=\"2 * exp(-(x * x + z * z) / 10)\"; }; marker goal x=14
+        flock men on=hill count=8 gait=walk speed=1.5 x=-5 { follow goal; box 0.3; }";
+    let [nodes] = played(text, [3.0]);
+    let men = members(&nodes, "men");
+    assert!(men.iter().all(|at| (at.y - 2.0 * (-at.with_y(0.0).length_squared() / 10.0).exp()).abs() < 0.03));
+    assert!(men.iter().any(|at| at.y > 1.0));
+}
+
+#[test]
+fn two_crowds_pass_without_touching_and_solid_members_push() {
+    let text = "marker east x=30; marker west x=-30; plane 60 { solid; }; box 0.8 name=crate x=9 y=0.4 { body mass=1; }
+        flock a count=12 gait=walk speed=1.5 x=-5 { follow east; avoid b; capsule radius=0.25 y=0.9 height=1.8 { solid; }; }
+        flock b count=12 gait=walk speed=1.5 x=5 { follow west; avoid a; capsule radius=0.25 y=0.9 height=1.8; }";
+    let moments = played(text, [2.5, 3.0, 3.5, 4.0, 4.5, 16.0]);
+    for nodes in &moments {
+        let others = members(nodes, "b");
+        assert!(members(nodes, "a").iter().all(|one| others.iter().all(|other| one.distance(*other) > 0.45)));
+    }
+    assert!(members(&moments[5], "a").iter().all(|at| at.x > 3.0));
+    assert!(place(&moments[5], "crate").distance(Vec3::new(9.0, 0.4, 0.0)) > 0.3);
+}
+
+#[test]
+fn what_cannot_float_is_warned_of() {
+    let stage = Scene::parse("gambol 1\nplane 9 { waves; }\nplane y=1 { cloth; }").unwrap().compile().unwrap();
+    let warning = &stage.messages()[0];
+    assert!(warning.text().contains("does not float") && warning.position().unwrap().0 == 3);
+}

@@ -36,14 +36,20 @@ pub struct Args {
 type Measured = gambol::Result<(Measurements, Vec<Message>)>;
 
 impl Args {
-    fn open(&self, path: &Path) -> gambol::Result<Trajectories> {
-        if !self.input.changes_what_plays() {
-            return self.input.options().open_trajectories(path);
+    fn open(input: &Input, path: &Path) -> gambol::Result<Trajectories> {
+        if !input.changes_what_plays() {
+            return input.options().open_trajectories(path);
         }
-        let mut scene = self.input.options().open(path)?;
+        let mut scene = input.options().open(path)?;
         console::report(scene.messages());
-        self.input.prepare(&mut scene)?;
+        input.prepare(&mut scene)?;
         Trajectories::of(&scene)
+    }
+
+    /// A reference that is no batch is the truth for whichever sample is picked.
+    fn open_reference(&self, path: &Path) -> gambol::Result<Trajectories> {
+        let whole = self.input.without_sample();
+        Self::open(if whole.options().sample_count(path)? > 1 { &self.input } else { &whole }, path)
     }
 
     /// The reference of one input, if each has its own.
@@ -53,8 +59,8 @@ impl Args {
     }
 
     fn measure(&self, path: &Path, shared: Option<&Trajectories>) -> Measured {
-        let motion = self.open(path)?;
-        let own = self.own_reference(path).map(|reference| self.open(&reference)).transpose()?;
+        let motion = Self::open(&self.input, path)?;
+        let own = self.own_reference(path).map(|reference| self.open_reference(&reference)).transpose()?;
         let messages = motion.messages().iter().chain(own.iter().flat_map(Trajectories::messages)).cloned().collect();
         Ok((motion.measure(own.as_ref().or(shared))?, messages))
     }
@@ -66,7 +72,7 @@ pub fn run(args: &Args) -> Outcome {
         console::check_destination(output)?;
     }
     let shared = args.against.as_deref().filter(|_| args.own_reference(&paths[0]).is_none());
-    let shared = shared.map(|reference| args.open(reference)).transpose()?;
+    let shared = shared.map(|reference| args.open_reference(reference)).transpose()?;
     console::report(shared.iter().flat_map(Trajectories::messages));
     let results: Vec<Measured> = paths.par_iter().map(|path| args.measure(path, shared.as_ref())).collect();
 

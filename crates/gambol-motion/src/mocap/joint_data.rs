@@ -25,6 +25,8 @@ pub struct JointData {
     /// Frames a second.
     pub rate: f64,
     pub floor: Floor,
+    /// Whether its file was left-handed, so that it has been mirrored.
+    pub is_mirrored: bool,
 }
 
 impl JointData {
@@ -34,6 +36,6 @@ impl JointData {
         let parent = |name: &String| {
             landmark(name)?.ancestors().find_map(|above| names.iter().position(|name| *name == above.name))
         };
-        Self { parents: names.iter().map(parent).collect(), names, paths, rate, floor }
+        Self { parents: names.iter().map(parent).collect(), names, paths, rate, floor, is_mirrored: false }
     }
 }

@@ -134,7 +134,7 @@ impl Check {
             if people.is_empty() && !scene.script.joints.is_empty() {
                 findings.retain(|finding| finding.kind != Kind::BoneStretch);
             }
-            let who = if people.len() > 1 { format!("{}: ", rig.name(people[person].0)) } else { String::new() };
+            let who = if people.len() > 1 { format!("person {person}: ") } else { String::new() };
             for text in notes {
                 note(if name.is_empty() { format!("{who}{text}") } else { format!("in \"{name}\", {who}{text}") });
             }

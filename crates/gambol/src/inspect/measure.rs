@@ -14,6 +14,12 @@ use crate::{Message, Result};
 const MILLIMETRES: f64 = 1000.0;
 /// How far an ankle is above the ball of a flat foot, in lengths of the shin: 5.6 cm on an average adult.
 const ANKLE_OVER_TOES: f32 = 0.14;
+/// Metres between height 0 and the level that a body keeps coming down to, past which 0 is probably not its floor.
+const FAR_FROM_THE_FLOOR: f32 = 0.5;
+/// Metres within which hips that never move have been pinned.
+const PINNED: f32 = 0.001;
+/// Two bodies whose trunks' mean directions have less than this cosine (60°) do not stand the same way up.
+const SAME_STANCE: f32 = 0.5;
 /// Two rates that differ by less than this share are one rate, rounded differently in two files.
 const SAME_RATE: f64 = 1e-3;
 
@@ -186,7 +192,7 @@ fn path_of<'a>(joints: &'a JointData, name: &str) -> Option<&'a [Vec3]> {
 
 fn measure_alone(take: &Take, remarks: &mut Vec<Diagnostic>) -> Metrics {
     let joints = &take.joints;
-    let mut paths: Vec<&[Vec3]> = joints.paths.iter().map(Vec::as_slice).collect();
+    let paths: Vec<&[Vec3]> = joints.paths.iter().map(Vec::as_slice).collect();
     let mut row = Metrics {
         clip: take.clip.clone(),
         sample: take.sample,
@@ -204,7 +210,7 @@ fn measure_alone(take: &Take, remarks: &mut Vec<Diagnostic>) -> Metrics {
     } else if let (Some(left), Some(right)) = (foot(joints, "Left", remarks), foot(joints, "Right", remarks)) {
         row.skating_ratio = metrics::skating_ratio([&left, &right], joints.rate);
         row.slide_mm = metrics::slide([&left, &right]).map(|slide| slide * MILLIMETRES);
-        paths.extend([&left[..], &right[..]]);
+        remarks.extend(doubts_about_the_floor(joints));
         if let Some([floating, penetration]) = metrics::floating_and_penetration(&paths) {
             row.floating_mm = Some(floating * MILLIMETRES);
             row.penetration_mm = Some(penetration * MILLIMETRES);
@@ -213,6 +219,33 @@ fn measure_alone(take: &Take, remarks: &mut Vec<Diagnostic>) -> Metrics {
         remarks.push(Diagnostic::warning("there is no humanoid, so only acceleration and jerk are measured"));
     }
     row
+}
+
+/// The measures against the floor are taken as the papers take them, whatever the data, but may then mean little.
+fn doubts_about_the_floor(joints: &JointData) -> Option<Diagnostic> {
+    let lowest = |frame: usize| joints.paths.iter().map(|path| path[frame].y).fold(f32::INFINITY, f32::min);
+    let mut heights: Vec<f32> = (0..joints.paths[0].len()).map(lowest).collect();
+    let middle = heights.len() / 2;
+    let level = *heights.select_nth_unstable_by(middle, f32::total_cmp).1;
+    let is_pinned =
+        |hips: &[Vec3]| hips.len() > 1 && hips.iter().all(|at| (at - hips[0]).with_y(0.0).length() < PINNED);
+    let doubt = if joints.floor != Floor::AtZero && level.abs() > FAR_FROM_THE_FLOOR {
+        format!("the body's lowest joint is usually at {level:.2} m, so height 0 may not be its floor")
+    } else if path_of(joints, "Hips").is_some_and(is_pinned) {
+        "the hips never move across the floor, so any step counts as skating".to_owned()
+    } else {
+        return None;
+    };
+    Some(
+        Diagnostic::warning(doubt)
+            .with_help("skating, slide, floating and penetration assume a path over a floor at 0"),
+    )
+}
+
+/// The mean direction from the hips to the shoulders.
+fn stance(joints: &JointData) -> Option<Vec3> {
+    let sum = |name: &str| Some(path_of(joints, name)?.iter().sum::<Vec3>());
+    (sum("LeftArm")? + sum("RightArm")? - sum("LeftUpLeg")? - sum("RightUpLeg")?).try_normalize()
 }
 
 /// The path of the ball of a foot. An ankle never comes within the papers' 5 cm of the floor, so where the data ends
@@ -224,7 +257,9 @@ fn foot(joints: &JointData, side: &str, remarks: &mut Vec<Diagnostic>) -> Option
     let ankle = path_of(joints, &format!("{side}Foot"))?;
     let knee = path_of(joints, &format!("{side}Leg"))?;
     let shin = ankle.iter().zip(knee).map(|(ankle, knee)| ankle.distance(*knee)).sum::<f32>() / ankle.len() as f32;
-    remarks.push(Diagnostic::note("there are no toes, so a point below each ankle stands for the foot"));
+    remarks.push(Diagnostic::note(
+        "there are no toes, so skating follows a point below each ankle, and floating includes its height",
+    ));
     Some(ankle.iter().map(|ankle| ankle - Vec3::Y * ANKLE_OVER_TOES * shin).collect())
 }
 
@@ -242,13 +277,26 @@ fn compare(
     let Some((_, path, reference)) = shared.first() else {
         return Err(Diagnostic::error("none of its joints has a counterpart in the reference"));
     };
+    if ours.is_mirrored != truth.is_mirrored {
+        let which = if ours.is_mirrored { "it" } else { "the reference" };
+        let doubt =
+            format!("{which} is left-handed and the other is not, so {which} was mirrored before they were compared");
+        remarks.push(Diagnostic::warning(doubt).with_help("an axis may be flipped, or left and right swapped"));
+    }
+    if stance(ours).zip(stance(truth)).is_some_and(|(ours, truth)| ours.dot(truth) < SAME_STANCE) {
+        let doubt = Diagnostic::warning("it and the reference do not stand the same way up");
+        remarks.push(doubt.with_help("--up applies to both, so save them with the same axis up"));
+    }
     if is_resampled {
         let rates = format!("from {} to {} frames a second", truth.rate as f32, ours.rate as f32);
         remarks.push(Diagnostic::warning(format!("the reference is resampled {rates}")).with_help("--rate sets both"));
     }
     if path.len() != reference.len() {
         let lengths = format!("it has {} frames and the reference {}", path.len(), reference.len());
-        remarks.push(Diagnostic::warning(format!("{lengths}, so only those that both have are compared")));
+        remarks.push(Diagnostic::warning(format!(
+            "{lengths}, so the first {} of each are compared",
+            path.len().min(reference.len())
+        )));
     }
     if shared.len() < ours.names.len().max(truth.names.len()) {
         let counts = format!("{} joints and the reference {}", ours.names.len(), truth.names.len());

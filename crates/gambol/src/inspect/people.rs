@@ -1,13 +1,19 @@
 //! The people in a scene: its humanoids, and the joint data that they were fitted to.
 
+use std::collections::BTreeSet;
+
 use gambol_motion::Rig;
 use gambol_motion::humanoid::Humanoid;
 use gambol_motion::mocap::JointData;
 
 use crate::Scene;
 
-/// Every humanoid, with the root of the tree that holds it.
+/// Every humanoid, with the top of the nodes that hold it.
 pub(super) fn humanoids(scene: &Scene, rig: &Rig) -> Vec<(usize, Humanoid)> {
+    let several = Humanoid::several(rig);
+    if several.len() > 1 {
+        return several.into_iter().map(|(nodes, body)| (nodes.start, body)).collect();
+    }
     // Each tree is searched alone, so that the limbs of several skeletons are not taken for one body's.
     let roots = (0..rig.hierarchy.len()).filter(|&node| rig.hierarchy.parent(node).is_none());
     let own = |root| Some((root, Humanoid::find_among(rig, rig.hierarchy.subtree(root)).ok()?));
@@ -22,5 +28,11 @@ pub(super) fn humanoids(scene: &Scene, rig: &Rig) -> Vec<(usize, Humanoid)> {
 /// Each person's joints as their file has them, unless the scene is no longer just the fit of that data.
 pub(super) fn joint_data(scene: &Scene) -> &[JointData] {
     let is_as_opened = scene.script.is_idle() && scene.content.clips.len() == 1;
-    if is_as_opened { &scene.joint_data } else { &[] }
+    if is_as_opened && are_people(&scene.joint_data) { &scene.joint_data } else { &[] }
+}
+
+/// Whether there is joint data, and each entry is one person's. An array with a skeleton file may hold several in one.
+pub(crate) fn are_people(data: &[JointData]) -> bool {
+    let is_one = |data: &JointData| data.names.iter().collect::<BTreeSet<_>>().len() == data.names.len();
+    !data.is_empty() && data.iter().all(is_one)
 }

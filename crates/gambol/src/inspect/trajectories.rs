@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use gambol_formats::capture::MOST_VALUES;
 use gambol_motion::Rig;
 use gambol_motion::humanoid::{Axes, Bone, FINGERS, Humanoid, Side};
-use gambol_motion::mocap::{Floor, JointData};
+use gambol_motion::mocap::JointData;
 use gambol_scene::Diagnostic;
 
 use super::people::{humanoids, joint_data};
@@ -117,7 +117,7 @@ fn sampled(scene: &Scene, messages: &mut Vec<Message>) -> Result<Vec<JointData>>
             parents: joints.iter().map(|&(node, _)| parent(node)).collect(),
             paths: vec![Vec::new(); joints.len()],
             rate,
-            floor: Floor::Unstated,
+            ..JointData::default()
         }
     };
     let mut data: Vec<JointData> = skeletons.iter().map(start).collect();

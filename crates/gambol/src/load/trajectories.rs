@@ -4,7 +4,7 @@ use std::path::Path;
 
 use gambol_formats::{Files, files};
 
-use crate::inspect::Take;
+use crate::inspect::{Take, are_people};
 use crate::{Message, OpenOptions, Result, Trajectories};
 
 impl OpenOptions {
@@ -30,10 +30,11 @@ impl OpenOptions {
         let mut messages: Vec<Message> = files.take_messages().into_iter().map(Message).collect();
         for (index, sample) in samples.into_iter().enumerate() {
             let sample = sample.map_err(|fault| fault.in_file(path))?;
-            if sample.joint_data.is_empty() {
+            if !are_people(&sample.joint_data) {
                 return Ok(None);
             }
-            for message in sample.remarks.into_iter().map(|remark| Message(remark.in_file(path))) {
+            let summary = sample.summary().filter(|_| index == 0);
+            for message in sample.remarks.into_iter().chain(summary).map(|remark| Message(remark.in_file(path))) {
                 if !messages.contains(&message) {
                     messages.push(message);
                 }

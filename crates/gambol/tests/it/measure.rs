@@ -48,3 +48,34 @@ fn names_stay_text_in_the_table() {
         assert!(text.contains(&format!(",{cell},,,61,")), "{text}");
     }
 }
+
+#[test]
+fn a_mirrored_a_far_sunk_and_a_pinned_walk_are_warned_of() {
+    let truth = Trajectories::of(&shifted(|_| Vec3::ZERO)).unwrap();
+    let mirrored = array_after(|_, frame| frame.iter_mut().for_each(|at| at.x = -at.x));
+    let pinned = array_after(|_, frame| {
+        let shift = frame[0].with_y(0.0);
+        frame.iter_mut().for_each(|at| *at -= shift);
+    });
+    for (scene, words) in [(mirrored, "mirrored"), (shifted(|_| Vec3::Y * -0.9), "floor"), (pinned, "never move")] {
+        let table = Trajectories::of(&scene).unwrap().measure(Some(&truth)).unwrap();
+        assert!(table.messages().iter().any(|it| !it.is_note() && it.text().contains(words)), "{:?}", table.messages());
+    }
+}
+
+#[test]
+fn two_people_stay_two_rows_in_the_files_that_are_baked_from_them() {
+    let walk = shifted(|_| Vec3::ZERO).compile().unwrap().joint_positions(Some("smpl22"), None).unwrap();
+    let beside = |frame: &[f32]| {
+        frame.iter().enumerate().map(|(k, value)| value + if k % 3 == 0 { 2.0 } else { 0.0 }).collect::<Vec<_>>()
+    };
+    let values: Vec<f32> =
+        walk.values().chunks(66).flat_map(|frame| [frame.to_vec(), beside(frame)].concat()).collect();
+    let options = gambol::OpenOptions::new();
+    let pair = options.open_array(&values, &[walk.shape()[0], 2, 22, 3]).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    for path in ["pair.bvh", "pair.npy"].map(|name| folder.path().join(name)) {
+        gambol::Bake::new().write(&pair, &path).unwrap();
+        assert_eq!(options.open_trajectories(&path).unwrap().measure(None).unwrap().rows().len(), 2, "{path:?}");
+    }
+}

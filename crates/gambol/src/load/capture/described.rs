@@ -51,7 +51,14 @@ impl Reading<'_> {
             let paths: Vec<Path> = named.into_iter().map(|(_, path)| path).collect();
             if sidecar.standard_axes && up.is_none_or(|up| up == Up::Y) {
                 let (names, parents) = joints.iter().map(|joint| (joint.name.clone(), joint.parent)).unzip();
-                joint_data.push(JointData { names, parents, paths: paths.clone(), rate, floor: Floor::Unstated });
+                joint_data.push(JointData {
+                    names,
+                    parents,
+                    paths: paths.clone(),
+                    rate,
+                    floor: Floor::Unstated,
+                    is_mirrored: false,
+                });
             }
             bodies.push(paths);
         }

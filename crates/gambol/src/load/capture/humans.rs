@@ -24,7 +24,7 @@ struct Person {
 pub(super) struct Humans {
     /// For each person, their skeleton if it came with rotations.
     posed: Vec<Option<Motion>>,
-    summary: String,
+    pub summary: String,
 }
 
 impl Humans {
@@ -107,7 +107,10 @@ impl Reading<'_> {
         for mut person in people {
             person.stand_up(&axes, &mut remarks);
             posed.push(person.posed.map(|(_, motion)| motion));
-            joint_data.push(JointData::of_landmarks(person.joints, rate, floor));
+            joint_data.push(JointData {
+                is_mirrored: axes.left_handed,
+                ..JointData::of_landmarks(person.joints, rate, floor)
+            });
         }
         Ok(Sample { joint_data, remarks, unfitted: Unfitted::Humans(Humans { posed, summary }) })
     }

@@ -135,6 +135,11 @@ enum Unfitted {
 }
 
 impl Sample {
+    /// The note of what was assumed, which [`Sample::fit`] would add to the remarks.
+    pub fn summary(&self) -> Option<Diagnostic> {
+        if let Unfitted::Humans(humans) = &self.unfitted { Some(Diagnostic::note(&humans.summary)) } else { None }
+    }
+
     /// `name` is the clip's.
     pub fn fit(self, name: &str) -> Scene {
         let Self { joint_data, mut remarks, unfitted } = self;

@@ -152,15 +152,20 @@ impl BodyPaths {
 
     /// Whether the spine has SMPL's proportions, and so its curve: other skeletons are often put in its order.
     fn has_smpl_spine(&self) -> bool {
+        /// SMPL's middle and top bones, as shares of its lowest, over the range of its body shapes.
+        const MIDDLE: std::ops::Range<f32> = 0.3..0.6;
+        const HIGH: std::ops::Range<f32> = 1.2..2.0;
         let bone = |from, to| Some(distance(self.get("", from)?, self.get("", to)?));
         let lengths = (bone("Spine", "Spine1"), bone("Spine1", "Spine2"), bone("Spine2", "Neck"));
         matches!(lengths, (Some(low), Some(middle), Some(high))
-            if (0.3..0.6).contains(&(middle / low)) && (1.2..2.0).contains(&(high / low)))
+            if MIDDLE.contains(&(middle / low)) && HIGH.contains(&(high / low)))
     }
 
     /// The sine of the slope from ankle to toe while a foot is flat, which is when the ankle is lowest
     /// of the frames in which the toe is low.
     fn flat_foot_pitch(&self) -> Option<f32> {
+        /// About 49°. A foot that is steeper was never flat.
+        const STEEPEST: f32 = 0.75;
         let feet =
             SIDES.iter().filter_map(|(side, _)| Some(self.get(side, "Foot")?.iter().zip(self.get(side, "ToeBase")?)));
         let mut feet: Vec<(&Vec3, &Vec3)> = feet.flatten().collect();
@@ -168,10 +173,12 @@ impl BodyPaths {
         feet.retain(|(_, toe)| toe.y <= low);
         let low = quantile(feet.iter().map(|(ankle, _)| ankle.y), 0.5)?;
         feet.retain(|(ankle, _)| ankle.y <= low);
-        median(feet.iter().map(|&(ankle, toe)| (ankle - toe).normalize().y)).filter(|sine| (0.0..0.75).contains(sine))
+        median(feet.iter().map(|&(ankle, toe)| (ankle - toe).normalize().y))
+            .filter(|sine| (0.0..STEEPEST).contains(sine))
     }
 
-    /// Adds whichever of the hips, spine, neck, head, collar bones and arms are missing.
+    /// Adds whichever of the hips, spine, neck, head, collar bones and arms are missing. The numbers are an
+    /// average adult's: shares of the way between two landmarks, or metres for legs of the average length.
     fn complete(&mut self) {
         let size = self.leg_length() / LEG_LENGTH;
         let hips = between(self.leg("Left")[0], self.leg("Right")[0], 0.5);

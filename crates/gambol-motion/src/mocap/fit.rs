@@ -1,7 +1,8 @@
 //! Rotations that take a skeleton's joints along given paths.
 //!
 //! Joints are solved from the root down, each aiming from where it really ended up, so that an error
-//! in one bone's length is not handed on as an error of direction.
+//! in one bone's length is not handed on as an error of direction. A joint with several children takes the
+//! least-squares rotation onto them; one with a single child takes the shortest swing, and its twist from `twist`.
 
 use glam::{Quat, Vec3};
 
@@ -9,6 +10,13 @@ use super::path::{distance, median};
 use super::rigid::{best_rotation, mean_rotation, rotation_vector, swing};
 use super::twist::{self, Limb};
 use super::{Motion, Path, SkeletonJoint};
+
+/// Offsets lie on one line unless one is further from it than this share of the longest.
+const OFF_THE_LINE: f32 = 0.005;
+/// A bone shorter than this share of the longest has no direction.
+const NO_LENGTH: f32 = 1e-4;
+/// A foot hints at the knee's axis only if, at rest, it turns from the shin about an axis within this cosine of it.
+const FOOT_AGREES: f32 = 0.6;
 
 /// What decides one joint's rotation.
 #[derive(Default)]
@@ -25,13 +33,13 @@ fn longest(joints: &[SkeletonJoint], among: &[usize]) -> Option<usize> {
 
 fn spans_a_plane(joints: &[SkeletonJoint], among: &[usize]) -> bool {
     longest(joints, among).map(|joint| joints[joint].offset).is_some_and(|main| {
-        among.iter().any(|&other| joints[other].offset.cross(main).length() > 0.005 * main.length_squared())
+        among.iter().any(|&other| joints[other].offset.cross(main).length() > OFF_THE_LINE * main.length_squared())
     })
 }
 
 fn levers(joints: &[SkeletonJoint]) -> Vec<Levers> {
     let bones = joints.iter().filter(|joint| !joint.is_free());
-    let nothing = 1e-4 * bones.map(|joint| joint.offset.length()).fold(0.0, f32::max);
+    let nothing = NO_LENGTH * bones.map(|joint| joint.offset.length()).fold(0.0, f32::max);
     let mut direct = vec![Vec::new(); joints.len()];
     let mut beyond = vec![Vec::new(); joints.len()];
     for (index, joint) in joints.iter().enumerate().rev().filter(|(_, joint)| !joint.slides) {
@@ -74,7 +82,7 @@ impl Fit<'_> {
         let Some((hinge, middle, end)) = limb else { return parent.to_vec() };
         let toe = self.levers[end].aim.filter(|_| self.levers[end].spread.is_empty()).and_then(|toe| {
             let agreement = self.joints[end].offset.normalize().cross(self.joints[toe].offset.normalize()).dot(hinge);
-            (agreement.abs() > 0.6).then_some((toe, agreement.signum()))
+            (agreement.abs() > FOOT_AGREES).then_some((toe, agreement.signum()))
         });
         let limb = |frame: usize| {
             let towards =
@@ -179,7 +187,9 @@ pub(super) fn fit_guided(
 pub fn measure_offsets(joints: &mut [SkeletonJoint], paths: &[Path]) {
     let mut families = vec![Vec::new(); joints.len()];
     for (index, joint) in joints.iter().enumerate().filter(|(_, joint)| !joint.slides) {
-        joint.parent.into_iter().for_each(|parent| families[parent].push(index));
+        if let Some(parent) = joint.parent {
+            families[parent].push(index);
+        }
     }
     for (parent, children) in families.iter().enumerate() {
         let is_rigid = spans_a_plane(joints, children);

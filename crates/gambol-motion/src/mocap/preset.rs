@@ -67,6 +67,9 @@ const KIT: &str = "Hips Spine Spine1 Neck Head R.Arm R.ForeArm R.Hand L.Arm L.Fo
     R.UpLeg R.Leg R.Foot - R.ToeBase L.UpLeg L.Leg L.Foot - L.ToeBase";
 const H36M: &str = "Hips R.UpLeg R.Leg R.Foot L.UpLeg L.Leg L.Foot Spine1 Neck Nose HeadTop \
     L.Arm L.ForeArm L.Hand R.Arm R.ForeArm R.Hand";
+/// As lifting networks have it, with no nose.
+const H36M_16: &str = "Hips R.UpLeg R.Leg R.Foot L.UpLeg L.Leg L.Foot Spine1 Neck HeadTop \
+    L.Arm L.ForeArm L.Hand R.Arm R.ForeArm R.Hand";
 const H36M_FULL: &str = "Hips R.UpLeg R.Leg R.Foot R.ToeBase - L.UpLeg L.Leg L.Foot L.ToeBase - - Spine1 Neck Nose \
     HeadTop - L.Arm L.ForeArm L.Hand - - L.HandMiddle1 - - R.Arm R.ForeArm R.Hand - - R.HandMiddle1";
 const COCO: &str = "Nose L.Eye R.Eye L.Ear R.Ear L.Arm R.Arm L.ForeArm R.ForeArm L.Hand R.Hand \
@@ -123,6 +126,7 @@ const TABLE: &[Preset] = {
         row("kit", "KIT-ML", 21, 12.5, Y, Positions, &[MMM]),
         row("h36m", "Human3.6M", 17, 50.0, Z_OR_CAMERA, Positions, &[H36M]),
         row("h36m", "Human3.6M", 32, 50.0, Z_OR_CAMERA, Positions, &[H36M_FULL]),
+        row("h36m", "Human3.6M", 16, 50.0, Z_OR_CAMERA, Positions, &[H36M_16]),
         row("coco", "COCO", 17, 30.0, Y_OR_CAMERA, Positions, &[COCO]),
         row("kinect", "Kinect v2", 25, 30.0, Y, Positions, &[KINECT_2]),
         row("kinect", "Kinect v1", 20, 30.0, Y, Positions, &[KINECT_1]),

@@ -14,6 +14,13 @@ const RELAXED: f32 = 0.004;
 /// Confidence in the way the foot points.
 const FOOT: f32 = 0.05;
 
+/// The sines of the bend at which a hinge's axis starts to count, and counts in full: about 7° and 25°.
+const BENT: (f32, f32) = (0.12, 0.42);
+/// A limb that is within 30° of straight, and bends within 60° of the wrong way, is overstretched and not twisted
+/// half round. These are the cosines.
+const NEARLY_STRAIGHT: f32 = 0.87;
+const WRONG_WAY: f32 = -0.5;
+
 /// One frame of a limb, in the space of its parent.
 pub(super) struct Limb {
     pub upper: Vec3,
@@ -36,8 +43,8 @@ pub(super) fn steady(bone: Vec3, hinge: Vec3, frames: &[Limb], rate: f64) -> Vec
         let lower = lower.normalize_or_zero();
         let relaxed = swing(bone, upper) * hinge;
         let bend = upper.cross(lower);
-        let overstretched = upper.dot(lower) > 0.87 && bend.normalize_or_zero().dot(relaxed) < -0.5;
-        let bent = if overstretched { 0.0 } else { ((bend.length() - 0.12) / 0.3).clamp(0.0, 1.0) };
+        let overstretched = upper.dot(lower) > NEARLY_STRAIGHT && bend.normalize_or_zero().dot(relaxed) < WRONG_WAY;
+        let bent = if overstretched { 0.0 } else { ((bend.length() - BENT.0) / (BENT.1 - BENT.0)).clamp(0.0, 1.0) };
         let axes = [
             (bend, bent * bent),
             (*hint, FOOT * hint.length_squared() * (1.0 - bent)),
@@ -54,7 +61,8 @@ pub(super) fn steady(bone: Vec3, hinge: Vec3, frames: &[Limb], rate: f64) -> Vec
     carriers.into_iter().zip(twists).map(|(carried, twist)| carried * Quat::from_axis_angle(bone, twist)).collect()
 }
 
-/// Minimises `Σ weight |x - vote|² + stiffness |x' - x|²`, given each frame's weighted vote and weight.
+/// Minimises `Σ weight |x - vote|² + stiffness |x' - x|²`, given each frame's weighted vote and weight. The
+/// system is tridiagonal, and this is the Thomas algorithm: one sweep forwards and one back.
 fn smooth(votes: &[(Vec2, f32)], stiffness: f32) -> Vec<Vec2> {
     let mut gathered = votes.to_vec();
     for frame in 1..votes.len() {

@@ -22,6 +22,7 @@ impl Up {
     /// As in a picture, and so in a camera's space.
     pub const NEG_Y: Self = Self { axis: 1, negative: true };
     const X: Self = Self { axis: 0, negative: false };
+    const AXES: [Self; 3] = [Self::Y, Self::Z, Self::X];
     /// The axes that files have up, the commonest first.
     const COMMON: [Self; 3] = [Self::Y, Self::Z, Self::NEG_Y];
     const RARE: [Self; 3] = [Self::X, Self::Z.opposite(), Self::X.opposite()];
@@ -78,8 +79,10 @@ pub(crate) struct Posture {
 
 // Lengths are in legs, from hip to ankle.
 
-/// A body whose hips never leave the origin by more than this is centred on its pelvis, and has no floor.
-const CENTRED: f32 = 0.2;
+/// A body is centred on its pelvis, and has no floor, if one of its points stays this near to the origin, and that
+/// point is this near to its hips. One that lies on the floor at the origin is a little above it.
+const PINNED: f32 = 0.025;
+const PELVIS: f32 = 0.2;
 /// The heights of the lowest joint of a body that stands on the plane at zero. Ankles are the lowest of some rigs.
 const STANDING_ON: std::ops::Range<f32> = -0.1..0.15;
 /// The share of frames in which it must, as it may also jump.
@@ -122,6 +125,8 @@ impl Postures {
         let Some(floor) = others.find(|&up| has_floor && self.rests_on(up)) else {
             let own = usual.first().copied().unwrap_or(Up::Y);
             return match (is_grounded, is_usual) {
+                // A dancer on tiptoe has no flat foot, but gets about as nobody does who lies.
+                (true, _) if Up::AXES.iter().any(|&along| self.travels_along(along)) => (stance, None),
                 (true, _) | (_, true) => (stance, self.other_support(stance)),
                 // With no floor to go by, the rig's own axis outranks a stance that is rare, or that it gets up from.
                 _ if !is_common(stance) || self.gets_up_along(own) => (own, Some(stance)),
@@ -144,7 +149,10 @@ impl Postures {
     }
 
     pub fn is_centred(&self) -> bool {
-        self.frames.iter().all(|frame| frame.hips.length() < CENTRED * self.leg)
+        self.frames.iter().all(|frame| {
+            let is_pinned = frame.joints.iter().chain([&frame.hips]).any(|point| point.length() < PINNED * self.leg);
+            is_pinned && frame.hips.length() < PELVIS * self.leg
+        })
     }
 
     fn share(&self, holds: impl Fn(&Posture) -> bool) -> f32 {
@@ -206,7 +214,7 @@ impl Postures {
             return None;
         }
         let thickness = |up: Up| -self.lowest(up).chain(self.lowest(up.opposite())).sum::<f32>();
-        let across = [Up::Y, Up::Z, Up::X].into_iter().filter(|&up| up.axis != stance.axis && !self.travels_along(up));
+        let across = Up::AXES.into_iter().filter(|&up| up.axis != stance.axis && !self.travels_along(up));
         across.min_by(|&a, &b| thickness(a).total_cmp(&thickness(b)))
     }
 }

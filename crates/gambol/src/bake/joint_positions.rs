@@ -48,7 +48,7 @@ impl JointPositions {
 }
 
 impl Stage {
-    /// Samples the joints. With a `rig`, such as `smpl22`, they are a humanoid's in that order, in metres with
+    /// Samples the joints. With a `rig`, such as `smpl22`, they are the first humanoid's in that order, in metres with
     /// Y up, and `fps` defaults to the rig's usual rate. Without one they are all the skeleton's, in its own
     /// axes and at its own rate.
     pub fn joint_positions(&self, rig: Option<&str>, fps: Option<f64>) -> Result<JointPositions> {

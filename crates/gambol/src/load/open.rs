@@ -121,6 +121,10 @@ impl OpenOptions {
             }
             _ if !kind.is_empty() && super::capture::is_capture(path) => self.capture.read(files, path, &bytes)?,
             _ if !kind.is_empty() && Kind::of(path) == Some(Kind::Robot) => {
+                if self.capture.has_up() {
+                    let unused = Diagnostic::warning("an up axis was given, but URDF and MJCF define their own");
+                    files.report(unused.in_file(path));
+                }
                 return super::robot::read(files, path, &bytes);
             }
             "blend" | "max" | "ma" | "mb" => {

@@ -48,6 +48,13 @@ pub(super) const BETAS: &[&str] = &["betas", "shapes"];
 pub(super) const FACE: &[&str] = &["jaw_pose", "pose_jaw", "expression", "leye_pose", "pose_eye"];
 pub(super) const MODEL: &[&str] = &["surface_model_type", "model_type", "model"];
 pub(super) const RATE: &[&str] = &["fps", "rate", "framerate", "frame_rate", "mocap_framerate", "mocap_frame_rate"];
+/// Seconds from one frame to the next, and the time of each frame.
+pub(super) const FRAME_TIME: &[&str] = &["dt", "frame_time", "frametime", "timestep"];
+pub(super) const TIMES: &[&str] = &["timestamps", "times"];
+/// Dictionaries of settings, in which a rate may be kept too.
+pub(super) const SETTINGS: &[&str] = &["meta", "metadata", "info", "config", "args"];
+/// Parts of the names of numbers that could be a rate.
+pub(super) const RATE_LIKE: &[&str] = &["fps", "framerate", "frame_rate", "sample_rate", "sampling", "freq", "hz"];
 pub(super) const UP: &[&str] = &["up", "up_axis"];
 pub(super) const NAMES: &[&str] = &["names", "joint_names", "joints"];
 /// How many frames of each sample are real; the rest are padding.

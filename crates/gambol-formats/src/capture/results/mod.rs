@@ -49,10 +49,28 @@ struct Context {
 
 impl Context {
     fn within(&self, map: &Data) -> Self {
-        let rate = keys::RATE.iter().find_map(|key| map.get(key)?.number());
+        let settings = keys::SETTINGS.iter().filter_map(|key| map.get(key));
+        let rate = std::iter::once(map).chain(settings).find_map(stated_rate);
         let passed = keys::signatures().filter(|key| map.get(key).is_some());
         Self { rate: rate.or(self.rate), signs: self.signs.iter().copied().chain(passed).collect() }
     }
+}
+
+/// Frames a second, as a rate, as the time of a frame, or as each frame's time.
+fn stated_rate(map: &Data) -> Option<f64> {
+    let number = |keys: &[&str]| keys.iter().find_map(|key| map.get(key)?.number());
+    let spacing_of_times = || {
+        let times = keys::TIMES.iter().find_map(|key| map.get(key)?.array().ok())?.values;
+        // Large stamps, such as seconds since 1970, lose their steps as 32-bit numbers, and then do not rise.
+        let rise = times.len() > 1 && times.windows(2).all(|pair| pair[1] > pair[0]);
+        let spacing = rise.then(|| f64::from(times[times.len() - 1] - times[0]) / (times.len() - 1) as f64);
+        // Steps of 1 are the frames' numbers.
+        spacing.filter(|&spacing| spacing != 1.0)
+    };
+    number(keys::RATE).or_else(|| {
+        let spacing = number(keys::FRAME_TIME).or_else(spacing_of_times).filter(|&spacing| spacing > 0.0)?;
+        Some(crate::rate::from_frame_time(1.0 / super::table::rate(spacing, None)))
+    })
 }
 
 type Samples = Vec<Vec<Record>>;

@@ -256,6 +256,7 @@ impl Record {
                 && match (value, value.shape()) {
                     (Data::Unread(_), _) => true,
                     (Data::Nothing, _) => false,
+                    _ if mentions(keys::RATE_LIKE) => self.rate().is_none(),
                     _ if mentions(keys::MOVING) => value.number() != Some(1.0),
                     (_, Some(shape)) if shape.len() > 1 => {
                         shape.contains(&frames) || matches!(shape[..], [3 | 4, 3 | 4])

@@ -148,6 +148,11 @@ impl Reading<'_> {
             }
             (None, None) => remarks.extend(axes.rival.map(|rival| axes.up.doubt(rival))),
         }
+        if axes.left_handed && source.identity.encoding.is_none() {
+            let doubt = "took the space as left-handed and mirrored it, but the left and right joints could be swapped";
+            remarks
+                .push(Diagnostic::warning(doubt).with_help("if they are, the body now travels the other way along Z"));
+        }
         let leg = body.leg_length();
         if source.identity.encoding.is_some() {
             axes.left_handed = false;

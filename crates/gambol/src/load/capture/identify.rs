@@ -183,12 +183,22 @@ pub(super) fn identify(array: &Array, clues: Clues) -> Outcome<Identity> {
     if !expects_rotations && let Some(named) = by_names(array, clues, &mut candidates)? {
         candidates = vec![named];
     }
-    // Limbs of steady and human lengths do not come by chance, so plausible positions outrank any rotations.
-    let (points, rotations): (Vec<_>, Vec<_>) = candidates.into_iter().partition(|found| found.encoding.is_none());
-    let mut candidates: Vec<Identity> = points.into_iter().map(|candidate| candidate.judge(array)).collect();
-    if !candidates.iter().any(Identity::is_plausible) {
-        candidates.extend(rotations.into_iter().map(|candidate| candidate.judge(array)));
+    // The strongest evidence goes first, and the first that gives a person is taken. Unit quaternions and
+    // orthonormal matrices do not come by chance, limbs of steady and human lengths seldom, and small angles easily.
+    let weakness = |candidate: &Identity| match candidate.encoding {
+        Some(Encoding::AxisAngle) => 2,
+        None => 1,
+        Some(_) => 0,
+    };
+    candidates.sort_by_key(weakness);
+    let mut judged: Vec<Identity> = Vec::new();
+    for candidate in candidates {
+        if judged.iter().any(|earlier| earlier.is_plausible() && weakness(earlier) < weakness(&candidate)) {
+            break;
+        }
+        judged.push(candidate.judge(array));
     }
+    let mut candidates = judged;
     // Zeros are the rest pose as rotations, but as joints × 3 they are far more likely positions that went wrong.
     let is_blank = array.shape.last() == Some(&3) && array.values.iter().all(|&value| value == 0.0);
     candidates.retain(|candidate| match candidate.encoding {

@@ -29,6 +29,7 @@ use gambol_motion::mocap::{JointData, Motion, Up, scene_of_people};
 use gambol_scene::Diagnostic;
 
 use self::array::Reading;
+pub(super) use self::upright::on_its_floor;
 use crate::bake::checked_rate;
 use crate::{Message, OpenOptions, Result, Scene};
 

@@ -10,6 +10,8 @@ use super::timeline::Timeline;
 
 /// No coordinate is this large in any unit.
 const ABSURD: f32 = 1e9;
+/// A tracker's confidence, from 0 to 1, under which it is guessing.
+const LOW_CONFIDENCE: f32 = 0.1;
 
 /// An error for the first number that is not finite, unless the format `has_gaps` and it is a NaN.
 pub(super) fn check_numbers(take: &Take, size: usize, has_gaps: bool, is_used: impl Fn(usize) -> bool) -> Outcome<()> {
@@ -33,14 +35,21 @@ pub(super) fn paths(
 ) -> Outcome<Vec<(String, Path)>> {
     let identity = &take.source.identity;
     let joints = identity.landmarks.len();
-    match identity.layout.width() / joints {
+    let width = identity.layout.width();
+    match width / joints {
         size @ (3 | 4) => check_numbers(take, size, has_gaps, |joint| !identity.landmarks[joint].is_empty())?,
         _ => check_numbers(take, 1, false, |_| true)?,
     }
     let mut named = Vec::new();
     let mut unseen = Vec::new();
     let mut filled = 0;
-    for (joint, (name, path)) in identity.landmarks.iter().zip(identity.paths(&take.rows)).enumerate() {
+    let mut doubtful = 0;
+    for (joint, (name, mut path)) in identity.landmarks.iter().zip(identity.paths(&take.rows)).enumerate() {
+        // Trackers write a joint that they did not find as zeros. The pelvis may well be there, as may a joint
+        // that the data is centred on.
+        if identity.preset.is_some() && name != "Hips" && path.iter().any(|&point| point != Vec3::ZERO) {
+            path.iter_mut().filter(|point| **point == Vec3::ZERO).for_each(|point| *point = UNKNOWN);
+        }
         let missing = path.iter().filter(|point| !point.is_finite()).count();
         if name.is_empty() {
             continue;
@@ -53,6 +62,10 @@ pub(super) fn paths(
             continue;
         }
         filled += missing;
+        if width == 4 * joints {
+            let confidences = take.rows.chunks_exact(width).map(|row| row[4 * joint + 3]);
+            doubtful += confidences.filter(|&confidence| confidence > 0.0 && confidence < LOW_CONFIDENCE).count();
+        }
         let mut path = timeline.place(path, &take.slots, UNKNOWN);
         if missing > 0 || take.slots.len() < timeline.frames {
             bridge_gaps(&mut path, usize::MAX);
@@ -62,6 +75,11 @@ pub(super) fn paths(
     }
     if filled > 0 {
         remarks.push(Diagnostic::warning(format!("filled {filled} missing positions from the frames around them")));
+    }
+    if doubtful > 0 {
+        remarks.push(Diagnostic::warning(format!(
+            "{doubtful} positions have a confidence under {LOW_CONFIDENCE}, and are used as they are"
+        )));
     }
     if !unseen.is_empty() {
         remarks.push(Diagnostic::warning(format!("these have no position in any frame: {}", unseen.join(", "))));

@@ -1,7 +1,9 @@
-//! `--up` for a file that is read as a scene already: BVH, OBJ, FBX, glTF, or an array with a skeleton file.
+//! Stands a scene upright and on its floor. This is `--up` for BVH, OBJ, FBX, glTF and described skeletons.
+
+use std::borrow::Cow;
 
 use gambol_motion::humanoid::Axes;
-use gambol_motion::mocap::Up;
+use gambol_motion::mocap::{Floor, Up};
 use gambol_scene::{Channel, Diagnostic, Interpolation, Local, NodeId, Scene, Trs};
 use glam::{Affine3A, Quat, Vec3};
 
@@ -28,6 +30,17 @@ pub(super) fn settle(content: &mut Scene, up: Option<Up>) -> Option<Diagnostic> 
     let moved =
         if axes.floor_is_at_zero { String::new() } else { format!(", and moved {lift:+.2} m to stand on the floor") };
     Some(Diagnostic::note(format!("taken as {}; it is now in metres with Y up{moved}", axes.describe())))
+}
+
+/// A motion as a character should take it. If its data has no floor, its height over zero is no flight to be kept,
+/// so it is brought down to stand there.
+pub(in crate::load) fn on_its_floor(motion: &crate::Scene) -> Cow<'_, Scene> {
+    let mut content = Cow::Borrowed(&motion.content);
+    if motion.joint_data.first().is_some_and(|body| body.floor == Floor::Absent) {
+        let floor = Axes::of(&content, content.clips.first()).floor;
+        place_roots(content.to_mut(), Quat::IDENTITY, Vec3::NEG_Y * floor);
+    }
+    content
 }
 
 /// Scales a bare skeleton's offsets and travel. No format that leaves its unit unstated has skins.

@@ -62,7 +62,7 @@ fn from_file(cx: &mut Context, block: &Block, a: &mut Arguments, file: &str, fro
     let own = isolated(&cx.scene.content.graph, Some(cx.import(block)?.root));
     let options = super::import::reading(a)?;
     let read = super::import::read(cx.files, |files| options.read_motion(files, &path, &own, &cx.scene.script))?;
-    let mut motion = read.content;
+    let mut motion = crate::load::capture::on_its_floor(&read).into_owned();
     motion.clips.retain(|clip| !clip.tracks.is_empty());
     let chosen = crate::clips::find(&motion.clips, from.as_deref().unwrap_or("0"))
         .map_err(|fault| a.origin("file").locate(fault))?;

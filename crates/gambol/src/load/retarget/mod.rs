@@ -116,7 +116,7 @@ impl OpenOptions {
             let blame = if receiver.body.is_ok() { path } else { character };
             let name = gambol_formats::files::stem(path);
             receiver
-                .take(&motion.content, &name, &file_name(path), &mut clips)
+                .take(&super::capture::on_its_floor(motion), &name, &file_name(path), &mut clips)
                 .map_err(|fault| fault.in_file(blame))?;
         }
         scene.messages.extend(receiver.notes.into_iter().map(Message));
@@ -141,7 +141,7 @@ impl Scene {
         let maps = BoneMaps::default();
         let mut receiver = Receiver::new(&rig, self.content.axes_unknown, &maps)?.with_joints(&self.script);
         let mut clips = self.content.clips.clone();
-        receiver.take(&motion.content, name, name, &mut clips)?;
+        receiver.take(&super::capture::on_its_floor(motion), name, name, &mut clips)?;
         self.messages.extend(receiver.notes.into_iter().map(Message));
         self.content.clips = clips;
         self.inputs.extend_from_slice(&motion.inputs);

@@ -18,6 +18,14 @@ const SMOOTHING: Vec3 = Vec3::new(0.45, 1.5, 0.45);
 /// The least time for a turntable's full turn, in seconds.
 const FASTEST_TURN: f64 = 4.0;
 
+/// Degrees round from the front: for a journey; for a compact subject; and what a long one adds.
+const JOURNEY_AZIMUTH: f32 = 50.0;
+const AZIMUTH: (f32, f32) = (20.0, 35.0);
+/// A subject counts as fully long when its length is this many times its width or height.
+const LONG: f32 = 1.4;
+/// Degrees above the level, and what a flat subject adds.
+const ELEVATION: (f32, f32) = (13.0, 25.0);
+
 #[derive(Clone, Debug)]
 pub(crate) struct Shot {
     /// What it looks at, at evenly spaced times from 0 to `seconds`.
@@ -121,12 +129,12 @@ fn angles(survey: &Survey, centers: &[Vec3], facing: Vec3) -> (f32, f32) {
     let sizes = survey.samples.iter().map(|points| Aabb::of(points.iter().map(|&point| own_from_world * point)).size());
     let size: Vec3 = sizes.sum();
     let length_share = size.z / size.x.max(size.y).max(1e-20);
-    let azimuth = if travels { 50.0 } else { 20.0 + 35.0 * (length_share / 1.4).min(1.0) };
+    let azimuth = if travels { JOURNEY_AZIMUTH } else { AZIMUTH.0 + AZIMUTH.1 * (length_share / LONG).min(1.0) };
     let flatness = 1.0 - (2.0 * size.y / size.x.min(size.z).max(1e-20)).min(1.0);
-    (heading + azimuth.to_radians(), (13.0 + 25.0 * flatness).to_radians())
+    (heading + azimuth.to_radians(), (ELEVATION.0 + ELEVATION.1 * flatness).to_radians())
 }
 
-/// A Gaussian-weighted straight-line fit around each time. Unlike a mean, it does not lag at the ends of a walk.
+/// Local linear regression: a Gaussian-weighted straight-line fit around each time. Unlike a mean, it does not lag at the ends of a walk.
 fn smoothed(points: &[Vec3], seconds: f64) -> Vec<Vec3> {
     let step = seconds as f32 / (points.len() - 1).max(1) as f32;
     let fit = |at: usize, axis: usize| {

@@ -110,11 +110,18 @@ impl Outlines {
 fn is_ground(draw: Aabb, others: Aabb) -> bool {
     let size = draw.size();
     let rest = others.size();
-    let is_flat = size.y < 0.15 * size.x.min(size.z);
-    is_flat
-        && size.x * size.z >= 0.9 * rest.x * rest.z
-        && size.x.min(size.z) > 0.5 * rest.y
-        && draw.min.y <= others.min.y + 0.1 * rest.y
+    /// Its thickness, as a share of its width.
+    const FLAT: f32 = 0.15;
+    /// The share of the others' footprint that it covers, and its width as a share of their height.
+    const COVERS: f32 = 0.9;
+    const WIDE: f32 = 0.5;
+    /// How far they may reach under it, as a share of their height.
+    const UNDER: f32 = 0.1;
+    let width = size.x.min(size.z);
+    size.y < FLAT * width
+        && size.x * size.z >= COVERS * rest.x * rest.z
+        && width > WIDE * rest.y
+        && draw.min.y <= others.min.y + UNDER * rest.y
 }
 
 impl Survey {
@@ -210,10 +217,13 @@ impl Survey {
     /// The front of a model whose format has no forward axis: +Z, unless it is long that way and
     /// clearly highest towards -Z, as an animal is at its head.
     pub(super) fn high_end(&self) -> Vec3 {
+        /// Its length over its width, and how far from the middle its top is, as a share of its length.
+        const LONG: f32 = 1.3;
+        const TOWARDS_THE_END: f32 = 0.2;
         let center = self.bounds.center();
         let size = self.bounds.size();
         let top = self.samples[0].iter().copied().max_by(|a, b| a.y.total_cmp(&b.y)).unwrap_or(center);
-        if size.z > 1.3 * size.x && top.z < center.z - 0.2 * size.z { Vec3::NEG_Z } else { Vec3::Z }
+        if size.z > LONG * size.x && top.z < center.z - TOWARDS_THE_END * size.z { Vec3::NEG_Z } else { Vec3::Z }
     }
 
     /// Whether the subject is a bare skeleton, or a character that nobody has put in a scene.

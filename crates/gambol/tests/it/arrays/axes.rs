@@ -143,6 +143,16 @@ fn the_floor_is_drawn_where_the_data_has_it_or_else_a_note_says_so() {
 }
 
 #[test]
+fn a_motion_with_no_floor_stands_its_character_on_the_ground() {
+    // AIST++'s dancers are some way above the origin of its cameras.
+    let text = format!(r#"{{"smpl_poses": {:?}, "smpl_trans": [0, 190, 0], "smpl_scaling": 100}}"#, [[0.0; 72]; 3]);
+    let dance = super::open_json(&OpenOptions::new(), &text).unwrap();
+    let character = walker::open("walk.bvh", &walker::bvh(&walker::walk(1)));
+    let dancer = OpenOptions::new().retarget(&character, &[("dance", &dance)]).unwrap();
+    assert!(path(&dance, "LeftFoot")[0].y > 0.7 && path(&dancer, "LeftFoot")[0].y < 0.2);
+}
+
+#[test]
 fn picture_coordinates_are_never_taken_for_metres() {
     // MediaPipe's order, from COCO's and the toes.
     let coco = in_order(&walker::walk(2), "coco");

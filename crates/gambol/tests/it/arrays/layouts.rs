@@ -83,9 +83,11 @@ fn padding_is_dropped_and_a_lost_frame_is_filled_with_a_warning() {
     padded.extend(vec![vec![Vec3::ZERO; 22]; 30]);
     assert_is(&open(&OpenOptions::new(), &padded).unwrap(), &walk());
     padded[10].fill(Vec3::ZERO);
+    padded[20][21] = Vec3::ZERO;
     let scene = open(&OpenOptions::new(), &padded).unwrap();
     assert!(warnings(&scene).contains("missing from 1 of the frames"));
-    assert_near(&path(&scene, "Hips"), walk().iter().map(|frame| frame[0]), 0.01);
+    assert!(warnings(&scene).contains("filled 1 missing"));
+    assert_near(&path(&scene, "RightHand"), walk().iter().map(|frame| frame[21]), 0.02);
 }
 
 #[test]
@@ -96,7 +98,11 @@ fn a_key_that_could_move_the_body_is_not_passed_over_in_silence() {
     };
     assert_eq!(with(r#""betas": [0, 1], "text": "walks", "seed": 3"#), "");
     assert!(with(&format!(r#""pelvis_path": {:?}"#, vec![[1.0; 3]; joints.len()])).contains("pelvis_path [41, 3]"));
-    assert!(with(r#""scale": 0.01"#).contains("scale"));
+    assert!(with(r#""scale": 0.01"#).contains("scale") && with(r#""video_fps": 25"#).contains("video_fps"));
+    for entry in [r#""dt": 0.016667"#, r#""meta": {"fps": 60}"#] {
+        let scene = open_json(&OpenOptions::new(), &format!(r#"{{"joints": {joints:?}, {entry}}}"#)).unwrap();
+        assert_eq!(scene.compile().unwrap().fps(), Some(60.0), "{entry}");
+    }
     let refusal = open_json(&OpenOptions::new(), &format!(r#"{{"jionts": {joints:?}, "b": [[1, 2]]}}"#));
     let refusal = refusal.unwrap_err().to_string();
     assert!(

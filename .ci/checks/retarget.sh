@@ -6,25 +6,36 @@ trap 'rm -rf "$scratch"' EXIT
 result=$scratch/result.glb
 status=0
 
-retarget() {
-    local character=$1 motion=$2
-    "$GAMBOL" bake "$character" "$motion" -o "$result" >"$scratch/log" 2>&1 || {
+bake() {
+    "$GAMBOL" bake "$@" -o "$result" >"$scratch/log" 2>&1 || {
         cat "$scratch/log"
         exit 1
     }
-    printf '%s on %s: ' "${motion##*/}" "${character##*/}"
-    "$PYTHON" .ci/checks/retarget.py "$result" "$motion" || status=1
+    printf '%s on %s: ' "${2##*/}" "${1##*/}"
 }
 
-for character in tests/samples/{hero.glb,ogre.fbx}; do
+# Directions are the performer's only where no contact is at stake, so they are measured with planted feet alone.
+directions() {
+    bake "$1" "$2" --contacts feet
+    "$PYTHON" .ci/checks/retarget.py "$result" "$2" || status=1
+}
+
+contacts() {
+    bake "$1" "$2"
+    "$PYTHON" .ci/checks/skin_contacts.py "$result" || status=1
+}
+
+for character in tests/samples/{hero.glb,ogre.fbx} examples/people/stout.glb; do
     for motion in tests/samples/{walk,dance}.bvh; do
-        retarget "$character" "$motion"
-        "$PYTHON" .ci/checks/skin_contacts.py "$result" || status=1
+        directions "$character" "$motion"
+        contacts "$character" "$motion"
     done
+    contacts "$character" examples/people/applause.bvh
 done
 for character in ${CORPUS:+"$CORPUS"/gltf/Knight.glb "$CORPUS"/fbx/maya_kenney_character_7700_binary.fbx}; do
     for motion in "$CORPUS"/bvh/*.bvh; do
-        retarget "$character" "$motion"
+        directions "$character" "$motion"
+        contacts "$character" "$motion"
     done
 done
 exit $status

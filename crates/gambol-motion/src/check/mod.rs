@@ -5,8 +5,10 @@ mod bones;
 mod continuity;
 mod floor;
 mod names;
+mod skin;
 mod synthesis;
 mod weights;
+mod winding;
 
 use std::ops::Range;
 
@@ -26,6 +28,8 @@ pub enum Kind {
     FootSlide,
     FloorPenetration,
     Floating,
+    LimbInside,
+    LeftBehind,
     Pop,
     LoopSeam,
     BoneStretch,
@@ -145,6 +149,7 @@ impl<'a> Observed<'a> {
         findings.extend(continuity::seam(&self, loops));
         findings.extend(bones::stretched(&self));
         findings.extend(bones::left_behind(&self));
+        findings.extend(skin::findings(&self));
         for finding in findings.iter_mut().filter(|finding| !finding.frames.is_empty()) {
             finding.frames = finding.frames.start + self.start..finding.frames.end + self.start;
         }

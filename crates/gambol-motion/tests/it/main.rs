@@ -1,6 +1,8 @@
 //! Integration tests, a module for each topic.
 
+mod contacts;
 mod ik;
 mod panda;
 mod retarget;
 mod rigs;
+mod whole_rigs;

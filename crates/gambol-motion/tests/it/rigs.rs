@@ -2,7 +2,13 @@
 
 use std::f32::consts::TAU;
 
-use gambol_scene::{Channel, Clip, Graph, Hierarchy, Keys, Local, Node, NodeId, Track, Trs};
+use gambol_motion::Rig;
+use gambol_motion::humanoid::Humanoid;
+use gambol_motion::retarget::{Actor, Casting, Options, Retargeted, retarget_group};
+use gambol_scene::{
+    Aabb, Channel, Clip, Geometry, Graph, Hierarchy, Influences, Keys, Local, Material, Model, Node, NodeId, Skin,
+    Skinning, Track, Trs,
+};
 use glam::{Affine3A, Quat, Vec3};
 
 /// Each joint's parent and its place in a T-pose. The last eight are the left side, which is then mirrored.
@@ -125,5 +131,106 @@ impl Body {
         hierarchy.bind(clip).sample(time, &mut pose);
         hierarchy.update(&mut pose);
         self.joints.iter().map(|&joint| pose.worlds[hierarchy.index_of(joint).unwrap()].translation.into()).collect()
+    }
+}
+
+/// The half sizes of the box on the trunk's joints, for [`Body::dress`].
+pub const SLIM: Vec3 = Vec3::new(0.12, 0.1, 0.09);
+/// The length of a hand's box, and half the thickness of every limb's.
+pub const HAND: f32 = 0.16;
+pub const LIMB: f32 = 0.03;
+
+impl Body {
+    /// Skins a plain build with a box on each bone.
+    pub fn dress(mut self, trunk: Vec3) -> Self {
+        let places: Vec<Vec3> = self.joints.iter().map(|&joint| self.graph.world(joint).translation.into()).collect();
+        let mut geometry = Geometry::default();
+        let mut influences = Influences { per_vertex: 1, ..Influences::default() };
+        for (joint, &place) in places.iter().enumerate() {
+            let bounds = match if joint < 13 { joint } else { joint - 8 } {
+                0..=2 => Aabb::of([place - trunk, place + trunk]),
+                4 => Aabb::of([place + Vec3::Y * 0.06]).inflated(0.09),
+                6 | 7 | 9 | 10 => Aabb::of([place, places[joint + 1]]).inflated(LIMB),
+                8 => Aabb::of([
+                    place + Vec3::X * LIMB.copysign(place.x),
+                    place + Vec3::X * (HAND - LIMB).copysign(place.x),
+                ])
+                .inflated(LIMB),
+                11 => Aabb::of([place + Vec3::new(-0.04, 0.0, -0.05), place.with_y(0.0) + Vec3::new(0.04, 0.0, 0.16)]),
+                _ => continue,
+            };
+            let first = geometry.positions.len() as u32;
+            let corner = |k: usize| Vec3::select([1, 2, 4].map(|bit| k & bit != 0).into(), bounds.max, bounds.min);
+            geometry.positions.extend((0..8).map(corner));
+            for [a, b, c, d] in [[0, 4, 6, 2], [1, 3, 7, 5], [0, 1, 5, 4], [2, 6, 7, 3], [0, 2, 3, 1], [4, 5, 7, 6]] {
+                geometry.indices.extend([a, b, c, a, c, d].map(|k| first + k));
+            }
+            influences.joints.extend([joint as u32; 8]);
+            influences.weights.extend([1.0; 8]);
+        }
+        geometry.influences = Some(influences);
+        let joint_from_mesh = self.joints.iter().map(|&joint| self.graph.world(joint).inverse()).collect();
+        let skin = Skin { joints: self.joints.clone(), joint_from_mesh, method: Skinning::Linear };
+        let model = Model::single(geometry, Material::default());
+        self.graph.add(None, Node { model: Some(model.into()), skin: Some(skin.into()), ..Node::named("skin") });
+        self
+    }
+
+    /// Scales the offsets of a joint of the left side and of its twin.
+    pub fn stretch(mut self, joint: usize, factor: f32) -> Self {
+        for joint in [joint, joint + 8] {
+            self.graph[self.joints[joint]].local.trs_mut().translation *= factor;
+        }
+        self
+    }
+
+    /// A second of one pose of the plain build. A turn of a left joint is mirrored on the right.
+    pub fn held(&self, hips: Vec3, turns: &[(usize, Quat)]) -> Clip {
+        let track = |joint: usize, channel, value: &[f32]| Track {
+            node: self.joints[joint],
+            channel,
+            keys: Keys::linear([0.0], value),
+        };
+        let mut tracks = vec![track(0, Channel::Translation, &hips.to_array())];
+        for &(joint, turn) in turns {
+            tracks.push(track(joint, Channel::Rotation, &turn.to_array()));
+            if joint > 4 {
+                tracks.push(track(joint + 8, Channel::Rotation, &[turn.x, -turn.y, -turn.z, turn.w]));
+            }
+        }
+        Clip { name: "pose".to_owned(), duration: 1.0, rate: Some(10.0), tracks }
+    }
+
+    pub fn world(&self, clip: &Clip, time: f64, node: NodeId) -> Affine3A {
+        let hierarchy = Hierarchy::new(&self.graph);
+        let mut pose = hierarchy.rest_pose(&self.graph);
+        hierarchy.bind(clip).sample(time, &mut pose);
+        hierarchy.update(&mut pose);
+        pose.worlds[hierarchy.index_of(node).unwrap()]
+    }
+
+    /// The box around the posed vertices of some of a dressed body's joints.
+    pub fn skin(&self, clip: &Clip, time: f64, joints: impl IntoIterator<Item = usize>) -> Aabb {
+        let (_, mesh) = self.graph.iter().find(|(_, node)| node.skin.is_some()).unwrap();
+        let geometry = &mesh.model.as_ref().unwrap().parts()[0].geometry;
+        let mut bounds = Aabb::EMPTY;
+        for joint in joints {
+            let world_from_mesh =
+                self.world(clip, time, self.joints[joint]) * mesh.skin.as_ref().unwrap().joint_from_mesh[joint];
+            let owners = geometry.positions.iter().zip(&geometry.influences.as_ref().unwrap().joints);
+            for (&position, _) in owners.filter(|(_, owner)| **owner as usize == joint) {
+                bounds = bounds.including(world_from_mesh.transform_point3(position));
+            }
+        }
+        bounds
+    }
+
+    /// Another body's clip, put on this one.
+    pub fn perform(&self, performer: &Graph, clip: &Clip, skin_contacts: bool) -> Retargeted {
+        let rigs = [&self.graph, performer].map(Rig::new);
+        let bodies = rigs.each_ref().map(|rig| Humanoid::find(rig).unwrap());
+        let [character, performer] = [0, 1].map(|k| Actor { rig: &rigs[k], body: &bodies[k], axes_unknown: false });
+        let cast = [Casting { character, nodes: 0..self.graph.len(), performer }];
+        retarget_group(&cast, clip, Options { skin_contacts, recentre: true, travel_scale: None }).unwrap()
     }
 }

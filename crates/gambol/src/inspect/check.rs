@@ -177,6 +177,8 @@ impl Fault {
                 Kind::FootSlide => "foot-slide",
                 Kind::FloorPenetration => "floor-penetration",
                 Kind::Floating => "floating",
+                Kind::LimbInside => "limb-inside",
+                Kind::LeftBehind => "left-behind",
                 Kind::Pop => "pop",
                 Kind::LoopSeam => "loop-seam",
                 Kind::BoneStretch => "bone-stretch",

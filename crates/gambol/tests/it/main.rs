@@ -20,6 +20,7 @@ mod markers;
 mod measure;
 mod parity;
 mod physics;
+mod retargeting;
 mod robots;
 mod samples;
 mod walker;

@@ -15,8 +15,8 @@ const TOUCHING: f64 = 1e-4;
 const CLEARANCE: f32 = 0.02;
 /// How often the normal is improved. More would let a deep overlap drift round to another side.
 const REFINEMENTS: usize = 2;
-/// The cosine of the most that a guided normal may stray from its guide: 45°.
-const GUIDE_CONE: f32 = std::f32::consts::FRAC_1_SQRT_2;
+/// The cosine of the most that a guided normal may stray from its guide: 70°.
+const GUIDE_CONE: f32 = 0.34;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Separation {
@@ -66,12 +66,13 @@ pub(super) fn separation(a: &[Vec3A], b: &[Vec3A], guide: Vec3A) -> Separation {
 
 /// As [`separation`], but a hull that has passed right through the other still counts as overlapping it.
 pub(super) fn guided_separation(a: &[Vec3A], b: &[Vec3A], guide: Vec3A) -> Separation {
-    let free = refined(a, b, guide, REFINEMENTS);
+    let apart = distance(a, |point| point, b, guide).filter(|apart| apart.normal.dot(guide) >= GUIDE_CONE);
+    let free = apart.unwrap_or_else(|| refined(a, b, guide, REFINEMENTS));
     if free.normal.dot(guide) >= GUIDE_CONE {
         return free;
     }
-    // At 45°, the cone's sine is its cosine.
-    let normal = (guide + free.normal.reject_from_normalized(guide).normalize_or_zero()).normalize();
+    let sideways = free.normal.reject_from_normalized(guide).normalize_or_zero();
+    let normal = (guide * GUIDE_CONE + sideways * (1.0 - GUIDE_CONE * GUIDE_CONE).sqrt()).normalize();
     across(a, b, normal)
 }
 

@@ -45,7 +45,9 @@ const PASSING_SPEED: [f32; 2] = [0.5, 1.2];
 /// Leg lengths a second. A part that rises or falls faster than the second is not resting on the floor.
 const CLIMBING_SPEED: [f32; 2] = [0.4, 1.0];
 /// A part that is this much farther from a hand than the nearest one has no say in where the hand goes.
-const RIVAL_GAP: f32 = 0.03;
+const RIVAL_GAP: f32 = 0.05;
+/// The place that a hand touches, and its direction from there, are averaged over this many seconds each way.
+const PLACE_SECONDS: f32 = 0.1;
 /// A hand is followed from this far away, so that a contact can fade in before it is made.
 const APPROACH: f32 = 0.35;
 /// A touch of less weight than this is dropped.
@@ -54,8 +56,9 @@ const FAINTEST: f32 = 0.01;
 const FADE_SECONDS: f32 = 0.14;
 /// Cosines between a forearm and straight down. Past the second, it hangs, and any touch of the thigh is chance.
 const HANGING: [f32; 2] = [0.75, 0.88];
-/// Nearer than this to a surface, a hand's direction from it is taken from the part's axis.
-const ON_SURFACE: f32 = 0.01;
+/// Nearer than this to a surface, a hand's direction from it is taken from the part's axis, or from the wrists.
+const ON_SURFACE: f32 = 0.03;
+const ON_HAND: f32 = 0.05;
 
 /// A hand on a part of a body.
 #[derive(Clone, Copy, Debug)]
@@ -96,6 +99,8 @@ struct Sighting {
     touch: Touch,
     /// The middle of the hand, in the part's frame.
     hand: Vec3,
+    /// The gap plus the distance of the middle of the hand, which tells a part under the palm from one at the fingertips.
+    remoteness: f32,
 }
 
 /// The contacts of one of `people` at each of `keys`, which come `rate` to the second.
@@ -132,12 +137,25 @@ pub(super) fn contacts(people: &[Person], who: usize, keys: &[usize], rate: f32)
             Some(now.touch.weight * if matches!(region, Region::Hand(_)) { 1.0 } else { fading(speed, PASSING_SPEED) })
         };
         let weights: Vec<f32> = (0..keys.len()).map(|k| weight(k).unwrap_or(0.0)).collect();
-        for ((key, sighting), weight) in contacts.iter_mut().zip(track).zip(series::smoothed_above(&weights, reach)) {
-            if let Some(&Sighting { touch, .. }) = sighting.filter(|_| weight > FAINTEST) {
-                let weight = weight * fading(touch.gap, [0.4 * APPROACH, APPROACH]);
-                key.touches.push(Touch {
-                    weight,
+        if weights.iter().all(|&weight| weight <= FAINTEST) {
+            continue;
+        }
+        // Keys without a sighting count for nothing in these means.
+        let place_reach = (PLACE_SECONDS * rate).round() as usize;
+        let mean = |value: fn(&Touch) -> Vec3| {
+            let values = track.iter().map(|sighting| sighting.map_or(Vec3::ZERO, |sighting| value(&sighting.touch)));
+            series::smoothed_path(&values.collect::<Vec<_>>(), place_reach)
+        };
+        let counts = mean(|_| Vec3::ONE);
+        let places = mean(|touch| touch.place);
+        let normals = mean(|touch| touch.normal.into());
+        for (k, weight) in series::smoothed_above(&weights, reach).into_iter().enumerate() {
+            if let Some(&Sighting { touch, .. }) = track[k].filter(|_| weight > FAINTEST) {
+                contacts[k].touches.push(Touch {
+                    weight: weight * fading(touch.gap, [0.4 * APPROACH, APPROACH]),
                     gap: without_margin(touch.gap, person.margins.touch(region)),
+                    place: places[k] / counts[k],
+                    normal: Vec3A::from(normals[k]).normalize_or(touch.normal),
                     ..touch
                 });
             }
@@ -191,13 +209,13 @@ fn observe(people: &[Person], who: usize, frame: usize) -> (Contacts, Vec<Sighti
     let clap = clap.map_or(0.0, |clap| fading(clap.touch.gap, person.margins.body));
     let nearest = Side::BOTH.map(|side| {
         let gaps =
-            sightings.iter().filter(|sighting| concerns(&sighting.touch, side)).map(|sighting| sighting.touch.gap);
-        gaps.fold(f32::MAX, f32::min).max(0.0)
+            sightings.iter().filter(|sighting| concerns(&sighting.touch, side)).map(|sighting| sighting.remoteness);
+        gaps.fold(f32::MAX, f32::min)
     });
-    for Sighting { touch, .. } in &mut sightings {
+    for Sighting { touch, remoteness, .. } in &mut sightings {
         touch.weight = fading(touch.gap, person.margins.touch(touch.region));
         if !matches!(touch.region, Region::Hand(_)) {
-            touch.weight *= fading(touch.gap - nearest[touch.side as usize], [0.0, RIVAL_GAP]);
+            touch.weight *= fading(*remoteness - nearest[touch.side as usize], [0.0, RIVAL_GAP]);
         }
         // Fingers that reach the other wrist in a clap are no touch of their own.
         if touch.person == who && matches!(touch.region, Region::Forearm(_)) {
@@ -233,7 +251,14 @@ fn sight(
     let hand_cell = body.part(Region::Hand(side)).cells.clone().next()?;
     let part = their_body.part(region);
     let centre = body.centre(posed, Region::Hand(side));
-    let outwards = direction_between([centre; 2], their_body.axis(theirs, region));
+    let outwards = match region {
+        // The middles of two hands all but coincide in a clap, while their wrists stay on their own sides.
+        Region::Hand(_) => {
+            let wrist = posed.frames[body.part(Region::Hand(side)).joint].translation;
+            (wrist - theirs.frames[part.joint].translation).normalize_or(Vec3A::Y)
+        }
+        _ => direction_between([centre; 2], their_body.axis(theirs, region)),
+    };
     let mut gap = APPROACH;
     let mut offset = Vec3A::MAX;
     for cell in part.cells.clone().filter(|&cell| box_gap(&posed.boxes[hand_cell], &theirs.boxes[cell]) < APPROACH) {
@@ -248,6 +273,7 @@ fn sight(
     if gap >= APPROACH {
         return None;
     }
+    let on_surface = if matches!(region, Region::Hand(_)) { ON_HAND } else { ON_SURFACE };
     let part_from_space = theirs.frames[part.joint].inverse();
     let place = Vec3::from(part_from_space.transform_point3a(centre - offset));
     let touch = Touch {
@@ -257,7 +283,7 @@ fn sight(
         weight: 0.0,
         gap,
         place: ((place - part.bounds.center()) / part.bounds.size()).clamp(Vec3::splat(-0.6), Vec3::splat(0.6)),
-        normal: part_from_space.transform_vector3a(offset + outwards * ON_SURFACE).normalize_or(Vec3A::Y),
+        normal: part_from_space.transform_vector3a(offset + outwards * on_surface).normalize_or(Vec3A::Y),
     };
-    Some(Sighting { touch, hand: part_from_space.transform_point3a(centre).into() })
+    Some(Sighting { touch, remoteness: gap + offset.length(), hand: part_from_space.transform_point3a(centre).into() })
 }

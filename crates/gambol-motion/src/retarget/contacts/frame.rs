@@ -27,12 +27,17 @@ const SURFACE_FORCE: f32 = 40.0;
 const FOREARM_FORCE: f32 = 6.0;
 const LEG_FORCE: f32 = 2.0;
 /// The most that draws a hand to a body, and slides it to the performer's place on it.
-const TOUCH_FORCE: f32 = 3.0;
+const TOUCH_FORCE: f32 = 4.0;
 const PLACE_FORCE: f32 = 1.2;
-/// The most that draws a part to the floor, and that holds it still there. A head or an elbow is drawn less.
+/// The share of the way to that place which a hand goes at most: the like place on another body is only a guess.
+const PLACE_WEIGHT: f32 = 0.9;
+/// The most that draws a part to the floor, where a head or an elbow is drawn less, and the share of that which holds
+/// it still there.
 const REST_FORCE: f32 = 6.0;
 const LIGHT_REST_FORCE: f32 = 1.0;
-const HOLD_FORCE: f32 = 3.0;
+const HOLD_SHARE: f32 = 0.5;
+/// The most that keeps a hand or a foot from turning, and that holds a planted foot in place.
+const TORQUE: f32 = 3.0;
 const FOOT_FORCE: f32 = 25.0;
 /// How firmly a hand keeps its orientation in space: on the floor, and on a body.
 const PALM_ON_FLOOR: f32 = 3.0;
@@ -51,7 +56,7 @@ const FOOT_RELEASE: [f32; 2] = [0.01, 0.1];
 /// The longest step of any freedom, and the step below which a frame is done, in radians.
 const LONGEST_STEP: f32 = 0.4;
 const SETTLED: f32 = 0.008;
-/// Radians by which an arm that bears weight starts out bent: a straight arm has no gradient towards being shorter.
+/// Radians by which an arm with a contact starts out bent: a straight arm has no gradient towards being shorter.
 const FIRST_BEND: f32 = 0.3;
 
 /// At this weight a touch of two hands has taken over from the spring that only keeps them apart.
@@ -98,6 +103,8 @@ pub(super) struct Frame<'a> {
     pub holds: [Option<Vec3>; 9],
     /// Set on the first pass, when a hand goes only half way to the hand of a person who has not moved yet.
     pub leads: bool,
+    /// How many times as stiff its prior makes the pose.
+    firmness: f32,
     kinematics: Kinematics<'a>,
     posed: Posed,
     springs: Vec<Spring>,
@@ -122,6 +129,7 @@ impl<'a> Frame<'a> {
             neighbours: Vec::new(),
             holds: [None; 9],
             leads: false,
+            firmness: 1.0,
             kinematics: Kinematics::new(&person.character.figure, &person.frames[frame], person.proxy.size),
             posed: Posed::default(),
             springs: Vec::new(),
@@ -135,7 +143,9 @@ impl<'a> Frame<'a> {
     pub fn first_guess(&self) -> Correction {
         let mut correction = [0.0; FREEDOMS];
         for side in Side::BOTH {
-            correction[Kinematics::elbow_freedom(side)] = FIRST_BEND * self.contacts.rests[side as usize].weight;
+            let touches = self.contacts.touches.iter().filter(|touch| touch.side == side);
+            let weight = touches.map(|touch| touch.weight).fold(self.contacts.rests[side as usize].weight, f32::max);
+            correction[Kinematics::elbow_freedom(side)] = FIRST_BEND * weight;
         }
         correction
     }
@@ -143,6 +153,7 @@ impl<'a> Frame<'a> {
     /// Starts from the correction of the frames around it, and is drawn to that with the weight `smoothness`.
     pub fn solve(&mut self, neighbours: &Correction, smoothness: f32, most_steps: usize) -> Correction {
         let mut correction = *neighbours;
+        self.firmness = 1.0 + smoothness;
         let mut matrix = BandMatrix::default();
         for round in 0..most_steps {
             self.gather(&correction);
@@ -213,6 +224,12 @@ impl<'a> Frame<'a> {
         gradient
     }
 
+    /// The stiffness and the greatest force of a contact. Both fade with its weight, or one that is hard to reach
+    /// would take hold all at once.
+    fn faded(&self, weight: f32, force: f32) -> (f32, f32) {
+        ((self.firmness * stiffness(weight)).min(SURFACE), force * weight * weight)
+    }
+
     fn point(&self, index: usize) -> (Vec3A, usize) {
         (self.posed.points[index], self.person.proxy.points[index].joint())
     }
@@ -251,15 +268,15 @@ impl<'a> Frame<'a> {
         for (index, (support, rest)) in Support::ALL.into_iter().zip(self.contacts.rests).enumerate() {
             let Some(lowest) = proxy.lowest(&self.posed, index).filter(|_| rest.weight > 0.0) else { continue };
             let is_light = matches!(support, Support::Head | Support::Elbow(_));
-            let force = if is_light { LIGHT_REST_FORCE } else { REST_FORCE };
+            let (stiffness, force) = self.faded(rest.weight, if is_light { LIGHT_REST_FORCE } else { REST_FORCE });
             let error = self.posed.points[lowest].y / proxy.size - rest.height;
             let gradient = self.gradient(self.point(lowest), None, Vec3A::Y, WHOLE_BODY);
-            self.springs.push(Spring { error, gradient, stiffness: stiffness(rest.weight), forces: [-force, 0.0] });
+            self.springs.push(Spring { error, gradient, stiffness, forces: [-force, 0.0] });
             if rest.weight > FIRM && rest.height == 0.0 && !is_light {
                 self.shortfalls.push((Shortfall::OffFloor(support), error));
             }
             if let Some((pivot, hold)) = support.pivot(&character.figure).zip(self.holds[index]) {
-                self.hold(pivot, hold, &[Vec3A::X, Vec3A::Z], stiffness(rest.weight), HOLD_FORCE.min(force));
+                self.hold(pivot, hold, &[Vec3A::X, Vec3A::Z], stiffness, HOLD_SHARE * force);
             }
             if let Support::Hand(side) = support {
                 self.keep_orientation(character.figure.arm(side)[2], PALM_ON_FLOOR * rest.weight, WHOLE_BODY);
@@ -304,7 +321,7 @@ impl<'a> Frame<'a> {
             self.kinematics.add_turn_gradient(&mut gradient, joint, axis);
             gradient[..allowed.start].fill(0.0);
             gradient[allowed.end..].fill(0.0);
-            self.springs.push(Spring { error, gradient, stiffness, forces: [-HOLD_FORCE, HOLD_FORCE] });
+            self.springs.push(Spring { error, gradient, stiffness, forces: [-TORQUE, TORQUE] });
         }
     }
 
@@ -366,7 +383,11 @@ impl<'a> Frame<'a> {
         let hand_cell = hand.cells.clone().next()?;
         let part = their_proxy.part(touch.region);
         let frame = theirs.frames[part.joint];
-        let normal = frame.transform_vector3a(touch.normal).normalize_or(Vec3A::Y);
+        let normal = match Self::is_guided(touch) && touch.person == self.who {
+            // Two hands are corrected as mirror images, so the direction between them does not turn with either.
+            true => self.kinematics.base.rotations[part.joint] * touch.normal,
+            false => frame.transform_vector3a(touch.normal).normalize_or(Vec3A::Y),
+        };
         let mut nearest: Option<(usize, Separation)> = None;
         for cell in part.cells.clone() {
             let apart = match Self::is_guided(touch) {
@@ -389,13 +410,9 @@ impl<'a> Frame<'a> {
         let weight = if is_met_half_way { 0.5 * touch.weight } else { touch.weight };
         let gap = apart.gap / proxy.size;
         let gradient = self.gap_gradient(&apart, [hand_cell, cell], touch.person, UPPER_BODY);
-        let forces = [-TOUCH_FORCE, TOUCH_FORCE];
-        self.springs.push(Spring {
-            error: gap - touch.gap + 0.5 * HAND_GIVE,
-            gradient,
-            stiffness: stiffness(weight),
-            forces,
-        });
+        let (stiffness, force) = self.faded(weight, TOUCH_FORCE);
+        let forces = [-force, force];
+        self.springs.push(Spring { error: gap - touch.gap + 0.5 * HAND_GIVE, gradient, stiffness, forces });
         if Self::is_guided(touch) && !is_met_half_way {
             let force = SURFACE_FORCE * weight;
             self.springs.push(Spring { error: gap + HAND_GIVE, gradient, stiffness: SURFACE, forces: [0.0, force] });
@@ -404,22 +421,45 @@ impl<'a> Frame<'a> {
         let centre = proxy.centre(&self.posed, Region::Hand(touch.side));
         let (u, v) = normal.any_orthonormal_pair();
         let sideways = (centre - place).reject_from_normalized(normal).normalize_or(u);
+        let (stiffness, force) = self.faded(PLACE_WEIGHT * weight, PLACE_FORCE);
         // One spring along the error and one across it, so that their limits do not depend on any axes.
         for along in [sideways, normal.cross(sideways).normalize_or(v)] {
             let error = (centre - place).dot(along) / proxy.size;
             let gradient = self.gradient((centre, hand.joint), place_joint, along, UPPER_BODY);
-            self.springs.push(Spring {
-                error,
-                gradient,
-                stiffness: stiffness(0.95 * weight),
-                forces: [-PLACE_FORCE, PLACE_FORCE],
-            });
+            self.springs.push(Spring { error, gradient, stiffness, forces: [-force, force] });
         }
         self.keep_orientation(character.figure.arm(touch.side)[2], PALM_ON_BODY * weight, UPPER_BODY);
         if let (Region::Hand(side), true) = (touch.region, touch.person == self.who) {
             self.keep_orientation(character.figure.arm(side)[2], PALM_ON_BODY * weight, UPPER_BODY);
+            self.clear_way_between_hands(weight);
         }
         Some(gap)
+    }
+
+    /// Pushes the line between two hands out of the head and the trunk, or they would come to rest on either side of a
+    /// large head or belly and never meet.
+    fn clear_way_between_hands(&mut self, weight: f32) {
+        let proxy = &self.person.proxy;
+        let hands = Side::BOTH.map(Region::Hand);
+        let centres = hands.map(|hand| proxy.centre(&self.posed, hand));
+        let corners = [centres[0].min(centres[1]), centres[0].max(centres[1])];
+        let their_line = hands.map(|hand| self.contacts.axes[hand.index()][0]);
+        for region in [Region::Pelvis, Region::Belly, Region::Chest, Region::Neck, Region::Head] {
+            for cell in
+                proxy.part(region).cells.clone().filter(|&cell| box_gap(&corners, &self.posed.boxes[cell]) < 0.0)
+            {
+                let guide = direction_between(their_line, self.contacts.axes[region.index()]);
+                let apart = separation(&centres, proxy.cell(&self.posed, cell), guide);
+                let mut gradient = [0.0; FREEDOMS];
+                for (centre, hand) in centres.into_iter().zip(hands) {
+                    let part = (apart.witnesses[1].0, proxy.part(region).joint);
+                    let own = self.gradient((centre, proxy.part(hand).joint), Some(part), apart.normal, UPPER_BODY);
+                    gradient.iter_mut().zip(own).for_each(|(rate, own)| *rate += 0.5 * own);
+                }
+                let (stiffness, force) = self.faded(weight, FOREARM_FORCE);
+                self.springs.push(Spring { error: apart.gap / proxy.size, gradient, stiffness, forces: [0.0, force] });
+            }
+        }
     }
 
     fn keep_apart(&mut self, pair: &Pair) {

@@ -34,7 +34,7 @@ use crate::surface::Surface;
 use decompose::Binding;
 use detect::{Contacts, Margins};
 use frame::{Frame, LEG_GIVE, Neighbour, Pair};
-use kinematics::{Correction, FREEDOMS, Kinematics};
+use kinematics::{Correction, FREEDOMS, Kinematics, UPPER_BODY};
 use proxy::Proxy;
 use region::{Region, Support};
 
@@ -55,10 +55,12 @@ const AGREEMENT: f32 = 3.0;
 const ANTICIPATION: f32 = 10.0;
 /// Radians by which a correction may differ from the mean of its two neighbours at 30 keys a second. Past that it is
 /// a pop, and a moment's overlap is the lesser fault.
-const SHARPEST_KINK: f32 = 0.06;
+const SHARPEST_KINK: f32 = 0.045;
 /// Leg lengths a second below which a hand or a knee on the floor is held still, and the seconds that the hold fades for.
 const STILL_SPEED: f32 = 0.3;
 const HOLD_FADE_SECONDS: f32 = 0.25;
+/// A shorter stillness is only a change of direction.
+const SHORTEST_HOLD_SECONDS: f32 = 0.15;
 /// People whose hips are more than this many body sizes apart cannot touch.
 const NEIGHBOURHOOD: f32 = 3.0;
 /// Frames of the clip in which a mesh's outermost vertices are sought, besides two standard poses.
@@ -211,6 +213,9 @@ pub(super) fn solve(people: &mut [Person], wanted: Range<usize>) -> (Vec<Vec<Sta
     }
     for corrections in &mut solution.corrections {
         remove_kinks(corrections, SHARPEST_KINK * (30.0 / rate).max(1.0));
+        if rate >= KEY_RATE {
+            remove_jitter(corrections);
+        }
     }
     let misses = (0..count).flat_map(|who| solution.misses(who, &wanted, frame_rate)).collect();
     ((0..count).map(|who| solution.stances(who, &wanted)).collect(), misses)
@@ -278,12 +283,20 @@ impl Solution<'_> {
             let Some((own, theirs)) = pivots.filter(|_| keys.clone().any(|key| weight(key) > 0.0)) else { continue };
             let their_path: Vec<Vec3> =
                 self.keys.iter().map(|&frame| person.performance.frames[frame].positions[theirs]).collect();
-            let path: Vec<Vec3> = keys
-                .clone()
-                .map(|key| person.corrected(self.keys[key], &self.corrections[who][key]).positions[own])
-                .collect();
+            // The first pass says about where it lands, but is too rough to be held to.
+            let base = |key: usize| person.frames[self.keys[key]].positions[own];
+            let moved =
+                |key: usize| person.corrected(self.keys[key], &self.corrections[who][key]).positions[own] - base(key);
+            let moves = series::smoothed_path(
+                &keys.clone().map(moved).collect::<Vec<_>>(),
+                (HOLD_FADE_SECONDS * self.rate) as usize,
+            );
+            let path: Vec<Vec3> = keys.clone().map(|key| base(key) + moves[key]).collect();
             let speeds = series::speeds(&their_path, self.rate);
-            let runs = series::runs(keys.clone().map(|key| weight(key) > 0.5 && speeds[key] < STILL_SPEED), 2);
+            let runs = series::runs(
+                keys.clone().map(|key| weight(key) > 0.5 && speeds[key] < STILL_SPEED),
+                ((SHORTEST_HOLD_SECONDS * self.rate) as usize).max(2),
+            );
             let mut offsets: Vec<Vec3> = keys.clone().map(|key| their_path[key] - path[key]).collect();
             for run in &runs {
                 let mean = offsets[run.clone()].iter().sum::<Vec3>() / run.len() as f32;
@@ -336,6 +349,17 @@ fn remove_kinks(corrections: &mut [Correction], limit: f32) {
         for (freedom, own) in corrections[key].iter_mut().enumerate() {
             let mean = before[freedom].midpoint(after[freedom]);
             *own = own.clamp(mean - limit, mean + limit);
+        }
+    }
+}
+
+/// A binomial filter over three keys, for what a few Gauss-Newton steps leave unsettled. The hips and the legs are
+/// spared, since they must keep the feet exactly still.
+fn remove_jitter(corrections: &mut [Correction]) {
+    let rough = corrections.to_vec();
+    for (three, own) in rough.windows(3).zip(corrections.iter_mut().skip(1)) {
+        for freedom in UPPER_BODY {
+            own[freedom] = three[1][freedom].midpoint(three[0][freedom].midpoint(three[2][freedom]));
         }
     }
 }

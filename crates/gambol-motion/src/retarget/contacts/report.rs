@@ -49,7 +49,10 @@ pub(super) fn misses(person: usize, keys: &[(f32, Vec<(Shortfall, f32)>)], rate:
         }
     }
     let least = ((NOTICEABLE_SECONDS * rate) as usize).min(keys.len());
-    let mut misses: Vec<Miss> = found.into_iter().filter(|known| known.1 >= least).map(|known| known.0).collect();
+    // A clap lasts no longer than a frame.
+    let is_clap = |miss: &Miss| matches!(miss.what, Shortfall::Apart(_, _, Region::Hand(_)));
+    let mut misses: Vec<Miss> =
+        found.into_iter().filter(|known| known.1 >= least || is_clap(&known.0)).map(|known| known.0).collect();
     misses.sort_by(|a, b| b.amount.total_cmp(&a.amount));
     misses
 }

@@ -1,0 +1,149 @@
+//! Contacts on a skin of boxes, whose faces say where a hand or a knee must be.
+
+use std::f32::consts::FRAC_PI_2;
+
+use gambol_motion::Rig;
+use gambol_motion::humanoid::Humanoid;
+use gambol_motion::retarget::{Actor, Casting, Options, retarget_group};
+use gambol_scene::{Clip, Graph, Track, Trs};
+use glam::{Quat, Vec3};
+
+use crate::rigs::{Body, HAND, PLAIN, SLIM};
+
+const STANDING: Vec3 = Vec3::new(0.0, 0.98, 0.0);
+/// 1.5% of the height, in metres.
+const NEAR: f32 = 0.026;
+
+/// Straight arms that meet ahead, palm to palm.
+fn clap(performer: &Body) -> Clip {
+    let inwards = (0.16_f32 / 0.53).asin();
+    let hand = Quat::from_rotation_y(inwards) * Quat::from_rotation_x(-FRAC_PI_2);
+    performer.held(STANDING, &[(6, Quat::from_rotation_y(-FRAC_PI_2 - inwards)), (8, hand)])
+}
+
+#[test]
+fn a_clap_meets_on_narrow_shoulders_and_on_wide_ones() {
+    let performer = PLAIN.body();
+    for width in [0.6, 1.7] {
+        let character = PLAIN.body().stretch(6, width).dress(SLIM);
+        let gap = |skin_contacts| {
+            let clip = character.perform(&performer.graph, &clap(&performer), skin_contacts).clip;
+            character.skin(&clip, 0.5, [8]).min.x - character.skin(&clip, 0.5, [16]).max.x
+        };
+        assert!(gap(false).abs() > 0.1 && gap(true).abs() < NEAR, "{} and {} at {width}", gap(false), gap(true));
+    }
+}
+
+#[test]
+fn a_clap_that_is_out_of_reach_is_reported() {
+    let performer = PLAIN.body();
+    let character = PLAIN.body().stretch(6, 4.0).stretch(7, 0.3).stretch(8, 0.3).dress(SLIM);
+    let result = character.perform(&performer.graph, &clap(&performer), true);
+    assert!(
+        result.misses[0].to_string().starts_with("its left hand is short of its right hand"),
+        "{:?}",
+        result.misses
+    );
+    // No nearer than arms that point straight at each other, were the collarbones not to help.
+    let reach = 0.6 - 0.3 * 0.53 - HAND;
+    assert!(character.skin(&result.clip, 0.5, [8]).min.x < reach + 0.12);
+}
+
+#[test]
+fn hanging_arms_clear_a_stout_trunk_and_are_left_alone_beside_a_slim_one() {
+    let performer = PLAIN.body();
+    let hanging = performer.held(STANDING, &[(6, Quat::from_rotation_z(-1.5))]);
+    let stout = PLAIN.body().dress(Vec3::new(0.3, 0.16, 0.25));
+    let hand = stout.skin(&stout.perform(&performer.graph, &hanging, true).clip, 0.5, [8]);
+    assert!(hand.min.x > 0.3 - NEAR && hand.min.x < 0.5, "{hand:?}");
+
+    let slim = PLAIN.body().dress(SLIM);
+    let [solved, copied] =
+        [true, false].map(|skin| slim.positions(&slim.perform(&performer.graph, &hanging, skin).clip, 0.5));
+    assert!(solved.iter().zip(copied).all(|(solved, copied)| solved.distance(copied) < 1e-4));
+}
+
+#[test]
+fn a_crawl_rests_on_hands_and_knees_with_arms_of_any_length() {
+    let performer = PLAIN.body();
+    let pitch = 1.43;
+    let turns = [
+        (0, Quat::from_rotation_x(pitch)),
+        (6, Quat::from_rotation_x(-pitch) * Quat::from_rotation_z(-FRAC_PI_2)),
+        (8, Quat::from_rotation_z(FRAC_PI_2) * Quat::from_rotation_y(-FRAC_PI_2)),
+        (9, Quat::from_rotation_x(-pitch)),
+        (10, Quat::from_rotation_x(1.7)),
+        (11, Quat::from_rotation_x(1.0)),
+    ];
+    let crawl = performer.held(Vec3::Y * 0.485, &turns);
+    for length in [0.7, 1.5] {
+        let character = PLAIN.body().stretch(7, length).stretch(8, length).dress(SLIM);
+        let clip = character.perform(&performer.graph, &crawl, true).clip;
+        for part in [8, 16, 9, 17] {
+            let height = character.skin(&clip, 0.5, [part]).min.y;
+            assert!(height.abs() < NEAR, "joint {part} is at {height} with arms of {length}");
+        }
+        assert!(character.skin(&clip, 0.5, 0..21).min.y > -NEAR);
+    }
+}
+
+#[test]
+fn a_corrected_cycle_is_smooth_still_loops_and_is_the_same_on_any_number_of_threads() {
+    let performer = PLAIN.body();
+    let walk = performer.walk(31);
+    let character = PLAIN.body().dress(Vec3::new(0.33, 0.16, 0.25));
+    let on_threads = |count| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(count).build().unwrap();
+        pool.install(|| character.perform(&performer.graph, &walk, true).clip)
+    };
+    let solved = on_threads(1);
+    assert!(solved == on_threads(3));
+    let copied = character.perform(&performer.graph, &walk, false).clip;
+    let correction = |frame: usize| {
+        let time = frame as f64 / 30.0;
+        character.positions(&solved, time)[8] - character.positions(&copied, time)[8]
+    };
+    assert!((0..30).any(|frame| correction(frame).length() > 0.03));
+    assert!(correction(0).distance(correction(30)) < 1e-3);
+    for frame in 1..30 {
+        assert!(
+            (correction(frame - 1) + correction(frame + 1) - 2.0 * correction(frame)).length() < NEAR,
+            "frame {frame}"
+        );
+    }
+}
+
+#[test]
+fn two_people_of_unequal_size_keep_their_places_and_their_hands_meet() {
+    // Side by side, with their elbows low, their forearms level and their fingertips a centimetre apart.
+    let apart = 2.0 * (0.18 + 0.28 * 1_f32.cos() + 0.25 + 0.165) + 0.01;
+    let performer = PLAIN.body();
+    let mut stage = Graph::default();
+    let mut clip = performer.held(STANDING, &[(6, Quat::from_rotation_z(-1.0)), (7, Quat::from_rotation_z(1.0))]);
+    let pose = std::mem::take(&mut clip.tracks);
+    for x in [-0.5 * apart, 0.5 * apart] {
+        let top = stage
+            .add(None, gambol_scene::Node { local: Trs::from_translation(Vec3::X * x).into(), ..Default::default() });
+        let copies = stage.graft(Some(top), &performer.graph);
+        clip.tracks
+            .extend(pose.iter().map(|track| Track { node: copies[track.node.slot()].unwrap(), ..track.clone() }));
+    }
+    let mut first = PLAIN.body().dress(SLIM);
+    let second = PLAIN.body().stretch(8, 0.6).dress(SLIM);
+    let copies = first.graph.graft(None, &second.graph);
+    let rigs = [&first.graph, &stage].map(Rig::new);
+    let [ours, theirs] = rigs.each_ref().map(Humanoid::several);
+    let casting = |k: usize| Casting {
+        character: Actor { rig: &rigs[0], body: &ours[k].1, axes_unknown: false },
+        nodes: ours[k].0.clone(),
+        performer: Actor { rig: &rigs[1], body: &theirs[k].1, axes_unknown: false },
+    };
+    let options = Options { skin_contacts: true, recentre: true, travel_scale: None };
+    let result = retarget_group(&[casting(0), casting(1)], &clip, options).unwrap().clip;
+    let other = |joint: usize| first.world(&result, 0.5, copies[second.joints[joint].slot()].unwrap());
+    assert!((other(0).translation.x - first.positions(&result, 0.5)[0].x - apart).abs() < 1e-3);
+    let fingertip = other(16).transform_point3(Vec3::NEG_X * HAND);
+    let own = first.world(&result, 0.5, first.joints[8]).transform_point3(Vec3::X * HAND);
+    // Copied angles would leave them 12 cm apart.
+    assert!(fingertip.distance(own) < 1.5 * NEAR, "{fingertip} {own}");
+}

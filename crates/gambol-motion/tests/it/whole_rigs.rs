@@ -1,0 +1,211 @@
+//! Rigs with more, less or other than the plain humanoid's joints, which must move as the plain one does.
+
+use std::sync::Arc;
+
+use gambol_motion::Rig;
+use gambol_motion::humanoid::{Bone, Humanoid, Side, Unmapped};
+use gambol_motion::retarget::carry_morphs;
+use gambol_scene::{
+    Channel, Clip, Geometry, Graph, Keys, Local, Material, Model, Morph, MorphBind, Node, NodeId, Role, Track, Trs,
+};
+use glam::{Quat, Vec3};
+
+use crate::rigs::{Body, Build, NAMINGS, PLAIN, SLIM};
+
+fn add_joint(graph: &mut Graph, parent: Option<NodeId>, name: &str, place: Vec3) -> NodeId {
+    let node =
+        graph.add(None, Node { local: Trs::from_translation(place).into(), is_joint: true, ..Node::named(name) });
+    rehang(graph, node, parent);
+    node
+}
+
+/// Gives a node another parent, and leaves it where it is.
+fn rehang(graph: &mut Graph, node: NodeId, parent: Option<NodeId>) {
+    let world = graph.world(node);
+    graph.set_parent(node, parent).unwrap();
+    graph[node].local = Local::from_matrix(parent.map_or(world, |parent| graph.world(parent).inverse() * world));
+}
+
+fn walked(character: &Body) -> Clip {
+    let performer = PLAIN.body();
+    character.perform(&performer.graph, &performer.walk(16), false).clip
+}
+
+fn assert_walks_as_the_plain_rig(character: &Body) {
+    let plain = PLAIN.body().dress(SLIM);
+    let expected = plain.positions(&walked(&plain), 0.4);
+    for (joint, place) in character.positions(&walked(character), 0.4).into_iter().enumerate() {
+        assert!(place.distance(expected[joint]) < 1e-3, "joint {joint} is at {place}, not {}", expected[joint]);
+    }
+}
+
+#[test]
+fn thighs_under_the_spine_and_collarbones_under_the_neck() {
+    let mut biped = Build { naming: 1, ..PLAIN }.body();
+    for (joint, parent) in [(9, 1), (17, 1), (5, 3), (13, 3)] {
+        rehang(&mut biped.graph, biped.joints[joint], Some(biped.joints[parent]));
+    }
+    assert_walks_as_the_plain_rig(&biped.dress(SLIM));
+}
+
+#[test]
+fn japanese_names_and_a_pelvis_beside_the_spine() {
+    let mut mmd = PLAIN.body();
+    let limbs = ["左", "右"].map(|side| {
+        ["肩", "腕", "ひじ", "手首", "足Ｄ", "ひざD", "足首D", "足先EX"].map(|part| format!("{side}{part}"))
+    });
+    let names = ["下半身", "上半身", "上半身２", "首", "頭"].map(str::to_owned).into_iter().chain(limbs.concat());
+    for (&joint, name) in mmd.joints.iter().zip(names) {
+        mmd.graph[joint].name = name;
+    }
+    let centre = add_joint(&mut mmd.graph, None, "センター", Vec3::Y * 0.6);
+    for joint in [0, 1] {
+        rehang(&mut mmd.graph, mmd.joints[joint], Some(centre));
+    }
+    assert_walks_as_the_plain_rig(&mmd.dress(SLIM));
+}
+
+#[test]
+fn limbs_that_hang_from_a_control_skeleton() {
+    let mut rigify = Build { naming: 3, ..PLAIN }.body();
+    let pelvis = add_joint(&mut rigify.graph, None, "ORG-spine", Vec3::Y * 0.98);
+    let chest = add_joint(&mut rigify.graph, Some(pelvis), "ORG-spine.003", Vec3::Y * 1.28);
+    add_joint(&mut rigify.graph, Some(chest), "head", Vec3::Y * 1.6);
+    for (joint, parent) in [(9, pelvis), (17, pelvis), (5, chest), (6, chest), (13, chest), (14, chest)] {
+        rehang(&mut rigify.graph, rigify.joints[joint], Some(parent));
+    }
+    assert_walks_as_the_plain_rig(&rigify.dress(SLIM));
+}
+
+#[test]
+fn a_coats_skeleton_an_ik_bone_and_a_stray_part_follow_their_bones() {
+    let mut character = PLAIN.body().dress(SLIM);
+    let armature = character.graph.roots().next();
+    let marker = add_joint(&mut character.graph, armature, "ik_foot_l", Vec3::new(0.09, 0.08, 0.0));
+    let hat = add_joint(&mut character.graph, armature, "hat", Vec3::Y * 1.8);
+    let mesh = Geometry { positions: vec![Vec3::ZERO; 3], indices: vec![0, 1, 2], ..Geometry::default() };
+    character
+        .graph
+        .add(Some(hat), Node { model: Some(Model::single(mesh, Material::default()).into()), ..Node::default() });
+    let coat = PLAIN.body().dress(SLIM);
+    let copies = character.graph.graft(None, &coat.graph);
+    let clip = walked(&character);
+    let at = |node: NodeId| character.world(&clip, 0.4, node);
+    for (own, coats) in character.joints.iter().zip(&coat.joints) {
+        assert!(at(*own).translation.distance(at(copies[coats.slot()].unwrap()).translation) < 1e-4);
+    }
+    assert!(at(marker).abs_diff_eq(at(character.joints[11]), 1e-4));
+    assert!(at(character.joints[4]).transform_point3(Vec3::Y * 0.2).distance(at(hat).translation.into()) < 1e-4);
+}
+
+#[test]
+fn a_tail_turns_as_its_namesake_whatever_the_axes_and_a_wing_without_one_is_named() {
+    let mut performer = PLAIN.body();
+    let mut clip = performer.held(Vec3::Y * 0.98, &[]);
+    let turn = Quat::from_rotation_y(1.0);
+    for name in ["tail", "wing"] {
+        let node = add_joint(&mut performer.graph, Some(performer.joints[0]), name, Vec3::new(0.0, 1.0, -0.1));
+        let keys = Keys::linear([0.0, 1.0], [Quat::IDENTITY.to_array(), turn.to_array()].concat());
+        clip.tracks.push(Track { node, channel: Channel::Rotation, keys });
+    }
+    let mut character = Build { axes: 4, naming: 4, armature: 0.01, ..PLAIN }.body();
+    let tail = add_joint(&mut character.graph, Some(character.joints[0]), "Tail", Vec3::new(0.0, 1.0, -0.1));
+    let result = character.perform(&performer.graph, &clip, false);
+    assert!(Trs::nearest(&character.world(&result.clip, 1.0, tail)).rotation.angle_between(turn) < 2e-3);
+    assert_eq!(result.left_out.iter().map(|&node| Rig::new(&performer.graph).name(node)).collect::<Vec<_>>(), ["wing"]);
+}
+
+#[test]
+fn travel_on_a_root_bone_stays_there() {
+    let rooted = |size: f32| {
+        let mut body = Build { size, ..PLAIN }.body();
+        let root = add_joint(&mut body.graph, None, "root", Vec3::ZERO);
+        rehang(&mut body.graph, body.joints[0], Some(root));
+        (body, root)
+    };
+    let (performer, their_root) = rooted(1.0);
+    let mut clip = performer.walk(16);
+    clip.tracks.retain(|track| track.channel == Channel::Rotation);
+    let keys = Keys::linear([0.0, 1.0], [0.0, 0.0, 0.0, 0.0, 0.0, 1.2]);
+    clip.tracks.push(Track { node: their_root, channel: Channel::Translation, keys });
+    let (character, root) = rooted(0.5);
+    let result = character.perform(&performer.graph, &clip, false).clip;
+    assert!(character.world(&result, 1.0, root).translation.abs_diff_eq(glam::Vec3A::Z * 0.6, 1e-4));
+    assert!((character.positions(&result, 1.0)[0].z - 0.6).abs() < 1e-3);
+}
+
+#[test]
+fn declared_bones_outrank_names() {
+    let mut body = PLAIN.body();
+    let parts = ["Shoulder", "UpperArm", "LowerArm", "Hand", "UpperLeg", "LowerLeg", "Foot", "Toes"];
+    let limbs = ["right", "left"].map(|side| parts.map(|part| format!("{side}{part}")));
+    let names = ["hips", "spine", "chest", "neck", "head"].map(str::to_owned).into_iter().chain(limbs.concat());
+    for (&joint, name) in body.joints.iter().zip(names) {
+        body.graph[joint].role = Some(Arc::new(Role::Bone(name)));
+    }
+    let rig = Rig::new(&body.graph);
+    assert_eq!(rig.name(Humanoid::find(&rig).unwrap().required(Bone::Hand(Side::Left))), "m:RightHand");
+}
+
+fn with_stand_ins(graph: &Graph) -> Graph {
+    let rig = Rig::new(graph);
+    let Err(Unmapped::Partial(found)) = Humanoid::find(&rig) else { panic!("nothing is missing") };
+    found.with_stand_ins(&rig).unwrap()
+}
+
+#[test]
+fn arms_without_hands_point_as_whole_ones_do() {
+    let whole = PLAIN.body();
+    let mut character = PLAIN.body();
+    for hand in [8, 16] {
+        character.graph.remove(character.joints[hand]).unwrap();
+    }
+    character.graph = with_stand_ins(&character.graph);
+    let elbow = character.world(&walked(&character), 0.4, character.joints[7]);
+    assert!(elbow.abs_diff_eq(whole.world(&walked(&whole), 0.4, whole.joints[7]), 1e-3));
+}
+
+#[test]
+fn an_upper_body_stands_on_the_spot() {
+    let mut performer = PLAIN.body();
+    let walk = performer.walk(16);
+    let expected = performer.positions(&walk, 0.4);
+    for thigh in [9, 17] {
+        performer.graph.remove(performer.joints[thigh]).unwrap();
+    }
+    let character = Build { naming: NAMINGS.len() - 2, ..PLAIN }.body().dress(SLIM);
+    let clip = character.perform(&with_stand_ins(&performer.graph), &walk, true).clip;
+    let places = character.positions(&clip, 0.4);
+    assert!((places[8] - places[0]).distance(expected[8] - expected[0]) < 5e-3);
+    assert!(places[11].distance(character.positions(&clip, 0.9)[11]) < 5e-3);
+    assert!(character.skin(&clip, 0.4, [11]).min.y.abs() < 5e-3);
+}
+
+#[test]
+fn morph_weights_and_expressions_go_by_name() {
+    let face = |mesh: &str, targets: &[&str]| {
+        let morphs = targets.iter().map(|&name| Morph { name: name.to_owned(), ..Morph::default() }).collect();
+        let model = Model::single(Geometry { morphs, ..Geometry::default() }, Material::default());
+        let mut graph = Graph::default();
+        let node = graph.add(None, Node { model: Some(model.into()), ..Node::named(mesh) });
+        (graph, node)
+    };
+    let (mut motion, mesh) = face("Head", &["shapes.smile", "shapes.blink", "shapes.snarl"]);
+    let happy =
+        motion.add(None, Node { role: Some(Arc::new(Role::Expression("happy".to_owned()))), ..Node::default() });
+    let tracks = vec![
+        Track { node: mesh, channel: Channel::Weights, keys: Keys::linear([0.0, 1.0], [0.0, 0.0, 0.0, 1.0, 0.4, 0.2]) },
+        Track {
+            node: happy,
+            channel: Channel::Translation,
+            keys: Keys::linear([0.0, 2.0], [0.0, 0.0, 0.0, 1.0, 0.0, 0.0]),
+        },
+    ];
+    let (mut character, own) = face("Face", &["Blink", "cheeks", "smile"]);
+    let bind = MorphBind { expression: "happy".to_owned(), morph: 1, weight: 0.5 };
+    character[own].role = Some(Arc::new(Role::Face(vec![bind])));
+    let carried =
+        carry_morphs(&Rig::new(&character), 0..1, &Rig::new(&motion), 0..2, &Clip { tracks, ..Clip::default() });
+    assert_eq!(carried.tracks[0].keys.sample_vec3(1.0), Vec3::new(0.4, 0.25, 1.0));
+    assert_eq!(carried.left_out, ["shapes.snarl"]);
+}

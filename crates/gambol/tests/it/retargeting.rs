@@ -1,0 +1,88 @@
+//! Retargeting's options, several people, and what `Check` sees of the skin.
+
+use std::path::{Path, PathBuf};
+
+use gambol::{Bake, Check, Contacts, OpenOptions, Scene};
+use glam::Vec3;
+
+use crate::corpus::{repository, sample};
+use crate::walker;
+
+fn people(name: &str) -> PathBuf {
+    repository().join("examples/people").join(name)
+}
+
+/// Where each node of this name is at the start.
+fn starts(scene: &Scene, name: &str) -> Vec<Vec3> {
+    let stage = scene.compile().unwrap();
+    let player = stage.player().unwrap();
+    player.nodes().filter(|node| node.name() == name).map(|node| node.position().to_array().into()).collect()
+}
+
+/// A walk that starts at `x`.
+fn write_walk(folder: &Path, name: &str, x: f32) -> PathBuf {
+    let mut frames = walker::walk(1);
+    frames.iter_mut().for_each(|frame| frame[0].0.x += x);
+    std::fs::write(folder.join(name), walker::bvh(&frames)).unwrap();
+    folder.join(name)
+}
+
+/// The stout character's legs over the walker's.
+const SCALE: f32 = 0.85;
+
+#[test]
+fn check_sees_the_hands_in_the_body_that_contacts_take_out() {
+    let kinds = |contacts| {
+        let scene = OpenOptions::new().contacts(contacts).open_all([people("stout.glb"), people("applause.bvh")]);
+        Check::new().run(&scene.unwrap()).unwrap().faults().iter().map(|fault| fault.kind).collect::<Vec<_>>()
+    };
+    let copied = kinds(Contacts::Feet);
+    assert!(copied.contains(&"limb-inside") && copied.contains(&"floor-penetration"), "{copied:?}");
+    let solved = kinds(Contacts::Skin);
+    assert!(["limb-inside", "floor-penetration", "pop"].iter().all(|kind| !solved.contains(kind)), "{solved:?}");
+}
+
+#[test]
+fn check_sees_a_head_that_is_left_behind() {
+    let text =
+        format!("gambol 1\ntimeline seconds=1\nimport {:?}\nnode Head {{ translate z=t; }}", people("stout.glb"));
+    let report = Check::new().run(&Scene::parse(&text).unwrap()).unwrap();
+    let fault = report.faults().iter().find(|fault| fault.kind == "left-behind").unwrap();
+    assert_eq!(fault.joint.as_deref(), Some("Head"));
+}
+
+#[test]
+fn a_motion_keeps_its_place_when_it_is_not_recentred() {
+    let folder = tempfile::tempdir().unwrap();
+    let inputs = [people("stout.glb"), write_walk(folder.path(), "walk.bvh", 3.0)];
+    for (recentre, x) in [(true, 0.0), (false, 3.0 * SCALE)] {
+        let scene = OpenOptions::new().recentre(recentre).open_all(&inputs).unwrap();
+        assert!((starts(&scene, "Hips")[0].x - x).abs() < 0.01);
+    }
+}
+
+#[test]
+fn clips_that_keep_their_places_share_the_scale_of_the_first() {
+    let folder = tempfile::tempdir().unwrap();
+    let walk = write_walk(folder.path(), "walk.bvh", 3.0);
+    let import = |file: PathBuf| format!("import {file:?} {{ clip go file={walk:?} recentre=#false; play go; }}\n");
+    let scene =
+        Scene::parse(&format!("gambol 1\n{}{}", import(people("stout.glb")), import(sample("ogre.fbx")))).unwrap();
+    let hips = starts(&scene, "Hips");
+    assert!(hips.len() == 2 && hips.iter().all(|hips| (hips.x - 3.0 * SCALE).abs() < 0.02), "{hips:?}");
+}
+
+#[test]
+fn each_person_of_a_motion_gets_a_copy_of_the_character() {
+    let folder = tempfile::tempdir().unwrap();
+    let import = |name: &str, x| format!("import {:?} {{ play \"0\"; }}\n", write_walk(folder.path(), name, x));
+    let duet = folder.path().join("duet.glb");
+    let text = format!("gambol 1\ntimeline seconds=1\n{}{}", import("a.bvh", 4.0), import("b.bvh", 6.0));
+    Bake::new().write(&Scene::parse(&text).unwrap(), &duet).unwrap();
+
+    let both = starts(&OpenOptions::new().open_all([people("stout.glb"), duet.clone()]).unwrap(), "Hips");
+    assert!(both.len() == 2 && (both[0].x + SCALE).abs() < 0.01 && (both[1].x - SCALE).abs() < 0.01, "{both:?}");
+    let text = format!("gambol 1\nimport {:?} {{ clip go file={duet:?} person=2; play go; }}", people("stout.glb"));
+    let second = starts(&Scene::parse(&text).unwrap(), "Hips");
+    assert!(second.len() == 1 && second[0].distance(both[1]) < 1e-3, "{second:?}");
+}

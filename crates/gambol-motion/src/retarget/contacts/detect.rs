@@ -165,7 +165,7 @@ pub(super) fn contacts(people: &[Person], who: usize, keys: &[usize], rate: f32)
 }
 
 /// 1 below the first limit, and 0 above the second.
-fn fading(value: f32, [full, none]: [f32; 2]) -> f32 {
+pub(super) fn fading(value: f32, [full, none]: [f32; 2]) -> f32 {
     ease((none - value) / (none - full))
 }
 

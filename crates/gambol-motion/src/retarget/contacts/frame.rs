@@ -51,8 +51,6 @@ const FLOOR_GIVE: f32 = 0.01;
 const LOOKAHEAD: f32 = 0.03;
 /// The stiffness with which a pose resists a push on a hand. A contact of weight one half is as stiff as this.
 const POSE_STIFFNESS: f32 = 3.0;
-/// Body sizes above the floor over which a foot goes from planted to free.
-const FOOT_RELEASE: [f32; 2] = [0.01, 0.1];
 /// The longest step of any freedom, and the step below which a frame is done, in radians.
 const LONGEST_STEP: f32 = 0.4;
 const SETTLED: f32 = 0.008;
@@ -101,6 +99,8 @@ pub(super) struct Frame<'a> {
     pub neighbours: Vec<Option<Neighbour<'a>>>,
     /// For each of [`Support::ALL`], where its pivot is held on the floor.
     pub holds: [Option<Vec3>; 9],
+    /// How firmly each foot is held, from 0 to 1.
+    pub planted: [f32; 2],
     /// Set on the first pass, when a hand goes only half way to the hand of a person who has not moved yet.
     pub leads: bool,
     /// How many times as stiff its prior makes the pose.
@@ -128,6 +128,7 @@ impl<'a> Frame<'a> {
             contacts,
             neighbours: Vec::new(),
             holds: [None; 9],
+            planted: [0.0; 2],
             leads: false,
             firmness: 1.0,
             kinematics: Kinematics::new(&person.character.figure, &person.frames[frame], person.proxy.size),
@@ -287,17 +288,16 @@ impl<'a> Frame<'a> {
     /// The feet are on the floor already, and stay as they are while the body stands on them.
     fn hold_feet(&mut self) {
         /// A foot keeps this much of its hold while the body is on that knee, on its seat or lying.
-        const UNLOADED: f32 = 0.8;
+        const UNLOADED: f32 = 0.5;
         for (side, sole) in Side::BOTH.into_iter().zip(&self.person.character.soles) {
             let base = self.kinematics.base;
-            let height = sole.lowest(base) / self.person.proxy.size;
             let unloads = |support: &Support| [Support::Knee(side), Support::Seat, Support::Trunk].contains(support);
             let rests = Support::ALL.iter().zip(self.contacts.rests).filter(|(support, _)| unloads(support));
             let unloaded = rests.map(|(_, rest)| rest.weight).fold(0.0, f32::max);
-            let planted = ease((FOOT_RELEASE[1] - height) / (FOOT_RELEASE[1] - FOOT_RELEASE[0]));
-            let stiffness = stiffness(planted * (1.0 - (1.0 - UNLOADED) * unloaded));
+            let weight = self.planted[side as usize] * (1.0 - (1.0 - UNLOADED) * unloaded);
+            let (stiffness, force) = self.faded(weight, FOOT_FORCE);
             if stiffness > 0.0 {
-                self.hold(sole.ankle, base.positions[sole.ankle], &Vec3A::AXES, stiffness, FOOT_FORCE);
+                self.hold(sole.ankle, base.positions[sole.ankle], &Vec3A::AXES, stiffness, force);
                 // As stiff as if a point a fifth of a body size from the ankle were held.
                 self.keep_orientation(sole.ankle, 0.04 * stiffness, WHOLE_BODY);
             }

@@ -65,9 +65,12 @@ const BEND: [f32; 2] = [0.02, 2.6];
 #[derive(Clone, Copy, Debug)]
 enum Control {
     Fixed,
+    /// Its rotation vector is in the axes of the joint `reference`. A straight limb's own axes may spin about it from one
+    /// frame to the next, so a shoulder or a hip takes the trunk's, in which a steady correction can be filtered.
     Ball {
         first: usize,
         share: f32,
+        reference: usize,
     },
     /// The axis is in the joint's own frame.
     Hinge {
@@ -90,24 +93,24 @@ pub(super) struct Kinematics<'a> {
 
 impl<'a> Kinematics<'a> {
     pub fn new(figure: &'a Figure, base: &'a Stance, size: f32) -> Self {
-        let ball = |first| Control::Ball { first, share: 1.0 };
+        let ball = |first, reference| Control::Ball { first, share: 1.0, reference };
         let mut controls = vec![Control::Fixed; figure.nodes.len()];
-        controls[0] = ball(HIPS);
+        controls[0] = ball(HIPS, 0);
         for (chain, first) in [(&figure.spine, SPINE), (&figure.neck, NECK)] {
             for &joint in &chain[1..] {
-                controls[joint] = Control::Ball { first, share: 1.0 / (chain.len() - 1) as f32 };
+                controls[joint] = Control::Ball { first, share: 1.0 / (chain.len() - 1) as f32, reference: joint };
             }
         }
         for (side, (arm, leg)) in Side::BOTH.into_iter().zip(ARMS.into_iter().zip(LEGS)) {
             if let Some(collarbone) = figure.get(Bone::Shoulder(side)) {
-                controls[collarbone] = ball(arm);
+                controls[collarbone] = ball(arm, figure.parents[collarbone]);
             }
             for (joints, first, usual) in
                 [(figure.arm(side), arm + 3, Vec3::NEG_Y * side.sign()), (figure.leg(side), leg, Vec3::X)]
             {
-                controls[joints[0]] = ball(first);
+                controls[joints[0]] = ball(first, figure.parents[joints[0]]);
                 controls[joints[1]] = hinge(base, joints, first + 3, usual);
-                controls[joints[2]] = ball(first + 4);
+                controls[joints[2]] = ball(first + 4, joints[2]);
             }
         }
         Self { figure, base, size, axes: vec![Mat3A::ZERO; controls.len()], controls, stance: base.clone() }
@@ -126,10 +129,12 @@ impl<'a> Kinematics<'a> {
             }
             match *control {
                 Control::Fixed => {}
-                Control::Ball { first, share } => {
+                Control::Ball { first, share, reference } => {
                     let turn = Vec3::from_slice(&correction[first..]) * share;
-                    rotation *= Quat::from_scaled_axis(turn);
-                    self.axes[joint] = Mat3A::from_quat(rotation) * right_jacobian(turn.into()) * share;
+                    let own = base.rotations[reference].conjugate() * base.rotations[joint];
+                    let frame = rotation * own.conjugate() * Quat::from_scaled_axis(turn);
+                    self.axes[joint] = Mat3A::from_quat(frame) * right_jacobian(turn.into()) * share;
+                    rotation = frame * own;
                 }
                 Control::Hinge { freedom, axis, .. } => {
                     rotation *= Quat::from_axis_angle(axis, correction[freedom]);

@@ -56,6 +56,9 @@ const ANTICIPATION: f32 = 10.0;
 /// Radians by which a correction may differ from the mean of its two neighbours at 30 keys a second. Past that it is
 /// a pop, and a moment's overlap is the lesser fault.
 const SHARPEST_KINK: f32 = 0.045;
+/// Body sizes above the floor over which a foot goes from planted to free, and the seconds that its hold then fades for.
+const FOOT_RELEASE: [f32; 2] = [0.01, 0.06];
+const RELEASE_SECONDS: f32 = 0.12;
 /// Leg lengths a second below which a hand or a knee on the floor is held still, and the seconds that the hold fades for.
 const STILL_SPEED: f32 = 0.3;
 const HOLD_FADE_SECONDS: f32 = 0.25;
@@ -154,6 +157,16 @@ impl<'a> Person<'a> {
         self.pairs = pairs;
     }
 
+    /// How firmly each foot is held where `footing` put it, from 0 to 1, at each key.
+    fn planted(&self, keys: &[usize], rate: f32) -> Vec<[f32; 2]> {
+        let [left, right] = self.character.soles.each_ref().map(|sole| {
+            let heights = keys.iter().map(|&frame| sole.lowest(&self.frames[frame]) / self.proxy.size);
+            let weights: Vec<f32> = heights.map(|height| detect::fading(height, FOOT_RELEASE)).collect();
+            series::smoothed_above(&weights, (RELEASE_SECONDS * rate).round() as usize)
+        });
+        left.into_iter().zip(right).map(<[f32; 2]>::from).collect()
+    }
+
     fn corrected(&self, frame: usize, correction: &Correction) -> Stance {
         let mut kinematics = Kinematics::new(&self.character.figure, &self.frames[frame], self.proxy.size);
         kinematics.correct(correction);
@@ -172,8 +185,9 @@ struct Solution<'a> {
     /// The frames that are solved, and how many there are to the second.
     keys: Vec<usize>,
     rate: f32,
-    /// These three are by person, and then by key.
+    /// These four are by person, and then by key.
     contacts: Vec<Vec<Contacts>>,
+    planted: Vec<Vec<[f32; 2]>>,
     corrections: Vec<Vec<Correction>>,
     holds: Vec<Vec<[Option<Vec3>; 9]>>,
 }
@@ -195,6 +209,7 @@ pub(super) fn solve(people: &mut [Person], wanted: Range<usize>) -> (Vec<Vec<Sta
     let mut solution = Solution {
         people,
         contacts: (0..count).map(|who| detect::contacts(people, who, &keys, rate)).collect(),
+        planted: people.iter().map(|person| person.planted(&keys, rate)).collect(),
         corrections: vec![vec![[0.0; FREEDOMS]; keys.len()]; count],
         holds: vec![vec![[None; 9]; keys.len()]; count],
         keys,
@@ -211,10 +226,10 @@ pub(super) fn solve(people: &mut [Person], wanted: Range<usize>) -> (Vec<Vec<Sta
     for who in 0..count {
         solution.pass(who, ANTICIPATION, |values| envelope(values, reach(ANTICIPATION_SECONDS)));
     }
-    for corrections in &mut solution.corrections {
-        remove_kinks(corrections, SHARPEST_KINK * (30.0 / rate).max(1.0));
+    for who in 0..count {
+        remove_kinks(&mut solution.corrections[who], SHARPEST_KINK * (30.0 / rate).max(1.0));
         if rate >= KEY_RATE {
-            remove_jitter(corrections);
+            remove_jitter(&mut solution.corrections[who], &solution.contacts[who]);
         }
     }
     let misses = (0..count).flat_map(|who| solution.misses(who, &wanted, frame_rate)).collect();
@@ -226,6 +241,7 @@ impl Solution<'_> {
         let person = &self.people[who];
         let index = self.keys[key];
         let mut frame = Frame::new(person, who, index, &self.contacts[who][key]);
+        frame.planted = self.planted[who][key];
         frame.holds = self.holds[who][key];
         for (whose, other) in self.people.iter().enumerate() {
             let scale = other.character.leg / person.character.leg;
@@ -355,9 +371,13 @@ fn remove_kinks(corrections: &mut [Correction], limit: f32) {
 
 /// A binomial filter over three keys, for what a few Gauss-Newton steps leave unsettled. The hips and the legs are
 /// spared, since they must keep the feet exactly still.
-fn remove_jitter(corrections: &mut [Correction]) {
+fn remove_jitter(corrections: &mut [Correction], contacts: &[Contacts]) {
     let rough = corrections.to_vec();
-    for (three, own) in rough.windows(3).zip(corrections.iter_mut().skip(1)) {
+    for (three, (own, contacts)) in rough.windows(3).zip(corrections.iter_mut().zip(contacts).skip(1)) {
+        // The moment at which hands meet is meant to be sharp.
+        if contacts.touches.iter().any(|touch| matches!(touch.region, Region::Hand(_)) && touch.gap == 0.0) {
+            continue;
+        }
         for freedom in UPPER_BODY {
             own[freedom] = three[1][freedom].midpoint(three[0][freedom].midpoint(three[2][freedom]));
         }

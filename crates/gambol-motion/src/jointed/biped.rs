@@ -20,6 +20,11 @@ const SHORTEST_LEG: f64 = 0.2;
 const ASIDE: f64 = 0.04;
 /// A hinge parallel to the ankle's is a toe's if that ankle is within this share of the height from the floor.
 const LOW_ANKLE: f64 = 0.1;
+/// The say that each sign has in which way a robot faces, and the share of a leg by which toes lead to have all theirs.
+const TOES_VOTE: f64 = 1.5;
+const KNEE_VOTE: f64 = 1.4;
+const AXIS_VOTE: f64 = 1.2;
+const CLEAR_TOES: f64 = 0.02;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NotBiped {
@@ -207,9 +212,11 @@ impl<'a> Search<'a> {
         let forward = left.cross(DVec3::Y);
         let sole = gambol_scene::Aabb::of(self.points(self.rig.hierarchy.subtree(legs[0].nodes[2])));
         let toes =
-            (sole.min.midpoint(sole.max).as_dvec3() - legs[0].points[2]).dot(forward) / (0.02 * legs[0].length());
-        let toes = if legs[0].has_end_joint() { toes.clamp(-1.0, 1.0) } else { 0.0 };
-        if 1.5 * toes + (legs[0].bias / LOPSIDED).clamp(-1.0, 1.0) + 1.2 * forward.element_sum() < 0.0 {
+            (sole.min.midpoint(sole.max).as_dvec3() - legs[0].points[2]).dot(forward) / (CLEAR_TOES * legs[0].length());
+        let knee = (legs[0].bias / LOPSIDED).clamp(-1.0, 1.0);
+        // A leg with no foot is as often built like a bird's, so its knee alone does not outvote the convention.
+        let shape = if legs[0].has_end_joint() { TOES_VOTE * toes.clamp(-1.0, 1.0) + KNEE_VOTE * knee } else { knee };
+        if shape + AXIS_VOTE * forward.element_sum() < 0.0 {
             left = -left;
         }
         if apart.dot(left) < 0.0 {

@@ -129,7 +129,12 @@ impl Script {
 
     /// Whether nothing but clips can move the scene.
     pub(crate) fn is_idle(&self) -> bool {
-        self.entries.is_empty() && self.joints.is_empty() && self.cuts.is_empty()
+        // A robot's joints only limit its clips, unless the scene has given one more axes.
+        let is_passive = |joint: &NodeJoint| {
+            joint.described.is_some()
+                && joint.dofs.iter().all(|dof| dof.value.as_constant().is_some_and(|own| dof.limited(own) == 0.0))
+        };
+        self.entries.is_empty() && self.joints.values().all(is_passive) && self.cuts.is_empty()
     }
 
     pub(crate) fn recipes<T: Recipe>(&self) -> impl Iterator<Item = &T> {

@@ -144,6 +144,17 @@ fn a_robot_walks_within_its_limits_whatever_its_links_are_called() {
 }
 
 #[test]
+fn a_robot_s_bake_keeps_every_clip() {
+    let folder = tempfile::tempdir().unwrap();
+    let scene =
+        OpenOptions::new().open_all([tin(), sample("walk.bvh"), repository().join("examples/robots/bob.csv")]).unwrap();
+    Bake::new().write(&scene, folder.path().join("both.glb")).unwrap();
+    let mut baked = Scene::open(folder.path().join("both.glb")).unwrap();
+    baked.select_clip("bob").unwrap();
+    assert!(is_near(at(&baked, 1.0, "pelvis"), [0.0, 0.15 + 0.56 * 0.6_f32.cos(), 0.0], 1e-3));
+}
+
+#[test]
 fn a_coupled_joint_follows_its_leader() {
     let folder = tempfile::tempdir().unwrap();
     let coupling =

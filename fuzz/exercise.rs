@@ -73,6 +73,12 @@ impl Bench {
                 self.file("input.skeleton.json", bytes);
                 options.open(self.file("input.npy", POSITIONS))
             }
+            "asf" | "amc" => {
+                self.file("input.asf", include_bytes!("seeds/asf/arm.asf"));
+                let motion = self.file("input.amc", include_bytes!("seeds/amc/wave.amc"));
+                self.file(&format!("input.{}", self.reader), bytes);
+                options.open(motion)
+            }
             "bone-map" => {
                 let skeleton = self.file("human.bvh", SKELETON);
                 options.bone_map(self.file("map.kdl", bytes)).open_all([&skeleton, &skeleton])

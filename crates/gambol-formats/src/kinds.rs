@@ -42,6 +42,8 @@ pub const EXTENSIONS: &[(&str, Kind)] = &[
     ("json", Kind::Capture),
     ("c3d", Kind::Capture),
     ("trc", Kind::Capture),
+    ("asf", Kind::Capture),
+    ("amc", Kind::Capture),
 ];
 
 impl Kind {

@@ -1,5 +1,6 @@
 //! Tests of the public API.
 
+mod acclaim;
 mod arrays;
 mod capture;
 mod check;

@@ -3,6 +3,7 @@
 //! An array goes through `array` (which record), `identify` (what it holds), `takes` (whose frames), `positions` or
 //! `poses` (the joints), and `humans` (their space). That gives a [`Sample`], and only then is a skeleton fitted.
 
+mod acclaim;
 mod array;
 mod described;
 mod folder;
@@ -195,7 +196,7 @@ impl Hints {
             self.reading(files, path, bytes, |reading| reading.chosen())?.fit(&name)
         } else {
             self.chosen_sample(1, &mut Vec::new()).map_err(in_file)?;
-            let (content, remarks) = self.fit(path, bytes).map_err(in_file)?;
+            let (content, remarks) = self.fit(files, path, bytes).map_err(in_file)?;
             Scene { content, messages: remarks.into_iter().map(Message).collect(), ..Scene::default() }
         };
         scene.messages.drain(..).for_each(|message| files.report(in_file(message.0)));
@@ -203,9 +204,10 @@ impl Hints {
     }
 
     /// Reads a capture that is not an array.
-    fn fit(&self, path: &Path, bytes: &[u8]) -> Fitted {
+    fn fit(&self, files: &mut Files, path: &Path, bytes: &[u8]) -> Fitted {
         let name = files::stem(path);
         match files::extension(path).as_str() {
+            "asf" | "amc" => self.read_acclaim(files, path, bytes),
             "c3d" => self.solve(c3d::parse(bytes)?, &name),
             _ => self.solve(trc::parse(&text::decode(bytes))?, &name),
         }
@@ -301,5 +303,5 @@ fn parse_up(text: &str) -> Outcome<Up> {
 }
 
 fn is_array(path: &Path) -> bool {
-    is_capture(path) && !["c3d", "trc"].contains(&files::extension(path).as_str())
+    is_capture(path) && !["c3d", "trc", "asf", "amc"].contains(&files::extension(path).as_str())
 }

@@ -79,6 +79,7 @@ impl Bench {
                 self.file(&format!("input.{}", self.reader), bytes);
                 options.open(motion)
             }
+            "body-model" => options.body_model(self.file("model.pkl", bytes)).open(self.file("human.bvh", SKELETON)),
             "bone-map" => {
                 let skeleton = self.file("human.bvh", SKELETON);
                 options.bone_map(self.file("map.kdl", bytes)).open_all([&skeleton, &skeleton])

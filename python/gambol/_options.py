@@ -19,6 +19,7 @@ class Opening(TypedDict, total=False):
     up: str | None
     person: int | None
     sample: int | None
+    body_model: PathLike | None
     bone_map: PathLike | None
     contacts: Literal["skin", "feet"] | None
     recentre: bool | None

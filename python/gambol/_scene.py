@@ -284,6 +284,7 @@ def open(source: Source, *motions: Source, **options: Unpack[Opening]) -> Scene:
     - `rig`, `rate`: an array's layout and frames a second, in place of what is inferred
     - `up`: the axis that is up in the source, or in the motions if there are any
     - `person`, `sample`: one of a capture's people, and one of a batch's motions, counting from 0
+    - `body_model`: your own SMPL, SMPL-H or SMPL-X file, to show the motion on
     - `bone_map`: a file that corrects how the motions' bones are matched
     - `contacts`, `recentre`: "feet" to keep only planted feet, and False to leave motions in their own places
     - `replay`, `skinning`: an input log to play back, and "linear" or "dual-quaternion" for every skin
@@ -298,7 +299,7 @@ def parse(text: str, **options: Unpack[Opening]) -> Scene:
 
 
 def bake(source: Source, output: PathLike, **options: Unpack[Baking]) -> Path:
-    """Write .glb or .gltf, or a skeleton as .bvh or .npy, and return the path.
+    """Write .glb or .gltf, a skeleton as .bvh or .npy, or SMPL parameters as .npz, and return the path.
 
     It takes the keywords of `open`, and `fps`, `exact`, `tolerance`, `max_particles` and `to_rig` as the command does.
     """

@@ -65,7 +65,7 @@ class Recipe:
         """With paths that hold in any working folder."""
         source = self.source.absolute() if isinstance(self.source, Path) else self.source
         options = {
-            key: os.path.abspath(value) if key in ("bone_map", "replay") else value
+            key: os.path.abspath(value) if key in ("body_model", "bone_map", "replay") else value
             for key, value in self.options.items()
         }
         motions = tuple((name, motion.anchored()) for name, motion in self.motions)

@@ -21,7 +21,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The file to write: .glb, .gltf, .bvh, .npy, or .csv for a robot's joints
+    /// The file to write: .glb, .gltf, .bvh, .npy, .npz for SMPL parameters, or .csv for a robot's joints
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// Frames a second to sample [default: the scene's own, or 30; a model's clips are copied]
@@ -36,7 +36,8 @@ pub struct Args {
     /// The most nodes to pool particles into; past it they are thinned evenly [default: 2000]
     #[arg(long, value_name = "N")]
     max_particles: Option<usize>,
-    /// The order of the joints in an .npy: smpl22, smpl24, h36m or coco [default: the skeleton's own]
+    /// The order of the joints in an .npy: smpl22, smpl24, h36m or coco [default: the skeleton's own];
+    /// or the model of an .npz: smpl, smplh or smplx [default: the input's, or smplh]
     #[arg(long, value_name = "NAME")]
     to_rig: Option<String>,
     /// Bake each input on its own, to the output with {name} replaced; go on past a bad file

@@ -55,6 +55,9 @@ pub struct Input {
     /// Pick one of the motions in a batch, counting from 0 [default: the first; all with --each or --compare]
     #[arg(long, value_name = "N")]
     sample: Option<usize>,
+    /// Show the motion on your own SMPL, SMPL-H or SMPL-X model (.npz or .pkl)
+    #[arg(long, value_name = "FILE")]
+    body_model: Option<PathBuf>,
     /// Refuse to read anything outside the folders of the inputs
     #[arg(long)]
     confine: bool,
@@ -128,6 +131,9 @@ impl Input {
         }
         if let Some(sample) = self.sample {
             options = options.sample(sample);
+        }
+        if let Some(model) = &self.body_model {
+            options = options.body_model(model);
         }
         if let Some(seed) = self.seed {
             options = options.seed(seed);

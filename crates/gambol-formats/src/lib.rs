@@ -3,6 +3,7 @@
 //! This crate is internal and has no stable API; use the `gambol` crate.
 pub mod acclaim;
 pub mod output;
+pub mod smpl;
 
 pub mod bvh;
 pub mod capture;

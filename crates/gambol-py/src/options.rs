@@ -63,6 +63,9 @@ pub fn opening(keywords: &Keywords) -> Result<OpenOptions> {
     if let Some(sample) = get(keywords, "sample")? {
         options = options.sample(sample);
     }
+    if let Some(model) = get::<PathBuf>(keywords, "body_model")? {
+        options = options.body_model(model);
+    }
     if let Some(bone_map) = get::<PathBuf>(keywords, "bone_map")? {
         options = options.bone_map(bone_map);
     }

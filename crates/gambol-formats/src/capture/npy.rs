@@ -80,13 +80,17 @@ pub(super) fn contents(
 
 /// An `.npy` file of little-endian 32-bit floats.
 pub fn write(array: &Array) -> Vec<u8> {
-    let shape: String = array.shape.iter().map(|length| format!("{length}, ")).collect();
-    let header = format!("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}), }}", shape.trim_end());
-    let width = (header.len() + 11).next_multiple_of(64) - 11;
-    let mut bytes =
-        [MAGIC, &[1, 0], &(width as u16 + 1).to_le_bytes(), format!("{header:width$}\n").as_bytes()].concat();
+    let mut bytes = header("<f4", &array.shape);
     bytes.extend(array.values.iter().flat_map(|value| value.to_le_bytes()));
     bytes
+}
+
+/// All that comes before the values. `kind` is NumPy's name for their type.
+pub(crate) fn header(kind: &str, shape: &[usize]) -> Vec<u8> {
+    let shape: String = shape.iter().map(|length| format!("{length}, ")).collect();
+    let header = format!("{{'descr': '{kind}', 'fortran_order': False, 'shape': ({}), }}", shape.trim_end());
+    let width = (header.len() + 11).next_multiple_of(64) - 11;
+    [MAGIC, &[1, 0], &(width as u16 + 1).to_le_bytes(), format!("{header:width$}\n").as_bytes()].concat()
 }
 
 #[cfg(test)]

@@ -15,6 +15,7 @@ pub(crate) mod rigid;
 mod skeleton;
 pub mod smpl;
 mod template;
+pub mod to_smpl;
 mod twist;
 pub(crate) mod up;
 

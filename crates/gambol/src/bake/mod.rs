@@ -10,6 +10,7 @@ mod reduce;
 mod sampled;
 mod shear;
 mod skeleton;
+pub(crate) mod smpl;
 
 use std::path::Path;
 
@@ -23,7 +24,7 @@ pub(crate) use sampled::checked_rate;
 use crate::stage::range::within;
 use crate::{Message, Result, Scene};
 
-/// Writes a scene as `.glb` or `.gltf`, or one clip of its skeleton as `.bvh` or `.npy`.
+/// Writes a scene as `.glb` or `.gltf`, or one clip of its skeleton as `.bvh`, `.npy` or `.npz`.
 ///
 /// A model file keeps its clips key for key. A scene that expressions or simulations drive is
 /// sampled into one clip, from which the keys that interpolation can supply are removed.
@@ -92,18 +93,20 @@ impl Bake {
         let path = path.as_ref();
         self.check()?;
         output::check_destination(path, &scene.inputs)?;
-        if self.rig.is_some() && files::extension(path) != "npy" {
-            return Err(Diagnostic::error("only an .npy can be written in a rig's order").in_file(path).into());
+        if self.rig.is_some() && !["npy", "npz"].contains(&files::extension(path).as_str()) {
+            return Err(Diagnostic::error("only an .npy or an .npz can be written in a rig's order")
+                .in_file(path)
+                .into());
         }
         let mut messages = Vec::new();
         let bytes = match files::extension(path).as_str() {
             "glb" => self.gltf(scene, Container::Glb, &mut messages)?,
             "csv" => return joint_table::write(scene, self, path),
-            "bvh" | "npy" => return skeleton::skeleton(scene, self, path),
+            "bvh" | "npy" | "npz" => return skeleton::skeleton(scene, self, path),
             "gltf" => self.gltf(scene, Container::Text, &mut messages)?,
             _ => {
                 let unknown = Diagnostic::error("the output's extension names no format that can be baked");
-                return Err(unknown.in_file(path).with_help("use .glb, .gltf, .bvh, .npy or .csv").into());
+                return Err(unknown.in_file(path).with_help("use .glb, .gltf, .bvh, .npy, .npz or .csv").into());
             }
         };
         scene.stop.check()?;

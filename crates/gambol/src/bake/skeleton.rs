@@ -13,7 +13,8 @@ use super::sampled::Sampled;
 use crate::{Bake, Message, Result, Scene, Stage};
 
 impl Bake {
-    /// Writes an `.npy` in a well-known order of joints: `smpl22`, `smpl24`, `h36m` or `coco`.
+    /// Writes an `.npy` in a well-known order of joints: `smpl22`, `smpl24`, `h36m` or `coco`. For an `.npz` of
+    /// SMPL parameters, it names the model: `smpl`, `smplh` or `smplx`.
     #[must_use]
     pub fn to_rig(mut self, name: impl Into<String>) -> Self {
         self.rig = Some(name.into());
@@ -21,11 +22,12 @@ impl Bake {
     }
 }
 
-/// Writes `.npy` or else `.bvh`.
+/// Writes `.npy`, `.npz` or else `.bvh`.
 pub(crate) fn skeleton(scene: &Scene, bake: &Bake, path: &Path) -> Result<Vec<Message>> {
     let stage = scene.compile()?;
     let mut remarks = match gambol_formats::files::extension(path).as_str() {
         "npy" => npy(&stage, bake.rig.as_deref(), bake.fps, path)?,
+        "npz" => [left_out(&stage, "an .npz"), super::smpl::write(scene, &stage, bake, path)?].concat(),
         _ => bvh(&stage, bake.fps, path)?,
     };
     remarks.splice(..0, stage.messages().iter().map(|message| message.0.clone()));

@@ -82,8 +82,8 @@ impl OpenOptions {
         let mut files = Files::default();
         if self.confine {
             files = Files::confined_to(paths.iter().copied());
-            if let Some(map) = &self.bone_map {
-                files = files.allowing(map);
+            for named in self.bone_map.iter().chain(&self.capture.body_model) {
+                files = files.allowing(named);
             }
         }
         let mut scene = match paths[..] {
@@ -105,7 +105,8 @@ impl OpenOptions {
     /// Reads any one file. A model's signature outranks its extension.
     pub(crate) fn read_one(&self, files: &mut Files, path: &Path) -> Result<Scene> {
         if path.is_dir() {
-            return self.capture.read(files, path, &[]);
+            let scene = self.capture.read(files, path, &[])?;
+            return self.capture.embody(files, path, scene);
         }
         let bytes = files.read(path)?;
         let extension = gambol_formats::files::extension(path);
@@ -116,6 +117,10 @@ impl OpenOptions {
                 if self.capture.has_up() {
                     let unused = Diagnostic::warning("an up axis was given, but a scene file always has Y up");
                     files.report(unused.in_file(path).with_help("give up= to the import that needs it"));
+                }
+                if self.capture.body_model.is_some() {
+                    let unused = Diagnostic::warning("a body model was given, but a scene file names its own");
+                    files.report(unused.in_file(path).with_help("give body-model= to the import that needs it"));
                 }
                 return super::language::read(self, files, Some(path), text);
             }
@@ -140,7 +145,7 @@ impl OpenOptions {
         if !self.variables.is_empty() {
             files.report(Diagnostic::warning("variables were set, but only scene files have any").in_file(path));
         }
-        Ok(scene)
+        self.capture.embody(files, path, scene)
     }
 }
 

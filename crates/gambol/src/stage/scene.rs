@@ -24,6 +24,8 @@ pub struct Scene {
     pub(crate) joint_data: std::sync::Arc<[gambol_motion::mocap::JointData]>,
     /// The options that it was read with, as text, to tell one render of its files from another.
     pub(crate) overrides: String,
+    /// If it was opened from SMPL parameters or put on a body model, each person as the model has them.
+    pub(crate) smpl: std::sync::Arc<[gambol_motion::mocap::to_smpl::Parameters]>,
 }
 
 impl Scene {

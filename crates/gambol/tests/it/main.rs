@@ -24,5 +24,6 @@ mod physics;
 mod retargeting;
 mod robots;
 mod samples;
+mod smpl;
 mod walker;
 mod world;

@@ -86,6 +86,13 @@ impl Record {
         keys::UP.iter().find_map(|key| self.map.get(key)?.text())
     }
 
+    /// Which of the body models the parameters are for, if it says.
+    pub fn gender(&self) -> Option<&'static str> {
+        let stated = self.map.get("gender")?.text()?;
+        // The female's name holds the male's, and an array of bytes may have been saved as "b'male'".
+        ["female", "male", "neutral"].into_iter().find(|gender| stated.to_lowercase().contains(gender))
+    }
+
     pub(super) fn is_tracked(&self) -> bool {
         self.find(keys::FRAME_IDS).is_some()
     }

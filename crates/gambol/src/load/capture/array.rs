@@ -105,7 +105,8 @@ impl<'a> Reading<'a> {
             })?;
             Ok(Source { record, entry, identity })
         };
-        let wants_poses = self.rig().is_some_and(|rig| rig.eq_ignore_ascii_case("smpl-pose"));
+        let wants_poses =
+            self.hints.body_model.is_some() || self.rig().is_some_and(|rig| rig.eq_ignore_ascii_case("smpl-pose"));
         let Some(poses) = record.rotations() else {
             let none = || Diagnostic::error(format!("the file holds no human motion, only {}", record.inventory()));
             return identified(record.positions().ok_or_else(none)?);

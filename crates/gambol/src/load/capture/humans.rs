@@ -1,6 +1,7 @@
 //! A sample's people, brought into metres with Y up, and an account of what was assumed.
 
 use gambol_motion::mocap::smpl::Poses;
+use gambol_motion::mocap::to_smpl::Parameters;
 use gambol_motion::mocap::{Axes, BodyPaths, Floor, Form, JointData, Motion, Path, Up};
 use gambol_scene::{Diagnostic, Severity};
 
@@ -24,6 +25,8 @@ struct Person {
 pub(super) struct Humans {
     /// For each person, their skeleton if it came with rotations.
     posed: Vec<Option<Motion>>,
+    /// For each person, if all of them came with rotations.
+    pub parameters: Vec<Parameters>,
     pub summary: String,
 }
 
@@ -97,11 +100,18 @@ impl Reading<'_> {
         let mut summary = self.summary(source, &people, timeline.frames);
         summary += &format!(" at {rate} frames a second{}", if is_rate_stated { "" } else { " (--rate changes it)" });
         summary += &match (&people[0].posed, axes.unit.unwrap_or("no usual unit")) {
+            (Some(_), _) if self.hints.body_model.is_some() => format!(", with {} up", axes.up),
             (Some(_), _) => format!(", with {} up, on an average body", axes.up),
             (None, unit) => {
                 format!(", in {unit} with {} up{}", axes.up, if axes.left_handed { ", left-handed" } else { "" })
             }
         };
+        let parameters = people.iter().zip(takes).map(|(person, take)| {
+            let poses = person.posed.as_ref()?.0.clone();
+            let gender = take.source.record.gender();
+            Some(Parameters { rest: poses.model.rest_joints(), poses, up: axes.up, rate, gender })
+        });
+        let parameters = parameters.collect::<Option<_>>().unwrap_or_default();
         let mut posed = Vec::new();
         let mut joint_data = Vec::new();
         for mut person in people {
@@ -112,7 +122,7 @@ impl Reading<'_> {
                 ..JointData::of_landmarks(person.joints, rate, floor)
             });
         }
-        Ok(Sample { joint_data, remarks, unfitted: Unfitted::Humans(Humans { posed, summary }) })
+        Ok(Sample { joint_data, remarks, unfitted: Unfitted::Humans(Humans { posed, parameters, summary }) })
     }
 
     /// The space that all of a sample's people share.

@@ -5,6 +5,7 @@
 
 mod acclaim;
 mod array;
+mod body_model;
 mod described;
 mod folder;
 mod humans;
@@ -18,7 +19,7 @@ mod takes;
 mod timeline;
 mod upright;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use gambol_formats::Files;
 use gambol_formats::capture::results::Results;
@@ -42,6 +43,7 @@ pub(crate) struct Hints {
     up: Option<String>,
     person: Option<usize>,
     sample: Option<usize>,
+    pub(super) body_model: Option<PathBuf>,
 }
 
 impl OpenOptions {
@@ -145,11 +147,12 @@ impl Sample {
     /// `name` is the clip's.
     pub fn fit(self, name: &str) -> Scene {
         let Self { joint_data, mut remarks, unfitted } = self;
+        let smpl = if let Unfitted::Humans(humans) = &unfitted { humans.parameters.clone() } else { Vec::new() };
         let content = match unfitted {
             Unfitted::Humans(humans) => humans.fit(&joint_data, name, &mut remarks),
             Unfitted::Described(described) => described.fit(name, &mut remarks),
         };
-        let mut scene = Scene { content, joint_data: joint_data.into(), ..Scene::default() };
+        let mut scene = Scene { content, joint_data: joint_data.into(), smpl: smpl.into(), ..Scene::default() };
         // Each person may have given the same remark.
         for message in remarks.into_iter().map(Message) {
             if !scene.messages.contains(&message) {
@@ -182,6 +185,14 @@ impl Hints {
             files.report(remark.in_file(path));
         }
         Ok(())
+    }
+
+    /// Puts what was read from `path` on the body model, if there is one.
+    pub(super) fn embody(&self, files: &mut Files, path: &Path, scene: Scene) -> Result<Scene> {
+        match &self.body_model {
+            Some(model) => body_model::put_on(files, model, path, &scene),
+            None => Ok(scene),
+        }
     }
 
     pub(super) fn has_up(&self) -> bool {

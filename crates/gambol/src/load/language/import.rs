@@ -36,7 +36,10 @@ fn import(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
         return Err(a.origin(0).error("this is a scene file, not a model").with_help("read it with include"));
     }
     let head = a.head(&gambol_formats::files::stem(&path))?;
-    let options = reading(&mut a)?;
+    let mut options = reading(&mut a)?;
+    if let Some(model) = a.text("body-model")? {
+        options = options.body_model(cx.resolve(a.origin("body-model"), &model)?);
+    }
     a.finish()?;
     let key = (path, format!("{:?}", options.capture));
     if !cx.caches.files.contains_key(&key) {

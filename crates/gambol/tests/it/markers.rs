@@ -184,3 +184,31 @@ fn a_stated_unit_that_makes_a_giant_is_reported() {
     let scene = open(OpenOptions::new(), &record(PLUG_IN_GAIT, "", |point| point * 1000.0)).unwrap();
     assert!(warnings(&scene).contains("if the numbers are in millimetres"));
 }
+
+#[test]
+fn clusters_give_the_knees_whose_markers_were_taken_off() {
+    const CLUSTERS: &[Placed] = &[
+        ("*.Thigh.Upper", "UpLeg", [0.1, -0.2, 0.0]),
+        ("*.Thigh.Front", "UpLeg", [0.02, -0.27, 0.07]),
+        ("*.Thigh.Rear", "UpLeg", [0.08, -0.3, -0.02]),
+        ("*.Shank.Upper", "Leg", [0.07, -0.1, 0.0]),
+        ("*.Shank.Front", "Leg", [0.02, -0.15, 0.06]),
+        ("*.Shank.Rear", "Leg", [0.07, -0.2, -0.02]),
+    ];
+    let set = [&PLUG_IN_GAIT[..2], CLUSTERS, &PLUG_IN_GAIT[6..]].concat();
+    let scene = open(OpenOptions::new(), &record(&set, "", |point| point)).unwrap();
+    assert!(scene.messages().iter().any(|message| message.to_string().contains("grouped by their labels")));
+    let error = error(&scene, 0, LEGS, Vec3::ZERO, 0);
+    assert!(error < 0.03, "{error}");
+}
+
+#[test]
+fn left_handed_axes_and_swapped_labels_are_reported() {
+    let scene = open(OpenOptions::new(), &record(PLUG_IN_GAIT, "", |point| point.with_z(-point.z))).unwrap();
+    assert!(warnings(&scene).contains("left-handed") && error(&scene, 0, LEGS, Vec3::ZERO, 0) < plug_in_gait_error());
+
+    let mut recording = record(PLUG_IN_GAIT, "", |point| point);
+    let [(_, left), (_, right)] = &mut recording[6..8] else { panic!("the knees are there") };
+    left[20..32].swap_with_slice(&mut right[20..32]);
+    assert!(warnings(&open(OpenOptions::new(), &recording).unwrap()).contains("swapped labels"));
+}

@@ -17,6 +17,10 @@ use crate::mocap::{BodyPaths, Path, bridge_gaps};
 
 /// Metres to which anatomy places a joint, less a margin for skin, whose motion does not average out.
 const DOUBT: f32 = 0.006;
+/// Anatomy never misses a joint by this many metres, so motion that says otherwise is the skin's.
+const GREATEST_CORRECTION: f32 = 0.05;
+/// Metres to which the middle of the clusters on either side places a knee.
+const CLUSTER_DOUBT: f32 = 0.05;
 /// From the marker on the outside of the knee to its centre, as a share of the width between the front markers of the
 /// pelvis.
 const KNEE_DEPTH: f32 = 0.21;
@@ -34,7 +38,7 @@ struct Labelled {
     segments: BTreeMap<String, Segment>,
 }
 
-/// `None` unless the labels give the pelvis or the hips, the knees, and the ankles or the feet.
+/// `None` unless the labels give the pelvis or the hips, the knees or the clusters beside them, and the ankles or the feet.
 pub(super) fn calibrate(markers: &Subject, longest: usize) -> Option<Calibration> {
     let meanings: Vec<Option<Meaning>> = meanings(&markers.labels);
     let mut carriers: Vec<Option<String>> =
@@ -59,7 +63,7 @@ pub(super) fn calibrate(markers: &Subject, longest: usize) -> Option<Calibration
         fill(&mut labelled.paths[marker], &carried);
     }
     labelled.paths.iter_mut().for_each(|path| _ = bridge_gaps(path, longest));
-    let Some(mut body) = labelled.body() else {
+    let Some(mut body) = labelled.body(markers.rate) else {
         // A hip's keypoint is fixed in the pelvis, which has little else to show how it is turned.
         for (carrier, meaning) in carriers.iter_mut().zip(&labelled.meanings) {
             if meaning.as_ref().is_some_and(|meaning| meaning.place == "trochanter") {
@@ -98,6 +102,19 @@ impl Labelled {
         Some(between(&sole, knee, ANKLE_UP_SHANK))
     }
 
+    /// A knee whose markers were taken off after the standing trial: the point that the thigh's and the shank's
+    /// clusters turn about. Any point on its axis does that, so it is slid to lie between the hip and the heel.
+    fn between_clusters(&self, side: &str, hip: &Path, across: &Path, rate: f64) -> Option<Path> {
+        let thigh = self.segments.get(&format!("{side}UpLeg"))?;
+        let shank = self.segments.get(&format!("{side}Leg"))?;
+        let guess = between(&thigh.origins, &shank.origins, 0.5);
+        let on_axis = Pivot::new(thigh, shank, rate)?.centre(&guess, CLUSTER_DOUBT)?;
+        let middle = between(hip, &self.at(side, "heel").or_else(|| self.at(side, "ankle"))?, 0.5);
+        let slid: Path =
+            (0..hip.len()).map(|f| on_axis[f] + (middle[f] - on_axis[f]).project_onto(across[f])).collect();
+        Some(thigh.carry(thigh.local(&slid)?))
+    }
+
     fn body_of_keypoints(&self) -> Option<BodyPaths> {
         let mut body = BodyPaths::default();
         for (side, _) in SIDES {
@@ -123,7 +140,7 @@ impl Labelled {
         Some(body)
     }
 
-    fn body(&self) -> Option<BodyPaths> {
+    fn body(&self, rate: f64) -> Option<BodyPaths> {
         let (left, right, back) = (self.at("Left", "asis")?, self.at("Right", "asis")?, self.at("", "sacrum")?);
         let (front, across) = (between(&left, &right, 0.5), zip(&left, &right, |left, right| left - right));
         let (width, depth) = (distance(&left, &right), distance(&front, &back));
@@ -137,10 +154,10 @@ impl Labelled {
             let hip = Vec3::new(sign * (0.33 * width + 0.0073), -0.30 * width - 0.0109, -0.24 * depth - 0.0099);
             let hip = self.at(side, "hip").unwrap_or_else(|| in_pelvis(hip));
             let outer = |joint: &str| self.at(side, joint).or_else(|| self.at(side, &format!("{joint} centre")));
-            let knee = outer("knee")?;
+            let knee = outer("knee").or_else(|| self.between_clusters(side, &hip, &across, rate))?;
             let ankle = outer("ankle").or_else(|| self.above_heel(side, &knee))?;
             let inwards = inwards([&hip, &knee, &ankle], &across, 1.0, sign);
-            body.set(side, "Leg", self.inside(side, "knee", &inwards, KNEE_DEPTH * width)?);
+            body.set(side, "Leg", self.inside(side, "knee", &inwards, KNEE_DEPTH * width).unwrap_or(knee));
             body.set(side, "Foot", self.inside(side, "ankle", &inwards, ANKLE_DEPTH * width).unwrap_or(ankle));
             body.set(side, "UpLeg", hip);
             if let Some(toe) = self.at(side, "toe") {
@@ -200,7 +217,11 @@ impl Labelled {
                 let segment = |name: &str| self.segments.get(&format!("{side}{name}")).or(self.segments.get(name));
                 let pivot =
                     segment(parent).zip(segment(joint)).and_then(|(parent, child)| Pivot::new(parent, child, rate));
-                if let Some(centre) = pivot.and_then(|pivot| pivot.centre(body.get(side, joint)?, DOUBT)) {
+                let centre = pivot.and_then(|pivot| {
+                    let guess = body.get(side, joint)?;
+                    pivot.centre(guess, DOUBT).filter(|centre| distance(centre, guess) < GREATEST_CORRECTION)
+                });
+                if let Some(centre) = centre {
                     body.set(side, joint, centre);
                 }
             }

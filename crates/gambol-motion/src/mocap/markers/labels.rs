@@ -10,7 +10,7 @@ const KNOWN: &[(&str, &str, &str)] = &[
     ("Hips", "asis", "ASI ASIS FWT IAS WAISTFRONT EIAS"),
     ("Hips", "sacrum", "PSI PSIS BWT IPS SACR SACRUM SACRAL VSACRAL VSAC S2 WAISTBACK EIPS"),
     ("Hips", "hip", "HJC HIPJC HIPCENTER"),
-    ("Hips", "", "ILCR IC PELVIS MWT WAIST MIDHIP CHIP"),
+    ("Hips", "", "ILCR ILIACCREST IC PELVIS MWT WAIST MIDHIP CHIP"),
     ("Spine1", "c7", "C7 CV7 SPINETOP BACKTOP"),
     ("Spine1", "notch", "CLAV CLAVICLE SJN SNJ IJ JN"),
     ("Spine1", "neck", "NECK"),
@@ -38,7 +38,7 @@ const KNOWN: &[(&str, &str, &str)] = &[
     ("*Leg", "inner ankle", "MMAL MALLM MM MED ANKM ANKIN ANKMED MANK MANKLE ANKLEMED ANKLEMEDIAL ANKLEIN TAM"),
     // In the Davis protocol, the second marker of the knee is on the head of the fibula.
     ("*Leg", "", "TIB TB SH SK SHA SHN SHIN SHINFRONTHIGH SHANK SHANKUPPER SHANKFRONT SHANKREAR TIAP TIAD TTC FAX"),
-    ("*Leg", "", "BAR2 KNE2 KNEE2"),
+    ("*Leg", "", "BAR2 KNE2 KNEE2 HF TT"),
     ("*Foot", "toe", "TOE MT MET 5META TOETIP TOELAT TOEMED TOEIN TOEOUT BIGTOE SMALLTOE FOOTINDEX FOREFOOT FM"),
     ("*Foot", "heel", "HEE HEEL HEELBACK CAL CALC CALCA FCC"),
     ("*Foot", "", "MIDFOOTSUP MIDFOOTLAT"),
@@ -50,6 +50,8 @@ static BY_WORD: LazyLock<BTreeMap<&str, (&str, &str)>> = LazyLock::new(|| {
 
 /// Ends the labels of the markers that OpenCap and Pose2Sim predict from keypoints.
 const PREDICTED: &str = "STUDY";
+/// Starts the labels of the points that Motion Analysis's software works out from the markers.
+pub(super) const VIRTUAL: &str = "V_";
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Meaning {
@@ -105,8 +107,8 @@ fn is_predicted(label: &str) -> bool {
     plain(label).ends_with(PREDICTED)
 }
 
-/// Marks the points that only repeat what other points say: the axes that Plug-in Gait works out for each segment, and
-/// the keypoints of a trunk and legs whose markers were predicted from them.
+/// Marks the points that only repeat what other points say: the axes that Plug-in Gait works out for each segment,
+/// virtual markers, and the keypoints of a trunk and legs whose markers were predicted from them.
 pub(super) fn redundant(labels: &[String]) -> Vec<bool> {
     const SEGMENTS: [&str; 11] = ["PEL", "TRX", "HED", "FE", "TI", "FO", "TO", "CL", "HU", "RA", "HN"];
     let has_predicted_pelvis =
@@ -119,7 +121,8 @@ pub(super) fn redundant(labels: &[String]) -> Vec<bool> {
         });
         let is_replaced = |it: Meaning| !it.joint.ends_with("Arm") && it.joint != "Head";
         let is_keypoint = has_predicted_pelvis && !is_predicted(label) && meaning(label).is_some_and(is_replaced);
-        is_axis || is_keypoint || label.starts_with("CentreOfMass")
+        let is_virtual = label.starts_with(VIRTUAL) && meaning(label).is_none();
+        is_axis || is_keypoint || is_virtual || label.starts_with("CentreOfMass")
     };
     labels.iter().map(is_redundant).collect()
 }

@@ -23,6 +23,8 @@ use super::{BodyPaths, Motion, Path, Residual, SkeletonJoint, Up, bridge_gaps};
 const SHORT_GAP: f64 = 0.1;
 /// A mean residual above this many metres is more than skin or a pose estimator explains.
 const POOR_FIT: f32 = 0.03;
+/// No marker is this many metres from its place on its segment, unless its label is wrong.
+const STRAY: f32 = 0.12;
 
 /// A recording: one path for each label, all of one length.
 #[derive(Clone, Debug)]
@@ -158,6 +160,12 @@ impl Subject {
                     "look for swapped labels, or for a second subject whose labels do not start with a name",
                 ),
             );
+        } else if residual.worst > STRAY {
+            let label = &self.labels[residual.worst_point];
+            let frame = residual.worst_frame + tracked.frames.start;
+            let stray =
+                Diagnostic::warning(format!("{label} is far from its segment in frame {frame}, and may pull it away"));
+            remarks.push(stray.with_help("look for swapped labels there"));
         }
         Ok((tracked.motion, tracked.frames))
     }

@@ -4,7 +4,7 @@
 //! Qualisys writes the opposite sign, so it is believed where it is not Y and the markers do not contradict it.
 
 use gambol_scene::{Aabb, Diagnostic};
-use glam::Vec3;
+use glam::{Mat3, Vec3};
 
 use super::Subject;
 use crate::mocap::Up;
@@ -48,6 +48,22 @@ fn stance(subject: &Subject) -> Option<(Vec3, f32)> {
     Some((mean(zip(&top, &bottom, |top, bottom| top - bottom))?, distance(&top, &bottom)))
 }
 
+/// Whether the toes point clearly against the way that the left hip and the right one say is forwards.
+fn is_mirrored(subject: &Subject) -> bool {
+    let at = |side: &str, places: &[&str]| {
+        subject.paths_where(|it| it.side == side && places.contains(&it.place)).into_iter().next()
+    };
+    let agreement = || {
+        let [left, right] = ["Left", "Right"].map(|side| at(side, &["asis", "hip", "trochanter"]));
+        let (left, right) = left.zip(right)?;
+        let (heel, toe) = at("Left", &["heel"]).zip(at("Left", &["toe"]))?;
+        let cosine =
+            |f: usize| (left[f] - right[f]).cross(left[f] - heel[f]).normalize().dot((toe[f] - heel[f]).normalize());
+        quantile((0..left.len()).map(cosine).filter(|cosine| cosine.is_finite()), MOSTLY)
+    };
+    agreement().is_some_and(|cosine| cosine < -0.5)
+}
+
 pub(super) fn stand_up(
     subjects: &mut [Subject],
     stated: Stated,
@@ -76,7 +92,14 @@ pub(super) fn stand_up(
         let doubt = Diagnostic::warning(format!("in the file's unit the legs are {leg:.4} m long"));
         remarks.push(doubt.with_help(format!("if the numbers are in {unit}, correct the unit in the file")));
     }
-    let ours_from_theirs = up.to_y() * metres_per_unit;
+    let mut ours_from_theirs = up.to_y() * metres_per_unit;
+    if subjects.iter().all(is_mirrored) {
+        ours_from_theirs = Mat3::from_diagonal(Vec3::new(1.0, 1.0, -1.0)) * ours_from_theirs;
+        let mirrored = Diagnostic::warning(
+            "the left markers are on the right of the feet's direction, so the axes were taken as left-handed",
+        );
+        remarks.push(mirrored.with_help("if they are not, the labels have left and right exchanged"));
+    }
     for point in subjects.iter_mut().flat_map(|subject| &mut subject.paths).flatten() {
         *point = ours_from_theirs * *point;
     }

@@ -72,6 +72,9 @@ fn prefixes(labels: &[String]) -> Vec<&str> {
     found.retain(|_, known| {
         known.len() >= LEAST_KNOWN && ["Left", "Right"].iter().all(|side| known.iter().any(|it| it.0 == *side))
     });
+    if labels.iter().any(|label| meaning(label).is_some()) {
+        found.remove(labels::VIRTUAL);
+    }
     // In `Anna_R_LFC`, `Anna_R_` stands before a known label too; but a longer name leaves the shorter nothing to read.
     let is_whole = |prefix: &&str| {
         let is_read_by = |shorter: &str| {

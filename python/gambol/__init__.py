@@ -12,7 +12,7 @@ from ._checking import Fault, check
 from ._measuring import Metrics, measure
 from ._messages import Error, InputWarning
 from ._rendering import Video, join, render
-from ._scene import Pose, Scene, bake, open, parse
+from ._scene import Pose, Scene, bake, open, parse, sprites
 from ._training import train
 
 __version__: str = _native.VERSION
@@ -34,5 +34,6 @@ __all__ = [
     "parse",
     "render",
     "render_each",
+    "sprites",
     "train",
 ]

@@ -1,11 +1,12 @@
 """The keyword arguments that several calls share. Each is named after its flag on the command line."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Literal, TypedDict
 
 PathLike = str | os.PathLike[str]
 Keywords = dict[str, Any]
+RootMotion = Literal["keep", "extract", "remove"]
 
 
 class Opening(TypedDict, total=False):
@@ -57,6 +58,23 @@ class Keys(TypedDict, total=False):
     tolerance: float | None
     max_particles: int | None
     to_rig: str | None
+    compress: bool
+    keep_clips: bool
+    names: Mapping[str, str] | None
+    trim: tuple[float, float] | Mapping[str, tuple[float, float]] | None
+    mirror: bool | str | Collection[str] | None
+    loop: bool | str | Collection[str] | None
+    root_motion: RootMotion | Mapping[str, RootMotion] | None
+
+
+class Cells(TypedDict, total=False):
+    """How a sprite atlas is laid out."""
+
+    directions: int
+    cell: tuple[int, int]
+    fps: float
+    elevation: float
+    scale: float | None
 
 
 class Search(TypedDict, total=False):
@@ -74,6 +92,10 @@ class Rendering(Opening, Look, Moments, total=False):
 
 class Baking(Opening, Keys, total=False):
     """All that `bake` takes."""
+
+
+class Atlas(Opening, Cells, total=False):
+    """All that `sprites` takes."""
 
 
 class Training(Opening, Search, total=False):
@@ -100,6 +122,20 @@ def lowered(keywords: Keywords) -> Keywords:
     if "frames" in result:
         frames = frame_range(result["frames"])
         result["frames"] = (frames.start, frames.stop)
+    return result
+
+
+def by_clip(keywords: Keywords) -> Keywords:
+    """With each choice about clips as a list of pairs of a clip and a value, in which None is every clip."""
+    result = dict(keywords)
+    for key in {"names", "trim", "mirror", "loop", "root_motion"} & set(result):
+        choice = result[key]
+        if isinstance(choice, Mapping):
+            result[key] = list(choice.items())
+        elif key in ("mirror", "loop") and not isinstance(choice, bool):
+            result[key] = [(clip, True) for clip in ([choice] if isinstance(choice, str) else choice)]
+        else:
+            result[key] = [(None, choice)]
     return result
 
 

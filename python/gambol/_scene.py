@@ -15,7 +15,21 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._messages import Error, report
-from ._options import Baking, Keys, Keywords, Look, Opening, PathLike, checked, frame_range, lowered, only
+from ._options import (
+    Atlas,
+    Baking,
+    Cells,
+    Keys,
+    Keywords,
+    Look,
+    Opening,
+    PathLike,
+    by_clip,
+    checked,
+    frame_range,
+    lowered,
+    only,
+)
 from ._sources import Edit, Recipe, floats
 
 if TYPE_CHECKING:
@@ -299,10 +313,22 @@ def parse(text: str, **options: Unpack[Opening]) -> Scene:
 
 
 def bake(source: Source, output: PathLike, **options: Unpack[Baking]) -> Path:
-    """Write .glb or .gltf, a skeleton as .bvh or .npy, or SMPL parameters as .npz, and return the path.
+    """Write .glb, .gltf, .vrm or .fbx, a skeleton as .vrma, .bvh or .npy, or SMPL's .npz, and return the path.
 
-    It takes the keywords of `open`, and `fps`, `exact`, `tolerance`, `max_particles` and `to_rig` as the command does.
+    It takes the keywords of `open`, and `fps`, `exact`, `tolerance`, `compress`, `keep_clips`, `max_particles` and
+    `to_rig` as the command does. `names` maps clips to new names. `trim`, `mirror`, `loop` and `root_motion` each take
+    one choice for all clips, or a choice by clip: `trim={"Walk": (0.5, 1.6)}, loop=["Walk"], root_motion="extract"`.
     """
     keywords = checked(options, Baking)
-    report(as_scene(source, only(keywords, Opening))._compiled.bake(Path(output), only(keywords, Keys)))
+    report(as_scene(source, only(keywords, Opening))._compiled.bake(Path(output), by_clip(only(keywords, Keys))))
+    return Path(output)
+
+
+def sprites(source: Source, output: PathLike, **options: Unpack[Atlas]) -> Path:
+    """Draw a clip from several directions on one transparent .png, with a .json index beside it, and return the path.
+
+    It takes the keywords of `open`, and `directions`, `cell`, `fps`, `elevation` and `scale` as the command does.
+    """
+    keywords = checked(options, Atlas)
+    report(as_scene(source, only(keywords, Opening))._compiled.sprites(Path(output), only(keywords, Cells)))
     return Path(output)

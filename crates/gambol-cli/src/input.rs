@@ -80,7 +80,7 @@ enum Kept {
 impl Input {
     /// Opens the inputs, prints their warnings, and chooses the clip.
     pub fn open(&self) -> gambol::Result<Scene> {
-        self.open_with(&self.options(), &self.paths)
+        self.announce(self.options().open_all(&self.paths)?)
     }
 
     /// Each input on its own, and each sample of one that is a batch.
@@ -93,16 +93,20 @@ impl Input {
 
     /// As [`Input::open`] for one of the [`Input::items`], on a character if there is one.
     pub fn open_item(&self, character: Option<&Path>, item: &Item) -> gambol::Result<Scene> {
+        self.announce(self.read_item(character, item)?)
+    }
+
+    /// As [`Input::open_item`], with no warning printed and no clip chosen.
+    pub fn read_item(&self, character: Option<&Path>, item: &Item) -> gambol::Result<Scene> {
         let mut options = self.options();
         if let Some(sample) = item.sample() {
             options = options.sample(sample);
         }
         let paths: Vec<PathBuf> = character.into_iter().chain([item.path.as_path()]).map(Path::to_owned).collect();
-        self.open_with(&options, &paths)
+        options.open_all(&paths)
     }
 
-    fn open_with(&self, options: &OpenOptions, paths: &[PathBuf]) -> gambol::Result<Scene> {
-        let mut scene = options.open_all(paths)?;
+    fn announce(&self, mut scene: Scene) -> gambol::Result<Scene> {
         console::report(scene.messages());
         self.prepare(&mut scene).map(|()| scene)
     }

@@ -17,6 +17,7 @@ mod pose;
 mod progress;
 mod render;
 mod signals;
+mod sprites;
 mod train;
 mod view;
 mod wildcards;
@@ -48,6 +49,7 @@ enum Command {
     Render(render::Args),
     Join(join::Args),
     Bake(bake::Args),
+    Sprites(sprites::Args),
     View(view::Args),
     Example(example::Args),
     Info(info::Args),
@@ -65,6 +67,7 @@ impl Command {
             Self::Render(args) => Some(&mut args.input.paths),
             Self::Join(args) => Some(&mut args.frames),
             Self::Bake(args) => Some(&mut args.input.paths),
+            Self::Sprites(args) => Some(&mut args.input.paths),
             Self::View(args) => Some(&mut args.input.paths),
             Self::Info(args) => Some(&mut args.input.paths),
             Self::Pose(args) => Some(&mut args.input.paths),
@@ -93,6 +96,7 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Render(args) => render::run(&args),
         Command::Join(args) => join::run(&args),
         Command::Bake(args) => bake::run(&args),
+        Command::Sprites(args) => sprites::run(&args),
         Command::View(args) => view::run(args),
         Command::Example(args) => example::run(&args),
         Command::Info(args) => info::run(&args),

@@ -22,9 +22,11 @@ mod obj;
 pub mod picture;
 pub mod rate;
 pub mod robot;
+mod skins;
 pub mod text;
 pub mod unfinished;
 pub mod video;
 
+pub use fbx::write::encode as encode_fbx;
 pub use files::Files;
 pub use model::{has_model_signature, parse_model, read_model};

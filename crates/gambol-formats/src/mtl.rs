@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use gambol_scene::Diagnostic;
+use glam::{Affine2, Vec2};
 
 use crate::obj::statements;
 use crate::{Files, files, text};
@@ -66,7 +67,8 @@ impl Library {
             return Some(plain_name(rest).to_owned());
         }
         if keyword.starts_with("map_") || matches!(keyword, "bump" | "norm") {
-            let (options, name) = split_options(rest);
+            let rest = with_options_first(rest);
+            let (options, name) = split_options(&rest);
             return Some(format!("{}{}", options.replace(',', "."), folder.join(name.trim_matches('"')).display()));
         }
         if !NUMERIC.contains(&keyword) {
@@ -94,6 +96,51 @@ fn split_options(rest: &str) -> (&str, &str) {
     rest.split_at(name.map_or(0, |name| text::span_of(rest, name).start))
 }
 
+/// Some exporters write a map's options after its file's name.
+fn with_options_first(rest: &str) -> String {
+    let (options, name) = split_options(rest);
+    let is_option = |word: &&str| ["-s", "-o", "-clamp", "-bm"].contains(word);
+    let late = name.split_whitespace().find(is_option).map(|word| name.split_at(text::span_of(name, word).start));
+    match late.filter(|(_, late)| {
+        late.split_whitespace().skip(1).all(|word| !word.contains('.') || text::number(word).is_some())
+    }) {
+        Some((name, late)) => format!("{options}{late} {}", name.trim_end()),
+        None => rest.to_owned(),
+    }
+}
+
+/// What the options of a map say of how it lies on a surface.
+#[derive(Debug, PartialEq)]
+pub(crate) struct MapOptions {
+    /// `-s` and `-o`, with V counted from the bottom of the picture.
+    pub(crate) image_from_uv: Affine2,
+    /// `-clamp on`.
+    pub(crate) clamps: bool,
+    /// `-bm`, the strength of a bump or normal map.
+    pub(crate) bump: f32,
+}
+
+impl MapOptions {
+    /// `arguments` is a tidied map statement, without its keyword.
+    pub(crate) fn parse(arguments: &str) -> Self {
+        let words: Vec<&str> = split_options(arguments).0.split_whitespace().collect();
+        let after = |option: &str| {
+            words.iter().rposition(|word| word.eq_ignore_ascii_case(option)).map_or(&[][..], |at| &words[at + 1..])
+        };
+        // An option may give fewer numbers than it has, and the rest keep their default.
+        let numbers = |option: &str, default: f32| {
+            let mut given =
+                after(option).iter().map_while(|word| text::number(word)).map(|number| number as f32).fuse();
+            Vec2::from_array([(); 2].map(|()| given.next().unwrap_or(default)))
+        };
+        Self {
+            image_from_uv: Affine2::from_scale_angle_translation(numbers("-s", 1.0), 0.0, numbers("-o", 0.0)),
+            clamps: after("-clamp").first().is_some_and(|word| word.eq_ignore_ascii_case("on") || *word == "1"),
+            bump: numbers("-bm", 1.0).x,
+        }
+    }
+}
+
 /// In the specification's own case: `Kd`, `map_Kd`, but `newmtl` and `map_bump`.
 fn keyword(word: &str) -> String {
     let mut keyword = word.to_ascii_lowercase();
@@ -117,11 +164,24 @@ mod tests {
             ("Kd", "red", None),
             ("map_Kd", "-s 2 -2 1 -clamp on \"my skin.png\"", Some("-s 2 -2 1 -clamp on maps/my skin.png")),
             ("map_Kd", "2 skin.png", Some("maps/2 skin.png")),
+            ("map_Kd", "skin.png -s 2 0.5", Some("-s 2 0.5 maps/skin.png")),
+            ("map_Kd", "old -s new.png", Some("maps/old -s new.png")),
             ("newmtl", "Skin", Some("Skin")),
         ] {
             assert_eq!(library.value(keyword, rest, Path::new("maps/")).as_deref(), tidy);
         }
         assert_eq!(library.name_for("skin"), Ok("Skin"));
         assert!(library.name_for("hair").is_err());
+    }
+
+    #[test]
+    fn a_maps_options_scale_and_then_shift_its_coordinates() {
+        let options = MapOptions::parse("-s 4 -o 0.25 -0.5 0 -clamp on -bm 0.3 2.png");
+        assert_eq!(options.image_from_uv.transform_point2(Vec2::ONE), Vec2::new(4.25, 0.5));
+        assert_eq!((options.clamps, options.bump), (true, 0.3));
+        assert_eq!(
+            MapOptions::parse("-clamp off a.png"),
+            MapOptions { image_from_uv: Affine2::IDENTITY, clamps: false, bump: 1.0 }
+        );
     }
 }

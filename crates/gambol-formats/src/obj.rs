@@ -14,10 +14,13 @@ pub(crate) fn read(bytes: &[u8], path: &Path, files: &mut Files) -> Result<Scene
     // Continued lines are joined without moving a byte, so a place in one text is that in the other.
     let joined = |line: &str| if line.contains('#') { line.to_owned() } else { line.replace("\\\n", "  ") };
     let text: String = written.split_inclusive('\n').map(joined).collect();
-    let (mut tidy, mut library) = (String::with_capacity(text.len()), Library::default());
+    let mut tidy = String::with_capacity(text.len());
+    let mut library = Library::default();
     let totals =
         ["v", "vt", "vn"].map(|kind| statements(&text).filter(|(word, _)| word.eq_ignore_ascii_case(kind)).count());
-    let (mut counts, mut has_elements, mut has_materials) = ([0; 3], false, false);
+    let mut counts = [0; 3];
+    let mut has_elements = false;
+    let mut has_materials = false;
     let at = |part: &str, fault: Diagnostic| fault.at_span(&written, text::span_of(&text, part));
     for (_, names) in statements(&text).filter(|(word, _)| word.eq_ignore_ascii_case("mtllib")) {
         if let Err(cause) = library.read(names, path, files) {

@@ -5,9 +5,12 @@ use std::io::Cursor;
 use gambol_scene::color::linear_from_srgb;
 use gambol_scene::{Diagnostic, Encoded, Image, Panorama};
 use glam::Vec3;
-use image::{DynamicImage, ImageFormat, ImageReader};
+use image::codecs::png::PngEncoder;
+use image::{DynamicImage, ExtendedColorType, ImageEncoder, ImageFormat, ImageReader};
 
 use crate::limits;
+
+const KTX2_SIGNATURE: &[u8] = b"\xabKTX 20\xbb";
 
 /// Decodes a texture. A PNG or JPEG file is kept as well, for baking.
 pub fn decode(name: &str, bytes: Vec<u8>) -> Result<Image, Diagnostic> {
@@ -24,6 +27,29 @@ pub fn decode(name: &str, bytes: Vec<u8>) -> Result<Image, Diagnostic> {
         pixels: bytemuck::try_cast_vec(rgba.into_raw()).unwrap_or_else(|(_, raw)| raw.as_chunks().0.to_vec()),
         encoded: mime.map(|mime| Encoded { mime, bytes }),
     })
+}
+
+/// The media type of a picture, if it is of a kind that glTF or one of its extensions can hold.
+pub(crate) fn mime_type(bytes: &[u8]) -> Option<&'static str> {
+    if bytes.starts_with(KTX2_SIGNATURE) {
+        return Some("image/ktx2");
+    }
+    match image::guess_format(bytes).ok()? {
+        ImageFormat::Dds => Some("image/vnd-ms.dds"),
+        format @ (ImageFormat::Png | ImageFormat::Jpeg | ImageFormat::WebP | ImageFormat::Avif) => {
+            Some(format.to_mime_type())
+        }
+        _ => None,
+    }
+}
+
+/// Encodes a picture as PNG.
+pub fn png(image: &Image) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    PngEncoder::new(&mut bytes)
+        .write_image(image.pixels.as_flattened(), image.width, image.height, ExtendedColorType::Rgba8)
+        .expect("an image is never empty, and memory takes any write");
+    bytes
 }
 
 pub fn decode_panorama(bytes: &[u8]) -> Result<Panorama, Diagnostic> {
@@ -68,7 +94,8 @@ fn load(bytes: &[u8], bytes_per_pixel: u64) -> Result<DynamicImage, Diagnostic> 
         return Err(Diagnostic::error("the picture has no pixels"));
     }
     if width.max(height) > limits::PICTURE_SIDE || pixel_count(bytes) * bytes_per_pixel > limits::DECODED_BYTES {
-        let (side, size) = (limits::PICTURE_SIDE, limits::DECODED_BYTES >> 20);
+        let side = limits::PICTURE_SIDE;
+        let size = limits::DECODED_BYTES >> 20;
         let cause = format!("the picture is {width}x{height}, over the limit of {side} a side or {size} MiB unpacked");
         return Err(Diagnostic::error(cause));
     }

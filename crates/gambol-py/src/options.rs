@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use gambol::figures::{Search, TrainOptions};
-use gambol::{Background, Bake, Framing, OpenOptions, Quality, Render, Skinning, Space};
+use gambol::{Background, Bake, ClipEdit, Framing, OpenOptions, Quality, Render, RootMotion, Skinning, Space, Sprites};
 use pyo3::conversion::FromPyObjectOwned;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -120,7 +120,8 @@ pub fn look(keywords: &Keywords) -> Result<(Render, Option<String>)> {
 }
 
 pub fn baking(keywords: &Keywords) -> Result<Bake> {
-    let mut bake = Bake::new().exact(get(keywords, "exact")?.unwrap_or(false));
+    let mut bake = clip_set(keywords)?.exact(get(keywords, "exact")?.unwrap_or(false));
+    bake = bake.compress(get(keywords, "compress")?.unwrap_or(false));
     if let Some(fps) = get(keywords, "fps")? {
         bake = bake.fps(fps);
     }
@@ -134,6 +135,48 @@ pub fn baking(keywords: &Keywords) -> Result<Bake> {
         bake = bake.to_rig(to_rig);
     }
     Ok(bake)
+}
+
+/// The Python side has made each choice a list of pairs, in which a clip of `None` is all of them.
+fn clip_set(keywords: &Keywords) -> Result<Bake> {
+    type Choices<T> = Vec<(Option<String>, T)>;
+    let mut bake = Bake::new().keep_clips(get(keywords, "keep_clips")?.unwrap_or(false));
+    for (clip, name) in get::<Vec<(String, String)>>(keywords, "names")?.unwrap_or_default() {
+        bake = bake.rename_clip(clip, name);
+    }
+    for (clip, [from, to]) in get::<Choices<[f64; 2]>>(keywords, "trim")?.unwrap_or_default() {
+        bake = bake.edit_clip(clip.as_deref(), ClipEdit::new().trim(from, to));
+    }
+    for (key, edit) in [("mirror", ClipEdit::new().mirror()), ("loop", ClipEdit::new().looped(1))] {
+        for (clip, _) in get::<Choices<bool>>(keywords, key)?.into_iter().flatten().filter(|choice| choice.1) {
+            bake = bake.edit_clip(clip.as_deref(), edit.clone());
+        }
+    }
+    let ways = [("keep", None), ("extract", Some(RootMotion::Extract)), ("remove", Some(RootMotion::Remove))];
+    for (clip, word) in get::<Choices<String>>(keywords, "root_motion")?.unwrap_or_default() {
+        bake = bake.root_motion(clip.as_deref(), choice("root_motion", &word, &ways)?);
+    }
+    Ok(bake)
+}
+
+pub fn sprites(keywords: &Keywords) -> Result<Sprites> {
+    let mut sprites = Sprites::new();
+    if let Some(directions) = get(keywords, "directions")? {
+        sprites = sprites.directions(directions);
+    }
+    if let Some([width, height]) = get::<[u32; 2]>(keywords, "cell")? {
+        sprites = sprites.cell(width, height);
+    }
+    if let Some(fps) = get(keywords, "fps")? {
+        sprites = sprites.fps(fps);
+    }
+    if let Some(degrees) = get(keywords, "elevation")? {
+        sprites = sprites.elevation(degrees);
+    }
+    if let Some(scale) = get(keywords, "scale")? {
+        sprites = sprites.scale(scale);
+    }
+    Ok(sprites)
 }
 
 pub fn training(keywords: &Keywords) -> Result<TrainOptions> {

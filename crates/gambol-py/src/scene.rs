@@ -312,6 +312,11 @@ impl Scene {
         self.compute(py, move |scene, _| Ok(remarks(&bake.write(&scene, path)?)))
     }
 
+    fn sprites(&self, py: Python<'_>, path: PathBuf, keywords: &Keywords) -> Result<Remarks> {
+        let sprites = options::sprites(keywords)?;
+        self.compute(py, move |scene, _| Ok(remarks(&sprites.write(&scene, path)?)))
+    }
+
     fn check(&self, py: Python<'_>, looping: bool, overlaps: bool) -> Result<(Vec<Fault>, Remarks)> {
         let check = Check::new().looped(looping);
         let check = if overlaps { check.overlaps(gambol::physics::Query::new()) } else { check };

@@ -35,7 +35,7 @@ pub use inspect::{Check, ClipSummary, Fault, Measurements, Metrics, PlacedNode, 
 pub use load::{Contacts, OpenOptions};
 pub use math::{Bounds, Direction, EulerOrder, Normal, Point, Rotation, Transform, Vector};
 pub use motion::{Freedom, Gaze, Keys, Kinematics, Motion, Timeline};
-pub use render::{Backend, Background, Film, FrameOrder, Framing, Picture, Quality, Render, Rendered};
+pub use render::{Backend, Background, Film, FrameOrder, Framing, Picture, Quality, Render, Rendered, Sprites};
 pub use scene::{
     Camera, Color, Curve, DisplayList, Field, Hit, Light, Material, MatrixMode, Model, Pattern, RayCaster, Recorder,
     Shape, Skinning, Space, Texture, Wrap,

@@ -2,7 +2,10 @@
 
 mod baking;
 mod batches;
+mod clip_sets;
 mod compat;
+mod editing;
+mod exporting;
 mod inspecting;
 mod joining;
 mod judging;

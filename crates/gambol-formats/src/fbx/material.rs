@@ -8,7 +8,18 @@ use gambol_scene::{Alpha, Diagnostic, Image, Material, Shading, Texture, Wrap};
 use glam::{Affine2, Vec2, Vec3};
 use ufbx::{MaterialMap, ShaderType};
 
+use crate::mtl::MapOptions;
 use crate::{Files, files, limits, picture};
+
+/// A cutout with more than this share of its texels half clear is blended, not masked.
+const SOFT_SHARE: f32 = 0.1;
+/// The opacities, out of 255, that count as half clear.
+const HALF_CLEAR: std::ops::Range<u8> = 16..240;
+/// A bump map whose blue passes its red by this much on average, out of 255, holds normals. A flat one's does by 127.
+const NORMAL_MAP_BLUENESS: i64 = 32;
+/// The roughness of a material with no highlight, and of one that does not say.
+const MATTE_ROUGHNESS: f32 = 0.9;
+const USUAL_ROUGHNESS: f32 = 0.55;
 
 pub struct Materials<'a> {
     path: &'a Path,
@@ -29,6 +40,11 @@ fn color(map: &MaterialMap) -> Option<Vec3> {
     (map.has_value && color.is_finite()).then(|| color.max(Vec3::ZERO))
 }
 
+/// ufbx passes the options of an MTL map on as text.
+fn mtl_options(texture: &ufbx::Texture) -> Option<MapOptions> {
+    ufbx::find_prop(&texture.element.props, "obj|args").map(|arguments| MapOptions::parse(&arguments.value_str))
+}
+
 impl<'a> Materials<'a> {
     pub fn new(path: &'a Path, files: &'a mut Files) -> Self {
         Self { path, files, known: BTreeMap::new(), images: BTreeMap::new(), pixels: 0 }
@@ -45,7 +61,8 @@ impl<'a> Materials<'a> {
     }
 
     fn convert(&mut self, source: &ufbx::Material, mesh: &ufbx::Mesh) -> Material {
-        let (pbr, fbx) = (&source.pbr, &source.fbx);
+        let pbr = &source.pbr;
+        let fbx = &source.fbx;
         let [mut color_map, emission_map, roughness_map, metal_map, occlusion_map] =
             [&pbr.base_color, &pbr.emission_color, &pbr.roughness, &pbr.metalness, &pbr.ambient_occlusion]
                 .map(|map| self.texture(map, mesh));
@@ -62,15 +79,18 @@ impl<'a> Materials<'a> {
                 color_map = combined(color_map.as_ref(), Some(&cutout), |[r, g, b, _], mask| [r, g, b, mask[channel]]);
             }
             let pixels = color_map.as_ref().map_or(&[][..], |map| &map.image.pixels);
-            let is_soft = 10 * pixels.iter().filter(|pixel| (16..240).contains(&pixel[3])).count() > pixels.len();
+            let half_clear = pixels.iter().filter(|pixel| HALF_CLEAR.contains(&pixel[3])).count();
+            let is_soft = half_clear as f32 > SOFT_SHARE * pixels.len() as f32;
             alpha = if is_soft || opacity < 1.0 { Alpha::Blend } else { Alpha::Mask(0.5) };
         }
         let is_matte = source.shader_type == ShaderType::FbxLambert || color(&pbr.specular_color) == Some(Vec3::ZERO);
-        let roughness = if is_matte { 0.9 } else { scalar(&pbr.roughness).unwrap_or(0.55).clamp(0.0, 1.0) };
+        let roughness =
+            if is_matte { MATTE_ROUGHNESS } else { scalar(&pbr.roughness).unwrap_or(USUAL_ROUGHNESS).clamp(0.0, 1.0) };
         // A Phong material's map in this slot holds exponents, not roughness.
         let roughness_map =
             roughness_map.filter(|_| source.features.pbr.enabled || source.shader_type == ShaderType::BlenderPhong);
         let normal_map = [&pbr.normal_map, &fbx.bump].into_iter().find_map(|map| self.texture(map, mesh));
+        let bump_options = [&pbr.normal_map, &fbx.bump].into_iter().find_map(|map| mtl_options(map.texture.as_ref()?));
         Material {
             name: source.element.name.to_string(),
             shading: Shading::MetallicRoughness {
@@ -88,6 +108,7 @@ impl<'a> Materials<'a> {
                 [255, rough[0], metal[0], 255]
             }),
             normal_map: normal_map.filter(|map| self.holds_normals(&map.image)),
+            normal_scale: bump_options.map_or(1.0, |options| options.bump),
             occlusion_map,
             ..Material::default()
         }
@@ -109,7 +130,7 @@ impl<'a> Materials<'a> {
     /// Both formats use one slot for normal maps, which are mostly blue, and for heights, which are grey.
     fn holds_normals(&mut self, image: &Image) -> bool {
         let blueness: i64 = image.pixels.iter().map(|pixel| i64::from(pixel[2]) - i64::from(pixel[0])).sum();
-        let is_blue = blueness > 32 * image.pixels.len() as i64;
+        let is_blue = blueness > NORMAL_MAP_BLUENESS * image.pixels.len() as i64;
         if !is_blue {
             let cause = format!("\"{}\" is a height map, which is not supported, and is left out", image.name);
             self.files.report(Diagnostic::warning(cause).in_file(self.path));
@@ -119,6 +140,13 @@ impl<'a> Materials<'a> {
 
     fn texture(&mut self, map: &MaterialMap, mesh: &ufbx::Mesh) -> Option<Texture> {
         let source = map.texture.as_ref()?.file_textures.first().filter(|source| source.has_file)?;
+        if !map.texture_enabled {
+            let name = source.relative_filename.rsplit(['/', '\\']).next().unwrap_or_default();
+            self.files.report(
+                Diagnostic::note(format!("the texture \"{name}\" is switched off, and is left out")).in_file(self.path),
+            );
+            return None;
+        }
         if !self.images.contains_key(&source.file_index) {
             let image = self.image(source).map_err(|cause| {
                 self.files.report(
@@ -129,17 +157,21 @@ impl<'a> Materials<'a> {
             self.images.insert(source.file_index, image.ok());
         }
         let m = &source.uv_to_texture;
-        let placement = Affine2::from_cols_array(&[m.m00, m.m10, m.m01, m.m11, m.m03, m.m13].map(|value| value as f32));
+        let mut placement =
+            Affine2::from_cols_array(&[m.m00, m.m10, m.m01, m.m11, m.m03, m.m13].map(|value| value as f32));
+        let mut clamps = [source.wrap_u, source.wrap_v].map(|wrap| wrap == ufbx::WrapMode::Clamp);
+        if let Some(options) = mtl_options(source) {
+            placement = options.image_from_uv;
+            clamps = [options.clamps; 2];
+        } else if !source.has_uv_transform {
+            placement = Affine2::IDENTITY;
+        }
+        // Both formats count V from the bottom of the picture.
         let flip = Affine2::from_cols(Vec2::X, Vec2::NEG_Y, Vec2::Y);
         Some(Texture {
-            wrap: [source.wrap_u, source.wrap_v]
-                .map(|wrap| if wrap == ufbx::WrapMode::Clamp { Wrap::Clamp } else { Wrap::Repeat }),
+            wrap: clamps.map(|clamps| if clamps { Wrap::Clamp } else { Wrap::Repeat }),
             uv_set: mesh.uv_sets.iter().position(|set| *set.name == *source.uv_set).unwrap_or(0),
-            image_from_uv: if source.has_uv_transform && placement.is_finite() {
-                flip * placement * flip
-            } else {
-                Affine2::IDENTITY
-            },
+            image_from_uv: if placement.is_finite() { flip * placement * flip } else { Affine2::IDENTITY },
             ..Texture::new(self.images[&source.file_index].clone()?)
         })
     }

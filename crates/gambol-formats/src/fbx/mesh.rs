@@ -15,9 +15,12 @@ use crate::normals;
 pub fn read(mesh: &ufbx::Mesh, budget: &Budget) -> Result<Vec<(usize, Arc<Geometry>)>> {
     budget.spend(mesh.num_triangles, 12)?;
     let normals = corner_normals(mesh);
-    let (mut geometries, mut scratch) = (Vec::new(), Vec::new());
+    let mut geometries = Vec::new();
+    let mut scratch = Vec::new();
     for part in &mesh.material_parts {
-        let (mut points, mut lines, mut triangles) = (Vec::new(), Vec::new(), Vec::new());
+        let mut points = Vec::new();
+        let mut lines = Vec::new();
+        let mut triangles = Vec::new();
         for face in part.face_indices.iter().map(|&face| mesh.faces[face as usize]) {
             let corners = face.index_begin..face.index_begin + face.num_indices;
             match face.num_indices {
@@ -78,7 +81,8 @@ fn geometry(
         color.map(|c| glam::DVec4::new(c.x, c.y, c.z, c.w).as_vec4()).filter(|color| color.is_finite())
     };
     let uv_sets = &(*mesh.uv_sets)[..mesh.uv_sets.len().min(UV_SETS)];
-    let (mut kept, mut welded) = (Vec::new(), HashMap::with_capacity(corners.len() / 4));
+    let mut kept = Vec::new();
+    let mut welded = HashMap::with_capacity(corners.len() / 4);
     let indices = corners.iter().map(|&corner| {
         let corner = corner as usize;
         let key = (
@@ -158,8 +162,11 @@ pub fn shape_weights(channel: &ufbx::BlendChannel, weight: f64) -> Vec<f32> {
     if let Some(&[low, high]) = stops.windows(2).find(|pair| weight <= pair[1].0).or(stops.windows(2).last()) {
         let amount =
             Some(((weight - low.0) / (high.0 - low.0)) as f32).filter(|amount| amount.is_finite()).unwrap_or(0.0);
-        low.1.into_iter().for_each(|index| weights[index] = 1.0 - amount);
-        high.1.into_iter().for_each(|index| weights[index] = amount);
+        for (shape, weight) in [(low.1, 1.0 - amount), (high.1, amount)] {
+            if let Some(index) = shape {
+                weights[index] = weight;
+            }
+        }
     }
     weights
 }

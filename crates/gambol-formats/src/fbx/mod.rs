@@ -6,6 +6,7 @@
 mod material;
 mod mesh;
 mod takes;
+pub(crate) mod write;
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -101,8 +102,10 @@ fn build(source: &ufbx::Scene, path: &Path, files: &mut Files) -> Result<Scene> 
     }
     let mut warnings = left_out(source);
     let (mut graph, ids) = tree(source)?;
-    let (budget, mut materials) = (Budget::default(), Materials::new(path, files));
-    let (mut meshes, mut models) = (BTreeMap::new(), BTreeMap::new());
+    let budget = Budget::default();
+    let mut materials = Materials::new(path, files);
+    let mut meshes = BTreeMap::new();
+    let mut models = BTreeMap::new();
     for (node, id) in source.nodes.iter().zip(&ids).filter_map(|(node, id)| Some((node, (*id)?))) {
         let Some(shape) = node.mesh.as_deref() else { continue };
         if !node.visible {
@@ -161,7 +164,8 @@ fn left_out(source: &ufbx::Scene) -> Vec<Diagnostic> {
 
 /// The graph, and the id in it of each of ufbx's nodes. Its implicit root is left out if it does nothing.
 fn tree(source: &ufbx::Scene) -> Result<(Graph, Vec<Option<NodeId>>)> {
-    let (mut graph, mut ids) = (Graph::default(), vec![None; source.nodes.len()]);
+    let mut graph = Graph::default();
+    let mut ids = vec![None; source.nodes.len()];
     let mut pending: Vec<(&ufbx::Node, Option<NodeId>)> = vec![(&source.root_node, None)];
     while let Some((node, parent)) = pending.pop() {
         let local = trs(&node.local_transform);
@@ -232,7 +236,8 @@ fn light(source: &ufbx::Light) -> Option<Light> {
         ufbx::LightDecay::Linear => [0.0, 1.0, 0.0],
         _ => [0.0, 0.0, 1.0],
     };
-    let (color, intensity) = (vec3(source.color), source.intensity as f32);
+    let color = vec3(source.color);
+    let intensity = source.intensity as f32;
     let shines = source.cast_light && intensity > 0.0 && (color * intensity).is_finite();
     shines.then_some(Light { color, intensity, attenuation, ..Light::new(kind) })
 }
@@ -245,7 +250,8 @@ fn is_viewport(name: &str) -> bool {
 
 fn camera(source: &ufbx::Camera) -> Camera {
     let positive = |value: f64| Some(value as f32).filter(|value| value.is_normal() && *value > 0.0);
-    let (aspect, near) = (positive(source.aspect_ratio), positive(source.near_plane).unwrap_or(0.01));
+    let aspect = positive(source.aspect_ratio);
+    let near = positive(source.near_plane).unwrap_or(0.01);
     let far = positive(source.far_plane).filter(|&far| far > near).unwrap_or(near * 1e6);
     match source.projection_mode {
         ufbx::ProjectionMode::Perspective => {

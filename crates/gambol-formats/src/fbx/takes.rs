@@ -9,6 +9,8 @@ use crate::keys;
 use crate::limits::{self, Budget};
 
 const BLEND_WEIGHT: &str = "DeformPercent";
+/// Keys a second, at least, that stand in for a curve which is not straight.
+const LEAST_KEY_RATE: f64 = 60.0;
 /// How many properties a warning names.
 const LISTED: usize = 4;
 
@@ -46,7 +48,7 @@ fn read(
 ) -> Result<Option<Clip>> {
     let rate = Some(source.settings.frames_per_second).filter(|rate| (1.0..=1000.0).contains(rate));
     // A whole multiple of the rate, so that every frame falls on a key.
-    let resample_rate = rate.map_or(60.0, |rate| rate * (60.0 / rate).ceil());
+    let resample_rate = rate.map_or(LEAST_KEY_RATE, |rate| rate * (LEAST_KEY_RATE / rate).ceil());
     let options = ufbx::BakeOpts {
         temp_allocator: allocator(),
         result_allocator: allocator(),

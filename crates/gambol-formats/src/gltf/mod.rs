@@ -1,13 +1,20 @@
 //! glTF 2.0, as text and as GLB.
 
 mod read;
+mod references;
+mod source;
 mod write;
 
 use gambol_scene::{MinFilter, Mipmaps};
 pub(crate) use read::read;
+pub(crate) use source::undrawn_contents;
 pub use write::offsets::{BYTE_STEPS, SHORT_STEPS, are_many, rounded};
+pub use write::packing::{packed_size, rounded_keys};
 pub use write::shear::split_shear;
-pub use write::{Container, Encoded, encode};
+pub use write::{ClipDetail, Container, Details, Encoded, encode, encode_with};
+
+/// The help of each warning about what is read from a file but neither drawn nor played.
+pub const KEPT_BY_BAKE: &str = "a bake to glTF keeps it";
 
 const GLB_MAGIC: &[u8; 4] = b"glTF";
 const JSON_CHUNK: &[u8; 4] = b"JSON";

@@ -15,6 +15,9 @@ const SIZE_SHARE: f32 = 0.003;
 /// ...and by this share of the furthest that any vertex moves, so that ripples on a wide sea survive.
 const MOTION_SHARE: f32 = 0.01;
 
+/// The share of that tolerance which goes to removing keys from the weights; the rest goes to the morph targets.
+const KEYS_SHARE: f32 = 0.1;
+
 /// One node's mesh in one frame.
 #[derive(Clone)]
 pub struct Snapshot {
@@ -86,19 +89,19 @@ pub fn bake(graph: &mut Graph, node: NodeId, frames: Vec<Snapshot>, times: &[f32
     let basis = match frames.iter().all(|frame| *frame == frames[0]) {
         true => Basis::exact(vec![frames.swap_remove(0)]),
         false if exact => Basis::exact(frames),
-        false => Basis::principal(frames, count, 0.9 * tolerance),
+        false => Basis::principal(frames, count, (1.0 - KEYS_SHARE) * tolerance),
     };
     graph[node].model = Some(Arc::new(morphing(&model, &basis)));
     graph[node].weights = basis.weights[..basis.targets.len()].to_vec();
     if basis.targets.is_empty() {
         return Vec::new();
     }
-    // The last tenth of the tolerance goes to removing keys. The last target's weight never changes.
+    // The last target's weight never changes.
     let reach: f32 = basis.targets.iter().rev().skip(1).map(|target| longest(&target[..count])).sum();
     vec![Track {
         node,
         channel: Channel::Weights,
-        keys: reduce(times, &basis.weights, Channel::Weights, (!exact).then_some(0.1 * tolerance / reach)),
+        keys: reduce(times, &basis.weights, Channel::Weights, (!exact).then_some(KEYS_SHARE * tolerance / reach)),
     }]
 }
 

@@ -1,8 +1,11 @@
 //! Baking: a scene, and all that moves it, as a file that other programs play.
 
+mod clip_set;
 mod deforming;
+mod fitting;
 mod joint_positions;
 pub(crate) mod joint_table;
+mod laps;
 mod morphs;
 mod populations;
 mod record;
@@ -10,13 +13,17 @@ mod reduce;
 mod sampled;
 mod shear;
 mod skeleton;
+mod skin_error;
 pub(crate) mod smpl;
+mod vrma;
 
 use std::path::Path;
 
-use gambol_formats::gltf::{self, Container};
+use gambol_formats::gltf::{self, ClipDetail, Container, Details};
 use gambol_formats::{files, output};
+use gambol_motion::humanoid::Axes;
 use gambol_scene::Diagnostic;
+use glam::Quat;
 
 pub use joint_positions::JointPositions;
 pub(crate) use sampled::checked_rate;
@@ -24,10 +31,14 @@ pub(crate) use sampled::checked_rate;
 use crate::stage::range::within;
 use crate::{Message, Result, Scene};
 
-/// Writes a scene as `.glb` or `.gltf`, or one clip of its skeleton as `.bvh`, `.npy` or `.npz`.
+/// How far each track of a driven scene may stray from a sampled frame where no tolerance is given: in its parent's
+/// units, in radians, or as it is for a scale or a weight.
+const TRACK_TOLERANCE: f32 = 0.0005;
+
+/// Writes a scene as `.glb`, `.gltf`, `.vrm` or `.fbx`, or one clip of its skeleton as `.vrma`, `.bvh`, `.npy` or `.npz`.
 ///
-/// A model file keeps its clips key for key. A scene that expressions or simulations drive is
-/// sampled into one clip, from which the keys that interpolation can supply are removed.
+/// A model file keeps its clips key for key, and a glTF or VRM file all else that was not changed. A scene that
+/// expressions or simulations drive is sampled into one clip, from which the keys that interpolation can supply are removed.
 ///
 /// ```no_run
 /// let scene = gambol::Scene::open("car.kdl")?;
@@ -40,19 +51,29 @@ use crate::{Message, Result, Scene};
 pub struct Bake {
     pub(crate) exact: bool,
     pub(crate) fps: Option<f64>,
-    tolerance: f32,
+    tolerance: Option<f32>,
+    compress: bool,
+    clips: clip_set::ClipSet,
     max_particles: usize,
     pub(crate) rig: Option<String>,
 }
 
 impl Default for Bake {
     fn default() -> Self {
-        Self { exact: false, fps: None, tolerance: 0.0005, max_particles: 2000, rig: None }
+        Self {
+            exact: false,
+            fps: None,
+            tolerance: None,
+            compress: false,
+            clips: clip_set::ClipSet::default(),
+            max_particles: 2000,
+            rig: None,
+        }
     }
 }
 
 impl Bake {
-    /// The defaults: the scene's own rate, and keys reduced to a tolerance of 0.0005.
+    /// The defaults: the scene's own rate, and a driven scene's tracks each reduced to within 0.0005.
     pub fn new() -> Self {
         Self::default()
     }
@@ -72,12 +93,24 @@ impl Bake {
         self
     }
 
-    /// How far a reduced track may stray from a sampled frame: in its parent's units for a position,
-    /// in radians for a rotation, and as it is for a scale or a morph weight.
+    /// Removes keys from every clip, for as long as no vertex or joint strays further than this, in the scene's units.
     #[must_use]
     pub fn tolerance(mut self, tolerance: f32) -> Self {
-        self.tolerance = tolerance;
+        self.tolerance = Some(tolerance);
         self
+    }
+
+    /// Quantises the meshes and keys of a glTF file, and packs them with meshopt.
+    #[must_use]
+    pub fn compress(mut self, compress: bool) -> Self {
+        self.compress = compress;
+        self
+    }
+
+    /// Whether a message from reading a scene is about something that a bake to this path keeps all the same.
+    #[doc(hidden)]
+    pub fn keeps(message: &Message, path: &Path) -> bool {
+        is_gltf(&files::extension(path)) && message.help() == Some(gltf::KEPT_BY_BAKE)
     }
 
     /// The most nodes that particles are pooled into; 2,000 by default. Past it they are thinned evenly.
@@ -98,60 +131,116 @@ impl Bake {
                 .in_file(path)
                 .into());
         }
+        let extension = files::extension(path);
+        if self.compress && !is_gltf(&extension) {
+            return Err(Diagnostic::error("only .glb, .gltf and .vrm files can be compressed").in_file(path).into());
+        }
         let mut messages = Vec::new();
-        let bytes = match files::extension(path).as_str() {
-            "glb" => self.gltf(scene, Container::Glb, &mut messages)?,
-            "csv" => return joint_table::write(scene, self, path),
-            "bvh" | "npy" | "npz" => return skeleton::skeleton(scene, self, path),
-            "gltf" => self.gltf(scene, Container::Text, &mut messages)?,
+        let scene = &*laps::whole_laps(scene, &mut messages)?;
+        let encoded = match extension.as_str() {
+            _ if is_gltf(&extension) => self.gltf(scene, &extension, &mut messages)?,
+            "fbx" => self.fbx(scene, &mut messages)?,
+            "vrma" => vrma::encode(&*self.with_one_clip(scene, &mut messages)?, self, &mut messages)?,
             _ => {
-                let unknown = Diagnostic::error("the output's extension names no format that can be baked");
-                return Err(unknown.in_file(path).with_help("use .glb, .gltf, .bvh, .npy, .npz or .csv").into());
+                let more = self.write_motion(&*self.with_one_clip(scene, &mut messages)?, path)?;
+                return Ok(messages.into_iter().map(Message).chain(more).collect());
             }
         };
         scene.stop.check()?;
-        output::write(path, &scene.inputs, &bytes)?;
-        Ok(messages.into_iter().map(Message).collect())
+        output::write(path, &scene.inputs, &encoded.bytes)?;
+        Ok(messages.into_iter().chain(encoded.warnings).map(Message).collect())
+    }
+
+    /// Writes the formats that hold one clip, sampled frame by frame.
+    fn write_motion(&self, scene: &Scene, path: &Path) -> Result<Vec<Message>> {
+        match files::extension(path).as_str() {
+            "csv" => joint_table::write(scene, self, path),
+            "bvh" | "npy" | "npz" => skeleton::skeleton(scene, self, path),
+            _ => {
+                let unknown = Diagnostic::error("the output's extension names no format that can be baked");
+                let help =
+                    "use .glb, .gltf, .vrm, .fbx, .vrma, .bvh, .npy, .npz or .csv; `gambol sprites` makes a sprite atlas";
+                Err(unknown.in_file(path).with_help(help).into())
+            }
+        }
     }
 
     fn check(&self) -> Result<()> {
         if let Some(fps) = self.fps {
             within("the frame rate", fps, 0.01, 10_000.0)?;
         }
-        if !(0.0..f32::INFINITY).contains(&self.tolerance) {
-            return Err(Diagnostic::error(format!("a tolerance of {} is not a number from 0", self.tolerance)).into());
+        if let Some(tolerance) = self.tolerance.filter(|tolerance| !(0.0..f32::INFINITY).contains(tolerance)) {
+            return Err(Diagnostic::error(format!("a tolerance of {tolerance} is not a number from 0")).into());
         }
         Ok(())
     }
 
-    fn gltf(&self, scene: &Scene, container: Container, messages: &mut Vec<Diagnostic>) -> Result<Vec<u8>> {
-        let encoded = gltf::encode(&self.keyed(scene, messages)?, &scene.script.markers, container)?;
-        messages.extend(encoded.warnings);
-        Ok(encoded.bytes)
+    fn gltf(&self, scene: &Scene, extension: &str, messages: &mut Vec<Diagnostic>) -> Result<gltf::Encoded> {
+        let (content, clips) = self.fitted(scene, messages)?;
+        let container = if extension == "gltf" { Container::Text } else { Container::Glb };
+        let details = Details { clips, compress: self.compress, must_be_vrm: extension == "vrm", ..Details::default() };
+        Ok(gltf::encode_with(&content, &scene.script.markers, container, &details)?)
+    }
+
+    fn fbx(&self, scene: &Scene, messages: &mut Vec<Diagnostic>) -> Result<gltf::Encoded> {
+        let (content, _) = self.fitted(scene, messages)?;
+        // FBX states its axes and unit, so those of a file that does not must be worked out.
+        let axes = content.axes_unknown.then(|| Axes::of(&content, content.clips.first()));
+        if let Some(axes) = axes {
+            messages.push(Diagnostic::note(format!(
+                "the input states no axes or unit; it is taken as {}",
+                axes.describe()
+            )));
+        }
+        let upright = axes.map_or(Quat::IDENTITY, |axes| axes.rotation());
+        Ok(gambol_formats::encode_fbx(&content, upright, axes.map_or(1.0, |axes| axes.metres_per_unit))?)
+    }
+
+    /// The scene with all of its motion in clips, whose keys are as few and as coarse as was asked.
+    fn fitted(&self, scene: &Scene, messages: &mut Vec<Diagnostic>) -> Result<(gambol_scene::Scene, Vec<ClipDetail>)> {
+        let (mut content, takes) = self.takes(scene, messages)?;
+        let mut details = Vec::new();
+        let mut worst: Option<(f32, String)> = None;
+        let skin = self.fits_keys().then(|| skin_error::Skin::new(&content.graph));
+        for take in takes {
+            scene.stop.check()?;
+            let mut detail = ClipDetail { origin: Some(take.origin), precisions: Vec::new() };
+            let mut clip = take.clip;
+            if let Some(fit) = skin.as_ref().and_then(|skin| fitting::fit(skin, &clip, self.tolerance, self.compress)) {
+                if worst.as_ref().is_none_or(|worst| fit.error > worst.0) {
+                    worst = Some((fit.error, clip.name.clone()));
+                }
+                clip = fit.clip;
+                detail.precisions = fit.precisions;
+            }
+            content.clips.push(clip);
+            details.push(detail);
+        }
+        if let Some((error, name)) = worst.filter(|_| self.tolerance.is_none()) {
+            let note =
+                Diagnostic::note(format!("the packed keys move no vertex by more than {error:.1e}, in \"{name}\""));
+            messages.push(note.with_help("--tolerance sets that bound"));
+        }
+        Ok((content, details))
     }
 
     /// The scene with all of its motion in clips.
     pub(crate) fn keyed(&self, scene: &Scene, messages: &mut Vec<Diagnostic>) -> Result<gambol_scene::Scene> {
-        if !scene.script.is_idle() {
-            return record::record(scene, self, messages);
-        }
-        let kept =
-            (0..scene.content.clips.len()).filter(|&index| scene.chosen_clip.is_none_or(|chosen| chosen == index));
-        let clips = kept.map(|index| match self.fps {
-            None => Ok(scene.content.clips[index].clone()),
-            Some(_) => {
-                let alone = Scene { chosen_clip: Some(index), ..scene.clone() };
-                Ok(record::record(&alone, self, messages)?
-                    .clips
-                    .pop()
-                    .unwrap_or_else(|| scene.content.clips[index].clone()))
-            }
-        });
-        Ok(gambol_scene::Scene { clips: clips.collect::<Result<_>>()?, ..scene.content.clone() })
+        let (content, takes) = self.takes(scene, messages)?;
+        Ok(gambol_scene::Scene { clips: takes.into_iter().map(|take| take.clip).collect(), ..content })
     }
 
-    /// Nothing when every key is to be kept.
-    fn key_tolerance(&self) -> Option<f32> {
-        (!self.exact).then_some(self.tolerance)
+    /// Whether keys are removed by their error at the skin, once the clips are made.
+    fn fits_keys(&self) -> bool {
+        !self.exact && (self.compress || self.tolerance.is_some())
     }
+
+    /// The tolerance of each track as it is recorded; nothing when every key is to be kept for now.
+    fn key_tolerance(&self) -> Option<f32> {
+        (!self.exact && !self.fits_keys()).then_some(TRACK_TOLERANCE)
+    }
+}
+
+fn is_gltf(extension: &str) -> bool {
+    matches!(extension, "glb" | "gltf" | "vrm")
 }

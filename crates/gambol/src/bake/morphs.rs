@@ -7,10 +7,15 @@ use gambol_formats::gltf::{BYTE_STEPS, SHORT_STEPS, are_many, rounded};
 use glam::Vec3;
 use rayon::prelude::*;
 
+/// A component need not be exact, since the next one takes up what it misses.
 const POWER_ITERATIONS: usize = 3;
+/// Vertices in one parallel job.
 const CHUNK: usize = 2048;
 /// Offsets are rounded to 16 bits where the tolerance spans this many of their steps.
 const LEAST_STEPS: f32 = 50.0;
+
+/// Once under this share of the vertices is still out, later targets leave the others alone, and so are sparse.
+const SPARSE_BELOW: f32 = 0.75;
 
 /// Frame `f` is `base + Σ weights[f][k] * targets[k]`. Every weight is between 0 and 1, since Blender clamps others.
 pub struct Basis {
@@ -49,8 +54,7 @@ impl Basis {
             else {
                 break;
             };
-            // The last components serve few vertices. Leaving the others out of them makes them sparse.
-            if 4 * unfinished.iter().filter(|&&it| it).count() < 3 * positions {
+            if (unfinished.iter().filter(|&&it| it).count() as f32) < SPARSE_BELOW * positions as f32 {
                 frames.par_iter_mut().for_each(|frame| forget(frame, &unfinished));
             }
             let mut shares = project(&frames, &frames[worst][..positions]);

@@ -7,19 +7,21 @@ use std::sync::Arc;
 
 use gambol_formats::limits;
 use gambol_render::{Frame, View};
-use gambol_scene::{Channel, Clip, Diagnostic, Graph, Keys, Local, Node, NodeId, Track, Trs};
+use gambol_scene::{Channel, Clip, Diagnostic, Graph, Local, Node, NodeId, Track, Trs};
 use glam::Affine3A;
 use rayon::prelude::*;
 
 use super::deforming::Snapshot;
-use super::reduce::reduce;
+use super::reduce::{WIDEST_TURN, reduce};
 use super::{Bake, deforming, shear};
 use crate::{Player, Result, Scene, Stage};
 
-const DEFAULT_FPS: f64 = 30.0;
+pub const DEFAULT_FPS: f64 = 30.0;
 const MAX_FRAMES: f64 = 1e6;
 /// How long a jump takes: far less than a frame, but more than the rounding of a key's time.
 const INSTANT: f32 = 1e-3;
+/// A value this close to its rest, relatively, differs from it only by rounding.
+const ROUNDING: f32 = 1e-6;
 
 pub fn record(scene: &Scene, options: &Bake, messages: &mut Vec<Diagnostic>) -> Result<gambol_scene::Scene> {
     let stage = scene.compile()?;
@@ -32,6 +34,7 @@ pub fn record(scene: &Scene, options: &Bake, messages: &mut Vec<Diagnostic>) -> 
         None => stage,
     };
     let mut recording = Recording::new(&stage, times.len())?;
+    recording.posable = posable(scene, &stage);
     let mut player = stage.player()?;
     let mut frame = Frame::default();
     for &time in &times {
@@ -52,8 +55,22 @@ pub fn record(scene: &Scene, options: &Bake, messages: &mut Vec<Diagnostic>) -> 
     Ok(content)
 }
 
+/// The nodes whose rest pose must stay: other clips start from it, and an avatar's is its T pose.
+fn posable(scene: &Scene, stage: &Stage) -> BTreeSet<NodeId> {
+    let mut clips: Vec<&Clip> = scene.content.clips.iter().collect();
+    let mut nodes = BTreeSet::new();
+    // A still scene has no clip to hold its pose, so there the pose becomes the rest.
+    if stage.duration() > 0.0 {
+        clips.extend(scene.shelf.iter().map(|shelved| &shelved.clip));
+        let joints = scene.content.graph.iter().filter(|(_, node)| node.is_joint);
+        nodes.extend(joints.filter(|(_, node)| node.provenance.is_some()).map(|(id, _)| id));
+    }
+    nodes.extend(clips.iter().flat_map(|clip| &clip.tracks).map(|track| track.node));
+    nodes
+}
+
 /// Every frame, and the end if that falls between two.
-fn frame_times(duration: f64, rate: f64) -> Result<Vec<f64>> {
+pub fn frame_times(duration: f64, rate: f64) -> Result<Vec<f64>> {
     let last = (duration * rate - 0.01).ceil().max(0.0);
     if last >= MAX_FRAMES {
         return Err(Diagnostic::error(format!("the bake would have more than the limit of {MAX_FRAMES} frames")).into());
@@ -73,6 +90,8 @@ struct Recording<'a> {
     views: Vec<View>,
     /// The scene's own nodes at time 0, where they differ from the graph's.
     start: Vec<(usize, Node)>,
+    /// The nodes that keep their rest pose.
+    posable: BTreeSet<NodeId>,
     bytes: u64,
     /// What cannot be kept, with the first node that it concerns.
     losses: BTreeMap<&'static str, usize>,
@@ -88,6 +107,7 @@ impl<'a> Recording<'a> {
             sheared: BTreeMap::new(),
             views: Vec::new(),
             start: Vec::new(),
+            posable: BTreeSet::new(),
             bytes: 0,
             losses: BTreeMap::new(),
         };
@@ -189,21 +209,23 @@ impl<'a> Recording<'a> {
             if let Some(matrices) = self.sheared.remove(index) {
                 let (stretch, turns) = shear::split(&matrices);
                 *transforms = turns;
+                self.posable.remove(&ids[*index]);
                 stretches.push((ids[*index], stretch));
             }
         }
         self.set_start(graph);
         let moved = stage.driven().par_iter().zip(&self.samples).flat_map_iter(|(&index, (transforms, weights))| {
             let weights = if self.meshes.contains_key(&index) { &[] } else { &weights[..] };
-            tracks(ids[index], times, transforms, weights, tolerance)
+            let rest = self.posable.contains(&ids[index]).then(|| self.node(index));
+            tracks(ids[index], times, (transforms, weights), rest, tolerance)
         });
         let mut all: Vec<Track> = moved.collect();
         let helpers = shear::add_parents(graph, stretches.iter().map(|(node, stretch)| (*node, stretch[0])));
         for (helper, (_, stretch)) in helpers.into_iter().zip(&stretches) {
-            all.extend(tracks(helper, times, stretch, &[], tolerance));
+            all.extend(tracks(helper, times, (stretch, &[]), None, tolerance));
         }
         let spins_fast = |transforms: &[Trs]| {
-            2 * transforms.windows(2).filter(|pair| pair[0].rotation.dot(pair[1].rotation) < 0.5).count()
+            2 * transforms.windows(2).filter(|pair| pair[0].rotation.dot(pair[1].rotation) < WIDEST_TURN).count()
                 > transforms.len()
         };
         if let Some(fast) = self.samples.iter().position(|(transforms, _)| spins_fast(transforms)) {
@@ -229,10 +251,14 @@ impl<'a> Recording<'a> {
     }
 
     /// Makes the graph's rest state that of time 0, so that a channel which never changes needs no track.
+    /// The posable nodes keep theirs.
     fn set_start(&mut self, graph: &mut Graph) {
         let stage = self.stage;
         let ids = self.stage.hierarchy.ids();
         for (&index, (transforms, weights)) in stage.driven().iter().zip(&self.samples) {
+            if self.posable.contains(&ids[index]) {
+                continue;
+            }
             graph[ids[index]].local = transforms[0].into();
             graph[ids[index]].weights = weights[..stage.hierarchy.weights(index).len()].to_vec();
         }
@@ -247,19 +273,42 @@ impl<'a> Recording<'a> {
     }
 }
 
-/// A track for each channel that changes.
-fn tracks(node: NodeId, times: &[f32], transforms: &[Trs], weights: &[f32], tolerance: Option<f32>) -> Vec<Track> {
-    let channels: [(Channel, Vec<f32>); 4] = [
-        (Channel::Translation, transforms.iter().flat_map(|trs| trs.translation.to_array()).collect()),
-        (Channel::Rotation, transforms.iter().flat_map(|trs| trs.rotation.to_array()).collect()),
-        (Channel::Scale, transforms.iter().flat_map(|trs| trs.scale.to_array()).collect()),
-        (Channel::Weights, weights.to_vec()),
-    ];
-    let changes = |keys: &Keys| keys.values[keys.width()..] != keys.values[..keys.values.len() - keys.width()];
-    let keyed = channels.into_iter().filter(|(_, values)| !values.is_empty());
-    let reduced =
-        keyed.map(|(channel, values)| Track { node, channel, keys: reduce(times, &values, channel, tolerance) });
-    reduced.filter(|track| changes(&track.keys)).collect()
+/// A track for each channel that changes, or that stands still away from the `rest` of a node which keeps that.
+fn tracks(
+    node: NodeId,
+    times: &[f32],
+    (transforms, weights): (&[Trs], &[f32]),
+    rest: Option<&Node>,
+    tolerance: Option<f32>,
+) -> Vec<Track> {
+    let channels = |transforms: &[Trs], weights: &[f32]| -> [(Channel, Vec<f32>); 4] {
+        [
+            (Channel::Translation, transforms.iter().flat_map(|trs| trs.translation.to_array()).collect()),
+            (Channel::Rotation, transforms.iter().flat_map(|trs| trs.rotation.to_array()).collect()),
+            (Channel::Scale, transforms.iter().flat_map(|trs| trs.scale.to_array()).collect()),
+            (Channel::Weights, weights.to_vec()),
+        ]
+    };
+    let rests = rest.map(|rest| channels(&[rest.local.trs()], &rest.weights));
+    let mut tracks = Vec::new();
+    for (index, (channel, values)) in
+        channels(transforms, weights).into_iter().enumerate().filter(|(_, it)| !it.1.is_empty())
+    {
+        let keys = reduce(times, &values, channel, tolerance);
+        let width = keys.width();
+        let changes = keys.values[width..] != keys.values[..keys.values.len() - width];
+        let is_away = rests.as_ref().is_some_and(|rests| {
+            let rest = rests[index].1.iter().chain(std::iter::repeat(&0.0));
+            keys.values[..width]
+                .iter()
+                .zip(rest)
+                .any(|(value, rest)| (value - rest).abs() > ROUNDING * rest.abs().max(1.0))
+        });
+        if changes || is_away {
+            tracks.push(Track { node, channel, keys });
+        }
+    }
+    tracks
 }
 
 /// Adds, as the first root, a camera that shows what the scene's cuts show.
@@ -288,5 +337,5 @@ fn cutting_camera(
     let node =
         graph.add(None, Node { local: places[0].into(), camera: Some(views[0].camera.into()), ..Node::named("cuts") });
     others.into_iter().for_each(|root| graph.set_parent(root, None).expect("a living root stays a root"));
-    tracks(node, &times, &places, &[], tolerance)
+    tracks(node, &times, (&places, &[]), None, tolerance)
 }

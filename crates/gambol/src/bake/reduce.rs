@@ -3,6 +3,12 @@
 use gambol_scene::{Channel, Keys};
 use glam::{Quat, Vec3};
 
+/// The cosine of half of 120°. Two keys that turn further apart are never neighbours: near half a turn, players may
+/// disagree on which way is the short one.
+pub const WIDEST_TURN: f32 = 0.5;
+/// A span is split no nearer to either end than one part in this many, which keeps the work near n log n.
+const SPLIT_MARGIN: usize = 32;
+
 /// Linear keys within `tolerance` of every sample, or all the samples if there is none.
 pub fn reduce(times: &[f32], values: &[f32], channel: Channel, tolerance: Option<f32>) -> Keys {
     let Some(tolerance) = tolerance else { return Keys::linear(times, values) };
@@ -19,12 +25,11 @@ pub fn reduce(times: &[f32], values: &[f32], channel: Channel, tolerance: Option
             error(channel, row(from), row(to), (times[key] - times[from]) / (times[to] - times[from]), row(key))
         };
         let worst = (from + 1..to).map(|key| (miss(key), key)).max_by(|a, b| a.0.total_cmp(&b.0));
-        // Near half a turn, players may disagree on which way is the short one.
-        let is_wide = channel == Channel::Rotation && Quat::from_slice(row(from)).dot(Quat::from_slice(row(to))) < 0.5;
+        let is_wide =
+            channel == Channel::Rotation && Quat::from_slice(row(from)).dot(Quat::from_slice(row(to))) < WIDEST_TURN;
         match worst {
             Some((miss, key)) if miss > tolerance && !is_wide => {
-                // Splitting well inside a long span keeps the work near n log n.
-                let margin = (to - from) / 32;
+                let margin = (to - from) / SPLIT_MARGIN;
                 let key = key.clamp(from + margin, to - margin);
                 spans.extend([(key, to), (from, key)]);
             }
@@ -39,7 +44,7 @@ pub fn reduce(times: &[f32], values: &[f32], channel: Channel, tolerance: Option
 }
 
 /// How far `actual` is from a blend of two keys: a distance, an angle in radians, or the largest difference.
-fn error(channel: Channel, from: &[f32], to: &[f32], amount: f32, actual: &[f32]) -> f32 {
+pub fn error(channel: Channel, from: &[f32], to: &[f32], amount: f32, actual: &[f32]) -> f32 {
     match channel {
         Channel::Translation => {
             Vec3::from_slice(from).lerp(Vec3::from_slice(to), amount).distance(Vec3::from_slice(actual))

@@ -37,8 +37,8 @@ pub(crate) enum Step {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct ClipEdit {
-    steps: Vec<Step>,
-    name: Option<String>,
+    pub(crate) steps: Vec<Step>,
+    pub(crate) name: Option<String>,
 }
 
 impl ClipEdit {

@@ -48,6 +48,7 @@ impl Scene {
     fn recorded(&self, name: &str, notes: &mut Vec<Diagnostic>) -> Result<gambol_scene::Scene> {
         let mut uncut = self.clone();
         uncut.script.cuts.clear();
+        uncut.shelf.clear();
         notes.push(Diagnostic::note(format!("\"{name}\" is imported as a recording of each of its frames")));
         Bake::new().exact(true).keyed(&uncut, notes)
     }

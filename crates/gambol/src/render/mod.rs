@@ -6,6 +6,7 @@ mod film;
 mod joining;
 mod picture;
 mod sequence;
+mod sprites;
 pub(crate) mod studio;
 mod writing;
 
@@ -18,6 +19,7 @@ pub use backend::Backend;
 pub use film::Film;
 pub use joining::FrameOrder;
 pub use picture::Picture;
+pub use sprites::Sprites;
 pub use writing::Rendered;
 
 use crate::render::studio::StudioOptions;

@@ -43,6 +43,7 @@ pub use node_id::NodeId;
 pub(crate) use operator::*;
 pub use player::Player;
 pub use scene::Scene;
+pub(crate) use scene::ShelvedClip;
 use schedule::Schedule;
 pub(crate) use script::*;
 pub(crate) use signal::{Command, Signal, key_name, key_press};

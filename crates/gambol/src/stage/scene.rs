@@ -13,6 +13,7 @@ pub struct Scene {
     pub(crate) content: gambol_scene::Scene,
     /// The clip that plays; the first if none was chosen.
     pub(crate) chosen_clip: Option<usize>,
+    pub(crate) shelf: Vec<ShelvedClip>,
     pub(crate) messages: Vec<Message>,
     pub(crate) script: Script,
     pub(crate) components: Components,
@@ -28,7 +29,29 @@ pub struct Scene {
     pub(crate) smpl: std::sync::Arc<[gambol_motion::mocap::to_smpl::Parameters]>,
 }
 
+/// A clip that a bake may write, though it is not one of the scene's own: an import's, or one that motions replaced.
+#[derive(Clone, Debug)]
+pub(crate) struct ShelvedClip {
+    pub(crate) clip: gambol_scene::Clip,
+    /// The node that holds its character, if that is not the whole scene.
+    pub(crate) character: Option<gambol_scene::NodeId>,
+    pub(crate) axes_unknown: bool,
+    /// Whether a `clip` statement made it, and not the character's file.
+    pub(crate) is_named: bool,
+    /// The clip as it was before any edit.
+    pub(crate) origin: gambol_scene::Clip,
+}
+
 impl Scene {
+    /// Makes these the scene's only clips, and shelves those that it had.
+    pub(crate) fn replace_clips(&mut self, clips: Vec<gambol_scene::Clip>) {
+        let axes_unknown = self.content.axes_unknown;
+        for clip in std::mem::replace(&mut self.content.clips, clips) {
+            self.shelf.push(ShelvedClip { origin: clip.clone(), clip, character: None, axes_unknown, is_named: false });
+        }
+        self.chosen_clip = None;
+    }
+
     /// An empty scene.
     pub fn new() -> Self {
         Self::default()
@@ -46,6 +69,12 @@ impl Scene {
 
     /// Chooses the clip to play, by its name or else by its index from 0.
     pub fn select_clip(&mut self, choice: &str) -> Result<()> {
+        let is_own = self.content.clips.iter().any(|clip| clip.name == choice);
+        if let Some(shelved) =
+            self.shelf.iter().find(|shelved| shelved.is_named && shelved.clip.name == choice && !is_own)
+        {
+            self.content.clips.push(shelved.clip.clone());
+        }
         let names: Vec<&str> = self.content.clips.iter().map(|clip| clip.name.as_str()).collect();
         let by_index = || choice.parse().ok().filter(|&index| index < names.len());
         self.chosen_clip = Some(names.iter().position(|&name| name == choice).or_else(by_index).ok_or_else(|| {

@@ -8,19 +8,22 @@ use gambol_scene::{Channel, Clip, Diagnostic, Interpolation, Keys, Track};
 use super::data::Data;
 use super::json::{Json, Result};
 use super::nodes::Tree;
+use crate::gltf::KEPT_BY_BAKE;
+use crate::gltf::source::SourceAnimation;
 use crate::{limits, rate};
 
-pub fn read_all(root: Json, data: &Data, tree: &Tree, warnings: &mut Vec<Diagnostic>) -> Result<Vec<Clip>> {
+pub fn read_all(root: Json, data: &Data, tree: &Tree, warnings: &mut Vec<Diagnostic>) -> Result<Vec<SourceAnimation>> {
     let mut reader = Reader { data, tree, times: BTreeMap::new(), left_out: BTreeSet::new() };
     let clips = root.list("animations")?.map(|animation| reader.clip(animation)).collect::<Result<_>>()?;
-    let warn =
-        |what| Diagnostic::warning(format!("animation of {what} is not supported, and is left out")).at("animations");
+    let warn = |what| {
+        Diagnostic::warning(format!("animation of {what} is not played")).at("animations").with_help(KEPT_BY_BAKE)
+    };
     warnings.extend(reader.left_out.into_iter().map(warn));
     Ok(clips)
 }
 
 struct Reader<'a> {
-    data: &'a Data<'a>,
+    data: &'a Data,
     tree: &'a Tree,
     /// Key times by accessor, since many samplers share them.
     times: BTreeMap<usize, Arc<[f32]>>,
@@ -28,15 +31,20 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn clip(&mut self, animation: Json) -> Result<Clip> {
+    fn clip(&mut self, animation: Json) -> Result<SourceAnimation> {
         let mut clip = Clip { name: animation.name(), ..Clip::default() };
         let mut driven = BTreeSet::new();
-        for json in animation.list("channels")? {
+        let mut unplayed = Vec::new();
+        for (position, json) in animation.list("channels")?.enumerate() {
             let sampler = json.need("sampler")?.follow_in(animation, "samplers")?.1;
             let times = self.times(sampler.need("input")?)?;
             clip.duration = clip.duration.max(times.last().copied().unwrap_or(0.0).into());
-            let Some((index, channel)) = self.target(json.need("target")?)? else { continue };
-            let Some(node) = self.tree.ids[index] else { continue };
+            let target = self.target(json.need("target")?)?;
+            let Some((node, channel)) = target.and_then(|(index, channel)| Some((self.tree.ids[index]?, channel)))
+            else {
+                unplayed.push(position);
+                continue;
+            };
             let width = match channel {
                 Channel::Rotation => 4,
                 Channel::Translation | Channel::Scale => 3,
@@ -51,7 +59,7 @@ impl Reader<'_> {
             }
         }
         clip.rate = rate::from_keys(&clip.tracks);
-        Ok(clip)
+        Ok(SourceAnimation { clip, unplayed })
     }
 
     /// The node and channel, named directly or by a `KHR_animation_pointer`.
@@ -109,7 +117,8 @@ impl Reader<'_> {
         };
         let output = sampler.need("output")?;
         let values = self.data.finite(output, if channel == Channel::Weights { 1 } else { width })?;
-        let (keys, needed) = (times.len(), times.len() * rows * width);
+        let keys = times.len();
+        let needed = keys * rows * width;
         if values.len() != needed {
             return Err(output.fault(format!("{keys} keys need {needed} numbers, but there are {}", values.len())));
         }

@@ -31,13 +31,17 @@ fn chunks(bytes: &[u8]) -> Result<(&[u8], Option<&[u8]>)> {
         let word = bytes.get(at..).and_then(<[u8]>::first_chunk).map(|&word| u32::from_le_bytes(word) as usize);
         word.ok_or_else(|| fault(bytes.len(), "the file is cut short inside a GLB header".to_owned()))
     };
-    let (version, length) = (word(4)?, word(8)?);
+    let version = word(4)?;
+    let length = word(8)?;
     if version != 2 {
         return Err(fault(4, format!("this is GLB version {version}, and only version 2 is read")));
     }
-    let (mut json, mut binary, mut at) = (None, None, 12);
+    let mut json = None;
+    let mut binary = None;
+    let mut at = 12;
     while at + 8 <= length {
-        let (size, kind) = (word(at)?, (word(at + 4)? as u32).to_le_bytes());
+        let size = word(at)?;
+        let kind = (word(at + 4)? as u32).to_le_bytes();
         let body = bytes[at + 8..].get(..size).ok_or_else(|| {
             fault(at, format!("the file is cut short: a chunk of {size} bytes has only {}", bytes.len() - at - 8))
         })?;

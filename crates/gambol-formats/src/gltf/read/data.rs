@@ -1,8 +1,8 @@
 //! Buffers, views and accessors. Every range is checked before it is read, and every array is
 //! charged to the budget before it is allocated.
 
-use std::borrow::Cow;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::json::{Json, Result};
 use super::{container, meshopt};
@@ -10,8 +10,8 @@ use crate::Files;
 use crate::gltf::{BYTE, FLOAT, SHORT, UNSIGNED_BYTE, UNSIGNED_INT, UNSIGNED_SHORT};
 use crate::limits::Budget;
 
-pub struct Data<'a> {
-    buffers: Vec<Cow<'a, [u8]>>,
+pub struct Data {
+    pub buffers: Vec<Arc<Vec<u8>>>,
     /// For each view, its contents if it was compressed.
     unpacked: Vec<Option<Vec<u8>>>,
     pub budget: Budget,
@@ -28,8 +28,9 @@ pub struct Table<T> {
 /// How an accessor's elements are stored.
 #[derive(Clone, Copy)]
 pub struct Layout {
-    component: usize,
-    size: usize,
+    pub component: usize,
+    /// Bytes in one component.
+    pub size: usize,
     pub width: usize,
     normalized: bool,
 }
@@ -84,19 +85,23 @@ impl Layout {
     }
 }
 
-impl<'a> Data<'a> {
-    pub fn load(root: Json, binary: Option<&'a [u8]>, path: &Path, files: &mut Files) -> Result<Self> {
-        let mut data =
-            Self { mended_weights: 0.into(), buffers: Vec::new(), unpacked: Vec::new(), budget: Budget::default() };
+impl Data {
+    /// For a document whose buffers are at hand. Its compressed views cannot be read.
+    pub fn over(buffers: Vec<Arc<Vec<u8>>>) -> Self {
+        Self { mended_weights: 0.into(), buffers, unpacked: Vec::new(), budget: Budget::default() }
+    }
+
+    pub fn load(root: Json, binary: Option<&[u8]>, path: &Path, files: &mut Files) -> Result<Self> {
+        let mut data = Self::over(Vec::new());
         let stored = Budget::default();
         for (index, buffer) in root.list("buffers")?.enumerate() {
             let is_fallback = meshopt::extension(buffer).map_or(Ok(false), |packing| packing.flag("fallback"))?;
             let bytes = match buffer.get("uri") {
-                Some(uri) if !is_fallback => container::fetch(uri, path, files)?.into(),
-                _ => Cow::Borrowed(binary.filter(|_| index == 0).unwrap_or_default()),
+                Some(uri) if !is_fallback => container::fetch(uri, path, files)?,
+                _ => binary.filter(|_| index == 0).unwrap_or_default().to_vec(),
             };
             stored.spend(bytes.len(), 1).map_err(|fault| fault.at(buffer.place()))?;
-            data.buffers.push(bytes);
+            data.buffers.push(Arc::new(bytes));
         }
         for view in root.list("bufferViews")? {
             let unpack = |packing| meshopt::unpack(packing, data.range(packing)?, &data.budget);
@@ -108,7 +113,8 @@ impl<'a> Data<'a> {
     /// The bytes that a view names by buffer, offset and length.
     fn range(&self, view: Json) -> Result<&[u8]> {
         let buffer = view.need("buffer")?.follow("buffers")?.0;
-        let (bytes, start) = (&self.buffers[buffer], view.whole_or("byteOffset", 0)?);
+        let bytes = self.buffers.get(buffer).map_or(&[][..], |bytes| bytes);
+        let start = view.whole_or("byteOffset", 0)?;
         let end = start.saturating_add(view.need("byteLength")?.whole()?);
         let beyond =
             || view.fault(format!("the view ends at byte {end}, but buffers[{buffer}] has only {}", bytes.len()));
@@ -118,14 +124,16 @@ impl<'a> Data<'a> {
     /// The contents of the view that `reference` indexes.
     pub fn view(&self, reference: Json) -> Result<&[u8]> {
         let (index, view) = reference.follow("bufferViews")?;
-        self.unpacked[index].as_deref().map_or_else(|| self.range(view), Ok)
+        self.unpacked.get(index).and_then(Option::as_deref).map_or_else(|| self.range(view), Ok)
     }
 
     /// Gives any of the first `count` elements at the `bufferView` and `byteOffset` of `owner`.
     fn elements<'s>(&'s self, owner: Json, layout: Layout, count: usize) -> Result<impl Fn(usize) -> &'s [u8]> {
         let reference = owner.need("bufferView")?;
-        let (bytes, view) = (self.view(reference)?, reference.follow("bufferViews")?.1);
-        let (size, start) = (layout.size * layout.width, owner.whole_or("byteOffset", 0)?);
+        let bytes = self.view(reference)?;
+        let view = reference.follow("bufferViews")?.1;
+        let size = layout.size * layout.width;
+        let start = owner.whole_or("byteOffset", 0)?;
         let stride = match view.whole_or("byteStride", 0)? {
             0 => size,
             stride if stride < size => {
@@ -146,11 +154,12 @@ impl<'a> Data<'a> {
     fn table<T: Copy + Default>(
         &self,
         accessor: Json,
+        layout: Layout,
         only: Option<&[u32]>,
         convert: impl Fn(f64) -> T,
     ) -> Result<Table<T>> {
         const UNSTORED_ELEMENTS: usize = 16_000_000;
-        let (layout, count) = (Layout::of(accessor)?, accessor.need("count")?.whole()?);
+        let count = accessor.need("count")?.whole()?;
         let stored = accessor.get("bufferView").map(|_| self.elements(accessor, layout, count)).transpose()?;
         if stored.is_none() && count > UNSTORED_ELEMENTS {
             return Err(
@@ -168,7 +177,8 @@ impl<'a> Data<'a> {
             (0..kept).for_each(|slot| fill(slot, element(only.map_or(slot, |rows| rows[slot] as usize))));
         }
         if let Some(sparse) = accessor.get("sparse") {
-            let (indices, changed) = (sparse.need("indices")?, sparse.need("count")?.whole()?.min(count));
+            let indices = sparse.need("indices")?;
+            let changed = sparse.need("count")?.whole()?.min(count);
             let index_layout = Layout::scalar(indices)?;
             let index = self.elements(indices, index_layout, changed)?;
             let replacement = self.elements(sparse.need("values")?, layout, changed)?;
@@ -177,8 +187,9 @@ impl<'a> Data<'a> {
                 if row >= count {
                     return Err(indices.fault(format!("sparse index {row} is past the last of {count} elements")));
                 }
-                let slot = only.map_or(Some(row), |rows| rows.binary_search(&(row as u32)).ok());
-                slot.into_iter().for_each(|slot| fill(slot, replacement(change)));
+                if let Some(slot) = only.map_or(Some(row), |rows| rows.binary_search(&(row as u32)).ok()) {
+                    fill(slot, replacement(change));
+                }
             }
         }
         Ok(Table { values, width: layout.width })
@@ -186,14 +197,21 @@ impl<'a> Data<'a> {
 
     /// The numbers of the accessor that `reference` indexes. They may be infinite or NaN.
     pub fn floats(&self, reference: Json) -> Result<Table<f32>> {
-        self.table(reference.follow("accessors")?.1, None, |value| value as f32)
+        let accessor = reference.follow("accessors")?.1;
+        self.table(accessor, Layout::of(accessor)?, None, |value| value as f32)
+    }
+
+    /// As [`Data::floats`], with integers as they are stored, not normalised.
+    pub fn stored(&self, reference: Json) -> Result<Table<f64>> {
+        let accessor = reference.follow("accessors")?.1;
+        self.table(accessor, Layout { normalized: false, ..Layout::of(accessor)? }, None, |value| value)
     }
 
     /// As [`Data::floats`], for some rows, in rising order, of an accessor that must have `count`.
     pub fn some_floats(&self, reference: Json, rows: &[u32], count: usize) -> Result<Table<f32>> {
         let accessor = reference.follow("accessors")?.1;
         match accessor.need("count")?.whole()? {
-            found if found == count => self.table(accessor, Some(rows), |value| value as f32),
+            found if found == count => self.table(accessor, Layout::of(accessor)?, Some(rows), |value| value as f32),
             found => Err(reference.fault(format!("the accessor has {found} elements for {count} vertices"))),
         }
     }
@@ -208,7 +226,8 @@ impl<'a> Data<'a> {
     }
 
     pub fn indices(&self, reference: Json) -> Result<Vec<u32>> {
-        self.table(reference.follow("accessors")?.1, None, |value| value as u32)?.of_width(1, reference)
+        let accessor = reference.follow("accessors")?.1;
+        self.table(accessor, Layout::of(accessor)?, None, |value| value as u32)?.of_width(1, reference)
     }
 }
 

@@ -22,8 +22,13 @@ impl<'a> Json<'a> {
         Self::new(self.root)
     }
 
-    fn child(self, value: &'a Value) -> Self {
+    /// A cursor at another value of the same document.
+    pub fn at(self, value: &'a Value) -> Self {
         Self { value, ..self }
+    }
+
+    pub fn value(self) -> &'a Value {
+        self.value
     }
 
     pub fn place(self) -> String {
@@ -37,7 +42,7 @@ impl<'a> Json<'a> {
 
     /// A member; `null` counts as absent.
     pub fn get(self, key: &str) -> Option<Self> {
-        self.value.get(key).filter(|value| !value.is_null()).map(|value| self.child(value))
+        self.value.get(key).filter(|value| !value.is_null()).map(|value| self.at(value))
     }
 
     pub fn need(self, key: &str) -> Result<Self> {
@@ -55,13 +60,13 @@ impl<'a> Json<'a> {
     /// The items of a member that is a list; none if it is absent.
     pub fn list(self, key: &str) -> Result<impl ExactSizeIterator<Item = Self> + Clone + use<'a>> {
         let items = self.get(key).map_or(Ok(&[][..]), Self::slice)?;
-        Ok(items.iter().map(move |item| self.child(item)))
+        Ok(items.iter().map(move |item| self.at(item)))
     }
 
     /// The names and values of a member that is an object; none if it is absent or anything else.
     pub fn members(self, key: &str) -> impl Iterator<Item = (&'a str, Self)> + use<'a> {
         let object = self.value.get(key).and_then(Value::as_object);
-        object.into_iter().flatten().map(move |(name, value)| (name.as_str(), self.child(value)))
+        object.into_iter().flatten().map(move |(name, value)| (name.as_str(), self.at(value)))
     }
 
     /// Takes this value as an index into a list of the document.
@@ -71,9 +76,10 @@ impl<'a> Json<'a> {
 
     /// Takes this value as an index into a list of `owner`.
     pub fn follow_in(self, owner: Self, list: &str) -> Result<(usize, Self)> {
-        let (index, items) = (self.whole()?, owner.get(list).map_or(Ok(&[][..]), Self::slice)?);
+        let index = self.whole()?;
+        let items = owner.get(list).map_or(Ok(&[][..]), Self::slice)?;
         let missing = || self.fault(format!("there is no {list}[{index}]: the list has {}", items.len()));
-        items.get(index).map(|item| (index, self.child(item))).ok_or_else(missing)
+        items.get(index).map(|item| (index, self.at(item))).ok_or_else(missing)
     }
 
     pub fn whole(self) -> Result<usize> {

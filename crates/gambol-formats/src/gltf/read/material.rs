@@ -1,6 +1,6 @@
 //! glTF materials and their textures. A texture that cannot be had is a warning, not an error.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -11,15 +11,18 @@ use rayon::prelude::*;
 use super::container;
 use super::data::Data;
 use super::json::{Json, Result};
+use super::keeping::ImageFile;
 use crate::gltf::{CLAMP_TO_EDGE, MIN_FILTERS, MIRRORED_REPEAT, NEAREST};
 use crate::{Files, files, limits, picture};
 
-/// The decoded images, by their index.
-struct Images(BTreeMap<usize, Arc<Image>>);
+/// The share of light that a non-metal reflects head on, in the glTF material model.
+const DIELECTRIC_REFLECTANCE: f32 = 0.04;
 
-pub fn read_all(root: Json, data: &Data, path: &Path, files: &mut Files) -> Result<Vec<Arc<Material>>> {
-    let images = Images::load(root, data, path, files)?;
-    root.list("materials")?.map(|material| images.material(material).map(Arc::new)).collect()
+pub struct Images {
+    /// Those that textures show, by their index.
+    pub decoded: BTreeMap<usize, Arc<Image>>,
+    /// Those that have a URI, whether or not they can be decoded.
+    pub files: BTreeMap<usize, ImageFile>,
 }
 
 /// The image that a texture shows, if it has one in a format that can be read.
@@ -28,33 +31,67 @@ fn source(texture: Json) -> Option<Json> {
 }
 
 impl Images {
-    fn load(root: Json, data: &Data, path: &Path, files: &mut Files) -> Result<Self> {
-        let wanted = root.list("textures")?.filter_map(source).map(|source| source.follow("images"));
-        let wanted: BTreeMap<usize, Json> = wanted.collect::<Result<_>>()?;
+    pub fn load(root: Json, data: &Data, path: &Path, files: &mut Files) -> Result<Self> {
+        let shown = root.list("textures")?.filter_map(source).map(|source| Ok(source.follow("images")?.0));
+        let shown: BTreeSet<usize> = shown.collect::<Result<_>>()?;
         let left_out = |index: usize, cause: &Diagnostic| {
             Diagnostic::warning(format!("a texture is left out: {}", cause.message()))
                 .in_file(path)
                 .at(format!("images[{index}]"))
         };
-        let (mut encoded, mut pixels) = (Vec::new(), 0);
-        for (index, image) in wanted {
+        let mut images = Self { decoded: BTreeMap::new(), files: BTreeMap::new() };
+        let mut encoded = Vec::new();
+        let mut pixels = 0;
+        for (index, image) in root.list("images")?.enumerate() {
             let bytes = match image.get("uri") {
                 Some(uri) => container::fetch(uri, path, files),
-                None => Ok(data.view(image.need("bufferView")?)?.to_vec()),
+                None if shown.contains(&index) => Ok(data.view(image.need("bufferView")?)?.to_vec()),
+                None => continue,
             };
-            pixels += bytes.as_ref().map_or(0, |bytes| picture::pixel_count(bytes).max(bytes.len() as u64 / 4));
-            match bytes {
-                Ok(_) if pixels > limits::PIXELS => files.report(left_out(index, &picture::over_budget())),
-                Ok(bytes) => encoded.push((index, name_of(image), bytes)),
-                Err(cause) => files.report(left_out(index, &cause)),
+            let bytes = match bytes {
+                Ok(bytes) => bytes,
+                Err(cause) => {
+                    files.report(left_out(index, &cause));
+                    continue;
+                }
+            };
+            let is_shown = shown.contains(&index);
+            pixels += (bytes.len() as u64 / 4).max(if is_shown { picture::pixel_count(&bytes) } else { 0 });
+            if pixels > limits::PIXELS {
+                files.report(left_out(index, &picture::over_budget()));
+                continue;
+            }
+            let mime = picture::mime_type(&bytes).or(image.text_or("mimeType", "").ok()).unwrap_or_default();
+            if image.get("uri").is_some() && !mime.is_empty() && !bytes.is_empty() {
+                images.files.insert(index, ImageFile { mime: mime.to_owned(), bytes: bytes.clone() });
+            }
+            if is_shown {
+                encoded.push((index, name_of(image), bytes));
             }
         }
         let decoded: Vec<_> =
             encoded.into_par_iter().map(|(index, name, bytes)| (index, picture::decode(&name, bytes))).collect();
-        let usable = decoded.into_iter().filter_map(|(index, image)| {
-            Some((index, Arc::new(image.map_err(|cause| files.report(left_out(index, &cause))).ok()?)))
-        });
-        Ok(Self(usable.collect()))
+        for (index, image) in decoded {
+            match image {
+                Ok(image) => {
+                    // Exporters also refer to BMP and TGA files, which glTF cannot hold.
+                    let has_uri = root.list("images")?.nth(index).is_some_and(|image| image.get("uri").is_some());
+                    if has_uri && images.files.get(&index).is_none_or(|file| picture::mime_type(&file.bytes).is_none())
+                    {
+                        images
+                            .files
+                            .insert(index, ImageFile { mime: "image/png".to_owned(), bytes: picture::png(&image) });
+                    }
+                    images.decoded.insert(index, Arc::new(image));
+                }
+                Err(cause) => files.report(left_out(index, &cause)),
+            }
+        }
+        Ok(images)
+    }
+
+    pub fn materials(&self, root: Json) -> Result<Vec<Arc<Material>>> {
+        root.list("materials")?.map(|material| self.material(material).map(Arc::new)).collect()
     }
 
     fn material(&self, json: Json) -> Result<Material> {
@@ -115,8 +152,11 @@ impl Images {
         let map = self.texture(glossy.get("specularGlossinessTexture"))?;
         let glossiness = glossy.number_or("glossinessFactor", 1.0)?.clamp(0.0, 1.0);
         material.color_map = self.texture(glossy.get("diffuseTexture"))?;
-        let shine =
-            if map.is_some() || material.color_map.is_some() { 0.0 } else { (specular.max_element() - 0.04).max(0.0) };
+        let shine = if map.is_some() || material.color_map.is_some() {
+            0.0
+        } else {
+            (specular.max_element() - DIELECTRIC_REFLECTANCE).max(0.0)
+        };
         let metallic = shine / (shine + diffuse.truncate().max_element()).max(1e-6);
         material.color = (diffuse.truncate() + specular * metallic).min(Vec3::ONE).extend(diffuse.w);
         let mean_alpha =
@@ -130,7 +170,9 @@ impl Images {
     fn texture(&self, slot: Option<Json>) -> Result<Option<Texture>> {
         let Some(slot) = slot else { return Ok(None) };
         let json = slot.need("index")?.follow("textures")?.1;
-        let Some(image) = source(json).and_then(|source| self.0.get(&source.whole().ok()?)) else { return Ok(None) };
+        let Some(image) = source(json).and_then(|source| self.decoded.get(&source.whole().ok()?)) else {
+            return Ok(None);
+        };
         let mut texture = Texture { uv_set: slot.whole_or("texCoord", 0)?, ..Texture::new(image.clone()) };
         if let Some(sampler) = json.get("sampler") {
             let sampler = sampler.follow("samplers")?.1;

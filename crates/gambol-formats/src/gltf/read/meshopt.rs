@@ -10,9 +10,11 @@ pub fn extension(owner: Json) -> Option<Json> {
 }
 
 pub fn unpack(packing: Json, packed: &[u8], budget: &Budget) -> Result<Vec<u8>> {
-    let (count, stride) = (packing.need("count")?.whole()?, packing.need("byteStride")?.whole()?);
+    let count = packing.need("count")?.whole()?;
+    let stride = packing.need("byteStride")?.whole()?;
     budget.spend(count, stride.max(4)).map_err(|fault| fault.at(packing.place()))?;
-    let (mode, filter) = (packing.need("mode")?.text()?, packing.text_or("filter", "NONE")?);
+    let mode = packing.need("mode")?.text()?;
+    let filter = packing.text_or("filter", "NONE")?;
     let narrowed =
         |indices: Vec<u32>| indices.iter().flat_map(|index| index.to_le_bytes().into_iter().take(stride)).collect();
     let unpacked = match (mode, stride) {

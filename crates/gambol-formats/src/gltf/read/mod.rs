@@ -1,11 +1,12 @@
 //! Reads glTF 2.0. A file that requires an extension which would change its shape or motion, and
-//! which is not known here, is an error; anything else that is left out is a warning.
+//! which is not known here, is an error; anything else that is not drawn or played is a warning.
 
 mod animation;
 mod container;
-mod data;
+pub(super) mod data;
 mod draco;
-mod json;
+pub(super) mod json;
+mod keeping;
 mod material;
 mod meshopt;
 mod nodes;
@@ -18,6 +19,8 @@ use gambol_scene::{Diagnostic, Scene};
 
 use self::data::Data;
 use self::json::{Json, Result};
+use super::KEPT_BY_BAKE;
+use super::source::Source;
 use crate::Files;
 
 const SUPPORTED: &[&str] = &[
@@ -41,32 +44,48 @@ const SUPPORTED: &[&str] = &[
     "KHR_xmp_json_ld",
 ];
 
-/// Extensions that only refine how surfaces look, so that there is a useful result without them.
-const COSMETIC: &[&str] = &["KHR_materials_", "KHR_texture_basisu", "EXT_texture_avif", "MSFT_texture_dds"];
+/// Extensions that refine how surfaces look or describe an avatar, so that there is a useful result without them.
+const DISPENSABLE: &[&str] = &["VRM", "KHR_materials_", "KHR_texture_basisu", "EXT_texture_avif", "MSFT_texture_dds"];
 
 pub(crate) fn read(bytes: &[u8], path: &Path, files: &mut Files) -> Result<Scene> {
-    let (document, binary) = container::open(bytes)?;
+    let (mut document, binary) = container::open(bytes)?;
     let root = Json::new(&document);
     check_version(root)?;
     let mut warnings = check_extensions(root)?;
     let data = Data::load(root, binary, path, files)?;
-    let materials = material::read_all(root, &data, path, files)?;
+    let images = material::Images::load(root, &data, path, files)?;
+    let materials = images.materials(root)?;
     let mut tree = nodes::read(root, &data, &materials)?;
     vrm::read(root, &mut tree, &mut warnings);
-    let clips = animation::read_all(root, &data, &tree, &mut warnings)?;
+    let animations = animation::read_all(root, &data, &tree, &mut warnings)?;
     let hidden = tree.ids.iter().filter(|id| id.is_none()).count();
     if hidden > 0 {
-        let message = format!("{hidden} of {} nodes are outside the default scene, and are left out", tree.ids.len());
-        warnings.push(Diagnostic::warning(message).at("scenes"));
+        let message = format!("{hidden} of {} nodes are outside the default scene, and are not shown", tree.ids.len());
+        warnings.push(Diagnostic::warning(message).at("scenes").with_help(KEPT_BY_BAKE));
     }
-    if let count @ 1.. = data.mended_weights.load(std::sync::atomic::Ordering::Relaxed) {
-        let message = format!("the skin weights of {count} vertices do not add up to 1, and were mended");
+    let mended = data.mended_weights.load(std::sync::atomic::Ordering::Relaxed);
+    if mended > 0 {
+        let message = format!("the skin weights of {mended} vertices do not add up to 1, and were mended");
         warnings.push(Diagnostic::warning(message).counted_as("bad-weights"));
     }
     warnings.into_iter().for_each(|warning| files.report(warning.in_file(path)));
     // Our own bakes of BVH and OBJ files keep those files' axes, and say so.
     let axes_unknown = root.get("extras").is_some_and(|extras| extras.flag("axesUnknown").unwrap_or(false));
-    Ok(Scene { graph: tree.graph, clips, axes_unknown, ..Scene::default() })
+    let mut buffers = data.buffers;
+    keeping::embed(&mut document, &mut buffers, images.files);
+    let source = Source {
+        path: path.to_owned(),
+        json: document,
+        buffers,
+        graph: tree.graph,
+        ids: tree.ids,
+        meshes: tree.meshes,
+        materials,
+        images: images.decoded,
+        animations,
+        has_mended_weights: mended > 0,
+    };
+    Ok(Scene { axes_unknown, ..source.into_scene() })
 }
 
 fn check_version(root: Json) -> Result<()> {
@@ -81,7 +100,7 @@ fn check_version(root: Json) -> Result<()> {
 fn check_extensions(root: Json) -> Result<Vec<Diagnostic>> {
     for required in root.list("extensionsRequired")? {
         let name = required.text()?;
-        if !SUPPORTED.contains(&name) && !COSMETIC.iter().any(|prefix| name.starts_with(prefix)) {
+        if !SUPPORTED.contains(&name) && !DISPENSABLE.iter().any(|prefix| name.starts_with(prefix)) {
             return Err(required.fault(format!("the file requires the extension {name}, which is not supported")));
         }
     }
@@ -91,18 +110,23 @@ fn check_extensions(root: Json) -> Result<Vec<Diagnostic>> {
     names.dedup();
     let mut warnings = Vec::new();
     if names.contains(&"KHR_materials_pbrSpecularGlossiness") {
-        warnings.push(Diagnostic::note("specular-glossiness materials are approximated by metallic-roughness ones"));
+        warnings.push(
+            Diagnostic::note("specular-glossiness materials are approximated by metallic-roughness ones")
+                .with_help(KEPT_BY_BAKE),
+        );
     }
     names.retain(|name| !SUPPORTED.contains(name));
     if !names.is_empty() {
-        let message = format!("what these extensions add is not supported, and is left out: {}", names.join(", "));
-        warnings.push(Diagnostic::warning(message).at("extensionsUsed"));
+        let message = format!("what these extensions add is neither drawn nor played: {}", names.join(", "));
+        warnings.push(Diagnostic::warning(message).at("extensionsUsed").with_help(KEPT_BY_BAKE));
     }
     let mut transmissions =
         root.list("materials")?.filter_map(|material| material.extension("KHR_materials_transmission"));
     if let Some(map) = transmissions.find_map(|transmission| transmission.get("transmissionTexture")) {
         warnings.push(
-            Diagnostic::warning("transmission textures are left out; their factors hold throughout").at(map.place()),
+            Diagnostic::warning("transmission textures are not drawn; their factors hold throughout")
+                .at(map.place())
+                .with_help(KEPT_BY_BAKE),
         );
     }
     Ok(warnings)

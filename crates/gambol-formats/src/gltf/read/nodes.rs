@@ -12,17 +12,19 @@ use glam::{Affine3A, Mat4, Quat, Vec3, Vec4};
 use super::data::Data;
 use super::json::{Json, Result};
 use super::primitive;
+use crate::gltf::source::SourceMesh;
 use crate::limits;
 
 /// A graph, and the id in it of each node of the file that it shows.
 pub struct Tree {
     pub graph: Graph,
     pub ids: Vec<Option<NodeId>>,
+    pub meshes: BTreeMap<usize, SourceMesh>,
 }
 
 struct Builder<'a> {
     nodes: Vec<Json<'a>>,
-    data: &'a Data<'a>,
+    data: &'a Data,
     materials: &'a [Arc<Material>],
     /// For primitives that name no material.
     plain: Arc<Material>,
@@ -40,7 +42,7 @@ pub fn read(root: Json, data: &Data, materials: &[Arc<Material>]) -> Result<Tree
     }
     let mut builder = Builder {
         parents: parents(&nodes)?,
-        tree: Tree { graph: Graph::default(), ids: vec![None; nodes.len()] },
+        tree: Tree { graph: Graph::default(), ids: vec![None; nodes.len()], meshes: BTreeMap::new() },
         nodes,
         data,
         materials,
@@ -90,7 +92,8 @@ impl Builder<'_> {
         let upwards = std::iter::successors(Some(member), |&index| self.parents[index]);
         let top = upwards.take(self.nodes.len()).find(|&index| self.parents[index].is_none());
         let top = top.ok_or_else(|| self.nodes[member].fault("the node's ancestors form a cycle"))?;
-        let (mut added, mut pending) = (Vec::new(), vec![(top, None)]);
+        let mut added = Vec::new();
+        let mut pending = vec![(top, None)];
         while let Some((index, parent)) = pending.pop() {
             if self.tree.ids[index].is_some() {
                 continue;
@@ -111,7 +114,8 @@ impl Builder<'_> {
             if let Some(reference) = json.get("skin").filter(|_| joints_used > 0) {
                 let skin = self.skin(reference)?;
                 if joints_used > skin.joints.len() {
-                    let (used, count) = (joints_used - 1, skin.joints.len());
+                    let used = joints_used - 1;
+                    let count = skin.joints.len();
                     return Err(
                         reference.fault(format!("the mesh is weighted to joint {used}, but the skin has only {count}"))
                     );
@@ -148,18 +152,21 @@ impl Builder<'_> {
         let names = mesh.get("extras").and_then(|extras| extras.list("targetNames").ok()).into_iter().flatten();
         let names: Vec<String> = names.map(|name| name.text().unwrap_or_default().to_owned()).collect();
         let mut parts = Vec::new();
-        for json in mesh.list("primitives")? {
+        let mut primitives = Vec::new();
+        for (primitive, json) in mesh.list("primitives")?.enumerate() {
             let material = match json.get("material") {
                 Some(material) => self.materials[material.follow("materials")?.0].clone(),
                 None => self.plain.clone(),
             };
-            parts.extend(
-                primitive::read(json, &names, self.data)?.map(|geometry| Part { geometry: geometry.into(), material }),
-            );
+            if let Some(geometry) = primitive::read(json, &names, self.data)? {
+                parts.push(Part { geometry: geometry.into(), material });
+                primitives.push(primitive);
+            }
         }
         let joints = parts.iter().filter_map(|part| part.geometry.influences.as_ref()).flat_map(|skin| &skin.joints);
         let joints_used = joints.max().map_or(0, |&last| last as usize + 1);
         let model = Arc::new(Model::new(mesh.name(), parts, Vec::new()));
+        self.tree.meshes.insert(index, SourceMesh { model: model.clone(), primitives });
         Ok(self.models.entry(index).or_insert((model, joints_used)).clone())
     }
 
@@ -199,8 +206,9 @@ impl Builder<'_> {
         let attributes = instancing.need("attributes")?;
         let column =
             |name, width| attributes.get(name).map_or(Ok(Vec::new()), |values| self.data.finite(values, width));
-        let (translations, rotations, scales) =
-            (column("TRANSLATION", 3)?, column("ROTATION", 4)?, column("SCALE", 3)?);
+        let translations = column("TRANSLATION", 3)?;
+        let rotations = column("ROTATION", 4)?;
+        let scales = column("SCALE", 3)?;
         let counts = [translations.len() / 3, rotations.len() / 4, scales.len() / 3];
         let count = counts.into_iter().max().unwrap_or(0);
         if counts.iter().any(|&own| own != 0 && own != count) {
@@ -248,7 +256,8 @@ fn camera(json: Json) -> Result<Camera> {
     match kind.text()? {
         "perspective" => {
             let lens = json.need("perspective")?;
-            let (yfov, near) = (lens.need("yfov")?, lens.number_or("znear", 0.0)?);
+            let yfov = lens.need("yfov")?;
+            let near = lens.number_or("znear", 0.0)?;
             if !(1e-6..PI).contains(&yfov.number()?) {
                 return Err(yfov.fault("the field of view must lie between 0 and π radians"));
             }
@@ -263,7 +272,8 @@ fn camera(json: Json) -> Result<Camera> {
         }
         "orthographic" => {
             let lens = json.need("orthographic")?;
-            let (half_width, half_height) = (lens.need("xmag")?.number()?.abs(), lens.need("ymag")?.number()?.abs());
+            let half_width = lens.need("xmag")?.number()?.abs();
+            let half_height = lens.need("ymag")?.number()?.abs();
             let (near, far) = (lens.number_or("znear", 0.0)?, lens.need("zfar")?.number()?);
             if half_height == 0.0 || far <= near {
                 return Err(lens.fault("the view has no height or no depth"));

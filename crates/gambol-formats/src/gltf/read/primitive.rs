@@ -12,7 +12,7 @@ use crate::influences::InfluenceList;
 struct Attributes<'a> {
     names: Json<'a>,
     draco: Option<&'a Draco<'a>>,
-    data: &'a Data<'a>,
+    data: &'a Data,
     /// The only vertices to read, and how many there are in all.
     used: Option<(&'a [u32], usize)>,
 }
@@ -73,7 +73,8 @@ pub fn read(primitive: Json, target_names: &[String], data: &Data) -> Result<Opt
 /// Some exporters give every primitive one large list of vertices. If the indices reach less than half
 /// of theirs, this gives those that they reach, and renumbers them to match.
 fn keep_used(indices: &mut [u32], count: usize) -> Option<Vec<u32>> {
-    let (&lowest, &highest) = (indices.iter().min()?, indices.iter().max()?);
+    let &lowest = indices.iter().min()?;
+    let &highest = indices.iter().max()?;
     let is_dense = indices.len() >= count && (highest - lowest) as usize >= count / 2;
     if highest as usize >= count || is_dense {
         return None;

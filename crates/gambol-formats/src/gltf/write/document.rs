@@ -1,6 +1,6 @@
-//! The lists and the one buffer of a glTF file as it grows, and its final bytes.
+//! The lists and buffers of a glTF file as it grows, and its final bytes.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use base64::Engine;
@@ -9,9 +9,11 @@ use glam::Vec3;
 use serde_json::{Value, json};
 
 use super::Result;
+use super::packing::Stream;
+use crate::gltf::references::{self, LISTS, append, member};
 use crate::gltf::{BINARY_CHUNK, FLOAT, GLB_MAGIC, JSON_CHUNK, UNSIGNED_INT, UNSIGNED_SHORT};
 
-const QUANTISATION: &str = "KHR_mesh_quantization";
+pub const QUANTISATION: &str = "KHR_mesh_quantization";
 
 pub const VERTEX_DATA: Option<usize> = Some(34962);
 pub const INDEX_DATA: Option<usize> = Some(34963);
@@ -24,61 +26,113 @@ pub enum Container {
     Text,
 }
 
-#[derive(Default)]
 pub struct Document {
-    lists: BTreeMap<&'static str, Vec<Value>>,
-    buffer: Vec<u8>,
-    extensions: BTreeSet<&'static str>,
+    pub root: Value,
+    /// The bytes of each buffer. They become one at the end.
+    pub buffers: Vec<Arc<Vec<u8>>>,
+    /// The buffer that new data goes to.
+    own: usize,
     times: HashMap<Vec<u32>, usize>,
+    /// Data that waits to be compressed, with the view that will hold it.
+    pub streams: BTreeMap<Stream, (usize, Vec<u8>)>,
+    /// Whether morph offsets were stored as integers.
+    pub has_quantised_offsets: bool,
+}
+
+impl Default for Document {
+    fn default() -> Self {
+        let asset = json!({"version": "2.0", "generator": concat!("gambol ", env!("CARGO_PKG_VERSION"))});
+        Self::new(json!({"asset": asset}), Vec::new())
+    }
 }
 
 impl Document {
-    pub fn push(&mut self, list: &'static str, item: Value) -> usize {
-        let list = self.lists.entry(list).or_default();
-        list.push(item);
-        list.len() - 1
+    /// Goes on from a document that has one entry of `buffers` for each of its own.
+    pub fn new(root: Value, buffers: Vec<Arc<Vec<u8>>>) -> Self {
+        let mut document = Self {
+            root,
+            buffers,
+            own: 0,
+            times: HashMap::new(),
+            streams: BTreeMap::new(),
+            has_quantised_offsets: false,
+        };
+        document.own = document.push_buffer(Arc::default());
+        document
+    }
+
+    pub fn push_buffer(&mut self, bytes: Arc<Vec<u8>>) -> usize {
+        self.buffers.push(bytes);
+        self.push("buffers", json!({}))
+    }
+
+    pub fn items(&self, list: &str) -> &[Value] {
+        references::items(&self.root, list)
+    }
+
+    /// A list, or `null` where it is yet to be made.
+    pub fn list(&mut self, list: &str) -> &mut Value {
+        let place = references::place_of(list)[1..].split('/');
+        place.fold(&mut self.root, |value, key| member(value, &[key]))
+    }
+
+    pub fn push(&mut self, list: &str, item: Value) -> usize {
+        append(self.list(list), item)
     }
 
     /// As [`Document::push`], unless an equal item is there. For short lists.
-    pub fn intern(&mut self, list: &'static str, item: Value) -> usize {
-        let known = self.lists.get(list).and_then(|items| items.iter().rposition(|known| *known == item));
+    pub fn intern(&mut self, list: &str, item: Value) -> usize {
+        let known = self.items(list).iter().rposition(|known| *known == item);
         known.unwrap_or_else(|| self.push(list, item))
     }
 
-    pub fn item(&mut self, list: &'static str, index: usize) -> &mut Value {
-        &mut self.lists.entry(list).or_default()[index]
+    /// An item, as an object.
+    pub fn item(&mut self, list: &str, index: usize) -> &mut Value {
+        let item = &mut self.list(list)[index];
+        if !item.is_object() {
+            *item = json!({});
+        }
+        item
     }
 
     /// Declares an extension, and returns its name.
-    pub fn extension(&mut self, name: &'static str) -> &'static str {
-        self.extensions.insert(name);
+    pub fn extension<'a>(&mut self, name: &'a str) -> &'a str {
+        self.declare("extensionsUsed", name);
         name
     }
 
-    pub fn require_quantisation(&mut self) {
-        self.extension(QUANTISATION);
+    /// Declares an extension without which the file cannot be shown rightly, and returns its name.
+    pub fn require<'a>(&mut self, name: &'a str) -> &'a str {
+        self.declare("extensionsRequired", name);
+        self.extension(name)
     }
 
-    pub fn is_quantised(&self) -> bool {
-        self.extensions.contains(QUANTISATION)
+    fn declare(&mut self, list: &str, name: &str) {
+        let names = member(&mut self.root, &[list]);
+        if !names.as_array().is_some_and(|names| names.iter().any(|known| known == name)) {
+            append(names, name.into());
+        }
+    }
+
+    /// Stores bytes, and gives the members of a view that name them.
+    pub fn store(&mut self, bytes: &[u8]) -> Value {
+        let buffer = Arc::make_mut(&mut self.buffers[self.own]);
+        let range = json!({"buffer": self.own, "byteOffset": buffer.len(), "byteLength": bytes.len()});
+        buffer.extend(bytes);
+        buffer.resize(buffer.len().next_multiple_of(4), 0);
+        range
     }
 
     pub fn view(&mut self, bytes: &[u8], target: Option<usize>) -> usize {
-        let mut view = json!({"buffer": 0, "byteOffset": self.buffer.len(), "byteLength": bytes.len()});
-        target.into_iter().for_each(|target| view["target"] = target.into());
-        self.buffer.extend(bytes);
-        self.buffer.resize(self.buffer.len().next_multiple_of(4), 0);
+        let mut view = self.store(bytes);
+        if let Some(target) = target {
+            view["target"] = target.into();
+        }
         self.push("bufferViews", view)
     }
 
     fn accessor(&mut self, bytes: &[u8], component: usize, count: usize, width: usize, target: Option<usize>) -> usize {
-        let kind = match width {
-            1 => "SCALAR",
-            2 => "VEC2",
-            3 => "VEC3",
-            4 => "VEC4",
-            _ => "MAT4",
-        };
+        let kind = element_type(width);
         let view = self.view(bytes, target);
         self.push(
             "accessors",
@@ -108,12 +162,12 @@ impl Document {
     }
 
     /// Key times, stored once however many samplers use them.
-    pub fn times(&mut self, times: &Arc<[f32]>) -> usize {
+    pub fn times(&mut self, times: &[f32], compress: bool) -> usize {
         let key: Vec<u32> = times.iter().map(|time| time.to_bits()).collect();
         if let Some(&known) = self.times.get(&key) {
             return known;
         }
-        let accessor = self.floats(times, 1, None);
+        let accessor = if compress { self.packed_floats("times", times, 1) } else { self.floats(times, 1, None) };
         self.set_range(accessor, &times[..1], &times[times.len() - 1..]);
         self.times.insert(key, accessor);
         accessor
@@ -121,33 +175,39 @@ impl Document {
 
     fn set_range(&mut self, accessor: usize, min: &[f32], max: &[f32]) {
         let accessor = self.item("accessors", accessor);
-        (accessor["min"], accessor["max"]) = (json!(min), json!(max));
+        accessor["min"] = json!(min);
+        accessor["max"] = json!(max);
     }
 
-    pub fn finish(mut self, mut top: Value, container: Container) -> Result<Vec<u8>> {
-        if let Some(lights) = self.lists.remove("lights") {
-            top["extensions"]["KHR_lights_punctual"]["lights"] = lights.into();
-        }
-        self.lists.into_iter().for_each(|(name, list)| top[name] = list.into());
-        if !self.extensions.is_empty() {
-            top["extensionsUsed"] = json!(self.extensions);
-        }
-        // Without instancing a viewer would show one copy of each, and say nothing.
-        let required = ["EXT_mesh_gpu_instancing", QUANTISATION].into_iter().filter(|it| self.extensions.contains(it));
-        if required.clone().next().is_some() {
-            top["extensionsRequired"] = required.collect();
-        }
-        if !self.buffer.is_empty() {
-            top["buffers"] = json!([{"byteLength": self.buffer.len()}]);
-            if container == Container::Text {
-                let data = base64::engine::general_purpose::STANDARD.encode(&self.buffer);
-                top["buffers"][0]["uri"] = format!("data:application/octet-stream;base64,{data}").into();
+    pub fn finish(mut self, container: Container) -> Result<Vec<u8>> {
+        let binary = self.join_buffers()?;
+        // glTF allows no empty list.
+        for (list, _) in LISTS {
+            if self.root.get(list).is_some() && self.items(list).is_empty() {
+                references::remove(&mut self.root, list);
             }
         }
         match container {
-            Container::Text => Ok(format!("{top:#}\n").into_bytes()),
-            Container::Glb => glb(top.to_string().into_bytes(), &self.buffer),
+            Container::Glb => glb(self.root.to_string().into_bytes(), &binary),
+            Container::Text => {
+                if !binary.is_empty() {
+                    let data = base64::engine::general_purpose::STANDARD.encode(&binary);
+                    self.item("buffers", 0)["uri"] = format!("data:application/octet-stream;base64,{data}").into();
+                }
+                Ok(format!("{:#}\n", self.root).into_bytes())
+            }
         }
+    }
+}
+
+/// An accessor's `type`, for elements of so many numbers.
+pub fn element_type(width: usize) -> &'static str {
+    match width {
+        1 => "SCALAR",
+        2 => "VEC2",
+        3 => "VEC3",
+        4 => "VEC4",
+        _ => "MAT4",
     }
 }
 

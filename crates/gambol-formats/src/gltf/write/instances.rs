@@ -40,7 +40,8 @@ impl Plan {
         let mut options = Vec::new();
         for merge_up_to in (0..22).map(|power| (1 << power) - 1) {
             plan.merge_up_to = merge_up_to;
-            let (mut known, mut stored) = (HashMap::new(), 0);
+            let mut known = HashMap::new();
+            let mut stored = 0;
             let copies = tops
                 .iter()
                 .map(|model| plan.copies_inside(model, &mut known, &mut stored))
@@ -158,10 +159,12 @@ impl Writer {
         if places.iter().any(|trs| !trs.scale.abs_diff_eq(Vec3::ONE, 1e-6)) {
             add("SCALE", 3, places.iter().flat_map(|trs| trs.scale.to_array()).collect());
         }
-        let (node, extension) =
-            (self.node("", Local::default(), Some(parent)), self.document.extension("EXT_mesh_gpu_instancing"));
+        let node = self.node("", Local::default(), Some(parent));
+        // Without instancing a viewer would show one copy of each, and say nothing.
+        let extension = self.document.require("EXT_mesh_gpu_instancing");
         let node = self.document.item("nodes", node);
-        (node["mesh"], node["extensions"][extension]["attributes"]) = (mesh.into(), attributes);
+        node["mesh"] = mesh.into();
+        node["extensions"][extension]["attributes"] = attributes;
     }
 
     fn instanced_mesh(&mut self, model: &Model, plan: &Plan) -> Option<usize> {
@@ -185,7 +188,8 @@ impl Writer {
 
 /// All of a model's parts, nested ones too, as one geometry for each material and set of attributes.
 fn merged(model: &Model) -> Vec<(Geometry, Arc<Material>, Needs)> {
-    let (mut groups, mut known) = (Vec::new(), HashMap::new());
+    let mut groups = Vec::new();
+    let mut known = HashMap::new();
     model.for_each_part(&Affine3A::IDENTITY, &mut |part, model_from_part| {
         let from = &*part.geometry;
         let uv_sets = if part.material.textures().next().is_some() { from.uvs.len() } else { 0 };
@@ -196,8 +200,10 @@ fn merged(model: &Model) -> Vec<(Geometry, Arc<Material>, Needs)> {
             groups.push((empty, part.material.clone(), Needs::of(part, false, 0)));
             groups.len() - 1
         });
-        let (into, turn) = (&mut groups[group].0, normal_matrix(&model_from_part.matrix3));
-        let (first, is_mirrored) = (into.positions.len() as u32, model_from_part.matrix3.determinant() < 0.0);
+        let into = &mut groups[group].0;
+        let turn = normal_matrix(&model_from_part.matrix3);
+        let first = into.positions.len() as u32;
+        let is_mirrored = model_from_part.matrix3.determinant() < 0.0;
         let order = |k: usize| if is_mirrored { from.indices.len() - 1 - k } else { k };
         into.indices.extend((0..from.indices.len()).map(|k| first + from.indices[order(k)]));
         into.positions.extend(from.positions.iter().map(|&position| model_from_part.transform_point3(position)));

@@ -2,7 +2,6 @@
 
 use gambol_scene::{Alpha, Image, Material, Shading, Texture, Wrap};
 use glam::{Affine2, Vec2, Vec3, Vec4};
-use image::ImageEncoder;
 use serde_json::{Value, json};
 
 use super::{Writer, address, named, short, shorts};
@@ -31,7 +30,9 @@ impl Writer {
             json["occlusionTexture"] = self.texture(map);
             json["occlusionTexture"]["strength"] = short(material.occlusion_strength.clamp(0.0, 1.0));
         }
-        material.emission_map.iter().for_each(|map| json["emissiveTexture"] = self.texture(map));
+        if let Some(map) = &material.emission_map {
+            json["emissiveTexture"] = self.texture(map);
+        }
         let strength = material.emission.max_element().max(1.0);
         if material.emission != Vec3::ZERO {
             json["emissiveFactor"] = shorts::<3>(material.emission.max(Vec3::ZERO) / strength);
@@ -88,8 +89,12 @@ impl Writer {
             "metallicFactor": short(metallic.clamp(0.0, 1.0)),
             "roughnessFactor": short(roughness.clamp(0.0, 1.0)),
         });
-        material.color_map.iter().for_each(|map| surface["baseColorTexture"] = self.texture(map));
-        material.metallic_roughness_map.iter().for_each(|map| surface["metallicRoughnessTexture"] = self.texture(map));
+        if let Some(map) = &material.color_map {
+            surface["baseColorTexture"] = self.texture(map);
+        }
+        if let Some(map) = &material.metallic_roughness_map {
+            surface["metallicRoughnessTexture"] = self.texture(map);
+        }
         surface
     }
 
@@ -125,21 +130,11 @@ impl Writer {
         }
         let (mime, view) = match &image.encoded {
             Some(file) => (file.mime, self.document.view(&file.bytes, None)),
-            None => {
-                let mut bytes = Vec::new();
-                image::codecs::png::PngEncoder::new(&mut bytes)
-                    .write_image(
-                        image.pixels.as_flattened(),
-                        image.width,
-                        image.height,
-                        image::ExtendedColorType::Rgba8,
-                    )
-                    .expect("an image is never empty, and memory takes any write");
-                ("image/png", self.document.view(&bytes, None))
-            }
+            None => ("image/png", self.document.view(&crate::picture::png(image), None)),
         };
         let mut json = named(&image.name);
-        (json["mimeType"], json["bufferView"]) = (mime.into(), view.into());
+        json["mimeType"] = mime.into();
+        json["bufferView"] = view.into();
         let index = self.document.push("images", json);
         self.images.insert(address(image), index);
         index

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::document::{INDEX_DATA, VERTEX_DATA};
 use super::{Writer, address, named, offsets};
+use crate::gltf::references::member;
 use crate::normals;
 
 /// glTF skins all of a mesh or none of it, so a model with both kinds of part becomes two meshes.
@@ -42,25 +43,49 @@ impl Writer {
         let wanted =
             |part: &&Part| which == Parts::All || (which == Parts::Skinned) == part.geometry.influences.is_some();
         let parts = model.parts().iter().filter(wanted).filter(|part| !part.geometry.indices.is_empty());
-        let primitives = parts.map(|part| {
+        let mut primitives = Vec::new();
+        let mut source_mesh = None;
+        for part in parts {
             let key = (address(&*part.geometry), Needs::of(part, which == Parts::Skinned, model.morph_count()));
-            let mut primitive =
-                self.primitives.get(&key).cloned().unwrap_or_else(|| self.primitive(&part.geometry, key.1));
+            let mut primitive = match (self.source_primitive(&part.geometry, key.1), self.primitives.get(&key)) {
+                (Some((mesh, primitive)), _) => {
+                    source_mesh = Some(mesh);
+                    primitive
+                }
+                (None, Some(known)) => known.clone(),
+                (None, None) => self.primitive(&part.geometry, key.1),
+            };
             self.primitives.insert(key, primitive.clone());
             primitive["material"] = self.material(&part.material).into();
-            primitive
-        });
-        let primitives = primitives.collect();
+            primitives.push(primitive);
+        }
         let mesh = self.mesh_of(model.name(), primitives);
+        if let (Some(mesh), Some(source)) = (mesh, source_mesh) {
+            for key in ["extras", "extensions"] {
+                if let Some(value) = self.document.items("meshes")[source].get(key).cloned() {
+                    self.document.item("meshes", mesh)[key] = value;
+                }
+            }
+        }
         let morphs = model.parts().iter().map(|part| &part.geometry.morphs).max_by_key(|morphs| morphs.len());
         if let (Some(mesh), Some(morphs)) =
             (mesh, morphs.filter(|morphs| morphs.iter().any(|morph| !morph.name.is_empty())))
         {
-            self.document.item("meshes", mesh)["extras"]["targetNames"] =
+            *member(self.document.item("meshes", mesh), &["extras", "targetNames"]) =
                 morphs.iter().map(|morph| morph.name.as_str()).collect();
         }
         self.meshes.insert((address(model), which), mesh);
         mesh
+    }
+
+    /// The mesh and the primitive that a geometry was read from, if that primitive has all that is needed of it.
+    fn source_primitive(&self, geometry: &Geometry, needs: Needs) -> Option<(usize, Value)> {
+        let &(mesh, primitive) = self.source_primitives.get(&address(geometry))?;
+        let suffices = needs.weights == geometry.influences.is_some()
+            && needs.morphs == geometry.morphs.len()
+            && needs.uv_sets <= geometry.uvs.len()
+            && !(needs.normals && geometry.normals.is_empty());
+        suffices.then(|| (mesh, self.document.items("meshes")[mesh]["primitives"][primitive].clone()))
     }
 
     pub(super) fn mesh_of(&mut self, name: &str, primitives: Vec<Value>) -> Option<usize> {
@@ -90,7 +115,8 @@ impl Writer {
     }
 
     fn attributes(&mut self, geometry: &Geometry, needs: Needs) -> Value {
-        let (document, count) = (&mut self.document, geometry.positions.len());
+        let document = &mut self.document;
+        let count = geometry.positions.len();
         let mut attributes = json!({"POSITION": document.positions(&geometry.positions)});
         let mut add = |name: &str, values: &[f32], width: usize| {
             if !values.is_empty() {
@@ -121,7 +147,7 @@ impl Writer {
         attributes
     }
 
-    fn influences(&mut self, influences: &Influences, attributes: &mut Value) {
+    pub(super) fn influences(&mut self, influences: &Influences, attributes: &mut Value) {
         let width = influences.per_vertex.max(1);
         for set in 0..width.div_ceil(4) {
             let vertices = influences.joints.chunks(width).zip(influences.weights.chunks(width));
@@ -151,6 +177,21 @@ impl Writer {
             let mut target = json!({"POSITION": store(morph.map(|morph| &morph.positions))});
             if turns {
                 target["NORMAL"] = store(morph.map(|morph| &morph.normals)).into();
+            }
+            let Some(morph) = morph else { return target };
+            let mut add = |name: &str, values: &[f32], width: usize| {
+                if !values.is_empty() {
+                    target[name] = self.document.floats(values, width, VERTEX_DATA).into();
+                }
+            };
+            if !geometry.tangents.is_empty() && !geometry.normals.is_empty() {
+                add("TANGENT", bytemuck::cast_slice(&morph.tangents), 3);
+            }
+            if !geometry.colors.is_empty() {
+                add("COLOR_0", bytemuck::cast_slice(&morph.colors), 4);
+            }
+            for (set, offsets) in morph.uvs.iter().enumerate().take(geometry.uvs.len()) {
+                add(&format!("TEXCOORD_{set}"), bytemuck::cast_slice(offsets), 2);
             }
             target
         });

@@ -6,7 +6,7 @@ use gambol_scene::Aabb;
 use glam::Vec3;
 use serde_json::json;
 
-use super::document::{Document, VERTEX_DATA};
+use super::document::{Document, QUANTISATION, VERTEX_DATA};
 use crate::gltf::{BYTE, FLOAT, SHORT, UNSIGNED_INT, UNSIGNED_SHORT};
 
 /// Steps from 0 to 1 of a normalised integer.
@@ -15,7 +15,8 @@ pub const SHORT_STEPS: f32 = 32_767.0;
 
 /// Whether one geometry has so many offsets that shrinking them is worth an extension, which not every viewer has.
 pub fn are_many(offsets: usize) -> bool {
-    offsets * size_of::<Vec3>() > 2 << 20
+    const WORTHWHILE_BYTES: usize = 2 << 20;
+    offsets * size_of::<Vec3>() > WORTHWHILE_BYTES
 }
 
 /// The nearest offset that normalised integers can hold, if it lies within their range.
@@ -63,11 +64,13 @@ impl Document {
         let mut accessor = json!({"componentType": component.code, "count": offsets.len(), "type": "VEC3",
             "min": min.to_array(), "max": max.to_array()});
         if component.steps.is_some() {
-            self.require_quantisation();
+            self.require(QUANTISATION);
+            self.has_quantised_offsets = true;
             accessor["normalized"] = true.into();
         }
         let (code, size) = if offsets.len() < 65_535 { (UNSIGNED_SHORT, 2) } else { (UNSIGNED_INT, 4) };
         let stride = (3 * component.bytes).next_multiple_of(4);
+        // A sparse accessor costs more JSON, so it must save a tenth.
         if (size + 3 * component.bytes) * moved.len() < stride * offsets.len() * 9 / 10 {
             // An accessor with no data at all is valid, but some loaders trip on it.
             moved.extend(moved.is_empty().then_some(0));

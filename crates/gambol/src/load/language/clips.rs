@@ -40,6 +40,7 @@ fn clip(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     a.finish()?;
     let known = cx.import(block)?.clips.clone();
     let axes_unknown = cx.import(block)?.axes_unknown;
+    let origin = clip.clone();
     cx.run_only(block, s, &STEPS, |cx, block, s| {
         let step = step(cx.arguments(block, s), &s.keyword)?;
         let edited = step.apply(&clip, &mut cx.scene.content.graph, Some(root), axes_unknown, &known);
@@ -47,6 +48,7 @@ fn clip(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
         Ok(())
     });
     if let Some(import) = cx.imports.iter_mut().rfind(|import| import.root == root) {
+        import.named.insert(name.clone(), origin);
         store(&mut import.clips, Clip { name, ..clip });
     }
     Ok(())

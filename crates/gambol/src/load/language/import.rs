@@ -1,5 +1,6 @@
 //! `import`, which copies a model's nodes into the scene, and `node`, which reopens one.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use gambol_formats::Files;
@@ -9,6 +10,7 @@ use gambol_scene::{Clip, Diagnostic, NodeId, Track};
 use super::{Arguments, Block, Context, Keyword, Lowered};
 use crate::motion::{Base, Drive};
 use crate::paths::Paths;
+use crate::stage::ShelvedClip;
 use crate::syntax::Statement;
 use crate::{OpenOptions, Scene};
 
@@ -26,6 +28,8 @@ pub(crate) struct Import {
     /// The file's clips, acting on this copy.
     pub(crate) clips: Vec<Clip>,
     pub(crate) axes_unknown: bool,
+    /// The names of the clips that `clip` statements made, each with the clip that it started as.
+    pub(crate) named: BTreeMap<String, Clip>,
 }
 
 fn import(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
@@ -52,7 +56,7 @@ fn import(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     cx.make_room(file.graph.len())?;
     let (root, mut inner) = cx.open(block, head, s)?;
     let clips = graft(&mut cx.scene, root, &read);
-    cx.imports.push(Import { root, clips, axes_unknown: file.axes_unknown });
+    cx.imports.push(Import { root, clips, axes_unknown: file.axes_unknown, named: BTreeMap::new() });
     cx.run(&mut inner, &s.children, &mut |_, _, _| Ok(false));
     cx.close(root, inner, Base::Parent);
     Ok(())
@@ -146,6 +150,17 @@ impl Context<'_> {
 }
 
 impl Import {
+    /// Its clips, for a bake to choose from.
+    pub(crate) fn shelve(self) -> impl Iterator<Item = ShelvedClip> {
+        self.clips.into_iter().map(move |clip| ShelvedClip {
+            character: Some(self.root),
+            axes_unknown: self.axes_unknown,
+            is_named: self.named.contains_key(&clip.name),
+            origin: self.named.get(&clip.name).unwrap_or(&clip).clone(),
+            clip,
+        })
+    }
+
     /// A clip, by its name or else by its index from 0.
     pub(crate) fn clip(&self, choice: &str) -> Lowered<&Clip> {
         let names = || self.clips.iter().map(|clip| clip.name.as_str());

@@ -154,6 +154,7 @@ fn build(options: &OpenOptions, files: &mut Files, source: SourceText) -> std::r
         let unknown = unknown.map(|(name, _)| not_settable(name, &cx.settable).maybe_in_file(file.as_ref()));
         cx.faults = loose.take(1).chain(unknown).collect();
     }
+    cx.scene.shelf = cx.imports.into_iter().flat_map(import::Import::shelve).collect();
     if cx.faults.is_empty() { Ok(cx.scene) } else { Err(cx.faults) }
 }
 

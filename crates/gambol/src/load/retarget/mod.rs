@@ -124,7 +124,7 @@ impl OpenOptions {
             scene.content.graph = ensemble.without_stand_ins();
         }
         if !motions.is_empty() {
-            (scene.content.clips, scene.chosen_clip) = (clips, None);
+            scene.replace_clips(clips);
             scene.joint_data = Default::default();
         }
         Ok(scene)

@@ -3,6 +3,7 @@
 //!
 //! Every choice is made once, from the whole clip, so a frame looks the same in any range of frames.
 
+mod attribute_morphs;
 mod framing;
 mod lighting;
 mod mannequin;
@@ -134,9 +135,18 @@ impl Studio {
         self.figure.upright_from_file.unwrap_or_default()
     }
 
+    /// As [`Studio::fill`], with no floor, and lit for a view of the caller's own.
+    pub(crate) fn fill_for(&self, player: &Player, frame: &mut Frame, world_from_view: &Affine3A) {
+        self.figure.fill(player, frame);
+        attribute_morphs::apply(frame);
+        self.lighting.apply(frame, world_from_view, self.plain);
+        frame.backdrop = self.backdrop;
+    }
+
     /// Replaces a frame's contents with the player's moment, staged, and returns the view to draw it from.
     pub(crate) fn fill(&self, player: &Player, frame: &mut Frame) -> View {
         self.figure.fill(player, frame);
+        attribute_morphs::apply(frame);
         let (view, focus) = match (&self.shot, frame.view) {
             (Some(shot), _) => (shot.view(player.time()), Some(shot.target(player.time()))),
             (None, Some(view)) => (view, None),

@@ -1,0 +1,201 @@
+//! Bakes of glTF files, whose documents are edited and not rebuilt. `.ci/checks/preservation.py` compares whole ones.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use gambol::{Bake, Point, Scene};
+use serde_json::{Value, json};
+
+use crate::inspecting::gambol;
+
+/// A folder with copies of the project's samples.
+pub fn samples(names: &[&str]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for name in names {
+        std::fs::copy(
+            Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/samples").join(name),
+            folder.path().join(name),
+        )
+        .unwrap();
+    }
+    folder
+}
+
+/// The JSON of a GLB file, and all that follows it.
+pub fn document(path: impl AsRef<Path>) -> (Value, Vec<u8>) {
+    let bytes = std::fs::read(path).unwrap();
+    let (json, rest) = bytes[20..].split_at(u32::from_le_bytes(bytes[12..16].try_into().unwrap()) as usize);
+    (serde_json::from_slice(json).unwrap(), rest.to_vec())
+}
+
+/// Changes the JSON of a GLB file, and returns it.
+pub fn rewrite(path: impl AsRef<Path>, edit: impl FnOnce(&mut Value)) -> Value {
+    let (mut json, rest) = document(&path);
+    edit(&mut json);
+    let mut text = json.to_string().into_bytes();
+    text.resize(text.len().next_multiple_of(4), b' ');
+    let header = [2, 20 + text.len() + rest.len(), text.len()].map(|word| (word as u32).to_le_bytes());
+    std::fs::write(path, [b"glTF", header.as_flattened(), b"JSON", &text, &rest].concat()).unwrap();
+    json
+}
+
+/// Runs a bake that must succeed, and gives its messages.
+pub fn bake(folder: &Path, line: &str) -> String {
+    let (code, _, messages) = gambol(folder, &format!("bake {line}"));
+    assert_eq!(code, 0, "{messages}");
+    messages
+}
+
+pub fn vertices(path: impl AsRef<Path>, clip: &str, time: f64) -> Vec<Point> {
+    let mut scene = Scene::open(path).unwrap();
+    if !clip.is_empty() {
+        scene.select_clip(clip).unwrap();
+    }
+    let stage = scene.compile().unwrap();
+    let mut player = stage.player().unwrap();
+    player.seek(time).unwrap();
+    player.vertices()
+}
+
+/// How far any point of either set is from the nearest of the other.
+pub fn gap(a: &[Point], b: &[Point]) -> f32 {
+    let one_way = |a: &[Point], b: &[Point]| {
+        a.iter()
+            .map(|&point| b.iter().map(|&other| (point - other).length()).fold(f32::MAX, f32::min))
+            .fold(0.0, f32::max)
+    };
+    one_way(a, b).max(one_way(b, a))
+}
+
+fn annotate(json: &mut Value, author: &str) {
+    json["asset"]["copyright"] = author.into();
+    json["nodes"][0]["extras"] = json!({"socket": author, "weight": 0.1 + 0.2});
+    json["materials"][0]["extensions"] = json!({"KHR_materials_sheen": {"sheenColorTexture": {"index": 0}}});
+    json["animations"][0]["extras"] = json!({"events": [0.5]});
+    json["extensionsUsed"] = json!(["KHR_materials_sheen", "ACME_hooks"]);
+    // An extension that nobody knows, with the index of an accessor that nothing else uses.
+    let spare = json["accessors"][0].clone();
+    json["accessors"].as_array_mut().unwrap().push(spare);
+    json["extensions"] =
+        json!({"ACME_hooks": {"node": 0, "accessor": json["accessors"].as_array().unwrap().len() - 1}});
+}
+
+#[test]
+fn a_motion_changes_nothing_but_the_animations() {
+    let folder = samples(&["hero.glb", "walk.bvh"]);
+    let before = rewrite(folder.path().join("hero.glb"), |json| annotate(json, "Ann"));
+    let notes = bake(folder.path(), "hero.glb walk.bvh -o out.glb");
+    assert!(notes.contains("own clips were dropped: \"Walk\", \"Wave\"") && !notes.contains("ACME"), "{notes}");
+    let (after, _) = document(folder.path().join("out.glb"));
+    for key in ["asset", "nodes", "meshes", "materials", "skins", "scenes", "textures", "images", "extensions"] {
+        assert_eq!(after[key], before[key], "{key}");
+    }
+    let hooked = before["extensions"]["ACME_hooks"]["accessor"].as_u64().unwrap() as usize;
+    assert_eq!(after["accessors"][hooked], before["accessors"][hooked]);
+
+    bake(folder.path(), "hero.glb walk.bvh --keep-clips -o out.glb");
+    let (after, _) = document(folder.path().join("out.glb"));
+    assert_eq!(after["animations"].as_array().unwrap()[..2], before["animations"].as_array().unwrap()[..]);
+}
+
+#[test]
+fn a_dropped_clip_takes_its_keys_with_it() {
+    let folder = samples(&["hero.glb"]);
+    bake(folder.path(), "hero.glb --clip Wave -o wave.glb");
+    let [(whole, bytes), (wave, fewer)] = ["hero.glb", "wave.glb"].map(|name| document(folder.path().join(name)));
+    let outputs = |clip: usize| -> BTreeSet<u64> {
+        whole["animations"][clip]["samplers"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter_map(|it| it["output"].as_u64())
+            .collect()
+    };
+    let outputs = (&outputs(0) - &outputs(1)).into_iter().map(|index| {
+        let accessor = &whole["accessors"][index as usize];
+        accessor["count"].as_u64().unwrap() as usize * if accessor["type"] == "VEC4" { 16 } else { 12 }
+    });
+    assert!(fewer.len() + outputs.sum::<usize>() <= bytes.len() && wave["animations"].as_array().unwrap().len() == 1);
+    assert_eq!(
+        vertices(folder.path().join("hero.glb"), "Wave", 0.4),
+        vertices(folder.path().join("wave.glb"), "Wave", 0.4)
+    );
+}
+
+#[test]
+fn channels_that_are_not_played_survive_new_keys() {
+    let folder = samples(&["hero.glb"]);
+    let target =
+        json!({"path": "pointer", "extensions": {"KHR_animation_pointer": {"pointer": "/materials/0/emissiveFactor"}}});
+    rewrite(folder.path().join("hero.glb"), |json| {
+        json["animations"][0]["channels"].as_array_mut().unwrap().push(json!({"sampler": 0, "target": target}));
+    });
+    bake(folder.path(), "hero.glb --fps 10 -o out.glb");
+    assert_eq!(document(folder.path().join("out.glb")).0["animations"][0]["channels"][0]["target"], target);
+    let warnings = bake(folder.path(), "hero.glb --trim Walk=0:0.5 -o out.glb");
+    assert!(warnings.contains("channels that gambol does not play are left out"), "{warnings}");
+}
+
+#[test]
+fn several_imports_share_a_document_and_what_cannot_join_is_named() {
+    let folder = samples(&["hero.glb", "props.glb", "hero-meshopt.glb"]);
+    rewrite(folder.path().join("hero.glb"), |json| annotate(json, "Ann"));
+    let props = rewrite(folder.path().join("props.glb"), |json| annotate(json, "Bob"));
+    let scene = "gambol 1\ntimeline seconds=1\nimport \"hero.glb\" { play Wave; }\nimport \"props.glb\" x=3\n\
+        import \"hero.glb\" name=twin x=-2 { play Walk; }\nimport \"hero-meshopt.glb\" z=4\n";
+    std::fs::write(folder.path().join("all.kdl"), scene).unwrap();
+    let warnings = bake(folder.path(), "all.kdl --exact -o all.glb");
+    assert!(warnings.contains("of props.glb may hold indices") && warnings.contains("ACME_hooks"), "{warnings}");
+    let (after, _) = document(folder.path().join("all.glb"));
+    assert_eq!(after["asset"]["copyright"], "Ann; Bob");
+    let sockets = after["nodes"].as_array().unwrap().iter().filter_map(|node| node["extras"]["socket"].as_str());
+    assert_eq!(sockets.collect::<Vec<_>>(), ["Ann", "Bob", "Ann"]);
+    // The guest's material extension still leads to the guest's picture.
+    let picture = |json: &Value| {
+        let mut materials = json["materials"].as_array().unwrap().iter();
+        let material = materials.rfind(|material| material["extensions"]["KHR_materials_sheen"].is_object()).unwrap();
+        let texture = material["extensions"]["KHR_materials_sheen"]["sheenColorTexture"]["index"].as_u64().unwrap();
+        json["images"][json["textures"][texture as usize]["source"].as_u64().unwrap() as usize]["name"].clone()
+    };
+    assert_eq!(picture(&after), picture(&props));
+    let [played, baked] = ["all.kdl", "all.glb"].map(|name| vertices(folder.path().join(name), "", 0.5));
+    assert!(played.len() == baked.len() && played.iter().zip(&baked).all(|(&a, &b)| (a - b).length() < 1e-4));
+}
+
+#[test]
+fn edits_from_rust_change_only_what_they_touch() {
+    let folder = samples(&["props.glb"]);
+    let before = rewrite(folder.path().join("props.glb"), |json| annotate(json, "Ann"));
+    let mut scene = Scene::open(folder.path().join("props.glb")).unwrap();
+    let nodes = before["nodes"].as_array().unwrap();
+    let leaf = nodes.iter().rposition(|node| node.get("children").is_none()).unwrap();
+    scene.remove(scene.find(nodes[leaf]["name"].as_str().unwrap()).unwrap()).unwrap();
+    let path = folder.path().join("out.glb");
+    Bake::new().write(&scene, &path).unwrap();
+    let (after, _) = document(&path);
+    assert_eq!((&after["nodes"][leaf], &after["materials"]), (&json!({}), &before["materials"]));
+    assert_eq!(Scene::open(&path).unwrap().summary().nodes, scene.summary().nodes);
+}
+
+#[test]
+fn only_an_avatar_is_written_as_vrm() {
+    let folder = samples(&["hero.glb"]);
+    let (code, _, errors) = gambol(folder.path(), "bake hero.glb -o hero.vrm");
+    assert!(code == 1 && errors.contains("only a VRM avatar") && !folder.path().join("hero.vrm").exists(), "{errors}");
+}
+
+#[test]
+fn compression_keeps_custom_attributes_and_stays_near_the_original() {
+    let folder = samples(&["hero.glb", "props.glb"]);
+    for (name, clip) in [("hero.glb", "Walk"), ("props.glb", "0")] {
+        rewrite(folder.path().join(name), |json| {
+            let attributes = &mut json["meshes"][0]["primitives"][0]["attributes"];
+            attributes["_WIND"] = attributes["POSITION"].clone();
+        });
+        bake(folder.path(), &format!("{name} --compress --tolerance 0.001 -o packed.glb"));
+        let [(_, plain), (json, packed)] = [name, "packed.glb"].map(|name| document(folder.path().join(name)));
+        assert!(packed.len() < plain.len() && json["meshes"][0]["primitives"][0]["attributes"]["_WIND"].is_u64());
+        let [before, after] = [name, "packed.glb"].map(|name| vertices(folder.path().join(name), clip, 0.5));
+        assert!(gap(&before, &after) < 0.002, "{name}: {}", gap(&before, &after));
+    }
+}

@@ -2,10 +2,10 @@
 
 Usage: preservation.py GAMBOL MOTION FOLDER FILE...
 
-Each file is baked alone, through an `import`, and, if it can take it, with MOTION and with and without --keep-clips.
-An index of an accessor or a view is compared by the bytes that it leads to, since a bake may move those two; every
-other index must be the same number. The Khronos validator then may find no kind of error that the input lacks. The
-bakes are left in FOLDER."""
+Each file is baked alone, through an `import`, with --compress, and, if it is a humanoid, with MOTION and with and
+without --keep-clips. An index of an accessor or a view is compared by the bytes that it leads to, since a bake may move
+those two; every other index must be the same number. A file may grow only by its new clip, and the Khronos validator
+may find no kind of error that the input lacks. The bakes are left in FOLDER."""
 
 import base64
 import hashlib
@@ -13,6 +13,7 @@ import json
 import subprocess
 import sys
 import urllib.parse
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -23,11 +24,17 @@ Place = tuple[str | int, ...]
 COMPONENT_BYTES = {5120: 1, 5121: 1, 5122: 2, 5123: 2, 5125: 4, 5126: 4}
 COMPONENT_COUNTS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT2": 4, "MAT3": 9, "MAT4": 16}
 MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
+#: The members of an accessor that say how its numbers are stored, which --compress is asked to change.
+STORAGE = {"bytes", "view", "bufferView", "byteOffset", "sparse", "componentType", "normalized", "count", "min", "max"}
+#: What a bake may add besides a clip: padding, and the JSON of a node's transform in parts or of a picture's view.
+SLACK_BYTES = 256
+SLACK_SHARE = 0.01
 
 
 class Document:
     def __init__(self, path: Path) -> None:
         self.folder = path.parent
+        self.size = path.stat().st_size
         self.binary_chunk = b""
         text = path.read_bytes()
         if text[:4] == b"glTF":
@@ -68,6 +75,15 @@ class Document:
                 accessor["view"] = {key: value for key, value in placeless(view).items() if key != "byteLength"}
                 del accessor["bufferView"]
         return dict(self.resolved(accessor, ("accessors",)))
+
+    def last_clip_size(self) -> int:
+        """The bytes of its last animation: the keys, and the JSON that describes them."""
+        clip = self.json["animations"][-1]
+        indices = {sampler[side] for sampler in clip["samplers"] for side in ("input", "output")}
+        accessors = [self.json["accessors"][index] for index in indices]
+        views = [self.json["bufferViews"][index] for index in {accessor["bufferView"] for accessor in accessors}]
+        keys = sum(it["count"] * COMPONENT_BYTES[it["componentType"]] * COMPONENT_COUNTS[it["type"]] for it in accessors)
+        return int(keys) + len(json.dumps([clip, accessors, views], separators=(",", ":")))
 
     def resolved(self, value: Any, place: Place = ()) -> Any:
         """The value, with each index of an accessor or a view, and each image's URI, replaced by what it leads to."""
@@ -119,7 +135,25 @@ def losses(before: Any, after: Any, place: Place = ()) -> Iterator[Place]:
         yield place
 
 
+def is_compression(place: Place, before: Json, after: Json) -> bool:
+    """Whether a change is what --compress is for: new keys, new storage, or one skin in place of several alike."""
+    if place[0] == "animations":
+        return place[2:3] in (("channels",), ("samplers",)) and "extras" not in place
+    if place[0] == "nodes" and place[2:] == ("skin",):
+        old, new = (side["skins"][side["nodes"][place[1]]["skin"]] for side in (before, after))
+        return bool(old["joints"] == new["joints"])
+    if place[0] == "skins":
+        return "extras" not in place and len(after["skins"]) < len(before["skins"]) or is_storage(place)
+    return is_storage(place)
+
+
+def is_storage(place: Place) -> bool:
+    return any(is_accessor(place[:length]) and place[length] in STORAGE for length in range(1, len(place)))
+
+
 def is_accounted_for(place: Place, before: Json, after: Json, way: str, messages: str) -> bool:
+    if way == "compressed" and is_compression(place, before, after):
+        return True
     if place[0] == "animations":
         return way in ("motion", "import") and "own clips were dropped" in messages
     if place[0] == "meshes" and any(str(key).startswith(("JOINTS_", "WEIGHTS_")) for key in place):
@@ -141,13 +175,19 @@ def bakes(gambol: str, motion: str, folder: Path, number: int, source: Path) -> 
     """Each way of baking a file that works, with its output and its messages."""
     scene = folder / f"{number}.kdl"
     scene.write_text(f"gambol 1\nimport {json.dumps(str(source.resolve()), ensure_ascii=False)}\n")
-    ways = {"alone": [source], "import": [scene], "motion": [source, motion], "kept": [source, motion, "--keep-clips"]}
+    ways = {
+        "alone": [source],
+        "import": [scene],
+        "compressed": [source, "--compress"],
+        "motion": [source, motion],
+        "kept": [source, motion, "--keep-clips"],
+    }
     for way, words in ways.items():
         output = folder / f"{number}-{source.stem}-{way}{'.vrm' if source.suffix == '.vrm' else '.glb'}"
         done = subprocess.run([gambol, "bake", *map(str, words), "-o", output], capture_output=True, text=True)
         if done.returncode == 0:
             yield way, output, done.stderr
-        elif way == "motion" and done.returncode == 1:
+        elif way == "motion" and done.returncode == 1 and "humanoid" in done.stderr:
             return
         else:
             raise SystemExit(f"{source} did not bake ({way}): {done.stderr}")
@@ -162,28 +202,31 @@ def validator_errors(files: list[Path]) -> dict[str, set[str]]:
 def main(gambol: str, motion: str, folder: str, *files: str) -> int:
     faults = []
     pairs = []
+    counts: Counter[str] = Counter()
     for number, source in enumerate(map(Path, files)):
         original = Document(source)
         before = original.resolved(original.json)
         for way, output, messages in bakes(gambol, motion, Path(folder), number, source):
             pairs.append((source, output))
+            counts[way] += 1
             baked = Document(output)
             after = baked.resolved(baked.json)
             lost = [
                 place for place in losses(before, after) if not is_accounted_for(place, before, after, way, messages)
             ]
             faults += [f"{source.name} ({way}) lost {'/'.join(map(str, place))}" for place in lost[:5]]
-            # Alone, a file gains only padding, and the JSON of the views that its pictures move into.
-            if (
-                way == "alone"
-                and source.suffix != ".gltf"
-                and output.stat().st_size > 1.01 * source.stat().st_size + 256
-            ):
-                faults.append(f"{source.name} grew from {source.stat().st_size} to {output.stat().st_size} bytes")
+            # A .gltf file's size is not that of its data, so its bake alone stands for it.
+            if way == "alone" and source.suffix == ".gltf":
+                original.size = baked.size
+            if way in ("alone", "motion", "kept"):
+                clip_size = 0 if way == "alone" else baked.last_clip_size()
+                if baked.size - clip_size > (1 + SLACK_SHARE) * original.size + SLACK_BYTES:
+                    faults.append(f"{source.name} ({way}) grew from {original.size} to {baked.size - clip_size} bytes")
     errors = validator_errors(sorted({file for pair in pairs for file in pair}))
     for source, output in pairs:
         faults += [f"{output.name} has the new error {code}" for code in errors[str(output)] - errors[str(source)]]
-    print(*faults, f"{len(pairs)} bakes of {len(files)} files, with {len(faults)} faults", sep="\n")
+    tally = ", ".join(f"{count} {way}" for way, count in counts.items())
+    print(*faults, f"{len(pairs)} bakes of {len(files)} files ({tally}), with {len(faults)} faults", sep="\n")
     return int(bool(faults))
 
 

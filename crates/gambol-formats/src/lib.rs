@@ -14,6 +14,7 @@ mod group_text;
 mod influences;
 mod keys;
 pub mod kinds;
+mod ktx2;
 pub mod limits;
 mod model;
 mod mtl;

@@ -1,4 +1,4 @@
-//! Decodes PNG, JPEG, WebP, BMP, TGA and Radiance HDR, telling them apart by content.
+//! Decodes PNG, JPEG, WebP, KTX2, BMP, TGA and Radiance HDR, telling them apart by content.
 
 use std::io::Cursor;
 
@@ -8,9 +8,7 @@ use glam::Vec3;
 use image::codecs::png::PngEncoder;
 use image::{DynamicImage, ExtendedColorType, ImageEncoder, ImageFormat, ImageReader};
 
-use crate::limits;
-
-const KTX2_SIGNATURE: &[u8] = b"\xabKTX 20\xbb";
+use crate::{ktx2, limits};
 
 /// Decodes a texture. A PNG or JPEG file is kept as well, for baking.
 pub fn decode(name: &str, bytes: Vec<u8>) -> Result<Image, Diagnostic> {
@@ -31,7 +29,7 @@ pub fn decode(name: &str, bytes: Vec<u8>) -> Result<Image, Diagnostic> {
 
 /// The media type of a picture, if it is of a kind that glTF or one of its extensions can hold.
 pub(crate) fn mime_type(bytes: &[u8]) -> Option<&'static str> {
-    if bytes.starts_with(KTX2_SIGNATURE) {
+    if bytes.starts_with(ktx2::SIGNATURE) {
         return Some("image/ktx2");
     }
     match image::guess_format(bytes).ok()? {
@@ -63,7 +61,7 @@ pub fn decode_panorama(bytes: &[u8]) -> Result<Panorama, Diagnostic> {
 
 /// Width times height, from the header alone; 0 if that is unreadable.
 pub(crate) fn pixel_count(bytes: &[u8]) -> u64 {
-    reader(bytes).into_dimensions().map_or(0, |(width, height)| u64::from(width) * u64::from(height))
+    dimensions(bytes).map_or(0, |(width, height)| u64::from(width) * u64::from(height))
 }
 
 /// Why a texture past the total of [`limits::PIXELS`] is not decoded.
@@ -84,12 +82,22 @@ fn reader(bytes: &[u8]) -> ImageReader<Cursor<&[u8]>> {
     reader
 }
 
-fn load(bytes: &[u8], bytes_per_pixel: u64) -> Result<DynamicImage, Diagnostic> {
-    let damaged = |cause: image::ImageError| match format_of(bytes) {
-        ImageFormat::Tga => Diagnostic::error("the picture is not a readable PNG, JPEG, WebP, BMP, TGA or HDR file"),
+fn damaged(bytes: &[u8], cause: &image::ImageError) -> Diagnostic {
+    match format_of(bytes) {
+        ImageFormat::Tga => Diagnostic::error("the picture is not a readable PNG, JPEG, WebP, KTX2, BMP, TGA or HDR file"),
         _ => Diagnostic::error(format!("the picture is damaged: {}", cause.to_string().trim())),
-    };
-    let (width, height) = reader(bytes).into_dimensions().map_err(damaged)?;
+    }
+}
+
+fn dimensions(bytes: &[u8]) -> Result<(u32, u32), Diagnostic> {
+    if bytes.starts_with(ktx2::SIGNATURE) {
+        return ktx2::dimensions(bytes);
+    }
+    reader(bytes).into_dimensions().map_err(|cause| damaged(bytes, &cause))
+}
+
+fn load(bytes: &[u8], bytes_per_pixel: u64) -> Result<DynamicImage, Diagnostic> {
+    let (width, height) = dimensions(bytes)?;
     if width.min(height) == 0 {
         return Err(Diagnostic::error("the picture has no pixels"));
     }
@@ -99,7 +107,10 @@ fn load(bytes: &[u8], bytes_per_pixel: u64) -> Result<DynamicImage, Diagnostic> 
         let cause = format!("the picture is {width}x{height}, over the limit of {side} a side or {size} MiB unpacked");
         return Err(Diagnostic::error(cause));
     }
-    reader(bytes).decode().map_err(damaged)
+    if bytes.starts_with(ktx2::SIGNATURE) {
+        return ktx2::decode(bytes).map(DynamicImage::from);
+    }
+    reader(bytes).decode().map_err(|cause| damaged(bytes, &cause))
 }
 
 #[cfg(test)]

@@ -13,3 +13,4 @@ mod judging;
 mod process;
 mod rendering;
 mod scripting;
+mod texturing;

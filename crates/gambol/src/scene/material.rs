@@ -47,7 +47,7 @@ pub struct Texture {
 }
 
 impl Texture {
-    /// Reads a PNG, JPEG, WebP, BMP or TGA file.
+    /// Reads a PNG, JPEG, WebP, KTX2, BMP or TGA file.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let image = gambol_formats::Files::default().image(path.as_ref())?;
         Ok(Self { inner: gambol_scene::Texture::new(image), file: path.as_ref().to_owned() })

@@ -25,9 +25,11 @@ pub struct Images {
     pub files: BTreeMap<usize, ImageFile>,
 }
 
-/// The image that a texture shows, if it has one in a format that can be read.
+/// The image that a texture shows, if it has one in a format that can be read. A KTX2 picture is a lossy copy
+/// of the core one, so it comes last.
 fn source(texture: Json) -> Option<Json> {
-    texture.extension("EXT_texture_webp").and_then(|webp| webp.get("source")).or(texture.get("source"))
+    let of_extension = |name: &str| texture.extension(name)?.get("source");
+    of_extension("EXT_texture_webp").or(texture.get("source")).or(of_extension("KHR_texture_basisu"))
 }
 
 impl Images {

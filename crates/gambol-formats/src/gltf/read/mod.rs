@@ -37,6 +37,7 @@ const SUPPORTED: &[&str] = &[
     "KHR_materials_unlit",
     "KHR_mesh_quantization",
     "KHR_meshopt_compression",
+    "KHR_texture_basisu",
     "KHR_texture_transform",
     "VRMC_vrm_animation",
     // Metadata only.
@@ -45,7 +46,7 @@ const SUPPORTED: &[&str] = &[
 ];
 
 /// Extensions that refine how surfaces look or describe an avatar, so that there is a useful result without them.
-const DISPENSABLE: &[&str] = &["VRM", "KHR_materials_", "KHR_texture_basisu", "EXT_texture_avif", "MSFT_texture_dds"];
+const DISPENSABLE: &[&str] = &["VRM", "KHR_materials_", "EXT_texture_avif", "MSFT_texture_dds"];
 
 pub(crate) fn read(bytes: &[u8], path: &Path, files: &mut Files) -> Result<Scene> {
     let (mut document, binary) = container::open(bytes)?;

@@ -202,7 +202,9 @@ class Scene:
         They are sampled `fps` times a second. By default that is the scene's own rate, or with a `rig` the rig's usual
         one, and a warning says so if that resamples the motion.
         """
-        data, names, rate = self._compiled.joints(rig, fps)
+        data, names, rate, people_left_out = self._compiled.joints(rig, fps)
+        if people_left_out:
+            report([(False, "a rig holds one body, so these are the first one's joints; person= opens another")])
         own = self.fps
         if own is not None and abs(rate / own - 1) > 1e-3:
             text = f"the joints are resampled from {own:.6g} to {rate:.6g} frames a second"

@@ -34,3 +34,10 @@ def test_joints_warn_when_a_rig_resamples_them():
     with pytest.warns(gambol.InputWarning, match="resampled from .* to 20 frames"):
         slow = scene.joints("smpl22")
     assert len(scene.joints("smpl22", fps=40)) in (2 * len(slow) - 1, 2 * len(slow))
+
+
+def test_joints_warn_when_a_rig_leaves_someone_out(tmp_path):
+    walk = gambol.open(ROOT / "tests/samples/walk.bvh").joints("smpl22", fps=20)
+    np.save(tmp_path / "pair.npy", np.stack([walk, walk + np.array([2, 0, 0])], axis=1))
+    with pytest.warns(gambol.InputWarning, match="one body"):
+        gambol.open(tmp_path / "pair.npy").joints("smpl22")

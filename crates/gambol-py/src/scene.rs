@@ -292,9 +292,9 @@ impl Scene {
         py: Python<'py>,
         rig: Option<String>,
         fps: Option<f64>,
-    ) -> Result<(Bytes<'py>, Vec<String>, f64)> {
+    ) -> Result<(Bytes<'py>, Vec<String>, f64, usize)> {
         let joints = self.play(py, move |stage, _| stage.joint_positions(rig.as_deref(), fps))?;
-        Ok((bytes(py, joints.values()), joints.names().to_vec(), joints.fps()))
+        Ok((bytes(py, joints.values()), joints.names().to_vec(), joints.fps(), joints.people_left_out()))
     }
 
     fn render(&self, py: Python<'_>, path: PathBuf, keywords: &Keywords) -> Result<(u64, Remarks)> {

@@ -2,6 +2,7 @@
 
 use gambol_scene::Diagnostic;
 
+use super::results::{MOST_PEOPLE, Results};
 use super::table::{self, Row, fault, is_data, read};
 use super::{Array, Joints, count};
 
@@ -16,7 +17,25 @@ const TICKS_A_SECOND: [(&[&str], f64); 4] = [
 const JOINT: [&str; 9] =
     ["joint", "jointid", "jointname", "landmark", "landmarkid", "keypoint", "marker", "name", "id"];
 
-pub fn parse(text: &str) -> Result<Joints, Diagnostic> {
+/// Each may be followed by `id`.
+const PERSON: [&str; 6] = ["person", "subject", "track", "actor", "body", "player"];
+/// Parts of the headings of a tracker's confidence in the point before them.
+const CONFIDENCE: [&str; 4] = ["vis", "conf", "score", "likelihood"];
+
+/// A table's joints, for one person or for each with their first frame.
+enum Table {
+    One(Joints),
+    People(Vec<(usize, Array)>, Joints),
+}
+
+pub fn parse(text: &str) -> Result<Results, Diagnostic> {
+    Ok(match read_table(text)? {
+        Table::One(joints) => joints.into(),
+        Table::People(people, shared) => Results::of_people(people, shared),
+    })
+}
+
+fn read_table(text: &str) -> Result<Table, Diagnostic> {
     let rows = table::rows(text);
     let width = |row: &Row| row.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
     // A table made from an array has the numbers of its columns for a header.
@@ -64,10 +83,70 @@ pub fn parse(text: &str) -> Result<Joints, Diagnostic> {
             let help = "head the columns as left_knee_x, left_knee_y and left_knee_z";
             joints.remarks.push(unread.at_span(text, crate::text::span_of(text, row[0])).with_help(help));
         }
-        return unnamed(text, &data, columns, joints);
+        return unnamed(text, &data, columns, joints).map(Table::One);
     };
     let above = rows.iter().take_while(|row| *row != header).last();
-    named(text, &headings(header, above), &data, joints)
+    let headings = headings(header, above);
+    let header: Row = headings.iter().map(String::as_str).collect();
+    match person_column(&header, &data) {
+        Some(column) => people(text, &header, &data, column, joints),
+        None => named(text, &header, &data, joints).map(Table::One),
+    }
+}
+
+fn column_of(header: &Row, words: &[&str]) -> Option<usize> {
+    header.iter().position(|cell| words.contains(&plain(cell).as_str()))
+}
+
+/// The column of times, or else of frame numbers.
+fn clock_column(header: &Row) -> Option<usize> {
+    header.iter().position(|cell| time_unit(cell).is_some()).or(column_of(header, &FRAME))
+}
+
+/// The column that says who a row is of, if there is more than one person. A plain `id` counts only where rows of
+/// whole bodies share a frame, as it may also number the rows or the joints.
+fn person_column(header: &Row, data: &[&Row]) -> Option<usize> {
+    let by_id = || {
+        let clock = clock_column(header)?;
+        let is_shared = data.windows(2).any(|pair| pair[0][clock] == pair[1][clock]);
+        column_of(header, &["id"]).filter(|_| is_shared && points(header).is_ok_and(|points| points.len() > 1))
+    };
+    let stated = header.iter().position(|cell| PERSON.contains(&plain(cell).trim_end_matches("id")));
+    stated.or_else(by_id).filter(|&column| data.iter().any(|row| row[column] != data[0][column]))
+}
+
+/// Reads each person's rows as a table of their own, in the order in which they first appear.
+fn people(text: &str, header: &Row, data: &[&Row], column: usize, shared: Joints) -> Result<Table, Diagnostic> {
+    let mut groups: Vec<Vec<&Row>> = Vec::new();
+    for &row in data {
+        if let Some(group) = groups.iter_mut().find(|group| group[0][column] == row[column]) {
+            group.push(row);
+        } else if groups.len() == MOST_PEOPLE {
+            return Err(fault(text, row[column], format!("this person is over the limit of {MOST_PEOPLE}")));
+        } else {
+            groups.push(vec![row]);
+        }
+    }
+    let mut tables: Vec<Joints> = Vec::new();
+    // Each person's first and last time or frame number.
+    let mut spans = Vec::new();
+    for rows in &groups {
+        let own = named(text, header, rows, shared.clone())?;
+        if tables.first().is_some_and(|first| first.names != own.names) {
+            return Err(fault(text, rows[0][column], "this person does not have the first one's joints, in its order"));
+        }
+        let stamp = |row: &Row| clock_column(header).map_or(Ok(0.0), |clock| read(text, row, clock));
+        spans.push((stamp(rows[0])?, stamp(rows[rows.len() - 1])?));
+        tables.push(own);
+        count(&[tables.iter().map(|table| table.array.values.len()).sum()])?;
+    }
+    // Whoever is seen longest shows the spacing best.
+    let longest = (0..tables.len()).max_by_key(|&person| tables[person].array.shape[0]).unwrap_or(0);
+    let spacing = (spans[longest].1 - spans[longest].0) / (tables[longest].array.shape[0] - 1) as f64;
+    let start = spans.iter().map(|span| span.0).fold(f64::INFINITY, f64::min);
+    let shared = Joints { names: tables[0].names.clone(), rate: tables[longest].rate, ..shared };
+    let first_frames = spans.iter().map(|span| ((span.0 - start) / spacing).round() as u32 as usize);
+    Ok(Table::People(first_frames.zip(tables.into_iter().map(|table| table.array)).collect(), shared))
 }
 
 /// Each column's heading. Where they are bare axes, the row above gives the joints' names.
@@ -131,17 +210,20 @@ fn points<'a>(header: &Row<'a>) -> Result<Vec<(&'a str, [usize; 3])>, &'a str> {
         .collect()
 }
 
-fn named(text: &str, headings: &[String], data: &[&Row], mut joints: Joints) -> Result<Joints, Diagnostic> {
-    let header: Row = headings.iter().map(String::as_str).collect();
-    let find = |words: &[&str]| header.iter().position(|cell| words.contains(&plain(cell).as_str()));
-    let points = points(&header).unwrap_or_default();
+fn named(text: &str, header: &Row, data: &[&Row], mut joints: Joints) -> Result<Joints, Diagnostic> {
+    let points = points(header).unwrap_or_default();
     let time = header.iter().position(|cell| time_unit(cell).is_some());
-    let clock = time.or(find(&FRAME));
+    let clock = clock_column(header);
+    let is_confidence =
+        |column: usize| header.get(column).is_some_and(|cell| CONFIDENCE.iter().any(|part| plain(cell).contains(part)));
+    let size = if points.iter().all(|(_, [.., z])| is_confidence(z + 1)) { 4 } else { 3 };
+    let columns: Vec<usize> =
+        points.iter().flat_map(|&(_, [x, y, z])| [x, y, z, z + 1].into_iter().take(size)).collect();
     let frames: Vec<&[&Row]> = match (&points[..], clock) {
         ([_], Some(clock)) => data.chunk_by(|a, b| a[clock] == b[clock]).collect(),
         _ => data.chunks(1).collect(),
     };
-    let label = find(&JOINT).filter(|_| points.len() == 1);
+    let label = column_of(header, &JOINT).filter(|_| points.len() == 1);
     let fullest = frames.iter().max_by_key(|rows| rows.len()).copied().unwrap_or_default();
     joints.names = match label {
         Some(label) => fullest.iter().map(|row| row[label].to_owned()).collect(),
@@ -152,7 +234,7 @@ fn named(text: &str, headings: &[String], data: &[&Row], mut joints: Joints) -> 
     let (slots, spacing) =
         clock.map_or(Ok(((0..frames.len()).collect(), f64::NAN)), |clock| table::slots(text, &firsts, clock))?;
     joints.rate = time.filter(|_| frames.len() > 1).map(|time| table::rate(spacing, time_unit(header[time]).flatten()));
-    let shape = vec![slots[slots.len() - 1] + 1, points.len() * fullest.len(), 3];
+    let shape = vec![slots[slots.len() - 1] + 1, points.len() * fullest.len(), size];
     let mut values = vec![f32::NAN; count(&shape)?];
     for (rows, slot) in frames.iter().zip(slots) {
         for (place, row) in rows.iter().enumerate() {
@@ -162,8 +244,8 @@ fn named(text: &str, headings: &[String], data: &[&Row], mut joints: Joints) -> 
             };
             let place =
                 place.ok_or_else(|| fault(text, row[0], "this frame does not have the joints that the others have"))?;
-            for (k, &column) in points.iter().flat_map(|point| &point.1).enumerate() {
-                values[3 * (slot * shape[1] + place) + k] = read(text, row, column)? as f32;
+            for (k, &column) in columns.iter().enumerate() {
+                values[size * (slot * shape[1] + place * points.len()) + k] = read(text, row, column)? as f32;
             }
         }
     }
@@ -185,6 +267,11 @@ fn unnamed(text: &str, data: &[&Row], columns: usize, mut joints: Joints) -> Res
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn parse(text: &str) -> Result<Joints, Diagnostic> {
+        let Table::One(joints) = read_table(text)? else { panic!("several people in {text}") };
+        Ok(joints)
+    }
 
     #[test]
     fn a_table_reads_the_same_however_it_was_saved() {

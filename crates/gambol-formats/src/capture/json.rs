@@ -77,6 +77,7 @@ fn holds_records(value: &Value, depth: usize) -> bool {
             let is_numbers =
                 |value: &Value| std::iter::successors(Some(value), |list| list.get(0)).any(Value::is_number);
             entries.iter().any(|(key, value)| is_rotation_key(key) && value.is_array() && is_numbers(value))
+                || entries.contains_key("skeleton_tree")
                 || (entries.contains_key("id") && entries.contains_key("keypoints3d"))
                 || entries.values().take(LOOKED_AT).any(below)
         }

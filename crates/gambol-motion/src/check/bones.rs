@@ -1,8 +1,10 @@
 //! Bones that change their length, and limbs that a retargeted motion never reached.
 
+use std::ops::Range;
+
 use gambol_scene::Trs;
 
-use super::{Finding, Kind, Observed, degrees_between};
+use super::{Finding, Kind, Observed, degrees_between, spells};
 use crate::humanoid::{Bone, Side};
 use crate::retarget::series::{quantile, runs};
 
@@ -37,19 +39,17 @@ pub(super) fn stretched(motion: &Observed) -> Vec<Finding> {
         };
         let change = |frame: usize| motion.position(frame, from).distance(motion.position(frame, to)) / rest - 1.0;
         let changes: Vec<f32> = (0..motion.worlds.len()).filter(|_| rest > SHORTEST * motion.leg).map(change).collect();
-        let spans = runs(changes.iter().map(|change| change.abs() > allowed), 1);
-        let amount = 100.0 * changes.into_iter().max_by(|a, b| a.abs().total_cmp(&b.abs()))?;
-        let text =
-            format!("is up to {:.0}% {} than at rest", amount.abs(), if amount > 0.0 { "longer" } else { "shorter" });
-        Some(Finding {
-            kind: Kind::BoneStretch,
-            node: Some(from),
-            frames: spans.first()?.start..spans.last()?.end,
-            amount,
-            text,
-        })
+        let usual = if motion.measured.is_empty() { "at rest" } else { "usual" };
+        let finding = |(frames, how_often): (Range<usize>, String)| {
+            let amount = 100.0 * changes[frames.clone()].iter().copied().max_by(|a, b| a.abs().total_cmp(&b.abs()))?;
+            let way = if amount > 0.0 { "longer" } else { "shorter" };
+            let text = format!("is up to {:.0}% {way} than {usual}{how_often}", amount.abs());
+            Some(Finding { kind: Kind::BoneStretch, node: Some(from), frames, amount, text })
+        };
+        let faulty = runs(changes.iter().map(|change| change.abs() > allowed), 1);
+        spells(motion, faulty).into_iter().filter_map(finding).collect::<Vec<_>>()
     };
-    bones.iter().map(|&bone| (bone, STRETCH)).chain(others).filter_map(judge).collect()
+    bones.iter().map(|&bone| (bone, STRETCH)).chain(others).flat_map(judge).collect()
 }
 
 /// Data has no rest pose, so a bone's length there is its median.

@@ -5,6 +5,7 @@ use glam::Vec3;
 use super::names::word_among;
 use super::{Finding, Kind, Observed};
 use crate::humanoid::{Bone, Humanoid, Side};
+use crate::mocap::Floor;
 use crate::retarget::series::{quantile, runs};
 use crate::retarget::sole::{outermost, vertices_below};
 
@@ -19,6 +20,10 @@ const SLIDE: (f32, f32) = (0.15, 0.1);
 const FLIGHT: f32 = 1.2;
 /// Leg lengths from the origin within which hips that never leave it have been centred there.
 const CENTERED: f32 = 0.15;
+/// A skeleton whose feet keep this many leg lengths under height 0, in this share of the frames, has its origin at
+/// its hips or at a camera.
+const NO_FLOOR: f32 = 0.6;
+const MOSTLY: f32 = 0.9;
 /// Leg lengths of flesh that may lie between a joint and the floor, on a character and on a bare skeleton.
 const FLESH: (f32, f32) = (0.3, 0.1);
 /// Words in a clip's name that excuse it for leaving the floor.
@@ -78,9 +83,17 @@ pub(super) fn findings(motion: &Observed, notes: &mut Vec<String>) -> Vec<Findin
         notes.push("the hips stay at the origin, so there is no floor to check against".to_owned());
         return Vec::new();
     }
-    if !motion.has_floor {
+    if motion.floor == Floor::Absent {
         notes.push("data of this kind has no floor, so the feet were not checked against one".to_owned());
         return Vec::new();
+    }
+    let level = quantile(frames.clone().map(|frame| feet[0].heights[frame].min(feet[1].heights[frame])), MOSTLY);
+    if level < -NO_FLOOR * motion.leg && !feet[0].is_mesh && motion.floor == Floor::Unstated {
+        notes.push(format!(
+            "the feet keep {:.2} m or more under height 0, so that is taken to be no floor, and only sliding is checked",
+            -level
+        ));
+        return slides(motion, &feet, notes);
     }
     let (under, over) = if feet[0].is_mesh { MESH_MARGIN } else { JOINT_MARGIN };
     let mut findings = Vec::new();

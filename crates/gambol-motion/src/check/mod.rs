@@ -69,8 +69,8 @@ pub struct Observed<'a> {
     start: usize,
     /// The joints whose positions are a file's own, with the joint that each hangs from there. Empty for a skeleton.
     measured: Vec<(usize, Option<usize>)>,
-    /// False where the file's kind says that height 0 is no floor.
-    has_floor: bool,
+    /// What the file's kind says of height 0.
+    floor: Floor,
 }
 
 impl<'a> Observed<'a> {
@@ -106,7 +106,7 @@ impl<'a> Observed<'a> {
             leg,
             start: 0,
             measured: Vec::new(),
-            has_floor: true,
+            floor: Floor::Unstated,
         }
     }
 
@@ -128,7 +128,7 @@ impl<'a> Observed<'a> {
                 worlds[node].translation = self.upright.transform_point3(path[nearest.min(path.len() - 1)]).into();
             }
         }
-        self.has_floor = data.floor != Floor::Absent;
+        self.floor = data.floor;
     }
 
     /// The faults, and what was assumed in looking for them. `loops` says that the clip is meant to loop.
@@ -183,6 +183,26 @@ impl<'a> Observed<'a> {
 
     fn frames_in(&self, seconds: f32) -> usize {
         ((seconds * self.rate).round() as usize).max(1)
+    }
+}
+
+/// The spells of a fault, each in words that follow its own. Many spells are given as one, that says how many.
+fn spells(motion: &Observed, runs: impl IntoIterator<Item = Range<usize>>) -> Vec<(Range<usize>, String)> {
+    /// Seconds of calm that part two spells.
+    const CALM: f32 = 0.25;
+    const MOST: usize = 3;
+    let mut spells: Vec<Range<usize>> = Vec::new();
+    for run in runs {
+        match spells.last_mut() {
+            Some(last) if run.start < last.end + motion.frames_in(CALM) => last.end = run.end,
+            _ => spells.push(run),
+        }
+    }
+    match &spells[..] {
+        [first, .., last] if spells.len() > MOST => {
+            vec![(first.start..last.end, format!(", in {} spells", spells.len()))]
+        }
+        _ => spells.into_iter().map(|frames| (frames, String::new())).collect(),
     }
 }
 

@@ -1,9 +1,11 @@
 //! The faults that trackers and generative models leave: joints that tremble, and a root that was never given its path.
 
+use std::ops::Range;
+
 use gambol_scene::Aabb;
 use glam::Vec3;
 
-use super::{Finding, Kind, Observed};
+use super::{Finding, Kind, Observed, spells};
 use crate::humanoid::{Bone, Side};
 use crate::retarget::series::{quantile, runs};
 
@@ -19,18 +21,20 @@ const PINNED: f32 = 0.002;
 /// Leg lengths through which both feet must move for a still root to be impossible.
 const STEPPING: f32 = 0.2;
 
-/// One finding for the whole body, at the joint that trembles most.
-pub(super) fn jitter(motion: &Observed) -> Option<Finding> {
-    let trembling: Vec<_> = motion.joints.iter().filter_map(|&node| tremble(motion, node)).collect();
-    let mut worst = trembling.iter().max_by(|a, b| a.amount.total_cmp(&b.amount))?.clone();
-    worst.text = format!("trembles by {:.1} mm from frame to frame", worst.amount * 1000.0);
-    if trembling.len() > 1 {
-        worst.text += &format!(", the most of {} joints that do", trembling.len());
+/// The spells of the joint that trembles most, which stand for the whole body's.
+pub(super) fn jitter(motion: &Observed) -> Vec<Finding> {
+    let trembling = motion.joints.iter().map(|&node| tremble(motion, node));
+    let trembling: Vec<Vec<Finding>> = trembling.filter(|spells| !spells.is_empty()).collect();
+    let count = trembling.len();
+    let size = |spells: &[Finding]| spells.iter().map(|spell| spell.amount).fold(0.0, f32::max);
+    let mut worst = trembling.into_iter().max_by(|a, b| size(a).total_cmp(&size(b))).unwrap_or_default();
+    for spell in worst.iter_mut().filter(|_| count > 1) {
+        spell.text += &format!(", the most of {count} joints that do");
     }
-    Some(worst)
+    worst
 }
 
-fn tremble(motion: &Observed, node: usize) -> Option<Finding> {
+fn tremble(motion: &Observed, node: usize) -> Vec<Finding> {
     let path: Vec<Vec3> = (0..motion.worlds.len()).map(|frame| motion.position(frame, node)).collect();
     let changes: Vec<Vec3> = path.array_windows().map(|[a, b, c]| a - 2.0 * b + c).collect();
     let is_visible = |change: &Vec3| change.length() > VISIBLE_CHANGE * motion.leg;
@@ -38,10 +42,13 @@ fn tremble(motion: &Observed, node: usize) -> Option<Finding> {
         changes.array_windows().map(|[a, b]| a.dot(*b) < 0.0 && is_visible(a) && is_visible(b)).collect();
     let window = motion.frames_in(JITTER_SECONDS).min(reversals.len()).max(JITTER_FRAMES);
     let busy = runs(reversals.windows(window).map(|flags| 2 * flags.iter().filter(|&&flag| flag).count() > window), 1);
-    let frames = busy.first()?.start..busy.last()?.end + window;
-    // Half of a second difference is how far a point lies from midway between its neighbours in time.
-    let amount = 0.5 * quantile(changes[frames.clone()].iter().map(|change| change.length()), 0.5);
-    Some(Finding { kind: Kind::Jitter, node: Some(node), frames, amount, text: String::new() })
+    let finding = |(frames, how_often): (Range<usize>, String)| {
+        // Half of a second difference is how far a point lies from midway between its neighbours in time.
+        let amount = 0.5 * quantile(changes[frames.clone()].iter().map(|change| change.length()), 0.5);
+        let text = format!("trembles by {:.1} mm from frame to frame{how_often}", amount * 1000.0);
+        Finding { kind: Kind::Jitter, node: Some(node), frames, amount, text }
+    };
+    spells(motion, busy.into_iter().map(|run| run.start..run.end + window)).into_iter().map(finding).collect()
 }
 
 /// Hips that stay at one point while the feet step: the motion has lost its translation.

@@ -24,6 +24,8 @@ pub struct JointData {
     pub paths: Vec<Path>,
     /// Frames a second.
     pub rate: f64,
+    /// How many frames its file has before these, of padding or with nobody in them.
+    pub skipped: usize,
     pub floor: Floor,
     /// Whether its file was left-handed, so that it has been mirrored.
     pub is_mirrored: bool,
@@ -36,6 +38,6 @@ impl JointData {
         let parent = |name: &String| {
             landmark(name)?.ancestors().find_map(|above| names.iter().position(|name| *name == above.name))
         };
-        Self { parents: names.iter().map(parent).collect(), names, paths, rate, floor, is_mirrored: false }
+        Self { parents: names.iter().map(parent).collect(), names, paths, rate, floor, ..Self::default() }
     }
 }

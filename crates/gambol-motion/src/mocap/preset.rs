@@ -32,7 +32,7 @@ pub enum Form {
     Packed(Packed),
 }
 
-/// A frame that opens with rotations, and holds more.
+/// A frame that holds rotations, and more.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Packed {
     pub shape: &'static [usize],
@@ -41,6 +41,8 @@ pub struct Packed {
     pub model: Model,
     /// The index of the translation, and whether that is the pelvis's own position.
     pub translation: Option<(usize, bool)>,
+    /// How many numbers the file has before the rotations. The other indices count as if those came last.
+    pub lead: usize,
     /// The index of the shape's coefficients, which run to the end.
     pub betas: Option<usize>,
     /// Whether it has the fingers as principal components, which mean nothing without the model.
@@ -99,7 +101,17 @@ const Y_OR_CAMERA: &[Up] = &[Up::Y, Up::NEG_Y];
 const Z_OR_CAMERA: &[Up] = &[Up::Z, Up::NEG_Y];
 
 const fn packed(shape: &'static [usize], model: Model) -> Packed {
-    Packed { shape, size: 3, model, translation: None, betas: None, has_pca_hands: false }
+    Packed { shape, size: 3, model, translation: None, lead: 0, betas: None, has_pca_hands: false }
+}
+
+/// Axis-angle rotations, with the translation after them.
+const fn then_moved(shape: &'static [usize], model: Model) -> Form {
+    Form::Packed(Packed { translation: Some((shape[0] - 3, false)), ..packed(shape, model) })
+}
+
+/// The same, with the translation before them.
+const fn moved_first(shape: &'static [usize], model: Model) -> Form {
+    Form::Packed(Packed { translation: Some((shape[0] - 3, false)), lead: 3, ..packed(shape, model) })
 }
 
 const MDM: Packed = Packed { size: 6, translation: Some((144, true)), ..packed(&[25, 6], Model::Smpl) };
@@ -146,6 +158,12 @@ const TABLE: &[Preset] = {
         row("smpl-pose", "SMPL", 24, 20.0, Y, Rotations(Some(Model::Smpl)), &[SMPL]),
         row("smpl-pose", "SMPL-H", 52, 20.0, Y, Rotations(Some(Model::SmplH)), &[SMPL, FINGERS]),
         row("smpl-pose", "SMPL-X", 55, 20.0, Y, Rotations(Some(Model::SmplX)), &[SMPL, "- - -", FINGERS]),
+        row("smpl-pose", "SMPL", 24, 20.0, Y, then_moved(&[75], Model::Smpl), &[SMPL]),
+        row("smpl-pose", "SMPL", 24, 20.0, Y, moved_first(&[75], Model::Smpl), &[SMPL]),
+        row("smpl-pose", "SMPL-H", 52, 20.0, Y, then_moved(&[159], Model::SmplH), &[SMPL, FINGERS]),
+        row("smpl-pose", "SMPL-H", 52, 20.0, Y, moved_first(&[159], Model::SmplH), &[SMPL, FINGERS]),
+        row("smpl-pose", "SMPL-X", 55, 20.0, Y, then_moved(&[168], Model::SmplX), &[SMPL, "- - -", FINGERS]),
+        row("smpl-pose", "SMPL-X", 55, 20.0, Y, moved_first(&[168], Model::SmplX), &[SMPL, "- - -", FINGERS]),
         row("smpl-pose", "MDM", 24, 20.0, Y_OR_CAMERA, Packed(MDM), &[SMPL]),
         row("smpl-pose", "MotionStreamer", 24, 30.0, Y, Packed(SMPL_85), &[SMPL]),
         row("smpl-pose", "Motion-X", 52, 30.0, Y, Packed(MOTION_X), &[SMPL, FINGERS]),

@@ -17,6 +17,7 @@ pub struct JointPositions {
     pub(super) array: Array,
     pub(super) sidecar: Sidecar,
     names: Vec<String>,
+    people_left_out: usize,
 }
 
 impl JointPositions {
@@ -40,10 +41,15 @@ impl JointPositions {
         self.sidecar.fps
     }
 
+    /// How many of the stage's people are not in it, as a rig's order of joints is for one body.
+    pub fn people_left_out(&self) -> usize {
+        self.people_left_out
+    }
+
     fn new(names: Vec<String>, paths: &[Path], sidecar: Sidecar) -> Self {
         let frames = paths[0].len();
         let values = (0..frames).flat_map(|frame| paths.iter().flat_map(move |path| path[frame].to_array())).collect();
-        Self { array: Array { shape: vec![frames, paths.len(), 3], values }, sidecar, names }
+        Self { array: Array { shape: vec![frames, paths.len(), 3], values }, sidecar, names, people_left_out: 0 }
     }
 }
 
@@ -92,7 +98,8 @@ impl Stage {
             }
         };
         sidecar.rig = Some(preset.name.to_owned());
-        Ok(JointPositions::new(preset.landmarks(), &paths, sidecar))
+        let people_left_out = Humanoid::several(&Rig::new(&self.content.graph)).len().saturating_sub(1);
+        Ok(JointPositions { people_left_out, ..JointPositions::new(preset.landmarks(), &paths, sidecar) })
     }
 }
 

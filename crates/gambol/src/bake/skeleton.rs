@@ -5,8 +5,6 @@ use std::path::Path;
 use gambol_formats::bvh;
 use gambol_formats::capture::{npy, sidecar};
 use gambol_formats::output::{self, Output};
-use gambol_motion::Rig;
-use gambol_motion::humanoid::Humanoid;
 use gambol_scene::Diagnostic;
 
 use super::sampled::Sampled;
@@ -87,7 +85,7 @@ fn npy(stage: &Stage, rig: Option<&str>, fps: Option<f64>, path: &Path) -> Resul
     let [frames, joints, _] = positions.shape();
     let rate = (positions.fps() * 1e3).round() / 1e3;
     let mut remarks = left_out(stage, "an array");
-    if rig.is_some() && Humanoid::several(&Rig::new(&stage.content.graph)).len() > 1 {
+    if positions.people_left_out() > 0 {
         let first = Diagnostic::warning("a rig's order of joints is for one body, so only the first was written");
         remarks.push(first.with_help("pick another with --person, or leave out --to-rig to write them all"));
     }

@@ -273,7 +273,22 @@ fn compare(
         ours.names.iter().zip(&ours.paths).filter_map(|(name, path)| Some((name, path, path_of(truth, name)?)));
     let is_resampled = (truth.rate / ours.rate - 1.0).abs() > SAME_RATE;
     let step = if is_resampled { truth.rate / ours.rate } else { 1.0 };
-    let shared: Vec<_> = shared.map(|(name, path, truth)| (name.as_str(), path, resampled(truth, step))).collect();
+    let mut shared: Vec<_> =
+        shared.map(|(name, path, truth)| (name.as_str(), &path[..], resampled(truth, step))).collect();
+    // Frames that one of them lacks at its start are passed over in the other. But if what is left of both is equally
+    // long, the zeros were put before the motion, and not in place of its start.
+    let delay = (ours.skipped as f64 - truth.skipped as f64 / step).round() as isize;
+    if delay != 0 && shared.first().is_some_and(|(_, path, reference)| path.len() != reference.len()) {
+        for (_, path, reference) in &mut shared {
+            if delay > 0 {
+                reference.drain(..delay.unsigned_abs().min(reference.len()));
+            } else {
+                *path = &path[delay.unsigned_abs().min(path.len())..];
+            }
+        }
+        let starts = format!("it starts at frame {} and the reference at frame {}", ours.skipped, truth.skipped);
+        remarks.push(Diagnostic::warning(format!("{starts}, so they are compared from where both have begun")));
+    }
     let Some((_, path, reference)) = shared.first() else {
         return Err(Diagnostic::error("none of its joints has a counterpart in the reference"));
     };

@@ -132,3 +132,22 @@ fn only_a_whole_word_of_a_name_excuses_floating_and_a_note_says_so() {
     let excused = Check::new().run(&walker::open("ClimbingUp.bvh", &walker::bvh(&frames))).unwrap();
     assert!(excused.faults().is_empty() && excused.notes()[0].text().contains("its name says \"climbing\""));
 }
+
+#[test]
+fn separate_spells_of_stretch_are_separate_faults() {
+    const ELBOW: usize = 18;
+    const WRIST: usize = 20;
+    let is_stretched = |t: f32| (0.49..0.71).contains(&t) || (1.99..2.21).contains(&t);
+    let scene =
+        array_after(|t, frame| frame[WRIST] = frame[ELBOW].lerp(frame[WRIST], if is_stretched(t) { 1.2 } else { 1.0 }));
+    let times: Vec<_> = Check::new().run(&scene).unwrap().faults().iter().map(|fault| fault.time).collect();
+    assert_eq!(times, [Some((0.5, 0.7)), Some((2.0, 2.2))]);
+}
+
+#[test]
+fn a_body_that_starts_with_its_hips_at_the_origin_is_not_under_a_floor() {
+    let lowered = |by: f32| array_after(|_, frame| frame.iter_mut().for_each(|at| at.y -= by));
+    assert_eq!(kinds_in(&lowered(0.3)), ["floor-penetration"]);
+    let report = Check::new().run(&lowered(0.9)).unwrap();
+    assert!(report.faults().is_empty() && report.notes()[0].text().contains("no floor"));
+}

@@ -152,6 +152,7 @@ pub(super) const MAKERS: &[Maker] = &[
     Maker { signature: &["keypoints3d", "id"], ..EASYMOCAP },
     Maker { title: "MDM", signature: &["motion", "lengths"], ..PLAIN },
     Maker { title: "MDM", signature: &["thetas", "root_translation"], moves_pelvis: true, ..PLAIN },
+    Maker { title: "poselib", signature: &["skeleton_tree"], ups: &["z", "y"], ..PLAIN },
     Maker { signature: &["mocap_framerate"], ..AMASS },
     Maker { signature: &["mocap_frame_rate"], ..AMASS },
 ];

@@ -4,6 +4,7 @@
 //! together. What an array's axes mean is left to the caller, which knows what a body looks like.
 
 mod keys;
+mod poselib;
 mod record;
 
 use std::collections::BTreeMap;
@@ -11,8 +12,8 @@ use std::sync::Arc;
 
 use gambol_scene::Diagnostic;
 
-use super::Joints;
 use super::data::Data;
+use super::{Array, Joints};
 pub(super) use keys::is_rotation_key;
 pub use keys::{Maker, POSITION_KEYS};
 pub use record::{Entry, Holds, Record};
@@ -77,6 +78,8 @@ type Samples = Vec<Vec<Record>>;
 
 impl Results {
     pub fn of(data: &Data) -> Result<Self, Diagnostic> {
+        let converted = poselib::as_positions(data).transpose()?;
+        let data = converted.as_ref().unwrap_or(data);
         let mut results = Self::default();
         results.samples = results.find(data, &Context::default());
         if results.samples.is_empty() {
@@ -89,6 +92,17 @@ impl Results {
         let names = keys::NAMES.iter().filter_map(|key| texts(data.get(key)?)).find(|names: &Vec<_>| names.len() > 1);
         results.names = names.unwrap_or_default();
         Ok(results)
+    }
+
+    /// Several people of one table, each with the frame in which they first appear.
+    pub(super) fn of_people(people: Vec<(usize, Array)>, shared: Joints) -> Self {
+        let context = Context { rate: shared.rate, ..Context::default() };
+        let record = |(first, joints): (usize, Array)| {
+            let frames = (first..first + joints.shape[0]).map(|frame| Data::Number(frame as f64)).collect();
+            let entries = vec![("joints".into(), joints.into()), ("frame_ids".into(), Data::List(frames))];
+            Record::new(Data::Map(entries), &context)
+        };
+        Self { samples: vec![people.into_iter().map(record).collect()], ..shared.into() }
     }
 
     /// Sets the rate of the records that state none.

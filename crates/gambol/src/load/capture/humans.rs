@@ -119,6 +119,7 @@ impl Reading<'_> {
             posed.push(person.posed.map(|(_, motion)| motion));
             joint_data.push(JointData {
                 is_mirrored: axes.left_handed,
+                skipped: timeline.first,
                 ..JointData::of_landmarks(person.joints, rate, floor)
             });
         }

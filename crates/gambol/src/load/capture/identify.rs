@@ -119,6 +119,26 @@ fn cost_of_rotations(rows: &[f32], width: usize, encoding: Encoding) -> f32 {
     if costs.is_empty() { f32::INFINITY } else { costs.iter().sum::<f32>() / costs.len() as f32 }
 }
 
+/// Whether a frame's numbers, taken in threes, are points joined by bones: most of them swing about another at a
+/// steady distance. Rotations do no such thing, so these are positions, even if their order is not known.
+fn has_bones(rows: &[f32], width: usize) -> bool {
+    /// A bone's length changes by less than this share of the way that its end moves.
+    const STEADY: f32 = 0.15;
+    const ENOUGH_FRAMES: usize = 8;
+    let points = width / 3;
+    let is_bone = |from: usize, to: usize| {
+        let bone = |row: &[f32]| Vec3::from_slice(&row[3 * to..]) - Vec3::from_slice(&row[3 * from..]);
+        let first = bone(rows);
+        let bones = || rows.chunks_exact(width).map(bone).filter(|bone| bone.is_finite());
+        let swing: f32 = bones().map(|bone| bone.distance(first)).sum();
+        let stretch: f32 = bones().map(|bone| (bone.length() - first.length()).abs()).sum();
+        stretch < STEADY * swing
+    };
+    // In a few frames, some pair of rotations does so by chance.
+    rows.len() >= ENOUGH_FRAMES * width
+        && 3 * (0..points).filter(|&from| (0..points).any(|to| is_bone(from, to))).count() > 2 * points
+}
+
 /// A fourth number is a tracker's confidence.
 fn position_layouts(array: &Array, joints: usize) -> impl Iterator<Item = Layout> {
     let shapes = [vec![joints, 3], vec![joints, 4], vec![joints * 3], vec![joints * 4]];
@@ -143,7 +163,8 @@ fn readings(array: &Array, preset: &'static Preset) -> Vec<Identity> {
         }
         Form::Packed(packed) => {
             let encoding = Encoding::ALL.into_iter().find(|encoding| encoding.size() == packed.size);
-            add(packed.shape, encoding);
+            let layouts = Layout::all(array, packed.shape).into_iter();
+            found.extend(layouts.map(|layout| (layout.leading_last(packed.lead), encoding)));
         }
     }
     let identity = |(layout, encoding)| Identity {
@@ -203,6 +224,9 @@ pub(super) fn identify(array: &Array, clues: Clues) -> Outcome<Identity> {
     let is_blank = array.shape.last() == Some(&3) && array.values.iter().all(|&value| value == 0.0);
     candidates.retain(|candidate| match candidate.encoding {
         Some(_) if expects_rotations => candidate.is_plausible() || candidate.layout.is_usual,
+        Some(Encoding::AxisAngle) if candidate.is_plausible() => {
+            !is_blank && !has_bones(&candidate.layout.some_frames(array), candidate.layout.width())
+        }
         Some(_) => candidate.is_plausible() && !is_blank,
         None => candidate.is_plausible() || (candidate.layout.is_usual && !expects_rotations),
     });
@@ -252,6 +276,15 @@ fn by_names(array: &Array, clues: Clues, candidates: &mut Vec<Identity>) -> Outc
 /// A warning if another reading is about as good as the best one.
 fn rivalry(best: &Identity, others: &[Identity]) -> Outcome<Option<Diagnostic>> {
     let Some(preset) = best.preset else { return Ok(None) };
+    let lead = |identity: &Identity| if let Form::Packed(packed) = identity.form() { Some(packed.lead) } else { None };
+    let is_other_end = |other: &&Identity| lead(other).zip(lead(best)).is_some_and(|(theirs, ours)| theirs != ours);
+    if others.iter().find(is_other_end).is_some_and(|other| other.is_plausible() || other.cost - best.cost < CLOSE) {
+        let (taken, rival) = if lead(best) == Some(0) { ("last", "first") } else { ("first", "last") };
+        let doubt = format!("took a frame's {taken} three numbers as the translation, but it could be the {rival}");
+        return Ok(Some(
+            Diagnostic::warning(doubt).with_help("save them apart, as \"poses\" and \"trans\" in an .npz"),
+        ));
+    }
     for other in others.iter().filter(|other| other.layout == best.layout) {
         let Some(rival) = other.preset else { continue };
         let gap = other.cost - best.cost;

@@ -77,6 +77,12 @@ impl Layout {
         Self { offsets, time, groups, is_usual }
     }
 
+    /// With a frame's first numbers moved to its end.
+    pub fn leading_last(mut self, count: usize) -> Self {
+        self.offsets.rotate_left(count);
+        self
+    }
+
     /// How many numbers a frame has.
     pub fn width(&self) -> usize {
         self.offsets.len()

@@ -254,7 +254,7 @@ impl Hints {
     ) -> Outcome<T> {
         let results = match files::extension(path).as_str() {
             _ if path.is_dir() => folder::read(files, path),
-            "csv" | "tsv" => csv::parse(&text::decode(bytes)).map(Results::from),
+            "csv" | "tsv" => csv::parse(&text::decode(bytes)),
             "json" => json::parse(&text::decode(bytes)),
             _ => data::parse(bytes).and_then(|data| Results::of(&data)),
         };

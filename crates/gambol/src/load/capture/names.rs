@@ -25,6 +25,21 @@ const BY_JOINT: [(&str, &str); 20] = [
     ("thorax", "Neck"),
     ("spine", "Spine1"),
 ];
+/// Names by segment, as simulators have them. A segment starts at its joint.
+const BY_SEGMENT: [(&str, &str); 12] = [
+    ("pelvis", "Hips"),
+    ("torso", "Spine1"),
+    ("clavicle", "Shoulder"),
+    ("upperarm", "Arm"),
+    ("lowerarm", "ForeArm"),
+    ("thigh", "UpLeg"),
+    ("upperleg", "UpLeg"),
+    ("shin", "Leg"),
+    ("calf", "Leg"),
+    ("lowerleg", "Leg"),
+    ("toe", "ToeBase"),
+    ("toes", "ToeBase"),
+];
 /// Names by bone, which are the landmarks' own.
 const BY_BONE: &str = "Hips Spine Spine1 Spine2 Neck Head Shoulder Arm ForeArm Hand HandMiddle1 UpLeg Leg Foot ToeBase \
     HeadTop Nose Eye Ear Index Pinky";
@@ -53,7 +68,7 @@ pub(super) fn landmarks(names: &[String]) -> Vec<String> {
             .to_lowercase()
     };
     let names: Vec<String> = names.iter().map(plain).collect();
-    let by_joint: &[_] = if names.iter().any(|name| name.contains("knee")) { &BY_JOINT } else { &[] };
+    let by_joint: &[_] = if names.iter().any(|name| name.contains("knee")) { &BY_JOINT } else { &BY_SEGMENT };
     let mut found: Vec<String> = Vec::new();
     for name in &names {
         let sides = [("", ""), ("left", "Left"), ("right", "Right"), ("l", "Left"), ("r", "Right")];

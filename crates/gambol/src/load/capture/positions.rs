@@ -1,6 +1,6 @@
 //! A person given as the positions of joints, or as features from which those follow.
 
-use gambol_motion::mocap::{BodyPaths, Path, UNKNOWN, bridge_gaps, hold_ends};
+use gambol_motion::mocap::{BodyPaths, Path, UNKNOWN, bridge_gaps, hold_ends, landmark};
 use gambol_scene::Diagnostic;
 use glam::Vec3;
 
@@ -40,22 +40,20 @@ pub(super) fn paths(
         size @ (3 | 4) => check_numbers(take, size, has_gaps, |joint| !identity.landmarks[joint].is_empty())?,
         _ => check_numbers(take, 1, false, |_| true)?,
     }
+    let mut paths = identity.paths(&take.rows);
+    forget_zeros(&identity.landmarks, &mut paths);
     let mut named = Vec::new();
     let mut unseen = Vec::new();
     let mut filled = 0;
+    let mut replaced = 0;
     let mut doubtful = 0;
-    for (joint, (name, mut path)) in identity.landmarks.iter().zip(identity.paths(&take.rows)).enumerate() {
-        // Trackers write a joint that they did not find as zeros. The pelvis may well be there, as may a joint
-        // that the data is centred on.
-        if identity.preset.is_some() && name != "Hips" && path.iter().any(|&point| point != Vec3::ZERO) {
-            path.iter_mut().filter(|point| **point == Vec3::ZERO).for_each(|point| *point = UNKNOWN);
-        }
+    for (joint, (name, mut path)) in identity.landmarks.iter().zip(paths).enumerate() {
         let missing = path.iter().filter(|point| !point.is_finite()).count();
         if name.is_empty() {
             continue;
         } else if missing == path.len() {
-            // The legs and trunk are needed, and a described skeleton has no joint to spare.
-            if identity.preset.is_none() || ["Leg", "Foot"].iter().any(|end| name.ends_with(end)) {
+            // The legs are needed, and a described skeleton has no joint to spare.
+            if landmark(name).is_none() || ["Leg", "Foot"].iter().any(|end| name.ends_with(end)) {
                 return Err(Diagnostic::error(format!("joint {joint}, counting from 0, has no position in any frame")));
             }
             unseen.push(name.as_str());
@@ -63,28 +61,83 @@ pub(super) fn paths(
         }
         filled += missing;
         if width == 4 * joints {
-            let confidences = take.rows.chunks_exact(width).map(|row| row[4 * joint + 3]);
-            doubtful += confidences.filter(|&confidence| confidence > 0.0 && confidence < LOW_CONFIDENCE).count();
+            let confidence = |frame: usize| take.rows[frame * width + 4 * joint + 3];
+            let is_guess = |&frame: &usize| confidence(frame) < LOW_CONFIDENCE && path[frame].is_finite();
+            let guesses: Vec<usize> = (0..path.len()).filter(is_guess).collect();
+            // A joint that is seldom seen has nothing better than the tracker's guesses.
+            if 2 * guesses.len() < path.len() - missing {
+                replaced += guesses.len();
+                guesses.into_iter().for_each(|frame| path[frame] = UNKNOWN);
+            } else {
+                doubtful += guesses.into_iter().filter(|&frame| confidence(frame) > 0.0).count();
+            }
         }
-        let mut path = timeline.place(path, &take.slots, UNKNOWN);
-        if missing > 0 || take.slots.len() < timeline.frames {
-            bridge_gaps(&mut path, usize::MAX);
-            hold_ends(&mut path);
-        }
-        named.push((name.clone(), path));
+        named.push((name.clone(), timeline.place(path, &take.slots, UNKNOWN)));
+    }
+    if filled + replaced > 0 || take.slots.len() < timeline.frames {
+        fill_gaps(&mut named);
     }
     if filled > 0 {
         remarks.push(Diagnostic::warning(format!("filled {filled} missing positions from the frames around them")));
     }
+    if replaced > 0 {
+        remarks.push(Diagnostic::warning(format!(
+            "{replaced} positions have a confidence under {LOW_CONFIDENCE}, and were filled from the frames around them"
+        )));
+    }
     if doubtful > 0 {
         remarks.push(Diagnostic::warning(format!(
-            "{doubtful} positions have a confidence under {LOW_CONFIDENCE}, and are used as they are"
+            "{doubtful} positions of joints that are seldom seen have a confidence under {LOW_CONFIDENCE}, \
+             and are used as they are"
         )));
     }
     if !unseen.is_empty() {
         remarks.push(Diagnostic::warning(format!("these have no position in any frame: {}", unseen.join(", "))));
     }
     Ok(named)
+}
+
+/// Trackers write a joint that they did not find as zeros. But data may also be centred on a joint of the trunk or
+/// the legs, or start with the pelvis at the origin.
+fn forget_zeros(names: &[String], paths: &mut [Path]) {
+    let index_of = |wanted: &str| names.iter().position(|name| name == wanted);
+    for joint in 0..names.len() {
+        if !paths[joint].contains(&Vec3::ZERO) || landmark(&names[joint]).is_none() {
+            continue;
+        }
+        let name = names[joint].as_str();
+        let is_always = paths[joint].iter().all(|&point| point == Vec3::ZERO);
+        let is_outlying = ["Arm", "Hand", "ToeBase"].iter().any(|end| name.ends_with(end));
+        let thigh = index_of("LeftUpLeg").zip(index_of("LeftLeg")).filter(|_| name == "Hips");
+        for frame in 0..paths[joint].len() {
+            let is_real = match thigh.map(|(hip, knee)| (paths[hip][frame], paths[knee][frame])) {
+                Some((hip, knee)) if hip != Vec3::ZERO && (hip + knee).is_finite() => hip.length() < hip.distance(knee),
+                _ => is_always && !is_outlying,
+            };
+            if paths[joint][frame] == Vec3::ZERO && !is_real {
+                paths[joint][frame] = UNKNOWN;
+            }
+        }
+    }
+}
+
+/// Interpolates each joint's gaps from the joint that carries it, so that a lost hand goes along with its body.
+fn fill_gaps(named: &mut [(String, Path)]) {
+    let above = |name: &str| landmark(name).into_iter().flat_map(|mark| mark.ancestors());
+    let mut parents_first: Vec<usize> = (0..named.len()).collect();
+    parents_first.sort_by_key(|&joint| above(&named[joint].0).count());
+    for joint in parents_first {
+        let carrier = above(&named[joint].0).find_map(|mark| named.iter().position(|other| other.0 == mark.name));
+        let carrier =
+            carrier.map_or_else(|| vec![Vec3::ZERO; named[joint].1.len()], |carrier| named[carrier].1.clone());
+        let path = &mut named[joint].1;
+        let mut offsets: Path = path.iter().zip(&carrier).map(|(point, from)| point - from).collect();
+        bridge_gaps(&mut offsets, usize::MAX);
+        hold_ends(&mut offsets);
+        for (frame, point) in path.iter_mut().enumerate().filter(|(_, point)| !point.is_finite()) {
+            *point = carrier[frame] + offsets[frame];
+        }
+    }
 }
 
 /// How a tracker's output may be in a picture and not in space.

@@ -156,7 +156,8 @@ impl<'a> Source<'a> {
             && last + 1 - first < end
         {
             let padding = end - (last + 1 - first);
-            remarks.push(Diagnostic::note(format!("left out {padding} frames of zeros, as padding")));
+            let leading = if *first > 0 { format!("; the motion starts at frame {first}") } else { String::new() };
+            remarks.push(Diagnostic::note(format!("left out {padding} frames of zeros, as padding{leading}")));
         }
         let ids = self.record.frame_ids().filter(|ids| ids.len() == layout.time.length);
         let slots = match ids {

@@ -8,7 +8,7 @@ use super::takes::Take;
 
 /// From the first frame in which anyone is seen to the last.
 pub(super) struct Timeline {
-    first: usize,
+    pub first: usize,
     pub frames: usize,
 }
 

@@ -152,3 +152,49 @@ fn fingers_go_from_rotations_to_positions_and_on_to_a_character() {
         assert!((curl("Left") - 1.8).abs() < 0.15 && curl("Right") < 0.05, "{} and {}", curl("Left"), curl("Right"));
     }
 }
+
+#[test]
+fn positions_in_an_unknown_order_are_not_taken_for_rotations() {
+    let smpl24 = in_order(&walker::walk(2), "smpl24");
+    let centred: Frames = smpl24.iter().map(|frame| frame.iter().map(|point| point - frame[0]).collect()).collect();
+    for count in [24, 25] {
+        let order: Vec<usize> = (0..count).map(|joint| joint * 7 % 24).collect();
+        let values = flat(&moved(&picked(&centred, &order), |point| point * 0.5));
+        assert!(OpenOptions::new().open_array(&values, &[centred.len(), 3 * count]).is_err());
+    }
+}
+
+#[test]
+fn poselib_s_rotations_give_named_joints_with_z_up() {
+    // It faces +X. Each limb has three joints, from the one that hangs on the trunk.
+    let mut joints = vec![("pelvis".to_owned(), -1, [0.0; 3]), ("torso".to_owned(), 0, [0.0, 0.0, 0.24])];
+    for (side, sign) in [("left", 1.0), ("right", -1.0)] {
+        let arm = (["upper_arm", "lower_arm", "hand"], 1, [0.0, 0.18 * sign, 0.24], 0.27);
+        for (names, parent, start, length) in [arm, (["thigh", "shin", "foot"], 0, [0.0, 0.09 * sign, 0.0], 0.42)] {
+            joints.push((format!("{side}_{}", names[0]), parent, start));
+            for name in &names[1..] {
+                joints.push((format!("{side}_{name}"), joints.len() as i32 - 1, [0.0, 0.0, -length]));
+            }
+        }
+    }
+    let knee = joints.iter().position(|joint| joint.0 == "left_shin").unwrap();
+    let angles = [0.2, 0.4, 0.6];
+    let frame = |angle: f32| -> Vec<[f32; 4]> {
+        (0..joints.len())
+            .map(|joint| Quat::from_rotation_y(if joint == knee { angle } else { 0.0 }).to_array())
+            .collect()
+    };
+    let text = format!(
+        r#"{{"rotation": {{"arr": {:?}}}, "root_translation": {{"arr": {:?}}}, "is_local": true, "fps": 60,
+            "skeleton_tree": {{"node_names": {:?}, "parent_indices": {{"arr": {:?}}}, "local_translation": {{"arr": {:?}}}}}}}"#,
+        angles.map(frame),
+        [[0.0, 0.0, 0.9]; 3],
+        joints.iter().map(|joint| &joint.0).collect::<Vec<_>>(),
+        joints.iter().map(|joint| joint.1).collect::<Vec<_>>(),
+        joints.iter().map(|joint| joint.2).collect::<Vec<_>>(),
+    );
+    let scene = open_json(&OpenOptions::new(), &text).unwrap();
+    assert_eq!((warnings(&scene), scene.compile().unwrap().fps()), (String::new(), Some(60.0)));
+    let ankle = |angle: f32| Vec3::new(-0.42 * angle.sin(), 0.48 - 0.42 * angle.cos(), -0.09);
+    assert_near(&path(&scene, "LeftFoot"), angles.map(ankle), 0.005);
+}

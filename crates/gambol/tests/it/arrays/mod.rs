@@ -1,6 +1,7 @@
 //! Arrays as models save them, made from the walker, whose motion is known in closed form.
 
 mod axes;
+mod gaps;
 mod layouts;
 mod people;
 mod rotations;
@@ -46,9 +47,13 @@ fn open(options: &OpenOptions, frames: &Frames) -> gambol::Result<Scene> {
 
 /// JSON has the same keys and containers as a pickle, and is easier to write here.
 fn open_json(options: &OpenOptions, text: &str) -> gambol::Result<Scene> {
+    open_text(options, "results.json", text)
+}
+
+fn open_text(options: &OpenOptions, name: &str, text: &str) -> gambol::Result<Scene> {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("results.json"), text).unwrap();
-    options.open(folder.path().join("results.json"))
+    std::fs::write(folder.path().join(name), text).unwrap();
+    options.open(folder.path().join(name))
 }
 
 /// The path of each joint of this name, at the scene's own rate.

@@ -82,3 +82,18 @@ fn people_under_their_own_keys_share_a_scene() {
     assert_eq!((paths(&both, "Hips").len(), both.compile().unwrap().fps()), (2, Some(25.0)));
     assert!((path(&open_json(&OpenOptions::new().person(1), &text).unwrap(), "Hips")[0].x - 1.5).abs() < 1e-4);
 }
+
+#[test]
+fn a_table_s_people_are_told_apart_by_their_column_and_keep_their_times() {
+    let pair = [walk(), beside(&walk())];
+    let mut text = (0..22).fold("time,person_id".to_owned(), |text, k| text + &format!(",x{k},y{k},z{k}"));
+    // The second comes in half a second late.
+    for (frame, person) in (0..41).flat_map(|frame| [(frame, 0), (frame, 1)]).filter(|&(at, who)| at >= 10 * who) {
+        text += &format!("\n{},{}", frame as f64 / 20.0, 7 + person);
+        text.extend(pair[person][frame].iter().map(|point| format!(",{},{},{}", point.x, point.y, point.z)));
+    }
+    let hips = paths(&super::open_text(&OpenOptions::new(), "pair.csv", &text).unwrap(), "Hips");
+    assert_near(&hips[0], pair[0].iter().map(|frame| frame[0]), 1e-4);
+    assert_near(&hips[1][10..], pair[1][10..].iter().map(|frame| frame[0]), 1e-4);
+    assert_is(&super::open_text(&OpenOptions::new().person(1), "pair.csv", &text).unwrap(), &pair[1][10..].to_vec());
+}

@@ -137,3 +137,18 @@ fn tracks_in_a_camera_s_space_stand_up_and_keep_their_frames() {
     let upright = OpenOptions::new().open_array(&axis_angles(0..24).concat(), &[FRAMES, 72]).unwrap();
     assert_near(&about_hips(&scene, "LeftFoot")[4..], about_hips(&upright, "LeftFoot").split_off(4), 1e-3);
 }
+
+#[test]
+fn a_translation_in_the_row_is_found_at_either_end() {
+    let apart = json(format!(r#"{{"poses": {:?}, "trans": {:?}}}"#, axis_angles(0..24), listed(travel())));
+    for lead in [0, 3] {
+        let row = |(pose, at): (Vec<f32>, Vec3)| {
+            let mut row = [&pose[..], &at.to_array()].concat();
+            row.rotate_right(lead);
+            row
+        };
+        let values: Vec<f32> = axis_angles(0..24).into_iter().zip(travel()).flat_map(row).collect();
+        let scene = OpenOptions::new().open_array(&values, &[FRAMES, 75]).unwrap();
+        assert_near(&path(&scene, "LeftFoot"), path(&apart, "LeftFoot"), 1e-4);
+    }
+}

@@ -131,7 +131,17 @@ impl<'a> Names<'a> {
         const LOWER: &[&str] = &["lowerleg", "lowleg", "loleg", "leglower", "shin", "calf", "knee", "tibia", "crus"];
         let has_thigh = |lower| self.rig.lineage(lower).skip(1).any(|above| self.is(above, Some(side), UPPER));
         let plain_leg = |node| !self.is(node, Some(side), &UPPER[..2]) && has_thigh(node);
-        let named = self.best(Some(side), LOWER, has_thigh).or_else(|| self.best(Some(side), &["leg"], plain_leg));
+        let knee = |allowed: &dyn Fn(usize) -> bool| {
+            self.best(Some(side), LOWER, |node| allowed(node) && has_thigh(node))
+                .or_else(|| self.best(Some(side), &["leg"], |node| allowed(node) && plain_leg(node)))
+        };
+        // A marker that hangs beside the ankle may bear the shin's anatomical name, so what carries the ankle comes
+        // first, unless it is a control that moves no skin.
+        let ankles = self.ankles(side);
+        let is_bare = !self.rig.deforms.contains(&true);
+        let carries_ankle =
+            |node| (is_bare || self.rig.deforms[node]) && ankles.iter().any(|&ankle| self.rig.is_above(node, ankle));
+        let named = knee(&carries_ankle).or_else(|| knee(&|_| true));
         let Some(lower) = named.or_else(|| self.best(Some(side), LOWER, |_| true)) else { return };
         let foot = self.below(lower, side, ANKLE).or_else(|| self.continuation(lower));
         let toes = foot.and_then(|foot| {

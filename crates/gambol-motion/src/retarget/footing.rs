@@ -39,6 +39,8 @@ const KNEE_FLESH: f32 = 0.04;
 const WRIST_FLESH: f32 = 0.015;
 /// In a file that states its floor, a body that stays higher than this is taken to stand on something, and not to fly.
 const HIGHEST_FLIGHT: f32 = 1.5;
+/// A performer that goes deeper than this under its floor is reported.
+const NOTICEABLE_SINK: f32 = 0.15;
 
 /// A foot with this clearance has a quarter of the weight of a planted one in setting the height of the hips.
 const WEIGHTING_CLEARANCE: f32 = 0.02;
@@ -50,6 +52,8 @@ const CLEARANCE_GIVEN_UP: f32 = 0.7;
 const BEARING_CLEARANCE: f32 = 0.05;
 /// The share of its remaining bend that a knee may give up to reach. The hips sink for the rest, or it would snap straight.
 const KNEE_STRAIGHTENING: f32 = 0.7;
+/// Soft IK: past the first share a knee straightens ever more slowly, and never passes the second, so it does not lock.
+const SOFT_REACH: [f32; 2] = [0.45, 0.8];
 
 /// The length of a foot that needs no allowance.
 const HUMAN_FOOT: f32 = 0.3;
@@ -59,6 +63,8 @@ const FLATTENING_CLEARANCE: f32 = 0.25;
 const UPSIDE_DOWN: [f32; 2] = [-0.6, -0.1];
 /// The most radians that toes bend up from their foot.
 const TOE_BEND: f32 = 1.0;
+/// Seconds each way over which the toes' bend is averaged. Short toes would else follow every tremor of the clearance.
+const TOE_SECONDS: f32 = 0.07;
 
 /// Hips are steadied if the performer's are less than this share of their width.
 const NARROW_HIPS: f32 = 0.8;
@@ -91,8 +97,8 @@ pub(super) fn plant(performance: &Performance, character: &Character, frames: &m
         for (stance, &clearance) in frames.iter_mut().zip(&steps.clearances) {
             flatten(sole, stance, (1.0 - keep) * ease(2.0 - clearance / FLATTENING_CLEARANCE));
             character.connect(stance);
-            bend_toes(sole, stance, clearance);
         }
+        bend_toes(sole, frames, &steps.clearances, rate);
     }
     // How far each foot must rise to clear the floor as the performer's does. The hips follow the lower one.
     let lift = |foot: usize, k: usize| steps[foot].clearances[k] - soles[foot].lowest(&frames[k]);
@@ -124,13 +130,38 @@ pub(super) fn plant(performance: &Performance, character: &Character, frames: &m
     for (k, stance) in frames.iter_mut().enumerate() {
         stance.shift(Vec3::Y * (rises[k] + sinks[k]));
         for (side, targets) in Side::BOTH.into_iter().zip(&targets) {
-            reach_for(stance, figure.leg(side), targets[k]);
+            let target = softened(stance, figure.leg(side), targets[k]);
+            reach_for(stance, figure.leg(side), target);
         }
     }
 }
 
+/// The deepest that a performer goes under its floor. The character does not follow it there.
+#[derive(Clone, Copy, Debug)]
+pub struct Sink {
+    /// In metres, and in seconds.
+    pub depth: f32,
+    pub time: f32,
+}
+
+/// Nothing unless it is deeper than a capture's noise. A floor that the file states counts before one that is measured.
+pub(super) fn sink(performance: &Performance) -> Option<Sink> {
+    let floor = if performance.knows_its_floor { floor(performance).max(0.0) } else { floor(performance) };
+    let (frame, lowest) = lowest_points(performance).enumerate().min_by(|a, b| a.1.total_cmp(&b.1))?;
+    let leg_in_metres = performance.leg * performance.axes.metres_per_unit;
+    let sink = Sink { depth: (floor - lowest) * leg_in_metres, time: frame as f32 / performance.rate };
+    (floor - lowest > NOTICEABLE_SINK).then_some(sink)
+}
+
 /// The height that the performer keeps coming down to, on foot or otherwise.
 pub(super) fn floor(performance: &Performance) -> f32 {
+    let floor = series::quantile(lowest_points(performance), BELOW_FLOOR_SHARE);
+    let is_airborne = performance.knows_its_floor && (NEAR_FLOOR..HIGHEST_FLIGHT).contains(&floor);
+    if is_airborne { 0.0 } else { floor }
+}
+
+/// The height of the performer's lowest flesh, in each frame.
+fn lowest_points(performance: &Performance) -> impl Iterator<Item = f32> {
     let Performance { frames, soles, figure, .. } = performance;
     let mut fleshed: Vec<(usize, f32)> =
         figure.spine.iter().chain(&figure.neck).map(|&joint| (joint, TRUNK_FLESH)).collect();
@@ -138,13 +169,10 @@ pub(super) fn floor(performance: &Performance) -> f32 {
         let [_, elbow, wrist] = figure.arm(side);
         fleshed.extend([(figure.leg(side)[1], KNEE_FLESH), (elbow, KNEE_FLESH), (wrist, WRIST_FLESH)]);
     }
-    let lowest = |stance: &Stance| {
+    frames.iter().map(move |stance| {
         let joints = fleshed.iter().map(|&(joint, flesh)| stance.positions[joint].y - flesh);
         joints.chain(soles.iter().map(|sole| sole.lowest(stance))).fold(f32::MAX, f32::min)
-    };
-    let floor = series::quantile(frames.iter().map(lowest), BELOW_FLOOR_SHARE);
-    let is_airborne = performance.knows_its_floor && (NEAR_FLOOR..HIGHEST_FLIGHT).contains(&floor);
-    if is_airborne { 0.0 } else { floor }
+    })
 }
 
 impl Steps {
@@ -221,18 +249,34 @@ fn steady_hips(performance: &Performance, character: &Character, frames: &mut [S
 fn flatten(sole: &Sole, stance: &mut Stance, share: f32) {
     for joint in std::iter::once(sole.ankle).chain(sole.toes) {
         let rotation = stance.rotations[joint];
-        let share = share * ease(((rotation * Vec3::Y).y - UPSIDE_DOWN[0]) / (UPSIDE_DOWN[1] - UPSIDE_DOWN[0]));
+        let share = share * uprightness(rotation);
         stance.rotations[joint] = rotation.slerp(swung(rotation, Vec3::Y, Vec3::Y), share).normalize();
     }
 }
 
+/// 0 for a foot with its sole up, and 1 for one that stands or is on tiptoe.
+fn uprightness(foot: Quat) -> f32 {
+    ease(((foot * Vec3::Y).y - UPSIDE_DOWN[0]) / (UPSIDE_DOWN[1] - UPSIDE_DOWN[0]))
+}
+
 /// Toes that would dig into the floor bend up.
-fn bend_toes(sole: &Sole, stance: &mut Stance, clearance: f32) {
+fn bend_toes(sole: &Sole, frames: &mut [Stance], clearances: &[f32], rate: f32) {
     let Some(toes) = sole.toes.filter(|_| sole.toe_length() > 0.0) else { return };
-    let ahead = stance.rotations[toes] * Vec3::Z;
-    let excess = libm::asinf((-ahead.y).clamp(-1.0, 1.0)) - libm::asinf((clearance / sole.toe_length()).min(1.0));
-    let bent = -libm::asinf((stance.rotations[sole.ankle].conjugate() * ahead).y.clamp(-1.0, 1.0));
-    stance.rotations[toes] *= Quat::from_rotation_x(-excess.min(TOE_BEND + bent).max(0.0));
+    let bend = |stance: &Stance| {
+        let ahead = stance.rotations[sole.ankle].conjugate() * stance.rotations[toes] * Vec3::Z;
+        libm::asinf(ahead.y.clamp(-1.0, 1.0))
+    };
+    let wanted = |(stance, clearance): (&Stance, &f32)| {
+        let dip = libm::asinf((-(stance.rotations[toes] * Vec3::Z).y).clamp(-1.0, 1.0));
+        let excess = dip - libm::asinf((clearance / sole.toe_length()).min(1.0));
+        let own = bend(stance);
+        own + excess.min(TOE_BEND - own).max(0.0) * uprightness(stance.rotations[sole.ankle])
+    };
+    let bends: Vec<f32> = frames.iter().zip(clearances).map(wanted).collect();
+    for (stance, smooth) in frames.iter_mut().zip(series::smoothed(&bends, (TOE_SECONDS * rate) as usize)) {
+        let turn = Quat::from_rotation_x(bend(stance) - smooth);
+        stance.rotations[toes] *= turn;
+    }
 }
 
 /// How far the hip must sink to reach a target without the knee snapping straight.
@@ -242,6 +286,19 @@ fn shortfall(stance: &Stance, [hip, knee, ankle]: [usize; 3], target: Vec3) -> f
     let longest = span + KNEE_STRAIGHTENING * (length - span);
     let offset = stance.positions[hip] - target;
     (offset.y - (longest * longest - offset.with_y(0.0).length_squared()).max(0.0).sqrt()).max(0.0)
+}
+
+/// The target, drawn in towards the hip where the knee would have to lock to reach it.
+fn softened(stance: &Stance, [hip, knee, ankle]: [usize; 3], target: Vec3) -> Vec3 {
+    let span = stance.between(hip, ankle).length();
+    let slack = stance.between(hip, knee).length() + stance.between(knee, ankle).length() - span;
+    let [onset, longest] = SOFT_REACH.map(|share| span + share * slack);
+    let offset = target - stance.positions[hip];
+    if offset.length() <= onset || longest <= onset {
+        return target;
+    }
+    let length = onset + (longest - onset) * libm::tanhf((offset.length() - onset) / (longest - onset));
+    stance.positions[hip] + offset.normalize() * length
 }
 
 /// Turns the thigh and the shin, and leaves the positions to the caller.

@@ -26,6 +26,7 @@ use glam::Vec3;
 
 pub use by_name::Namesakes;
 pub use contacts::Miss;
+pub use footing::Sink;
 pub use morphs::{Morphs, carry_morphs, is_facial};
 
 use crate::Rig;
@@ -81,6 +82,8 @@ pub struct Retargeted {
     /// The performer's nodes that move, and that nothing of the character moves with.
     pub left_out: Vec<usize>,
     pub misses: Vec<Miss>,
+    /// The deepest of any performer.
+    pub sink: Option<Sink>,
 }
 
 /// One performer's motion, by directions and planted feet alone.
@@ -107,6 +110,7 @@ pub fn retarget_group(cast: &[Casting], clip: &Clip, options: Options) -> Result
     let is_within_stride = |scale: &f32| (scale / mean_scale).max(mean_scale / scale) < WIDEST_SCALE_RATIO;
     let travel_scale = options.travel_scale.filter(is_within_stride).unwrap_or(mean_scale);
     let start = if options.recentre { distant_start(&performances) } else { Vec3::ZERO };
+    let sink = performances.iter().filter_map(footing::sink).max_by(|a, b| a.depth.total_cmp(&b.depth));
 
     // A cycle is worked on between two copies of itself, so that its ends still meet.
     let is_cycle = performances.iter().all(Performance::is_cycle);
@@ -162,6 +166,7 @@ pub fn retarget_group(cast: &[Casting], clip: &Clip, options: Options) -> Result
         travel_scale,
         left_out: extras::left_out(theirs, clip, &is_carried),
         misses,
+        sink,
     })
 }
 

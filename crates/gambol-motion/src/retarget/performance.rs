@@ -79,6 +79,7 @@ impl Performance {
         }
         let mut frames: Vec<Stance> = frames.into_iter().map(|stance| stance.calibrated(&calibration)).collect();
         for side in Side::BOTH.into_iter().filter(|_| !is_skinned) {
+            untwist_leg(figure.leg(side), &mut frames, rate);
             frames.iter_mut().for_each(|stance| limit_foot(&figure, side, stance));
         }
         if rig.is_stand_in(body.leg(Side::Left)[0]) {
@@ -183,21 +184,50 @@ fn find_flat_foot(
     }
 }
 
+/// A capture that takes a thigh's twist from the plane of the knee spins it half round when the knee is nearly straight.
+/// Around such a spin the leg is rolled to face as its foot does. Its bones point as they did.
+fn untwist_leg([hip, knee, ankle]: [usize; 3], frames: &mut [Stance], rate: f32) {
+    /// Radians by which a thigh turns in one frame, both in space and from its foot, when it spins.
+    const SPIN: f32 = 1.0;
+    /// Seconds each way for which its twist is then distrusted, and over which the trust returns.
+    const DOUBT_SECONDS: f32 = 0.3;
+    /// Cosines of the knee's bend: from the first, 60°, its plane is sure, and from the second, 37°, it is not.
+    const STRAIGHT: [f32; 2] = [0.5, 0.8];
+    let roll_to_foot = |stance: &Stance| twist(Vec3::Y, stance.rotations[knee], stance.rotations[ankle]);
+    let spins = |pair: &[Stance]| {
+        twist(Vec3::Y, pair[0].rotations[hip], pair[1].rotations[hip]).abs() > SPIN
+            && (roll_to_foot(&pair[0]) - roll_to_foot(&pair[1])).abs() > SPIN
+    };
+    let flags: Vec<f32> = frames.windows(2).map(|pair| f32::from(spins(pair))).chain([0.0]).collect();
+    if !flags.contains(&1.0) {
+        return;
+    }
+    for (stance, doubt) in frames.iter_mut().zip(series::smoothed_above(&flags, (DOUBT_SECONDS * rate) as usize)) {
+        let cosine = stance.between(hip, knee).normalize_or_zero().dot(stance.between(knee, ankle).normalize_or_zero());
+        let share = doubt * series::ease((cosine - STRAIGHT[0]) / (STRAIGHT[1] - STRAIGHT[0]));
+        let roll = Quat::from_rotation_y(share * roll_to_foot(stance));
+        stance.rotations[hip] *= roll;
+        stance.rotations[knee] *= roll;
+    }
+}
+
+/// Radians by which one frame is turned from another about an axis of theirs, by a swing-twist decomposition.
+fn twist(axis: Vec3, from: Quat, to: Quat) -> f32 {
+    let turn = from.conjugate() * to;
+    2.0 * libm::atan2f(turn.xyz().dot(axis) * turn.w.signum(), turn.w.abs())
+}
+
 /// A capture with too few markers on a foot can roll it, and turn its toes, in ways that no foot goes.
 fn limit_foot(figure: &Figure, side: Side, stance: &mut Stance) {
     /// Radians: the most that a foot rolls either way, and that its toes bend up and down.
     const ROLL: f32 = 0.4;
     const TOES: [f32; 2] = [-1.0, 0.15];
     let [_, knee, ankle] = figure.leg(side);
-    let about = |axis: Vec3, from: Quat, to: Quat| {
-        let turn = from.conjugate() * to;
-        2.0 * libm::atan2f(turn.xyz().dot(axis) * turn.w.signum(), turn.w.abs())
-    };
     let foot = stance.rotations[ankle];
-    let roll = about(Vec3::Z, stance.rotations[knee], foot);
+    let roll = twist(Vec3::Z, stance.rotations[knee], foot);
     stance.rotations[ankle] *= Quat::from_rotation_z(roll.clamp(-ROLL, ROLL) - roll);
     if let Some(toes) = figure.get(Bone::Toes(side)) {
-        let pitch = about(Vec3::X, foot, stance.rotations[toes]).clamp(TOES[0], TOES[1]);
+        let pitch = twist(Vec3::X, foot, stance.rotations[toes]).clamp(TOES[0], TOES[1]);
         stance.rotations[toes] = stance.rotations[ankle] * Quat::from_rotation_x(pitch);
     }
 }

@@ -2,7 +2,7 @@
 
 use gambol_motion::Rig;
 use gambol_motion::humanoid::Side;
-use gambol_motion::retarget::{Actor, Casting, Options, Retargeted, carry_morphs, retarget_group};
+use gambol_motion::retarget::{Actor, Casting, Options, Retargeted, Sink, carry_morphs, retarget_group};
 use gambol_scene::{Clip, Diagnostic};
 
 use super::bone_map::{self, Section};
@@ -160,6 +160,13 @@ impl Receiver<'_> {
                 "{file} also animates what the character lacks: {}",
                 listed(&names)
             )));
+        }
+        if let Some(Sink { depth, time }) = result.sink {
+            let cause = format!(
+                "{file} goes {:.0} cm under its floor at {time:.2} s, and the character is kept above its own",
+                100.0 * depth
+            );
+            self.note(Diagnostic::warning(cause).with_help("to judge the motion itself, check it without a character"));
         }
         if !result.misses.is_empty() {
             let is_group = cast.len() > 1 && self.settings.people == People::All;

@@ -231,6 +231,8 @@ pub struct Figure {
     /// The scene's variables at the start.
     pub variables: Vec<f64>,
     pub mirror: Mirror,
+    /// The pairs of parts that stop each other.
+    pub self_contacts: Vec<[usize; 2]>,
 }
 
 impl Figure {
@@ -259,6 +261,7 @@ impl Figure {
             parameters: Vec::new(),
             variables: Vec::new(),
             mirror: Mirror::default(),
+            self_contacts: Vec::new(),
         }
     }
 

@@ -84,7 +84,9 @@ fn reader(bytes: &[u8]) -> ImageReader<Cursor<&[u8]>> {
 
 fn damaged(bytes: &[u8], cause: &image::ImageError) -> Diagnostic {
     match format_of(bytes) {
-        ImageFormat::Tga => Diagnostic::error("the picture is not a readable PNG, JPEG, WebP, KTX2, BMP, TGA or HDR file"),
+        ImageFormat::Tga => {
+            Diagnostic::error("the picture is not a readable PNG, JPEG, WebP, KTX2, BMP, TGA or HDR file")
+        }
         _ => Diagnostic::error(format!("the picture is damaged: {}", cause.to_string().trim())),
     }
 }

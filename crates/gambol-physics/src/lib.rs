@@ -1,4 +1,4 @@
-//! Collision queries, penalty contacts, soft bodies and cloth.
+//! Collision queries, penalty contacts, soft bodies, cloth and spring bones.
 //!
 //! This crate is internal and has no stable API; use the `gambol` crate.
 //!
@@ -15,6 +15,7 @@ mod placement;
 mod scenery;
 pub mod soft;
 pub mod solid;
+pub mod strands;
 
 pub use mesh::Mesh;
 pub use placement::{Placement, Twist};

@@ -150,8 +150,8 @@ impl Surface {
         (0..other.triangles.len()).fold(f64::INFINITY, nearer)
     }
 
-    /// How far along a ray it is first met, from either side, in lengths of the ray's direction.
-    pub fn cast(&self, origin: DVec3, direction: DVec3) -> Option<f64> {
+    /// How far along a ray it is first met, from either side, in lengths of the ray's direction; and its normal there.
+    pub fn cast(&self, origin: DVec3, direction: DVec3) -> Option<(f64, DVec3)> {
         let inverse = direction.map(|part| if part == 0.0 { f64::MAX.sqrt() } else { part.recip() });
         // The slab test, on boxes that are widened so that a ray along a face is not lost to rounding.
         let crosses = |bounds: &Box3| {
@@ -159,7 +159,7 @@ impl Surface {
             let [a, b] = [bounds.min(), bounds.max()].map(|corner| (corner - origin) * inverse);
             a.min(b).max_element().max(0.0) <= a.max(b).min_element()
         };
-        let mut nearest = f64::INFINITY;
+        let mut nearest = (f64::INFINITY, DVec3::Y);
         self.tree.for_each(crosses, |triangle| {
             let corners = self.mesh.corners(triangle);
             let normal = area_normal(corners);
@@ -168,11 +168,11 @@ impl Surface {
             let is_inside = |k: usize| {
                 area_normal([corners[k], corners[(k + 1) % 3], point]).dot(normal) >= -1e-9 * normal.length_squared()
             };
-            if (0.0..nearest).contains(&along) && (0..3).all(is_inside) {
-                nearest = along;
+            if (0.0..nearest.0).contains(&along) && (0..3).all(is_inside) {
+                nearest = (along, normal.normalize());
             }
         });
-        nearest.is_finite().then_some(nearest)
+        nearest.0.is_finite().then_some(nearest)
     }
 
     /// As [`Shape::distance`], though it may also answer for a point that is out of reach.

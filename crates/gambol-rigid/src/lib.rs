@@ -16,7 +16,7 @@ mod world;
 pub use convert::{MassProperties, mass_properties};
 pub use fit::{Fit, fit, hull};
 pub use joint::{Drive, JointDesc, JointKind};
-pub use world::{Hit, Mass, Mode, RigidBodyDesc, World};
+pub use world::{Hit, Layer, Mass, Mode, RigidBodyDesc, World};
 
 /// A shape, and where it lies in its body.
 pub type Collider = (gambol_physics::Placement, gambol_physics::solid::Shape);

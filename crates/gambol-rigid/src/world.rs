@@ -35,6 +35,31 @@ pub enum Mass {
     Total(f64),
 }
 
+/// Which others a body collides with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layer {
+    Scenery,
+    /// With scenery and with each other.
+    Shared,
+    /// With scenery alone.
+    Apart,
+    Ghost,
+}
+
+impl Layer {
+    fn groups(self) -> rapier::InteractionGroups {
+        use rapier::Group;
+        let [scenery, shared, apart] = [Group::GROUP_1, Group::GROUP_2, Group::GROUP_3];
+        let (own, met) = match self {
+            Self::Scenery => (scenery, Group::ALL),
+            Self::Shared => (shared, scenery | shared),
+            Self::Apart => (apart, scenery),
+            Self::Ghost => (Group::NONE, Group::NONE),
+        };
+        rapier::InteractionGroups::all().with_memberships(own).with_filter(met)
+    }
+}
+
 /// What a rigid body is made from.
 #[derive(Clone, Debug)]
 pub struct RigidBodyDesc {
@@ -52,6 +77,7 @@ pub struct RigidBodyDesc {
     pub reports_hits: bool,
     /// Whether it is one link of a chain, which needs more solving.
     pub is_linked: bool,
+    pub layer: Layer,
 }
 
 impl RigidBodyDesc {
@@ -66,6 +92,7 @@ impl RigidBodyDesc {
             pull: 20.0,
             reports_hits: false,
             is_linked: false,
+            layer: Layer::Shared,
         }
     }
 }
@@ -176,6 +203,7 @@ impl World {
                 .restitution(body.restitution as f32)
                 .restitution_combine_rule(rapier::CoefficientCombineRule::Max)
                 .active_events(events)
+                .collision_groups(body.layer.groups())
                 .user_data(index as u128);
             self.inner.insert_collider(collider, Some(handle));
         }
@@ -327,6 +355,10 @@ impl World {
         }
     }
 
+    pub fn layer(&self, body: usize) -> Layer {
+        self.bodies[body].layer
+    }
+
     pub fn colliders(&self, body: usize) -> &[Collider] {
         &self.bodies[body].colliders
     }
@@ -439,7 +471,8 @@ impl World {
         let from = before.point(local);
         let path = now.point(local) - before.point(local);
         let ray = rapier::Ray::new(vector(from), vector(path));
-        let hit = self.inner.cast_ray_and_get_normal(&ray, 1.0, true, rapier::QueryFilter::exclude_dynamic());
+        let filter = rapier::QueryFilter::exclude_dynamic().groups(self.bodies[body].layer.groups());
+        let hit = self.inner.cast_ray_and_get_normal(&ray, 1.0, true, filter);
         let Some((wall, hit)) = hit.filter(|hit| hit.1.time_of_impact > 0.0 && !matches!(shape, Shape::Mesh(_))) else {
             return;
         };

@@ -39,6 +39,22 @@ impl Influences {
         let slots = vertex * self.per_vertex..(vertex + 1) * self.per_vertex;
         slots.map(|slot| (self.joints[slot] as usize, self.weights[slot])).filter(|&(_, weight)| weight != 0.0)
     }
+
+    /// Adds a vertex that is weighted halfway between two others, keeping the heaviest joints.
+    pub(crate) fn push_mean(&mut self, a: usize, b: usize) {
+        let mut merged: Vec<(usize, f32)> = self.of(a).collect();
+        for (joint, weight) in self.of(b) {
+            match merged.iter_mut().find(|known| known.0 == joint) {
+                Some(known) => known.1 += weight,
+                None => merged.push((joint, weight)),
+            }
+        }
+        merged.sort_by(|first, second| second.1.total_cmp(&first.1));
+        merged.resize(self.per_vertex, (0, 0.0));
+        let total = merged.iter().map(|entry| entry.1).sum::<f32>().max(f32::MIN_POSITIVE);
+        self.joints.extend(merged.iter().map(|entry| entry.0 as u32));
+        self.weights.extend(merged.iter().map(|entry| entry.1 / total));
+    }
 }
 
 /// A morph target: offsets for every vertex. Any list may be empty.

@@ -61,6 +61,7 @@ pub struct Node {
     pub light: Option<Box<Light>>,
     pub camera: Option<Box<Camera>>,
     pub role: Option<Arc<crate::Role>>,
+    pub spring: Option<Arc<crate::Spring>>,
     /// Whether it is a bone of a skeleton, skinned or not.
     pub is_joint: bool,
     /// Follows the node into every copy of it.
@@ -186,7 +187,7 @@ impl Graph {
         NodeId { slot, generation: self.links[slot as usize].generation }
     }
 
-    /// Copies all of another graph under `parent`, skins included. Returns each node's copy, by [`NodeId::slot`].
+    /// Copies all of another graph under `parent`, skins and springs included. Returns each node's copy, by [`NodeId::slot`].
     pub fn graft(&mut self, parent: Option<NodeId>, other: &Self) -> Vec<Option<NodeId>> {
         let mut copies = vec![None; other.slot_count()];
         for (id, node) in other.iter() {
@@ -200,6 +201,10 @@ impl Graph {
                 let rebound =
                     || Arc::new(Skin { joints: skin.joints.iter().map(copy_of).collect(), ..Skin::clone(skin) });
                 *skin = skins.entry(Arc::as_ptr(skin)).or_insert_with(rebound).clone();
+            }
+            if let Some(spring) = self[copy].spring.as_mut().map(Arc::make_mut) {
+                spring.center = spring.center.as_ref().map(copy_of);
+                spring.colliders.iter_mut().for_each(|collider| collider.node = copy_of(&collider.node));
             }
         }
         copies

@@ -26,6 +26,7 @@ pub mod rays;
 mod role;
 mod scene;
 pub mod shapes;
+mod spring;
 mod texture;
 mod transform;
 
@@ -43,5 +44,6 @@ pub use model::{Instance, Model, Part};
 pub use provenance::Provenance;
 pub use role::{MorphBind, Role};
 pub use scene::Scene;
+pub use spring::{Spring, SpringCollider};
 pub use texture::{Encoded, Image, MinFilter, Mipmaps, Texture, Wrap};
 pub use transform::{Local, Trs, normal_matrix};

@@ -123,7 +123,8 @@ fn only_a_minifier_with_mipmaps_averages_what_it_skips() {
 fn the_options_of_an_mtl_map_place_and_clamp_it() {
     let obj = "mtllib tile.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nvt 1 0\nvt 0 1\nusemtl tile\nf 1/1 2/2 3/3\n";
     let folder = folder_with("tile.obj", obj);
-    std::fs::write(folder.path().join("tile.mtl"), "newmtl tile\nmap_Kd -s 4 2 -o 0.5 0.25 -clamp on tile.png").unwrap();
+    std::fs::write(folder.path().join("tile.mtl"), "newmtl tile\nmap_Kd -s 4 2 -o 0.5 0.25 -clamp on tile.png")
+        .unwrap();
     RgbImage::new(2, 2).save(folder.path().join("tile.png")).unwrap();
     bake(folder.path(), "tile.obj -o tile.glb");
     let (json, _) = document(folder.path().join("tile.glb"));

@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::{JointModel, Kinematics, MassMatrix, Mechanism, Spatial};
+use super::{Kinematics, MassMatrix, Mechanism, Spatial};
 
 /// The terms of the equation at one state. After it is made, nothing here allocates.
 #[derive(Clone, Debug)]
@@ -41,8 +41,8 @@ impl Dynamics {
             for (place, dof) in mechanism.dofs_of(index).enumerate() {
                 let own = at.axes[dof] * v[dof];
                 acceleration += carried.cross_motion(&own);
-                // A free joint's three turns happen at once, so none carries the others.
-                if place < 3 || !matches!(link.joint, JointModel::Free) {
+                // The three turns of a rotation vector happen at once, so none carries the others.
+                if link.joint.rotation_start().is_none_or(|start| place < start) {
                     carried += own;
                 }
             }

@@ -72,9 +72,12 @@ impl Kinematics {
                 let slides = DMat3::from_quat(frame.rotation);
                 frame = frame * link.joint.displacement(q);
                 let turns = DMat3::from_quat(frame.rotation);
-                for k in 0..3 {
-                    axes[k] = Spatial { angular: DVec3::ZERO, linear: slides.col(k) };
-                    axes[k + 3] = Spatial { angular: turns.col(k), linear: DVec3::ZERO };
+                let (sliding, turning) = axes.split_at_mut(axes.len() - 3);
+                for (k, axis) in sliding.iter_mut().enumerate() {
+                    *axis = Spatial { angular: DVec3::ZERO, linear: slides.col(k) };
+                }
+                for (k, axis) in turning.iter_mut().enumerate() {
+                    *axis = Spatial { angular: turns.col(k), linear: DVec3::ZERO };
                 }
             }
             if index == 0 {

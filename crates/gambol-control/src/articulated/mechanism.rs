@@ -1,7 +1,8 @@
 //! The constant description of a tree of links, and arithmetic on its coordinates.
 //!
 //! Positions and velocities have one number for each degree of freedom. A free joint's position is a
-//! translation and a rotation vector; its velocity is in the parent's axes, and its spin in its own.
+//! translation and a rotation vector; its velocity is in the parent's axes, and its spin in its own. A ball
+//! joint is the turning half of a free one.
 
 use std::f64::consts::{PI, TAU};
 use std::ops::Range;
@@ -34,6 +35,8 @@ impl Axis {
 pub enum JointModel {
     /// Up to three slides and then up to three turns, each kind at right angles. None makes a weld.
     Axes(Vec<Axis>),
+    /// Any turn, without the gimbal lock of three hinges.
+    Ball,
     Free,
 }
 
@@ -58,17 +61,27 @@ impl JointModel {
         ];
         match self {
             Self::Axes(axes) => axes,
+            Self::Ball => &FREE[3..],
             Self::Free => &FREE,
+        }
+    }
+
+    /// Where among its coordinates its rotation vector starts, if it has one.
+    pub(super) fn rotation_start(&self) -> Option<usize> {
+        match self {
+            Self::Axes(_) => None,
+            Self::Ball => Some(0),
+            Self::Free => Some(3),
         }
     }
 
     /// The displacement that its coordinates make.
     pub fn displacement(&self, q: &[f64]) -> Placement {
-        let Self::Axes(axes) = self else {
-            return Placement {
-                position: DVec3::from_slice(q),
-                rotation: DQuat::from_scaled_axis(DVec3::from_slice(&q[3..])),
-            };
+        let turn = |q: &[f64]| DQuat::from_scaled_axis(DVec3::from_slice(q));
+        let axes = match self {
+            Self::Axes(axes) => axes,
+            Self::Ball => return Placement { position: DVec3::ZERO, rotation: turn(q) },
+            Self::Free => return Placement { position: DVec3::from_slice(q), rotation: turn(&q[3..]) },
         };
         axes.iter().zip(q).fold(Placement::IDENTITY, |frame, (&axis, &q)| match axis {
             Axis::Slide(along) => Placement { position: frame.point(along * q), ..frame },
@@ -79,9 +92,13 @@ impl JointModel {
     /// Replaces `q` with the coordinates of a displacement that are nearest to it, dropping whatever
     /// part the joint cannot make.
     pub fn measure(&self, displacement: &Placement, q: &mut [f64]) {
-        let Self::Axes(axes) = self else {
-            displacement.position.write_to_slice(q);
-            return rotation_vector(displacement.rotation).write_to_slice(&mut q[3..]);
+        let axes = match self {
+            Self::Axes(axes) => axes,
+            Self::Ball => return rotation_vector(displacement.rotation).write_to_slice(q),
+            Self::Free => {
+                displacement.position.write_to_slice(q);
+                return rotation_vector(displacement.rotation).write_to_slice(&mut q[3..]);
+            }
         };
         let (slides, turns) = axes.split_at(axes.iter().take_while(|axis| !axis.turns()).count());
         let (distances, angles) = q.split_at_mut(slides.len());
@@ -221,10 +238,10 @@ impl Mechanism {
         joint.measure(&(rest.inverse() * *local), &mut q[self.dofs_of(link)]);
     }
 
-    /// The first coordinate of each free joint's rotation.
+    /// The first coordinate of each rotation vector.
     pub(crate) fn balls(&self) -> impl Iterator<Item = usize> + '_ {
         let joints = self.links.iter().zip(&self.link_dofs);
-        joints.filter(|(link, _)| matches!(link.joint, JointModel::Free)).map(|(_, dofs)| dofs.start + 3)
+        joints.filter_map(|(link, dofs)| Some(dofs.start + link.joint.rotation_start()?))
     }
 
     /// Moves at a constant velocity.

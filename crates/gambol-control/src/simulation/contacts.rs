@@ -62,11 +62,11 @@ pub(super) struct Contacts {
 }
 
 /// A point of the figure's surface, the way out of the solid, and the gap.
-type Touch = (DVec3, DVec3, f64);
+pub(super) type Touch = (DVec3, DVec3, f64);
 
 impl Contacts {
     /// Contacts are found this many metres early, besides the distance that a step can close.
-    const MARGIN: f64 = 0.002;
+    pub const MARGIN: f64 = 0.002;
 
     /// Starts a tick, among the solids that overlap a box.
     pub fn surround(&mut self, solids: &[Solid], bounds: &Box3) {
@@ -128,7 +128,13 @@ impl Contacts {
 }
 
 /// Reports each feature of a part that is within `margin` of a solid, in rising order of feature.
-fn touches(part: &Part, world_from_link: &Placement, solid: &Solid, margin: f64, mut found: impl FnMut(usize, Touch)) {
+pub(super) fn touches(
+    part: &Part,
+    world_from_link: &Placement,
+    solid: &Solid,
+    margin: f64,
+    mut found: impl FnMut(usize, Touch),
+) {
     let floor = matches!(solid.shape, Shape::HalfSpace).then(|| solid.placement.rotation * DVec3::Y);
     let probe = |center: DVec3, radius: f64, margin: f64| {
         if let Some(up) = floor {

@@ -7,6 +7,7 @@ mod contacts;
 mod displacement;
 mod fluid;
 mod reduced;
+mod self_contact;
 mod state;
 
 use std::sync::Arc;

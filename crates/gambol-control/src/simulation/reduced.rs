@@ -8,6 +8,7 @@ use glam::DVec3;
 
 use super::constraints::{Constraints, VelocityConstraint};
 use super::contacts::Contacts;
+use super::self_contact::{self, SelfContact};
 use super::state::{ImplicitForce, State};
 use crate::articulated::{Dynamics, JointModel, Spatial};
 use crate::figure::{Drive, Figure, Method};
@@ -22,11 +23,13 @@ pub(super) struct Reduced {
     /// The velocity, with imposed entries already at their next values; then the rest of its change.
     known: Vec<f64>,
     change: Vec<f64>,
+    self_contacts: Vec<SelfContact>,
     floats: bool,
     pub drift: f64,
 }
 
 /// Constraint slots: one for each degree of freedom, then one for each muscle, then three for each tether.
+/// Those of self-contacts follow.
 fn tether_slot(figure: &Figure, tether: usize) -> usize {
     figure.actuator_count() + 3 * tether
 }
@@ -48,6 +51,7 @@ impl Reduced {
             diagonal: zeros.clone(),
             known: zeros.clone(),
             change: zeros,
+            self_contacts: Vec::new(),
             floats: figure.floats() && figure.mechanism.dofs_of(0).all(unsprung),
             drift: 0.0,
         }
@@ -56,6 +60,8 @@ impl Reduced {
     pub fn step(&mut self, figure: &Figure, state: &mut State, contacts: &mut Contacts, seconds: f64) {
         let mechanism = &figure.mechanism;
         self.dynamics.update(mechanism, &state.kinematics, &state.v, figure.gravity, &state.applied);
+        self_contact::find(figure, &state.kinematics, seconds, &mut self.self_contacts);
+        self.constraints.impulses.resize(tether_slot(figure, figure.tethers.len()) + self.self_contacts.len(), 0.0);
         for round in 0.. {
             self.solve(figure, state, contacts, seconds);
             // After the first rounds motors are only ever added to those held, so this ends.
@@ -174,6 +180,11 @@ impl Reduced {
                 add(rows, VelocityConstraint::apart(dof, gap, seconds));
             }
         }
+        for (slot, contact) in (tether_slot(figure, figure.tethers.len())..).zip(&self.self_contacts) {
+            rows.involve(mechanism, at, contact.links[0], contact.point, contact.normal);
+            rows.involve(mechanism, at, contact.links[1], contact.point, -contact.normal);
+            add(rows, VelocityConstraint::apart(slot, contact.gap, seconds));
+        }
     }
 
     /// Holds motors that passed their limits, frees those that need less, and says whether any changed.
@@ -234,6 +245,11 @@ impl Reduced {
             let impulse = direction * self.constraints.impulses[dofs + index];
             relieve(muscle.ends[0].link, ends[0], -impulse);
             relieve(muscle.ends[1].link, ends[1], impulse);
+        }
+        for (slot, contact) in (tether_slot(figure, figure.tethers.len())..).zip(&self.self_contacts) {
+            let impulse = contact.normal * self.constraints.impulses[slot];
+            relieve(contact.links[0], contact.point, impulse);
+            relieve(contact.links[1], contact.point, -impulse);
         }
         state.forces = forces;
     }

@@ -91,6 +91,14 @@ impl Walker {
         Footing { feet, rise: [once, twice] }
     }
 
+    /// Fits one pose to the ground, with no memory of any other: for a crowd, whose members keep no pose.
+    pub fn settle(&self, hierarchy: &Hierarchy, pose: &mut Pose, ground: Ground) {
+        let footing = self.step(None, pose, ground, 1.0);
+        for (leg, goal) in self.legs.iter().zip(self.place_hips([&footing; 2], 1.0, hierarchy, pose)) {
+            leg.reach(&goal, hierarchy, pose);
+        }
+    }
+
     /// Moves the hips by the corrections that lie `blend` of the way between two moments, and returns a goal for each leg.
     pub fn place_hips(
         &self,
@@ -167,7 +175,8 @@ impl Tick<'_> {
             each.reduce(f32::max)
         };
         let velocity = if is_planted { Vec3::ZERO } else { slide / self.seconds };
-        let wanted = LOOK_AHEAD.into_iter().filter_map(|ahead| needs(velocity * ahead)).reduce(f32::max).unwrap_or(0.0);
+        let looks = if velocity == Vec3::ZERO { &LOOK_AHEAD[..1] } else { &LOOK_AHEAD[..] };
+        let wanted = looks.iter().filter_map(|&ahead| needs(velocity * ahead)).reduce(f32::max).unwrap_or(0.0);
         let rising = foot.rising + (wanted - foot.rising) * self.follow(0.5 * FOOT_LAG);
         let height = foot.offset.y + (rising - foot.offset.y) * self.follow(FOOT_LAG);
         let normal = under(middle).map(|hit| hit.1).filter(|normal| normal.y > STEEPEST).unwrap_or(Vec3::Y);

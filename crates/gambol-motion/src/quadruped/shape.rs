@@ -82,6 +82,12 @@ impl Quadruped {
         })
     }
 
+    /// The node at the end of each leg; nothing if a paw does not hang from its leg.
+    pub fn ankles(&self) -> Option<Vec<usize>> {
+        let ankle = |leg: &Leg| leg.paw.first().or(leg.bones.last()).copied().filter(|_| !leg.is_loose);
+        self.legs.iter().map(ankle).collect()
+    }
+
     fn in_pose(rig: &Rig, worlds: &[Affine3A], axes_unknown: bool) -> Option<Self> {
         let ups = [Quat::IDENTITY, Quat::from_rotation_arc(Vec3::Z, Vec3::Y)];
         ups.into_iter().take(1 + usize::from(axes_unknown)).find_map(|up| Search::new(rig, worlds, up).quadruped())

@@ -16,6 +16,8 @@ const SLACK: f64 = 0.3;
 const JELLY_CROWD: f64 = 16.0;
 /// The share of a contact's mass and stiffness that one pair of probes takes, where either is jelly.
 const JELLY_SHARE: f64 = 0.3;
+/// Probes of one jelly that rest within this many reaches never touch: they may be the two sides of a thin wall.
+const OWN_NEIGHBORHOOD: f64 = 4.0;
 /// The acceleration that the event queue expects probes to stay under, in metres a second squared.
 const EXPECTED_ACCELERATION: f64 = 30.0;
 
@@ -122,7 +124,7 @@ impl Bodies {
                 .clone()
                 .any(|k| listed[k].distance_squared(now[k]) > (SLACK * body.reach) * (SLACK * body.reach))
         };
-        self.bodies.len() > 1 && self.bodies.iter().any(has_moved)
+        self.bodies.iter().any(has_moved)
     }
 
     /// The contacts that the probes could make with solids during a step.
@@ -150,8 +152,16 @@ impl Bodies {
     }
 
     /// Replaces the contacts with some against solids and all between probes. Those that go on keep their memory.
-    pub(super) fn relist(&self, masses: &mut Masses, probed: &ProbeStates, mut contacts: Vec<Contact>, time: f64) {
-        let listed = self.probes_near_other_bodies(probed);
+    /// `folded` marks the cells that may touch their own body.
+    pub(super) fn relist(
+        &self,
+        masses: &mut Masses,
+        probed: &ProbeStates,
+        mut contacts: Vec<Contact>,
+        folded: &[bool],
+        time: f64,
+    ) {
+        let listed = self.probes_near_others(probed, folded);
         let mover = |&k: &usize| {
             let radius = (1.0 + SLACK) * self.owner(k).reach;
             Mover {
@@ -163,7 +173,7 @@ impl Bodies {
         };
         let pairs = masses.finder.pairs(&listed.iter().map(mover).collect::<Vec<_>>(), masses.time + time);
         let pairs = pairs.into_iter().map(|pair| pair.map(|k| listed[k as usize]));
-        contacts.extend(pairs.filter_map(|[a, b]| self.between(a, b, &masses.positions)));
+        contacts.extend(pairs.filter_map(|[a, b]| self.between(a, b, &masses.positions, folded)));
         contacts.sort_by_key(Contact::key);
         for contact in &mut contacts {
             if let Ok(old) = masses.contacts.binary_search_by_key(&contact.key(), Contact::key) {
@@ -174,8 +184,8 @@ impl Bodies {
         masses.contacts = contacts;
     }
 
-    /// Every grain, and the probes of jelly that are within the bounds of another body.
-    fn probes_near_other_bodies(&self, probed: &ProbeStates) -> Vec<usize> {
+    /// Every grain, and the probes of jelly that are in a fold or within the bounds of another body.
+    fn probes_near_others(&self, probed: &ProbeStates, folded: &[bool]) -> Vec<usize> {
         if self.cells.is_empty() {
             return (0..self.probes.len()).collect();
         }
@@ -183,7 +193,7 @@ impl Bodies {
         let bounds = |body: &super::SoftBody| body.probes.clone().map(around).fold(Box3::EMPTY, Box3::union);
         let tree = Tree::of_boxes(&self.bodies.iter().map(bounds).collect::<Vec<_>>());
         let is_near_another = |&probe: &usize| {
-            let mut found = self.probes[probe].facing.is_none();
+            let mut found = self.probes[probe].facing.is_none() || self.probes[probe].is_among(folded);
             let near = around(probe);
             tree.for_each(|bounds| bounds.overlaps(&near), |body| found |= body != self.probes[probe].body);
             found
@@ -191,9 +201,13 @@ impl Bodies {
         (0..self.probes.len()).filter(is_near_another).collect()
     }
 
-    fn between(&self, a: usize, b: usize, positions: &[DVec3]) -> Option<Contact> {
+    fn between(&self, a: usize, b: usize, positions: &[DVec3], folded: &[bool]) -> Option<Contact> {
         let (first, second) = (&self.probes[a], &self.probes[b]);
-        if first.body == second.body {
+        let is_fold = || {
+            let apart = || first.sample(&self.rest).distance(second.sample(&self.rest));
+            first.is_among(folded) && second.is_among(folded) && apart() > OWN_NEIGHBORHOOD * self.owner(a).reach
+        };
+        if first.body == second.body && !is_fold() {
             return None;
         }
         let normal_of = |probe: &Probe| probe.facing.map(|(cell, rest)| self.cells[cell].normal(positions, rest));

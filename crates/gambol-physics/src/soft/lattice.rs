@@ -3,7 +3,7 @@
 //!
 //! The mesh follows the lattice by trilinear interpolation, as in a free-form deformation.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use glam::{DMat3, DVec3, IVec3};
 
@@ -45,8 +45,8 @@ pub(super) struct Spring {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Cell {
     /// Corner `k` is at the high end of the axes whose bits are set in `k`.
-    corners: [u32; 8],
-    size: DVec3,
+    pub corners: [u32; 8],
+    pub size: DVec3,
     /// Pascals for each share of its volume lost, and for each share a second.
     bulk: f64,
     viscosity: f64,
@@ -126,6 +126,7 @@ impl Bodies {
         let first_probe = self.probes.len();
         let embedded: Vec<_> =
             samples.iter().map(|&(point, normal)| (grid.embed(&self.cells, point), normal)).collect();
+        let surface_cells: BTreeSet<usize> = embedded.iter().map(|((cell, _), _)| *cell).collect();
         let mut loads = vec![0.0; self.rest.len()];
         embedded.iter().for_each(|((_, at), _)| (0..8).for_each(|k| loads[at.corners[k] as usize] += at.weights[k]));
         for ((cell, at), normal) in embedded {
@@ -144,6 +145,7 @@ impl Bodies {
         self.bodies.push(SoftBody {
             masses,
             probes,
+            surface_cells: surface_cells.into_iter().collect(),
             material,
             damping_ratio,
             radius: 0.0,

@@ -7,6 +7,7 @@
 //! once with no system to solve; the price is a short step, which [`Remedy`] deals with.
 
 mod contacts;
+mod folds;
 mod lattice;
 mod rigid_view;
 mod stepping;
@@ -91,6 +92,8 @@ struct Probe {
 struct SoftBody {
     masses: Range<usize>,
     probes: Range<usize>,
+    /// The cells that hold probes, in order.
+    surface_cells: Vec<usize>,
     material: ContactMaterial,
     damping_ratio: f64,
     /// Of a grain; zero for jelly.
@@ -144,6 +147,7 @@ impl Bodies {
         self.bodies.push(SoftBody {
             masses,
             probes,
+            surface_cells: Vec::new(),
             material,
             damping_ratio,
             radius,
@@ -176,6 +180,11 @@ impl Bodies {
 }
 
 impl Probe {
+    /// Whether its cell is one of those marked.
+    fn is_among(&self, cells: &[bool]) -> bool {
+        self.facing.is_some_and(|(cell, _)| cells.get(cell) == Some(&true))
+    }
+
     /// A quantity of the masses, at the probe.
     #[inline]
     fn sample(&self, values: &[DVec3]) -> DVec3 {

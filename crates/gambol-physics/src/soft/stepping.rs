@@ -26,12 +26,14 @@ impl Masses {
         let full = seconds / bodies.substeps.map_or((seconds * bodies.rate).ceil().max(4.0), |count| count as f64);
         let mut probed = bodies.probed(self);
         let mut listed = probed.positions.clone();
-        bodies.relist(self, &probed, bodies.near_solids(&probed, scenery), 0.0);
+        let folded = bodies.folded_cells(self, seconds);
+        let has_pairs = bodies.bodies.len() > 1 || !folded.is_empty();
+        bodies.relist(self, &probed, bodies.near_solids(&probed, scenery), &folded, 0.0);
         let mut time = 0.0;
         while seconds - time > 1e-9 * seconds {
-            if bodies.needs_new_neighbors(&listed, &probed.positions) {
+            if has_pairs && bodies.needs_new_neighbors(&listed, &probed.positions) {
                 let against_solids = self.contacts.iter().filter(|contact| matches!(contact.other, Other::Solid(_)));
-                bodies.relist(self, &probed, against_solids.copied().collect(), time);
+                bodies.relist(self, &probed, against_solids.copied().collect(), &folded, time);
                 listed.clone_from(&probed.positions);
             }
             time += self.substep(bodies, &probed, gravity, scenery, time, full.min(seconds - time));

@@ -253,5 +253,8 @@ fn add_midpoint(geometry: &mut Geometry, a: u32, b: u32) -> u32 {
         push_mean(&mut morph.colors, a, b);
         morph.uvs.iter_mut().for_each(|list| push_mean(list, a, b));
     }
+    if let Some(influences) = &mut geometry.influences {
+        influences.push_mean(a as usize, b as usize);
+    }
     geometry.positions.len() as u32 - 1
 }

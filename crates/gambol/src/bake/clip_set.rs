@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use gambol_scene::{Clip, Diagnostic, Graph, NodeId};
 
-use super::{Bake, record};
+use super::{Bake, record, springs};
 use crate::clips::edit::Step;
 use crate::clips::graph::StateGraph;
 use crate::clips::layer::Overlay;
@@ -38,6 +38,8 @@ pub(super) struct Take {
     is_kept: bool,
     /// Whether it was sampled at the bake's rate already.
     is_recorded: bool,
+    /// Whether it was made here, and is not as its character's file has it.
+    is_new: bool,
 }
 
 impl Bake {
@@ -96,8 +98,10 @@ impl Bake {
             axes_unknown: scene.content.axes_unknown,
             is_kept: false,
             is_recorded: is_driven,
+            is_new: false,
         };
         let mut takes: Vec<Take> = std::mem::take(&mut content.clips).into_iter().map(take).collect();
+        takes.iter_mut().skip(scene.first_new_clip.unwrap_or(usize::MAX)).for_each(|take| take.is_new = true);
         let mut own = Vec::new();
         if is_driven {
             // A recording of one clip alone stands for that clip, and inherits what its file says of it.
@@ -138,6 +142,9 @@ impl Bake {
         }
         self.clips.apply(&mut takes, &mut content.graph)?;
         distinguish(&mut takes, &content.graph, messages);
+        for take in takes.iter_mut().filter(|take| take.is_new && !take.is_recorded && scene.script.implied.is_some()) {
+            springs::add_tracks(&mut take.clip, &content.graph, self.key_tolerance())?;
+        }
         if self.fps.is_some() {
             for take in takes.iter_mut().filter(|take| !take.is_recorded && !take.clip.tracks.is_empty()) {
                 let alone = gambol_scene::Scene { clips: vec![take.clip.clone()], ..content.clone() };
@@ -185,6 +192,7 @@ impl From<&ShelvedClip> for Take {
             axes_unknown: shelved.axes_unknown,
             is_kept: !shelved.is_named,
             is_recorded: false,
+            is_new: shelved.is_named,
         }
     }
 }

@@ -15,6 +15,7 @@ mod shear;
 mod skeleton;
 mod skin_error;
 pub(crate) mod smpl;
+mod springs;
 mod vrma;
 
 use std::path::Path;
@@ -136,7 +137,12 @@ impl Bake {
             return Err(Diagnostic::error("only .glb, .gltf and .vrm files can be compressed").in_file(path).into());
         }
         let mut messages = Vec::new();
-        let scene = &*laps::whole_laps(scene, &mut messages)?;
+        let mut scene = laps::whole_laps(scene, &mut messages)?;
+        // A VRM player swings an avatar's springs itself.
+        if extension.starts_with("vrm") && scene.script.implied.is_some() {
+            scene.to_mut().script.implied = None;
+        }
+        let scene = &*scene;
         let encoded = match extension.as_str() {
             _ if is_gltf(&extension) => self.gltf(scene, &extension, &mut messages)?,
             "fbx" => self.fbx(scene, &mut messages)?,

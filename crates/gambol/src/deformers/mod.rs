@@ -1,6 +1,7 @@
 //! Descriptions of vertex deformers, and of floating on them. `warping` plays them.
 
 mod live_mesh;
+mod terrain;
 mod warping;
 mod water;
 
@@ -9,6 +10,7 @@ use gambol_scene::expr::{Expr, Scope, Type};
 use gambol_scene::{Aabb, Diagnostic};
 
 pub(crate) use live_mesh::{LiveMesh, LiveMeshes};
+pub(crate) use terrain::{PlacedTerrain, Terrain, TerrainState};
 pub(crate) use warping::{Deformers, Floating};
 pub(crate) use water::Water;
 

@@ -1,7 +1,7 @@
 //! Makes the kernel's figure out of nodes, joints and shapes, and carries poses between the two.
 
 use gambol_control::articulated::{Axis, Dynamics, JointModel, Link, Mechanism};
-use gambol_control::figure::{DofSettings, Drive, Figure, Site};
+use gambol_control::figure::{DofSettings, Drive, Figure, Method, Site};
 use gambol_physics::Placement;
 use gambol_physics::penalty::Law;
 use gambol_scene::{Diagnostic, Local, Pose};
@@ -9,8 +9,8 @@ use glam::{Affine3A, DVec3};
 
 use super::FigureRoot;
 use super::mass_properties::LinkShapes;
-use super::spec::{FigureSpec, Links, Name, Settings, SiteSpec};
-use crate::stage::{Compiler, Moment, NodeJoint};
+use super::spec::{FigureSpec, Links, Name, Reading, Settings, SiteSpec};
+use crate::stage::{Compiler, Dof, Moment, NodeJoint};
 
 /// How a link stands to its node.
 #[derive(Clone, Debug)]
@@ -70,7 +70,9 @@ impl Assembly {
                 }
                 let name = if name.is_empty() { format!("link{}", links.len()) } else { name.clone() };
                 let rest = parent_from_world * placement;
+                let own = link_settings(spec, own, node == root);
                 let kind = joint_kind(&joint, spec, node == root).map_err(located)?;
+                let kind = if is_limp_ball(&joint, &own, spec) { JointModel::Ball } else { kind };
                 links.push(Link {
                     name,
                     parent,
@@ -80,7 +82,7 @@ impl Assembly {
                     center: DVec3::ZERO,
                     inertia: Default::default(),
                 });
-                settings.push(link_settings(spec, own, node == root));
+                settings.push(own);
                 link_shapes.push(LinkShapes::default());
                 let link_from_parent = above.map_or(Affine3A::IDENTITY, |it| parent_from_world.matrix() * worlds[it]);
                 let scale = f64::from(link_from_node.matrix3.x_axis.length());
@@ -253,6 +255,22 @@ fn joint_kind(joint: &NodeJoint, spec: &FigureSpec, is_root: bool) -> Result<Joi
         (true, _) if axes.is_empty() || axes.len() == 6 && is_unlimited => Ok(JointModel::Free),
         _ => Ok(JointModel::Axes(axes)),
     }
+}
+
+/// Whether a joint turns every way, and nothing names its three angles or drives them. As a rotation vector it is then
+/// free of gimbal lock, at which a whipping chain would diverge.
+fn is_limp_ball(joint: &NodeJoint, settings: &Settings, spec: &FigureSpec) -> bool {
+    let is_free =
+        |dof: &Dof| !dof.slides && dof.limits.iter().all(|it| it.is_infinite()) && dof.value.as_constant() == Some(0.0);
+    let is_unread = spec.skills.is_empty() && spec.names.is_empty() && spec.spacetime.is_none() && spec.train.is_none();
+    let is_limp = settings.modes.iter().all(|&(_, drive)| drive == Drive::Passive);
+    let has_no_sensor = spec.readings.iter().all(|reading| matches!(reading, Reading::Known(_)));
+    joint.dofs.len() == 3
+        && joint.dofs.iter().all(is_free)
+        && is_limp
+        && is_unread
+        && has_no_sensor
+        && spec.method != Method::Displacement
 }
 
 /// The link's name; where it has several degrees of freedom, with the axis after a dot.

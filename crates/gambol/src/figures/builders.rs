@@ -4,6 +4,7 @@ use gambol_control::figure::Drive;
 use gambol_scene::Diagnostic;
 
 use super::spec::{FigureSpec, Links, RATES, Settings};
+use crate::physics::Collide;
 use crate::stage::range::within;
 use crate::syntax::Origin;
 use crate::{NodeId, Result, Scene};
@@ -79,6 +80,8 @@ impl Link {
 pub struct Figure {
     root: Option<FigureRoot>,
     rate: Option<f64>,
+    self_collide: bool,
+    collide: Collide,
     defaults: Link,
     links: Vec<(NodeId, Link)>,
     script: String,
@@ -98,6 +101,16 @@ impl Figure {
     /// Steps a second, from 30 to 20,000; by default 480.
     pub fn rate(self, rate: f64) -> Self {
         Self { rate: Some(rate), ..self }
+    }
+
+    /// Makes its links stop each other, except those on the two sides of a joint and those that start overlapping.
+    pub fn self_collide(self, self_collide: bool) -> Self {
+        Self { self_collide, ..self }
+    }
+
+    /// What else it touches.
+    pub fn collide(self, collide: Collide) -> Self {
+        Self { collide, ..self }
     }
 
     /// What holds for each link wherever its own settings are silent. Mass is not shared in this way.
@@ -127,8 +140,10 @@ impl Figure {
     ) -> Result<()> {
         let node = scene.resolve(root)?;
         let rate = self.rate.map(|rate| within("a figure's rate", rate, RATES.0, RATES.1)).transpose()?;
-        let defaults = self.defaults.checked()?;
+        let defaults = Settings { collide: Some(self.collide != Collide::Nothing), ..self.defaults.checked()? };
         let mut spec = FigureSpec { node: node.into(), root: self.root, rate, defaults, ..Default::default() };
+        spec.touches_itself = self.self_collide;
+        spec.touches_only_scenery = self.collide == Collide::Scenery;
         let mut links = Vec::new();
         for (id, link) in &self.links {
             match scene.resolve(*id)? {

@@ -21,17 +21,19 @@ pub(super) struct Coupling {
     nodes: Vec<usize>,
     /// The end of the range of nodes at and below its root.
     end: usize,
+    /// Whether it touches only scenery.
+    is_apart: bool,
     waters: Vec<Water>,
     /// The space that each link fills; none if there is no water.
     displacements: Vec<Displacement>,
 }
 
 impl Coupling {
-    pub fn new(assembly: &Assembly, compiler: &Compiler<'_>) -> Result<Self, Diagnostic> {
+    pub fn new(assembly: &Assembly, is_apart: bool, compiler: &Compiler<'_>) -> Result<Self, Diagnostic> {
         let figure = &assembly.figure;
         let nodes: Vec<usize> = assembly.bindings.iter().map(|binding| binding.node).collect();
         // A figure that was given a fluid of its own swims in that.
-        let waters = if figure.fluid.is_some() { Vec::new() } else { crate::physics::waters(compiler)? };
+        let waters = if figure.fluid.is_some() || is_apart { Vec::new() } else { crate::physics::waters(compiler)? };
         let displacement = |link: usize| {
             let parts = figure.parts.iter().filter(|part| part.link == link && part.collides);
             crate::physics::displacement(
@@ -39,7 +41,7 @@ impl Coupling {
             )
         };
         let displacements = (0..nodes.len()).filter(|_| !waters.is_empty()).map(displacement).collect();
-        Ok(Self { end: compiler.hierarchy.subtree(nodes[0]).end, nodes, waters, displacements })
+        Ok(Self { end: compiler.hierarchy.subtree(nodes[0]).end, nodes, is_apart, waters, displacements })
     }
 
     pub fn declare(&self, mut access: Access, compiler: &Compiler<'_>) -> Access {
@@ -47,18 +49,18 @@ impl Coupling {
         if compiler.scene.script.recipes::<FigureSpec>().nth(1).is_some() {
             access = access.reads_solids(SolidKind::Link, self.end..count);
         }
-        access.reads_solids(SolidKind::SolidMember, 0..count).reads(self.waters.iter().map(|water| water.node))
+        access.reads_solids(SolidKind::Kinematic, 0..count).reads(self.waters.iter().map(|water| water.node))
     }
 
     /// The published solids that it meets.
     pub fn neighbors<'a>(&self, solids: &'a [Published]) -> Vec<&'a Published> {
         let is_met =
-            |it: &&Published| it.kind == SolidKind::SolidMember || it.kind == SolidKind::Link && it.node >= self.end;
-        solids.iter().filter(is_met).collect()
+            |it: &&Published| it.kind == SolidKind::Kinematic || it.kind == SolidKind::Link && it.node >= self.end;
+        solids.iter().filter(|it| !self.is_apart && is_met(it)).collect()
     }
 
     pub fn publish(&self, simulation: &Simulation, wanted: &Wanted, signals: &[Signal], solids: &mut Vec<Published>) {
-        if !wanted.any(SolidKind::Link, self.nodes[0]..self.end) {
+        if self.is_apart || !wanted.any(SolidKind::Link, self.nodes[0]..self.end) {
             return;
         }
         let figure = simulation.figure();

@@ -12,7 +12,6 @@ mod mass_properties;
 mod plan;
 mod playback;
 mod report;
-mod scenery;
 pub(crate) mod spec;
 mod training;
 pub(crate) mod wiring;

@@ -1,13 +1,15 @@
 //! Spacetime constraints on a stage: the motion is solved once, while compiling, and is then a pure function of time.
 
-use gambol_control::figure::Drive;
+use gambol_control::figure::{Drive, Part};
 use gambol_control::spacetime::{Condition, Request, Requirement, Solution, Stance, solve};
+use gambol_physics::Placement;
+use gambol_physics::solid::Solid;
 use gambol_scene::{Diagnostic, Pose};
 
 use super::assemble::Assembly;
-use super::scenery::Scenery;
-use super::spec::{Keyframe, SpacetimeSpec};
-use crate::stage::{Access, Compiler, Moment, Operator};
+use super::spec::{FigureSpec, Keyframe, SpacetimeSpec};
+use crate::physics::{Scenery, has_movable_things};
+use crate::stage::{Access, Compiler, Moment, Operator, Published, Role, Signal, Simulation, SolidKind, Tick, Wanted};
 use crate::syntax::Origin;
 
 /// The most numbers that the optimiser's band matrix may hold.
@@ -28,6 +30,46 @@ impl Operator for Planned {
     }
 }
 
+/// Publishes a planned figure's parts, each with its link's node, for the simulations to meet.
+struct PlannedSolids(Vec<(usize, Part)>);
+
+impl PlannedSolids {
+    fn placed(&self, pose: &Pose) -> Vec<Solid> {
+        let place = |(node, part): &(usize, Part)| {
+            Solid::fixed(part.shape.clone(), Placement::of(&pose.worlds[*node]) * part.link_from_shape)
+        };
+        self.0.iter().map(place).collect()
+    }
+}
+
+impl Simulation for PlannedSolids {
+    type State = Vec<Solid>;
+
+    fn start(&self, _now: &Moment<'_>, pose: &Pose) -> Result<Vec<Solid>, Diagnostic> {
+        Ok(self.placed(pose))
+    }
+
+    fn step(&self, solids: &mut Vec<Solid>, tick: &mut Tick<'_>, pose: &Pose) -> Result<(), Diagnostic> {
+        for (solid, next) in solids.iter_mut().zip(self.placed(pose)) {
+            *solid = Solid { twist: solid.placement.twist_to(&next.placement, tick.seconds), ..next };
+        }
+        Ok(())
+    }
+
+    fn bytes(&self, solids: &Vec<Solid>) -> usize {
+        size_of_val(&solids[..])
+    }
+
+    fn publish(&self, own: &Vec<Solid>, _wanted: &Wanted, _signals: &[Signal], solids: &mut Vec<Published>) {
+        let published = |(part, solid): (&(usize, Part), &Solid)| Published {
+            kind: SolidKind::Kinematic,
+            node: part.0,
+            solid: solid.clone(),
+        };
+        solids.extend(self.0.iter().zip(own).map(published));
+    }
+}
+
 /// A request, with where each of its requirements and stances was written.
 struct ProblemBuilder<'a> {
     spec: &'a SpacetimeSpec,
@@ -41,6 +83,7 @@ pub(super) fn compile(
     spec: &SpacetimeSpec,
     mut assembly: Assembly,
     scenery: &Scenery,
+    is_apart: bool,
     access: Access,
     compiler: &mut Compiler<'_>,
 ) -> Result<(), Diagnostic> {
@@ -84,6 +127,15 @@ pub(super) fn compile(
         }
     });
     compiler.lasts_until(spec.seconds);
+    let is_simulated = |other: &FigureSpec| other.spacetime.is_none();
+    if !is_apart && (has_movable_things(compiler) || compiler.scene.script.recipes().any(is_simulated)) {
+        let cause = format!("\"{path}\" is planned in advance, so it pushes what it meets and is not pushed back");
+        compiler.warn(&spec.origin, cause, "give the figure collide=scenery to pass through instead");
+        let parts = assembly.figure.parts.iter().filter(|part| part.collides);
+        let parts: Vec<(usize, Part)> = parts.map(|part| (assembly.bindings[part.link].node, part.clone())).collect();
+        let reads = Access::new(Role::Source, "a planned figure").reads(parts.iter().map(|part| part.0));
+        compiler.simulation(reads, PlannedSolids(parts));
+    }
     compiler.operator(access, Planned { path, assembly, solution });
     Ok(())
 }
@@ -97,12 +149,14 @@ impl ProblemBuilder<'_> {
         self.spec.seconds * frame as f64 / self.spec.steps as f64
     }
 
-    /// The figure starts at rest as it is written, and its kinematic joints take the values that they are given.
+    /// The figure starts as it is written, at rest unless it is launched, and its kinematic joints take the values that they are given.
     fn add_given_motion(&mut self, inputs: &mut [f64]) -> Result<(), Diagnostic> {
         let figure = &self.assembly.figure;
         let origin = &self.spec.origin;
         let mut q = figure.start.clone();
-        self.require(0, Requirement::Rest, origin)?;
+        if !self.spec.is_launched {
+            self.require(0, Requirement::Rest, origin)?;
+        }
         for frame in 0..=self.spec.steps {
             inputs[0] = self.time(frame);
             self.assembly.joint_values(inputs, &mut q);

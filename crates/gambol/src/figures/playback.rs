@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use gambol_control::figure::{Figure, Site};
+use gambol_control::figure::{Figure, Method, Site};
 use gambol_control::simulation::{self as kernel, Diverged, Push};
 use gambol_physics::Placement;
 use gambol_physics::solid::Solid;
@@ -12,21 +12,32 @@ use glam::{Affine3A, DVec3, Quat, Vec3};
 
 use super::assemble::Assembly;
 use super::coupling::{self, Coupling};
-use super::scenery::{Scenery, set_velocities_towards};
 use super::spec::FigureSpec;
+use crate::physics::Scenery;
 use crate::stage::{Access, Channels, Compiler, Moment, Published, Recipe, Role, Signal, Simulation, Tick, Wanted};
 
 impl Recipe for FigureSpec {
     fn compile(&self, compiler: &mut Compiler<'_>) -> Result<(), Diagnostic> {
         let mut assembly = Assembly::new(self, compiler)?;
         assembly.wire(self)?;
+        if self.touches_itself {
+            if self.method == Method::Displacement || self.spacetime.is_some() {
+                return Err(Diagnostic::error("self-collide works with neither impose=displacement nor spacetime"));
+            }
+            let mut start = assembly.figure.start.clone();
+            assembly.joint_values(&compiler.first_inputs(), &mut start);
+            assembly.figure.start = start;
+            assembly.figure.enable_self_contact();
+        }
         let root = assembly.bindings[0].node;
         let path = compiler.path(root);
-        let scenery = Scenery::around(compiler, root)?;
+        let own = compiler.hierarchy.subtree(root);
+        let is_apart = self.touches_only_scenery;
+        let scenery = Scenery::new(compiler, |node, is_body| !(own.contains(&node) || is_body && is_apart))?;
         let links = assembly.bindings.iter().map(|binding| binding.node);
         let access = Access::new(Role::Physics, format!("figure \"{path}\"")).writes(links, Channels::TRANSFORM);
         if let Some(request) = &self.spacetime {
-            return super::plan::compile(request, assembly, &scenery, access, compiler);
+            return super::plan::compile(request, assembly, &scenery, is_apart, access, compiler);
         }
         let mut anchors = Vec::new();
         for tether in &self.tethers {
@@ -38,7 +49,7 @@ impl Recipe for FigureSpec {
         }
         let access = (access.writes(anchors.iter().filter_map(|&(_, string)| string), Channels::TRANSFORM))
             .reads(anchors.iter().map(|&(anchor, _)| anchor).chain([root]));
-        let coupling = Coupling::new(&assembly, compiler)?;
+        let coupling = Coupling::new(&assembly, is_apart, compiler)?;
         let access = coupling.declare(scenery.declare(access), compiler);
         let motion = [self.velocity, self.spin];
         let rest = compiler.rest.locals[root].matrix();
@@ -168,18 +179,14 @@ impl Simulation for FigureSimulation {
         before.copy_from_slice(simulation.position());
         simulation.set_variables(&tick.now.inputs[1..]);
         self.coupling.receive(simulation, tick, pose);
-        let mut next = self.scenery.placed(pose);
-        self.scenery.reshape(solids, &mut next, tick.now.inputs, pose);
-        set_velocities_towards(solids, &next, tick.seconds);
-        self.scenery.update_bodies(solids, tick.solids);
+        let mut around = self.scenery.during(solids, tick, pose);
         let neighbors = self.coupling.neighbors(tick.solids);
-        solids.extend(neighbors.iter().map(|neighbor| neighbor.solid.clone()));
-        simulation.tick(tick.seconds, goal, solids).map_err(|fault| self.diverged(fault, tick.now.time))?;
+        around.extend(neighbors.iter().map(|neighbor| neighbor.solid.clone()));
+        simulation.tick(tick.seconds, goal, &around).map_err(|fault| self.diverged(fault, tick.now.time))?;
         let node_of = |solid: usize| {
-            solid.checked_sub(next.len()).map_or_else(|| self.scenery.node(solid), |k| neighbors[k].node)
+            solid.checked_sub(solids.len()).map_or_else(|| self.scenery.node(solid), |k| neighbors[k].node)
         };
-        coupling::react(simulation, solids, node_of, tick.commands);
-        *solids = next;
+        coupling::react(simulation, &around, node_of, tick.commands);
         Ok(())
     }
 

@@ -148,6 +148,8 @@ pub(crate) struct SpacetimeSpec {
     pub seconds: f64,
     pub steps: usize,
     pub impact: f64,
+    /// Whether its velocity at the start is solved for, and not zero.
+    pub is_launched: bool,
     /// Each with its time.
     pub keyframes: Vec<(f64, Keyframe, Origin)>,
     pub origin: Origin,
@@ -179,6 +181,8 @@ pub(crate) struct FigureSpec {
     /// Steps a second.
     pub rate: Option<f64>,
     pub method: Method,
+    pub touches_itself: bool,
+    pub touches_only_scenery: bool,
     /// The stiffness of each penalty contact, if it has those.
     pub penalty: Option<f64>,
     pub gravity: Option<DVec3>,

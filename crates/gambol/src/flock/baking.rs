@@ -4,6 +4,7 @@ use gambol_render::Frame;
 use gambol_scene::{Diagnostic, Local, Node, NodeId, Pose};
 
 use super::{FlockRecipe, FlockSimulation};
+use crate::deformers::PlacedTerrain;
 use crate::population::{MemberPose, Prototype};
 use crate::stage::{Compiler, Moment, Shown};
 use crate::{Player, Scene, Stage};
@@ -56,9 +57,7 @@ pub(crate) struct BakedInstances {
 
 impl BakedInstances {
     pub(crate) fn new(compiler: &Compiler<'_>, baked_instances: &[InstanceRoot], kinds: &[Prototype]) -> Self {
-        let moving = |kind: &Prototype| {
-            kind.stage.driven().iter().chain(kind.strides.iter().flat_map(|strides| strides.nodes())).copied().collect()
-        };
+        let moving = |kind: &Prototype| kind.moving_nodes().collect();
         let roots = baked_instances.iter().filter_map(|&root| compiler.hierarchy.index_of(root)).collect();
         Self { roots, moving: kinds.iter().map(moving).collect() }
     }
@@ -76,7 +75,7 @@ impl BakedInstances {
         &self,
         kinds: &[Prototype],
         member_poses: &[MemberPose],
-        now: &Moment<'_>,
+        (terrain, now): (Option<&PlacedTerrain<'_>>, &Moment<'_>),
         wanted: impl Fn(&Player<'_>) -> bool,
         mut visit: impl FnMut(usize, &Player<'_>, usize, &MemberPose),
     ) {
@@ -84,14 +83,21 @@ impl BakedInstances {
             let mut player = kind.player();
             let members = self.roots.iter().zip(member_poses).skip(number).step_by(kinds.len());
             for (&root, member_pose) in members.take(if wanted(&player) { usize::MAX } else { 0 }) {
-                if kind.pose(&mut player, member_pose, now.inputs).is_ok() {
+                if kind.pose(&mut player, member_pose, now.inputs, terrain).is_ok() {
                     visit(number, &player, root, member_pose);
                 }
             }
         }
     }
 
-    pub(crate) fn apply(&self, kinds: &[Prototype], member_poses: &[MemberPose], now: &Moment<'_>, pose: &mut Pose) {
+    pub(crate) fn apply(
+        &self,
+        kinds: &[Prototype],
+        member_poses: &[MemberPose],
+        terrain: Option<&PlacedTerrain<'_>>,
+        now: &Moment<'_>,
+        pose: &mut Pose,
+    ) {
         let Some(&first) = self.roots.first() else { return };
         let flock_from_world = now.parent_world(pose, first).inverse();
         for (&root, member_pose) in self.roots.iter().zip(member_poses) {
@@ -102,13 +108,13 @@ impl BakedInstances {
             let start = now.hierarchy.weights(root).end;
             pose.weights[start..start + player.pose.weights.len()].copy_from_slice(&player.pose.weights);
         };
-        self.for_each(kinds, member_poses, now, |_| true, copy);
+        self.for_each(kinds, member_poses, (terrain, now), |_| true, copy);
     }
 
     /// Passes on the shapes and lights that vary.
     pub(crate) fn show(&self, kinds: &[Prototype], member_poses: &[MemberPose], now: &Moment<'_>, shown: &mut Shown) {
         let varies = |player: &Player<'_>| !player.shown.models.is_empty() || !player.shown.lights.is_empty();
-        self.for_each(kinds, member_poses, now, varies, |_, player, root, _| {
+        self.for_each(kinds, member_poses, (None, now), varies, |_, player, root, _| {
             shown.models.extend(player.shown.models.iter().map(|(node, model)| (root + 1 + node, model.clone())));
             shown.lights.extend(player.shown.lights.iter().map(|&(node, light)| (root + 1 + node, light)));
         });
@@ -122,7 +128,7 @@ impl BakedInstances {
             own.draws
         };
         let warped = |player: &Player<'_>| drawn(player).iter().any(|draw| draw.warp.is_some());
-        self.for_each(kinds, member_poses, now, warped, |_, player, root, member_pose| {
+        self.for_each(kinds, member_poses, (None, now), warped, |_, player, root, member_pose| {
             for (draw, own) in frame.draws[now.draws(now.hierarchy.subtree(root))].iter_mut().zip(drawn(player)) {
                 draw.warp = own.warp.map(|warp| warp.moved(&member_pose.world_from_member).into());
                 draw.model = own.model;

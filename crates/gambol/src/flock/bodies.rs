@@ -19,6 +19,8 @@ pub(super) struct MemberBody {
     /// To the centre of each cap.
     half_height: f32,
     pub(super) is_solid: bool,
+    /// Whether it is longer than it is tall, as an animal or a cart is, and so tilts with the ground.
+    pub(super) is_long: bool,
 }
 
 impl MemberBody {
@@ -38,7 +40,13 @@ impl MemberBody {
         // A character is modelled with its arms out, so its narrower width says more of the room that it needs.
         let radius = half.x.min(half.z).max(0.1 * half.y);
         let is_solid = kind.is_some_and(|kind| kind.stage.has_scenery);
-        Self { radius, height: bounds.center().y, half_height: (half.y - radius).max(0.0), is_solid }
+        Self {
+            radius,
+            height: bounds.center().y,
+            half_height: (half.y - radius).max(0.0),
+            is_solid,
+            is_long: half.z > half.y,
+        }
     }
 
     pub(super) fn placed(&self, position: Vec3, velocity: Vec3) -> Solid {

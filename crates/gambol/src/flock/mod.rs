@@ -3,7 +3,6 @@
 mod actions;
 mod baking;
 mod bodies;
-mod ground;
 mod simulation;
 
 use std::ops::RangeInclusive;
@@ -19,6 +18,8 @@ pub(crate) use baking::add_baked_instances;
 pub(crate) use simulation::FlockSimulation;
 use simulation::Following;
 
+use crate::deformers::Terrain;
+use crate::ik::feet::find_walker;
 use crate::population::{Prototype, Solid};
 use crate::stage::range::{bounded, not_negative, positive, span, within};
 use crate::stage::{Access, Channels, Compiler, Expression, Recipe, Role, SolidKind, Target, range};
@@ -119,6 +120,7 @@ pub struct Flock {
 
 impl Flock {
     /// Walks or hops on the shapes at and below a node, in place of the plane that the flock starts in.
+    /// Walking humanoids and quadrupeds plant their feet on them.
     pub fn on(self, ground: NodeId) -> Self {
         Self { ground: Some(Target::Id(ground)), ..self }
     }
@@ -391,13 +393,19 @@ impl Recipe for FlockRecipe {
                 let fault = Diagnostic::error("members that fly are on no ground");
                 return Err(target.blame(fault.with_help("give the flock gait=walk or gait=hop")));
             }
-            Some(target) => ground::Ground::new(compiler, target)?,
-            None => ground::Ground::default(),
+            Some(target) => {
+                let terrain = Terrain::new(compiler, target.index(compiler)?, 0..0);
+                Some(terrain.map_err(|fault| target.blame(fault))?)
+            }
+            None => None,
         };
         let kind = |kind: &MemberKind| {
             Prototype::new(&kind.scene, &kind.strides, compiler).map_err(|fault| kind.origin.locate(fault))
         };
-        let kinds = flock.kinds.iter().map(kind).collect::<std::result::Result<Vec<_>, _>>()?;
+        let mut kinds = flock.kinds.iter().map(kind).collect::<std::result::Result<Vec<_>, _>>()?;
+        if ground.is_some() && flock.gait == Gait::Walk {
+            kinds.iter_mut().for_each(|kind| kind.walk_with(find_walker(&kind.stage.content.graph)));
+        }
         let baked_instances = self
             .baked_instances
             .as_ref()
@@ -407,7 +415,12 @@ impl Recipe for FlockRecipe {
             .writes([center], Channels::TRANSLATION)
             .reads([node].into_iter().chain(solids.iter().map(|solid| solid.node)))
             .reads_positions(leaders.iter().map(|leader| leader.node));
-        access = access.reads(ground.nodes());
+        if let Some(ground) = &ground {
+            access = ground.declare(access);
+        }
+        for solid in &solids {
+            access = access.reads_solids(SolidKind::Surface, solid.node..solid.node + 1);
+        }
         for &(other, _) in &avoided {
             access = access.reads_solids(SolidKind::Member, other..other + 1);
         }

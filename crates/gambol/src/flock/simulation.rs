@@ -1,17 +1,16 @@
 //! A flock on the stage: reads its leaders and obstacles from the pose, steps, and shows its members.
 
-use std::sync::Arc;
-
+use gambol_motion::Obstacle;
 use gambol_motion::flock::{self, Bounds, Leader, Placement, Rules, Stranger, Surroundings, Threat};
-use gambol_physics::solid::{Shape, Surface};
+use gambol_physics::solid::Shape;
 use gambol_render::Frame;
 use gambol_scene::expr::Expr;
 use gambol_scene::{Aabb, Diagnostic, Pose};
-use glam::{Affine3A, Vec3, Vec4};
+use glam::{Affine3A, Quat, Vec3, Vec4};
 
 use super::baking::BakedInstances;
 use super::bodies::MemberBody;
-use super::ground::Ground;
+use crate::deformers::{PlacedTerrain, Terrain, TerrainState};
 use crate::population::{MemberPose, Prototype, Solid};
 use crate::stage::range::not_negative;
 use crate::stage::{Member, Moment, Published, Shown, Signal, Simulation, SolidKind, Tick, Wanted};
@@ -20,6 +19,10 @@ use crate::stage::{Member, Moment, Published, Shown, Signal, Simulation, SolidKi
 const PACE_RESPONSE: f32 = 10.0;
 /// Metres a second under which a member stands.
 const STANDING_SPEED: f32 = 1e-4;
+/// Metres above the flock's plane from which the ground is looked for.
+const CEILING: f32 = 1e3;
+/// How fast, per second, a long member's tilt follows the ground's, which jumps from triangle to triangle.
+const TILT_RESPONSE: f32 = 12.0;
 
 pub(super) struct Following {
     pub(super) node: usize,
@@ -45,7 +48,7 @@ pub(crate) struct FlockSimulation {
     pub(super) solids: Vec<Solid>,
     /// The other flocks that it avoids, each with the radius of its members if that is given.
     pub(super) avoided: Vec<(usize, Option<f32>)>,
-    pub(super) ground: Ground,
+    pub(super) ground: Option<Terrain>,
     /// One for each kind, and at least one.
     pub(super) bodies: Vec<MemberBody>,
     /// Member `k` is of kind `k % kinds.len()`.
@@ -73,9 +76,18 @@ pub(crate) struct FlockState {
     /// At the tick before and at this one, as are the paces.
     centers: [Vec3; 2],
     paces: Vec<[Pace; 2]>,
-    /// How far the ground is above each member's plane; empty if there is none.
-    rises: Vec<[f32; 2]>,
-    ground: Vec<Arc<Surface>>,
+    /// For each member; empty if there is no ground.
+    footholds: Vec<[Foothold; 2]>,
+    ground: TerrainState,
+}
+
+/// The ground under a member.
+#[derive(Clone, Copy)]
+struct Foothold {
+    /// Above the flock's plane.
+    rise: f32,
+    /// The way that the member stands.
+    up: Vec3,
 }
 
 impl FlockSimulation {
@@ -107,12 +119,13 @@ impl FlockSimulation {
             let [before, after] = state.paces[member as usize];
             let lead = self.rules.random.of(member).of(4_u32).unit() * self.stagger;
             let pace = before.speed + (after.speed - before.speed) * now.blend;
-            let position = match state.rises.get(member as usize) {
-                Some([before, after]) => placement.position + Vec3::Y * (before + (after - before) * now.blend),
-                None => placement.position,
-            };
+            let Placement { mut position, mut rotation, .. } = placement;
+            if let Some([before, after]) = state.footholds.get(member as usize) {
+                position.y += before.rise + (after.rise - before.rise) * now.blend;
+                rotation = Quat::from_rotation_arc(Vec3::Y, before.up.lerp(after.up, now.blend).normalize()) * rotation;
+            }
             MemberPose {
-                world_from_member: Affine3A::from_rotation_translation(placement.rotation, position),
+                world_from_member: Affine3A::from_rotation_translation(rotation, position),
                 tint: Vec4::ONE,
                 time: now.time + f64::from(lead),
                 own: [member as f32, pace, placement.travelled],
@@ -122,17 +135,45 @@ impl FlockSimulation {
         (0..).zip(state.flock.placements(&state.rules, now.blend, self.tick_seconds)).map(member_pose).collect()
     }
 
-    /// Finds the ground under each member. One that has walked off it stays at the height where it left.
-    fn set_down(&self, state: &mut FlockState, now: &Moment<'_>, pose: &Pose) {
-        if state.rises.is_empty() {
-            return;
-        }
-        let rise_at = self.ground.rise(&mut state.ground, now.inputs, pose);
+    /// Finds the ground under each member, and tilts the long ones by a `share` of the way to its slope. One that has
+    /// walked off it stays at the height where it left.
+    fn set_down(&self, state: &mut FlockState, pose: &Pose, share: f32) {
+        let Some(ground) = self.ground.as_ref().map(|ground| ground.placed(&state.ground, pose)) else { return };
         for member in state.flock.members() {
-            let [_, before] = state.rises[member.id as usize];
-            state.rises[member.id as usize] = [before, rise_at(member.position).unwrap_or(before)];
+            let id = member.id as usize;
+            let [_, before] = state.footholds[id];
+            let found = ground.below(member.position + Vec3::Y * CEILING);
+            let slope = found.filter(|_| self.bodies[id % self.bodies.len()].is_long).map_or(Vec3::Y, |hit| hit.1);
+            let rise = found.map_or(before.rise, |hit| hit.0 - member.position.y);
+            state.footholds[id] = [before, Foothold { rise, up: before.up.lerp(slope, share).normalize_or(Vec3::Y) }];
         }
-        state.centers[1].y += state.rises.iter().map(|rise| rise[1]).sum::<f32>() / state.rises.len() as f32;
+        let total: f32 = state.footholds.iter().map(|foothold| foothold[1].rise).sum();
+        state.centers[1].y += total / state.footholds.len().max(1) as f32;
+    }
+
+    /// The ground for members to plant their feet on.
+    fn terrain<'a>(&'a self, state: &'a FlockState, pose: &Pose) -> Option<PlacedTerrain<'a>> {
+        self.ground.as_ref().map(|ground| ground.placed(&state.ground, pose))
+    }
+
+    /// What it steers around. Cloth and jelly count by the boxes that they fill now.
+    fn obstacles(&self, tick: &Tick<'_>, pose: &Pose) -> Vec<Obstacle> {
+        let placed = |solid: &Solid| {
+            let is_its_surface = |it: &&Published| {
+                it.kind == SolidKind::Surface && tick.now.hierarchy.subtree(it.node).contains(&solid.node)
+            };
+            match tick.solids.iter().rfind(is_its_surface).filter(|it| matches!(it.solid.shape, Shape::Mesh(_))) {
+                Some(surface) => {
+                    let bounds = surface.solid.bounds();
+                    Obstacle {
+                        half_extents: 0.5 * bounds.size().as_vec3(),
+                        ..Obstacle::sphere(bounds.center().as_vec3(), 0.0)
+                    }
+                }
+                None => solid.placed(pose),
+            }
+        };
+        self.solids.iter().map(placed).collect()
     }
 
     /// The members of the flocks that it avoids.
@@ -187,13 +228,16 @@ impl Simulation for FlockSimulation {
             scattering: 0.0,
             centers: [flock.center(); 2],
             paces: flock.members().iter().map(pace).collect(),
-            rises: vec![[0.0; 2]; if self.ground.nodes().next().is_some() { self.count as usize } else { 0 }],
-            ground: self.ground.start(now.inputs, pose),
+            footholds: vec![
+                [Foothold { rise: 0.0, up: Vec3::Y }; 2];
+                self.ground.as_ref().map_or(0, |_| self.count as usize)
+            ],
+            ground: self.ground.as_ref().map(|ground| ground.start(now.inputs, pose)).unwrap_or_default(),
             flock,
             rules,
         };
-        self.set_down(&mut state, now, pose);
-        state.rises.iter_mut().for_each(|rise| rise[0] = rise[1]);
+        self.set_down(&mut state, pose, 1.0);
+        state.footholds.iter_mut().for_each(|foothold| foothold[0] = foothold[1]);
         state.centers[0] = state.centers[1];
         Ok(state)
     }
@@ -219,14 +263,17 @@ impl Simulation for FlockSimulation {
                 weight: self.leaders[k].weight,
             }),
             threats: self.threats.iter().map(threat).collect(),
-            obstacles: self.solids.iter().map(|solid| solid.placed(pose)).collect(),
+            obstacles: self.obstacles(tick, pose),
             strangers: self.strangers(tick.solids),
             scattering: state.scattering > 0.0,
         };
         self.weigh(&mut state.rules, &tick.now)?;
         state.flock.step(&state.rules, &surroundings, seconds);
         state.centers = [state.centers[1], state.flock.center()];
-        self.set_down(state, &tick.now, pose);
+        if let Some(ground) = &self.ground {
+            ground.update(&mut state.ground, (tick.now.inputs, pose), tick.solids, tick.now.hierarchy);
+        }
+        self.set_down(state, pose, (TILT_RESPONSE * seconds).min(1.0));
         for member in state.flock.members() {
             let [_, before] = state.paces[member.id as usize];
             let actual = if member.resting { 0.0 } else { member.velocity.length() };
@@ -244,7 +291,7 @@ impl Simulation for FlockSimulation {
     }
 
     fn publish(&self, state: &FlockState, wanted: &Wanted, _signals: &[Signal], solids: &mut Vec<Published>) {
-        for kind in [SolidKind::Member, SolidKind::SolidMember] {
+        for kind in [SolidKind::Member, SolidKind::Kinematic] {
             let is_of_kind = |body: &MemberBody| kind == SolidKind::Member || body.is_solid;
             if !wanted.any(kind, self.node..self.node + 1) || !self.bodies.iter().any(is_of_kind) {
                 continue;
@@ -254,7 +301,7 @@ impl Simulation for FlockSimulation {
             for (index, member) in members.into_iter().enumerate() {
                 let body = &self.bodies[index % self.bodies.len()];
                 if is_of_kind(body) {
-                    let rise = state.rises.get(index).map_or(0.0, |rise| rise[1]);
+                    let rise = state.footholds.get(index).map_or(0.0, |foothold| foothold[1].rise);
                     let position = member.placement(&state.rules, 1.0, self.tick_seconds).position + Vec3::Y * rise;
                     let velocity = if member.resting { Vec3::ZERO } else { member.velocity };
                     solids.push(Published { kind, node: self.node, solid: body.placed(position, velocity) });
@@ -268,7 +315,8 @@ impl Simulation for FlockSimulation {
         pose.locals[self.center].trs_mut().translation =
             now.parent_world(pose, self.center).inverse().transform_point3(center);
         if let Some(baked_instances) = &self.baked_instances {
-            baked_instances.apply(&self.kinds, &self.member_poses(state, now), now, pose);
+            let terrain = self.terrain(state, pose);
+            baked_instances.apply(&self.kinds, &self.member_poses(state, now), terrain.as_ref(), now, pose);
         }
     }
 
@@ -284,11 +332,14 @@ impl Simulation for FlockSimulation {
         }));
     }
 
-    fn draw(&self, state: &FlockState, now: &Moment<'_>, _pose: &Pose, frame: &mut Frame) {
+    fn draw(&self, state: &FlockState, now: &Moment<'_>, pose: &Pose, frame: &mut Frame) {
         let member_poses = self.member_poses(state, now);
+        let terrain = self.terrain(state, pose);
         match &self.baked_instances {
             Some(baked_instances) => baked_instances.draw(&self.kinds, &member_poses, now, frame),
-            None => self.by_kind(&member_poses).for_each(|(kind, own)| kind.draw(&own, now.inputs, frame)),
+            None => {
+                self.by_kind(&member_poses).for_each(|(kind, own)| kind.draw(&own, now.inputs, terrain.as_ref(), frame))
+            }
         }
     }
 }

@@ -5,13 +5,13 @@ use gambol_motion::humanoid::{Bone, Humanoid, Side};
 use gambol_motion::ik::planting::{Footing, Leg, Walker};
 use gambol_motion::ik::{DeclaredJoints, Goal, Solver};
 use gambol_motion::jointed::{Biped, HingedLeg};
-use gambol_scene::deform::Deformation;
-use gambol_scene::rays::{Ray, RayCache, RayScene};
-use gambol_scene::{Diagnostic, NodeId, Pose, normal_matrix};
-use glam::{Affine3A, DVec3, Vec3};
+use gambol_motion::quadruped::Quadruped;
+use gambol_scene::{Diagnostic, Graph, NodeId, Pose};
+use glam::{DVec3, Vec3};
 
 use super::chain::Chain;
 use super::reach::{BODY_DEPTH, TwoBones};
+use crate::deformers::{Terrain, TerrainState};
 use crate::stage::{Access, Channels, Compiler, Moment, NodeRef, Recipe, Role, Simulation, Tick};
 
 /// A subtree with more nodes than this is a whole scene, and is not searched for a body.
@@ -29,7 +29,7 @@ pub(crate) struct Planting {
     pub(crate) character: Option<NodeId>,
     /// The ankles; a humanoid's own, if there are none.
     pub(crate) feet: Vec<NodeRef>,
-    /// The rigid models at and below it are the ground.
+    /// The shapes at and below it are the ground.
     pub(crate) ground: NodeRef,
 }
 
@@ -76,13 +76,11 @@ impl Recipe for Planting {
                 .filter(|&&other| other != ankle)
                 .filter_map(|&other| rig.common_ancestor(ankle, other))
                 .max();
-            leg(compiler, &rig, ankle, floor, pelvis.and_then(|pelvis| HingedLeg::find(&rig, &joints, pelvis, ankle)))
+            let hinged = pelvis.and_then(|pelvis| HingedLeg::find(&rig, &joints, pelvis, ankle));
+            leg(&rig, ankle, floor, hinged).ok_or_else(|| TwoBones::missing(compiler, ankle))
         };
         let legs = feet.iter().map(leg).collect::<Result<Vec<_>, _>>()?;
-        let hips = legs.iter().try_fold(rig.hierarchy.parent(legs[0].joints[0]), |above, leg| {
-            Some(rig.common_ancestor(above?, leg.joints[0]))
-        });
-        let hips = hips.flatten().filter(|&hips| Some(hips) != base);
+        let hips = hips_of(&rig, &legs).filter(|&hips| Some(hips) != base);
         let hips = hips.ok_or_else(|| {
             Diagnostic::error("the legs must hang from a node inside the character, which is raised and lowered")
         })?;
@@ -91,18 +89,8 @@ impl Recipe for Planting {
         let hips = rig.lineage(hips).find(|node| joints.get(node).is_some_and(|joint| joint.is_free())).unwrap_or(hips);
         let may_rise = joints.get(&hips).is_none_or(|joint| joint.axes.iter().any(|axis| axis.slides));
 
-        let mut cache = RayCache::default();
-        let top = compiler.index(&self.ground)?;
-        let is_ground = |&node: &usize| !rig.hierarchy.subtree(base.unwrap_or(hips)).contains(&node);
-        let pieces = rig.hierarchy.subtree(top).filter(is_ground).filter_map(|index| {
-            let node = &compiler.graph[rig.hierarchy.ids()[index]];
-            let model = node.model.as_ref().filter(|_| node.skin.is_none())?;
-            Some((index, cache.scene([(index, model, Deformation::rigid(Affine3A::IDENTITY))])))
-        });
-        let ground: Vec<(usize, RayScene)> = pieces.collect();
-        if ground.is_empty() {
-            return Err(Diagnostic::error(format!("\"{}\" has no shape to stand on", compiler.path(top))));
-        }
+        let ground =
+            Terrain::new(compiler, compiler.index(&self.ground)?, rig.hierarchy.subtree(base.unwrap_or(hips)))?;
         let movable: Vec<Vec<usize>> = legs.iter().map(|leg| movable(&rig, &joints, leg)).collect();
         let chain = |(leg, movable): (&Leg, &Vec<usize>)| {
             movable
@@ -118,7 +106,7 @@ impl Recipe for Planting {
         let access = Access::new(Role::Modifier, "plant-feet")
             .writes(sliding.into_iter().chain([hips]), Channels::TRANSLATION)
             .writes(joints(), Channels::ROTATION);
-        let access = access.reads(joints()).reads(ground.iter().map(|piece| piece.0));
+        let access = ground.declare(access.reads(joints()));
         compiler.simulation(
             access,
             Planted { walker: Walker { base, hips: may_rise.then_some(hips), legs }, chains, ground },
@@ -127,19 +115,32 @@ impl Recipe for Planting {
     }
 }
 
+/// The legs of a humanoid or a quadruped that stands on its graph's origin.
+pub(crate) fn find_walker(graph: &Graph) -> Option<Walker> {
+    let rig = Rig::new(graph);
+    let of_biped = || {
+        let body = Humanoid::find_among(&rig, 0..rig.hierarchy.len()).ok()?;
+        Some(Side::BOTH.map(|side| body.required(Bone::Foot(side))).to_vec())
+    };
+    let ankles =
+        Quadruped::find(&rig, &DeclaredJoints::new(), false).map_or_else(of_biped, |animal| animal.ankles())?;
+    let legs: Vec<Leg> = ankles.into_iter().map(|ankle| leg(&rig, ankle, 0.0, None)).collect::<Option<_>>()?;
+    Some(Walker { base: None, hips: Some(hips_of(&rig, &legs)?), legs })
+}
+
+/// The lowest node that all the legs hang from.
+fn hips_of(rig: &Rig, legs: &[Leg]) -> Option<usize> {
+    legs.iter()
+        .try_fold(rig.hierarchy.parent(legs[0].joints[0])?, |above, leg| rig.common_ancestor(above, leg.joints[0]))
+}
+
 /// The sole is on the floor in the bind pose, and reaches a little past the foot's farthest joint.
-fn leg(
-    compiler: &Compiler<'_>,
-    rig: &Rig,
-    ankle: usize,
-    floor: f32,
-    hinged: Option<HingedLeg>,
-) -> Result<Leg, Diagnostic> {
+fn leg(rig: &Rig, ankle: usize, floor: f32, hinged: Option<HingedLeg>) -> Option<Leg> {
     let TwoBones { bones: [hip, knee], hint } = match hinged {
         Some(leg) => {
             TwoBones { bones: [leg.hip, leg.knee], hint: rig.bind[leg.hip].inverse().transform_vector3(leg.bend) }
         }
-        None => TwoBones::ending_at(compiler, rig, ankle, Vec3::ZERO)?,
+        None => TwoBones::find(rig, ankle, Vec3::ZERO)?,
     };
     let at = rig.position(ankle);
     let length = rig.position(hip).distance(rig.position(knee)) + rig.position(knee).distance(at);
@@ -150,7 +151,7 @@ fn leg(
     let height = at.y - hinged.and_then(|leg| leg.sole).unwrap_or(floor);
     let under = at - Vec3::Y * if (0.0..ANKLE[0] * length).contains(&height) { height } else { ANKLE[1] * length };
     let sole = SOLE.map(|ahead| rig.bind[ankle].inverse().transform_point3(under + ahead * toes));
-    Ok(Leg { joints: [hip, knee, ankle], sole, knee: hint })
+    Some(Leg { joints: [hip, knee, ankle], sole, knee: hint })
 }
 
 /// The nodes of a leg that may turn: its three bones, and any with joints between them. A robot's foot may be welded on.
@@ -166,42 +167,36 @@ struct Planted {
     walker: Walker,
     /// For each leg that has joints, whose axes and limits it must keep to.
     chains: Vec<Option<Chain>>,
-    /// Each node's model, in its own space, so that the ground may move.
-    ground: Vec<(usize, RayScene)>,
+    ground: Terrain,
+}
+
+#[derive(Clone)]
+struct PlantedState {
+    /// At the tick before, and at this one.
+    footings: [Footing; 2],
+    ground: TerrainState,
 }
 
 impl Planted {
-    fn footing(&self, before: Option<&Footing>, pose: &Pose, seconds: f32) -> Footing {
-        let inverses: Vec<Affine3A> = self.ground.iter().map(|piece| pose.worlds[piece.0].inverse()).collect();
-        let below = |point: Vec3| {
-            let hits = self.ground.iter().zip(&inverses).filter(|piece| piece.1.is_finite()).filter_map(
-                |((node, scene), inverse)| {
-                    let hit = scene.nearest(
-                        &Ray::new(inverse.transform_point3(point), inverse.transform_vector3(Vec3::NEG_Y)),
-                        |_| true,
-                    )?;
-                    let normal = (normal_matrix(&pose.worlds[*node].matrix3) * hit.face_normal()).normalize_or(Vec3::Y);
-                    Some((point.y - hit.distance, normal * normal.y.signum()))
-                },
-            );
-            hits.max_by(|a, b| a.0.total_cmp(&b.0))
-        };
-        self.walker.step(before, pose, &below, seconds)
+    fn footing(&self, before: Option<&Footing>, ground: &TerrainState, pose: &Pose, seconds: f32) -> Footing {
+        let ground = self.ground.placed(ground, pose);
+        self.walker.step(before, pose, &|point| ground.below(point), seconds)
     }
 }
 
 impl Simulation for Planted {
-    /// The tick before, and this one.
-    type State = [Footing; 2];
+    type State = PlantedState;
 
-    fn start(&self, _now: &Moment<'_>, pose: &Pose) -> Result<Self::State, Diagnostic> {
-        let footing = self.footing(None, pose, 1.0);
-        Ok([footing.clone(), footing])
+    fn start(&self, now: &Moment<'_>, pose: &Pose) -> Result<PlantedState, Diagnostic> {
+        let ground = self.ground.start(now.inputs, pose);
+        let footing = self.footing(None, &ground, pose, 1.0);
+        Ok(PlantedState { footings: [footing.clone(), footing], ground })
     }
 
-    fn step(&self, state: &mut Self::State, tick: &mut Tick<'_>, pose: &Pose) -> Result<(), Diagnostic> {
-        state.swap(0, 1);
-        state[1] = self.footing(Some(&state[0]), pose, tick.seconds as f32);
+    fn step(&self, state: &mut PlantedState, tick: &mut Tick<'_>, pose: &Pose) -> Result<(), Diagnostic> {
+        self.ground.update(&mut state.ground, (tick.now.inputs, pose), tick.solids, tick.now.hierarchy);
+        state.footings.swap(0, 1);
+        state.footings[1] = self.footing(Some(&state.footings[0]), &state.ground, pose, tick.seconds as f32);
         Ok(())
     }
 
@@ -210,7 +205,7 @@ impl Simulation for Planted {
     }
 
     fn apply(&self, state: &Self::State, now: &Moment<'_>, pose: &mut Pose) {
-        let goals = self.walker.place_hips(state.each_ref(), now.blend, now.hierarchy, pose);
+        let goals = self.walker.place_hips(state.footings.each_ref(), now.blend, now.hierarchy, pose);
         for ((leg, chain), goal) in self.walker.legs.iter().zip(&self.chains).zip(goals) {
             let [hip, _, ankle] = leg.joints;
             let animated = pose.locals[ankle];

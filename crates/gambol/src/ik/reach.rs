@@ -149,16 +149,22 @@ impl TwoBones {
 
     /// A humanoid's own limb, past any twist bones; or else the two nearest ancestors that are apart.
     pub(super) fn ending_at(compiler: &Compiler<'_>, rig: &Rig, end: usize, point: Vec3) -> Result<Self, Diagnostic> {
+        Self::find(rig, end, point).ok_or_else(|| Self::missing(compiler, end))
+    }
+
+    pub(super) fn missing(compiler: &Compiler<'_>, end: usize) -> Diagnostic {
+        Diagnostic::error(format!("there are not two bones above \"{}\"", compiler.path(end)))
+            .with_help("to turn one node, use `aim`")
+    }
+
+    pub(super) fn find(rig: &Rig, end: usize, point: Vec3) -> Option<Self> {
         let tip = rig.bind[end].transform_point3(point);
         let nearest = || {
             let lower = rig.lineage(end).find(|&node| rig.position(node) != tip)?;
             let upper = rig.lineage(lower).find(|&node| rig.position(node) != rig.position(lower))?;
             Some(([upper, lower, end], 1.0))
         };
-        let ([upper, lower, _], side) = humanoid_limb(rig, end).or_else(nearest).ok_or_else(|| {
-            Diagnostic::error(format!("there are not two bones above \"{}\"", compiler.path(end)))
-                .with_help("to turn one node, use `aim`")
-        })?;
+        let ([upper, lower, _], side) = humanoid_limb(rig, end).or_else(nearest)?;
         let bone = rig.position(lower) - rig.position(upper);
         let bent = bone.reject_from(tip - rig.position(upper));
         let hint = if bent.length() > VISIBLE_BEND * bone.length() {
@@ -166,7 +172,7 @@ impl TwoBones {
         } else {
             super::feet::forward_in(rig, upper) * side
         };
-        Ok(Self { bones: [upper, lower], hint })
+        Some(Self { bones: [upper, lower], hint })
     }
 }
 

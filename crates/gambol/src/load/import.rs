@@ -36,6 +36,9 @@ impl Scene {
         self.script.joints.extend(joints.filter_map(|(&id, joint)| Some((copy_of(id)?, joint.clone()))));
         let markers = other.script.markers.iter().filter_map(|(&id, kind)| Some((copy_of(id)?, kind.clone())));
         self.script.markers.extend(markers);
+        if other.script.implied.is_some() {
+            self.imply_springs();
+        }
         self.components.graft(&other.components, &copies);
         merge(&mut self.inputs, &other.inputs);
         if !other.script.cuts.is_empty() {

@@ -139,7 +139,9 @@ impl OpenOptions {
             _ => {
                 let mut content = gambol_formats::parse_model(files, path, &bytes)?;
                 self.capture.stand_up(files, path, &mut content)?;
-                Scene { content, ..Scene::default() }
+                let mut scene = Scene { content, ..Scene::default() };
+                scene.imply_springs();
+                scene
             }
         };
         if !self.variables.is_empty() {

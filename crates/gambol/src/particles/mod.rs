@@ -79,6 +79,7 @@ pub struct Particles {
     pub(crate) bursts: Vec<Burst>,
     pub(crate) head_start: f32,
     pub(crate) gpu: bool,
+    pub(crate) collide: bool,
     pub(crate) obstacles: Vec<(Target, Option<f32>)>,
     /// With its spin in degrees.
     pub(crate) look: Look,
@@ -103,6 +104,7 @@ impl Particles {
             bursts: Vec::new(),
             head_start: 0.0,
             gpu: false,
+            collide: true,
             obstacles: Vec::new(),
             look: Look::default(),
             mesh: None,
@@ -209,6 +211,11 @@ impl Particles {
     pub fn bounce(mut self, node: NodeId, radius: Option<f32>) -> Self {
         self.obstacles.push((Target::Id(node), radius));
         self
+    }
+
+    /// Whether they bounce off all that is physical, as they do by default, besides what [`Particles::bounce`] names.
+    pub fn collide(self, collide: bool) -> Self {
+        Self { collide, ..self }
     }
 
     /// The share of their speed into a surface that they leave it with; 0.4 by default.

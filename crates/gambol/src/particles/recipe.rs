@@ -9,6 +9,7 @@ use gambol_scene::{Diagnostic, NodeId};
 
 use super::surfaces::Surfaces;
 use super::{Burst, Kind, Look, ParticleSimulation, Particles, Spawn};
+use crate::physics::has_movable_things;
 use crate::population::{Prototype, Solid, for_each_geometry};
 use crate::stage::range::{bounded, not_negative, positive, range, vector, within};
 use crate::stage::{Access, Compiler, Recipe, Role};
@@ -59,7 +60,13 @@ impl Recipe for ParticleRecipe {
         }
         let solids = Solid::all(compiler, &particles.obstacles)?;
         // The GPU knows only boxes.
-        let surfaces = Surfaces::new(compiler, if particles.gpu { &[] } else { &particles.obstacles })?;
+        let mut surfaces = Surfaces::new(compiler, if particles.gpu { &[] } else { &particles.obstacles })?;
+        if particles.collide && !particles.gpu {
+            surfaces.add_physical(compiler, source)?;
+        } else if particles.collide && has_movable_things(compiler) {
+            let cause = "particles on the GPU bounce only off what bounce names";
+            compiler.warn(&particles.origin, cause, "leave out gpu=#true, or add collide=#false");
+        }
         let head_start = within("head-start", particles.head_start, 0.0, MAX_HEAD_START)?;
         let access = Access::new(Role::Source, format!("particles \"{}\"", compiler.path(node)))
             .reads([source].into_iter().chain(solids.iter().map(|solid| solid.node)));

@@ -1,18 +1,15 @@
 //! An emitter on the stage: follows its node, steps its particles, and shows them.
 
-use std::sync::Arc;
-
 use gambol_motion::Random;
 use gambol_motion::particles::{self, Emission, EmissionLog, Emitter, MAX_PARTICLES, Particle};
-use gambol_physics::solid::Surface;
 use gambol_render::Frame;
 use gambol_scene::expr::Expr;
 use gambol_scene::{Diagnostic, Pose, Trs};
 
 use super::look::Look;
-use super::surfaces::Surfaces;
+use super::surfaces::{SurfaceState, Surfaces};
 use crate::population::{MemberPose, Prototype, Solid};
-use crate::stage::{Moment, Published, Signal, Simulation, Tick};
+use crate::stage::{Moment, Signal, Simulation, Tick};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Burst {
@@ -52,8 +49,7 @@ pub(crate) struct ParticleState {
     /// Takes the steps in place of the particles, where those live on the GPU.
     pub(super) ledger: Option<EmissionLog>,
     source: Trs,
-    /// Of the deformed obstacles.
-    shapes: Vec<Arc<Surface>>,
+    surfaces: SurfaceState,
 }
 
 impl ParticleSimulation {
@@ -70,7 +66,7 @@ impl ParticleSimulation {
         state: &mut ParticleState,
         now: &Moment<'_>,
         pose: &Pose,
-        published: &[Published],
+        tick: Option<&Tick<'_>>,
         bursts: Vec<(f32, u32)>,
     ) -> Result<(), Diagnostic> {
         let rate = self.rate.eval(now.inputs);
@@ -80,7 +76,7 @@ impl ParticleSimulation {
         }
         let to = Trs::nearest(&pose.worlds[self.source]);
         let from = std::mem::replace(&mut state.source, to);
-        let surfaces = self.surfaces.placed(&mut state.shapes, (now.inputs, pose), published, now.hierarchy);
+        let surfaces = self.surfaces.placed(&mut state.surfaces, now, tick, pose);
         let boxes = self.solids.iter().filter(|solid| !surfaces.iter().any(|(_, nodes)| nodes.contains(&solid.node)));
         let obstacles = boxes.map(|solid| solid.placed(pose)).collect();
         let colliders = surfaces.into_iter().map(|(collider, _)| collider).collect();
@@ -135,10 +131,10 @@ impl Simulation for ParticleSimulation {
             particles: particles::Particles::new(&self.emitter),
             ledger,
             source,
-            shapes: self.surfaces.start(now.inputs, pose),
+            surfaces: self.surfaces.start(now.inputs, pose),
         };
         for _ in 0..self.head_start {
-            self.advance(&mut state, now, pose, &[], Vec::new())?;
+            self.advance(&mut state, now, pose, None, Vec::new())?;
         }
         let bursts = self.bursts_until(now.time);
         if !bursts.is_empty() {
@@ -158,7 +154,7 @@ impl Simulation for ParticleSimulation {
                 bursts.push((1.0, count));
             }
         }
-        self.advance(state, &tick.now, pose, tick.solids, bursts)
+        self.advance(state, &tick.now, pose, Some(tick), bursts)
     }
 
     fn bytes(&self, state: &ParticleState) -> usize {
@@ -171,7 +167,7 @@ impl Simulation for ParticleSimulation {
             if let Some(mesh) = mesh {
                 let member_poses: Vec<MemberPose> =
                     particles.map(|it| look.member_pose(&it, *random, self.shades())).collect();
-                mesh.draw(&member_poses, now.inputs, frame);
+                mesh.draw(&member_poses, now.inputs, None, frame);
             } else {
                 frame.sprites.extend(particles.map(|particle| look.sprite(&particle, *random, self.shades())));
             }

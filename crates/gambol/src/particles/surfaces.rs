@@ -1,15 +1,16 @@
-//! The obstacles of particles that no box can stand for: deformed meshes, cloth and jelly.
+//! The obstacles of particles that are met as they are: deformed meshes, and all that is physical.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use gambol_motion::Collider;
 use gambol_physics::solid::{Shape, Solid, Surface};
-use gambol_scene::{Aabb, Diagnostic, Hierarchy, Pose};
+use gambol_scene::{Aabb, Diagnostic, Pose};
 use glam::Vec3;
 
 use crate::deformers::{LiveMesh, LiveMeshes};
-use crate::stage::{Access, Compiler, Published, SolidKind, Target};
+use crate::physics::{Scenery, soft_nodes};
+use crate::stage::{Access, Compiler, Moment, Published, SolidKind, Target, Tick};
 
 #[derive(Debug)]
 struct PlacedSurface {
@@ -35,6 +36,17 @@ pub(super) struct Surfaces {
     /// The nodes at and below each obstacle that is named with no radius.
     named: Vec<Range<usize>>,
     deformed: Vec<LiveMesh>,
+    /// The scenery and the rigid bodies, if the particles meet all that is physical.
+    scenery: Option<Scenery>,
+    /// The emitter and the nodes above it, which it never meets: a rocket's exhaust is born inside the rocket.
+    carriers: Vec<usize>,
+}
+
+/// The obstacles that change their shapes or their places.
+#[derive(Clone)]
+pub(super) struct SurfaceState {
+    shapes: Vec<Arc<Surface>>,
+    solids: Vec<Solid>,
 }
 
 impl Surfaces {
@@ -51,28 +63,61 @@ impl Surfaces {
         Ok(surfaces)
     }
 
+    /// Adds all that is physical, but for what carries the `source`.
+    pub(super) fn add_physical(&mut self, compiler: &Compiler<'_>, source: usize) -> Result<(), Diagnostic> {
+        let hierarchy = compiler.hierarchy;
+        self.carriers = std::iter::successors(Some(source), |&node| hierarchy.parent(node)).collect();
+        let is_met = |node: usize| !self.carriers.contains(&node);
+        self.scenery = Some(Scenery::new(compiler, |node, _| is_met(node))?);
+        let soft = soft_nodes(compiler).into_iter().filter(|&node| is_met(node));
+        self.named.extend(soft.map(|node| hierarchy.subtree(node)).collect::<Vec<_>>());
+        Ok(())
+    }
+
     pub(super) fn declare(&self, mut access: Access) -> Access {
         for nodes in &self.named {
             access = access.reads_solids(SolidKind::Surface, nodes.clone());
         }
-        access
+        let Some(scenery) = &self.scenery else { return access };
+        scenery
+            .declare(access)
+            .reads_solids(SolidKind::Link, 0..usize::MAX)
+            .reads_solids(SolidKind::Kinematic, 0..usize::MAX)
     }
 
-    /// The shapes of the deformed meshes at the start.
-    pub(super) fn start(&self, inputs: &[f64], pose: &Pose) -> Vec<Arc<Surface>> {
-        self.deformed.iter().map(|mesh| mesh.surface(inputs, pose)).collect()
+    pub(super) fn start(&self, inputs: &[f64], pose: &Pose) -> SurfaceState {
+        SurfaceState {
+            shapes: self.deformed.iter().map(|mesh| mesh.surface(inputs, pose)).collect(),
+            solids: self.scenery.iter().flat_map(|scenery| scenery.placed(pose)).collect(),
+        }
     }
 
-    /// Every surface as it is now. It brings `shapes` up to date.
+    /// Every surface as it is now, which is the end of a tick or else the start. It brings the state up to date.
     pub(super) fn placed(
         &self,
-        shapes: &mut [Arc<Surface>],
-        (inputs, pose): (&[f64], &Pose),
-        published: &[Published],
-        hierarchy: &Hierarchy,
+        state: &mut SurfaceState,
+        now: &Moment<'_>,
+        tick: Option<&Tick<'_>>,
+        pose: &Pose,
     ) -> Vec<Replacement> {
+        let Moment { inputs, hierarchy, .. } = *now;
+        let published = tick.map_or(&[][..], |tick| tick.solids);
+        let arrived = |solid: &Solid| {
+            let placement = solid.placement.advanced(solid.twist, tick.map_or(0.0, |tick| tick.seconds));
+            Solid { placement, ..solid.clone() }
+        };
         let mut solids = Vec::new();
-        for (mesh, shape) in self.deformed.iter().zip(shapes) {
+        if let Some(scenery) = &self.scenery {
+            let moving = match tick {
+                Some(tick) => scenery.during(&mut state.solids, tick, pose),
+                None => state.solids.clone(),
+            };
+            solids.extend(moving.iter().zip(scenery.nodes()).map(|(solid, node)| (arrived(solid), node..node + 1)));
+            let others = published.iter().filter(|it| matches!(it.kind, SolidKind::Link | SolidKind::Kinematic));
+            let others = others.filter(|it| !self.carriers.contains(&it.node));
+            solids.extend(others.map(|it| (arrived(&it.solid), it.node..it.node + 1)));
+        }
+        for (mesh, shape) in self.deformed.iter().zip(&mut state.shapes) {
             mesh.update(shape, inputs, pose);
             solids.push((Solid::fixed(Shape::Mesh(shape.clone()), mesh.frame(pose)), mesh.node..mesh.node + 1));
         }

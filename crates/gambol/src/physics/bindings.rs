@@ -5,15 +5,16 @@ use std::collections::BTreeMap;
 use gambol_physics::display::DisplayCopy;
 use gambol_physics::solid::Shape;
 use gambol_physics::{Placement, Twist};
-use gambol_rigid::{Collider, Mass, Mode};
+use gambol_rigid::{Collider, Layer, Mass, Mode};
 use gambol_scene::{Diagnostic, Hierarchy};
 use glam::{Affine3A, DVec3};
 
 use super::body::Kind;
-use super::colliders::{Fitter, add_skin_points, plain_hull, residual};
+use super::colliders::{Fitter, plain_hull, residual};
 use super::ragdoll::Ragdoll;
-use super::{Body, Fit, Member, PhysicsComponent, PhysicsRecipe};
+use super::{Body, Collide, Fit, Member, PhysicsComponent, PhysicsRecipe};
 use crate::deformers::{LiveMesh, LiveMeshes};
+use crate::scene::add_skin_points;
 use crate::stage::Compiler;
 use crate::syntax::Origin;
 
@@ -51,6 +52,13 @@ impl<'a> ComponentList<'a> {
             }
         }
         Ok(Self { members, is_claimed })
+    }
+
+    /// Some of the components, in the groups that are simulated together: all that touch everything, and each other alone.
+    pub(super) fn islands(&self, wanted: impl Fn(&PhysicsComponent) -> bool) -> Vec<Vec<PlacedComponent<'a>>> {
+        let members = self.members.iter().copied().filter(|member| wanted(member.component));
+        let (shared, apart): (Vec<_>, Vec<_>) = members.partition(|it| it.component.collide() == Collide::Everything);
+        [shared].into_iter().filter(|all| !all.is_empty()).chain(apart.into_iter().map(|member| vec![member])).collect()
     }
 
     /// A node and those below it, as far as any that have a component of their own.
@@ -98,6 +106,7 @@ impl BodyBinding {
             drag: spec.drag.unwrap_or(usual.drag),
             pull: spec.pull.unwrap_or(usual.pull),
             reports_hits: !spec.hits.is_empty(),
+            layer: if spec.kind == Kind::Solid { Layer::Scenery } else { spec.collide.layer() },
             ..usual
         };
         Self {
@@ -117,6 +126,11 @@ impl BodyBinding {
     /// Whether the simulation places its node.
     pub(super) fn is_posed(&self) -> bool {
         self.kind != Kind::Solid
+    }
+
+    /// Whether it is simulated, and touches the other solvers' things.
+    pub(super) fn is_shared(&self) -> bool {
+        self.body.layer == Layer::Shared
     }
 }
 

@@ -33,6 +33,29 @@ impl Mode {
     }
 }
 
+/// What something physical touches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Collide {
+    /// All else that is physical, and water.
+    #[default]
+    Everything,
+    /// Only what is `solid`.
+    Scenery,
+    /// Nothing else.
+    Nothing,
+}
+
+impl Collide {
+    pub(super) fn layer(self) -> gambol_rigid::Layer {
+        match self {
+            Self::Everything => gambol_rigid::Layer::Shared,
+            Self::Scenery => gambol_rigid::Layer::Apart,
+            Self::Nothing => gambol_rigid::Layer::Ghost,
+        }
+    }
+}
+
 /// The collider that stands for each of a body's meshes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -94,6 +117,7 @@ pub struct Body {
     pub(crate) kind: Kind,
     pub(crate) mode: Mode,
     pub(crate) shape: Fit,
+    pub(crate) collide: Collide,
     pub(crate) collider: Option<Target>,
     pub(crate) mass: Option<f64>,
     pub(crate) density: Option<f64>,
@@ -113,6 +137,7 @@ impl Body {
             kind,
             mode: if matches!(kind, Kind::Free | Kind::Ragdoll) { Mode::Dynamic } else { Mode::Kinematic },
             shape: Fit::Auto,
+            collide: Collide::Everything,
             collider: None,
             mass: None,
             density: None,
@@ -152,6 +177,8 @@ impl Body {
         mode: Mode => |it| it;
         /// How colliders are fitted.
         shape: Fit => |it| it;
+        /// What a body or a ragdoll touches.
+        collide: Collide => |it| it;
         /// Takes the colliders from another node's shapes, which are then not drawn.
         collider: NodeId => |it| Some(Target::Id(it));
         /// Kilograms, in place of a density.
@@ -192,6 +219,12 @@ impl Body {
         }
         if !self.can_fall() && self.mode != Mode::Kinematic {
             return Err(Diagnostic::error("only a body or a ragdoll has a mode"));
+        }
+        if !self.can_fall() && self.collide != Collide::Everything {
+            return Err(Diagnostic::error("only a body or a ragdoll can choose what it collides with"));
+        }
+        if self.collide == Collide::Nothing && !self.hits.is_empty() {
+            return Err(Diagnostic::error("a body that collides with nothing is never hit"));
         }
         positive(&[("mass", self.mass), ("density", self.density), ("pull", self.pull), ("gap", self.gap)])?;
         not_negative(&[("friction", self.friction), ("drag", self.drag), ("spin", Some(self.spin.length()))])?;

@@ -1,21 +1,28 @@
-//! Plays all the cloth of a scene, as one fabric.
+//! Plays the cloth of a scene: all that can touch, as one fabric.
 
-use gambol_physics::Scenery;
+use std::collections::BTreeSet;
+
 use gambol_physics::cloth::{Fabric, Piece, Surroundings};
+use gambol_physics::solid::{Shape, Solid};
+use gambol_physics::{Placement, Scenery};
 use gambol_scene::expr::{Expr, Type};
 use gambol_scene::{Diagnostic, Pose};
 use glam::{Affine3A, DVec3, Vec3};
 
 use super::bindings::{ComponentList, PlacedComponent};
-use super::deformable::DeformableMesh;
+use super::deformable::{Anchor, DeformableMesh};
+use super::hulls::{body_hulls, skeleton_top};
+use super::pins::pins;
 use super::rigid::RigidSimulation;
 use super::world::{between, diverged};
-use super::{Cloth, PhysicsComponent};
+use super::{Cloth, Collide, PhysicsComponent};
 use crate::stage::{Compiler, Moment, Published, Shown, Wanted};
 use crate::syntax::Origin;
 
 /// How many edges span a bare plane or box that states no spacing. More drape more finely, and cost more.
 const PLAIN_DIVISIONS: f32 = 20.0;
+/// The same for a garment. A game's skirt may have one quad from waist to hem, which a knee would pass through.
+const GARMENT_DIVISIONS: f32 = 8.0;
 /// The speed of gusts, as a share of the steady wind's, unless the cloth states it.
 const GUSTS: f64 = 0.3;
 
@@ -28,22 +35,35 @@ pub(super) struct Sheet {
     origin: Origin,
 }
 
-/// A node that holds a pin, and the simulated body that it rides on.
+/// A node that holds a pin or wears the cloth, and the simulated body that it rides on.
 type Holder = (usize, Option<usize>);
+
+/// One node's share in holding a pinned vertex.
+struct Grip {
+    /// Among the fabric's pins.
+    pin: usize,
+    holder: Holder,
+    weight: f32,
+    /// In the holder's space; unless the skin gives it, wherever the vertex starts.
+    point: Option<Vec3>,
+}
 
 pub(super) struct ClothSimulation {
     pub(super) fabric: Fabric,
     pub(super) sheets: Vec<Sheet>,
-    /// For each of the fabric's pins.
-    holders: Vec<Holder>,
+    pub(super) collide: Collide,
+    grips: Vec<Grip>,
+    /// The bodies of the characters that wear it, where those are not physical themselves.
+    hulls: Vec<(Holder, Shape)>,
 }
 
 #[derive(Clone)]
 pub(super) struct ClothState {
     pub(super) cloth: gambol_physics::cloth::Cloth,
     before: Vec<DVec3>,
-    /// Each pin, in its holder's space.
-    pins: Vec<Vec3>,
+    /// The point of each grip.
+    grips: Vec<Vec3>,
+    hulls: Vec<Placement>,
 }
 
 impl ClothSimulation {
@@ -51,46 +71,90 @@ impl ClothSimulation {
         components: &ComponentList<'a>,
         compiler: &Compiler<'a>,
         rigid: &RigidSimulation,
-    ) -> Result<Option<Self>, Diagnostic> {
+        members: &[PlacedComponent<'_>],
+    ) -> Result<Self, Diagnostic> {
+        let holder = |node: usize| (node, rigid.carrier_of(compiler.hierarchy, node));
         let mut sheets = Vec::new();
         let mut pieces = Vec::new();
-        let mut holders = Vec::new();
-        for &member in &components.members {
+        let mut grips = Vec::new();
+        let mut pin_count = 0;
+        let mut wearers = BTreeSet::new();
+        for &member in members {
             let PhysicsComponent::Cloth(spec) = member.component else { continue };
             let (sheet, mut piece) =
                 Sheet::new(components, compiler, member, spec).map_err(|fault| member.origin.locate(fault))?;
             for (vertex, node) in pins(compiler, spec, &sheet.skin).map_err(|fault| member.origin.locate(fault))? {
+                let pin = pin_count;
+                let by_skin =
+                    |it: &Anchor| Grip { pin, holder: holder(it.node), weight: it.weight, point: Some(it.point) };
+                match node {
+                    Some(node) => grips.push(Grip { pin, holder: holder(node), weight: 1.0, point: None }),
+                    None => grips.extend(sheet.skin.anchors(vertex as usize).iter().map(by_skin)),
+                }
                 piece.pins.push(vertex);
-                holders.push((node, rigid.carrier_of(compiler.hierarchy, node)));
+                pin_count += 1;
             }
+            wearers.extend(skeleton_top(compiler, sheet.skin.anchors(0).first().map_or(member.node, |it| it.node)));
             sheets.push(sheet);
             pieces.push(piece);
         }
-        Ok((!sheets.is_empty()).then(|| Self { fabric: Fabric::new(pieces), sheets, holders }))
+        let is_figure = |top: usize| compiler.scene.script.joints.contains_key(&compiler.hierarchy.ids()[top]);
+        let is_physical =
+            |top: usize| rigid.bindings.list.iter().any(|it| compiler.hierarchy.subtree(top).contains(&it.node));
+        let is_claimed = |node: usize| {
+            let is_soft = |it: &&PlacedComponent<'_>| {
+                !matches!(it.component, PhysicsComponent::Body(_) | PhysicsComponent::Joint(_))
+            };
+            components.members.iter().filter(is_soft).any(|it| compiler.hierarchy.subtree(it.node).contains(&node))
+        };
+        let bare =
+            wearers.into_iter().filter(|&top| !is_physical(top) && !compiler.hierarchy.subtree(top).any(is_figure));
+        let hulls = bare
+            .flat_map(|top| body_hulls(compiler, top, is_claimed))
+            .map(|(node, hull)| (holder(node), hull))
+            .collect();
+        Ok(Self { fabric: Fabric::new(pieces), sheets, collide: members[0].component.collide(), grips, hulls })
     }
 
     pub(super) fn reads(&self) -> impl Iterator<Item = usize> + '_ {
-        self.sheets.iter().map(|sheet| sheet.skin.top).chain(self.holders.iter().map(|holder| holder.0))
+        let joints =
+            self.sheets.iter().flat_map(|sheet| (0..sheet.skin.mesh.points.len()).flat_map(|k| sheet.skin.anchors(k)));
+        let holders = self.grips.iter().map(|grip| grip.holder.0).chain(self.hulls.iter().map(|hull| hull.0.0));
+        let tops = self.sheets.iter().map(|sheet| sheet.skin.top);
+        tops.chain(holders).chain(joints.map(|anchor| anchor.node)).collect::<BTreeSet<_>>().into_iter()
     }
 
     pub(super) fn start(&self, pose: &Pose) -> ClothState {
-        let placed = |sheet: &Sheet| {
-            let motion = sheet.skin.motion(pose);
-            sheet.skin.mesh.points.iter().map(|&point| motion.transform_point3(point)).collect::<Vec<_>>()
-        };
-        let mut cloth = gambol_physics::cloth::Cloth::new(self.sheets.iter().flat_map(placed).collect());
+        let mut cloth =
+            gambol_physics::cloth::Cloth::new(self.sheets.iter().flat_map(|it| it.skin.placed(pose)).collect());
         self.sheets
             .iter()
             .enumerate()
             .for_each(|(index, sheet)| cloth.velocities[self.fabric.vertices(index)].fill(sheet.velocity));
-        let held = |(&pin, holder): (&u32, &Holder)| {
-            pose.worlds[holder.0].inverse().transform_point3(cloth.positions[pin as usize].as_vec3())
+        let held = |grip: &Grip| {
+            let vertex = cloth.positions[self.fabric.pins()[grip.pin] as usize].as_vec3();
+            grip.point.unwrap_or_else(|| pose.worlds[grip.holder.0].inverse().transform_point3(vertex))
         };
         ClothState {
-            pins: self.fabric.pins().iter().zip(&self.holders).map(held).collect(),
+            grips: self.grips.iter().map(held).collect(),
+            hulls: self.hulls.iter().map(|(holder, _)| Placement::of(&pose.worlds[holder.0])).collect(),
             before: cloth.positions.clone(),
             cloth,
         }
+    }
+
+    /// The wearers' hulls, on their way to where `world_of` will have them at the end of the step.
+    pub(super) fn wearers(
+        &self,
+        state: &mut ClothState,
+        seconds: f64,
+        world_of: impl Fn(Holder) -> Affine3A,
+    ) -> Vec<Solid> {
+        let moving = |((holder, shape), place): (&(Holder, Shape), &mut Placement)| {
+            let from = std::mem::replace(place, Placement::of(&world_of(*holder)));
+            Solid { twist: from.twist_to(place, seconds), ..Solid::fixed(shape.clone(), from) }
+        };
+        self.hulls.iter().zip(&mut state.hulls).map(moving).collect()
     }
 
     /// `world_of` says where a holder will be at the end of the step.
@@ -103,12 +167,10 @@ impl ClothSimulation {
         world_of: impl Fn(Holder) -> Affine3A,
     ) -> Result<(), Diagnostic> {
         state.before.clone_from(&state.cloth.positions);
-        let pins: Vec<DVec3> = self
-            .holders
-            .iter()
-            .zip(&state.pins)
-            .map(|(&holder, &pin)| world_of(holder).transform_point3(pin).as_dvec3())
-            .collect();
+        let mut pins = vec![DVec3::ZERO; self.fabric.pins().len()];
+        for (grip, &point) in self.grips.iter().zip(&state.grips) {
+            pins[grip.pin] += (world_of(grip.holder).transform_point3(point) * grip.weight).as_dvec3();
+        }
         let mut wind = vec![DVec3::ZERO; state.before.len()];
         for (index, sheet) in self.sheets.iter().enumerate() {
             let Some(parts) = &sheet.wind else { continue };
@@ -151,6 +213,8 @@ impl Sheet {
         if spec.spacing.is_none() && skin.mesh.points.len() <= 8 {
             // A bare plane or box could not bend at all.
             skin = DeformableMesh::new(components, compiler, member.node, |size| Some(size / PLAIN_DIVISIONS))?;
+        } else if spec.spacing.is_none() && skin.is_skinned() {
+            skin = DeformableMesh::new(components, compiler, member.node, |size| Some(size / GARMENT_DIVISIONS))?;
         }
         skin.show_both_sides();
         let usual = Piece::new(skin.mesh.clone());
@@ -180,31 +244,6 @@ impl Sheet {
         let origin = member.origin.clone();
         Ok((Self { skin, wind, gusts, velocity: spec.velocity, name, origin }, piece))
     }
-}
-
-/// Each pinned vertex and the node that holds it. Of two pins, the later wins.
-fn pins(
-    compiler: &Compiler<'_>,
-    spec: &Cloth,
-    skin: &DeformableMesh,
-) -> Result<std::collections::BTreeMap<u32, usize>, Diagnostic> {
-    let mut held = std::collections::BTreeMap::new();
-    let into_node = compiler.rest.worlds[skin.top].inverse();
-    let points: Vec<Vec3> = skin.mesh.points.iter().map(|point| into_node.transform_point3(point.as_vec3())).collect();
-    for pin in &spec.pins {
-        let node = pin.to.as_ref().map_or(Ok(skin.top), |target| target.index(compiler))?;
-        let chosen: Vec<u32> =
-            (0..).zip(&points).filter(|&(_, &point)| (pin.selects)(point)).map(|(vertex, _)| vertex).collect();
-        if chosen.is_empty() {
-            let gambol_scene::Aabb { min, max } = gambol_scene::Aabb::of(points);
-            return Err(pin
-                .origin
-                .error("this pin holds no vertex")
-                .with_help(format!("the cloth reaches from {min:.3} to {max:.3}")));
-        }
-        held.extend(chosen.into_iter().map(|vertex| (vertex, node)));
-    }
-    Ok(held)
 }
 
 /// Smooth eddies about a metre and a second across, of about unit speed: a sum of travelling sine waves. Their wave

@@ -1,21 +1,19 @@
 //! Fits colliders to models and to the bones of skins. Equal shapes are fitted once.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use gambol_physics::solid::Shape;
 use gambol_physics::{Mesh, Placement};
 use gambol_rigid::Collider;
-use gambol_scene::{Geometry, Hierarchy, Model, Node};
-use glam::{Affine3A, DVec3, IVec3, Mat3A, Vec3};
+use gambol_scene::{Geometry, Model};
+use glam::{Affine3A, DVec3, IVec3, Mat3A};
 
 use super::Fit;
 
 const MAX_PARTS: u64 = 10_000;
 /// The sizes, in metres, that single precision can collide.
 const SIZES: std::ops::RangeInclusive<f64> = 1e-5..=1e5;
-/// A vertex shapes each bone that holds at least this much of it.
-const LEAST_WEIGHT: f32 = 0.35;
 
 /// What is left of a transform once its rigid part is taken out: its scale, mirror and shear.
 pub(super) fn residual(transform: &Affine3A) -> Affine3A {
@@ -91,23 +89,6 @@ impl Fitter {
                 gambol_rigid::fit(&mesh_of(geometry, &stretch), how.inner(), can_fall)
             });
         Ok(fitted.clone()?.into_iter().map(|(local, shape)| (placement * local, shape)).collect())
-    }
-}
-
-/// Adds the vertices that each joint of a skinned node holds, in that joint's space.
-pub(super) fn add_skin_points(skin_points: &mut BTreeMap<usize, Vec<Vec3>>, node: &Node, hierarchy: &Hierarchy) {
-    let (Some(model), Some(skin)) = (&node.model, &node.skin) else { return };
-    for geometry in model.parts().iter().map(|part| &part.geometry) {
-        let Some(influences) = &geometry.influences else { continue };
-        for (vertex, &position) in geometry.positions.iter().enumerate() {
-            for (_, (joint, _)) in
-                influences.of(vertex).enumerate().filter(|&(rank, (_, weight))| rank == 0 || weight >= LEAST_WEIGHT)
-            {
-                if let Some(index) = hierarchy.index_of(skin.joints[joint]) {
-                    skin_points.entry(index).or_default().push(skin.joint_from_mesh[joint].transform_point3(position));
-                }
-            }
-        }
     }
 }
 

@@ -2,9 +2,10 @@
 
 use gambol_physics::Scenery;
 use gambol_physics::solid::Solid;
-use gambol_rigid::World;
+use gambol_rigid::{Layer, World};
 use glam::DVec3;
 
+use super::Collide;
 use crate::stage::{Command, Signal, SolidKind, Tick};
 
 /// Who takes the reaction on a solid.
@@ -22,12 +23,24 @@ pub(super) struct Surroundings {
 }
 
 impl Surroundings {
-    /// The rigid bodies, the figures' links, and any grains and jelly, which are numbered as their bodies are.
-    pub(super) fn new(world: &World, tick: &Tick<'_>, soft_bodies: Vec<Solid>) -> Self {
-        let mut solids = world.solids();
+    /// Those of these that are touched: the rigid bodies, the figures' links, some `unyielding` solids, and any grains
+    /// and jelly, which are numbered as their bodies are.
+    pub(super) fn new(
+        world: &World,
+        tick: &Tick<'_>,
+        collide: Collide,
+        unyielding: Vec<Solid>,
+        soft_bodies: Vec<Solid>,
+    ) -> Self {
+        let is_touched = |solid: &Solid| match solid.body.map_or(Layer::Scenery, |body| world.layer(body)) {
+            Layer::Scenery => collide != Collide::Nothing,
+            Layer::Shared => collide == Collide::Everything,
+            Layer::Apart | Layer::Ghost => false,
+        };
+        let mut solids: Vec<Solid> = world.solids().into_iter().chain(unyielding).filter(is_touched).collect();
         let mut owners = Vec::new();
         for link in tick.solids.chunk_by(|a, b| (a.kind, a.node) == (b.kind, b.node)) {
-            if link[0].kind == SolidKind::Link {
+            if link[0].kind == SolidKind::Link && collide == Collide::Everything {
                 solids.extend(
                     link.iter().map(|part| Solid { body: Some(world.len() + owners.len()), ..part.solid.clone() }),
                 );

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use gambol_physics::solid::{Shape, Solid, Surface};
 use gambol_physics::{Mesh, Placement};
-use gambol_scene::{Diagnostic, Geometry, Model, Part, Pose};
+use gambol_scene::{Diagnostic, Geometry, Model, Part, Pose, Skin};
 use glam::{Affine3A, DVec3, Vec3};
 
 use super::bindings::ComponentList;
@@ -31,6 +31,37 @@ pub(super) struct DeformableMesh {
     end: usize,
     top_from_world: Affine3A,
     nodes: Vec<(usize, Vec<WeldedPart>)>,
+    /// For each point of a skinned mesh, the joints that carry it. Empty if nothing is skinned.
+    anchors: Vec<Vec<Anchor>>,
+}
+
+/// One joint's share in a point.
+#[derive(Clone, Copy)]
+pub(super) struct Anchor {
+    pub(super) node: usize,
+    pub(super) weight: f32,
+    /// In the node's space.
+    pub(super) point: Vec3,
+}
+
+impl Anchor {
+    fn blend(anchors: &[Self], pose: &Pose) -> DVec3 {
+        anchors.iter().map(|it| pose.worlds[it.node].transform_point3(it.point) * it.weight).sum::<Vec3>().as_dvec3()
+    }
+
+    /// Those of a vertex of a node's model.
+    fn of(compiler: &Compiler<'_>, node: usize, geometry: &Geometry, vertex: usize) -> Vec<Self> {
+        let point = geometry.positions[vertex];
+        let skin = &compiler.graph[compiler.hierarchy.ids()[node]].skin;
+        let (Some(skin), Some(influences)) = (skin, &geometry.influences) else {
+            return vec![Self { node, weight: 1.0, point }];
+        };
+        let anchor = |(joint, weight): (usize, f32)| {
+            let node = compiler.hierarchy.index_of(skin.joints[joint])?;
+            Some(Self { node, weight, point: skin.joint_from_mesh[joint].transform_point3(point) })
+        };
+        influences.of(vertex).filter_map(anchor).collect()
+    }
 }
 
 impl DeformableMesh {
@@ -48,16 +79,24 @@ impl DeformableMesh {
             .owned(compiler.hierarchy, top)
             .filter_map(|node| Some((node, held(node).model.as_ref()?)))
             .collect();
+        // A skinned mesh is placed by its joints, which at rest all place it alike.
+        let world_from_mesh = |node: usize| {
+            let by_joint = |skin: &Skin| {
+                Some(worlds[compiler.hierarchy.index_of(*skin.joints.first()?)?] * skin.joint_from_mesh[0])
+            };
+            held(node).skin.as_deref().and_then(by_joint).unwrap_or(worlds[node])
+        };
         let bounds = models.iter().fold(gambol_scene::Aabb::EMPTY, |all, (node, model)| {
-            all.union(model.bounds().transformed(&worlds[*node]))
+            all.union(model.bounds().transformed(&world_from_mesh(*node)))
         });
+        let is_skinned = models.iter().any(|&(node, _)| held(node).skin.is_some());
+        let mut anchors = Vec::new();
         let mut points = Vec::new();
         let mut triangles = Vec::new();
         let mut nodes = Vec::new();
         for (node, model) in models {
-            let scale = libm::cbrtf(worlds[node].matrix3.determinant().abs());
+            let scale = libm::cbrtf(world_from_mesh(node).matrix3.determinant().abs());
             let refusals = [
-                (held(node).skin.is_some(), "it is skinned"),
                 (!scale.is_normal(), "it is scaled to nothing"),
                 (model.primitive_count() > 2 * MAX_VERTICES as u64, "it has too many triangles"),
             ];
@@ -74,9 +113,14 @@ impl DeformableMesh {
                 triangles.extend(
                     part.geometry.triangles().iter().map(|corners| corners.map(|corner| corner + points.len() as u32)),
                 );
-                points.extend(
-                    part.geometry.positions.iter().map(|&point| worlds[node].transform_point3(point).as_dvec3()),
-                );
+                let Geometry { positions, .. } = &*part.geometry;
+                if is_skinned {
+                    anchors
+                        .extend((0..positions.len()).map(|vertex| Anchor::of(compiler, node, &part.geometry, vertex)));
+                    points.extend(anchors[points.len()..].iter().map(|own| Anchor::blend(own, compiler.rest)));
+                } else {
+                    points.extend(positions.iter().map(|&point| worlds[node].transform_point3(point).as_dvec3()));
+                }
             }
             nodes.push((node, parts));
         }
@@ -85,16 +129,49 @@ impl DeformableMesh {
         if (0..mesh.triangles.len()).all(|k| gambol_physics::mesh::area_normal(mesh.corners(k)) == DVec3::ZERO) {
             return Err(fault("it has no surface"));
         }
+        let mut welded_anchors = vec![Vec::new(); if is_skinned { mesh.points.len() } else { 0 }];
+        for (own, &point) in anchors.into_iter().zip(&welded) {
+            welded_anchors[point as usize] = own;
+        }
         let mut welded = welded.into_iter();
         let mut welded_part =
             |part: Part| WeldedPart::new(welded.by_ref().take(part.geometry.positions.len()).collect(), part);
         let nodes =
             nodes.into_iter().map(|(node, parts)| (node, parts.into_iter().map(&mut welded_part).collect())).collect();
-        Ok(Self { mesh, top, end: compiler.hierarchy.subtree(top).end, top_from_world: worlds[top].inverse(), nodes })
+        Ok(Self {
+            mesh,
+            top,
+            end: compiler.hierarchy.subtree(top).end,
+            top_from_world: worlds[top].inverse(),
+            nodes,
+            anchors: welded_anchors,
+        })
     }
 
-    /// Insists that it has an inside.
+    pub(super) fn is_skinned(&self) -> bool {
+        !self.anchors.is_empty()
+    }
+
+    /// The joints that carry a point; none if the mesh is not skinned.
+    pub(super) fn anchors(&self, point: usize) -> &[Anchor] {
+        self.anchors.get(point).map_or(&[], Vec::as_slice)
+    }
+
+    /// Its points where a pose has them, undeformed.
+    pub(super) fn placed(&self, pose: &Pose) -> Vec<DVec3> {
+        if self.is_skinned() {
+            return self.anchors.iter().map(|own| Anchor::blend(own, pose)).collect();
+        }
+        let motion = self.motion(pose);
+        self.mesh.points.iter().map(|&point| motion.transform_point3(point)).collect()
+    }
+
+    /// Insists that it has an inside, and no skin.
     pub(super) fn closed(self, compiler: &Compiler<'_>, what: &str) -> Result<Self, Diagnostic> {
+        if self.is_skinned() {
+            let fault = Diagnostic::error(format!("{what} cannot be skinned, as \"{}\" is", compiler.path(self.top)));
+            return Err(fault.with_help("make it wobble with spring-bones"));
+        }
         let open = self.mesh.open_edges();
         let size = self.mesh.bounds().size().max_element();
         let cause = match open {
@@ -117,7 +194,7 @@ impl DeformableMesh {
         }
     }
 
-    /// Takes the mesh from its place at rest to where a pose has its top node.
+    /// Takes a mesh that is not skinned from its place at rest to where a pose has its top node.
     pub(super) fn motion(&self, pose: &Pose) -> glam::DAffine3 {
         (pose.worlds[self.top] * self.top_from_world).as_daffine3()
     }

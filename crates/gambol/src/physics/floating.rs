@@ -37,7 +37,7 @@ pub(super) struct Floating {
 impl Floating {
     pub(super) fn new(compiler: &Compiler<'_>, bindings: &BodyBindings) -> Result<Self, Diagnostic> {
         let waters = waters(compiler)?;
-        let posed = bindings.list.iter().enumerate().filter(|(_, binding)| binding.is_posed() && !waters.is_empty());
+        let posed = bindings.list.iter().enumerate().filter(|(_, binding)| binding.is_shared() && !waters.is_empty());
         let bodies = posed.map(|(body, binding)| (body, displacement(&binding.body.colliders))).collect();
         Ok(Self { waters, bodies })
     }

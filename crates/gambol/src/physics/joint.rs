@@ -144,7 +144,7 @@ impl Joint {
     }
 
     /// Radians or metres in one of its units.
-    fn binding(&self) -> f64 {
+    fn unit(&self) -> f64 {
         if self.kind == Kind::Slide { 1.0 } else { 1.0_f64.to_radians() }
     }
 }
@@ -156,7 +156,7 @@ pub(super) struct JointBinding {
     pub(super) bodies: (Option<usize>, usize),
     joint: Joint,
     motor: Option<Expr>,
-    origin: Origin,
+    pub(super) origin: Origin,
 }
 
 impl JointBinding {
@@ -211,7 +211,7 @@ impl JointBinding {
             ),
         };
         let range = [joint.min.unwrap_or(-joint.widest()), joint.max.unwrap_or(joint.widest())]
-            .map(|limit| limit * joint.binding());
+            .map(|limit| limit * joint.unit());
         let first = self.bodies.0.map_or(Placement::IDENTITY, |body| world.placement(body));
         let frames = [first.inverse() * far, world.placement(self.bodies.1).inverse() * near];
         gambol_rigid::JointDesc {
@@ -225,7 +225,7 @@ impl JointBinding {
 
     /// What its motor is to do, and with how much strength at most.
     pub(super) fn drive(&self, inputs: &[f64]) -> Result<Option<(Drive, f64)>, Diagnostic> {
-        let Some(value) = self.motor.as_ref().map(|motor| motor.eval(inputs) * self.joint.binding()) else {
+        let Some(value) = self.motor.as_ref().map(|motor| motor.eval(inputs) * self.joint.unit()) else {
             return Ok(None);
         };
         if !value.is_finite() {

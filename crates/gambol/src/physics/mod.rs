@@ -1,4 +1,4 @@
-//! Rigid bodies, ragdolls, cloth, jelly, grains and blobs, and questions about what touches what.
+//! Rigid bodies, ragdolls, cloth, jelly, grains, blobs and spring bones, and questions about what touches what.
 //!
 //! Each is described by a builder and then added to a node of a [`Scene`]. Units are metres, kilograms, seconds and
 //! degrees. Numbers are checked when the scene is compiled.
@@ -34,29 +34,39 @@ mod colliders;
 mod coupling;
 mod deformable;
 mod floating;
+mod garment;
+mod hulls;
 #[cfg(feature = "view")]
 mod inspect;
 pub(crate) mod joint;
+pub(crate) mod launch;
 mod overlaps;
 mod parts;
+mod pins;
 mod ragdoll;
 mod rigid;
+mod scenery;
 mod settings;
 pub(crate) mod soft;
 mod soft_bodies;
+pub(crate) mod springs;
+mod warnings;
 mod world;
 
 use gambol_scene::Diagnostic;
 
-pub use body::{Body, Fit, Mode};
+pub use body::{Body, Collide, Fit, Mode};
 pub(crate) use colliders::fit_model;
 pub(crate) use floating::{displacement, waters};
 pub use joint::Joint;
+pub use launch::Launch;
 pub(crate) use overlaps::Search as OverlapSearch;
 pub use overlaps::{Hierarchy, Overlap, Query};
+pub(crate) use scenery::Scenery;
 pub use settings::{BroadPhase, Overshoot, Settings};
 pub use soft::{Blob, Cloth, Contact, Grain, Jelly};
-pub(crate) use world::{SceneSolid, gravity, solids};
+pub use springs::SpringBones;
+pub(crate) use world::{gravity, has_movable_things, soft_nodes};
 
 use crate::syntax::Origin;
 use crate::{NodeId, Result, Scene};
@@ -71,6 +81,17 @@ pub(crate) enum PhysicsComponent {
     Blob(Blob),
     /// A joint from the node's body to another. Like a blob, it is no rival to the node's other components.
     Joint(Joint),
+}
+
+impl PhysicsComponent {
+    fn collide(&self) -> Collide {
+        match self {
+            Self::Body(body) => body.collide,
+            Self::Cloth(cloth) => cloth.collide,
+            Self::Jelly(Jelly { grain, .. }) | Self::Grain(grain) => grain.collide,
+            Self::Blob(_) | Self::Joint(_) => Collide::Everything,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -104,9 +125,10 @@ impl Scene {
         self.add_to(node, PhysicsComponent::Joint(joint))
     }
 
-    /// Makes the meshes at and below a node cloth.
+    /// Makes the meshes at and below a node cloth. Those that are skinned, or chosen by their material, are first
+    /// moved to a new node.
     pub fn add_cloth(&mut self, node: NodeId, cloth: Cloth) -> Result<()> {
-        self.add_to(node, PhysicsComponent::Cloth(cloth))
+        Ok(self.add_cloth_at(self.resolve(node)?, Origin::default(), cloth)?)
     }
 
     /// Makes the closed meshes at and below a node jelly.

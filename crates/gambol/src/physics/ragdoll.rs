@@ -13,7 +13,8 @@ use glam::{Affine3A, DQuat, DVec3, Vec3};
 
 use super::Body;
 use super::bindings::{BodyBinding, PlacedComponent};
-use super::colliders::{add_skin_points, plain_hull, residual};
+use super::colliders::{plain_hull, residual};
+use crate::scene::add_skin_points;
 use crate::stage::Compiler;
 
 /// In degrees: twist, sway, and flexion towards the way that the joint bends. With no sway it is a hinge.

@@ -254,6 +254,14 @@ impl RigidSimulation {
                 };
                 state.world.push(body, point, impulse);
             }
+            Signal::Throw { node, velocity } => {
+                let Some(body) = body_at(node) else { return };
+                self.set_mode(state, body, Mode::Dynamic, pose);
+                let top = self.bindings.list[body].top;
+                for part in (0..self.bindings.list.len()).filter(|&part| self.bindings.list[part].top == top) {
+                    state.world.set_twist(part, Twist { linear: velocity, ..state.world.twist(part) });
+                }
+            }
             Signal::Release { node } => {
                 for link in (0..self.links.len()).filter(|&link| self.links[link].node == node) {
                     state.world.release(link);
@@ -337,15 +345,16 @@ impl RigidSimulation {
 
     pub(super) fn publish(&self, state: &RigidState, signals: &[Signal], solids: &mut Vec<Published>) {
         for solid in state.world.solids() {
-            if let Some(binding) = solid.body.and_then(|body| self.bindings.list.get(body)).filter(|it| it.is_posed()) {
+            if let Some(binding) = solid.body.and_then(|body| self.bindings.list.get(body)).filter(|it| it.is_shared())
+            {
                 solids.push(Published { kind: SolidKind::Body, node: binding.node, solid }.with_pending(signals));
             }
         }
     }
 
-    /// Each solid member of a flock is a kinematic body, numbered after those that are bound to nodes.
+    /// Each published kinematic solid is a body, numbered after those that are bound to nodes.
     fn steer_members(&self, world: &mut World, tick: &Tick<'_>) {
-        let members = tick.solids.iter().filter(|published| published.kind == SolidKind::SolidMember);
+        let members = tick.solids.iter().filter(|published| published.kind == SolidKind::Kinematic);
         for (body, Published { solid, .. }) in (self.bindings.list.len()..).zip(members) {
             if body == world.len() {
                 let desc = RigidBodyDesc::new(vec![(Placement::IDENTITY, solid.shape.clone())]);

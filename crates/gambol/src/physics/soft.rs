@@ -7,7 +7,7 @@ use gambol_physics::soft::ContactMaterial;
 use gambol_scene::Diagnostic;
 use glam::{DVec3, Vec3};
 
-use super::{double, not_negative, positive, within};
+use super::{Collide, double, not_negative, positive, within};
 use crate::stage::{Expression, Target};
 use crate::syntax::Origin;
 use crate::{NodeId, Point, Vector};
@@ -42,6 +42,8 @@ pub struct Cloth {
     pub(crate) velocity: DVec3,
     pub(crate) wind: Option<[Expression; 3]>,
     pub(crate) pins: Vec<Pin>,
+    pub(crate) material: Option<String>,
+    pub(crate) collide: Collide,
 }
 
 impl Cloth {
@@ -71,9 +73,14 @@ impl Cloth {
         velocity: impl Into<Vector> => double;
         /// The air's velocity, as three expressions of `t` and the variables.
         wind: [impl Into<crate::Formula>; 3] => formulas;
+        /// Takes only the parts that have the material of this name.
+        material: &str => |name: &str| Some(name.to_owned());
+        /// What it touches besides itself.
+        collide: Collide => |it| it;
     }
 
     /// Holds the vertices that `selects` takes, by their places in the cloth node's space, to that node or another.
+    /// Those of a skinned mesh are in the scene's space, with the character at rest, and by default follow their skin.
     #[must_use]
     pub fn pin(mut self, to: Option<NodeId>, selects: impl Fn(Point) -> bool + Send + Sync + 'static) -> Self {
         let selects = Arc::new(move |point| selects(Point::from_glam(point)));
@@ -135,6 +142,7 @@ pub struct Grain {
     pub(crate) mass: Option<f64>,
     pub(crate) velocity: DVec3,
     pub(crate) contact: Contact,
+    pub(crate) collide: Collide,
 }
 
 impl Grain {
@@ -150,6 +158,8 @@ impl Grain {
         velocity: impl Into<Vector> => double;
         /// How it meets things.
         contact: Contact => |it| it;
+        /// What it touches.
+        collide: Collide => |it| it;
     }
 }
 
@@ -193,6 +203,12 @@ impl Jelly {
     #[must_use]
     pub fn contact(self, value: Contact) -> Self {
         Self { grain: self.grain.contact(value), ..self }
+    }
+
+    /// What it touches besides itself.
+    #[must_use]
+    pub fn collide(self, value: Collide) -> Self {
+        Self { grain: self.grain.collide(value), ..self }
     }
 }
 

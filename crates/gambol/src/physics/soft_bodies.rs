@@ -13,9 +13,9 @@ use glam::{Affine3A, DMat3, DVec3};
 use super::bindings::{ComponentList, PlacedComponent};
 use super::deformable::DeformableMesh;
 use super::world::{between, diverged};
-use super::{Grain, Jelly, PhysicsComponent, Settings, positive, within};
+use super::{Collide, Grain, Jelly, PhysicsComponent, Settings, positive, within};
 use crate::deformers::Water;
-use crate::stage::{Compiler, Moment, Published, Shown, Tick, Wanted};
+use crate::stage::{Compiler, Moment, Published, Shown, SolidKind, Tick, Wanted};
 use crate::syntax::Origin;
 
 /// The defaults of jelly, as `Jelly`'s setters describe them.
@@ -40,6 +40,7 @@ struct SoftBody {
 pub(super) struct SoftBodies {
     bodies: Bodies,
     items: Vec<SoftBody>,
+    pub(super) collide: Collide,
     /// Undoes each node's rest transform.
     from_rest: Vec<Affine3A>,
 }
@@ -57,11 +58,13 @@ impl SoftBodies {
         components: &ComponentList<'a>,
         compiler: &Compiler<'a>,
         settings: &Settings,
-    ) -> Result<Option<Self>, Diagnostic> {
-        let mut all = Self { bodies: Bodies::default(), items: Vec::new(), from_rest: Vec::new() };
+        members: &[PlacedComponent<'_>],
+    ) -> Result<Self, Diagnostic> {
+        let collide = members[0].component.collide();
+        let mut all = Self { bodies: Bodies::default(), items: Vec::new(), collide, from_rest: Vec::new() };
         (all.bodies.remedy, all.bodies.broad_phase) = (settings.overshoot.inner(), settings.broad_phase.inner());
         all.bodies.substeps = settings.substeps;
-        for &member in &components.members {
+        for &member in members {
             let added = match member.component {
                 PhysicsComponent::Grain(grain) => all.add_grain(components, compiler, member, grain),
                 PhysicsComponent::Jelly(jelly) => all.add_jelly(components, compiler, member, jelly),
@@ -69,7 +72,7 @@ impl SoftBodies {
             };
             added.map_err(|fault| member.origin.locate(fault))?;
         }
-        Ok((!all.items.is_empty()).then_some(all))
+        Ok(all)
     }
 
     fn add_item(
@@ -216,10 +219,17 @@ impl SoftBodies {
     }
 
     pub(super) fn publish(&self, state: &SoftBodiesState, wanted: &Wanted, solids: &mut Vec<Published>) {
-        for (skin, embedded) in self.items.iter().filter_map(|item| item.surface.as_ref()) {
-            skin.publish(wanted, solids, || {
-                embedded.iter().map(|point| point.position(&state.masses.positions)).collect()
-            });
+        for (body, &SoftBody { node, ref surface, .. }) in self.items.iter().enumerate() {
+            match surface {
+                Some((skin, embedded)) => skin.publish(wanted, solids, || {
+                    embedded.iter().map(|point| point.position(&state.masses.positions)).collect()
+                }),
+                None if wanted.any(SolidKind::Surface, node..node + 1) => {
+                    let solid = state.masses.solid(&self.bodies, body, None);
+                    solids.push(Published { kind: SolidKind::Surface, node, solid });
+                }
+                None => {}
+            }
         }
     }
 

@@ -4,12 +4,10 @@
 //! bodies move, with those pushes. This is staggered coupling: each material keeps the solver that suits it, and
 //! they exchange equal and opposite impulses once a tick.
 
-use gambol_physics::Placement;
-use gambol_physics::solid::Solid;
 use gambol_scene::{Diagnostic, Pose};
-use glam::{DMat3, DVec3};
+use glam::DVec3;
 
-use super::bindings::{BodyBindings, ComponentList};
+use super::bindings::ComponentList;
 use super::blobs::Blobs;
 use super::body::Kind;
 use super::cloth::{ClothSimulation, ClothState};
@@ -17,8 +15,7 @@ use super::coupling::Surroundings;
 use super::floating::Floating;
 use super::rigid::{RigidSimulation, RigidState};
 use super::soft_bodies::{SoftBodies, SoftBodiesState};
-use super::{Member, Mode, PhysicsComponent, PhysicsRecipe};
-use crate::deformers::LiveMesh;
+use super::{Collide, Member, PhysicsComponent, PhysicsRecipe};
 use crate::stage::{
     Access, Channels, Compiler, Moment, Published, Recipe, Role, Shown, Signal, Simulation, SolidKind, Tick, Wanted,
 };
@@ -28,15 +25,16 @@ pub(super) struct World {
     gravity: DVec3,
     floating: Floating,
     pub(super) rigid: RigidSimulation,
-    pub(super) sheets: Option<ClothSimulation>,
-    pub(super) masses: Option<SoftBodies>,
+    /// Of each, the island that touches everything comes first, if there is one.
+    pub(super) sheets: Vec<ClothSimulation>,
+    pub(super) masses: Vec<SoftBodies>,
 }
 
 #[derive(Clone)]
 pub(super) struct State {
     pub(super) rigid: RigidState,
-    pub(super) sheets: Option<ClothState>,
-    masses: Option<SoftBodiesState>,
+    pub(super) sheets: Vec<ClothState>,
+    masses: Vec<SoftBodiesState>,
 }
 
 impl Recipe for PhysicsRecipe {
@@ -45,26 +43,27 @@ impl Recipe for PhysicsRecipe {
         let components = ComponentList::new(self, compiler)?;
         let rigid = RigidSimulation::new(&components, compiler, &self.settings)?;
         let floating = Floating::new(compiler, &rigid.bindings)?;
-        match floating.waters.first() {
-            None => self.warn_of_a_bottomless_fall(compiler),
-            Some(water) => self.warn_of_what_cannot_float(compiler, water.node),
-        }
         compiler.has_scenery = rigid.bindings.list.iter().any(|binding| binding.kind == Kind::Solid);
-        let sheets = ClothSimulation::new(&components, compiler, &rigid)?;
-        let masses = SoftBodies::new(&components, compiler, &self.settings)?;
+        let sheets = components.islands(|it| matches!(it, PhysicsComponent::Cloth(_)));
+        let sheets = sheets.iter().map(|members| ClothSimulation::new(&components, compiler, &rigid, members));
+        let sheets = sheets.collect::<Result<Vec<_>, _>>()?;
+        let masses = components.islands(|it| matches!(it, PhysicsComponent::Grain(_) | PhysicsComponent::Jelly(_)));
+        let masses = masses.iter().map(|members| SoftBodies::new(&components, compiler, &self.settings, members));
+        let masses = masses.collect::<Result<Vec<_>, _>>()?;
+        self.warn(compiler, &components, &rigid, floating.waters.first().map(|water| water.node));
         if let Some(blobs) = Blobs::new(&components, compiler, &rigid.bindings)? {
             compiler.operator(Access::new(Role::Modifier, "blobs"), blobs);
         }
         rigid.bindings.proxies.iter().for_each(|&node| compiler.hide(node));
         let written: Vec<usize> = rigid.writes().chain(masses.iter().flat_map(SoftBodies::nodes)).collect();
-        if !written.is_empty() || sheets.is_some() {
+        if !written.is_empty() || !sheets.is_empty() {
             let read =
                 rigid.reads().chain(sheets.iter().flat_map(ClothSimulation::reads)).chain(written.iter().copied());
             let read = read.chain(floating.waters.iter().map(|water| water.node));
             let everywhere = 0..compiler.hierarchy.len();
             let mut access = Access::new(Role::Physics, "physics").reads(read).writes(written, Channels::TRANSFORM);
-            access = access.reads_solids(SolidKind::SolidMember, everywhere.clone());
-            if sheets.is_some() || masses.is_some() {
+            access = access.reads_solids(SolidKind::Kinematic, everywhere.clone());
+            if !sheets.is_empty() || !masses.is_empty() {
                 access = access.reads_solids(SolidKind::Link, everywhere);
             }
             compiler.simulation(access, World { gravity: self.settings.gravity, floating, rigid, sheets, masses });
@@ -73,41 +72,12 @@ impl Recipe for PhysicsRecipe {
     }
 }
 
-impl PhysicsRecipe {
-    fn warn_of_what_cannot_float(&self, compiler: &mut Compiler<'_>, water: usize) {
-        let is_loose =
-            |member: &&Member| matches!(&member.component, PhysicsComponent::Cloth(cloth) if cloth.pins.is_empty());
-        if let Some(member) = self.members.iter().find(is_loose) {
-            let cause = format!("cloth does not float, and will fall through \"{}\"", compiler.path(water));
-            let warning = Diagnostic::warning(cause).with_help("pin it, or give the waves collide=#false");
-            compiler.messages.push(member.origin.locate(warning));
-        }
-    }
-
-    /// A floor that is drawn is easily taken for one that holds.
-    fn warn_of_a_bottomless_fall(&self, compiler: &mut Compiler<'_>) {
-        let falls = |member: &Member| match &member.component {
-            PhysicsComponent::Body(body) => {
-                matches!(body.kind, Kind::Free | Kind::Ragdoll) && body.mode == Mode::Dynamic
-            }
-            PhysicsComponent::Cloth(cloth) => cloth.pins.is_empty(),
-            PhysicsComponent::Jelly(_) | PhysicsComponent::Grain(_) => true,
-            PhysicsComponent::Blob(_) | PhysicsComponent::Joint(_) => false,
-        };
-        let is_unheld = self.settings.gravity != DVec3::ZERO && self.members.iter().all(falls);
-        if let Some(first) = self.members.first().filter(|_| is_unheld) {
-            let warning = Diagnostic::warning("this falls for ever, since nothing is solid");
-            compiler.messages.push(first.origin.locate(warning.with_help("give the floor a block of { solid; }")));
-        }
-    }
-}
-
 impl Simulation for World {
     type State = State;
 
     fn start(&self, _now: &Moment<'_>, pose: &Pose) -> Result<State, Diagnostic> {
-        let sheets = self.sheets.as_ref().map(|it| it.start(pose));
-        let masses = self.masses.as_ref().map(|it| it.start(pose));
+        let sheets = self.sheets.iter().map(|it| it.start(pose)).collect();
+        let masses = self.masses.iter().map(|it| it.start(pose)).collect();
         Ok(State { rigid: self.rigid.start(pose)?, sheets, masses })
     }
 
@@ -115,22 +85,25 @@ impl Simulation for World {
         let arrivals = self.rigid.prepare(&mut state.rigid, tick, pose)?;
         let world = &mut state.rigid.world;
         self.floating.load(world, tick, pose, self.gravity);
-        let mut soft = self.masses.as_ref().zip(state.masses.as_mut());
-        if let (Some(sheets), Some(state)) = (&self.sheets, &mut state.sheets) {
+        for (sheets, own) in self.sheets.iter().zip(&mut state.sheets) {
+            let is_met = |bodies: &SoftBodies| [bodies.collide, sheets.collide] == [Collide::Everything; 2];
+            let mut soft = self.masses.first().filter(|bodies| is_met(bodies)).zip(state.masses.first_mut());
             let soft_solids = soft.as_ref().map(|(bodies, state)| bodies.solids(state)).unwrap_or_default();
-            let mut around = Surroundings::new(world, tick, soft_solids);
-            sheets.step(state, &tick.now, self.gravity, &mut around.scenery, |(node, carrier)| {
-                self.rigid.carried(world, pose, node, carrier)
-            })?;
+            let world_of = |(node, carrier)| self.rigid.carried(world, pose, node, carrier);
+            let wearers = sheets.wearers(own, tick.seconds, world_of);
+            let mut around = Surroundings::new(world, tick, sheets.collide, wearers, soft_solids);
+            sheets.step(own, &tick.now, self.gravity, &mut around.scenery, world_of)?;
             around.react(world, tick, |body, impulse, angular| {
                 if let Some((bodies, state)) = &mut soft {
                     bodies.kick(state, body, impulse, angular);
                 }
             });
         }
-        if let Some((bodies, state)) = soft {
-            bodies.float(state, &self.floating.waters, tick, pose, self.gravity);
-            let mut around = Surroundings::new(world, tick, Vec::new());
+        for (bodies, state) in self.masses.iter().zip(&mut state.masses) {
+            if bodies.collide == Collide::Everything {
+                bodies.float(state, &self.floating.waters, tick, pose, self.gravity);
+            }
+            let mut around = Surroundings::new(world, tick, bodies.collide, Vec::new(), Vec::new());
             bodies.step(state, tick.now.time, self.gravity, &mut around.scenery)?;
             around.react(world, tick, |_, _, _| {});
         }
@@ -138,8 +111,8 @@ impl Simulation for World {
     }
 
     fn bytes(&self, state: &State) -> usize {
-        let vertices = state.sheets.as_ref().map_or(0, |it| it.cloth.positions.len());
-        let masses = state.masses.as_ref().map_or(0, |it| it.masses.positions.len());
+        let vertices: usize = state.sheets.iter().map(|it| it.cloth.positions.len()).sum();
+        let masses: usize = state.masses.iter().map(|it| it.masses.positions.len()).sum();
         // Rough bytes for each rigid body with its contacts, each vertex of cloth, and each point mass with its pairs.
         6000 * state.rigid.world.len() + 72 * vertices + 1000 * masses
     }
@@ -181,38 +154,22 @@ pub(crate) fn gravity(compiler: &Compiler<'_>) -> DVec3 {
         .map_or(super::Settings::default().gravity, |setup| setup.settings.gravity)
 }
 
-/// A collider, in the rigid frame of its node.
-pub(crate) struct SceneSolid {
-    pub(crate) node: usize,
-    pub(crate) solid: Solid,
-    /// Whether it is simulated, and so is published at each tick.
-    pub(crate) is_body: bool,
-    /// Where its shape comes from, if that can change.
-    pub(crate) changing: Option<LiveMesh>,
+/// The components that touch everything, with their nodes.
+fn shared_components<'a>(compiler: &Compiler<'a>) -> impl Iterator<Item = (usize, &'a PhysicsComponent)> + use<'a> {
+    let hierarchy = compiler.hierarchy;
+    let members = compiler.scene.script.recipes::<PhysicsRecipe>().flat_map(|recipe| &recipe.members);
+    let shared = members.filter(|member| member.component.collide() == Collide::Everything);
+    shared.filter_map(|Member { node, component, .. }| Some((hierarchy.index_of(*node)?, component)))
 }
 
-/// Every collider of the scene. For simulations that stand outside.
-pub(crate) fn solids(compiler: &Compiler<'_>) -> Result<Vec<SceneSolid>, Diagnostic> {
-    let Some(setup) = compiler.scene.script.recipes::<PhysicsRecipe>().next() else { return Ok(Vec::new()) };
-    let bindings = BodyBindings::new(&ComponentList::new(setup, compiler)?, compiler)?;
-    let world =
-        RigidSimulation::bare_world(&bindings, &super::Settings::default(), compiler.tick_seconds, compiler.rest);
-    let into_node = |solid: Solid| {
-        let body = solid.body?;
-        let back: Placement = world.placement(body).inverse();
-        let turn = DMat3::from_quat(back.rotation);
-        let inverse_inertia = turn * solid.inverse_inertia * turn.transpose();
-        Some(SceneSolid {
-            node: bindings.list[body].node,
-            solid: Solid {
-                placement: back * solid.placement,
-                center: back.point(solid.center),
-                inverse_inertia,
-                ..solid
-            },
-            is_body: bindings.list[body].is_posed(),
-            changing: bindings.changing.iter().find(|(index, _)| *index == body).map(|(_, mesh)| mesh.clone()),
-        })
-    };
-    Ok(world.solids().into_iter().filter_map(into_node).collect())
+/// The nodes of the cloth, jelly and grains that touch everything.
+pub(crate) fn soft_nodes(compiler: &Compiler<'_>) -> Vec<usize> {
+    use PhysicsComponent::{Cloth, Grain, Jelly};
+    shared_components(compiler).filter(|it| matches!(it.1, Cloth(_) | Jelly(_) | Grain(_))).map(|it| it.0).collect()
+}
+
+/// Whether there is a body, cloth, jelly or a grain that other things could push.
+pub(crate) fn has_movable_things(compiler: &Compiler<'_>) -> bool {
+    let falls = |(_, component): (usize, &PhysicsComponent)| matches!(component, PhysicsComponent::Body(body) if body.can_fall());
+    shared_components(compiler).any(falls) || !soft_nodes(compiler).is_empty()
 }

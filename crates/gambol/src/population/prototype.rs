@@ -5,12 +5,14 @@
 
 use std::sync::Arc;
 
+use gambol_motion::ik::planting::Walker;
 use gambol_render::{Draw, Frame, PlacedLight};
 use gambol_scene::Diagnostic;
-use glam::{Affine3A, Vec4};
+use glam::{Affine3A, Vec3, Vec4};
 use rayon::prelude::*;
 
 use super::Strides;
+use crate::deformers::PlacedTerrain;
 use crate::stage::{Compiler, Stop, TIME};
 use crate::{Player, Scene, Stage};
 
@@ -41,6 +43,8 @@ enum Feed {
 pub(crate) struct Prototype {
     pub(crate) stage: Stage,
     pub(crate) strides: Option<Strides>,
+    /// The legs that it plants on a terrain.
+    walker: Option<Walker>,
     feeds: Vec<(usize, Feed)>,
     /// The length of its clip, which it repeats.
     period: Option<f64>,
@@ -60,6 +64,10 @@ impl Prototype {
     ) -> Result<Self, Diagnostic> {
         // Members are posed where no error can be returned, so only the scene around them may stop.
         let mut scene = Scene { stop: Stop::default(), ..scene.clone() };
+        if scene.script.implied.take().is_some() {
+            let note = Diagnostic::note("the spring bones of a member stay still, since members keep no state");
+            compiler.messages.push(compiler.origin.locate(note));
+        }
         let clips = if strides.is_empty() { Vec::new() } else { std::mem::take(&mut scene.content.clips) };
         let first_fault = |error: crate::Error| error.messages()[0].0.clone();
         let stage = scene.compile().map_err(first_fault)?;
@@ -82,7 +90,19 @@ impl Prototype {
         stage.player().map_err(first_fault)?.fill(&mut frame);
         let period = scene.content.clips.get(scene.chosen_clip.unwrap_or(0)).map(|clip| clip.duration);
         let still = (stage.is_still() && strides.is_none()).then_some(frame);
-        Ok(Self { stage, strides, feeds, period: period.filter(|&seconds| seconds > 0.0), still })
+        Ok(Self { stage, strides, walker: None, feeds, period: period.filter(|&seconds| seconds > 0.0), still })
+    }
+
+    /// Gives it legs to plant, if it has any.
+    pub(crate) fn walk_with(&mut self, walker: Option<Walker>) {
+        self.still.take_if(|_| walker.is_some());
+        self.walker = walker;
+    }
+
+    /// The nodes that can differ from member to member.
+    pub(crate) fn moving_nodes(&self) -> impl Iterator<Item = usize> + '_ {
+        let animated = self.stage.driven().iter().chain(self.strides.iter().flat_map(Strides::nodes)).copied();
+        animated.chain(self.walker.iter().flat_map(planted_nodes))
     }
 
     /// A player to pose members in, one after another.
@@ -96,7 +116,12 @@ impl Prototype {
         player: &mut Player<'_>,
         member_pose: &MemberPose,
         shared: &[f64],
+        terrain: Option<&PlacedTerrain<'_>>,
     ) -> Result<(), Diagnostic> {
+        // The player last showed another member, whose planted legs nothing else may put back.
+        for node in self.walker.iter().flat_map(planted_nodes) {
+            player.pose.locals[node] = self.stage.rest.locals[node];
+        }
         let time = self.period.map_or(member_pose.time, |period| member_pose.time.rem_euclid(period));
         let fed = self.feeds.iter().map(|&(slot, feed)| match feed {
             Feed::Own(own) => (slot, f64::from(member_pose.own[own])),
@@ -105,6 +130,21 @@ impl Prototype {
         player.show_at(time, fed)?;
         if let Some(strides) = &self.strides {
             strides.sample(member_pose, &mut player.pose);
+        }
+        if self.strides.is_some() || self.walker.is_some() {
+            self.stage.hierarchy.update(&mut player.pose);
+        }
+        if let (Some(walker), Some(terrain)) = (&self.walker, terrain) {
+            let world_from_member = member_pose.world_from_member;
+            let member_from_world = world_from_member.inverse();
+            let below = |point: Vec3| {
+                // A tilted member's down is not the world's, so the ray starts over the place where its foot would land.
+                let landing = world_from_member.transform_point3(point.with_y(0.0));
+                let (height, normal) = terrain.below(landing + Vec3::Y * point.y)?;
+                let hit = member_from_world.transform_point3(landing.with_y(height));
+                Some((hit.y, member_from_world.transform_vector3(normal)))
+            };
+            walker.settle(&self.stage.hierarchy, &mut player.pose, &below);
             self.stage.hierarchy.update(&mut player.pose);
         }
         Ok(())
@@ -114,11 +154,17 @@ impl Prototype {
     pub(crate) fn probe(&self, member_poses: &[MemberPose], shared: &[f64]) -> Result<(), Diagnostic> {
         let mut player = self.player();
         let mut few = member_poses.iter().step_by(member_poses.len() / 8 + 1);
-        few.try_for_each(|member_pose| self.pose(&mut player, member_pose, shared))
+        few.try_for_each(|member_pose| self.pose(&mut player, member_pose, shared, None))
     }
 
     /// Adds members to a frame, in order. One that cannot be posed is left out.
-    pub(crate) fn draw(&self, member_poses: &[MemberPose], shared: &[f64], frame: &mut Frame) {
+    pub(crate) fn draw(
+        &self,
+        member_poses: &[MemberPose],
+        shared: &[f64],
+        terrain: Option<&PlacedTerrain<'_>>,
+        frame: &mut Frame,
+    ) {
         if let Some(still) = &self.still {
             return member_poses
                 .iter()
@@ -129,7 +175,7 @@ impl Prototype {
             let mut one = Frame::default();
             let mut all = Frame::default();
             for member_pose in member_poses {
-                if self.pose(&mut player, member_pose, shared).is_ok() {
+                if self.pose(&mut player, member_pose, shared, terrain).is_ok() {
                     player.fill(&mut one);
                     append(&mut all, &one, &member_pose.world_from_member, member_pose.tint);
                 }
@@ -145,6 +191,10 @@ impl Prototype {
             frame.lights.append(&mut part.lights);
         }
     }
+}
+
+fn planted_nodes(walker: &Walker) -> impl Iterator<Item = usize> + '_ {
+    walker.legs.iter().flat_map(|leg| leg.joints).chain(walker.hips)
 }
 
 /// Adds what one frame draws to another, moved and tinted.

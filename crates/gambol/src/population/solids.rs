@@ -1,9 +1,12 @@
 //! Nodes as obstacles and as surfaces to emit from, fitted once to their shapes at rest.
 
+use std::collections::BTreeMap;
+
 use gambol_motion::Obstacle;
-use gambol_scene::{Diagnostic, Geometry, Pose, Trs};
+use gambol_scene::{Aabb, Diagnostic, Geometry, Pose, Trs};
 use glam::{Affine3A, Vec3};
 
+use crate::scene::add_skin_points;
 use crate::stage::range::positive;
 use crate::stage::{Compiler, Target};
 
@@ -38,7 +41,8 @@ impl Solid {
         Ok(nodes.iter().map(solids).collect::<Result<Vec<_>, _>>()?.concat())
     }
 
-    /// A sphere of the given radius about a node, or else a solid for each shape at and below it.
+    /// A sphere of the given radius about a node, or else a solid for each shape at and below it. A skin
+    /// has one for each of its joints.
     fn of(compiler: &Compiler<'_>, node: usize, radius: Option<f32>) -> Result<Vec<Self>, Diagnostic> {
         if let Some(radius) = radius {
             let half_size = Vec3::splat(positive("radius", radius)?);
@@ -53,22 +57,31 @@ impl Solid {
             .with_help("give a radius to treat it as one sphere"));
         }
         let mut solids = Vec::new();
+        let mut skin_points = BTreeMap::new();
         for (node, model) in models(compiler, node) {
+            let held = &compiler.graph[compiler.hierarchy.ids()[node]];
+            add_skin_points(&mut skin_points, held, compiler.hierarchy);
             model.for_each_part(&Affine3A::IDENTITY, &mut |part, node_from_part| {
-                solids.extend(Self::around(&part.geometry, node, node_from_part));
+                if held.skin.is_none() || part.geometry.influences.is_none() {
+                    solids.extend(Self::around(&part.geometry.positions, node, node_from_part));
+                }
             });
+        }
+        let is_solid = |points: &Vec<Vec3>| Aabb::of(points.iter().copied()).size().min_element() > 0.0;
+        for (&joint, points) in skin_points.iter().filter(|(_, points)| is_solid(points)) {
+            solids.extend(Self::around(points, joint, &Affine3A::IDENTITY));
         }
         Ok(solids)
     }
 
-    fn around(geometry: &Geometry, node: usize, node_from_part: &Affine3A) -> Option<Self> {
-        let mut bounds = Some(geometry.bounds()).filter(|bounds| !bounds.is_empty())?;
+    fn around(points: &[Vec3], node: usize, node_from_part: &Affine3A) -> Option<Self> {
+        let mut bounds = Some(Aabb::of(points.iter().copied())).filter(|bounds| !bounds.is_empty())?;
         bounds.min -= Vec3::select(bounds.size().cmpeq(Vec3::ZERO), Vec3::splat(BACKING), Vec3::ZERO);
         let center = bounds.center();
         let half_size = bounds.size() * 0.5;
         let radius = half_size.min_element();
         let rounded = Obstacle { half_extents: half_size - radius, ..Obstacle::sphere(center, radius) };
-        let round = geometry.positions.iter().all(|&position| rounded.distance(position).0 < ROUNDNESS * radius);
+        let round = points.iter().all(|&position| rounded.distance(position).0 < ROUNDNESS * radius);
         Some(Self { node, node_from_box: *node_from_part * Affine3A::from_translation(center), half_size, round })
     }
 

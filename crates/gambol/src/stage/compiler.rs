@@ -7,7 +7,7 @@ use gambol_scene::expr::{Expr, Scope, hash};
 use gambol_scene::{BoundClip, Diagnostic, Graph, Hierarchy, Pose};
 
 use super::operator::AnySimulation;
-use super::{Access, Moment, NodeRef, Operator, Role, Scene, Simulation, TIME};
+use super::{Access, Channels, Moment, NodeRef, Operator, Role, Scene, Simulation, TIME};
 use crate::paths::Paths;
 use crate::syntax::Origin;
 
@@ -129,6 +129,18 @@ impl Compiler<'_> {
         self.endless |= expr.reads(TIME);
     }
 
+    /// The nodes that the tasks so far turn in some role.
+    pub(crate) fn turned_by(&self, role: Role) -> impl Iterator<Item = usize> + '_ {
+        let writes =
+            self.tasks.iter().filter(move |task| task.access.role == role).flat_map(|task| &task.access.writes);
+        writes.filter(|write| write.1.meets(Channels::ROTATION)).map(|write| write.0)
+    }
+
+    /// Warns at the place where something was written.
+    pub(crate) fn warn(&mut self, origin: &Origin, cause: impl Into<String>, help: impl Into<String>) {
+        self.messages.push(origin.locate(Diagnostic::warning(cause.into()).with_help(help.into())));
+    }
+
     /// The motion has no end of its own.
     pub(crate) fn never_ends(&mut self) {
         self.endless = true;
@@ -166,7 +178,14 @@ impl Compiler<'_> {
             self.origin = entry.origin.clone();
             entry.recipe.compile(self).err().map(|fault| self.origin.locate(fault))
         });
-        faults.collect()
+        let mut faults: Vec<Diagnostic> = faults.collect();
+        if let Some(implied) = scene.script.implied.as_ref().filter(|_| !self.tasks.is_empty()) {
+            let endless = self.endless;
+            self.origin = Origin::default();
+            faults.extend(implied.compile(self).err());
+            self.endless = endless;
+        }
+        faults
     }
 }
 

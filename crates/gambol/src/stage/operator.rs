@@ -57,8 +57,10 @@ pub(crate) enum Role {
     Source,
     /// Next, in written order: each adjusts what came before.
     Modifier,
-    /// Last: it takes the pose so far as its target. A channel has at most one.
+    /// Then: it takes the pose so far as its target. A channel has at most one.
     Physics,
+    /// Last: it swings about the pose so far, as hair does on a ragdoll. A channel has at most one.
+    Secondary,
 }
 
 /// What an operator or simulation touches. Nodes are indices into the [`Hierarchy`].

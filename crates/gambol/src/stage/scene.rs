@@ -13,6 +13,8 @@ pub struct Scene {
     pub(crate) content: gambol_scene::Scene,
     /// The clip that plays; the first if none was chosen.
     pub(crate) chosen_clip: Option<usize>,
+    /// The clips from this one on were put on the character, and are not its file's own.
+    pub(crate) first_new_clip: Option<usize>,
     pub(crate) shelf: Vec<ShelvedClip>,
     pub(crate) messages: Vec<Message>,
     pub(crate) script: Script,
@@ -50,6 +52,7 @@ impl Scene {
             self.shelf.push(ShelvedClip { origin: clip.clone(), clip, character: None, axes_unknown, is_named: false });
         }
         self.chosen_clip = None;
+        self.first_new_clip = Some(0);
     }
 
     /// An empty scene.

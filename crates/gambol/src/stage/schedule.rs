@@ -177,7 +177,7 @@ fn break_cycle(tasks: &mut [Task], needs: &mut [Vec<usize>], cycle: &[usize]) ->
     // Two writers of one node take turns on it, which no delay can change.
     let mut reads: Vec<(usize, usize)> = edges
         .filter(|&(reader, read)| {
-            tasks[read].access.role == Role::Physics && written(&tasks[reader]).is_disjoint(&written(&tasks[read]))
+            tasks[read].access.role >= Role::Physics && written(&tasks[reader]).is_disjoint(&written(&tasks[read]))
         })
         .collect();
     // Delaying a gaze or a reach changes less than delaying another solver.

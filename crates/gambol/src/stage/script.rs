@@ -95,6 +95,9 @@ pub(crate) struct Cut {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Script {
     pub(super) entries: Vec<Entry>,
+    /// Motion that the files themselves declare, and that only answers to other motion: a VRM's spring bones. It
+    /// gives a scene no length, and leaves an idle one idle.
+    pub(crate) implied: Option<Box<dyn Recipe>>,
     pub(crate) variables: Vec<Variable>,
     pub(crate) joints: BTreeMap<NodeId, NodeJoint>,
     /// The kind of each marker.

@@ -20,6 +20,8 @@ pub(crate) enum Signal {
     LocalImpulse { node: usize, point: Option<DVec3>, impulse: DVec3 },
     /// A published solid was pushed: an impulse at a point, and an angular impulse besides, all in the world.
     Reaction { node: usize, point: DVec3, impulse: DVec3, angular: DVec3 },
+    /// The body or ragdoll at a node is let go with a velocity.
+    Throw { node: usize, velocity: DVec3 },
     /// The joints that were added to a node break.
     Release { node: usize },
     /// The link of a figure that carries a node is pushed at its centre of mass, with newtons along the world's axes.

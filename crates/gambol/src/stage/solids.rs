@@ -16,12 +16,12 @@ pub(crate) enum SolidKind {
     Body,
     /// A link of a simulated figure, at the link's node.
     Link,
-    /// The surface of cloth or jelly, at the node that was made so.
+    /// The surface of cloth, jelly or a grain, at the node that was made so.
     Surface,
     /// A member of a flock, at the flock's node.
     Member,
-    /// The same, where the members are `solid`.
-    SolidMember,
+    /// Something that pushes and cannot be pushed: a `solid` member, or a link of a figure whose motion is planned.
+    Kinematic,
 }
 
 #[derive(Clone, Debug)]

@@ -33,6 +33,7 @@ impl Stage {
                 Role::Source => "set",
                 Role::Modifier => "adjusted",
                 Role::Physics => "simulated",
+                Role::Secondary => "swung",
             };
             let written = |read: &usize| task.access.writes.iter().any(|write| write.0 == *read);
             let others = task.access.reads.iter().map(|read| read.0).filter(|read| !written(read));

@@ -11,6 +11,7 @@ mod material;
 mod meshopt;
 mod nodes;
 mod primitive;
+mod springs;
 mod vrm;
 
 use std::path::Path;
@@ -39,6 +40,7 @@ const SUPPORTED: &[&str] = &[
     "KHR_meshopt_compression",
     "KHR_texture_basisu",
     "KHR_texture_transform",
+    "VRMC_springBone",
     "VRMC_vrm_animation",
     // Metadata only.
     "KHR_xmp",
@@ -58,6 +60,7 @@ pub(crate) fn read(bytes: &[u8], path: &Path, files: &mut Files) -> Result<Scene
     let materials = images.materials(root)?;
     let mut tree = nodes::read(root, &data, &materials)?;
     vrm::read(root, &mut tree, &mut warnings);
+    springs::read(root, &mut tree, &mut warnings);
     let animations = animation::read_all(root, &data, &tree, &mut warnings)?;
     let hidden = tree.ids.iter().filter(|id| id.is_none()).count();
     if hidden > 0 {

@@ -56,6 +56,7 @@ impl Reading<'_> {
                     parents,
                     paths: paths.clone(),
                     rate,
+                    skipped: timeline.first,
                     floor: Floor::Unstated,
                     is_mirrored: false,
                 });

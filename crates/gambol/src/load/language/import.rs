@@ -44,6 +44,7 @@ fn import(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     if let Some(model) = a.text("body-model")? {
         options = options.body_model(cx.resolve(a.origin("body-model"), &model)?);
     }
+    let has_springs = a.flag("springs")?.unwrap_or(true);
     a.finish()?;
     let key = (path, format!("{:?}", options.capture));
     if !cx.caches.files.contains_key(&key) {
@@ -56,6 +57,12 @@ fn import(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     cx.make_room(file.graph.len())?;
     let (root, mut inner) = cx.open(block, head, s)?;
     let clips = graft(&mut cx.scene, root, &read);
+    if !has_springs {
+        let graph = &mut cx.scene.content.graph;
+        graph.subtree(root).collect::<Vec<_>>().into_iter().for_each(|id| graph[id].spring = None);
+    } else if read.script.implied.is_some() {
+        cx.scene.imply_springs();
+    }
     cx.imports.push(Import { root, clips, axes_unknown: file.axes_unknown, named: BTreeMap::new() });
     cx.run(&mut inner, &s.children, &mut |_, _, _| Ok(false));
     cx.close(root, inner, Base::Parent);

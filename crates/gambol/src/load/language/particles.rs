@@ -27,6 +27,7 @@ fn particles(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> 
     };
     a.update("head-start", &mut particles.head_start)?;
     particles.gpu = a.flag("gpu")?.unwrap_or(false);
+    particles.collide = a.flag("collide")?.unwrap_or(true);
     a.finish()?;
     let (node, mut inner) = cx.open(block, head, s)?;
     describe(&mut particles, cx, &mut inner, s)?;

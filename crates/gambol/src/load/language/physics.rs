@@ -12,8 +12,8 @@ use crate::physics::actions::{BodyAction, BodyCommand};
 use crate::physics::body::{Kind, OnHit};
 use crate::physics::soft::Pin;
 use crate::physics::{
-    Blob, Body, BroadPhase, Cloth, Contact, Fit, Grain, Jelly, Joint, Mode, Overshoot, PhysicsComponent, PhysicsRecipe,
-    joint,
+    Blob, Body, BroadPhase, Cloth, Collide, Contact, Fit, Grain, Jelly, Joint, Launch, Mode, Overshoot,
+    PhysicsComponent, PhysicsRecipe, SpringBones, joint,
 };
 use crate::stage::{Expression, Target};
 use crate::syntax::Statement;
@@ -29,6 +29,8 @@ pub(super) const KEYWORDS: &[Keyword] = &[
     ("jelly", soft),
     ("grain", soft),
     ("blob", soft),
+    ("spring-bones", spring_bones),
+    ("launch", launch),
 ];
 
 /// The input slot of a pin's `x`, clear of every variable's.
@@ -51,6 +53,15 @@ fn vector<'s>(a: &mut Arguments<'s>, slot: impl Into<super::Slot<'s>>) -> Lowere
 
 fn target<'s>(a: &mut Arguments<'s>, slot: impl Into<super::Slot<'s>> + Copy) -> Lowered<Option<Target>> {
     Ok(a.node(slot)?.map(|node| Target::Named(node, a.origin(slot).clone())))
+}
+
+/// `collide=`: a flag, or `scenery`.
+pub(super) fn collide(a: &mut Arguments<'_>) -> Lowered<Option<Collide>> {
+    if a.entry("collide").is_some_and(|entry| entry.piece().is_some_and(|piece| piece.text == "scenery")) {
+        return Ok(Some(Collide::Scenery));
+    }
+    let flag = a.flag("collide").map_err(|fault| fault.with_help("write collide=#false, or collide=scenery"))?;
+    Ok(flag.map(|flag| if flag { Collide::Everything } else { Collide::Nothing }))
 }
 
 fn add(cx: &mut Context, block: &Block, s: &Statement, matter: PhysicsComponent) -> Lowered<()> {
@@ -97,6 +108,7 @@ fn body(cx: &mut Context, block: &mut Block, s: &Statement, kind: Kind) -> Lower
         (body.drag, body.pull) = (a.non_negative("drag")?, a.positive("pull")?);
         (body.velocity, body.spin) =
             (vector(&mut a, "velocity")?.unwrap_or_default(), vector(&mut a, "spin")?.unwrap_or_default());
+        body.collide = collide(&mut a)?.unwrap_or_default();
         let mode = a.choice("mode", &Mode::NAMED)?;
         let from = a.non_negative("from")?.filter(|&time| time > 0.0);
         body.mode = mode.unwrap_or(if from.is_some() { Mode::Kinematic } else { Mode::Dynamic });
@@ -160,6 +172,8 @@ fn cloth(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
         velocity: vector(&mut a, "velocity")?.unwrap_or_default(),
         wind: a.exprs("wind")?.map(|parts| parts.map(Expression::Parsed)),
         pins: Vec::new(),
+        material: a.text("material")?,
+        collide: collide(&mut a)?.unwrap_or_default(),
     };
     a.finish()?;
     cx.run_only(block, s, &["pin"], |cx, block, s| {
@@ -175,7 +189,44 @@ fn cloth(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
         cloth.pins.push(Pin { selects: Arc::new(selects), to, origin: s.origin.clone() });
         a.finish_leaf()
     });
-    add(cx, block, s, PhysicsComponent::Cloth(cloth))
+    let node = cx.node(block)?;
+    cx.scene.add_cloth_at(node, s.origin.clone(), cloth)
+}
+
+fn spring_bones(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
+    let mut a = cx.arguments(block, s);
+    let roots = match a.positions() {
+        0 => vec![Target::Named(cx.node(block)?.into(), s.origin.clone())],
+        count => (0..count).map(|slot| a.target(slot, "a joint")).collect::<Lowered<_>>()?,
+    };
+    let usual = SpringBones::new([]);
+    let springs = SpringBones {
+        roots,
+        frequency: a.positive("frequency")?.unwrap_or(usual.frequency),
+        damping: a.non_negative("damping")?.unwrap_or(usual.damping),
+        drag: a.non_negative("drag")?.unwrap_or(usual.drag),
+        gravity: a.non_negative("gravity")?.unwrap_or(usual.gravity),
+        limit: a.positive("limit")?.unwrap_or(usual.limit),
+        radius: a.non_negative("radius")?,
+        collide: a.flag("collide")?.unwrap_or(usual.collide),
+    };
+    cx.scene.script.add(block.parent, s.origin.clone(), springs);
+    a.finish_leaf()
+}
+
+fn launch(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
+    let mut a = cx.arguments(block, s);
+    let body = match target(&mut a, 0)? {
+        Some(body) => body,
+        None => Target::Named(cx.node(block)?.into(), s.origin.clone()),
+    };
+    let to = target(&mut a, "to")?;
+    let point = vector(&mut a, "point")?;
+    a.need((to.is_some() || point.is_some()).then_some(()), "a goal: to=NODE, or point=")?;
+    let at = a.non_negative("at")?.unwrap_or(0.0);
+    let seconds = a.positive("seconds")?;
+    cx.scene.add_launch(Launch { body, to, point: point.unwrap_or_default(), at, seconds, origin: s.origin.clone() });
+    a.finish_leaf()
 }
 
 fn soft(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
@@ -207,7 +258,8 @@ fn grain(a: &mut Arguments<'_>) -> Lowered<Grain> {
         friction: a.non_negative("friction")?,
         viscosity: a.non_negative("viscosity")?,
     };
-    Ok(Grain { mass: a.positive("mass")?, velocity: vector(a, "velocity")?.unwrap_or_default(), contact })
+    let collide = collide(a)?.unwrap_or_default();
+    Ok(Grain { mass: a.positive("mass")?, velocity: vector(a, "velocity")?.unwrap_or_default(), contact, collide })
 }
 
 /// Reads `mode NODE MODE`, `impulse NODE VECTOR` or `release NODE`.

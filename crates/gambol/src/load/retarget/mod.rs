@@ -143,6 +143,7 @@ impl Scene {
         let mut clips = self.content.clips.clone();
         receiver.take(&super::capture::on_its_floor(motion), name, name, &mut clips)?;
         self.messages.extend(receiver.notes.into_iter().map(Message));
+        self.first_new_clip.get_or_insert(self.content.clips.len());
         self.content.clips = clips;
         self.inputs.extend_from_slice(&motion.inputs);
         Ok(())

@@ -31,7 +31,12 @@ impl FigureSpec {
             return Err(Diagnostic::error("a figure has only one spacetime block"));
         }
         let mut keyframes = Vec::new();
-        cx.run_only(block, s, &["pose", "place", "rest", "stand"], |cx, block, child| {
+        let mut is_launched = false;
+        cx.run_only(block, s, &["launch", "pose", "place", "rest", "stand"], |cx, block, child| {
+            if child.keyword == "launch" {
+                is_launched = true;
+                return cx.arguments(block, child).finish_leaf();
+            }
             if keyframes.len() >= MAX_WISHES {
                 return Err(Diagnostic::error(format!("this is past the limit of {MAX_WISHES} constraints")));
             }
@@ -40,8 +45,14 @@ impl FigureSpec {
             keyframes.push((time, keyframe, child.origin.clone()));
             a.finish_leaf()
         });
-        self.spacetime =
-            Some(SpacetimeSpec { seconds, steps: steps as usize, impact, keyframes, origin: s.origin.clone() });
+        self.spacetime = Some(SpacetimeSpec {
+            seconds,
+            steps: steps as usize,
+            impact,
+            is_launched,
+            keyframes,
+            origin: s.origin.clone(),
+        });
         Ok(())
     }
 

@@ -11,6 +11,7 @@ use gambol_scene::Diagnostic;
 use crate::figures::spec::{FigureSpec, Links, Name, RATES, Settings, SiteSpec};
 use crate::figures::{Figure, FigureRoot};
 use crate::load::language::{Arguments, Block, Context, Keyword, Lowered, Slot};
+use crate::physics::Collide;
 use crate::syntax::Statement;
 use crate::{NodeId, Scene};
 
@@ -25,12 +26,15 @@ const ROOTS: [(&str, FigureRoot); 3] =
 fn figure(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     let mut a = cx.arguments(block, s);
     let head = a.named_head()?;
-    let mut defaults = settings(&mut a)?;
+    let collide = super::physics::collide(&mut a)?;
+    let mut defaults = settings_with(&mut a, collide.map(|collide| collide != Collide::Nothing))?;
     let mut spec = FigureSpec {
         own: Settings { mass: defaults.mass.take(), origin: s.origin.clone(), ..Settings::default() },
         defaults,
         rate: a.within("rate", RATES.0, RATES.1)?,
         method: a.choice("impose", &METHODS)?.unwrap_or_default(),
+        touches_itself: a.flag("self-collide")?.unwrap_or(false),
+        touches_only_scenery: collide == Some(Collide::Scenery),
         penalty: a.positive("penalty")?,
         gravity: a.gravity()?,
         velocity: vector(&mut a, "velocity")?,
@@ -68,6 +72,11 @@ fn decoration(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()>
 }
 
 fn settings(a: &mut Arguments<'_>) -> Lowered<Settings> {
+    let collide = a.flag("collide")?;
+    settings_with(a, collide)
+}
+
+fn settings_with(a: &mut Arguments<'_>, collide: Option<bool>) -> Lowered<Settings> {
     let stiffness = a.non_negative("stiffness")?;
     let strength = a.non_negative("strength")?;
     let mode = a.choice("mode", &MODES)?.or(stiffness.or(strength).map(|_| Drive::Motor));
@@ -83,7 +92,7 @@ fn settings(a: &mut Arguments<'_>) -> Lowered<Settings> {
         friction: a.non_negative("friction")?,
         friction_forward: a.non_negative("friction-forward")?,
         friction_sideways: a.non_negative("friction-sideways")?,
-        collide: a.flag("collide")?,
+        collide,
         origin: a.statement.origin.clone(),
     })
 }

@@ -1,0 +1,183 @@
+//! Chains of bones that swing about their animation: position-based dynamics in short substeps.
+//!
+//! Each bone's tail is a particle on a damped spring to its animated place. Neighbours pull on each other equally, so a
+//! chain gains no energy of its own; following the leader, the usual method, amplifies a shake from bone to bone.
+//! Springs are stepped implicitly, and so are stable at any frequency.
+
+use glam::{DQuat, DVec3};
+
+use crate::Placement;
+use crate::solid::Shape;
+
+/// Substeps a second. At this many, a limb at a sprint moves about a bone's radius in one.
+const RATE: f64 = 240.0;
+/// Passes over the constraints in each substep.
+const PASSES: usize = 2;
+/// Substeps without inertia at the start, in which a chain is pushed out of the first pose's limbs.
+const SETTLING: usize = 40;
+
+#[derive(Clone, Debug)]
+pub struct Bone {
+    /// An earlier bone that carries it.
+    pub parent: Option<usize>,
+    /// Whether its head is its parent's tail.
+    pub is_joined: bool,
+    /// Of its spring, in radians a second.
+    pub frequency: f64,
+    pub damping_ratio: f64,
+    /// Against the air, per second.
+    pub drag: f64,
+    /// The most radians that it bends from where its parent would carry it.
+    pub limit: f64,
+    pub radius: f64,
+    /// The obstacles that it is modelled nearer to than its radius, each with the gaps that its tail and its middle keep.
+    pub clearances: Vec<(usize, [f64; 2])>,
+}
+
+/// One bone as it is animated.
+#[derive(Clone, Copy, Debug)]
+pub struct Target {
+    pub head: DVec3,
+    pub tail: DVec3,
+    /// The acceleration that its spring does not already hold up.
+    pub load: DVec3,
+}
+
+/// A shape that moves from one place to another in a step.
+pub struct Obstacle<'a> {
+    pub shape: &'a Shape,
+    pub path: [Placement; 2],
+}
+
+#[derive(Clone, Debug)]
+pub struct Strands {
+    pub tails: Vec<DVec3>,
+    velocities: Vec<DVec3>,
+    targets: Vec<Target>,
+}
+
+impl Target {
+    fn span(&self) -> DVec3 {
+        self.tail - self.head
+    }
+
+    fn lerp(&self, other: &Self, amount: f64) -> Self {
+        Self { head: self.head.lerp(other.head, amount), tail: self.tail.lerp(other.tail, amount), load: other.load }
+    }
+}
+
+impl Strands {
+    /// At rest in their animated places, or as near to those as the obstacles let them be.
+    pub fn new(bones: &[Bone], targets: Vec<Target>, obstacles: &[Obstacle<'_>]) -> Self {
+        let mut tails: Vec<DVec3> = targets.iter().map(|target| target.tail).collect();
+        let near = near_pairs(bones, &targets, &tails, obstacles, 0.0);
+        let placements: Vec<Placement> = obstacles.iter().map(|obstacle| obstacle.path[1]).collect();
+        for _ in 0..SETTLING {
+            constrain(bones, &targets, &mut tails, (obstacles, &placements), &near);
+        }
+        Self { velocities: vec![DVec3::ZERO; tails.len()], tails, targets }
+    }
+
+    /// Moves a bone with its animation's jump at a cut, so that it feels nothing of it.
+    pub fn shift(&mut self, bone: usize, by: DVec3) {
+        self.tails[bone] += by;
+        self.targets[bone].head += by;
+        self.targets[bone].tail += by;
+    }
+
+    /// Advances to a moment with these targets.
+    pub fn step(&mut self, bones: &[Bone], targets: Vec<Target>, obstacles: &[Obstacle<'_>], seconds: f64) {
+        let substeps = (seconds * RATE - 1e-6).ceil().max(1.0);
+        let step = seconds / substeps;
+        let fastest = self.velocities.iter().map(|velocity| velocity.length()).fold(0.0, f64::max);
+        let near = near_pairs(bones, &targets, &self.tails, obstacles, fastest * seconds);
+        let mut before = self.tails.clone();
+        for substep in 1..=substeps as usize {
+            let amount = substep as f64 / substeps;
+            let now: Vec<Target> = self.targets.iter().zip(&targets).map(|(from, to)| from.lerp(to, amount)).collect();
+            let placements: Vec<Placement> = obstacles.iter().map(|it| it.path[0].lerp(&it.path[1], amount)).collect();
+            before.copy_from_slice(&self.tails);
+            for (k, bone) in bones.iter().enumerate() {
+                let animated = (targets[k].tail - self.targets[k].tail) / seconds;
+                let stiffness = bone.frequency * bone.frequency;
+                let damping = 2.0 * bone.damping_ratio * bone.frequency;
+                // The spring acts at the start of the substep while it can: the wholly implicit form damps it.
+                let implicit = (stiffness * step * step - 1.0).max(0.0);
+                let stretch = now[k].tail - animated * step - self.tails[k];
+                let pull = stretch * stiffness + animated * (damping + implicit / step) + now[k].load;
+                let velocity = (self.velocities[k] + pull * step) / (1.0 + (damping + bone.drag) * step + implicit);
+                self.tails[k] += velocity * step;
+            }
+            for _ in 0..PASSES {
+                constrain(bones, &now, &mut self.tails, (obstacles, &placements), &near);
+            }
+            for (velocity, (tail, before)) in self.velocities.iter_mut().zip(self.tails.iter().zip(&before)) {
+                *velocity = (tail - before) / step;
+            }
+        }
+        self.targets = targets;
+    }
+}
+
+/// For each bone, the obstacles that it could meet, with the gaps to keep.
+type Near = Vec<Vec<(usize, [f64; 2])>>;
+
+fn near_pairs(bones: &[Bone], targets: &[Target], tails: &[DVec3], obstacles: &[Obstacle<'_>], travel: f64) -> Near {
+    let swept = |it: &Obstacle<'_>| it.shape.bounds().placed(&it.path[0]).union(it.shape.bounds().placed(&it.path[1]));
+    let bounds: Vec<_> = obstacles.iter().map(swept).collect();
+    let of_bone = |((bone, target), &tail): ((&Bone, &Target), &DVec3)| {
+        let reach = target.span().length() + bone.radius + travel;
+        let gaps = |obstacle| bone.clearances.iter().find(|it| it.0 == obstacle).map_or([bone.radius; 2], |it| it.1);
+        let near = (0..bounds.len()).filter(|&obstacle| bounds[obstacle].distance_squared(tail) < reach * reach);
+        near.map(|obstacle| (obstacle, gaps(obstacle))).collect()
+    };
+    bones.iter().zip(targets).zip(tails).map(of_bone).collect()
+}
+
+/// One pass from the roots outwards: each bone's limit, then its contacts, which outrank that, and then its length.
+fn constrain(
+    bones: &[Bone],
+    targets: &[Target],
+    tails: &mut [DVec3],
+    (obstacles, placements): (&[Obstacle<'_>], &[Placement]),
+    near: &Near,
+) {
+    // Each bone's head, and its turn from its animated direction.
+    let mut placed: Vec<(DVec3, DQuat)> = Vec::with_capacity(bones.len());
+    for (k, (bone, target)) in bones.iter().zip(targets).enumerate() {
+        let (head, carried) = match bone.parent {
+            Some(parent) if bone.is_joined => (tails[parent], placed[parent].1),
+            Some(parent) => {
+                (placed[parent].0 + placed[parent].1 * (target.head - targets[parent].head), placed[parent].1)
+            }
+            None => (target.head, DQuat::IDENTITY),
+        };
+        let (animated, length) = target.span().normalize_and_length();
+        let axis = carried * animated;
+        let (direction, reached) = (tails[k] - head).normalize_and_length();
+        let (sine, cosine) = libm::sincos(bone.limit);
+        if direction.dot(axis) < cosine {
+            let across = direction.reject_from_normalized(axis).normalize_or(axis.any_orthonormal_vector());
+            tails[k] = head + (axis * cosine + across * sine) * reached;
+        }
+        for &(obstacle, gaps) in &near[k] {
+            let placement = &placements[obstacle];
+            for (along, gap) in [1.0, 0.5].into_iter().zip(gaps) {
+                let point = placement.local_point(head.lerp(tails[k], along));
+                if let Some((distance, normal)) = obstacles[obstacle].shape.distance(point, gap.max(0.0)) {
+                    tails[k] += placement.rotation * normal * (gap - distance).max(0.0);
+                }
+            }
+        }
+        let direction = (tails[k] - head).normalize_or(axis);
+        let excess = tails[k] - (head + direction * length);
+        match bone.parent.filter(|_| bone.is_joined) {
+            Some(parent) => {
+                tails[parent] += excess * 0.5;
+                tails[k] -= excess * 0.5;
+            }
+            None => tails[k] -= excess,
+        }
+        placed.push((head, DQuat::from_rotation_arc(axis, direction) * carried));
+    }
+}

@@ -1,0 +1,99 @@
+//! Warnings about physical things that will not do what their lines seem to say.
+
+use glam::DVec3;
+
+use super::bindings::{ComponentList, PlacedComponent};
+use super::body::Kind;
+use super::rigid::RigidSimulation;
+use super::{Collide, Mode, PhysicsComponent, PhysicsRecipe, Settings};
+use crate::stage::Compiler;
+
+impl PhysicsRecipe {
+    /// `water` is the first node that has waves.
+    pub(super) fn warn(
+        &self,
+        compiler: &mut Compiler<'_>,
+        components: &ComponentList<'_>,
+        rigid: &RigidSimulation,
+        water: Option<usize>,
+    ) {
+        let members = &components.members;
+        for member in members {
+            if let Some((cause, help)) = idle_setting(member.component) {
+                compiler.warn(member.origin, cause, help);
+            }
+        }
+        for link in &rigid.links {
+            if !link.bodies.0.into_iter().chain([link.bodies.1]).any(|body| rigid.bindings.list[body].is_posed()) {
+                compiler.warn(
+                    &link.origin,
+                    "this joint holds nothing, since scenery cannot be moved",
+                    "make one side a body",
+                );
+            }
+        }
+        let usual = Settings::default();
+        let is_soft =
+            |it: &PlacedComponent<'_>| matches!(it.component, PhysicsComponent::Grain(_) | PhysicsComponent::Jelly(_));
+        let is_tuned = (self.settings.overshoot, self.settings.broad_phase) != (usual.overshoot, usual.broad_phase);
+        if is_tuned && !members.iter().any(is_soft) {
+            compiler.warn(
+                &self.origin,
+                "overshoot and broad-phase act only on grains and jelly, and there are none",
+                "leave them out",
+            );
+        }
+        let loose: Vec<&PlacedComponent<'_>> = members.iter().filter(|member| is_loose(compiler, member)).collect();
+        if let Some(water) = water {
+            let sinks = |it: &&&PlacedComponent<'_>| matches!(it.component, PhysicsComponent::Cloth(cloth) if cloth.collide == Collide::Everything);
+            if let Some(cloth) = loose.iter().find(sinks) {
+                let cause = format!("cloth does not float, and will fall through \"{}\"", compiler.path(water));
+                compiler.warn(cloth.origin, cause, "pin it, or give it or the waves collide=#false");
+            }
+        } else if let Some(first) = loose.iter().find(|member| member.component.collide() != Collide::Nothing)
+            && loose.len() == members.len()
+            && self.settings.gravity != DVec3::ZERO
+        {
+            // A floor that is drawn is easily taken for one that holds.
+            compiler.warn(
+                first.origin,
+                "this falls for ever, since nothing is solid",
+                "give the floor a block of { solid; }",
+            );
+        }
+    }
+}
+
+/// Whether nothing of its own holds it up.
+fn is_loose(compiler: &Compiler<'_>, member: &PlacedComponent<'_>) -> bool {
+    let is_skinned = |node: usize| compiler.graph[compiler.hierarchy.ids()[node]].skin.is_some();
+    match member.component {
+        PhysicsComponent::Body(body) => matches!(body.kind, Kind::Free | Kind::Ragdoll) && body.mode == Mode::Dynamic,
+        PhysicsComponent::Cloth(cloth) => {
+            cloth.pins.is_empty() && !compiler.hierarchy.subtree(member.node).any(is_skinned)
+        }
+        PhysicsComponent::Jelly(_) | PhysicsComponent::Grain(_) => true,
+        PhysicsComponent::Blob(_) | PhysicsComponent::Joint(_) => false,
+    }
+}
+
+/// A setting that can have no effect beside the others, and what to do about it.
+fn idle_setting(component: &PhysicsComponent) -> Option<(&'static str, &'static str)> {
+    match component {
+        PhysicsComponent::Body(body)
+            if body.mode == Mode::Kinematic && [body.velocity, body.spin] != [DVec3::ZERO; 2] =>
+        {
+            Some((
+                "velocity and spin hold at time 0, when this follows its animation, and so do nothing",
+                "to throw it later, use launch, or impulse in an event",
+            ))
+        }
+        PhysicsComponent::Cloth(cloth) if cloth.gusts.is_some() && cloth.wind.is_none() => {
+            Some(("gusts vary the wind, and there is none", "give the cloth wind="))
+        }
+        PhysicsComponent::Cloth(cloth) if cloth.wind.is_some() && cloth.drag == Some(0.0) => {
+            Some(("wind does nothing to cloth that has no drag", "leave out drag=0"))
+        }
+        _ => None,
+    }
+}

@@ -15,7 +15,8 @@ if [[ $CORPUS ]]; then files+=("$CORPUS"/gltf/**/*.{glb,gltf}); fi
 
 npm install --silent --no-audit --no-fund --no-save --prefix "$tools" three@0.188.0 @pixiv/three-vrm@3.5.5 @pixiv/three-vrm-animation@3.5.5
 # Modules are looked for beside the script that imports them.
-cp "$here/three_vrm.mjs" "$tools"
+cp "$here/three_vrm.mjs" "$here/springs.mjs" "$tools"
+for version in 0 1; do node "$tools/springs.mjs" "$GAMBOL" "$work/hero$version.vrm"; done
 for words in "hero0.vrm" "hero1.vrm" "hero1.vrm --compress"; do
     read -r avatar flags <<<"$words"
     "$GAMBOL" bake "$work/$avatar" $samples/walk.bvh $flags -o "$work/baked.vrm" 2>"$work/log"

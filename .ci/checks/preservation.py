@@ -82,7 +82,9 @@ class Document:
         indices = {sampler[side] for sampler in clip["samplers"] for side in ("input", "output")}
         accessors = [self.json["accessors"][index] for index in indices]
         views = [self.json["bufferViews"][index] for index in {accessor["bufferView"] for accessor in accessors}]
-        keys = sum(it["count"] * COMPONENT_BYTES[it["componentType"]] * COMPONENT_COUNTS[it["type"]] for it in accessors)
+        keys = sum(
+            it["count"] * COMPONENT_BYTES[it["componentType"]] * COMPONENT_COUNTS[it["type"]] for it in accessors
+        )
         return int(keys) + len(json.dumps([clip, accessors, views], separators=(",", ":")))
 
     def resolved(self, value: Any, place: Place = ()) -> Any:

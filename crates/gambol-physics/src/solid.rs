@@ -221,6 +221,38 @@ pub struct Solid {
     pub inverse_mass: f64,
     /// About the centre, in world axes.
     pub inverse_inertia: DMat3,
+    /// Where that body stands on something that cannot give way, if it does and anyone asks.
+    pub footprint: Option<Arc<Footprint>>,
+}
+
+/// The points that bear a body's weight.
+#[derive(Clone, Debug)]
+pub struct Footprint {
+    up: DVec3,
+    points: Vec<DVec3>,
+}
+
+impl Footprint {
+    /// The cosine (25°) within which a contact's normal counts as upwards. Friction holds a body on such a slope.
+    pub const LEVEL: f64 = 0.9;
+    /// The least friction at which a body is taken to stay where it stands when it is trodden on.
+    pub const GRIP: f64 = 0.3;
+    /// A point may be this share of the way from the middle outside the points, as a corner over a corner is.
+    const OVERHANG: f64 = 0.05;
+
+    /// Nothing for fewer than three points, which a body can tip about.
+    pub fn new(up: DVec3, points: Vec<DVec3>) -> Option<Arc<Self>> {
+        (points.len() > 2).then(|| Arc::new(Self { up, points }))
+    }
+
+    /// Whether a push at a point, against an outward normal, goes straight through to the ground and tips nothing.
+    pub fn bears(&self, point: DVec3, normal: DVec3) -> bool {
+        let middle = self.points.iter().sum::<DVec3>() / self.points.len() as f64;
+        let point = point.lerp(middle, Self::OVERHANG);
+        // It is inside their convex hull if each of them has another on its left, as seen from it.
+        let has_left = |a: &DVec3| self.points.iter().any(|b| (a - point).cross(b - point).dot(self.up) > 1e-9);
+        normal.dot(self.up) > Self::LEVEL && self.points.iter().all(has_left)
+    }
 }
 
 impl Solid {
@@ -237,6 +269,7 @@ impl Solid {
             center,
             inverse_mass: 0.0,
             inverse_inertia: DMat3::ZERO,
+            footprint: None,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use gambol_physics::solid::{Shape, Solid};
+use gambol_physics::solid::{Footprint, Shape, Solid};
 use gambol_physics::{Placement, Twist};
 use glam::{DMat3, DVec3};
 use rapier3d::prelude::{self as rapier, PhysicsWorld};
@@ -391,6 +391,7 @@ impl World {
                     center,
                     inverse_mass: freedom * f64::from(held.mass_properties().local_mprops.inv_mass),
                     inverse_inertia: DMat3::from_cols_array(&inertia) * freedom,
+                    footprint: None,
                 }
             };
             body.colliders.iter().map(place).collect::<Vec<_>>()
@@ -450,6 +451,36 @@ impl World {
             touching.map(|contact| (data.solver_contact_world_points(contact, &self.inner.bodies).0, data.normal))
         });
         points.map(|(point, normal)| (from_vector(point), from_vector(normal))).collect()
+    }
+
+    /// For each body, the points at which it stands on scenery, or on a body that stands in turn.
+    pub fn footprints(&self, up: DVec3) -> Vec<Vec<DVec3>> {
+        // Each contact, with the body above and the one below.
+        let mut stands = Vec::new();
+        for pair in self.inner.contact_pairs() {
+            let [first, second] =
+                [pair.collider1, pair.collider2].map(|it| self.inner.colliders[it].user_data as usize);
+            if self.bodies[first].friction.min(self.bodies[second].friction) < Footprint::GRIP {
+                continue;
+            }
+            for data in pair.solver_manifolds().iter().map(|it| &it.data) {
+                let level = from_vector(data.normal).dot(up);
+                let [above, below] = if level > 0.0 { [second, first] } else { [first, second] };
+                let touching =
+                    data.solver_contacts.iter().filter(|it| it.dist < TOUCHING && level.abs() > Footprint::LEVEL);
+                let points = touching.map(|contact| data.solver_contact_world_points(contact, &self.inner.bodies).0);
+                stands.extend(points.map(|point| (above, below, from_vector(point))));
+            }
+        }
+        stands.sort_by(|a, b| a.2.dot(up).total_cmp(&b.2.dot(up)));
+        let mut footprints: Vec<Vec<DVec3>> = vec![Vec::new(); self.len()];
+        for (above, below, point) in stands {
+            let is_borne = || Footprint::new(up, footprints[below].clone()).is_some_and(|it| it.bears(point, up));
+            if !self.held(below).is_dynamic() || is_borne() {
+                footprints[above].push(point);
+            }
+        }
+        footprints
     }
 
     fn held(&self, body: usize) -> &rapier::RigidBody {

@@ -4,10 +4,10 @@ use gambol_physics::collision::Box3;
 use gambol_physics::penalty::{Anchor, Law};
 use gambol_physics::solid::{Shape, Solid};
 use gambol_physics::{Placement, Twist};
-use glam::DVec3;
+use glam::{DMat3, DVec3};
 
-use super::Reaction;
 use super::state::State;
+use super::{Reaction, boxes};
 use crate::articulated::Kinematics;
 use crate::figure::{Figure, Friction, Part};
 
@@ -37,6 +37,9 @@ pub(super) struct Contact {
 #[derive(Clone, Debug)]
 pub(super) struct Neighbor {
     index: usize,
+    /// Whether it is the copy of the neighbour before it that cannot be pushed. A body that stands on the ground is met
+    /// as that where it is pressed down, or a heavy figure would sink into a light one: this is shock propagation.
+    is_firm_copy: bool,
     pub solid: Solid,
 }
 
@@ -73,8 +76,13 @@ impl Contacts {
         self.reactions.clear();
         self.neighbors.clear();
         let near = |solid: &Solid| matches!(solid.shape, Shape::HalfSpace) || solid.bounds().overlaps(bounds);
-        let near = solids.iter().enumerate().filter(|(_, solid)| near(solid));
-        self.neighbors.extend(near.map(|(index, solid)| Neighbor { index, solid: solid.clone() }));
+        for (index, solid) in solids.iter().enumerate().filter(|(_, solid)| near(solid)) {
+            self.neighbors.push(Neighbor { index, is_firm_copy: false, solid: solid.clone() });
+            if solid.footprint.is_some() {
+                let solid = Solid { inverse_mass: 0.0, inverse_inertia: DMat3::ZERO, ..solid.clone() };
+                self.neighbors.push(Neighbor { index, is_firm_copy: true, solid });
+            }
+        }
     }
 
     pub fn find(&mut self, figure: &Figure, at: &Kinematics, seconds: f64) {
@@ -85,7 +93,8 @@ impl Contacts {
             let center = frame.point(part.link_from_shape.position);
             let twist = Twist { linear: at.velocity_at(part.link, center), angular: at.velocities[part.link].angular };
             let speed = twist.top_speed(part.reach);
-            for (neighbor, Neighbor { index: solid_index, solid }) in self.neighbors.iter().enumerate() {
+            let neighbors = self.neighbors.iter().enumerate().filter(|(_, neighbor)| !neighbor.is_firm_copy);
+            for (neighbor, Neighbor { index: solid_index, solid, .. }) in neighbors {
                 let moving = if solid.twist == Twist::default() { 0.0 } else { solid.top_speed() };
                 let margin = Self::MARGIN + 1.5 * seconds * (speed + moving);
                 touches(part, frame, solid, margin, |feature, (point, normal, gap)| {
@@ -94,6 +103,8 @@ impl Contacts {
                     let (impulse, anchor) =
                         known.map_or(Default::default(), |k| (self.previous[k].impulse, self.previous[k].anchor));
                     let link = part.link;
+                    let neighbor =
+                        neighbor + usize::from(solid.footprint.as_ref().is_some_and(|it| it.bears(point, normal)));
                     let grip = part.grip.against(solid.friction);
                     self.list.push(Contact { key, link, neighbor, point, normal, gap, grip, impulse, anchor });
                 });
@@ -118,7 +129,10 @@ impl Contacts {
         loads.fill(0.0);
         for contact in self.list.iter().filter(|contact| contact.impulse != DVec3::ZERO) {
             loads[contact.link] += contact.impulse.dot(contact.normal) / seconds;
-            self.reactions.push(Reaction { solid: contact.key.1, point: contact.point, impulse: -contact.impulse });
+            // What a firm copy takes has gone through it into the ground.
+            if !self.neighbors[contact.neighbor].is_firm_copy {
+                self.reactions.push(Reaction { solid: contact.key.1, point: contact.point, impulse: -contact.impulse });
+            }
         }
         for Neighbor { solid, .. } in &mut self.neighbors {
             solid.center += solid.twist.at(solid.center - solid.placement.position) * seconds;
@@ -147,6 +161,12 @@ pub(super) fn touches(
     };
     let origin = world_from_link.point(part.link_from_shape.position);
     let Some((_, out, _)) = probe(origin, part.reach, margin) else { return };
+    let frame = *world_from_link * part.link_from_shape;
+    if let (&Shape::Cuboid { half }, &Shape::Cuboid { half: theirs }) = (&part.shape, &solid.shape)
+        && boxes::overhanging((half, &frame), (theirs, &solid.placement), margin, &mut found)
+    {
+        return;
+    }
     // A sheet has no inside, so a corner that has dipped through one belongs on the side of its part's origin.
     let is_sheet = matches!(&solid.shape, Shape::Mesh(surface) if !surface.is_closed());
     let probe_corner = |center: DVec3, radius: f64| -> Option<Touch> {
@@ -169,7 +189,6 @@ pub(super) fn touches(
     for (feature, &corner) in part.corners.iter().enumerate() {
         report(feature, probe_corner(world_from_link.point(corner), part.rounding), &mut least);
     }
-    let frame = *world_from_link * part.link_from_shape;
     let count = part.corners.len();
     if let Shape::Cylinder { radius, half_height } = part.shape {
         let down = (frame.rotation.conjugate() * -out).with_y(0.0);

@@ -2,6 +2,7 @@
 //!
 //! Once its lists of contacts have grown, a step allocates nothing.
 
+mod boxes;
 mod constraints;
 mod contacts;
 mod displacement;
@@ -13,19 +14,24 @@ mod state;
 use std::sync::Arc;
 
 use gambol_physics::collision::Box3;
-use gambol_physics::solid::Solid;
+use gambol_physics::solid::{Footprint, Solid};
 use glam::DVec3;
 
 use crate::articulated::{Kinematics, Spatial};
 use crate::control::{Command, ControllerState, Senses};
 use crate::figure::{Drive, Figure, Method, Site};
-use contacts::Contacts;
+use contacts::{Contact, Contacts};
 use displacement::Displacement;
 use reduced::Reduced;
 use state::State;
 
 /// Metres a second that a part may gain within a tick, beyond doubling its speed, and still find its contacts.
 const SPARE_SPEED: f64 = 5.0;
+/// Radians that a limp joint may turn in one step, and the most parts that a step is cut into to keep it so.
+const MOST_TURN: f64 = 0.05;
+const MOST_PARTS: f64 = 32.0;
+/// Radians in one step beyond which a limp joint whips.
+const WHIPPING_TURN: f64 = 0.01;
 
 /// The link that ran away, in a simulation that can no longer go on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,6 +138,17 @@ impl Simulation {
         &self.contacts.reactions
     }
 
+    /// Where a link stood on something that cannot give way, in the last step.
+    pub fn footprint(&self, link: usize) -> Option<Arc<Footprint>> {
+        let up = -self.figure.gravity.normalize_or_zero();
+        let is_firm = |contact: &&Contact| {
+            self.contacts.neighbors[contact.neighbor].solid.inverse_mass == 0.0
+                && contact.grip.sideways >= Footprint::GRIP
+        };
+        let bearing = self.contacts.list.iter().filter(|it| it.link == link && it.normal.dot(up) > Footprint::LEVEL);
+        Footprint::new(up, bearing.filter(is_firm).map(|contact| contact.point).collect())
+    }
+
     /// The widest gap left at a joint, in metres or radians. Only displacement constraints leave any.
     pub fn joint_gap(&self) -> f64 {
         if let Solver::Displacement(solver) = &self.solver { solver.gap } else { 0.0 }
@@ -171,9 +188,17 @@ impl Simulation {
         self.mean_forces.fill(0.0);
         let steps = (seconds / self.figure.step - 1e-6).ceil().max(1.0);
         for step in 1..=steps as usize {
-            self.aim(step as f64 / steps, seconds / steps);
-            self.step(seconds / steps);
-            self.mean_forces.iter_mut().zip(&self.state.forces).for_each(|(mean, force)| *mean += force / steps);
+            let turn = self.whip_speed() * seconds / steps;
+            let parts = (turn / MOST_TURN).ceil().clamp(1.0, MOST_PARTS);
+            if let Solver::Reduced(solver) = &mut self.solver {
+                solver.is_whipping = turn > WHIPPING_TURN;
+            }
+            for part in 1..=parts as usize {
+                self.aim(((step - 1) as f64 + part as f64 / parts) / steps, seconds / (steps * parts));
+                self.step(seconds / (steps * parts));
+                let forces = self.mean_forces.iter_mut().zip(&self.state.forces);
+                forces.for_each(|(mean, force)| *mean += force / (steps * parts));
+            }
             if let Some(dof) = self.state.v.iter().position(|speed| speed.is_nan() || speed.abs() > Self::RUNAWAY) {
                 return Err(Diverged(self.figure.mechanism.dofs()[dof].link));
             }
@@ -181,6 +206,16 @@ impl Simulation {
         self.ticks += 1;
         self.state.time = self.ticks as f64 * seconds;
         Ok(())
+    }
+
+    /// The speed of its fastest limp joint. It counts as 0 under a controller, which keeps the steps that it was tuned for.
+    fn whip_speed(&self) -> f64 {
+        if !self.figure.controller.skills.is_empty() || self.figure.method == Method::Displacement {
+            return 0.0;
+        }
+        let dofs = self.figure.mechanism.dofs().iter().zip(&self.state.drives).zip(&self.state.v);
+        let limp = dofs.filter(|((dof, drive), _)| dof.link > 0 && dof.axis.turns() && **drive == Drive::Passive);
+        limp.map(|(_, speed)| speed.abs()).fold(0.0, f64::max)
     }
 
     /// A box around wherever it can be within `seconds`.

@@ -24,6 +24,10 @@ pub(super) struct Reduced {
     known: Vec<f64>,
     change: Vec<f64>,
     self_contacts: Vec<SelfContact>,
+    /// Whether centrifugal and Coriolis forces are taken at the velocity halfway through the step, extrapolated from the
+    /// last. Taken at its start, they feed a whipping chain energy until it diverges.
+    pub is_whipping: bool,
+    acceleration: Vec<f64>,
     floats: bool,
     pub drift: f64,
 }
@@ -50,7 +54,9 @@ impl Reduced {
             saturation: zeros.clone(),
             diagonal: zeros.clone(),
             known: zeros.clone(),
+            acceleration: zeros.clone(),
             change: zeros,
+            is_whipping: false,
             self_contacts: Vec::new(),
             floats: figure.floats() && figure.mechanism.dofs_of(0).all(unsprung),
             drift: 0.0,
@@ -59,7 +65,17 @@ impl Reduced {
 
     pub fn step(&mut self, figure: &Figure, state: &mut State, contacts: &mut Contacts, seconds: f64) {
         let mechanism = &figure.mechanism;
-        self.dynamics.update(mechanism, &state.kinematics, &state.v, figure.gravity, &state.applied);
+        if self.is_whipping {
+            let halfway = &mut self.known;
+            for (out, (speed, acceleration)) in halfway.iter_mut().zip(state.v.iter().zip(&self.acceleration)) {
+                *out = speed + 0.5 * seconds * acceleration;
+            }
+            state.kinematics.set_velocity(mechanism, halfway);
+            self.dynamics.update(mechanism, &state.kinematics, halfway, figure.gravity, &state.applied);
+            state.kinematics.set_velocity(mechanism, &state.v);
+        } else {
+            self.dynamics.update(mechanism, &state.kinematics, &state.v, figure.gravity, &state.applied);
+        }
         self_contact::find(figure, &state.kinematics, seconds, &mut self.self_contacts);
         self.constraints.impulses.resize(tether_slot(figure, figure.tethers.len()) + self.self_contacts.len(), 0.0);
         for round in 0.. {
@@ -74,11 +90,11 @@ impl Reduced {
         let floats = self.floats && mechanism.dofs_of(0).all(|dof| state.drives[dof] == Drive::Passive);
         let expected =
             floats.then(|| (state.kinematics.center(), self.next_momentum(figure, state, contacts, seconds)));
-        state
-            .v
-            .iter_mut()
-            .zip(self.known.iter().zip(&self.change))
-            .for_each(|(v, (known, change))| *v = known + change);
+        for (dof, speed) in state.v.iter_mut().enumerate() {
+            let next = self.known[dof] + self.change[dof];
+            self.acceleration[dof] = (next - *speed) / seconds;
+            *speed = next;
+        }
         mechanism.advance(&mut state.q, &state.v, seconds);
         state.kinematics.place(mechanism, &state.q);
         state.kinematics.set_velocity(mechanism, &state.v);

@@ -22,6 +22,7 @@ impl Masses {
             center,
             inverse_mass: bodies.mass(body).recip(),
             inverse_inertia,
+            footprint: None,
         }
     }
 

@@ -10,7 +10,7 @@ use gambol_scene::{Aabb, Diagnostic, Geometry, Model, NodeId, Part, Pose, normal
 use glam::{Affine3A, Quat, Vec3};
 
 use super::Shape;
-use crate::population::{for_each_geometry, models};
+use crate::scene::{for_each_geometry, models};
 use crate::stage::range::positive;
 use crate::stage::{Access, Channels, Compiler, Moment, Operator, Recipe, Role, Shown, Target};
 use crate::syntax::Origin;

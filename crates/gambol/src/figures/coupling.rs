@@ -69,6 +69,7 @@ impl Coupling {
             let is_free = !is_imposed(figure, link, simulation.time());
             let inverse_mass = if is_free { mass.recip() } else { 0.0 };
             let inverse_inertia = if is_free { inertia.inverse() } else { DMat3::ZERO };
+            let footprint = simulation.footprint(link);
             for part in figure.parts.iter().filter(|part| part.link == link && part.collides) {
                 let placement = placement * part.link_from_shape;
                 let twist = Twist { linear: twist.at(placement.position - center), ..twist };
@@ -83,6 +84,7 @@ impl Coupling {
                     center,
                     inverse_mass,
                     inverse_inertia,
+                    footprint: footprint.clone(),
                 };
                 solids.push(Published { kind: SolidKind::Link, node, solid }.with_pending(signals));
             }

@@ -10,7 +10,8 @@ use gambol_scene::{Diagnostic, NodeId};
 use super::surfaces::Surfaces;
 use super::{Burst, Kind, Look, ParticleSimulation, Particles, Spawn};
 use crate::physics::has_movable_things;
-use crate::population::{Prototype, Solid, for_each_geometry};
+use crate::population::{Prototype, Solid};
+use crate::scene::for_each_geometry;
 use crate::stage::range::{bounded, not_negative, positive, range, vector, within};
 use crate::stage::{Access, Compiler, Recipe, Role};
 
@@ -62,7 +63,7 @@ impl Recipe for ParticleRecipe {
         // The GPU knows only boxes.
         let mut surfaces = Surfaces::new(compiler, if particles.gpu { &[] } else { &particles.obstacles })?;
         if particles.collide && !particles.gpu {
-            surfaces.add_physical(compiler, source)?;
+            surfaces.add_physical(compiler, source, particles.head_start > 0.0)?;
         } else if particles.collide && has_movable_things(compiler) {
             let cause = "particles on the GPU bounce only off what bounce names";
             compiler.warn(&particles.origin, cause, "leave out gpu=#true, or add collide=#false");

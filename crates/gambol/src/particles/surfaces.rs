@@ -38,6 +38,8 @@ pub(super) struct Surfaces {
     deformed: Vec<LiveMesh>,
     /// The scenery and the rigid bodies, if the particles meet all that is physical.
     scenery: Option<Scenery>,
+    /// Cloth, jelly and grains as they start, for a head start, during which nothing is published.
+    unstarted: Vec<LiveMesh>,
     /// The emitter and the nodes above it, which it never meets: a rocket's exhaust is born inside the rocket.
     carriers: Vec<usize>,
 }
@@ -47,6 +49,7 @@ pub(super) struct Surfaces {
 pub(super) struct SurfaceState {
     shapes: Vec<Arc<Surface>>,
     solids: Vec<Solid>,
+    unstarted: Vec<Solid>,
 }
 
 impl Surfaces {
@@ -64,13 +67,23 @@ impl Surfaces {
     }
 
     /// Adds all that is physical, but for what carries the `source`.
-    pub(super) fn add_physical(&mut self, compiler: &Compiler<'_>, source: usize) -> Result<(), Diagnostic> {
+    pub(super) fn add_physical(
+        &mut self,
+        compiler: &Compiler<'_>,
+        source: usize,
+        has_head_start: bool,
+    ) -> Result<(), Diagnostic> {
         let hierarchy = compiler.hierarchy;
         self.carriers = std::iter::successors(Some(source), |&node| hierarchy.parent(node)).collect();
         let is_met = |node: usize| !self.carriers.contains(&node);
         self.scenery = Some(Scenery::new(compiler, |node, _| is_met(node))?);
-        let soft = soft_nodes(compiler).into_iter().filter(|&node| is_met(node));
-        self.named.extend(soft.map(|node| hierarchy.subtree(node)).collect::<Vec<_>>());
+        let mut meshes = LiveMeshes::new(compiler);
+        for top in soft_nodes(compiler).into_iter().filter(|&node| is_met(node)) {
+            self.named.push(hierarchy.subtree(top));
+            for node in hierarchy.subtree(top).filter(|_| has_head_start) {
+                self.unstarted.extend(meshes.of(compiler, node)?);
+            }
+        }
         Ok(())
     }
 
@@ -89,6 +102,11 @@ impl Surfaces {
         SurfaceState {
             shapes: self.deformed.iter().map(|mesh| mesh.surface(inputs, pose)).collect(),
             solids: self.scenery.iter().flat_map(|scenery| scenery.placed(pose)).collect(),
+            unstarted: self
+                .unstarted
+                .iter()
+                .map(|it| Solid::fixed(Shape::Mesh(it.surface(inputs, pose)), it.frame(pose)))
+                .collect(),
         }
     }
 
@@ -107,6 +125,11 @@ impl Surfaces {
             Solid { placement, ..solid.clone() }
         };
         let mut solids = Vec::new();
+        if tick.is_none() {
+            solids.extend(
+                state.unstarted.iter().zip(&self.unstarted).map(|(solid, it)| (solid.clone(), it.node..it.node + 1)),
+            );
+        }
         if let Some(scenery) = &self.scenery {
             let moving = match tick {
                 Some(tick) => scenery.during(&mut state.solids, tick, pose),

@@ -44,7 +44,20 @@ pub(super) fn body_hulls(compiler: &Compiler<'_>, top: usize, left_out: impl Fn(
     let hull = |(node, points): (usize, Vec<Vec3>)| {
         let stretch = residual(&rest.worlds[node]);
         let points: Vec<DVec3> = points.into_iter().map(|point| stretch.transform_point3(point).as_dvec3()).collect();
-        Some((node, plain_hull(&points)?))
+        Some((node, enclosing_hull(&points)?))
     };
     points.into_iter().filter(|(node, _)| own.contains(node) && !left_out(*node)).filter_map(hull).collect()
+}
+
+/// A plain hull cuts across a round limb, which would show through what lies on it. So it is grown until it holds all
+/// its points.
+fn enclosing_hull(points: &[DVec3]) -> Option<Shape> {
+    let hull = plain_hull(points)?;
+    let Shape::Hull(surface) = &hull else { return Some(hull) };
+    let outside = points.iter().filter_map(|&point| surface.distance(point, f64::INFINITY));
+    let excess = outside.map(|found| found.0).fold(0.0, f64::max);
+    let mesh = surface.mesh();
+    let grown: Vec<DVec3> =
+        mesh.points.iter().zip(mesh.normals()).map(|(corner, normal)| corner + normal * excess).collect();
+    gambol_rigid::hull(&grown)
 }

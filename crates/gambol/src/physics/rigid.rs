@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gambol_physics::display::{Obstacle, Outline};
-use gambol_physics::solid::{Shape, Solid};
+use gambol_physics::solid::{Footprint, Shape, Solid};
 use gambol_physics::{Placement, Twist};
 use gambol_rigid::{Mode, RigidBodyDesc, World};
 use gambol_scene::{Diagnostic, Hierarchy, Local, Pose};
@@ -344,7 +344,11 @@ impl RigidSimulation {
     }
 
     pub(super) fn publish(&self, state: &RigidState, signals: &[Signal], solids: &mut Vec<Published>) {
-        for solid in state.world.solids() {
+        let up = -self.settings.gravity.normalize_or_zero();
+        let footprints: Vec<_> =
+            state.world.footprints(up).into_iter().map(|points| Footprint::new(up, points)).collect();
+        for mut solid in state.world.solids() {
+            solid.footprint = solid.body.and_then(|body| footprints[body].clone());
             if let Some(binding) = solid.body.and_then(|body| self.bindings.list.get(body)).filter(|it| it.is_shared())
             {
                 solids.push(Published { kind: SolidKind::Body, node: binding.node, solid }.with_pending(signals));

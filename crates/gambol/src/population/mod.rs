@@ -5,5 +5,5 @@ mod solids;
 mod strides;
 
 pub(crate) use prototype::{MemberPose, OWN_VARIABLES, Prototype};
-pub(crate) use solids::{Solid, for_each_geometry, models};
+pub(crate) use solids::Solid;
 pub(crate) use strides::Strides;

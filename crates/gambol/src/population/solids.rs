@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use gambol_motion::Obstacle;
-use gambol_scene::{Aabb, Diagnostic, Geometry, Pose, Trs};
+use gambol_scene::{Aabb, Diagnostic, Pose, Trs};
 use glam::{Affine3A, Vec3};
 
-use crate::scene::add_skin_points;
+use crate::scene::{add_skin_points, models};
 use crate::stage::range::positive;
 use crate::stage::{Compiler, Target};
 
@@ -91,36 +91,4 @@ impl Solid {
         let radius = if self.round { half_size.min_element() } else { 0.0 };
         Obstacle { center: translation, rotation, half_extents: half_size - radius, radius }
     }
-}
-
-/// The nodes with models at and below a node.
-pub(crate) fn models<'a>(
-    compiler: &'a Compiler<'_>,
-    top: usize,
-) -> impl Iterator<Item = (usize, &'a gambol_scene::Model)> {
-    let model = |node: usize| compiler.graph[compiler.hierarchy.ids()[node]].model.as_deref();
-    compiler.hierarchy.subtree(top).filter_map(move |node| Some((node, model(node)?)))
-}
-
-/// Calls `visit` with each geometry at and below a node, and its transform into that node's space at rest.
-pub(crate) fn for_each_geometry(
-    compiler: &Compiler<'_>,
-    top: usize,
-    mut visit: impl FnMut(&Geometry, &Affine3A),
-) -> Result<(), Diagnostic> {
-    const MAX_PRIMITIVES: u64 = 4_000_000;
-    let count = models(compiler, top).fold(0_u64, |sum, (_, model)| sum.saturating_add(model.primitive_count()));
-    if !(1..=MAX_PRIMITIVES).contains(&count) {
-        let path = compiler.path(top);
-        return Err(Diagnostic::error(format!(
-            "\"{path}\" has {count} triangles, and this needs 1 to {MAX_PRIMITIVES}"
-        )));
-    }
-    for (node, model) in models(compiler, top) {
-        let above = std::iter::successors(Some(node), |&node| compiler.hierarchy.parent(node));
-        let locals = above.take_while(|&node| node != top).map(|node| compiler.rest.locals[node].matrix());
-        let top_from_node = locals.fold(Affine3A::IDENTITY, |below, local| local * below);
-        model.for_each_part(&top_from_node, &mut |part, top_from_part| visit(&part.geometry, top_from_part));
-    }
-    Ok(())
 }

@@ -10,6 +10,7 @@ mod shape;
 mod skin_points;
 mod skinning;
 mod space;
+mod subtree;
 mod timed;
 mod varying;
 
@@ -27,6 +28,7 @@ pub use shape::{Curve, Field, Shape};
 pub(crate) use skin_points::add_skin_points;
 pub use skinning::Skinning;
 pub use space::Space;
+pub(crate) use subtree::{for_each_geometry, models};
 pub(crate) use timed::{Look, Timed, Varying};
 
 use crate::Result;

@@ -1,13 +1,30 @@
 //! Features in one scene touch each other, and rigid bodies follow their closed forms at any everyday size.
 
-use gambol::Scene;
+mod aiming;
+mod garments;
+mod pairs;
+mod springs;
+
+use gambol::{Scene, Stage};
 use glam::Vec3;
 
 const G: f32 = 9.81;
 
+/// Text that names files finds them among the samples.
+fn parsed(text: &str) -> Scene {
+    gambol::OpenOptions::new().folder(crate::corpus::sample("")).parse(&format!("gambol 1\n{text}")).unwrap()
+}
+
+fn compiled(text: &str) -> Stage {
+    parsed(text).compile().unwrap()
+}
+
 /// Every node's name and position, at each of some times.
 fn played<const N: usize>(text: &str, times: [f64; N]) -> [Vec<(String, Vec3)>; N] {
-    let stage = Scene::parse(&format!("gambol 1\n{text}")).unwrap().compile().unwrap();
+    moments(&compiled(text), times)
+}
+
+fn moments<const N: usize>(stage: &Stage, times: [f64; N]) -> [Vec<(String, Vec3)>; N] {
     let mut player = stage.player().unwrap();
     times.map(|time| {
         player.seek(time).unwrap();
@@ -142,60 +159,6 @@ fn a_small_float_rides_a_wave_and_a_stone_or_a_dry_wave_lets_it_fall() {
     assert_near(at(&scene("#false", 500), 1.0, "it").y, -G / 2.0, 0.01, "free fall");
 }
 
-/// Each kind of thing, of 2 kg and 0.4 m, with `NAME`, `PLACE` and `MOTION` to fill in.
-const KINDS: [&str; 4] = [
-    "box 0.4 name=NAME PLACE { body mass=2 MOTION; }",
-    "figure NAME PLACE mass=2 MOTION { box 0.4; }",
-    "sphere radius=0.2 name=NAME PLACE { grain mass=2 MOTION; }",
-    "box 0.4 name=NAME PLACE { jelly mass=2 softness=0.01 resolution=3 MOTION; }",
-];
-
-fn thing(kind: &str, name: &str, place: &str, motion: &str) -> String {
-    kind.replace("NAME", name).replace("PLACE", place).replace("MOTION", motion)
-}
-
-#[test]
-fn every_pair_thrown_together_collides_and_keeps_its_momentum() {
-    for (first, second) in KINDS.iter().flat_map(|first| KINDS.iter().map(move |second| (first, second))) {
-        let text = format!(
-            "physics gravity=0; {}; {}",
-            thing(first, "a", "x=-1", "velocity=\"2 0 0\""),
-            thing(second, "b", "x=0", "velocity=\"0 0 0\"")
-        );
-        let [before, after] = played(&text, [1.0, 1.5]).map(|nodes| [place(&nodes, "a"), place(&nodes, "b")]);
-        let speeds = [0, 1].map(|k| (after[k].x - before[k].x) / 0.5);
-        assert_near(speeds[0] + speeds[1], 2.0, 0.01, &text);
-        assert!(speeds[0] > -0.05 && after[1].x - after[0].x > 0.39, "{text}: {speeds:?}, {after:?}");
-    }
-}
-
-#[test]
-fn every_kind_comes_to_rest_on_every_other() {
-    for (lower, upper) in KINDS.iter().flat_map(|lower| KINDS.iter().map(move |upper| (lower, upper))) {
-        // Nothing balances on a ball.
-        if !lower.contains("grain") {
-            let text = format!(
-                "plane 10 {{ solid; }}; {}; {}",
-                thing(lower, "a", "y=0.2", ""),
-                thing(upper, "b", "y=0.7", "")
-            );
-            let [nodes] = played(&text, [2.0]);
-            let gap = place(&nodes, "b").y - place(&nodes, "a").y - 0.4;
-            assert!(gap.abs() < if text.contains("jelly") { 0.03 } else { 0.01 }, "{text}: {gap}");
-        }
-    }
-}
-
-#[test]
-fn a_hammock_holds_every_kind_a_marble_and_seventy_kilograms() {
-    let marble = "sphere radius=0.02 name=NAME PLACE { body MOTION; }";
-    for kind in KINDS.into_iter().chain([marble, "box 0.3 name=NAME PLACE { body mass=70 MOTION; }"]) {
-        let net = "plane 2 segments=12 y=1 { cloth { pin \"max(abs(x), abs(z)) > 0.99\"; }; }";
-        let height = at(&format!("{net}; {}", thing(kind, "it", "x=0.06 y=1.4 z=0.03", "")), 1.5, "it").y;
-        assert!((0.85..1.3).contains(&height), "{kind}: {height}");
-    }
-}
-
 #[test]
 fn a_solid_can_watch_a_ball_that_it_could_touch() {
     let text = "plane 20 { solid; }; sphere radius=0.2 name=ball x=3 y=4 { body; }
@@ -238,4 +201,46 @@ fn what_cannot_float_is_warned_of() {
     let stage = Scene::parse("gambol 1\nplane 9 { waves; }\nplane y=1 { cloth; }").unwrap().compile().unwrap();
     let warning = &stage.messages()[0];
     assert!(warning.text().contains("does not float") && warning.position().unwrap().0 == 3);
+}
+
+#[test]
+fn a_setting_that_can_do_nothing_is_warned_of_at_its_line() {
+    for (line, words) in [
+        ("box { body from=1 velocity=\"1 0 0\"; }", "do nothing"),
+        ("plane y=1 { cloth gusts=1; }", "there is none"),
+        ("physics overshoot=cap", "only on grains"),
+        ("box { solid; connect hinge axis=y; }", "holds nothing"),
+    ] {
+        let stage = compiled(&format!("plane 9 {{ solid; }}\n{line}"));
+        let warning = &stage.messages()[0];
+        assert!(warning.text().contains(words) && warning.position().unwrap().0 == 3, "{warning}");
+    }
+}
+
+#[test]
+fn feet_are_planted_on_a_deformed_slope_alone_and_in_a_crowd() {
+    // The slope runs across the walk, so one foot is higher than the other by its gradient times their distance.
+    let slope = "plane 30 segments=2 name=hill { deform y=\"0.4 * x\"; }";
+    let hero = "import \"hero.glb\"";
+    let level = at(hero, 0.0, "foot.L").y;
+    let [alone] = played(&format!("{slope}; {hero} {{ plant-feet on=hill; }}"), [1.0]);
+    let crowd =
+        parsed(&format!("timeline seconds=0.2; {slope}; flock men count=1 on=hill gait=walk speed=0.5 {{ {hero}; }}"));
+    let folder = tempfile::tempdir().unwrap();
+    gambol::Bake::new().write(&crowd, folder.path().join("crowd.glb")).unwrap();
+    let [baked] = moments(&Scene::open(folder.path().join("crowd.glb")).unwrap().compile().unwrap(), [0.1]);
+    for nodes in [alone, baked] {
+        for foot in ["foot.L", "foot.R"].map(|name| place(&nodes, name)) {
+            // A tilted foot holds its ankle at its height along the slope's normal.
+            assert!((foot.y - 0.4 * foot.x - level * 1.16_f32.sqrt()).abs() < 0.01, "{foot}");
+        }
+    }
+}
+
+#[test]
+fn a_limp_chain_on_a_shaking_head_stays_whole_at_the_default_rate() {
+    let text = "define strand k { link \"hair-{k}\" y=-0.1 drag=0.002 { ball; capsule radius=0.03 height=0.14 y=-0.05; if \"k < 8\" { use strand k=\"k + 1\"; }; }; }
+        figure head { root fixed; translate x=\"0.2 * sin(8 * t)\" y=\"0.15 * sin(16 * t)\" z=\"0.1 * cos(9 * t)\"; sphere radius=0.04; use strand k=1; }";
+    let [before, after] = played(text, [8.0, 8.01]).map(|nodes| place(&nodes, "hair-8"));
+    assert!(after.length() < 1.1 && before.distance(after) < 0.3);
 }

@@ -5,6 +5,7 @@ pub mod clips;
 pub mod humanoid;
 pub mod ik;
 pub mod jointed;
+pub mod lifting;
 pub mod metrics;
 pub mod mocap;
 pub mod quadruped;

@@ -117,6 +117,9 @@ impl<'a> Names<'a> {
         let upper = self.above(lower, side, UPPER);
         let shoulder = upper.and_then(|upper| self.above(upper, side, &["clavicle", "collar", "shoulder", "scapula"]));
         let hand = self.below(lower, side, &["wrist", "hand", "palm"]).or_else(|| self.continuation(lower));
+        // In a chain of `Palm`, `MiddleHand` and `Fingers`, the wrist is at the first.
+        let carries_hand = |node| self.rig.is_above(lower, node) && hand.is_some_and(|it| self.rig.is_above(node, it));
+        let hand = self.best(Some(side), &["palm"], carries_hand).or(hand);
         body.set(Bone::Shoulder(side), shoulder);
         body.set(Bone::UpperArm(side), upper);
         body.set(Bone::LowerArm(side), Some(lower));

@@ -4,30 +4,25 @@
 //! lifts its own vertices clear. Nothing swings or sags: that is for a simulation.
 
 use gambol_scene::{Aabb, Channel, Clip, Pose};
-use glam::{Affine3A, Mat3A, Quat, Vec3};
+use glam::{Affine3A, Mat3A, Vec3};
 
 use super::character::{Character, set_world};
 use crate::clips::Recorder;
 use crate::humanoid::Bone;
 use crate::humanoid::names::Name;
+use crate::lifting::{least_lift, outlines_on};
 use crate::surface::Surface;
 
 /// A chain dangles if its mesh is longer than this share of the character's height...
 const SHORTEST_CHAIN: f32 = 0.1;
 /// ...and ends outside the flesh of the bone that it hangs from, enlarged by this share of the height.
 const OUTSIDE_FLESH: f32 = 0.015;
-/// Vertices nearer to a joint than this share of the farthest cannot be lifted by turning it.
-const NEAR_PIVOT: f32 = 0.35;
-/// A joint is turned in steps of this many radians, at most so many, and the last is then halved so many times.
-const STEP: f32 = 0.2;
-const MOST_STEPS: usize = 12;
-const BISECTIONS: usize = 8;
 /// A chain that lies on the floor changes the way that it points over this many seconds, so that it does not flip.
 const DRAG_SECONDS: f32 = 0.25;
 
 struct Link {
     node: usize,
-    /// The outermost of its vertices and its children's joints, in its own space.
+    /// The outermost of what it lifts, in its own space.
     points: Vec<Vec3>,
 }
 
@@ -78,18 +73,9 @@ impl Drape {
                 dangles[rig.hierarchy.subtree(top)].fill(true);
             }
         }
-        let link = |node: usize| {
-            let children = rig.hierarchy.children(node).filter(|&child| rig.deforms[child]);
-            let mut points = outermost(&owned[node]);
-            points.extend(children.map(|child| Vec3::from(nodes[child].translation)));
-            let pivot = Vec3::from(nodes[node].translation);
-            let length = points.iter().map(|point| point.distance(pivot)).fold(0.0, f32::max);
-            points.retain(|point| point.distance(pivot) > NEAR_PIVOT * length);
-            let node_from_space = nodes[node].inverse();
-            Link { node, points: points.into_iter().map(|point| node_from_space.transform_point3(point)).collect() }
-        };
-        let links = (0..count).filter(|&node| dangles[node] && rig.deforms[node]).map(link);
-        Self { links: links.filter(|link| !link.points.is_empty()).collect(), dangles }
+        let outlines = outlines_on(rig, surface, |node| dangles[node]);
+        let links = outlines.into_iter().enumerate().map(|(node, points)| Link { node, points });
+        Self { links: links.filter(|link| rig.deforms[link.node] && !link.points.is_empty()).collect(), dangles }
     }
 
     /// Replaces or adds the rotations of the joints that ever meet the floor.
@@ -133,43 +119,13 @@ impl Link {
         drag: f32,
     ) -> Option<Vec3> {
         let own = *space_from_world * pose.worlds[self.node];
-        let lowest = |turn: Quat| {
-            let up = own.matrix3.transpose() * (turn.conjugate() * Vec3::Y);
-            self.points.iter().map(|point| own.translation.y + point.dot(up)).fold(f32::MAX, f32::min)
-        };
-        if lowest(Quat::IDENTITY) >= 0.0 {
-            return None;
-        }
-        let pointing = own.transform_vector3(self.points.iter().sum()).normalize_or_zero().with_y(0.0);
+        let offsets: Vec<Vec3> = self.points.iter().map(|&point| own.transform_vector3(point)).collect();
+        let pointing = offsets.iter().sum::<Vec3>().normalize_or_zero().with_y(0.0);
         let heading = heading.map_or(pointing, |before| before.lerp(pointing, drag)).normalize_or(Vec3::NEG_Z);
-        let turn = |angle: f32| Quat::from_axis_angle(heading.cross(Vec3::Y), angle);
-        let angles = || (1..=MOST_STEPS).map(|step| step as f32 * STEP);
-        let angle = match angles().find(|&angle| lowest(turn(angle)) >= 0.0) {
-            Some(mut clear) => {
-                for halving in 1..=BISECTIONS {
-                    let less = clear - STEP / (1 << halving) as f32;
-                    if lowest(turn(less)) >= 0.0 {
-                        clear = less;
-                    }
-                }
-                clear
-            }
-            None => angles().max_by(|&a, &b| lowest(turn(a)).total_cmp(&lowest(turn(b))))?,
-        };
-        let axes = character.world_from_space.matrix3 * Mat3A::from_quat(turn(angle)) * own.matrix3;
+        let turn = least_lift(&offsets, own.translation.y, Vec3::Y, heading)?;
+        let axes = character.world_from_space.matrix3 * Mat3A::from_quat(turn) * own.matrix3;
         set_world(character.rig, pose, self.node, axes, None);
         character.rig.hierarchy.update_range(pose, character.rig.hierarchy.subtree(self.node));
         Some(heading)
     }
-}
-
-/// The farthest point towards each face, edge and corner of a cube.
-fn outermost(points: &[Vec3]) -> Vec<Vec3> {
-    let mut kept = Vec::new();
-    for k in (0..27).filter(|&k| k != 13) {
-        let direction = Vec3::from_array([k % 3, k / 3 % 3, k / 9].map(|step| step as f32 - 1.0));
-        let farthest = points.iter().copied().max_by(|a, b| a.dot(direction).total_cmp(&b.dot(direction)));
-        kept.extend(farthest.filter(|point| !kept.contains(point)));
-    }
-    kept
 }

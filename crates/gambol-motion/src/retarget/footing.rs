@@ -94,8 +94,16 @@ pub(super) fn plant(performance: &Performance, character: &Character, frames: &m
     for (foot, (steps, sole)) in steps.iter().zip(soles).enumerate() {
         let theirs = performance.soles[foot].length(&performance.frames[0]).max(HUMAN_FOOT);
         let keep = (theirs / sole.length(&frames[0])).min(1.0);
-        for (stance, &clearance) in frames.iter_mut().zip(&steps.clearances) {
-            flatten(sole, stance, (1.0 - keep) * ease(2.0 - clearance / FLATTENING_CLEARANCE));
+        let share = |(stance, clearance): (&Stance, &f32)| {
+            let joints = std::iter::once(sole.ankle).chain(sole.toes);
+            let upright = joints.map(|joint| uprightness(stance.rotations[joint])).fold(1.0, f32::min);
+            (1.0 - keep) * ease(2.0 - clearance / FLATTENING_CLEARANCE) * upright
+        };
+        // A foot that turns over, as in falling to the knees, would else give all its tilt back in a frame or two.
+        let shares =
+            series::smoothed_below(&frames.iter().zip(&steps.clearances).map(share).collect::<Vec<_>>(), reach);
+        for (stance, share) in frames.iter_mut().zip(shares) {
+            flatten(sole, stance, share);
             character.connect(stance);
         }
         bend_toes(sole, frames, &steps.clearances, rate);
@@ -249,7 +257,6 @@ fn steady_hips(performance: &Performance, character: &Character, frames: &mut [S
 fn flatten(sole: &Sole, stance: &mut Stance, share: f32) {
     for joint in std::iter::once(sole.ankle).chain(sole.toes) {
         let rotation = stance.rotations[joint];
-        let share = share * uprightness(rotation);
         stance.rotations[joint] = rotation.slerp(swung(rotation, Vec3::Y, Vec3::Y), share).normalize();
     }
 }

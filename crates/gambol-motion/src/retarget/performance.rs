@@ -79,7 +79,7 @@ impl Performance {
         }
         let mut frames: Vec<Stance> = frames.into_iter().map(|stance| stance.calibrated(&calibration)).collect();
         for side in Side::BOTH.into_iter().filter(|_| !is_skinned) {
-            untwist_leg(figure.leg(side), &mut frames, rate);
+            untwist_leg(&figure, side, &mut frames, rate);
             frames.iter_mut().for_each(|stance| limit_foot(&figure, side, stance));
         }
         if rig.is_stand_in(body.leg(Side::Left)[0]) {
@@ -185,29 +185,58 @@ fn find_flat_foot(
 }
 
 /// A capture that takes a thigh's twist from the plane of the knee spins it half round when the knee is nearly straight.
-/// Around such a spin the leg is rolled to face as its foot does. Its bones point as they did.
-fn untwist_leg([hip, knee, ankle]: [usize; 3], frames: &mut [Stance], rate: f32) {
-    /// Radians by which a thigh turns in one frame, both in space and from its foot, when it spins.
+/// Across such a spin the twist at the hip is interpolated. The bones point as they did.
+fn untwist_leg(figure: &Figure, side: Side, frames: &mut [Stance], rate: f32) {
+    /// Radians by which a thigh twists from one frame to the next when it spins, and the most that a hip twists at all.
     const SPIN: f32 = 1.0;
-    /// Seconds each way for which its twist is then distrusted, and over which the trust returns.
-    const DOUBT_SECONDS: f32 = 0.3;
-    /// Cosines of the knee's bend: from the first, 60°, its plane is sure, and from the second, 37°, it is not.
-    const STRAIGHT: [f32; 2] = [0.5, 0.8];
-    let roll_to_foot = |stance: &Stance| twist(Vec3::Y, stance.rotations[knee], stance.rotations[ankle]);
-    let spins = |pair: &[Stance]| {
-        twist(Vec3::Y, pair[0].rotations[hip], pair[1].rotations[hip]).abs() > SPIN
-            && (roll_to_foot(&pair[0]) - roll_to_foot(&pair[1])).abs() > SPIN
+    const WIDEST_TWIST: f32 = 1.6;
+    /// Seconds each way for which its twist is distrusted.
+    const DOUBT_SECONDS: f32 = 0.05;
+    /// The cosine of the knee's bend, 60°, from which its plane is sure.
+    const BENT: f32 = 0.5;
+    /// The cosine between a thigh and the trunk, of 37°, within which a high kick has no twist to measure.
+    const RAISED: f32 = 0.8;
+    /// The cosine between the ways that a foot and its knee face, past which no ankle goes.
+    const BACKWARDS: f32 = -0.3;
+    let [hip, knee, ankle] = figure.leg(side);
+    let toes = figure.get(Bone::Toes(side));
+    let twists: Vec<f32> = frames.iter().map(|at| twist(Vec3::Y, at.rotations[0], at.rotations[hip])).collect();
+    let is_unsure = |stance: &Stance| {
+        let [thigh, shin] = [stance.between(hip, knee), stance.between(knee, ankle)].map(Vec3::normalize_or_zero);
+        thigh.dot(shin) > BENT && thigh.dot(stance.rotations[0] * Vec3::Y) < RAISED
     };
-    let flags: Vec<f32> = frames.windows(2).map(|pair| f32::from(spins(pair))).chain([0.0]).collect();
-    if !flags.contains(&1.0) {
-        return;
-    }
-    for (stance, doubt) in frames.iter_mut().zip(series::smoothed_above(&flags, (DOUBT_SECONDS * rate) as usize)) {
-        let cosine = stance.between(hip, knee).normalize_or_zero().dot(stance.between(knee, ankle).normalize_or_zero());
-        let share = doubt * series::ease((cosine - STRAIGHT[0]) / (STRAIGHT[1] - STRAIGHT[0]));
-        let roll = Quat::from_rotation_y(share * roll_to_foot(stance));
-        stance.rotations[hip] *= roll;
-        stance.rotations[knee] *= roll;
+    let spins: Vec<usize> = (1..frames.len())
+        .filter(|&k| {
+            libm::cosf(twists[k] - twists[k - 1]) < libm::cosf(SPIN) && frames[k - 1..=k].iter().all(is_unsure)
+        })
+        .collect();
+    let reach = ((DOUBT_SECONDS * rate) as usize).max(1);
+    let is_doubted = |k: usize| {
+        let nearest = spins.get(spins.partition_point(|&spin| spin + reach <= k));
+        is_unsure(&frames[k]) && (twists[k].abs() > WIDEST_TWIST || nearest.is_some_and(|&spin| spin <= k + reach))
+    };
+    for run in series::runs((0..frames.len()).map(is_doubted), 1) {
+        // A twist that is wide, but was come to smoothly, is the animator's.
+        if !spins.iter().any(|spin| run.contains(spin)) {
+            continue;
+        }
+        let before = run.start.checked_sub(1).map(|k| twists[k]);
+        let after = twists.get(run.end).copied();
+        let [from, to] = [before.or(after), after.or(before)].map(|twist| twist.unwrap_or(0.0));
+        for k in run.clone() {
+            let share = (k + 1 - run.start) as f32 / (run.len() + 1) as f32;
+            let roll = Quat::from_rotation_y(from + (to - from) * share - twists[k]);
+            let rotations = &mut frames[k].rotations;
+            let in_space = rotations[knee] * roll * rotations[knee].conjugate();
+            rotations[hip] *= roll;
+            rotations[knee] *= roll;
+            // A foot that spun with its leg now points backwards.
+            if (rotations[ankle] * Vec3::Z).dot(rotations[knee] * Vec3::Z) < BACKWARDS {
+                for joint in std::iter::once(ankle).chain(toes) {
+                    rotations[joint] = in_space * rotations[joint];
+                }
+            }
+        }
     }
 }
 
@@ -225,7 +254,9 @@ fn limit_foot(figure: &Figure, side: Side, stance: &mut Stance) {
     let [_, knee, ankle] = figure.leg(side);
     let foot = stance.rotations[ankle];
     let roll = twist(Vec3::Z, stance.rotations[knee], foot);
-    stance.rotations[ankle] *= Quat::from_rotation_z(roll.clamp(-ROLL, ROLL) - roll);
+    // Past a quarter turn the markers have been swapped. Folding the angle back leaves no jump at half a turn.
+    let folded = libm::asinf(libm::sinf(roll));
+    stance.rotations[ankle] *= Quat::from_rotation_z(folded.clamp(-ROLL, ROLL) - roll);
     if let Some(toes) = figure.get(Bone::Toes(side)) {
         let pitch = twist(Vec3::X, foot, stance.rotations[toes]).clamp(TOES[0], TOES[1]);
         stance.rotations[toes] = stance.rotations[ankle] * Quat::from_rotation_x(pitch);

@@ -1,6 +1,7 @@
 //! Integration tests, a module for each topic.
 
 mod contacts;
+mod flawed_captures;
 mod ik;
 mod panda;
 mod retarget;

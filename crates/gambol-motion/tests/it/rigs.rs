@@ -150,7 +150,8 @@ impl Body {
             let bounds = match if joint < 13 { joint } else { joint - 8 } {
                 0..=2 => Aabb::of([place - trunk, place + trunk]),
                 4 => Aabb::of([place + Vec3::Y * 0.06]).inflated(0.09),
-                6 | 7 | 9 | 10 => Aabb::of([place, places[joint + 1]]).inflated(LIMB),
+                // The last two are a tail's.
+                6 | 7 | 9 | 10 | 13 | 14 => Aabb::of([place, places[joint + 1]]).inflated(LIMB),
                 8 => Aabb::of([
                     place + Vec3::X * LIMB.copysign(place.x),
                     place + Vec3::X * (HAND - LIMB).copysign(place.x),
@@ -174,6 +175,18 @@ impl Body {
         let model = Model::single(geometry, Material::default());
         self.graph.add(None, Node { model: Some(model.into()), skin: Some(skin.into()), ..Node::named("skin") });
         self
+    }
+
+    /// As [`Body::dress`], with three more joints: the root, the middle and the tip of a tail that hangs behind the hips.
+    pub fn dress_with_tail(mut self, trunk: Vec3) -> (Self, [NodeId; 3]) {
+        let mut parent = self.joints[0];
+        let tail = [Vec3::NEG_Z * 0.3, Vec3::NEG_Y * 0.45, Vec3::NEG_Y * 0.45].map(|offset| {
+            let local = Trs::from_translation(offset).into();
+            parent = self.graph.add(Some(parent), Node { local, is_joint: true, ..Node::named("tail") });
+            parent
+        });
+        self.joints.extend(tail);
+        (self.dress(trunk), tail)
     }
 
     /// Scales the offsets of a joint of the left side and of its twin.

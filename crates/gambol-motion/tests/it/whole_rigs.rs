@@ -135,6 +135,27 @@ fn travel_on_a_root_bone_stays_there() {
 }
 
 #[test]
+fn a_palm_that_carries_a_middle_hand_is_the_wrist() {
+    let mut body = PLAIN.body();
+    body.graph[body.joints[8]].name = "Palm.L".into();
+    add_joint(&mut body.graph, Some(body.joints[8]), "MiddleHand.L", Vec3::new(0.78, 1.44, 0.0));
+    let rig = Rig::new(&body.graph);
+    assert_eq!(rig.name(Humanoid::find(&rig).unwrap().required(Bone::Hand(Side::Left))), "Palm.L");
+}
+
+#[test]
+fn a_tail_lies_on_the_floor_and_the_body_does_not_rise_for_it() {
+    let performer = PLAIN.body();
+    let (character, tail) = PLAIN.body().dress_with_tail(SLIM);
+    // Kneeling, so that a tail of 0.9 m which hangs straight down is too long.
+    let kneeling =
+        performer.held(Vec3::Y * 0.53, &[(10, Quat::from_rotation_x(1.57)), (11, Quat::from_rotation_x(1.0))]);
+    let clip = character.perform(&performer.graph, &kneeling, true).clip;
+    let [root, _, tip] = tail.map(|joint| character.world(&clip, 0.5, joint).translation);
+    assert!(root.y < 0.56 && (0.0..0.05).contains(&tip.y), "{root} to {tip}");
+}
+
+#[test]
 fn declared_bones_outrank_names() {
     let mut body = PLAIN.body();
     let parts = ["Shoulder", "UpperArm", "LowerArm", "Hand", "UpperLeg", "LowerLeg", "Foot", "Toes"];

@@ -56,6 +56,10 @@ const ANTICIPATION: f32 = 10.0;
 /// Radians by which a correction may differ from the mean of its two neighbours at 30 keys a second. Past that it is
 /// a pop, and a moment's overlap is the lesser fault.
 const SHARPEST_KINK: f32 = 0.045;
+/// Smoothing may put a hand back in a body, or a part under the floor. Deeper than this many body sizes, it is lifted
+/// out again, at most so many times.
+const DEEP: f32 = 0.01;
+const CLEARINGS: usize = 2;
 /// Body sizes above the floor over which a foot goes from planted to free, and the seconds that its hold then fades for.
 const FOOT_RELEASE: [f32; 2] = [0.01, 0.06];
 const RELEASE_SECONDS: f32 = 0.12;
@@ -232,7 +236,13 @@ pub(super) fn solve(people: &mut [Person], wanted: Range<usize>) -> (Vec<Vec<Sta
             remove_jitter(&mut solution.corrections[who], &solution.contacts[who]);
         }
     }
-    let misses = (0..count).flat_map(|who| solution.misses(who, &wanted, frame_rate)).collect();
+    let mut misses = Vec::new();
+    for who in 0..count {
+        let shortfalls = solution.clear_overlaps(who, reach(ANTICIPATION_SECONDS));
+        let timed = solution.keys.iter().zip(shortfalls).filter(|(frame, _)| wanted.contains(frame));
+        let timed = timed.map(|(frame, shortfalls)| ((frame - wanted.start) as f32 / frame_rate, shortfalls));
+        misses.extend(report::misses(who, &timed.collect::<Vec<_>>(), rate));
+    }
     ((0..count).map(|who| solution.stances(who, &wanted)).collect(), misses)
 }
 
@@ -278,13 +288,7 @@ impl Solution<'_> {
 
     /// Filters each freedom over time, and solves every key again with the result as its prior.
     fn pass(&mut self, who: usize, smoothness: f32, filter: impl Fn(&[f32]) -> Vec<f32>) {
-        let mut priors = self.corrections[who].clone();
-        for freedom in 0..FREEDOMS {
-            let values: Vec<f32> = priors.iter().map(|correction| correction[freedom]).collect();
-            for (prior, value) in priors.iter_mut().zip(filter(&values)) {
-                prior[freedom] = value;
-            }
-        }
+        let priors = filtered(&self.corrections[who], filter);
         let solve = |(key, prior): (usize, &Correction)| self.frame(who, key).solve(prior, smoothness, WARM_STEPS);
         self.corrections[who] = priors.par_iter().enumerate().map(solve).collect();
     }
@@ -325,14 +329,37 @@ impl Solution<'_> {
         }
     }
 
-    fn misses(&self, who: usize, wanted: &Range<usize>, frame_rate: f32) -> Vec<Miss> {
-        let measure = |key: usize| {
-            let mut frame = self.frame(who, key);
-            frame.gather(&self.corrections[who][key]);
-            ((self.keys[key] - wanted.start) as f32 / frame_rate, frame.shortfalls)
-        };
-        let keys = (0..self.keys.len()).into_par_iter().filter(|&key| wanted.contains(&self.keys[key]));
-        report::misses(who, &keys.map(measure).collect::<Vec<_>>(), self.rate)
+    /// Solves the keys that still overlap deeply, and fades what that adds over their neighbours, so that it makes no
+    /// pop. Returns what each key then falls short of.
+    fn clear_overlaps(&mut self, who: usize, reach: usize) -> Vec<Vec<(Shortfall, f32)>> {
+        let mut shortfalls = vec![Vec::new(); self.keys.len()];
+        let mut is_stale = vec![true; self.keys.len()];
+        for round in 0..=CLEARINGS {
+            let addition = |(key, shortfalls): (usize, &mut Vec<(Shortfall, f32)>)| {
+                if !is_stale[key] {
+                    return [0.0; FREEDOMS];
+                }
+                let own = &self.corrections[who][key];
+                let mut frame = self.frame(who, key);
+                frame.gather(own);
+                shortfalls.clone_from(&frame.shortfalls);
+                let is_deep = shortfalls.iter().any(|&(what, depth)| what.is_overlap() && depth > DEEP);
+                let solved =
+                    if is_deep && round < CLEARINGS { frame.solve(own, ANTICIPATION, WARM_STEPS) } else { *own };
+                std::array::from_fn(|k| solved[k] - own[k])
+            };
+            let additions: Vec<Correction> = shortfalls.par_iter_mut().enumerate().map(addition).collect();
+            if additions.iter().all(|addition| *addition == [0.0; FREEDOMS]) {
+                break;
+            }
+            let additions = filtered(&additions, |values| envelope(values, reach));
+            for ((correction, addition), is_stale) in self.corrections[who].iter_mut().zip(additions).zip(&mut is_stale)
+            {
+                *is_stale = addition != [0.0; FREEDOMS];
+                correction.iter_mut().zip(addition).for_each(|(own, more)| *own += more);
+            }
+        }
+        shortfalls
     }
 
     fn stances(&self, who: usize, wanted: &Range<usize>) -> Vec<Stance> {
@@ -347,6 +374,18 @@ impl Solution<'_> {
         };
         wanted.clone().into_par_iter().map(stance).collect()
     }
+}
+
+/// Applies a filter to each freedom over time.
+fn filtered(corrections: &[Correction], filter: impl Fn(&[f32]) -> Vec<f32>) -> Vec<Correction> {
+    let mut result = corrections.to_vec();
+    for freedom in 0..FREEDOMS {
+        let values: Vec<f32> = corrections.iter().map(|correction| correction[freedom]).collect();
+        for (correction, value) in result.iter_mut().zip(filter(&values)) {
+            correction[freedom] = value;
+        }
+    }
+    result
 }
 
 /// A smooth curve that keeps the height of every peak and the depth of every trough, where a mean would flatten them.

@@ -18,6 +18,12 @@ pub(super) enum Shortfall {
     UnderFloor(Region),
 }
 
+impl Shortfall {
+    pub fn is_overlap(self) -> bool {
+        matches!(self, Self::Inside(..) | Self::UnderFloor(_))
+    }
+}
+
 /// A contact that was not kept. It displays as a phrase about the character.
 #[derive(Clone, Debug)]
 pub struct Miss {

@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use gambol_scene::{Diagnostic, Graph, Hierarchy, Pose, Spring, Trs};
 use glam::{Affine3A, Quat, Vec3};
 
+use super::floor::{Floor, floors};
 use super::{CutDetector, skeleton_size, turn_towards};
 use crate::stage::{Access, Channels, Compiler, Moment, Recipe, Role, Simulation, Tick};
 
@@ -51,6 +52,7 @@ struct DeclaredBone {
     spring: Spring,
     center: Option<usize>,
     colliders: Vec<Capsule>,
+    floor: Option<Floor>,
     /// Of its skeleton.
     size: f32,
 }
@@ -94,6 +96,7 @@ impl DeclaredSprings {
     /// The springs of a graph, but for those on the nodes that are `taken`.
     pub(crate) fn new(graph: &Graph, hierarchy: &Hierarchy, rest: &Pose, taken: &BTreeSet<usize>) -> Self {
         let mut bones: Vec<DeclaredBone> = Vec::new();
+        let mut floors = floors(graph);
         for (node, &id) in hierarchy.ids().iter().enumerate().filter(|(node, _)| !taken.contains(node)) {
             let Some(spring) = graph[id].spring.as_deref().filter(|spring| spring.tail.length().is_normal()) else {
                 continue;
@@ -110,6 +113,7 @@ impl DeclaredSprings {
                 rest: rest.locals[node].trs().rotation,
                 center: spring.center.and_then(|center| hierarchy.index_of(center)),
                 colliders: spring.colliders.iter().filter_map(capsule).collect(),
+                floor: floors[node].take(),
                 spring: spring.clone(),
                 size: parent.map_or_else(|| skeleton_size(graph, hierarchy, rest, node), |parent| bones[parent].size),
             });
@@ -175,12 +179,21 @@ impl DeclaredSprings {
                     next = on_bone(next + outwards * depth);
                 }
             }
+            own.turns[1] = turn_towards(&world_from_parent, &local, tail, next);
+            let turned = |turn: Quat| world_from_parent * Trs { rotation: turn * bone.rest, ..local }.matrix();
+            let lift = bone.floor.as_ref().and_then(|floor| floor.lift(pose, &turned(own.turns[1])));
+            if let Some(lift) = lift {
+                // The skin may lie beside the bone, as an ear does, so the lift can twist it too.
+                let parent = Trs::nearest(&world_from_parent).rotation;
+                own.turns[1] = (parent.conjugate() * lift * parent * own.turns[1]).normalize();
+                next = head + lift * (next - head);
+            }
             let kept = world_from_center.inverse().transform_point3(next);
             // A bone that is scaled to nothing has no place, and waits.
-            own.tails = [now, if kept.is_finite() { kept } else { now }];
-            own.turns[1] = turn_towards(&world_from_parent, &local, tail, next);
-            let turned = Trs { rotation: own.turns[1] * bone.rest, ..local };
-            motions.push(world_from_parent * turned.matrix() * pose.worlds[bone.node].inverse());
+            let kept = if kept.is_finite() { kept } else { now };
+            // The floor takes all its speed, or the lift would throw it into the air.
+            own.tails = [if lift.is_some() { kept } else { now }, kept];
+            motions.push(turned(own.turns[1]) * pose.worlds[bone.node].inverse());
         }
     }
 

@@ -6,6 +6,7 @@
 mod chains;
 mod declared;
 mod fitting;
+mod floor;
 
 use gambol_scene::{Diagnostic, Trs};
 use glam::{Affine3A, Quat, Vec3};

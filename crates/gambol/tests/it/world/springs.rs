@@ -122,3 +122,39 @@ fn a_vrms_own_springs_droop_to_where_stiffness_and_gravity_balance() {
         assert_eq!(Scene::open(folder.path().join("avatar.gltf")).unwrap().compile().unwrap().duration(), 0.0);
     }
 }
+
+#[test]
+fn a_vrms_hair_lies_on_the_floor_that_it_would_hang_through() {
+    // One triangle, skinned to a bone that is half a metre long and hangs from hips at 0.3 m.
+    let corners = [0.0_f32, 0.0, 0.0, 0.5, 0.0, 0.01, 0.5, 0.0, -0.01];
+    let weights = [[1.0_f32, 0.0, 0.0, 0.0]; 3].concat();
+    let bytes: Vec<u8> = corners.iter().chain(&weights).flat_map(|value| value.to_le_bytes()).chain([0; 12]).collect();
+    let accessor = |offset, kind, component| json!({"bufferView": 0, "byteOffset": offset, "count": 3, "type": kind, "componentType": component});
+    let joint = |node| json!({"node": node, "stiffness": 0.0, "gravityPower": 2.0, "dragForce": 0.5});
+    let document = json!({
+        "asset": {"version": "2.0"},
+        "scenes": [{"nodes": [0, 3]}],
+        "nodes": [
+            {"name": "hips", "children": [1], "translation": [0, 0.3, 0]},
+            {"name": "hair", "children": [2]},
+            {"name": "tip", "translation": [0.5, 0, 0]},
+            {"mesh": 0, "skin": 0},
+        ],
+        "skins": [{"joints": [1, 0, 2]}],
+        "meshes": [{"primitives": [{"attributes": {"POSITION": 0, "WEIGHTS_0": 1, "JOINTS_0": 2}}]}],
+        "accessors": [accessor(0, "VEC3", 5126), accessor(36, "VEC4", 5126), accessor(84, "VEC4", 5121)],
+        "bufferViews": [{"buffer": 0, "byteLength": bytes.len()}],
+        "buffers": [{"uri": "hair.bin", "byteLength": bytes.len()}],
+        "extensions": {
+            "VRMC_vrm": {"specVersion": "1.0", "humanoid": {"humanBones": {"hips": {"node": 0}}}},
+            "VRMC_springBone": {"specVersion": "1.0", "springs": [{"joints": [joint(1), joint(2)]}]},
+        },
+    });
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("hair.bin"), bytes).unwrap();
+    std::fs::write(folder.path().join("avatar.gltf"), document.to_string()).unwrap();
+    let text = "gambol 1; import \"avatar.gltf\" { translate y=2 z=\"t / 1000\"; }";
+    let stage = gambol::OpenOptions::new().folder(folder.path()).parse(text).unwrap().compile().unwrap();
+    let tip = place(&moments(&stage, [1.0])[0], "tip");
+    assert!(tip.distance(Vec3::new(0.4, 2.0, 0.0)) < 0.005, "{tip}");
+}

@@ -11,6 +11,9 @@ use super::{BodyPaths, Path, Up};
 const SAMPLES: usize = 64;
 /// A [`handedness`] below which a space is left-handed. It is not 0, so that straight legs leave the usual one.
 const LEFT_HANDED: f32 = -0.05;
+/// Each with its length and the shortest leg, in metres. A child's is allowed only where no other unit could be meant.
+const UNITS: [(&str, f32, f32); 4] =
+    [("metres", 1.0, 0.25), ("centimetres", 0.01, 0.45), ("millimetres", 0.001, 0.25), ("inches", 0.0254, 0.65)];
 
 /// A capture's own space.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,6 +52,13 @@ impl Axes {
         Self { unit: None, metres_per_unit: LEG_LENGTH / leg, ..self }
     }
 
+    /// With the unit that a file states.
+    #[must_use]
+    pub fn with_unit(self, metres_per_unit: f32) -> Self {
+        let name = UNITS.iter().find(|unit| unit.1 == metres_per_unit).map_or("the file's unit", |unit| unit.0);
+        Self { unit: Some(name), metres_per_unit, ..self }
+    }
+
     /// To metres, in a right-handed space with Y up.
     pub fn ours_from_theirs(&self) -> Mat3 {
         let mirror = Vec3::new(1.0, 1.0, if self.left_handed { -1.0 } else { 1.0 });
@@ -60,10 +70,7 @@ impl Axes {
 pub(super) fn unit_of(leg: f32) -> Option<(&'static str, f32)> {
     /// In metres.
     const LONGEST_LEG: f32 = 1.4;
-    // With its length and the shortest leg, in metres. A child's is allowed only where no other unit could be meant.
-    let units =
-        [("metres", 1.0, 0.25), ("centimetres", 0.01, 0.45), ("millimetres", 0.001, 0.25), ("inches", 0.0254, 0.65)];
-    let fitting = units.into_iter().find(|&(_, metres, shortest)| (shortest..LONGEST_LEG).contains(&(leg * metres)));
+    let fitting = UNITS.into_iter().find(|&(_, metres, shortest)| (shortest..LONGEST_LEG).contains(&(leg * metres)));
     fitting.map(|(name, metres, _)| (name, metres))
 }
 

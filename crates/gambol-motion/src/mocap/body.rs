@@ -183,8 +183,12 @@ impl BodyPaths {
         let size = self.leg_length() / LEG_LENGTH;
         let hips = between(self.leg("Left")[0], self.leg("Right")[0], 0.5);
         let raised = |path: &Path, height: f32| path.iter().map(|p| p + Vec3::Y * height * size).collect();
-        let neck =
-            self.get("", "Neck").cloned().or_else(|| Some(zip(&hips, &self.middle("Arm")?, |a, b| a.lerp(b, 1.06))));
+        let neck = self.get("", "Neck").cloned().or_else(|| {
+            let neck = between(&hips, &self.middle("Arm")?, 1.06);
+            // A simulator's head may be hinged as low as the shoulders, and would hang from that neck upside down.
+            let under_head = self.get("", "Head").map(|head| between(&hips, head, 0.9));
+            Some(under_head.filter(|low| distance(&hips, low) < distance(&hips, &neck)).unwrap_or(neck))
+        });
         let neck = neck.unwrap_or_else(|| raised(&hips, 0.58));
         self.paths.entry("Hips".to_owned()).or_insert(hips);
         let above = ["Spine1", "Spine2"].into_iter().find_map(|name| self.get("", name));

@@ -1,4 +1,4 @@
-//! Joint positions from the feature vectors that text-to-motion models are trained on. All have Y up.
+//! Joint positions from the feature vectors that text-to-motion models are trained on.
 //!
 //! Each also holds velocities and rotations. These follow from the positions, which are what its makers show.
 
@@ -16,7 +16,7 @@ pub enum Features {
     /// MotionStreamer: the root's level step from the last frame, in that frame's heading; the turn of the heading
     /// since then, as two rows of a matrix; then every joint, with the heading and the travel taken out.
     HeadingRelative,
-    /// InterGen: every joint in the world.
+    /// InterGen, and its dataset InterHuman: every joint in the world.
     Global,
 }
 

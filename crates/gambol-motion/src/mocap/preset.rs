@@ -153,9 +153,10 @@ const TABLE: &[Preset] = {
         row("kit", "KIT-ML", 21, 12.5, Y, Feats(251, RootRelative, AtZero), &[MMM]),
         row("humanml3d", "MotionStreamer", 22, 30.0, Y, Feats(272, HeadingRelative, AtZero), &[SMPL]),
         row("intergen", "InterGen", 22, 30.0, Y, Feats(262, Global, Unstated), &[SMPL]),
+        row("intergen", "InterHuman", 22, 30.0, &[Up::Z], Feats(492, Global, Unstated), &[SMPL]),
 
         row("smpl-pose", "SMPL", 22, 20.0, Y, Rotations(None), &[SMPL]),
-        row("smpl-pose", "SMPL", 24, 20.0, Y, Rotations(Some(Model::Smpl)), &[SMPL]),
+        row("smpl-pose", "SMPL", 24, 20.0, Y, Rotations(Some(Model::Smpl)), &[SMPL, PALMS]),
         row("smpl-pose", "SMPL-H", 52, 20.0, Y, Rotations(Some(Model::SmplH)), &[SMPL, FINGERS]),
         row("smpl-pose", "SMPL-X", 55, 20.0, Y, Rotations(Some(Model::SmplX)), &[SMPL, "- - -", FINGERS]),
         row("smpl-pose", "SMPL", 24, 20.0, Y, then_moved(&[75], Model::Smpl), &[SMPL]),

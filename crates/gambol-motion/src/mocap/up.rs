@@ -128,8 +128,11 @@ impl Postures {
                 // A dancer on tiptoe has no flat foot, but gets about as nobody does who lies.
                 (true, _) if Up::AXES.iter().any(|&along| self.travels_along(along)) => (stance, None),
                 (true, _) | (_, true) => (stance, self.other_support(stance)),
-                // With no floor to go by, the rig's own axis outranks a stance that is rare, or that it gets up from.
-                _ if !is_common(stance) || self.gets_up_along(own) => (own, Some(stance)),
+                // With no floor to go by, the rig's own axis outranks a stance that is rare, that it gets up from,
+                // or in which it is not on its feet.
+                _ if !is_common(stance) || self.gets_up_along(own) || self.other_support(stance).is_some() => {
+                    (own, Some(stance))
+                }
                 _ => (stance, Some(own)),
             };
         };

@@ -200,6 +200,13 @@ fn clusters_give_the_knees_whose_markers_were_taken_off() {
     assert!(scene.messages().iter().any(|message| message.to_string().contains("grouped by their labels")));
     let error = error(&scene, 0, LEGS, Vec3::ZERO, 0);
     assert!(error < 0.03, "{error}");
+
+    let mut brief = record(&set, "", |point| point);
+    brief.iter_mut().for_each(|(_, path)| path.truncate(10));
+    let scene = open(OpenOptions::new(), &brief).unwrap();
+    for words in ["grouped by their labels", "no markers show the knees"] {
+        assert!(scene.messages().iter().any(|message| message.text().contains(words)), "{:?}", scene.messages());
+    }
 }
 
 #[test]

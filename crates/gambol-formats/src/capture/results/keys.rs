@@ -26,7 +26,7 @@ pub const POSITION_KEYS: &[&str] = &[
 ];
 /// Every joint's rotation, the root's first.
 pub(super) const POSE: &[&str] =
-    &["pose_world", "poses", "pose", "smpl_poses", "pose_aa", "fullpose", "full_pose", "thetas"];
+    &["pose_world", "poses", "pose", "smpl_poses", "pose_aa", "fullpose", "full_pose", "thetas", "rots"];
 pub(super) const ROOT: &[&str] = &["global_orient", "root_orient", "root_pose", "global_orientation"];
 pub(super) const BODY: &[&str] = &["body_pose", "pose_body"];
 pub(super) const BOTH_HANDS: &[&str] = &["pose_hand", "hand_pose"];
@@ -51,11 +51,13 @@ pub(super) const RATE: &[&str] = &["fps", "rate", "framerate", "frame_rate", "mo
 /// Seconds from one frame to the next, and the time of each frame.
 pub(super) const FRAME_TIME: &[&str] = &["dt", "frame_time", "frametime", "timestep"];
 pub(super) const TIMES: &[&str] = &["timestamps", "times"];
-/// Dictionaries of settings, in which a rate may be kept too.
+/// Dictionaries of settings, in which a rate, an axis, a unit or names may be kept too.
 pub(super) const SETTINGS: &[&str] = &["meta", "metadata", "info", "config", "args"];
 /// Parts of the names of numbers that could be a rate.
 pub(super) const RATE_LIKE: &[&str] = &["fps", "framerate", "frame_rate", "sample_rate", "sampling", "freq", "hz"];
 pub(super) const UP: &[&str] = &["up", "up_axis"];
+/// Of positions and translations.
+pub(super) const UNIT: &[&str] = &["unit", "units", "length_unit"];
 pub(super) const NAMES: &[&str] = &["names", "joint_names", "joints"];
 /// How many frames of each sample are real; the rest are padding.
 pub(super) const LENGTHS: &[&str] = &["lengths", "length", "m_length", "m_lens"];
@@ -92,8 +94,9 @@ pub(super) const HARMLESS: &[&str] = &[
     "time",
     "text",
     "label",
-    "id",
 ];
+/// The same, as whole words, since they are parts of `rigid` and `video`.
+pub(super) const HARMLESS_WORDS: &[&str] = &["id", "ids", "idx", "tid"];
 /// Parts of the names of entries that could move it, whatever their shape.
 pub(super) const MOVING: &[&str] = &["scal", "trans", "offset", "orient", "rot", "unit"];
 
@@ -155,6 +158,14 @@ pub(super) const MAKERS: &[Maker] = &[
     Maker { title: "poselib", signature: &["skeleton_tree"], ups: &["z", "y"], ..PLAIN },
     Maker { signature: &["mocap_framerate"], ..AMASS },
     Maker { signature: &["mocap_frame_rate"], ..AMASS },
+    Maker {
+        title: "Inter-X",
+        signature: &["pose_body", "pose_lhand"],
+        rate: Some(120.0),
+        ups: &["y", "z"],
+        rig: Some("smplx"),
+        ..PLAIN
+    },
 ];
 
 impl Maker {

@@ -44,22 +44,56 @@ impl From<Joints> for Results {
 #[derive(Clone, Debug, Default)]
 struct Context {
     rate: Option<f64>,
+    up: Option<Arc<str>>,
+    unit: Option<Arc<str>>,
     /// The keys of [`Maker`]s' signatures that were passed on the way down.
     signs: Vec<&'static str>,
+    /// Entries that were passed on the way down, and whose names say that they could move a body.
+    passed_over: Arc<[(Arc<str>, Data)]>,
 }
 
 impl Context {
     fn within(&self, map: &Data) -> Self {
-        let settings = keys::SETTINGS.iter().filter_map(|key| map.get(key));
-        let rate = std::iter::once(map).chain(settings).find_map(stated_rate);
+        let text = |keys: &[&str]| {
+            with_settings(map).find_map(|map| keys.iter().find_map(|key| map.get(key)?.text())).map(Arc::from)
+        };
         let passed = keys::signatures().filter(|key| map.get(key).is_some());
-        Self { rate: rate.or(self.rate), signs: self.signs.iter().copied().chain(passed).collect() }
+        Self {
+            rate: with_settings(map).find_map(stated_rate).or(self.rate),
+            up: text(keys::UP).or_else(|| self.up.clone()),
+            unit: text(keys::UNIT).or_else(|| self.unit.clone()),
+            signs: self.signs.iter().copied().chain(passed).collect(),
+            passed_over: self.passed_over.clone(),
+        }
     }
+
+    /// For the records below a dictionary that is not one itself.
+    fn below(mut self, map: &Data) -> Self {
+        let is_moving = |(key, value): &&(Arc<str>, Data)| {
+            value.shape().is_some() && keys::MOVING.iter().any(|part| key.to_ascii_lowercase().contains(part))
+        };
+        let moving = map.entries().iter().filter(is_moving);
+        self.passed_over = self.passed_over.iter().chain(moving).take(keys::MOST).cloned().collect();
+        self
+    }
+}
+
+/// A dictionary, and then those of its settings.
+fn with_settings(map: &Data) -> impl Iterator<Item = &Data> {
+    std::iter::once(map).chain(keys::SETTINGS.iter().filter_map(|key| map.get(key)))
+}
+
+/// The joints' names, if a dictionary lists them.
+fn stated_names(map: &Data) -> Option<Vec<String>> {
+    let texts = |list: &Data| list.items().iter().map(|name| Some(name.text()?.to_owned())).collect::<Option<_>>();
+    let lists = with_settings(map).flat_map(|map| keys::NAMES.iter().filter_map(|key| map.get(key)));
+    lists.filter_map(texts).find(|names: &Vec<_>| names.len() > 1)
 }
 
 /// Frames a second, as a rate, as the time of a frame, or as each frame's time.
 fn stated_rate(map: &Data) -> Option<f64> {
-    let number = |keys: &[&str]| keys.iter().find_map(|key| map.get(key)?.number());
+    let read = |value: &Data| value.number().or_else(|| value.text()?.trim().parse().ok());
+    let number = |keys: &[&str]| keys.iter().find_map(|key| read(map.get(key)?));
     let spacing_of_times = || {
         let times = keys::TIMES.iter().find_map(|key| map.get(key)?.array().ok())?.values;
         // Large stamps, such as seconds since 1970, lose their steps as 32-bit numbers, and then do not rise.
@@ -88,9 +122,8 @@ impl Results {
         if let Some(crowd) = results.samples.iter().find(|people| people.len() > MOST_PEOPLE) {
             return Err(Diagnostic::error(format!("{} people are over the limit of {MOST_PEOPLE}", crowd.len())));
         }
-        let texts = |list: &Data| list.items().iter().map(|name| Some(name.text()?.to_owned())).collect::<Option<_>>();
-        let names = keys::NAMES.iter().filter_map(|key| texts(data.get(key)?)).find(|names: &Vec<_>| names.len() > 1);
-        results.names = names.unwrap_or_default();
+        let first = results.samples.iter().flatten().next();
+        results.names = stated_names(data).or_else(|| stated_names(&first?.map)).unwrap_or_default();
         Ok(results)
     }
 
@@ -128,6 +161,7 @@ impl Results {
                 return found;
             }
         }
+        let context = context.below(data);
         let listed = data.items().iter().map(|item| (None, item));
         let children = data.entries().iter().map(|(key, value)| (Some(&**key), value)).chain(listed);
         let mut found: Vec<(Option<&str>, Samples)> = Vec::new();

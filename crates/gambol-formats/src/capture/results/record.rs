@@ -5,7 +5,7 @@ use std::sync::Arc;
 use gambol_scene::Diagnostic;
 
 use super::super::data::Data;
-use super::super::{Array, count};
+use super::super::{Array, count, metres_in};
 use super::keys::{self, Maker};
 use super::{Context, inventory};
 
@@ -14,7 +14,7 @@ type Outcome<T> = Result<T, Diagnostic>;
 /// One person's motion, or one array of several.
 #[derive(Clone, Debug)]
 pub struct Record {
-    map: Data,
+    pub(super) map: Data,
     /// The key of its motion, where that is not a known one.
     only_key: Option<Arc<str>>,
     pub(super) context: Context,
@@ -83,7 +83,12 @@ impl Record {
 
     /// The up axis, if an entry names it.
     pub fn up(&self) -> Option<&str> {
-        keys::UP.iter().find_map(|key| self.map.get(key)?.text())
+        self.context.up.as_deref()
+    }
+
+    /// The length in metres of the unit that an entry names, if that is a known one.
+    pub fn metres_per_unit(&self) -> Option<f32> {
+        metres_in(self.context.unit.as_deref()?)
     }
 
     /// Which of the body models the parameters are for, if it says.
@@ -192,6 +197,8 @@ impl Record {
             let scaling = scaling.ok_or_else(|| Diagnostic::error("\"smpl_scaling\" is not one number above 0"))?;
             translations.values.iter_mut().for_each(|value| *value /= scaling as f32);
             entry.used.push("smpl_scaling");
+        } else if let (Some(translations), Some(metres)) = (&mut entry.translations, self.metres_per_unit()) {
+            translations.values.iter_mut().for_each(|value| *value *= metres);
         }
         let named = keys::MODEL.iter().find_map(|key| self.map.get(key)?.text()).unwrap_or_default();
         let named = named.to_ascii_lowercase().replace(['-', '_', '+'], "");
@@ -245,7 +252,10 @@ impl Record {
     /// A warning of the entries that were not read and could change a motion of this many frames. If its positions
     /// `travel`, the rotations and translation beside them are taken to be what they were computed from.
     pub fn left_unread(&self, entry: &Entry, frames: usize, travels: bool) -> Option<Diagnostic> {
-        let mut read = [&entry.used[..], keys::RATE, keys::LENGTHS].concat();
+        let mut read = [&entry.used[..], keys::LENGTHS].concat();
+        if self.metres_per_unit().is_some() {
+            read.extend(keys::UNIT);
+        }
         if entry.holds != Holds::Anything {
             read.extend(keys::POSITION_KEYS);
         } else if travels && self.find(keys::POSE).or(self.find(keys::BODY)).is_some() {
@@ -257,8 +267,12 @@ impl Record {
             let mentions = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
             if Some(key) == self.only_key.as_ref() || read.iter().any(|read| read.eq_ignore_ascii_case(key)) {
                 return false;
+            } else if [keys::RATE, keys::FRAME_TIME, keys::TIMES].iter().any(|keys| keys.contains(&name.as_str())) {
+                return self.rate().is_none() && !matches!(value, Data::Nothing);
             }
-            let is_harmless = mentions(keys::HARMLESS) && !keys::TRANSLATION.contains(&name.as_str());
+            let has_harmless_word = name.split('_').any(|word| keys::HARMLESS_WORDS.contains(&word));
+            let is_harmless =
+                (has_harmless_word || mentions(keys::HARMLESS)) && !keys::TRANSLATION.contains(&name.as_str());
             !is_harmless
                 && match (value, value.shape()) {
                     (Data::Unread(_), _) => true,
@@ -272,7 +286,8 @@ impl Record {
                     _ => false,
                 }
         };
-        let unread: Vec<(Arc<str>, Data)> = self.map.entries().iter().filter(could_move).cloned().collect();
+        let mut unread: Vec<(Arc<str>, Data)> = self.map.entries().iter().filter(could_move).cloned().collect();
+        unread.extend(self.context.passed_over.iter().filter(|(_, value)| value.number() != Some(1.0)).cloned());
         (!unread.is_empty()).then(|| {
             Diagnostic::warning(format!(
                 "these were not read, and could change the motion: {}",

@@ -108,7 +108,9 @@ impl Labelled {
         let thigh = self.segments.get(&format!("{side}UpLeg"))?;
         let shank = self.segments.get(&format!("{side}Leg"))?;
         let guess = between(&thigh.origins, &shank.origins, 0.5);
-        let on_axis = Pivot::new(thigh, shank, rate)?.centre(&guess, CLUSTER_DOUBT)?;
+        // A trial may be too short to show the axis.
+        let on_axis = Pivot::new(thigh, shank, rate).and_then(|pivot| pivot.centre(&guess, CLUSTER_DOUBT));
+        let on_axis = on_axis.unwrap_or(guess);
         let middle = between(hip, &self.at(side, "heel").or_else(|| self.at(side, "ankle"))?, 0.5);
         let slid: Path =
             (0..hip.len()).map(|f| on_axis[f] + (middle[f] - on_axis[f]).project_onto(across[f])).collect();

@@ -129,6 +129,12 @@ impl Subject {
             Some(calibration) => ("labels", calibration),
             None => ("motion", tree::calibrate(self, longest)?),
         };
+        let shows_knee = |meaning: &labels::Meaning| meaning.place.starts_with("knee");
+        if method == "labels" && !labels::meanings(&self.labels).iter().flatten().any(shows_knee) {
+            remarks.push(Diagnostic::note(
+                "no markers show the knees, so they lie between the clusters; one that hardly bends may be 5 cm or more off",
+            ));
+        }
         let (frames, start) = figure.fit(self.rate, remarks)?;
         let carriers: Vec<Option<usize>> = carriers.iter().map(|name| start.index_of(name.as_ref()?)).collect();
         let tracked = tracking::track(&start, &frames, &carriers, &bridged);
@@ -189,7 +195,9 @@ impl Figure {
                 body.paths.values_mut().for_each(|path| pick(path, &frames));
                 body.guides.values_mut().for_each(|guide| pick(guide, &frames));
                 let parts = [("LeftHand", "left arm"), ("RightHand", "right arm"), ("Head", "head")];
-                let absent = parts.iter().filter(|part| !body.paths.contains_key(part.0));
+                let has_face = ["HeadTop", "Nose", "LeftEar"].iter().any(|&name| body.paths.contains_key(name));
+                let is_shown = |name: &str| body.paths.contains_key(name) || (name == "Head" && has_face);
+                let absent = parts.iter().filter(|part| !is_shown(part.0));
                 let absent: Vec<&str> = absent.map(|part| part.1).collect();
                 if !absent.is_empty() {
                     remarks.push(Diagnostic::note(format!(

@@ -54,10 +54,8 @@ impl Reading<'_> {
             return Ok(Person { joints: positions::paths(take, timeline, has_gaps, remarks)?, posed: None });
         };
         let poses = poses::poses(take, encoding, timeline, self.hints, has_gaps, remarks)?;
-        // A camera's depth is a guess that may well be far and unsteady.
-        if take.source.record.maker().is_none_or(|maker| maker.ups != ["-y"]) {
-            remarks.extend(poses::check_speed(&poses, rate));
-        }
+        let is_in_camera = take.source.record.maker().is_some_and(|maker| maker.ups == ["-y"]);
+        remarks.extend(poses::check_speed(&poses, rate, is_in_camera));
         let motion = poses::on_body(&poses, rate);
         let joints = motion.joints.iter().map(|joint| joint.name.clone()).zip(motion.world().0).collect();
         Ok(Person { joints, posed: Some((poses, motion)) })
@@ -98,7 +96,9 @@ impl Reading<'_> {
             _ => Floor::Unstated,
         };
         let mut summary = self.summary(source, &people, timeline.frames);
-        summary += &format!(" at {rate} frames a second{}", if is_rate_stated { "" } else { " (--rate changes it)" });
+        let shown_rate = (rate * 1e3).round() / 1e3;
+        let advice = if is_rate_stated { "" } else { " (--rate changes it)" };
+        summary += &format!(" at {shown_rate} frames a second{advice}");
         summary += &match (&people[0].posed, axes.unit.unwrap_or("no usual unit")) {
             (Some(_), _) if self.hints.body_model.is_some() => format!(", with {} up", axes.up),
             (Some(_), _) => format!(", with {} up, on an average body", axes.up),
@@ -142,7 +142,7 @@ impl Reading<'_> {
         let is_standard = self.sidecar.is_some_and(|sidecar| sidecar.standard_axes);
         let by_file = source.record.up().map(super::parse_up).transpose()?.or(is_standard.then_some(Up::Y));
         let by_definition = match (form, &makers[..]) {
-            (Form::Features(..), _) => Some(Up::Y),
+            (Form::Features(..), _) => source.identity.preset.map(|rig| rig.ups[0]),
             _ if is_picture => Some(Up::NEG_Y),
             (_, &[only]) => Some(only),
             _ => None,
@@ -165,6 +165,9 @@ impl Reading<'_> {
                 .push(Diagnostic::warning(doubt).with_help("if they are, the body now travels the other way along Z"));
         }
         let leg = body.leg_length();
+        if let Some(metres) = source.record.metres_per_unit().filter(|_| source.identity.encoding.is_none()) {
+            axes = axes.with_unit(metres);
+        }
         if source.identity.encoding.is_some() {
             axes.left_handed = false;
         } else if is_picture {

@@ -8,6 +8,7 @@ use gambol_scene::Diagnostic;
 use glam::{Quat, Vec3};
 
 use super::layout::Layout;
+use super::positions::forget_zeros;
 use super::{Outcome, names};
 
 /// The [`BodyPaths::misfit`] above which the points are probably not what they were taken for.
@@ -88,11 +89,17 @@ impl Identity {
             .map_err(|missing| Diagnostic::error(format!("no joint was found for {}", missing.join(", "))))
     }
 
+    /// The body in some of an array's frames, without the joints that a tracker lost.
+    fn sampled_body(&self, array: &Array) -> Outcome<BodyPaths> {
+        let mut paths = self.paths(&self.layout.some_frames(array));
+        forget_zeros(&self.landmarks, &mut paths);
+        self.body(paths)
+    }
+
     fn judge(mut self, array: &Array) -> Self {
-        let rows = self.layout.some_frames(array);
         self.cost = match self.encoding {
-            Some(encoding) => cost_of_rotations(&rows, self.layout.width(), encoding),
-            None => self.body(self.paths(&rows)).map_or(f32::INFINITY, |body| {
+            Some(encoding) => cost_of_rotations(&self.layout.some_frames(array), self.layout.width(), encoding),
+            None => self.sampled_body(array).map_or(f32::INFINITY, |body| {
                 body.misfit() / IMPLAUSIBLE_MISFIT + if body.is_left_handed() { CLOSE / 2.0 } else { 0.0 }
             }),
         };
@@ -134,9 +141,17 @@ fn has_bones(rows: &[f32], width: usize) -> bool {
         let stretch: f32 = bones().map(|bone| (bone.length() - first.length()).abs()).sum();
         stretch < STEADY * swing
     };
+    // Each point is paired only once: a root that turns keeps its distance from every small rotation.
+    let mut unpaired: Vec<usize> = (0..points).collect();
+    let mut paired = 0;
+    while let Some(from) = unpaired.pop() {
+        if let Some(partner) = unpaired.iter().rposition(|&to| is_bone(from, to)) {
+            unpaired.remove(partner);
+            paired += 2;
+        }
+    }
     // In a few frames, some pair of rotations does so by chance.
-    rows.len() >= ENOUGH_FRAMES * width
-        && 3 * (0..points).filter(|&from| (0..points).any(|to| is_bone(from, to))).count() > 2 * points
+    rows.len() >= ENOUGH_FRAMES * width && 3 * paired > 2 * points
 }
 
 /// A fourth number is a tracker's confidence.
@@ -318,7 +333,7 @@ fn implausibility(array: &Array, best: &Identity, is_stated: bool) -> Diagnostic
         Form::Features(..) => "features must not be normalised: multiply by Std and add Mean",
         _ => "check the order of the joints; for SMPL rotations, give --rig smpl-pose",
     };
-    let body = best.body(best.paths(&best.layout.some_frames(array)));
+    let body = best.sampled_body(array);
     let is_merely_poor = best.cost <= POOR && body.is_ok_and(|body| body.disproportion() <= POOR_PROPORTIONS);
     match best.preset {
         Some(preset) if !is_stated && !is_merely_poor => {

@@ -1,5 +1,6 @@
 //! A person given as the rotations of an SMPL model's joints.
 
+use gambol_formats::capture::results::Holds;
 use gambol_motion::mocap::smpl::{Anchor, Model, Poses};
 use gambol_motion::mocap::{Encoding, Form, Motion, UNKNOWN, bridge_gaps, hold_ends};
 use gambol_scene::Diagnostic;
@@ -83,12 +84,14 @@ fn model(take: &Take, hints: &Hints, is_placed: bool, remarks: &mut Vec<Diagnost
     let named = [hints.rig.as_deref(), source.entry.model, source.record.maker().and_then(|maker| maker.rig)];
     let by_shape = match source.identity.form() {
         Form::Packed(packed) => Some(packed.model),
+        // With the hands under keys of their own and no face, SMPL-X's parameters look just like SMPL-H's.
+        Form::Rotations(Some(Model::SmplH)) if source.entry.holds == Holds::Rotations => None,
         Form::Rotations(model) => model,
         _ => None,
     };
     named.into_iter().flatten().find_map(Model::named).or(by_shape).unwrap_or_else(|| {
         if is_placed {
-            let doubt = "took the 22 joints as SMPL-H's, but they could be SMPL-X's, whose pelvis lies 13 cm lower";
+            let doubt = "took the rotations as SMPL-H's, but they could be SMPL-X's, whose pelvis lies 13 cm lower";
             remarks.push(Diagnostic::warning(doubt).with_help("say which with --rig smplh or --rig smplx"));
         }
         Model::SmplH
@@ -129,14 +132,24 @@ fn bridged(mut rotations: Vec<Quat>) -> Vec<Quat> {
     rotations
 }
 
-/// A warning if the root travels as no person does, which means that its translation is in another unit.
-pub(super) fn check_speed(poses: &Poses, rate: f64) -> Option<Diagnostic> {
+/// A warning if the root travels as no person does, which means that its translation is in another unit, or that its
+/// depth from a camera is an unsteady guess.
+pub(super) fn check_speed(poses: &Poses, rate: f64, is_in_camera: bool) -> Option<Diagnostic> {
     /// In metres a second. A sprinter reaches 12.
     const FASTEST: f32 = 13.0;
     /// In metres. Nobody is recorded this far along every axis, or so far above the floor.
     const FARTHEST: f32 = 50.0;
+    /// A share of the frames that is more than a tracker's odd slip.
+    const NOW_AND_THEN: f32 = 0.1;
     let steps = poses.translations.windows(2).map(|pair| pair[0].distance(pair[1]) * rate as f32);
-    let is_fast = 2 * steps.filter(|&speed| speed > FASTEST).count() > poses.translations.len();
+    let fast_share = steps.filter(|&speed| speed > FASTEST).count() as f32 / poses.translations.len() as f32;
+    if is_in_camera {
+        return (fast_share > NOW_AND_THEN).then(|| {
+            Diagnostic::warning("the body's distance from the camera changes faster than a person can move")
+                .with_help("the estimator assumed a focal length, so trust the poses and not the path")
+        });
+    }
+    let is_fast = fast_share > 0.5;
     let is_far = poses.translations.first().is_some_and(|start| start.length() > FARTHEST);
     (is_fast || is_far).then(|| {
         Diagnostic::warning("the root is so fast or so far away that its translation may not be in metres")

@@ -99,7 +99,7 @@ pub(super) fn paths(
 
 /// Trackers write a joint that they did not find as zeros. But data may also be centred on a joint of the trunk or
 /// the legs, or start with the pelvis at the origin.
-fn forget_zeros(names: &[String], paths: &mut [Path]) {
+pub(super) fn forget_zeros(names: &[String], paths: &mut [Path]) {
     let index_of = |wanted: &str| names.iter().position(|name| name == wanted);
     for joint in 0..names.len() {
         if !paths[joint].contains(&Vec3::ZERO) || landmark(&names[joint]).is_none() {

@@ -30,7 +30,7 @@ pub(super) struct Take<'a> {
 
 /// Two bodies whose first joints start at least this far apart, in legs, could both be there at once.
 const APART: f32 = 0.25;
-/// Rotations that fall to zero from this size in one frame, in radians, have run into padding and not come to rest.
+/// Zeros next to a frame with a rotation of this size, in radians, are padding or a gap, and not a body at rest.
 const SUDDEN: f32 = 0.3;
 
 /// What a lone axis of a batch counts.
@@ -146,9 +146,21 @@ impl<'a> Source<'a> {
         let frames: Vec<usize> = match (self.identity.form(), self.identity.encoding.map(|encoding| encoding.size())) {
             // As axis-angles, zeros are also the rest pose.
             (Form::Rotations(_) | Form::Packed(_), Some(3)) => {
-                let last = (0..end).rfind(|frame| !is_zero(frame));
-                (0..last.filter(|&last| row(last).any(|angle| angle.abs() > SUDDEN)).map_or(end, |last| last + 1))
-                    .collect()
+                let zeros: Vec<bool> = (0..end).map(|frame| is_zero(&frame)).collect();
+                let is_posed = |frame: usize| frame < end && row(frame).any(|angle| angle.abs() > SUDDEN);
+                let mut kept = Vec::new();
+                let mut start = 0_usize;
+                for run in zeros.chunk_by(PartialEq::eq) {
+                    let after = start + run.len();
+                    // A first frame alone is a calibration pose.
+                    let is_padding =
+                        run[0] && after > 1 && (start.checked_sub(1).is_some_and(is_posed) || is_posed(after));
+                    if !is_padding {
+                        kept.extend(start..after);
+                    }
+                    start = after;
+                }
+                kept
             }
             _ => (0..end).filter(|frame| !is_zero(frame)).collect(),
         };

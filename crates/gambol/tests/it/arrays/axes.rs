@@ -94,6 +94,8 @@ fn a_doubt_names_both_axes_and_the_flag_ends_it() {
     let doubt = warnings(&open(&OpenOptions::new(), &lying).unwrap());
     assert!(doubt.contains("--up y") && doubt.contains("--up z"), "{doubt}");
     assert_is(&open(&OpenOptions::new().up("y"), &lying).unwrap(), &lying);
+    // Its feet bear no weight, so the rig's own axis is the better guess.
+    assert!(doubt.contains("took Y as up"), "{doubt}");
 }
 
 #[test]

@@ -168,6 +168,7 @@ fn positions_in_an_unknown_order_are_not_taken_for_rotations() {
 fn poselib_s_rotations_give_named_joints_with_z_up() {
     // It faces +X. Each limb has three joints, from the one that hangs on the trunk.
     let mut joints = vec![("pelvis".to_owned(), -1, [0.0; 3]), ("torso".to_owned(), 0, [0.0, 0.0, 0.24])];
+    joints.push(("head".to_owned(), 1, [0.0, 0.0, 0.22]));
     for (side, sign) in [("left", 1.0), ("right", -1.0)] {
         let arm = (["upper_arm", "lower_arm", "hand"], 1, [0.0, 0.18 * sign, 0.24], 0.27);
         for (names, parent, start, length) in [arm, (["thigh", "shin", "foot"], 0, [0.0, 0.09 * sign, 0.0], 0.42)] {
@@ -197,4 +198,28 @@ fn poselib_s_rotations_give_named_joints_with_z_up() {
     assert_eq!((warnings(&scene), scene.compile().unwrap().fps()), (String::new(), Some(60.0)));
     let ankle = |angle: f32| Vec3::new(-0.42 * angle.sin(), 0.48 - 0.42 * angle.cos(), -0.09);
     assert_near(&path(&scene, "LeftFoot"), angles.map(ankle), 0.005);
+    assert!(path(&scene, "Neck")[0].y < path(&scene, "Head")[0].y, "the head hangs from its neck");
+}
+
+#[test]
+fn what_is_stated_around_the_joints_is_obeyed_or_reported() {
+    let open = |text: String| open_json(&OpenOptions::new(), &text).unwrap();
+    let joints = nested(&walk());
+    assert_eq!(open(format!(r#"{{"joints": {joints:?}, "fps": "25"}}"#)).compile().unwrap().fps(), Some(25.0));
+    assert!(warnings(&open(format!(r#"{{"joints": {joints:?}, "fps": "PAL"}}"#))).contains("fps"));
+
+    // Legs of about 8 are in no usual unit, and -X is the rarest way up.
+    let turned = nested(&moved(&walk(), |point| Quat::from_rotation_z(std::f32::consts::FRAC_PI_2) * point * 10.0));
+    assert_is(&open(format!(r#"{{"joints": {turned:?}, "meta": {{"up": "-x", "units": "dm"}}}}"#)), &walk());
+    assert!(warnings(&open(format!(r#"{{"joints": {joints:?}, "units": "mm"}}"#))).contains("unit may be another"));
+
+    let track = format!(r#"{{"id": 0, "keypoints3d": {joints:?}}}"#);
+    assert!(warnings(&open(format!(r#"{{"data": {track}, "scale": 2}}"#))).contains("scale"));
+}
+
+#[test]
+fn interhuman_s_rows_open_with_the_joints_and_have_z_up() {
+    let z_up = moved(&walk(), |point| Vec3::new(point.x, -point.z, point.y));
+    let rows: Vec<f32> = flat(&z_up).chunks(66).flat_map(|joints| [joints, &[0.0; 426]].concat()).collect();
+    assert_is(&OpenOptions::new().open_array(&rows, &[z_up.len(), 492]).unwrap(), &walk());
 }

@@ -152,3 +152,57 @@ fn a_translation_in_the_row_is_found_at_either_end() {
         assert_near(&path(&scene, "LeftFoot"), path(&apart, "LeftFoot"), 1e-4);
     }
 }
+
+#[test]
+fn small_rotations_under_a_turning_root_are_not_taken_for_bones() {
+    // The root's vector swings at one length, and so at one distance from each of the others.
+    let row = |frame: usize| {
+        let root = Quat::from_rotation_z(0.02 * frame as f32) * Vec3::Y * 2.0;
+        let others = (1..24).flat_map(|joint| [0.002 * joint as f32, 0.0, 0.0]);
+        root.to_array().into_iter().chain(others).collect::<Vec<_>>()
+    };
+    let values: Vec<f32> = (0..FRAMES).flat_map(row).collect();
+    let stated = OpenOptions::new().rig("smpl-pose").open_array(&values, &[FRAMES, 72]).unwrap();
+    let guessed = OpenOptions::new().open_array(&values, &[FRAMES, 72]).unwrap();
+    assert_eq!(path(&guessed, "LeftFoot"), path(&stated, "LeftFoot"));
+}
+
+#[test]
+fn poses_of_zeros_are_padding_or_gaps_unless_the_body_comes_to_rest_in_them() {
+    let open = |rows: &[Vec<f32>]| OpenOptions::new().open_array(&rows.concat(), &[rows.len(), 72]).unwrap();
+    let poses = axis_angles(0..24).split_off(1);
+    let zeros = vec![vec![0.0; 72]; 4];
+    let expected = path(&open(&poses), "LeftFoot");
+    let mut padded = [&zeros[..], &poses, &zeros].concat();
+    assert_eq!(path(&open(&padded), "LeftFoot"), expected);
+    padded[8].fill(0.0);
+    assert!(warnings(&open(&padded)).contains("missing from 1 of the frames"));
+    assert_near(&path(&open(&padded), "LeftFoot"), expected, 0.005);
+
+    let slight: Vec<f32> = poses[0].iter().map(|angle| angle / 4.0).collect();
+    assert_eq!(path(&open(&[&zeros[..], &[slight], &poses].concat()), "Hips").len(), 5 + poses.len());
+}
+
+#[test]
+fn hands_under_their_own_keys_do_not_say_which_model_it_is() {
+    let (root, body, hand, trans) = (axis_angles(0..1), axis_angles(1..22), axis_angles(25..40), listed(travel()));
+    let with_hands = |[left, right]: [&str; 2]| {
+        let parts = format!(r#""root_orient": {root:?}, "pose_body": {body:?}, "trans": {trans:?}"#);
+        json(format!(r#"{{{parts}, "{left}": {hand:?}, "{right}": {hand:?}}}"#))
+    };
+    assert!(warnings(&with_hands(["left_hand_pose", "right_hand_pose"])).contains("--rig smplx"));
+    let inter_x = with_hands(["pose_lhand", "pose_rhand"]);
+    assert_near(&path(&inter_x, "Hips"), travel().into_iter().map(|at| at + PELVIS_X), 1e-3);
+}
+
+#[test]
+fn a_stated_unit_scales_the_translation_and_an_unsteady_depth_is_reported() {
+    let poses = axis_angles(0..24);
+    let in_cm = listed(travel().into_iter().map(|point| point * 100.0));
+    let scene = json(format!(r#"{{"poses": {poses:?}, "trans": {in_cm:?}, "units": "cm"}}"#));
+    assert_near(&path(&scene, "Hips"), travel().into_iter().map(|at| at + PELVIS), 1e-3);
+
+    let depths = listed((0..FRAMES).map(|frame| Vec3::Z * (40.0 + (frame % 2) as f32)));
+    let scene = json(format!(r#"{{"poses": {poses:?}, "trans": {depths:?}, "tid": 0}}"#));
+    assert!(warnings(&scene).contains("distance from the camera"));
+}

@@ -27,7 +27,8 @@ def load(path: Path) -> None:
     if path.suffix == ".fbx":
         bpy.ops.import_scene.fbx(filepath=str(path), anim_offset=0)
     else:
-        bpy.ops.import_scene.gltf(filepath=str(path), disable_bone_shape=True, guess_original_bind_pose=False)
+        # Blender's default heuristic misplaces whatever hangs from the bones of a scaled armature, in any file.
+        bpy.ops.import_scene.gltf(filepath=str(path), disable_bone_shape=True, bone_heuristic="TEMPERANCE")
 
 
 def play(clip: str, is_fbx: bool) -> None:

@@ -137,15 +137,15 @@ def losses(before: Any, after: Any, place: Place = ()) -> Iterator[Place]:
         yield place
 
 
-def is_compression(place: Place, before: Json, after: Json) -> bool:
-    """Whether a change is what --compress is for: new keys, new storage, or one skin in place of several alike."""
+def is_compression(place: Place, before: Json, after: Json, messages: str) -> bool:
+    """Whether a change is what --compress is for: new keys, new storage, or one skin in place of several on a rig."""
     if place[0] == "animations":
         return place[2:3] in (("channels",), ("samplers",)) and "extras" not in place
     if place[0] == "nodes" and place[2:] == ("skin",):
         old, new = (side["skins"][side["nodes"][place[1]]["skin"]] for side in (before, after))
-        return bool(old["joints"] == new["joints"])
-    if place[0] == "skins":
-        return "extras" not in place and len(after["skins"]) < len(before["skins"]) or is_storage(place)
+        return set(old["joints"]) <= set(new["joints"])
+    if place[0] == "skins" and "share one skin" in messages:
+        return "extras" not in place
     return is_storage(place)
 
 
@@ -154,11 +154,11 @@ def is_storage(place: Place) -> bool:
 
 
 def is_accounted_for(place: Place, before: Json, after: Json, way: str, messages: str) -> bool:
-    if way == "compressed" and is_compression(place, before, after):
+    if way == "compressed" and is_compression(place, before, after, messages):
         return True
     if place[0] == "animations":
         return way in ("motion", "import") and "own clips were dropped" in messages
-    if place[0] == "meshes" and any(str(key).startswith(("JOINTS_", "WEIGHTS_")) for key in place):
+    if place[0] == "meshes" and any(str(key).startswith("WEIGHTS_") for key in place) and is_storage(place):
         return "were mended" in messages
     # The file's roots hang from the import's node.
     if way == "import" and place[0] == "scenes" and place[2:3] == ("nodes",):

@@ -1,12 +1,11 @@
 // Usage: node vertex_error.mjs EXACT.glb OTHER.glb...
-// Prints, for each other file, the furthest that any vertex gets from its place in the first, over all the clips.
+// Prints, for each other file, how far its vertices get from their places in the first, at every key of every clip:
+// the furthest, and the root mean square.
 // Packers reorder and merge vertices, so each vertex is paired with the nearest of the first file's in two poses.
 import { readFileSync } from "node:fs";
 import { AnimationMixer, LoopOnce, Texture, Vector3 } from "three";
 import { MeshoptDecoder } from "three/addons/libs/meshopt_decoder.module.js";
 import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
-
-const SAMPLES_A_CLIP = 60;
 
 async function load(file) {
   const loader = new GLTFLoader().setMeshoptDecoder(MeshoptDecoder);
@@ -32,10 +31,10 @@ function vertices(model, clip, time) {
   return points;
 }
 
-const [exact, ...others] = await Promise.all(process.argv.slice(2).map(load));
-const errors = others.map((other) => {
+/** For each vertex of the other model, the nearest of the exact one's. */
+function pair(exact, other) {
   const [ours, theirs] = [exact, other].map((model) => [vertices(model, 0, 0), vertices(model, 1, 0.5)]);
-  const twins = theirs[0].map((_, vertex) => {
+  return theirs[0].map((_, vertex) => {
     let twin = 0;
     let least = Infinity;
     for (let own = 0; own < ours[0].length; own++) {
@@ -44,13 +43,21 @@ const errors = others.map((other) => {
     }
     return twin;
   });
-  let worst = 0;
-  exact.animations.forEach(({ duration }, clip) => {
-    for (let sample = 0; sample < SAMPLES_A_CLIP; sample++) {
-      const [expected, found] = [exact, other].map((model) => vertices(model, clip, (duration * sample) / SAMPLES_A_CLIP));
-      found.forEach((point, vertex) => (worst = Math.max(worst, point.distanceTo(expected[twins[vertex]]))));
+}
+
+const [exact, ...models] = await Promise.all(process.argv.slice(2).map(load));
+const others = models.map((model) => ({ model, twins: pair(exact, model), worst: 0, squares: 0, count: 0 }));
+exact.animations.forEach(({ tracks }, clip) => {
+  for (const time of new Set(tracks.flatMap((track) => [...track.times]))) {
+    const expected = vertices(exact, clip, time);
+    for (const other of others) {
+      vertices(other.model, clip, time).forEach((point, vertex) => {
+        const error = point.distanceTo(expected[other.twins[vertex]]);
+        other.worst = Math.max(other.worst, error);
+        other.squares += error * error;
+        other.count++;
+      });
     }
-  });
-  return worst;
+  }
 });
-console.log(JSON.stringify(errors));
+console.log(JSON.stringify(others.map(({ worst, squares, count }) => ({ worst, rms: Math.sqrt(squares / count) }))));

@@ -2,6 +2,16 @@
 
 use gambol_scene::Influences;
 
+/// Whether a weight counts: it is positive, and small enough to be added to others.
+pub(crate) fn is_weight(weight: f32) -> bool {
+    weight > 0.0 && weight < 1e30
+}
+
+/// Whether a vertex's weights add up to 1, as nearly as rounding to bytes leaves them.
+pub(crate) fn is_whole(total: f32) -> bool {
+    (total - 1.0).abs() <= 0.02
+}
+
 /// Gathers the weights of one vertex after another.
 #[derive(Default)]
 pub(crate) struct InfluenceList {
@@ -16,13 +26,13 @@ impl InfluenceList {
     /// Adds a vertex: repeated joints merge, and weights that are not positive go. With none left, it follows `fallback`.
     pub fn push(&mut self, weights: impl IntoIterator<Item = (u32, f32)>, fallback: u32) {
         let start = self.pairs.len();
-        for (joint, weight) in weights.into_iter().filter(|&(_, weight)| weight > 0.0 && weight < 1e30) {
+        for (joint, weight) in weights.into_iter().filter(|&(_, weight)| is_weight(weight)) {
             match self.pairs[start..].iter_mut().find(|pair| pair.0 == joint) {
                 Some(pair) => pair.1 += weight,
                 None => self.pairs.push((joint, weight)),
             }
         }
-        self.mended += usize::from((self.pairs[start..].iter().map(|pair| pair.1).sum::<f32>() - 1.0).abs() > 0.02);
+        self.mended += usize::from(!is_whole(self.pairs[start..].iter().map(|pair| pair.1).sum()));
         if self.pairs.len() == start {
             self.pairs.push((fallback, 1.0));
         }

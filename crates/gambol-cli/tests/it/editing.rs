@@ -6,7 +6,7 @@ use std::path::Path;
 use gambol::{Bake, Point, Scene};
 use serde_json::{Value, json};
 
-use crate::inspecting::gambol;
+use crate::inspecting::{folder_with, gambol};
 
 /// A folder with copies of the project's samples.
 pub fn samples(names: &[&str]) -> tempfile::TempDir {
@@ -197,5 +197,88 @@ fn compression_keeps_custom_attributes_and_stays_near_the_original() {
         assert!(packed.len() < plain.len() && json["meshes"][0]["primitives"][0]["attributes"]["_WIND"].is_u64());
         let [before, after] = [name, "packed.glb"].map(|name| vertices(folder.path().join(name), clip, 0.5));
         assert!(gap(&before, &after) < 0.002, "{name}: {}", gap(&before, &after));
+    }
+}
+
+#[test]
+fn compression_packs_every_key_of_a_files_own_clips() {
+    let folder = samples(&["hero.glb", "dance.bvh"]);
+    bake(folder.path(), "hero.glb dance.bvh --keep-clips -o plain.glb");
+    for flags in ["", "--tolerance 1e-5", "--exact"] {
+        bake(folder.path(), &format!("plain.glb --compress {flags} -o packed.glb"));
+        let (json, _) = document(folder.path().join("packed.glb"));
+        let plain = json["bufferViews"].as_array().unwrap().iter().filter(|view| view.get("extensions").is_none());
+        assert_eq!(plain.count(), json["images"].as_array().unwrap().len(), "{flags}");
+    }
+}
+
+/// Two triangles that hang from the bones `arm` and `hand`, each with a named skin that lists its own bone first.
+/// `weight` is that of every vertex, and `hand_bind` the place where the second skin binds the hand.
+fn two_skins(weight: f32, hand_bind: f32) -> tempfile::TempDir {
+    let bind = |x: f32| [1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, -x, 0.0, 0.0, 1.0];
+    let floats = [
+        &[0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0, 0.0][..],
+        &[weight, 0.0, 0.0, 0.0].repeat(3),
+        &[0.0; 3],
+        &[bind(0.0), bind(1.0), bind(hand_bind), bind(3.0)].concat(),
+    ];
+    let accessor = |offset: usize, component: usize, count: usize, kind: &str| json!({"name": kind, "bufferView": 0, "byteOffset": offset, "componentType": component, "count": count, "type": kind});
+    let mesh = json!({"primitives": [{"attributes": {"POSITION": 0, "WEIGHTS_0": 1, "JOINTS_0": 2}}]});
+    let json = json!({
+        "asset": {"version": "2.0"},
+        "nodes": [
+            {"name": "arm", "children": [1]},
+            {"name": "hand", "translation": [1, 5, 0], "children": [2]},
+            {"name": "finger", "translation": [2, 4, 0]},
+            {"mesh": 0, "skin": 0},
+            {"mesh": 1, "skin": 1},
+        ],
+        "meshes": [mesh, mesh],
+        "skins": [
+            {"name": "sleeve", "joints": [0, 1], "inverseBindMatrices": 3},
+            {"name": "glove", "joints": [1, 2], "inverseBindMatrices": 4},
+        ],
+        "accessors": [
+            accessor(0, 5126, 3, "VEC3"),
+            accessor(36, 5126, 3, "VEC4"),
+            accessor(84, 5121, 3, "VEC4"),
+            accessor(96, 5126, 2, "MAT4"),
+            accessor(224, 5126, 2, "MAT4"),
+        ],
+        "bufferViews": [{"buffer": 0, "byteLength": 352}],
+        "buffers": [{"uri": "data.bin", "byteLength": 352}],
+    });
+    let folder = folder_with("rig.gltf", &json.to_string());
+    let bytes: Vec<u8> = floats.concat().into_iter().flat_map(f32::to_le_bytes).collect();
+    std::fs::write(folder.path().join("data.bin"), bytes).unwrap();
+    folder
+}
+
+#[test]
+fn compression_gives_a_rig_one_skin_unless_its_bind_poses_disagree() {
+    for (hand_bind, skins) in [(1.0, 1), (2.0, 2)] {
+        let folder = two_skins(1.0, hand_bind);
+        let notes = bake(folder.path(), "rig.gltf --compress -o rig.glb");
+        let (json, _) = document(folder.path().join("rig.glb"));
+        assert_eq!((json["skins"].as_array().unwrap().len(), notes.contains("share one skin")), (skins, skins == 1));
+        assert_eq!(
+            json["accessors"][json["skins"][0]["inverseBindMatrices"].as_u64().unwrap() as usize]["name"],
+            "MAT4"
+        );
+        let corners = |x: f32, y: f32| [(x, y), (x + 1.0, y), (x, y + 1.0)].map(|(x, y)| Point::new(x, y, 0.0));
+        let expected = [corners(0.0, 0.0), corners(1.0 - hand_bind, 5.0)].concat();
+        assert!(gap(&vertices(folder.path().join("rig.glb"), "", 0.0), &expected) < 1e-4);
+    }
+}
+
+#[test]
+fn mending_a_files_weights_leaves_its_joints_alone() {
+    for weight in [0.5, 0.0] {
+        let folder = two_skins(weight, 1.0);
+        assert!(bake(folder.path(), "rig.gltf -o rig.glb").contains("were mended"));
+        assert_eq!(bake(folder.path(), "rig.glb -o again.glb"), "");
+        let (json, _) = document(folder.path().join("rig.glb"));
+        assert_eq!(json["meshes"][0]["primitives"][0]["attributes"]["JOINTS_0"], 2);
+        assert_eq!(json["accessors"][2]["componentType"], 5121);
     }
 }

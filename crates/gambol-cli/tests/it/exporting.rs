@@ -1,10 +1,10 @@
 //! FBX, VRM animations and sprite atlases. `.ci/checks/bakes.sh` has Blender and three-vrm read them too.
 
-use gambol::Scene;
+use gambol::{Bake, Scene};
 use serde_json::Value;
 
 use crate::clip_sets::place;
-use crate::editing::{bake, document, gap, samples, vertices};
+use crate::editing::{bake, document, gap, rewrite, samples, vertices};
 use crate::inspecting::{folder_with, gambol};
 
 #[test]
@@ -121,4 +121,16 @@ fn a_morph_of_colour_is_drawn() {
     assert_eq!(gambol(folder.path(), "render morph.gltf --size 16x16 -o morph.png").0, 0);
     let [red, green, blue] = image::open(folder.path().join("morph.png")).unwrap().into_rgb8()[(8, 8)].0;
     assert!(green > 200 && red < 60 && blue < 60, "{red} {green} {blue}");
+}
+
+#[test]
+fn an_fbx_bake_names_the_extensions_that_it_cannot_hold() {
+    let folder = samples(&["props.glb"]);
+    rewrite(folder.path().join("props.glb"), |json| {
+        json["extensionsUsed"] = serde_json::json!(["KHR_xmp_json_ld", "KHR_texture_transform", "ACME_hooks"]);
+    });
+    let scene = Scene::open(folder.path().join("props.glb")).unwrap();
+    let warnings = Bake::new().write(&scene, folder.path().join("props.fbx")).unwrap();
+    let warnings: String = warnings.iter().map(ToString::to_string).collect();
+    assert!(warnings.contains("ACME_hooks, KHR_xmp_json_ld") && !warnings.contains("_transform"), "{warnings}");
 }

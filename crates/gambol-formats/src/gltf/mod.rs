@@ -9,7 +9,7 @@ use gambol_scene::{MinFilter, Mipmaps};
 pub(crate) use read::read;
 pub(crate) use source::undrawn_contents;
 pub use write::offsets::{BYTE_STEPS, SHORT_STEPS, are_many, rounded};
-pub use write::packing::{packed_size, rounded_keys};
+pub use write::packing::{packed_size, packed_time_size, rounded_keys};
 pub use write::shear::split_shear;
 pub use write::{ClipDetail, Container, Details, Encoded, encode, encode_with};
 

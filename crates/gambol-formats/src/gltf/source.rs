@@ -10,6 +10,7 @@ use std::sync::Arc;
 use gambol_scene::{Clip, Graph, Image, Material, Model, Node, NodeId, Provenance, Scene};
 use serde_json::Value;
 
+use super::read::is_in_scene;
 use super::references::items;
 
 pub struct Source {
@@ -121,6 +122,9 @@ pub fn undrawn_contents(scene: &Scene) -> Vec<(String, Vec<String>)> {
             primitives.filter_map(|primitive| primitive["attributes"].as_object()).flat_map(|all| all.keys());
         let is_unread = |name: &&String| name.starts_with('_') || (name.starts_with("COLOR_") && *name != "COLOR_0");
         kept.extend(attributes.filter(is_unread).map(|name| format!("the attribute {name}")));
+        let extensions = json["extensionsUsed"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        kept.extend(extensions.filter(|name| !is_in_scene(name)).map(str::to_owned));
+        kept.extend(source.ids.contains(&None).then(|| "the nodes outside its default scene".to_owned()));
         (source.name(), Vec::from_iter(kept))
     });
     contents.filter(|(_, kept)| !kept.is_empty()).collect()

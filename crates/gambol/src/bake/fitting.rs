@@ -1,147 +1,242 @@
-//! Makes a clip as small as a tolerance at the skin allows, by removing keys and, for packing, by rounding them.
+//! Makes clips as small as a tolerance at the skin allows, by removing keys and, for packing, by rounding them.
 //!
 //! Every track gets the same share of the tolerance, divided by its lever: a finger may turn further than the hips.
 //! Errors along a chain seldom add up in full, so the share starts high and shrinks until the measured error fits.
+//!
+//! With no tolerance given there is a budget of bytes instead, which Lagrangian rate-distortion optimisation spends:
+//! each track takes the candidate with the least sum of bytes and mean error, at one price for all. Squared error would
+//! spend them all on the jolts in a capture.
 
-use gambol_formats::gltf::{packed_size, rounded_keys};
-use gambol_scene::{Channel, Clip, Interpolation, Keys, Track};
-use glam::Quat;
+use std::collections::BTreeSet;
+
+use gambol_formats::gltf::packed_size;
+use gambol_scene::{Channel, Clip, Keys, Track};
 use rayon::prelude::*;
 
-use super::reduce::{error, reduce};
+use super::candidates::{Candidate, Miss, TRACK_BYTES, candidates, played, sixteen_bits, time_bytes, value_at};
+use super::reduce::{continuous, is_reducible, reduce};
 use super::skin_error::{Leverage, Skin};
+use crate::Result;
+use crate::stage::Stop;
 
 /// The first share of the tolerance that each track gets, what each try leaves of it, and how many tries there are.
 const FIRST_SHARE: f32 = 0.8;
-const SHRINK: f32 = 0.8;
-const TRIES: i32 = 16;
-/// With no tolerance given, a clip is held against the usual way of packing: so many frames a second, and so many bits
-/// in a quaternion's component.
+const SHRINK: f32 = 0.85;
+const TRIES: i32 = 24;
+/// With no tolerance given, clips are held against the usual way of packing: so many frames a second, so many bits in a
+/// quaternion's component, and one key for a track that changes by less than this many radians, units or parts of 1.
 const USUAL_FPS: f32 = 30.0;
 const USUAL_BITS: i32 = 12;
-/// It may have this share of that way's error...
+const USUAL_STILLNESS: f32 = 0.001;
+/// Each clip may have this share of that way's error, which leaves room for the rounding of the mesh...
 const SHARE_OF_USUAL_ERROR: f32 = 0.8;
-/// ...held within these shares of the size of what moves...
-const DEFAULT_RANGE: [f32; 2] = [0.0002, 0.005];
-/// ...but takes no more of it than it needs to come down to this share of that way's bytes.
-const SHARE_OF_USUAL_BYTES: f32 = 0.65;
-/// Keeping every so many keys lets tracks share their times, which pack better and are listed once.
-const STRIDES: [usize; 9] = [1, 2, 3, 4, 6, 8, 12, 16, 24];
-/// The JSON of one more accessor, which a track with times of its own needs.
-const ACCESSOR_BYTES: usize = 110;
-/// The share of a track's tolerance that goes to removing keys unevenly; the rest is for rounding.
-const UNEVEN_SHARE: f32 = 0.7;
+/// ...held within these shares of the size of what moves.
+const DEFAULT_RANGE: [f32; 2] = [0.0002, 0.1];
+/// Their keys together may take this share of that way's bytes. The rest pays for the names and extras that it drops.
+const SHARE_OF_USUAL_BYTES: f32 = 0.8;
+/// The error that is worth a byte a frame is sought between these shares of the model's size, in so many halvings.
+const PRICE_RANGE: [f32; 2] = [1e-5, 0.1];
+const PRICE_HALVINGS: usize = 10;
+/// A list of times that tracks can share is taken to serve this share of them.
+const SHARERS: f32 = 0.25;
 
 pub(super) struct Fit {
     pub(super) clip: Clip,
-    /// For each track, as for [`rounded_keys`].
+    /// For each track, as for [`rounded_keys`](gambol_formats::gltf::rounded_keys).
     pub(super) precisions: Vec<Option<i32>>,
     /// A bound on how far any vertex or node strays at the clip's keys.
     pub(super) error: f32,
-    bytes: usize,
-}
-
-/// A track's keys as they are written, and as they play.
-struct Candidate {
-    keys: Keys,
-    played: Keys,
-    precision: Option<i32>,
-    /// What it adds to a packed file.
-    bytes: usize,
-}
-
-impl From<Keys> for Candidate {
-    fn from(keys: Keys) -> Self {
-        Self { played: keys.clone(), keys, precision: None, bytes: 0 }
-    }
 }
 
 /// One clip, with what does not change from one try to the next.
 struct Fitter<'a> {
     skin: &'a Skin,
     clip: &'a Clip,
-    is_packed: bool,
     /// The times of all its keys.
     times: Vec<f32>,
     /// The node of each track.
     nodes: Vec<usize>,
     leverage: Leverage,
+    tolerance: f32,
+    /// For each track, if the clip is to be packed.
+    candidates: Option<Vec<Vec<Candidate>>>,
 }
 
-/// Nothing if the clip cannot be made smaller within the tolerance.
-pub(super) fn fit(skin: &Skin, clip: &Clip, tolerance: Option<f32>, is_packed: bool) -> Option<Fit> {
-    let mut times: Vec<f32> = clip.tracks.iter().flat_map(|track| track.keys.times.iter().copied()).collect();
-    times.sort_by(f32::total_cmp);
-    times.dedup();
-    let nodes = clip.tracks.iter().map(|track| skin.hierarchy.index_of(track.node)).collect::<Option<_>>()?;
-    let fitter = Fitter { skin, clip, is_packed, leverage: skin.leverage(clip, &times), times, nodes };
-    let within = |tolerance: f32| {
-        let shares = (0..TRIES).map(|attempt| tolerance * FIRST_SHARE * SHRINK.powi(attempt));
-        let mut fits = shares.map(|share| (share, fitter.with_share(share)));
-        fits.find(|(_, fit)| fit.error <= tolerance && !fit.clip.tracks.is_empty())
-    };
-    if let Some(tolerance) = tolerance {
-        return Some(within(tolerance)?.1);
-    }
-    let size = fitter.size()?.min(skin.size);
-    let [least, most] = DEFAULT_RANGE.map(|share| share * size);
-    let (usual, usual_bytes) = packed_as_usual(clip);
-    let (mut share, mut fit) =
-        within((SHARE_OF_USUAL_ERROR * skin.error(clip, &usual, &fitter.times)).max(least).min(most))?;
-    // One jolt in a fast capture makes the usual error large, which is no reason to blur all the rest.
-    while fit.error > least {
-        share *= SHRINK;
-        let finer = fitter.with_share(share);
-        if finer.bytes as f32 > SHARE_OF_USUAL_BYTES * usual_bytes as f32 || share < least / 100.0 {
-            break;
+/// One for each clip; nothing for one that cannot be made smaller within the tolerance.
+pub(super) fn fit(
+    skin: &Skin,
+    clips: &[Clip],
+    tolerance: Option<f32>,
+    is_packed: bool,
+    stop: &Stop,
+) -> Result<Vec<Option<Fit>>> {
+    let mut fitters = Vec::new();
+    let mut budget = 0.0;
+    for clip in clips {
+        stop.check()?;
+        let mut fitter = Fitter::new(skin, clip);
+        if let Some(fitter) = &mut fitter {
+            fitter.tolerance = tolerance.unwrap_or_else(|| {
+                let (tolerance, bytes) = fitter.allowance();
+                budget += bytes;
+                tolerance
+            });
+            fitter.candidates = is_packed.then(|| fitter.list_candidates());
         }
-        if finer.error <= fit.error {
-            fit = finer;
-        }
+        fitters.push(fitter);
     }
-    Some(fit)
+    let mut price = f32::INFINITY;
+    if tolerance.is_none() {
+        let [mut low, mut high] = PRICE_RANGE.map(|share| share * skin.size);
+        for _ in 0..PRICE_HALVINGS {
+            let middle = (low * high).sqrt();
+            let bytes: usize = fitters.iter().flatten().map(|fitter| fitter.bytes(middle)).sum();
+            *(if bytes as f32 > budget { &mut low } else { &mut high }) = middle;
+        }
+        price = high;
+    }
+    let fits = fitters.iter().map(|fitter| {
+        stop.check()?;
+        Ok(fitter.as_ref().and_then(|fitter| fitter.within_tolerance(price)))
+    });
+    fits.collect()
 }
 
-impl Fitter<'_> {
+impl<'a> Fitter<'a> {
+    /// Nothing if the clip moves a node that is gone.
+    fn new(skin: &'a Skin, clip: &'a Clip) -> Option<Self> {
+        let mut times: Vec<f32> = clip.tracks.iter().flat_map(|track| track.keys.times.iter().copied()).collect();
+        times.sort_by(f32::total_cmp);
+        times.dedup();
+        let nodes = clip.tracks.iter().map(|track| skin.hierarchy.index_of(track.node)).collect::<Option<_>>()?;
+        let leverage = skin.leverage(clip, &times);
+        Some(Self { skin, clip, times, nodes, leverage, tolerance: 0.0, candidates: None })
+    }
+
+    /// The error and the bytes that the clip may have, judged by the usual way of packing.
+    fn allowance(&self) -> (f32, f32) {
+        let frames = (self.clip.duration as f32 * USUAL_FPS).ceil() as usize;
+        let frame_times: Vec<f32> = (0..=frames).map(|frame| frame as f32 / USUAL_FPS).collect();
+        let mut usual = self.clip.clone();
+        let mut key_bytes = time_bytes(&frame_times);
+        let mut json_bytes = 0;
+        for (index, track) in usual.tracks.iter_mut().enumerate().filter(|(_, track)| track.keys.width() > 0) {
+            let stays_near = |value: &[f32]| {
+                let scale = if track.channel == Channel::Translation { self.lever(index) } else { 1.0 };
+                value.len() == track.keys.width()
+                    && scale * Miss::of(track, &Keys::linear([0.0], value)).worst <= USUAL_STILLNESS
+            };
+            json_bytes += if stays_near(&self.rest(index)) { 0 } else { TRACK_BYTES };
+            if stays_near(&track.keys.values[..track.keys.width()]) {
+                continue;
+            }
+            let mut values = vec![0.0; frame_times.len() * track.keys.width()];
+            for (&time, value) in frame_times.iter().zip(values.chunks_mut(track.keys.width())) {
+                value_at(&track.keys, track.channel, time, value);
+            }
+            let precision = Some(if track.channel == Channel::Rotation { USUAL_BITS } else { sixteen_bits(track) });
+            key_bytes += packed_size(&values, track.channel, precision);
+            // What resampling would do to keys that are far apart is no excuse to do the same.
+            if is_reducible(&track.keys) {
+                let keys = if track.keys.times.len() > frames {
+                    Keys::linear(&frame_times[..], values)
+                } else {
+                    track.keys.clone()
+                };
+                track.keys = played(&keys, track.channel, precision);
+            }
+        }
+        let [least, most] = DEFAULT_RANGE.map(|share| share * self.size());
+        let error = SHARE_OF_USUAL_ERROR * self.skin.error(self.clip, &usual, &self.times);
+        (error.max(least).min(most), SHARE_OF_USUAL_BYTES * key_bytes as f32 + json_bytes as f32)
+    }
+
     /// The size of what moves. A node that only travels, as a root does, reaches as far as the hips walk from it, so
     /// those that turn are the better measure.
-    fn size(&self) -> Option<f32> {
+    fn size(&self) -> f32 {
         let tracks = self.clip.tracks.iter().zip(&self.nodes);
         let turning = tracks.filter(|(track, _)| track.channel == Channel::Rotation && changes(&track.keys));
         let reach = turning.map(|(_, &node)| self.leverage.reaches[node]).reduce(f32::max);
-        Some(2.0 * reach.or_else(|| self.nodes.iter().map(|&node| self.leverage.reaches[node]).reduce(f32::max))?)
+        let reach = reach.or_else(|| self.nodes.iter().map(|&node| self.leverage.reaches[node]).reduce(f32::max));
+        (2.0 * reach.unwrap_or(0.0)).min(self.skin.size)
     }
 
-    /// The clip where each track alone may move the skin by `share`.
-    fn with_share(&self, share: f32) -> Fit {
-        let Self { skin, clip, .. } = *self;
-        let fitted = clip.tracks.par_iter().zip(&self.nodes).filter_map(|(track, &node)| {
-            let allowed = share / skin.lever(&self.leverage, node, track.channel);
-            let allowed = if allowed.is_finite() { allowed } else { 0.0 };
-            if !self.is_packed {
-                return Some((track, reduced(track, allowed).into()));
-            }
-            let rest = skin.rest.locals[node].trs();
-            let rest = match track.channel {
-                Channel::Translation => rest.translation.to_array().to_vec(),
-                Channel::Rotation => rest.rotation.to_array().to_vec(),
-                Channel::Scale => rest.scale.to_array().to_vec(),
-                Channel::Weights => skin.rest.weights[skin.hierarchy.weights(node)].to_vec(),
-            };
-            Some((track, packed(track, &rest, allowed)?))
-        });
-        let fitted: Vec<(&Track, Candidate)> = fitted.collect();
-        let with = |keys: fn(&Candidate) -> &Keys| {
-            let tracks =
-                fitted.iter().map(|(track, candidate)| Track { keys: keys(candidate).clone(), ..(*track).clone() });
-            Clip { tracks: tracks.collect(), ..clip.clone() }
-        };
-        Fit {
-            clip: with(|candidate| &candidate.keys),
-            precisions: fitted.iter().map(|(_, candidate)| candidate.precision).collect(),
-            error: skin.error(clip, &with(|candidate| &candidate.played), &self.times),
-            bytes: fitted.iter().map(|(_, candidate)| candidate.bytes).sum(),
+    fn lever(&self, track: usize) -> f32 {
+        self.skin.lever(&self.leverage, self.nodes[track], self.clip.tracks[track].channel)
+    }
+
+    /// How far a track may stray, in its channel's units, if it alone may move the skin by a share of the tolerance.
+    fn allowed(&self, track: usize, share: f32) -> f32 {
+        Some(share * self.tolerance / self.lever(track)).filter(|allowed| allowed.is_finite()).unwrap_or(0.0)
+    }
+
+    fn rest(&self, track: usize) -> Vec<f32> {
+        let node = self.nodes[track];
+        let rest = self.skin.rest.locals[node].trs();
+        match self.clip.tracks[track].channel {
+            Channel::Translation => rest.translation.to_array().to_vec(),
+            Channel::Rotation => rest.rotation.to_array().to_vec(),
+            Channel::Scale => rest.scale.to_array().to_vec(),
+            Channel::Weights => self.skin.rest.weights[self.skin.hierarchy.weights(node)].to_vec(),
         }
+    }
+
+    fn list_candidates(&self) -> Vec<Vec<Candidate>> {
+        let tracks = self.clip.tracks.par_iter().enumerate();
+        tracks.map(|(index, track)| candidates(track, &self.rest(index), self.allowed(index, FIRST_SHARE))).collect()
+    }
+
+    /// The best candidate for each track, where an error of `price` at the skin is worth a byte in each usual frame.
+    fn choose(&self, share: f32, price: f32) -> impl Iterator<Item = &Candidate> {
+        let frames = (self.clip.duration as f32 * USUAL_FPS).max(1.0);
+        let moving = self.clip.tracks.iter().filter(|track| changes(&track.keys)).count();
+        let sharers = (SHARERS * moving as f32).max(1.0);
+        self.candidates.iter().flatten().enumerate().map(move |(track, candidates)| {
+            let weight = Some(frames * self.lever(track) / price).filter(|weight| weight.is_finite());
+            let cost = |candidate: &Candidate| {
+                let times = candidate.time_bytes as f32 / if candidate.shares_times { sharers } else { 1.0 };
+                candidate.bytes as f32 + times + weight.unwrap_or(0.0) * candidate.miss.mean
+            };
+            let allowed = self.allowed(track, share);
+            let fitting = candidates.iter().filter(|candidate| candidate.miss.worst <= allowed);
+            fitting.min_by(|a, b| cost(a).total_cmp(&cost(b))).unwrap_or(&candidates[0])
+        })
+    }
+
+    /// What the first try at a price adds to a file.
+    fn bytes(&self, price: f32) -> usize {
+        let mut lists = BTreeSet::new();
+        let sizes = self.choose(FIRST_SHARE, price).map(|candidate| {
+            let count = candidate.keys.as_ref().map_or(0, |keys| keys.times.len());
+            let is_new = !candidate.shares_times || lists.insert((count, candidate.time_bytes));
+            candidate.bytes + if is_new { candidate.time_bytes } else { 0 }
+        });
+        sizes.sum()
+    }
+
+    fn within_tolerance(&self, price: f32) -> Option<Fit> {
+        let factors = (0..TRIES).map(|attempt| SHRINK.powi(attempt));
+        let mut fits = factors.map(|factor| self.attempt(factor * FIRST_SHARE, factor * price));
+        fits.find(|fit| fit.error <= self.tolerance && !fit.clip.tracks.is_empty())
+    }
+
+    /// The clip where each track alone may move the skin by a share of the tolerance.
+    fn attempt(&self, share: f32, price: f32) -> Fit {
+        let with_keys = |track: &Track, keys: Keys| Track { keys, ..track.clone() };
+        let (tracks, precisions): (Vec<Track>, Vec<Option<i32>>) = if self.candidates.is_some() {
+            let chosen = self.clip.tracks.iter().zip(self.choose(share, price));
+            chosen
+                .filter_map(|(track, chosen)| Some((with_keys(track, chosen.keys.clone()?), chosen.precision)))
+                .unzip()
+        } else {
+            let tracks = self.clip.tracks.par_iter().enumerate();
+            tracks.map(|(index, track)| (with_keys(track, reduced(track, self.allowed(index, share))), None)).unzip()
+        };
+        let rounded = tracks.iter().zip(&precisions);
+        let rounded =
+            rounded.map(|(track, &precision)| with_keys(track, played(&track.keys, track.channel, precision)));
+        let error = self.skin.error(self.clip, &Clip { tracks: rounded.collect(), ..self.clip.clone() }, &self.times);
+        Fit { clip: Clip { tracks, ..self.clip.clone() }, precisions, error }
     }
 }
 
@@ -149,117 +244,9 @@ fn changes(keys: &Keys) -> bool {
     keys.values.chunks(keys.width().max(1)).any(|row| !keys.values.starts_with(row))
 }
 
-fn is_reducible(keys: &Keys) -> bool {
-    keys.interpolation == Interpolation::Linear && keys.width() > 0 && keys.times.is_sorted_by(|a, b| a < b)
-}
-
-fn value_at(keys: &Keys, channel: Channel, time: f32, value: &mut [f32]) {
-    if channel == Channel::Rotation { keys.sample_quat(time).write_to_slice(value) } else { keys.sample(time, value) }
-}
-
-/// The clip as the usual way of packing leaves it, and the bytes that its keys then take.
-fn packed_as_usual(clip: &Clip) -> (Clip, usize) {
-    let frames = (clip.duration as f32 * USUAL_FPS).ceil() as usize;
-    let mut usual = clip.clone();
-    let mut bytes = 0;
-    for Track { keys, channel, .. } in
-        usual.tracks.iter_mut().filter(|track| is_reducible(&track.keys) && changes(&track.keys))
-    {
-        if keys.times.len() > frames {
-            let times: Vec<f32> = (0..=frames).map(|frame| frame as f32 / USUAL_FPS).collect();
-            let mut values = vec![0.0; times.len() * keys.width()];
-            for (&time, value) in times.iter().zip(values.chunks_mut(keys.width())) {
-                value_at(keys, *channel, time, value);
-            }
-            *keys = Keys::linear(times, values);
-        }
-        bytes += packed_size(&keys.values, *channel, Some(USUAL_BITS));
-        if *channel == Channel::Rotation {
-            keys.values = rounded_keys(&keys.values, *channel, USUAL_BITS).into();
-        }
-    }
-    (usual, bytes)
-}
-
 fn reduced(track: &Track, tolerance: f32) -> Keys {
-    let keys = &track.keys;
-    if !is_reducible(keys) {
-        return keys.clone();
+    if !is_reducible(&track.keys) {
+        return track.keys.clone();
     }
-    let mut values = keys.values.to_vec();
-    if track.channel == Channel::Rotation {
-        // A quaternion and its negative are one rotation. Keys on one side show how far a span really turns.
-        let mut before = Quat::IDENTITY;
-        for value in values.chunks_mut(4) {
-            let rotation = Quat::from_slice(value);
-            before = if rotation.dot(before) < 0.0 { -rotation } else { rotation };
-            before.write_to_slice(value);
-        }
-    }
-    reduce(&keys.times, &values, track.channel, Some(tolerance))
-}
-
-/// Whether other keys pass within a tolerance of each of a track's own.
-fn follows(track: &Track, other: &Keys, tolerance: f32) -> bool {
-    let mut value = vec![0.0; track.keys.width()];
-    track.keys.times.iter().zip(track.keys.values.chunks(value.len())).all(|(&time, own)| {
-        value_at(other, track.channel, time, &mut value);
-        error(track.channel, &value, &value, 0.0, own) <= tolerance
-    })
-}
-
-/// The keys that pack smallest within a tolerance; nothing if the rest value will do.
-fn packed(track: &Track, rest: &[f32], tolerance: f32) -> Option<Candidate> {
-    let Track { keys, channel, .. } = track;
-    let width = keys.width();
-    if keys.interpolation == Interpolation::Cubic || width == 0 {
-        return Some(keys.clone().into());
-    }
-    if rest.len() == width && follows(track, &Keys::linear([0.0], rest), tolerance) {
-        return None;
-    }
-    let last = keys.times.len() - 1;
-    let subset = |kept: &mut dyn Iterator<Item = usize>| {
-        let kept: Vec<usize> = kept.collect();
-        let values = kept.iter().flat_map(|&key| &keys.values[key * width..][..width]);
-        Keys { times: kept.iter().map(|&key| keys.times[key]).collect(), values: values.copied().collect(), ..*keys }
-    };
-    // Each choice of keys, with the bytes that its times cost.
-    let mut choices = vec![(subset(&mut (0..1)), 0), (keys.clone(), 0)];
-    if is_reducible(keys) {
-        let strided = STRIDES[1..].iter().map(|&stride| subset(&mut (0..last).step_by(stride).chain([last])));
-        choices.extend(strided.take_while(|strided| follows(track, strided, tolerance)).map(|strided| (strided, 0)));
-        let uneven = reduced(track, UNEVEN_SHARE * tolerance);
-        let time_bytes = ACCESSOR_BYTES + packed_size(&uneven.times, Channel::Weights, None);
-        choices.push((uneven, time_bytes));
-    }
-    let candidates =
-        choices.into_iter().filter(|(keys, _)| follows(track, keys, tolerance)).map(|(keys, time_bytes)| {
-            let candidate = coarsest(track, keys, tolerance);
-            Candidate {
-                bytes: time_bytes + packed_size(&candidate.keys.values, *channel, candidate.precision),
-                ..candidate
-            }
-        });
-    Some(candidates.min_by_key(|candidate| candidate.bytes).unwrap_or_else(|| keys.clone().into()))
-}
-
-/// These keys at the lowest precision that still follows the track, or unrounded.
-fn coarsest(track: &Track, keys: Keys, tolerance: f32) -> Candidate {
-    // Rounding to so many bits moves a value by about the tolerance, so fewer are of no use.
-    let least = (-libm::log2f(tolerance.max(1e-12))).floor() as i32;
-    let precisions = match track.channel {
-        Channel::Rotation => (least + 1).clamp(4, 16)..=16,
-        _ => least - 1..=least + 4,
-    };
-    let rounded = precisions.into_iter().find_map(|precision| {
-        let played = Keys { values: rounded_keys(&keys.values, track.channel, precision).into(), ..keys.clone() };
-        follows(track, &played, tolerance).then(|| Candidate {
-            keys: keys.clone(),
-            played,
-            precision: Some(precision),
-            bytes: 0,
-        })
-    });
-    rounded.unwrap_or_else(|| keys.into())
+    reduce(&track.keys.times, &continuous(track), track.channel, Some(tolerance))
 }

@@ -1,5 +1,6 @@
 //! Baking: a scene, and all that moves it, as a file that other programs play.
 
+mod candidates;
 mod clip_set;
 mod deforming;
 mod fitting;
@@ -206,12 +207,16 @@ impl Bake {
         let (mut content, takes) = self.takes(scene, messages)?;
         let mut details = Vec::new();
         let mut worst: Option<(f32, String)> = None;
-        let skin = self.fits_keys().then(|| skin_error::Skin::new(&content.graph));
+        let clips: Vec<_> = takes.iter().map(|take| take.clip.clone()).collect();
+        let mut fits = Vec::new().into_iter();
+        if self.fits_keys() {
+            let skin = skin_error::Skin::new(&content.graph);
+            fits = fitting::fit(&skin, &clips, self.tolerance, self.compress, &scene.stop)?.into_iter();
+        }
         for take in takes {
-            scene.stop.check()?;
             let mut detail = ClipDetail { origin: Some(take.origin), precisions: Vec::new() };
             let mut clip = take.clip;
-            if let Some(fit) = skin.as_ref().and_then(|skin| fitting::fit(skin, &clip, self.tolerance, self.compress)) {
+            if let Some(fit) = fits.next().flatten() {
                 if worst.as_ref().is_none_or(|worst| fit.error > worst.0) {
                     worst = Some((fit.error, clip.name.clone()));
                 }

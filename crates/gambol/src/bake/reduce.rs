@@ -1,13 +1,31 @@
 //! Removes the keys that interpolation between their neighbours supplies, by Douglas and Peucker's method.
 
-use gambol_scene::{Channel, Keys};
-use glam::{Quat, Vec3};
+use gambol_scene::{Channel, Interpolation, Keys, Track};
+use glam::{Quat, Vec3, Vec4};
 
 /// The cosine of half of 120°. Two keys that turn further apart are never neighbours: near half a turn, players may
 /// disagree on which way is the short one.
 pub const WIDEST_TURN: f32 = 0.5;
 /// A span is split no nearer to either end than one part in this many, which keeps the work near n log n.
 const SPLIT_MARGIN: usize = 32;
+
+pub fn is_reducible(keys: &Keys) -> bool {
+    keys.interpolation == Interpolation::Linear && keys.width() > 0 && keys.times.is_sorted_by(|a, b| a < b)
+}
+
+/// A track's values. A quaternion and its negative are one rotation, and keys on one side show how far a span turns.
+pub fn continuous(track: &Track) -> Vec<f32> {
+    let mut values = track.keys.values.to_vec();
+    if track.channel == Channel::Rotation {
+        let mut before = Quat::IDENTITY;
+        for value in values.chunks_mut(4) {
+            let rotation = Quat::from_slice(value);
+            before = if rotation.dot(before) < 0.0 { -rotation } else { rotation };
+            before.write_to_slice(value);
+        }
+    }
+    values
+}
 
 /// Linear keys within `tolerance` of every sample, or all the samples if there is none.
 pub fn reduce(times: &[f32], values: &[f32], channel: Channel, tolerance: Option<f32>) -> Keys {
@@ -41,6 +59,51 @@ pub fn reduce(times: &[f32], values: &[f32], channel: Channel, tolerance: Option
         kept.iter().map(|&key| times[key]).collect::<Vec<_>>(),
         kept.iter().flat_map(|&key| row(key)).copied().collect::<Vec<_>>(),
     )
+}
+
+/// The linear keys, at or near some of the samples' times, that pass closest to all the samples, by least squares. On a curve they
+/// lie outside it, and so miss by less than keys that lie on it. The first and last stay, so that a loop still closes.
+pub fn refit(times: &[f32], values: &[f32], channel: Channel, kept: &[f32]) -> Keys {
+    let width = values.len() / times.len();
+    let last = kept.len() - 1;
+    // The normal equations are tridiagonal: `beside[key]` joins a key to the next.
+    let mut diagonal = vec![0.0_f64; kept.len()];
+    let mut beside = vec![0.0_f64; kept.len()];
+    let mut rows = vec![0.0_f64; kept.len() * width];
+    let mut key = 0;
+    for (&time, sample) in times.iter().zip(values.chunks(width)).take(times.len() - 1) {
+        key += usize::from(time >= kept[key + 1]);
+        let amount = f64::from((time - kept[key]) / (kept[key + 1] - kept[key]));
+        beside[key] += amount * (1.0 - amount);
+        for (key, weight) in [(key, 1.0 - amount), (key + 1, amount)] {
+            diagonal[key] += weight * weight;
+            rows[key * width..].iter_mut().zip(sample).for_each(|(sum, &value)| *sum += weight * f64::from(value));
+        }
+    }
+    for (key, sample) in [(0, 0), (last, times.len() - 1)] {
+        rows[key * width..]
+            .iter_mut()
+            .zip(&values[sample * width..][..width])
+            .for_each(|(row, &own)| *row = own.into());
+    }
+    // Thomas's algorithm. `beside` becomes the multiple of the next key that each row is still to lose.
+    let mut before = std::mem::take(&mut beside[0]);
+    for key in 1..last {
+        let pivot = diagonal[key] - before * beside[key - 1];
+        for at in key * width..(key + 1) * width {
+            rows[at] = (rows[at] - before * rows[at - width]) / pivot;
+        }
+        before = beside[key];
+        beside[key] /= pivot;
+    }
+    for at in (width..last * width).rev() {
+        rows[at] -= beside[at / width] * rows[at + width];
+    }
+    let mut fitted: Vec<f32> = rows.into_iter().map(|value| value as f32).collect();
+    if channel == Channel::Rotation {
+        fitted.chunks_mut(4).for_each(|key| Vec4::from_slice(key).normalize_or(Vec4::W).write_to_slice(key));
+    }
+    Keys::linear(kept, fitted)
 }
 
 /// How far `actual` is from a blend of two keys: a distance, an angle in radians, or the largest difference.
@@ -84,6 +147,16 @@ mod tests {
         assert_eq!(reduced(&|_| Vec3::ONE), 1);
         assert_eq!(reduced(&|time| Vec3::new(3.0 * time, 1.0, -time)), 2);
         assert!(reduced(&|time| Vec3::new(time, libm::sinf(time), 0.0)) < 80);
+    }
+
+    #[test]
+    fn refitted_keys_on_a_parabola_lie_two_thirds_of_its_sag_outside_it() {
+        // A chord of t² over a span of 1/2 sags by 1/16 at its middle, and by two thirds of that on average.
+        let values: Vec<f32> = frames().iter().map(|time| time * time).collect();
+        let kept: Vec<f32> = frames().into_iter().step_by(30).collect();
+        let keys = refit(&frames(), &values, Channel::Weights, &kept);
+        assert_eq!([keys.values[0], keys.values[10]], [0.0, 25.0]);
+        assert!((keys.values[5] - (6.25 - 1.0 / 24.0)).abs() < 5e-4, "{}", keys.values[5]);
     }
 
     #[test]

@@ -108,10 +108,10 @@ pub(super) fn encode(scene: &Scene, bake: &Bake, messages: &mut Vec<Diagnostic>)
         tracks.push(Track { node, channel: Channel::Rotation, keys: Keys::linear(&times[..], values) });
     }
     let mut clip = Clip { rate: Some(rate), tracks, ..clip.clone() };
-    if bake.fits_keys()
-        && let Some(fit) = fitting::fit(&skin_error::Skin::new(&skeleton.graph), &clip, bake.tolerance, false)
-    {
-        clip = fit.clip;
+    if bake.fits_keys() {
+        let skin = skin_error::Skin::new(&skeleton.graph);
+        let mut fits = fitting::fit(&skin, std::slice::from_ref(&clip), bake.tolerance, false, &scene.stop)?;
+        clip = fits.pop().flatten().map_or(clip, |fit| fit.clip);
     }
     skeleton.clips.push(clip);
     let details =

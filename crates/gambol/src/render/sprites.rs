@@ -314,7 +314,13 @@ impl Sprites {
 fn on_the_spot(scene: &Scene, messages: &mut Vec<Diagnostic>) -> Result<Scene> {
     let mut scene = scene.clone();
     let index = scene.chosen_clip.unwrap_or(0);
-    let Some(clip) = scene.content.clips.get(index).cloned() else { return Ok(scene) };
+    let Some(clip) = scene.content.clips.get(index).cloned() else {
+        if scene.script.is_idle() && scene.shelf.iter().any(|shelved| shelved.is_named) {
+            let still = Diagnostic::warning("the scene plays none of its clips, so the atlas shows it at rest");
+            messages.push(still.with_help("choose one with --clip"));
+        }
+        return Ok(scene);
+    };
     if scene.content.clips.len() > 1 && scene.chosen_clip.is_none() {
         let only =
             format!("an atlas shows one clip, so only \"{}\" of {} was drawn", clip.name, scene.content.clips.len());

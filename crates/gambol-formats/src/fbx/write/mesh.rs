@@ -82,6 +82,9 @@ impl Writer {
         if model.parts().iter().any(|part| part.geometry.topology != Topology::Triangles) {
             self.lose("FBX meshes hold only polygons, so lines and points are left out");
         }
+        if model.parts().iter().any(|part| part.material.normal_map.is_some() && !part.geometry.tangents.is_empty()) {
+            self.lose("tangents are left out of FBX, so the importer makes its own for normal maps");
+        }
         model.parts().iter().filter(|part| !part.geometry.triangles().is_empty()).cloned().collect()
     }
 

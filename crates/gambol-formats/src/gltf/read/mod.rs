@@ -47,6 +47,11 @@ const SUPPORTED: &[&str] = &[
     "KHR_xmp_json_ld",
 ];
 
+/// Whether all that an extension says is in the scene that was read, so that other formats can be given it.
+pub(super) fn is_in_scene(extension: &str) -> bool {
+    SUPPORTED.contains(&extension) && !extension.starts_with("KHR_xmp") && !extension.starts_with("VRM")
+}
+
 /// Extensions that refine how surfaces look or describe an avatar, so that there is a useful result without them.
 const DISPENSABLE: &[&str] = &["VRM", "KHR_materials_", "EXT_texture_avif", "MSFT_texture_dds"];
 

@@ -20,7 +20,7 @@ impl Writer {
     pub(super) fn animation(&mut self, clip: &Clip, detail: &ClipDetail, placed: &Places) {
         let source = self.source_animation(detail.origin.as_ref().unwrap_or(clip));
         let animation = match source {
-            Some((file, index)) if self.is_unchanged(clip, file, index, placed) => {
+            Some((file, index)) if !self.compress && self.is_unchanged(clip, file, index, placed) => {
                 let adopted = &self.adopted[file];
                 let mut json = adopted.animations[index].clone();
                 if clip.name != adopted.source.animations[index].clip.name {

@@ -13,7 +13,7 @@ use super::buffers::compression;
 use super::document::QUANTISATION;
 use super::nodes::Places;
 use super::packing::{Mode, Stream, on_grid};
-use super::{Result, Writer, adoption};
+use super::{Result, Writer, adoption, shorts};
 use crate::gltf::read::data::{Data, Layout, Table};
 use crate::gltf::read::json::Json;
 use crate::gltf::references::{items, member, remove, whole};
@@ -127,7 +127,7 @@ impl Writer {
         data: &Data,
         group: &Group,
         step: Option<f32>,
-        mut shared: Option<&mut HashMap<Vec<u8>, usize>>,
+        shared: Option<&mut HashMap<Vec<u8>, usize>>,
     ) -> Result<()> {
         let root = Json::new(before);
         let primitives: Vec<&Value> =
@@ -147,7 +147,7 @@ impl Writer {
         } else {
             welded = weld(&columns, vertex_count);
         }
-        let mut lists: BTreeMap<String, (Mode, Vec<u32>)> = BTreeMap::new();
+        let mut lists: BTreeMap<String, (Mode, Vec<u32>, Value)> = BTreeMap::new();
         let list_key = |primitive: &Value| format!("{} {}", primitive["indices"], primitive["mode"]);
         for primitive in &primitives {
             if lists.contains_key(&list_key(primitive)) {
@@ -170,31 +170,29 @@ impl Writer {
                     order.len() as u32 - 1
                 });
             }
-            lists.insert(list_key(primitive), (if is_triangles { Mode::Triangles } else { Mode::Indices }, indices));
+            let mode = if is_triangles { Mode::Triangles } else { Mode::Indices };
+            let accessor = whole(&primitive["indices"]).map(|own| placeless(&before["accessors"][own]));
+            lists.insert(list_key(primitive), (mode, indices, accessor.unwrap_or(json!({"type": "SCALAR"}))));
         }
         // 65535 is reserved for restarting strips.
         let (component, stride) = if order.len() < 65_535 { (UNSIGNED_SHORT, 2) } else { (UNSIGNED_INT, 4) };
         let mut index_accessors = BTreeMap::new();
-        for (key, (mode, indices)) in lists {
+        for (key, (mode, indices, mut accessor)) in lists {
             let bytes: Vec<u8> =
                 indices.iter().flat_map(|index| index.to_le_bytes().into_iter().take(stride)).collect();
             let stream = Stream { meaning: String::new(), mode, stride, filter: None };
-            index_accessors.insert(
-                key,
-                self.document.packed(stream, &bytes, json!({"componentType": component, "type": "SCALAR"})),
-            );
+            accessor["componentType"] = component.into();
+            index_accessors.insert(key, self.document.packed(stream, &bytes, accessor));
         }
+        // Many morph targets leave a primitive as it is, and so have columns that are alike.
+        let mut own = HashMap::new();
+        let known = shared.unwrap_or(&mut own);
         for column in columns {
             let target = column.target;
             let name = column.name.clone();
-            let accessor = match &mut shared {
-                Some(shared) => {
-                    let key = [column.stream.meaning.as_bytes(), column.accessor.to_string().as_bytes(), &column.bytes]
-                        .concat();
-                    *shared.entry(key).or_insert_with(|| self.packed_column(column, &order))
-                }
-                None => self.packed_column(column, &order),
-            };
+            let key =
+                [column.stream.meaning.as_bytes(), column.accessor.to_string().as_bytes(), &column.bytes].concat();
+            let accessor = *known.entry(key).or_insert_with(|| self.packed_column(column, &order));
             for &(mesh, index) in group {
                 let primitive = &mut self.document.item("meshes", mesh)["primitives"][index];
                 let owner = if let Some(target) = target {
@@ -217,10 +215,10 @@ impl Writer {
         let Column { stream, bytes, mut accessor, positions, .. } = column;
         if !positions.is_empty() {
             let bounds = Aabb::of(order.iter().map(|&vertex| glam::Vec3::from_slice(&positions[3 * vertex..])));
-            accessor["min"] = json!(bounds.min.to_array());
-            accessor["max"] = json!(bounds.max.to_array());
+            accessor["min"] = shorts::<3>(bounds.min);
+            accessor["max"] = shorts::<3>(bounds.max);
         }
-        if stream.filter == Some("OCTAHEDRAL") {
+        if accessor["componentType"] == BYTE {
             self.document.require(QUANTISATION);
         }
         let rows: Vec<u8> =
@@ -228,7 +226,7 @@ impl Writer {
         self.document.packed(stream, &rows, accessor)
     }
 
-    /// Packs bind matrices without loss, and gives nodes whose skins are alike the first of them.
+    /// Packs bind matrices without loss.
     fn compress_skins(&mut self, root: Json, data: &Data) -> Result<()> {
         let mut accessors: HashMap<Vec<u32>, usize> = HashMap::new();
         for (index, skin) in root.list("skins")?.enumerate() {
@@ -239,20 +237,24 @@ impl Writer {
             let matrices = data.finite(reference, 16)?;
             if !matrices.is_empty() {
                 let known = accessors.entry(matrices.iter().map(|value| value.to_bits()).collect());
-                let accessor = *known.or_insert_with(|| self.document.packed_floats("matrices", &matrices, 16));
+                let stream = Stream { meaning: "matrices".to_owned(), mode: Mode::Elements, stride: 64, filter: None };
+                let json = placeless(reference.follow("accessors")?.1.value());
+                let accessor =
+                    *known.or_insert_with(|| self.document.packed(stream, bytemuck::cast_slice(&matrices), json));
                 self.document.item("skins", index)["inverseBindMatrices"] = accessor.into();
-            }
-        }
-        let mut firsts: HashMap<String, usize> = HashMap::new();
-        let skins = self.document.items("skins").iter().enumerate();
-        let shared: Vec<usize> = skins.map(|(index, skin)| *firsts.entry(skin.to_string()).or_insert(index)).collect();
-        for node in crate::gltf::references::items_mut(&mut self.document.root, "nodes") {
-            if let Some(&skin) = whole(&node["skin"]).and_then(|skin| shared.get(skin)) {
-                node["skin"] = skin.into();
             }
         }
         Ok(())
     }
+}
+
+/// An accessor without what depends on how its numbers are stored.
+fn placeless(accessor: &Value) -> Value {
+    let mut accessor = accessor.clone();
+    for key in ["bufferView", "byteOffset", "sparse", "min", "max"] {
+        remove(&mut accessor, key);
+    }
+    accessor
 }
 
 fn is_packed(root: &Value, accessor: usize) -> bool {
@@ -295,10 +297,7 @@ fn columns(root: Json, data: &Data, primitive: &Value, step: Option<f32>) -> Res
         let reference = root.at(reference);
         let source = reference.follow("accessors")?.1;
         let layout = Layout::of(source)?;
-        let mut accessor = source.value().clone();
-        for key in ["bufferView", "byteOffset", "sparse", "min", "max"] {
-            remove(&mut accessor, key);
-        }
+        let mut accessor = placeless(source.value());
         let meaning = name.split('_').next().unwrap_or_default();
         let Table { values, width } = data.floats(reference)?;
         let is_float = layout.component == FLOAT && values.iter().all(|value| value.is_finite());
@@ -316,6 +315,10 @@ fn columns(root: Json, data: &Data, primitive: &Value, step: Option<f32>) -> Res
                 (Some("EXPONENTIAL"), bytes)
             }
             ("TEXCOORD", ..) if is_float => (Some("EXPONENTIAL"), on_grid(&values, UV_EXPONENT).0),
+            ("NORMAL" | "TANGENT", Some(_), 3) if is_float && values.iter().all(|value| value.abs() <= 1.0) => {
+                as_integers(BYTE, true);
+                (None, rows(values.iter().map(|value| f64::from(value * 127.0).round()), width, BYTE, 1))
+            }
             ("NORMAL" | "TANGENT" | "COLOR", Some(_), _) if is_float => {
                 (Some("EXPONENTIAL"), on_grid(&values, OFFSET_EXPONENT).0)
             }
@@ -372,19 +375,18 @@ fn rows(values: impl Iterator<Item = f64>, width: usize, component: usize, size:
     bytes
 }
 
-/// Bytes that add up to exactly 255, as glTF asks, by the method of largest remainders.
+/// Bytes that add up to exactly 255, as glTF asks. The heaviest takes what rounding the others leaves: its joint holds
+/// the vertex nearest to where it belongs, so an error there moves it least.
 fn byte_weights(weights: &[f32; 4]) -> [u8; 4] {
     let weights = weights.map(|weight| weight.max(0.0));
     let total: f32 = weights.iter().sum();
     if !total.is_normal() {
         return [255, 0, 0, 0];
     }
-    let shares = weights.map(|weight| weight / total * 255.0);
-    let mut bytes = shares.map(|share| share as u8);
-    let mut slots = [0, 1, 2, 3];
-    slots.sort_by(|&a, &b| shares[b].fract().total_cmp(&shares[a].fract()));
-    let short = 255_usize.saturating_sub(bytes.iter().map(|&byte| usize::from(byte)).sum());
-    slots.into_iter().take(short).for_each(|slot| bytes[slot] = bytes[slot].saturating_add(1));
+    let mut bytes = weights.map(|weight| (weight / total * 255.0).round() as u8);
+    let heaviest = glam::Vec4::from_array(weights).max_position();
+    bytes[heaviest] = 0;
+    bytes[heaviest] = 255 - bytes.iter().sum::<u8>();
     bytes
 }
 

@@ -8,8 +8,9 @@ use gambol_scene::Diagnostic;
 use glam::Vec3;
 use serde_json::{Value, json};
 
-use super::Result;
 use super::packing::Stream;
+use super::{Result, short};
+use crate::gltf::read::json::Json;
 use crate::gltf::references::{self, LISTS, append, member};
 use crate::gltf::{BINARY_CHUNK, FLOAT, GLB_MAGIC, JSON_CHUNK, UNSIGNED_INT, UNSIGNED_SHORT};
 
@@ -153,6 +154,16 @@ impl Document {
         self.accessor(&bytes, component, values.len(), width, target)
     }
 
+    /// Gives an accessor the name and the extras of the one that it replaces.
+    pub fn label_like(&mut self, accessor: usize, reference: Json) {
+        let Ok((_, old)) = reference.follow("accessors") else { return };
+        for key in ["name", "extras"] {
+            if let Some(value) = old.value().get(key) {
+                self.item("accessors", accessor)[key] = value.clone();
+            }
+        }
+    }
+
     /// Vertex positions, with their bounds.
     pub fn positions(&mut self, values: &[Vec3]) -> usize {
         let accessor = self.floats(bytemuck::cast_slice(values), 3, VERTEX_DATA);
@@ -167,16 +178,17 @@ impl Document {
         if let Some(&known) = self.times.get(&key) {
             return known;
         }
-        let accessor = if compress { self.packed_floats("times", times, 1) } else { self.floats(times, 1, None) };
-        self.set_range(accessor, &times[..1], &times[times.len() - 1..]);
+        let (accessor, last) =
+            if compress { self.packed_times(times) } else { (self.floats(times, 1, None), times[times.len() - 1]) };
+        self.set_range(accessor, &times[..1], &[last]);
         self.times.insert(key, accessor);
         accessor
     }
 
     fn set_range(&mut self, accessor: usize, min: &[f32], max: &[f32]) {
         let accessor = self.item("accessors", accessor);
-        accessor["min"] = json!(min);
-        accessor["max"] = json!(max);
+        accessor["min"] = min.iter().copied().map(short).collect();
+        accessor["max"] = max.iter().copied().map(short).collect();
     }
 
     pub fn finish(mut self, container: Container) -> Result<Vec<u8>> {

@@ -17,6 +17,7 @@ mod nodes;
 pub(super) mod offsets;
 pub(super) mod packing;
 mod pruning;
+mod shared_skins;
 pub(super) mod shear;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -98,6 +99,7 @@ pub fn encode_with(
         writer.notes.push(Diagnostic::note(needs).with_help("--exact does without it"));
     }
     if details.compress {
+        writer.share_skins()?;
         writer.compress_meshes(&graph, &placed)?;
     }
     if details.compress || !writer.adopted.is_empty() {

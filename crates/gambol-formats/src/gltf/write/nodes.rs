@@ -18,7 +18,7 @@ use crate::gltf::references::{append, member, remove, remove_extension, remove_o
 use crate::gltf::source::SourceNode;
 
 /// One less than the 16-bit index that is reserved for restarting strips.
-const MAX_JOINTS: usize = 65_534;
+pub const MAX_JOINTS: usize = 65_534;
 
 /// Where a node of the graph went.
 pub struct Placed {

@@ -12,6 +12,10 @@ use super::document::{Document, INDEX_DATA, VERTEX_DATA, element_type};
 use crate::gltf::{FLOAT, SHORT};
 
 const EXTENSION: &str = "EXT_meshopt_compression";
+/// The bytes that the codec adds to a view of any length.
+const HEADER_AND_TAIL: usize = 33;
+/// Times that are multiples of 2 to this power, or of a higher one, are stored as whole numbers.
+const FINEST_TIME_EXPONENT: i32 = -12;
 /// The largest mantissa of the exponential filter.
 const MAX_MANTISSA: f32 = 8_388_607.0;
 
@@ -57,6 +61,16 @@ impl Document {
         let stream = Stream { meaning: meaning.to_owned(), mode: Mode::Elements, stride: 4 * width, filter: None };
         let bytes: Vec<u8> = values.iter().flat_map(|value| value.to_le_bytes()).collect();
         self.packed(stream, &bytes, json!({"componentType": FLOAT, "type": element_type(width)}))
+    }
+
+    /// The times of keys, and the last of them as it comes back.
+    pub fn packed_times(&mut self, times: &[f32]) -> (usize, f32) {
+        let Some((bytes, last)) = gridded_times(times) else {
+            return (self.packed_floats("times", times, 1), times[times.len() - 1]);
+        };
+        let stream =
+            Stream { meaning: "times".to_owned(), mode: Mode::Elements, stride: 4, filter: Some("EXPONENTIAL") };
+        (self.packed(stream, &bytes, json!({"componentType": FLOAT, "type": "SCALAR"})), last)
     }
 
     /// The values of keys, at a precision as for [`rounded_keys`], or as they are.
@@ -127,11 +141,24 @@ pub fn on_grid(values: &[f32], exponent: i32) -> (Vec<u8>, Vec<f32>) {
     let fits = |&exponent: &i32| libm::ldexpf(largest, -exponent) <= MAX_MANTISSA;
     let exponent = (exponent.clamp(-100, 100)..=105).find(fits).unwrap_or(105);
     let mantissas = || values.iter().map(move |&value| libm::ldexpf(value, -exponent).round() as i32);
-    let words = mantissas().map(|mantissa| (mantissa & 0xff_ffff) | (exponent << 24));
+    // Small numbers go in the mantissa's top bytes. Lower down, each change of sign would flip the bytes above them.
+    let widest = mantissas().map(i32::abs).max().unwrap_or(0);
+    let shift = [16, 8].into_iter().find(|shift| widest < 1 << (23 - shift) && exponent - shift >= -100).unwrap_or(0);
+    let words = mantissas().map(|mantissa| ((mantissa << shift) & 0xff_ffff) | ((exponent - shift) << 24));
     (
         words.flat_map(i32::to_le_bytes).collect(),
         mantissas().map(|mantissa| libm::ldexpf(mantissa as f32, exponent)).collect(),
     )
+}
+
+/// Times as the exponential filter stores them, if all but the last are small multiples of one power of two; and the
+/// last as it comes back, which is to 23 bits.
+fn gridded_times(times: &[f32]) -> Option<(Vec<u8>, f32)> {
+    let (&last, others) = times.split_last().filter(|(_, others)| others.len() > 1)?;
+    let is_exact = |&exponent: &i32| others.iter().all(|&time| libm::ldexpf(time, -exponent).fract() == 0.0);
+    let (bytes, rounded) = on_grid(others, (FINEST_TIME_EXPONENT..=0).rev().find(is_exact)?);
+    let (last_bytes, last) = on_grid(&[last], -100);
+    (rounded == others && last[0] > others[others.len() - 1]).then(|| ([bytes, last_bytes].concat(), last[0]))
 }
 
 fn quaternions(values: &[f32], bits: i32) -> Vec<[i16; 4]> {
@@ -158,7 +185,7 @@ pub fn rounded_keys(values: &[f32], channel: Channel, precision: i32) -> Vec<f32
     packed.as_flattened().iter().map(|&part| f32::from(part) / 32_767.0).collect()
 }
 
-/// The bytes that the values of keys take when packed alone. Key times are packed as weights with no precision are.
+/// The bytes that the values of keys add to a packed view.
 pub fn packed_size(values: &[f32], channel: Channel, precision: Option<i32>) -> usize {
     let stride = match (channel, precision) {
         (Channel::Weights, _) => 4,
@@ -166,8 +193,16 @@ pub fn packed_size(values: &[f32], channel: Channel, precision: Option<i32>) -> 
         (Channel::Rotation, Some(_)) => 8,
         (Channel::Rotation, None) => 16,
     };
-    match precision {
-        Some(precision) => encoded(&filtered_keys(values, channel, precision), Mode::Elements, stride).len(),
-        None => encoded(bytemuck::cast_slice(values), Mode::Elements, stride).len(),
-    }
+    let alone = match precision {
+        Some(precision) => encoded(&filtered_keys(values, channel, precision), Mode::Elements, stride),
+        None => encoded(bytemuck::cast_slice(values), Mode::Elements, stride),
+    };
+    // Alone, the first element is in the tail. In a view it is a difference like the others, and a large one.
+    alone.len().saturating_sub(HEADER_AND_TAIL) + stride
+}
+
+/// As [`packed_size`], for the times of keys. Those that are multiples of a power of two take about a third as much.
+pub fn packed_time_size(times: &[f32]) -> usize {
+    let words = gridded_times(times).map_or_else(|| bytemuck::cast_slice(times).to_vec(), |(words, _)| words);
+    encoded(&words, Mode::Elements, 4).len().saturating_sub(HEADER_AND_TAIL) + 4
 }

@@ -3,7 +3,7 @@
 //! Gaps are filled from the end of each list, where the new items are, so the file's own items seldom move. Where an
 //! extension may hold indices that are not known here, they never do.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde_json::{Value, json};
 
@@ -32,7 +32,7 @@ pub struct Pins {
 impl Pins {
     pub fn of(root: &mut Value) -> Self {
         let opaque = opaque_extensions(root);
-        // VRM refers to nodes, meshes, materials and pictures, but never to raw data.
+        // VRM refers to nodes, meshes, materials and pictures, but never to skins or raw data.
         let is_data_fixed = opaque.iter().any(|name| !name.starts_with("VRM"));
         let shown = reachable(root, all_of(root, "nodes").collect());
         let played = reachable(root, all_of(root, "animations").collect());
@@ -42,6 +42,7 @@ impl Pins {
             // What nothing known referred to in the first place is there for a reason that is not known either.
             let stays = |item: &Item| match is_data {
                 true => !shown.contains(item) && !played.contains(item),
+                false if list == "skins" => is_data_fixed || !shown.contains(item),
                 false => list == "nodes" || !opaque.is_empty() || !shown.contains(item),
             };
             pins.kept.extend(all_of(root, list).filter(stays));
@@ -107,8 +108,12 @@ impl Document {
                 self.store(&[0; 4])
             };
             let Value::Array(entries) = self.list(list) else { continue };
+            // An accessor that was packed has passed its extras on to the one that replaces it.
+            let surviving: HashSet<String> =
+                alive.iter().filter_map(|&index| Some(entries[index].get("extras")?.to_string())).collect();
             for &index in &dead {
-                if std::mem::replace(&mut entries[index], stand_in.clone()).get("extras").is_some() {
+                let gone = std::mem::replace(&mut entries[index], stand_in.clone());
+                if gone.get("extras").is_some_and(|extras| !surviving.contains(&extras.to_string())) {
                     annotated.insert(list);
                 }
             }

@@ -21,7 +21,7 @@ LIMITS = {
     "joint speed": 12.01,
     "pose error": 1e-5,
 }
-ANKLES = ["{S}Foot", "{S}Ankle", "{s}Foot", "foot.{s}", "Foot{s}", "Talus{s}"]
+ANKLES = ["{S}Foot", "{S}Ankle", "{s}Foot", "foot.{s}", "Foot{s}", "Talus{s}", "Foot_{s}"]
 #: A performer's ankle is planted if it is this low and this slow, in leg lengths and leg lengths a second.
 LOW, SLOW = 0.04, 0.12
 

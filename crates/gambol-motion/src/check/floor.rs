@@ -16,6 +16,8 @@ const JOINT_MARGIN: (f32, f32) = (0.06, 0.12);
 const CONTACT: f32 = 0.03;
 /// Leg lengths a second, and leg lengths in all, past which a foot on the ground is sliding.
 const SLIDE: (f32, f32) = (0.15, 0.1);
+/// A knee that is less than this many leg lengths above its ankle is knelt on, and the foot only trails.
+const KNEELING: f32 = 0.12;
 /// Seconds of the longest jump.
 const FLIGHT: f32 = 1.2;
 /// Leg lengths from the origin within which hips that never leave it have been centred there.
@@ -30,6 +32,7 @@ const FLESH: (f32, f32) = (0.3, 0.1);
 const OFF_THE_GROUND: [&str; 9] = ["jump", "fall", "fly", "swim", "climb", "stair", "hang", "sit", "air"];
 
 struct Foot {
+    knee: usize,
     ankle: usize,
     /// The path of each point of its sole.
     points: Vec<Vec<Vec3>>,
@@ -59,7 +62,8 @@ impl Foot {
         let points: Vec<Vec<Vec3>> = rig.hierarchy.subtree(ankle).flat_map(on).map(path).collect();
         let height =
             |frame: usize| points.iter().map(|path| path[frame].y).fold(motion.position(frame, ankle).y, f32::min);
-        Self { ankle, heights: (0..motion.worlds.len()).map(height).collect(), points, is_mesh: !vertices.is_empty() }
+        let heights = (0..motion.worlds.len()).map(height).collect();
+        Self { knee: body.required(Bone::LowerLeg(side)), ankle, heights, points, is_mesh: !vertices.is_empty() }
     }
 
     /// The level velocity of its stillest point, if it is down at `level`.
@@ -150,7 +154,9 @@ fn slides(motion: &Observed, feet: &[Foot; 2], notes: &mut Vec<String>) -> Vec<F
     }
     let mut findings = Vec::new();
     for (side, foot) in feet.iter().enumerate() {
-        let moving = |frame: usize| slips[side][frame].as_ref().is_some_and(is_fast);
+        let shin = |frame: usize| motion.position(frame, foot.knee) - motion.position(frame, foot.ankle);
+        let moving =
+            |frame: usize| slips[side][frame].as_ref().is_some_and(is_fast) && shin(frame).y > KNEELING * motion.leg;
         for frames in runs((0..count).map(moving), motion.frames_in(0.15)) {
             let unsupported = frames.clone().filter(|&frame| slips[1 - side][frame].as_ref().is_none_or(is_fast));
             let heights = || {

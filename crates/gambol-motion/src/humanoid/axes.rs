@@ -164,6 +164,8 @@ fn frames(rig: &Rig, clip: Option<&Clip>, count: usize) -> Vec<Vec<Affine3A>> {
 fn up_of_body(rig: &Rig, body: &Humanoid, frames: &[Vec<Affine3A>], size: f32) -> (Vec3, Option<Vec3>) {
     /// A rest pose that is shorter than this share of the body is folded up, and says nothing.
     const STRAIGHT: f32 = 0.8;
+    /// The share of the body within which its lowest joint is on the plane at zero.
+    const ON_FLOOR: f32 = 0.1;
     let resting = body.between(Bone::UpperArm, &rig.bind) - body.between(Bone::Foot, &rig.bind);
     let usual = if resting.length() > STRAIGHT * size { vec![Up::nearest(resting)] } else { vec![Up::Y, Up::Z] };
     let posture = |worlds: &Vec<Affine3A>| {
@@ -180,6 +182,18 @@ fn up_of_body(rig: &Rig, body: &Humanoid, frames: &[Vec<Affine3A>], size: f32) -
     };
     let postures = Postures { frames: frames.iter().map(posture).collect(), leg: body.leg_length(&frames[0]) };
     let (up, rival) = postures.up(&usual);
+    // A crawl, turned a quarter, looks like sitting on a chair. So it takes a floor, or standing straight at some time,
+    // to overrule the rest pose.
+    let stands = |frame: &Posture| {
+        (frame.shoulders - frame.ankles[0].midpoint(frame.ankles[1])).dot(up.vector()) > STRAIGHT * size
+    };
+    if let [own] = usual[..]
+        && rival == Some(own)
+        && !postures.frames.iter().any(stands)
+        && lowest(body, frames, up.vector()).abs() > ON_FLOOR * size
+    {
+        return (own.vector(), Some(up.vector()));
+    }
     (up.vector(), rival.map(Up::vector))
 }
 

@@ -116,7 +116,8 @@ impl<'a> Names<'a> {
         let Some(lower) = self.best(Some(side), ELBOW, |_| true) else { return };
         let upper = self.above(lower, side, UPPER);
         let shoulder = upper.and_then(|upper| self.above(upper, side, &["clavicle", "collar", "shoulder", "scapula"]));
-        let hand = self.below(lower, side, &["wrist", "hand", "palm"]).or_else(|| self.continuation(lower));
+        let unnamed = || self.continuation(lower).filter(|_| knuckles(self.rig, lower).is_empty());
+        let hand = self.below(lower, side, &["wrist", "hand", "palm"]).or_else(unnamed);
         // In a chain of `Palm`, `MiddleHand` and `Fingers`, the wrist is at the first.
         let carries_hand = |node| self.rig.is_above(lower, node) && hand.is_some_and(|it| self.rig.is_above(node, it));
         let hand = self.best(Some(side), &["palm"], carries_hand).or(hand);
@@ -177,8 +178,11 @@ impl<'a> Names<'a> {
         let mut chains: [Vec<usize>; 5] = Default::default();
         // A rig stripped of its controls may have its fingers at its root.
         let is_bare = self.rig.hierarchy.subtree(hand).len() == 1;
-        let is_astray =
-            |node: usize, name: &Name| is_bare && name.is_deform && name.side == Some(side) && self.rig.deforms[node];
+        let forearm = self.rig.hierarchy.parent(hand).filter(|_| self.rig.is_stand_in(hand));
+        let is_astray = |node: usize, name: &Name| {
+            is_bare && name.is_deform && name.side == Some(side) && self.rig.deforms[node]
+                || forearm.is_some_and(|forearm| self.rig.is_above(forearm, node))
+        };
         for (node, name) in
             self.entries.iter().filter(|(node, name)| self.rig.is_above(hand, *node) || is_astray(*node, name))
         {
@@ -209,4 +213,11 @@ impl<'a> Names<'a> {
         self.best(None, &["head", "skull"], in_trunk)
             .or_else(|| spines.map(|entry| entry.0).min_by_key(|&node| Reverse(node)))
     }
+}
+
+/// The fingers that hang straight from a forearm, if there are several. None of them is the hand.
+pub(super) fn knuckles(rig: &Rig, forearm: usize) -> Vec<usize> {
+    let is_finger = |&node: &usize| rig.is_joint(node) && Name::parse(rig.name(node)).is_finger();
+    let fingers: Vec<usize> = rig.hierarchy.children(forearm).filter(is_finger).collect();
+    if fingers.len() > 1 { fingers } else { Vec::new() }
 }

@@ -87,7 +87,7 @@ pub(crate) struct Name {
 impl Name {
     pub fn parse(text: &str) -> Self {
         let mut name = Self { is_spacer: text.starts_with("__") || text.ends_with("Joint"), ..Self::default() };
-        for token in tokens(&in_english(without_namespace(text))) {
+        for token in tokens(&in_english(without_namespace(&unescaped(text)))) {
             match token.as_str() {
                 "l" | "left" | "lf" | "lft" | "lt" => name.side = Some(Side::Left),
                 "r" | "right" | "rt" | "rgt" => name.side = Some(Side::Right),
@@ -133,6 +133,10 @@ impl Name {
         self.side.is_some() && Self { side: self.side.map(Side::other), ..self.clone() } == *other
     }
 
+    pub fn is_finger(&self) -> bool {
+        ["thumb", "finger", "index", "middle", "ring", "pinky", "little"].iter().any(|word| self.mentions(word))
+    }
+
     pub fn mentions(&self, word: &str) -> bool {
         self.words.iter().any(|own| own == word)
     }
@@ -141,6 +145,20 @@ impl Name {
 /// A name without a leading `namespace:` or `path|`.
 pub(crate) fn without_namespace(name: &str) -> &str {
     name.rsplit([':', '|']).next().unwrap_or(name)
+}
+
+/// Maya spells a character that it does not allow in a name by its decimal code, as in `forearmFBXASC046L`.
+fn unescaped(text: &str) -> Cow<'_, str> {
+    const ESCAPE: &str = "FBXASC";
+    let Some((start, rest)) = text.split_once(ESCAPE) else { return Cow::Borrowed(text) };
+    let mut plain = start.to_owned();
+    for part in rest.split(ESCAPE) {
+        match part.split_at_checked(3).and_then(|(code, rest)| Some((code.parse::<u8>().ok()?, rest))) {
+            Some((code, rest)) => plain.extend(std::iter::once(char::from(code)).chain(rest.chars())),
+            None => plain.extend([ESCAPE, part]),
+        }
+    }
+    Cow::Owned(plain)
 }
 
 /// Translates a name of MikuMikuDance's, whose Latin letters and digits are often full-width.
@@ -197,6 +215,8 @@ mod tests {
             "Character1_LeftForeArm",
             "b_LeftForeArm_010",
             "L_FOREARM_JNT",
+            "forearmFBXASC046L",
+            "Bip01FBXASC032LFBXASC032Forearm",
         ];
         assert!(["左ひじ", "ひじ.L"].iter().all(|text| Name::parse(text).is(Some(Side::Left), "elbow")));
         for text in names {

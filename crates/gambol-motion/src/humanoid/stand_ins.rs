@@ -7,6 +7,7 @@ use std::sync::Arc;
 use gambol_scene::{Graph, Node, NodeId, Role, Trs};
 use glam::Vec3;
 
+use super::by_name::knuckles;
 use super::{Bone, Humanoid, Side};
 use crate::Rig;
 use crate::retarget::sole::vertices_below;
@@ -14,6 +15,8 @@ use crate::rig::nearest_axis;
 
 /// Where the wrist or the ankle lies along a mesh that includes the hand or the foot, as a share of its length.
 const WRIST_ALONG_MESH: f32 = 0.72;
+/// Where the wrist lies on the way from the elbow to the knuckles.
+const WRIST_TO_KNUCKLES: f32 = 0.8;
 /// An adult's proportions, in arm lengths from the shoulder to the wrist.
 const SHOULDERS_TO_HIP_JOINTS: f32 = 0.92;
 const HALF_HIP_WIDTH: f32 = 0.17;
@@ -77,9 +80,15 @@ impl Humanoid {
     }
 }
 
-/// Where a wrist or an ankle would be in the bind pose: along the mesh past the middle joint, or else straight on.
+/// Where a wrist or an ankle would be in the bind pose: short of the fingers, along the mesh past the middle joint,
+/// or else straight on.
 fn end_of_limb(rig: &Rig, root: usize, middle: usize) -> Vec3 {
     let start = rig.position(middle);
+    let knuckles = knuckles(rig, middle);
+    if !knuckles.is_empty() {
+        let centre = knuckles.iter().map(|&node| rig.position(node)).sum::<Vec3>() / knuckles.len() as f32;
+        return start.lerp(centre, WRIST_TO_KNUCKLES);
+    }
     let upper = start - rig.position(root);
     let offsets: Vec<Vec3> = vertices_below(rig, middle).into_iter().map(|(_, position)| position - start).collect();
     let direction = offsets.iter().sum::<Vec3>().normalize_or_zero();

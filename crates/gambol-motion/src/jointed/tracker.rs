@@ -25,8 +25,8 @@ const LAG_SECONDS: f64 = 0.002;
 /// Steps of the solver: from the frame before, and from a start that may be far off.
 const WARM_STEPS: usize = 12;
 const COLD_STEPS: usize = 60;
-/// Starting poses that are tried for the first frame.
-const STARTS: usize = 8;
+/// Starting poses that are tried for the first frame: of the whole figure, and then of each limb.
+const STARTS: usize = 4;
 /// Following from frame to frame can wind a limb into a corner of its range. So this often, in seconds, each limb
 /// that is at a limit is solved again from rest. If that saves this much cost, about half a radian of one bone's
 /// direction, the limb unwinds to the new configuration at this many radians a second, until it is this near.
@@ -278,11 +278,14 @@ impl<'a> Tracker<'a> {
         Tracked { clip: recorder.finish(original, times), at_limits }
     }
 
-    /// The best of several descents: from the rest pose, and then from fixed scatterings of the hinges.
+    /// The best of several descents: from the rest pose, and then from fixed scatterings of the hinges. Each limb is
+    /// then tried so alone, since one scattering seldom suits them all, and a limb that starts wound up would spin.
     fn first_pose(&self, solver: &mut WholeBody, linkage: &Linkage, tasks: &[Task]) -> Vec<f64> {
         /// Radians either way, and the share of the cost that another configuration must save.
         const SCATTER: f64 = 1.5;
         const CLEAR_GAIN: f64 = 0.05;
+        /// The cost that another configuration of one limb must save.
+        const LIMB_GAIN: f64 = 0.05;
         let mut random = Random::from_state(0);
         let mut best = (f64::INFINITY, vec![0.0; self.variables.len()]);
         for start in 0..STARTS {
@@ -293,6 +296,26 @@ impl<'a> Tracker<'a> {
             let cost = solver.solve(linkage, tasks, &self.variables, &mut values, COLD_STEPS);
             if cost < (1.0 - CLEAR_GAIN) * best.0 {
                 best = (cost, values);
+            }
+        }
+        for limb in self.members.chunk_by(|a, b| a.limb == b.limb) {
+            let hinges: Vec<usize> = limb.iter().flat_map(Member::values).filter(|&k| self.is_hinge[k]).collect();
+            // The rest is held, or a knee on the floor could stall the descent of an arm.
+            let mut variables = self.variables.clone();
+            for (k, variable) in variables.iter_mut().enumerate() {
+                if !hinges.contains(&k) && variable.follows.is_none() {
+                    variable.bounds = [best.1[k]; 2];
+                }
+            }
+            // Fewer than three hinges have only one way to a pose.
+            for start in (0..STARTS).filter(|_| hinges.len() >= 3) {
+                let mut values = best.1.clone();
+                for &hinge in &hinges {
+                    values[hinge] = if start > 0 { SCATTER * (2.0 * random.uniform() - 1.0) } else { 0.0 };
+                }
+                if solver.solve(linkage, tasks, &variables, &mut values, 2 * PROBE_STEPS) < best.0 - LIMB_GAIN {
+                    best = (solver.solve(linkage, tasks, &self.variables, &mut values, COLD_STEPS), values);
+                }
             }
         }
         best.1

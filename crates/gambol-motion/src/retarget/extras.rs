@@ -32,6 +32,7 @@ pub(super) fn carry(
     for (joint, &node) in performance.figure.nodes.iter().enumerate() {
         is_carried[node] |= match performance.figure.bone(joint) {
             Some(bone @ Bone::Finger(..)) if performance.figure.is_stub(bone) => true,
+            Some(Bone::Hand(side)) if (0..5).any(|k| character.figure.get(Bone::Finger(side, k, 0)).is_some()) => true,
             Some(bone @ (Bone::Finger(..) | Bone::Toes(_) | Bone::Hand(_))) => {
                 character.figure.get(bone).is_some_and(|own| !ours.is_stand_in(character.figure.nodes[own]))
             }

@@ -165,7 +165,15 @@ pub(super) fn sink(performance: &Performance) -> Option<Sink> {
 pub(super) fn floor(performance: &Performance) -> f32 {
     let floor = series::quantile(lowest_points(performance), BELOW_FLOOR_SHARE);
     let is_airborne = performance.knows_its_floor && (NEAR_FLOOR..HIGHEST_FLIGHT).contains(&floor);
-    if is_airborne { 0.0 } else { floor }
+    if is_airborne || floor < -NEAR_FLOOR && stands_on_zero(performance) { 0.0 } else { floor }
+}
+
+/// Whether its mesh was bound standing on the file's zero, and is on that at some time in the clip. What goes under it
+/// is then the animator's licence, as when a cartoon sits down into the floor.
+fn stands_on_zero(performance: &Performance) -> bool {
+    let Performance { knows_its_floor, is_skinned, soles, bind, .. } = performance;
+    let is_near = |height: f32| height.abs() < NEAR_FLOOR;
+    *knows_its_floor && *is_skinned && is_near(soles[0].lowest(bind)) && lowest_points(performance).any(is_near)
 }
 
 /// The height of the performer's lowest flesh, in each frame.

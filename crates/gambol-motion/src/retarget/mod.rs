@@ -142,7 +142,7 @@ pub fn retarget_group(cast: &[Casting], clip: &Clip, options: Options) -> Result
         people.push(contacts::Person::new(&cast[who].performer, &performances[who], character, mesh, &frames[who]));
         drapes.push(drape);
     }
-    let (stances, misses) = if people.iter().any(contacts::Person::has_skin) {
+    let (stances, mut misses) = if people.iter().any(contacts::Person::has_skin) {
         contacts::solve(&mut people, wanted)
     } else {
         (frames.iter().map(|frames| frames[wanted.clone()].to_vec()).collect(), Vec::new())
@@ -155,7 +155,8 @@ pub fn retarget_group(cast: &[Casting], clip: &Clip, options: Options) -> Result
         let mut own = recorded(character, &stances[who], roots[who].as_ref()).finish(clip, &times);
         own.tracks.extend(extras::carry(theirs, &performances[who], character, clip, &times, &mut is_carried));
         if let Some(drape) = drapes.get(who) {
-            drape.apply(character, &mut own, &times);
+            let depths = drape.apply(character, &mut own, &times, is_cycle);
+            misses.extend(contacts::dangling_misses(who, &times, &depths, performances[who].rate));
         }
         result.tracks.extend(own.tracks);
     }

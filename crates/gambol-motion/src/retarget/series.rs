@@ -42,6 +42,13 @@ pub(crate) fn smoothed_above(values: &[f32], reach: usize) -> Vec<f32> {
     smoothed_below(&negated, reach).into_iter().map(|value| -value).collect()
 }
 
+/// A smooth curve that keeps the height of every peak and the depth of every trough, where a mean would flatten them.
+pub(crate) fn envelope(values: &[f32], reach: usize) -> Vec<f32> {
+    let peaks = smoothed_above(&values.iter().map(|value| value.max(0.0)).collect::<Vec<_>>(), reach);
+    let troughs = smoothed_below(&values.iter().map(|value| value.min(0.0)).collect::<Vec<_>>(), reach);
+    peaks.into_iter().zip(troughs).map(|(peak, trough)| peak + trough).collect()
+}
+
 /// [`smoothed`], along each axis.
 pub(crate) fn smoothed_path(path: &[Vec3], reach: usize) -> Vec<Vec3> {
     let [x, y, z] = [0, 1, 2].map(|axis| smoothed(&path.iter().map(|at| at[axis]).collect::<Vec<_>>(), reach));

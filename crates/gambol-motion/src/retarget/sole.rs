@@ -11,6 +11,8 @@ const USUAL_BALL: Vec3 = Vec3::new(0.0, -0.07, 0.15);
 /// Leg lengths from the toe joint down to the sole, and from the ankle back to where the heel lands.
 const SOLE_THICKNESS: f32 = 0.012;
 const HEEL: f32 = 0.03;
+/// A shin whose mesh ends within this many leg lengths of the bottom of the whole character is what it stands on.
+const PEG_CLEARANCE: f32 = 0.03;
 
 /// Points in the anatomical frames of the foot and of the toes.
 #[derive(Clone, Debug)]
@@ -19,6 +21,8 @@ pub(super) struct Sole {
     pub toes: Option<usize>,
     foot_points: Vec<Vec3>,
     toe_points: Vec<Vec3>,
+    /// For a leg whose foot has no mesh: the knee, and the outline of the shin in its frame.
+    peg: Option<(usize, Vec<Vec3>)>,
 }
 
 impl Sole {
@@ -37,6 +41,9 @@ impl Sole {
         };
         let foot_points = outline(guess.ankle);
         let toe_points = guess.toes.map(outline).unwrap_or_default();
+        if vertices.is_empty() {
+            return Self { peg: peg(rig, figure, side, bind, space), ..guess };
+        }
         if foot_points.is_empty() { guess } else { Self { foot_points, toe_points, ..guess } }
     }
 
@@ -47,7 +54,8 @@ impl Sole {
         let leg = figure.leg_length(stance);
         let ball = toes.map(|toes| stance.rotations[ankle].conjugate() * stance.between(ankle, toes));
         let ball = ball.unwrap_or(USUAL_BALL * leg) - Vec3::Y * SOLE_THICKNESS * leg;
-        Self { ankle, toes, foot_points: vec![Vec3::new(0.0, ball.y, -HEEL * leg), ball], toe_points: Vec::new() }
+        let foot_points = vec![Vec3::new(0.0, ball.y, -HEEL * leg), ball];
+        Self { ankle, toes, foot_points, toe_points: Vec::new(), peg: None }
     }
 
     /// The height of its lowest point.
@@ -56,6 +64,9 @@ impl Sole {
             let up = stance.rotations[joint].conjugate() * Vec3::Y;
             points.iter().map(|point| stance.positions[joint].y + point.dot(up)).fold(f32::MAX, f32::min)
         };
+        if let Some((knee, points)) = &self.peg {
+            return low(*knee, points);
+        }
         low(self.ankle, &self.foot_points).min(self.toes.map_or(f32::MAX, |toes| low(toes, &self.toe_points)))
     }
 
@@ -79,6 +90,18 @@ impl Sole {
     pub fn toe_length(&self) -> f32 {
         self.toe_points.iter().map(|point| point.z).fold(0.0, f32::max)
     }
+}
+
+/// The knee and the outline of the shin, if the character stands on the end of that.
+fn peg(rig: &Rig, figure: &Figure, side: Side, bind: &Stance, space: &Affine3A) -> Option<(usize, Vec<Vec3>)> {
+    let knee = figure.leg(side)[1];
+    let below = |top: usize| vertices_below(rig, top).into_iter().map(|(_, at)| space.transform_point3(at));
+    let shin: Vec<Vec3> = below(figure.nodes[knee]).collect();
+    let end = shin.iter().map(|at| at.y).reduce(f32::min)?;
+    let top = rig.lineage(figure.nodes[knee]).last()?;
+    let bottom = below(top).map(|at| at.y).fold(end, f32::min);
+    let in_knee = |at: &Vec3| bind.rotations[knee].conjugate() * (*at - bind.positions[knee]);
+    (end - bottom < PEG_CLEARANCE).then(|| (knee, outermost(&shin.iter().map(in_knee).collect::<Vec<_>>())))
 }
 
 /// The vertices that follow a node or one below it, each with that node, in the bind pose.

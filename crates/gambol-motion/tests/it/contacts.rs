@@ -147,3 +147,29 @@ fn two_people_of_unequal_size_keep_their_places_and_their_hands_meet() {
     // Copied angles would leave them 12 cm apart.
     assert!(fingertip.distance(own) < 1.5 * NEAR, "{fingertip} {own}");
 }
+
+#[test]
+fn knuckles_that_hang_to_the_floor_do_not_pull_another_body_down() {
+    let ape = PLAIN.body().stretch(7, 2.36).stretch(8, 2.36).dress(SLIM);
+    let hanging = ape.held(STANDING, &[(6, Quat::from_rotation_z(-1.5))]);
+    assert!(ape.skin(&hanging, 0.5, [8]).min.y.abs() < 0.04);
+    assert_keeps_its_directions(&ape, &hanging);
+}
+
+#[test]
+fn arms_that_hang_against_a_stout_trunk_are_not_put_on_a_slim_one() {
+    let stout = PLAIN.body().dress(Vec3::new(0.52, 0.16, 0.25));
+    let hanging = stout.held(STANDING, &[(6, Quat::from_rotation_z(-0.85))]);
+    assert!((stout.skin(&hanging, 0.5, [8]).min.x - 0.52).abs() < NEAR);
+    assert_keeps_its_directions(&stout, &hanging);
+}
+
+/// Contacts change nothing when a slim character takes this clip.
+fn assert_keeps_its_directions(performer: &Body, clip: &Clip) {
+    let slim = PLAIN.body().dress(SLIM);
+    let [solved, copied] =
+        [true, false].map(|skin| slim.positions(&slim.perform(&performer.graph, clip, skin).clip, 0.5));
+    for (joint, (solved, copied)) in solved.into_iter().zip(copied).enumerate() {
+        assert!(solved.distance(copied) < 1e-3, "joint {joint} is at {solved}, not {copied}");
+    }
+}

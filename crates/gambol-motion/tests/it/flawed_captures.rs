@@ -108,3 +108,15 @@ fn a_marker_named_after_the_shin_is_not_taken_for_it() {
     let leg = Humanoid::find(&rig).unwrap().leg(Side::Left);
     assert_eq!(leg.map(|node| rig.name(node)), ["m:LeftUpLeg", "m:LeftLeg", "m:LeftFoot"]);
 }
+
+#[test]
+fn a_skinned_performer_that_ends_under_its_floor_does_not_start_above_it() {
+    let performer = PLAIN.body().dress(SLIM);
+    let mut clip = standing(&performer, &[]);
+    clip.tracks[0].keys = Keys::linear([0.3, 0.6], [0.0, 0.98, 0.0, 0.0, 0.73, 0.0]);
+    let character = PLAIN.body().dress(SLIM);
+    let clip = character.perform(&performer.graph, &clip, false).clip;
+    for time in [0.0, 1.0] {
+        assert!(character.skin(&clip, time, [FOOT]).min.y.abs() < 5e-3, "at {time}");
+    }
+}

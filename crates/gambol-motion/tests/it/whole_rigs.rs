@@ -1,5 +1,6 @@
 //! Rigs with more, less or other than the plain humanoid's joints, which must move as the plain one does.
 
+use std::f32::consts::PI;
 use std::sync::Arc;
 
 use gambol_motion::Rig;
@@ -153,6 +154,71 @@ fn a_tail_lies_on_the_floor_and_the_body_does_not_rise_for_it() {
     let clip = character.perform(&performer.graph, &kneeling, true).clip;
     let [root, _, tip] = tail.map(|joint| character.world(&clip, 0.5, joint).translation);
     assert!(root.y < 0.56 && (0.0..0.05).contains(&tip.y), "{root} to {tip}");
+}
+
+#[test]
+fn a_tail_that_is_sat_on_and_swung_over_does_not_pop() {
+    const FRAMES: usize = 60;
+    let performer = PLAIN.body();
+    let (character, tail) = PLAIN.body().dress_with_tail(SLIM);
+    // The legs spread to the splits and close again, while the hips rock so that the tail points ahead and then behind.
+    let times: Vec<f32> = (0..=FRAMES).map(|k| k as f32 / 30.0).collect();
+    let spread = |time: f32| 0.6 * (1.0 - (PI * time).cos());
+    let track = |joint: usize, channel, value: &dyn Fn(f32) -> Vec<f32>| {
+        let values: Vec<f32> = times.iter().flat_map(|&time| value(time)).collect();
+        Track { node: performer.joints[joint], channel, keys: Keys::linear(times.clone(), values) }
+    };
+    let rock = |time: f32| Quat::from_rotation_x(0.5 * (PI * time).sin());
+    let thigh =
+        |time, sign: f32| (rock(time).conjugate() * Quat::from_rotation_z(sign * spread(time))).to_array().to_vec();
+    let tracks = vec![
+        track(0, Channel::Translation, &|time| vec![0.0, 0.14 + 0.84 * spread(time).cos(), 0.0]),
+        track(0, Channel::Rotation, &|time| rock(time).to_array().to_vec()),
+        track(9, Channel::Rotation, &|time| thigh(time, 1.0)),
+        track(17, Channel::Rotation, &|time| thigh(time, -1.0)),
+    ];
+    let splits = Clip { name: "splits".to_owned(), duration: 2.0, rate: Some(30.0), tracks };
+    let clip = character.perform(&performer.graph, &splits, true).clip;
+    let tips: Vec<_> = times.iter().map(|&time| character.world(&clip, time.into(), tail[2]).translation).collect();
+    assert!(tips.iter().all(|tip| tip.y > 0.0) && tips[0].distance(tips[FRAMES]) < 0.01, "{tips:?}");
+    for (frame, three) in tips.windows(3).enumerate() {
+        assert!((three[0] + three[2] - 2.0 * three[1]).length() < 0.1, "{three:?} at frame {frame}");
+    }
+}
+
+#[test]
+fn legs_whose_feet_have_no_mesh_stand_on_their_shins() {
+    let mut character = PLAIN.body().dress(SLIM);
+    let (id, mesh) = character.graph.iter().find(|(_, node)| node.skin.is_some()).unwrap();
+    let mut geometry = (*mesh.model.as_ref().unwrap().parts()[0].geometry).clone();
+    // Each shoe shrinks into its ankle, and becomes part of the shin.
+    for (position, joint) in geometry.positions.iter_mut().zip(&mut geometry.influences.as_mut().unwrap().joints) {
+        if matches!(*joint, 11 | 19) {
+            *position = Vec3::new(0.09_f32.copysign(position.x), 0.08, 0.0);
+            *joint -= 1;
+        }
+    }
+    character.graph[id].model = Some(Model::single(geometry, Material::default()).into());
+    let performer = PLAIN.body();
+    let clip = character.perform(&performer.graph, &performer.held(Vec3::Y * 0.98, &[]), false).clip;
+    assert!(character.skin(&clip, 0.5, [10, 18]).min.y.abs() < 1e-3);
+}
+
+#[test]
+fn fingers_on_the_forearm_are_not_taken_for_the_hand() {
+    let mut body = PLAIN.body();
+    for (forearm, side, sign) in [(7, "Left", 1.0), (15, "Right", -1.0)] {
+        body.graph.remove(body.joints[forearm + 1]).unwrap();
+        for (finger, ahead) in [("Thumb1", 0.03), ("Index1", -0.03)] {
+            let place = Vec3::new(0.76 * sign, 1.44, ahead);
+            add_joint(&mut body.graph, Some(body.joints[forearm]), &format!("{side}{finger}"), place);
+        }
+    }
+    let graph = with_stand_ins(&body.graph);
+    let rig = Rig::new(&graph);
+    let found = Humanoid::find(&rig).unwrap();
+    assert_eq!(rig.name(found.required(Bone::Finger(Side::Left, 1, 0))), "LeftIndex1");
+    assert!(rig.position(found.required(Bone::Hand(Side::Left))).distance(Vec3::new(0.7, 1.44, 0.0)) < 0.02);
 }
 
 #[test]

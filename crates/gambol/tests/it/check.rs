@@ -44,6 +44,20 @@ fn each_planted_fault_is_found_and_nothing_else() {
 }
 
 #[test]
+fn feet_that_trail_behind_the_knees_do_not_slide() {
+    let kinds = kinds_after(|t, frame| {
+        frame[0].0 = Vec3::new(0.0, 0.6, 0.1 * t * t);
+        for side in ["Left", "Right"] {
+            for (joint, angle) in [("UpLeg", 0.02 * t), ("Leg", 1.5), ("Foot", 0.5)] {
+                frame[index(&format!("{side}{joint}"))].1 = Quat::from_rotation_x(angle);
+            }
+        }
+        frame[index("LeftArm")].1 *= Quat::from_rotation_y(0.1 * t);
+    });
+    assert!(!kinds.contains(&"foot-slide"), "{kinds:?}");
+}
+
+#[test]
 fn a_fault_says_where_when_and_how_much() {
     let mut frames = walker::walk(2);
     frames[60..].iter_mut().for_each(|frame| frame[0].0 += Vec3::X * 0.5);

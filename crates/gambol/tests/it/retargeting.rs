@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use gambol::{Bake, Check, Contacts, OpenOptions, Scene};
-use glam::Vec3;
+use glam::{Quat, Vec3};
 
 use crate::corpus::{repository, sample};
 use crate::walker;
@@ -85,4 +85,38 @@ fn each_person_of_a_motion_gets_a_copy_of_the_character() {
     let text = format!("gambol 1\nimport {:?} {{ clip go file={duet:?} person=2; play go; }}", people("stout.glb"));
     let second = starts(&Scene::parse(&text).unwrap(), "Hips");
     assert!(second.len() == 1 && second[0].distance(both[1]) < 1e-3, "{second:?}");
+}
+
+#[test]
+fn a_crawl_with_no_floor_is_not_stood_up_as_if_it_sat() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut frames = walker::walk(1);
+    for frame in &mut frames {
+        frame[0] = (Vec3::new(0.0, -0.6, -0.1), Quat::from_rotation_x(1.5));
+        for side in ["Left", "Right"] {
+            for (joint, angle) in [("UpLeg", -1.5), ("Leg", 1.57), ("Foot", 0.0)] {
+                frame[walker::index(&format!("{side}{joint}"))].1 = Quat::from_rotation_x(angle);
+            }
+        }
+    }
+    std::fs::write(folder.path().join("crawl.bvh"), walker::bvh(&frames)).unwrap();
+    let scene = OpenOptions::new().open_all([people("stout.glb"), folder.path().join("crawl.bvh")]).unwrap();
+    let trunk = starts(&scene, "Head")[0] - starts(&scene, "Hips")[0];
+    assert!(trunk.normalize().y.abs() < 0.5, "{trunk}");
+}
+
+#[test]
+fn a_warning_about_one_of_several_clips_names_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut frames = walker::walk(2);
+    frames[55..65].iter_mut().for_each(|frame| frame[0].0.y -= 0.3);
+    let dip = folder.path().join("dip.bvh");
+    std::fs::write(&dip, walker::bvh(&frames)).unwrap();
+    let walk = write_walk(folder.path(), "walk.bvh", 0.0);
+    let library = folder.path().join("library.glb");
+    Bake::new().write(&OpenOptions::new().open_all([&walk, &walk, &dip]).unwrap(), &library).unwrap();
+
+    let scene = OpenOptions::new().open_all([people("stout.glb"), library]).unwrap();
+    let said: String = scene.messages().iter().map(ToString::to_string).collect();
+    assert!(said.contains("\"library/dip\" goes") && !said.contains("walk\" goes"), "{said}");
 }

@@ -144,6 +144,21 @@ fn a_robot_walks_within_its_limits_whatever_its_links_are_called() {
 }
 
 #[test]
+fn a_robot_that_holds_a_pose_does_not_start_wound_up() {
+    let folder = tempfile::tempdir().unwrap();
+    let text = fs::read_to_string(repository().join("examples/people/applause.bvh")).unwrap();
+    let (skeleton, motion) = text.split_once("Frames:").unwrap();
+    let rows: Vec<&str> = motion.lines().skip(2).collect();
+    for (frame, row) in rows.iter().enumerate().step_by(rows.len() / 8) {
+        let held = format!("{skeleton}Frames: 10\nFrame Time: 0.04\n{}", format!("{row}\n").repeat(10));
+        let (_, rows, _) =
+            table(&OpenOptions::new().open_all([tin(), file(folder.path(), "held.bvh", &held)]).unwrap());
+        let drift = rows[0].iter().zip(&rows[9]).skip(1).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
+        assert!(drift < 0.1, "a joint turns {drift} rad in the pose of frame {frame}");
+    }
+}
+
+#[test]
 fn a_robot_s_bake_keeps_every_clip() {
     let folder = tempfile::tempdir().unwrap();
     let scene =

@@ -11,9 +11,9 @@ use rayon::prelude::*;
 use super::Person;
 use super::convex::{distance, separation};
 use super::proxy::{Axis, Posed, Proxy, box_gap, direction_between};
-use super::region::{Region, Support};
+use super::region::{Region, Support, trunk_point};
 use crate::humanoid::Side;
-use crate::retarget::figure::Stance;
+use crate::retarget::figure::{Figure, Stance};
 use crate::retarget::series::{self, ease};
 
 /// A gap below the first is a contact, and one above the second is none. A mannequin's flesh is a guess, so it is
@@ -44,8 +44,19 @@ impl Margins {
 const PASSING_SPEED: [f32; 2] = [0.5, 1.2];
 /// Leg lengths a second. A part that rises or falls faster than the second is not resting on the floor.
 const CLIMBING_SPEED: [f32; 2] = [0.4, 1.0];
+/// Leg lengths a second. A hand, an elbow or a knee that skims the floor faster than the second bears no weight.
+const SKIMMING_SPEED: [f32; 2] = [1.5, 3.0];
+/// How much more than a thigh's length a hip is above its ankle. Past the second, the body stands on that leg.
+const STANDING: [f32; 2] = [0.05, 0.15];
+/// Cosines between the trunk and the vertical. Past the second, it is upright.
+const UPRIGHT: [f32; 2] = [0.5, 0.75];
+/// Half the width of an adult's belly, at most, in arm lengths. The arms of a stouter body hang at a slant.
+const ADULT_GIRTH: f32 = 0.35;
 /// A part that is this much farther from a hand than the nearest one has no say in where the hand goes.
 const RIVAL_GAP: f32 = 0.05;
+/// The head counts as this much nearer than it is: a hand under the chin is also close to the neck and the chest, and
+/// a skeleton does not show where the chin is.
+const HEAD_START: f32 = 0.1;
 /// The place that a hand touches, and its direction from there, are averaged over this many seconds each way.
 const PLACE_SECONDS: f32 = 0.1;
 /// A hand is followed from this far away, so that a contact can fade in before it is made.
@@ -110,10 +121,17 @@ pub(super) fn contacts(people: &[Person], who: usize, keys: &[usize], rate: f32)
     let (mut contacts, sightings): (Vec<Contacts>, Vec<Vec<Sighting>>) = observed.into_iter().unzip();
     let reach = ((FADE_SECONDS * rate).round() as usize).max(1);
 
-    for support in 0..Support::ALL.len() {
+    let figure = &person.performance.figure;
+    let stance = |k: usize| &person.performance.frames[keys[k]];
+    for (support, part) in Support::ALL.into_iter().enumerate() {
         let heights: Vec<Vec3> = contacts.iter().map(|key| Vec3::Y * key.rests[support].height).collect();
         let climbs = series::speeds(&heights, rate);
-        let weight = |k: usize| fading(heights[k].y, person.margins.floor) * fading(climbs[k], CLIMBING_SPEED);
+        let place = |k: usize| part.pivot(figure).map_or(Vec3::ZERO, |pivot| stance(k).positions[pivot].with_y(0.0));
+        let skims = series::speeds(&(0..keys.len()).map(place).collect::<Vec<_>>(), rate);
+        let weight = |k: usize| {
+            let is_still = fading(climbs[k], CLIMBING_SPEED) * fading(skims[k], SKIMMING_SPEED);
+            fading(heights[k].y, person.margins.floor) * is_still * may_bear_weight(figure, stance(k), part)
+        };
         let weights = series::smoothed_above(&(0..keys.len()).map(weight).collect::<Vec<_>>(), reach);
         for (key, weight) in contacts.iter_mut().zip(weights) {
             let height = key.rests[support].height;
@@ -164,6 +182,21 @@ pub(super) fn contacts(people: &[Person], who: usize, keys: &[usize], rate: f32)
     contacts
 }
 
+/// 0 while the body stands on a leg, and a part can be near the floor only by its build: the knee of a cartoon with
+/// stubby legs, or the knuckles of an ape. Another character would fall to its knees to keep such a contact.
+fn may_bear_weight(figure: &Figure, stance: &Stance, support: Support) -> f32 {
+    let [left, right] = Side::BOTH.map(|side| {
+        let [hip, knee, ankle] = figure.leg(side);
+        stance.between(ankle, hip).y - stance.between(hip, knee).length()
+    });
+    let is_down = fading(left.max(right), STANDING);
+    if matches!(support, Support::Knee(_) | Support::Seat) {
+        return is_down;
+    }
+    let trunk = trunk_point(figure, stance, 1.0) - trunk_point(figure, stance, 0.0);
+    is_down.max(fading(trunk.normalize_or_zero().y, UPRIGHT))
+}
+
 /// 1 below the first limit, and 0 above the second.
 pub(super) fn fading(value: f32, [full, none]: [f32; 2]) -> f32 {
     ease((none - value) / (none - full))
@@ -180,7 +213,7 @@ fn observe(people: &[Person], who: usize, frame: usize) -> (Contacts, Vec<Sighti
     let stance = &person.performance.frames[frame];
     let body = &person.performer;
     let posed = body.posed(stance, 1.0);
-    let rests = std::array::from_fn(|support| {
+    let rests: [Rest; 9] = std::array::from_fn(|support| {
         let height = body.lowest(&posed, support).map_or(APPROACH, |lowest| posed.points[lowest].y - person.floor);
         Rest { weight: 0.0, height }
     });
@@ -215,14 +248,19 @@ fn observe(people: &[Person], who: usize, frame: usize) -> (Contacts, Vec<Sighti
     for Sighting { touch, remoteness, .. } in &mut sightings {
         touch.weight = fading(touch.gap, person.margins.touch(touch.region));
         if !matches!(touch.region, Region::Hand(_)) {
-            touch.weight *= fading(*remoteness - nearest[touch.side as usize], [0.0, RIVAL_GAP]);
+            let start = if touch.region == Region::Head { HEAD_START } else { 0.0 };
+            touch.weight *= fading(*remoteness - start - nearest[touch.side as usize], [0.0, RIVAL_GAP]);
         }
         // Fingers that reach the other wrist in a clap are no touch of their own.
         if touch.person == who && matches!(touch.region, Region::Forearm(_)) {
             touch.weight *= 1.0 - clap;
         }
-        if touch.person == who && matches!(touch.region, Region::Pelvis | Region::Thigh(_)) {
+        if touch.person == who && (touch.region.is_trunk() || matches!(touch.region, Region::Thigh(_))) {
             touch.weight *= fading(hang(person, stance, touch.side), HANGING);
+        }
+        // A hand that is on the floor is beside a leg by chance.
+        if touch.person == who && matches!(touch.region, Region::Pelvis | Region::Thigh(_) | Region::Shin(_)) {
+            touch.weight *= 1.0 - fading(rests[touch.side as usize].height, person.margins.floor);
         }
     }
     (Contacts { touches: Vec::new(), rests, axes: Region::ALL.map(|region| body.axis(&posed, region)) }, sightings)
@@ -230,13 +268,17 @@ fn observe(people: &[Person], who: usize, frame: usize) -> (Contacts, Vec<Sighti
 
 /// How nearly a forearm lies along the thigh beside it, as it does when nothing is being done with it.
 fn hang(person: &Person, stance: &Stance, side: Side) -> f32 {
-    let [_, elbow, wrist] = person.performance.figure.arm(side);
+    let [shoulder, elbow, wrist] = person.performance.figure.arm(side);
     let [hip, knee, _] = person.performance.figure.leg(side);
     let forearm = stance.between(elbow, wrist).normalize_or_zero();
     let down = stance.rotations[0] * Vec3::NEG_Y;
     // With the thigh raised, a hand that comes down on it rests there.
     let is_thigh_down = ease(4.0 * stance.between(hip, knee).normalize_or_zero().dot(down) - 2.0);
-    forearm.dot(down) * is_thigh_down
+    let arm = stance.between(shoulder, elbow).length() + stance.between(elbow, wrist).length();
+    let girth = 0.5 * person.performer.part(Region::Belly).bounds.size().x / arm;
+    // A surplus of girth, in arm lengths, slants the arm by about as many radians.
+    let slant = libm::acosf(forearm.dot(down).clamp(-1.0, 1.0)) - (girth - ADULT_GIRTH).max(0.0);
+    libm::cosf(slant.max(0.0)) * is_thigh_down
 }
 
 fn sight(

@@ -23,6 +23,7 @@ use glam::Vec3;
 use rayon::prelude::*;
 pub use report::Miss;
 use report::Shortfall;
+pub(super) use report::dangling_misses;
 
 use super::Actor;
 use super::character::Character;
@@ -228,7 +229,7 @@ pub(super) fn solve(people: &mut [Person], wanted: Range<usize>) -> (Vec<Vec<Sta
         solution.pass(who, AGREEMENT, |values| series::smoothed(values, reach(AGREEMENT_SECONDS)));
     }
     for who in 0..count {
-        solution.pass(who, ANTICIPATION, |values| envelope(values, reach(ANTICIPATION_SECONDS)));
+        solution.pass(who, ANTICIPATION, |values| series::envelope(values, reach(ANTICIPATION_SECONDS)));
     }
     for who in 0..count {
         remove_kinks(&mut solution.corrections[who], SHARPEST_KINK * (30.0 / rate).max(1.0));
@@ -352,7 +353,7 @@ impl Solution<'_> {
             if additions.iter().all(|addition| *addition == [0.0; FREEDOMS]) {
                 break;
             }
-            let additions = filtered(&additions, |values| envelope(values, reach));
+            let additions = filtered(&additions, |values| series::envelope(values, reach));
             for ((correction, addition), is_stale) in self.corrections[who].iter_mut().zip(additions).zip(&mut is_stale)
             {
                 *is_stale = addition != [0.0; FREEDOMS];
@@ -386,13 +387,6 @@ fn filtered(corrections: &[Correction], filter: impl Fn(&[f32]) -> Vec<f32>) -> 
         }
     }
     result
-}
-
-/// A smooth curve that keeps the height of every peak and the depth of every trough, where a mean would flatten them.
-fn envelope(values: &[f32], reach: usize) -> Vec<f32> {
-    let peaks = series::smoothed_above(&values.iter().map(|value| value.max(0.0)).collect::<Vec<_>>(), reach);
-    let troughs = series::smoothed_below(&values.iter().map(|value| value.min(0.0)).collect::<Vec<_>>(), reach);
-    peaks.into_iter().zip(troughs).map(|(peak, trough)| peak + trough).collect()
 }
 
 /// Draws each key towards the mean of its neighbours, as far as it is more than `limit` from that.

@@ -16,6 +16,8 @@ pub(super) enum Shortfall {
     Inside(Side, bool, Region),
     OffFloor(Support),
     UnderFloor(Region),
+    /// A tail, a skirt or hair that cannot be laid on the floor.
+    Dangling,
 }
 
 impl Shortfall {
@@ -63,6 +65,12 @@ pub(super) fn misses(person: usize, keys: &[(f32, Vec<(Shortfall, f32)>)], rate:
     misses
 }
 
+/// `depths` says how far under the floor a character's chains are at each of `times`, in shares of its height.
+pub(in crate::retarget) fn dangling_misses(person: usize, times: &[f32], depths: &[f32], rate: f32) -> Vec<Miss> {
+    let keys = times.iter().zip(depths).map(|(&time, depth)| (time, vec![(Shortfall::Dangling, 2.0 * depth)]));
+    misses(person, &keys.collect::<Vec<_>>(), rate)
+}
+
 impl fmt::Display for Miss {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let whose = |is_another| if is_another { "another's" } else { "its" };
@@ -75,6 +83,7 @@ impl fmt::Display for Miss {
             }
             Shortfall::OffFloor(support) => write!(f, "its {support} is short of the floor"),
             Shortfall::UnderFloor(region) => write!(f, "its {region} is under the floor"),
+            Shortfall::Dangling => write!(f, "its hair, tail or clothes are under the floor"),
         }?;
         write!(f, " by {:.1}% of its height, at {:.2} s", 100.0 * self.amount, self.time)
     }

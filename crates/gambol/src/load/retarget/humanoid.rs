@@ -7,7 +7,7 @@ use gambol_scene::{Clip, Diagnostic};
 
 use super::bone_map::{self, Section};
 use super::cast::Bodies;
-use super::{Contacts, Mapping, Outcome, Receiver, listed};
+use super::{Contacts, Mapping, Outcome, Receiver};
 
 /// The most contacts that a warning lists.
 const LISTED_MISSES: usize = 4;
@@ -154,16 +154,11 @@ impl Receiver<'_> {
             note += "; it has no legs, so the character stands on the spot";
         }
         self.note(Diagnostic::note(note));
-        if !result.left_out.is_empty() {
-            let names: Vec<&str> = result.left_out.iter().map(|&node| performer.rig.name(node)).collect();
-            self.note(Diagnostic::warning(format!(
-                "{file} also animates what the character lacks: {}",
-                listed(&names)
-            )));
-        }
+        self.leave_out(result.left_out.iter().map(|&node| performer.rig.name(node)));
+        let clip = self.subject(file);
         if let Some(Sink { depth, time }) = result.sink {
             let cause = format!(
-                "{file} goes {:.0} cm under its floor at {time:.2} s, and the character is kept above its own",
+                "{clip} goes {:.0} cm under its floor at {time:.2} s, and the character is kept above its own",
                 100.0 * depth
             );
             self.note(Diagnostic::warning(cause).with_help("to judge the motion itself, check it without a character"));
@@ -174,7 +169,7 @@ impl Receiver<'_> {
                 true => format!("person {}: {miss}", miss.person + 1),
                 false => miss.to_string(),
             });
-            let cause = format!("the character cannot keep every contact of {file}, and comes as near as it can");
+            let cause = format!("the character cannot keep every contact of {clip}, and comes as near as it can");
             self.note(Diagnostic::warning(cause).with_lines(lines.collect()));
         }
     }

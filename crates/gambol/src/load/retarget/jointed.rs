@@ -8,7 +8,7 @@ use gambol_motion::quadruped::{Quadruped, transfer};
 use gambol_motion::retarget::Namesakes;
 use gambol_scene::{Channel, Clip, Diagnostic, Track};
 
-use super::{Mapping, Outcome, People, Receiver, Settings, bone_map, listed};
+use super::{Mapping, Outcome, People, Receiver, Settings, bone_map, listed, unmapped};
 use crate::stage::Script;
 
 /// A joint that is at a limit for more than this share of a clip is named in a note.
@@ -20,16 +20,13 @@ pub(super) struct Joints {
     declared: DeclaredJoints,
     /// Whether they are from a robot's file, where whatever has no joint is welded.
     is_robot: bool,
-    /// The files for which a warning has named the bones that are left out. One is enough for all their clips.
-    warned: Vec<String>,
 }
 
 impl Receiver<'_> {
     /// Makes every clip obey those of a script's joints that are on the character.
     pub(crate) fn with_joints(mut self, script: &Script) -> Self {
         let declared = script.declared_joints(&self.rig.hierarchy);
-        self.joints =
-            Joints { is_robot: script.is_robot(&self.rig.hierarchy, &declared), declared, warned: Vec::new() };
+        self.joints = Joints { is_robot: script.is_robot(&self.rig.hierarchy, &declared), declared };
         self
     }
 
@@ -120,9 +117,17 @@ impl Receiver<'_> {
             joints: Joints::default(),
             // The stand-in's bones would mean nothing to the reader.
             outlined: vec![bone_map::outline(&its_rig, &stand_in.body)],
+            clip: self.clip.clone(),
+            left_out: Vec::new(),
             notes: Vec::new(),
         };
-        let Some(carried) = receiver.carry_humanoid(rig, body, axes_unknown, clip, file)? else { return Ok(None) };
+        let Some(carried) = receiver.carry_humanoid(rig, body, axes_unknown, clip, file)? else {
+            // The robot would take a person's motion, so the fault is not its own.
+            return match body {
+                Err(why) if !Namesakes::new(self.rig, rig).cover(clip) => Err(unmapped(why, file)),
+                _ => Ok(None),
+            };
+        };
         let tracked = stand_in.follow(self.rig, &self.joints.declared, !self.joints.is_robot, &carried)?;
 
         self.settings.travel_scale = receiver.settings.travel_scale;
@@ -133,6 +138,7 @@ impl Receiver<'_> {
         }
         let outline = stand_in.biped().outline(self.rig);
         self.note(Diagnostic::note("the links of the robot, from its structure").with_lines(outline));
+        self.leave_out(receiver.left_out.iter().map(String::as_str));
         receiver.notes.into_iter().for_each(|note| self.note(note));
         Ok(Some(self.with_limits_noted(tracked, file)))
     }
@@ -180,11 +186,7 @@ impl Receiver<'_> {
         };
         let lost: Vec<&str> = moved.filter(is_lost).map(|node| rig.name(node)).collect();
         tracks.extend(extras);
-        if !lost.is_empty() && !self.joints.warned.iter().any(|warned| warned == file) {
-            self.joints.warned.push(file.to_owned());
-            let lost = format!("{file} also animates what the character has no counterpart for: {}", listed(&lost));
-            self.note(Diagnostic::warning(lost));
-        }
+        self.leave_out(lost);
         Ok(Some(self.with_limits_noted(result.tracked, file)))
     }
 
@@ -193,7 +195,8 @@ impl Receiver<'_> {
         let names: Vec<String> =
             often.map(|&(node, share)| format!("{} ({:.0}%)", self.rig.name(node), 100.0 * share)).collect();
         if !names.is_empty() {
-            self.note(Diagnostic::note(format!("these are at a limit for much of {file}: {}", listed(&names))));
+            let clip = self.subject(file);
+            self.note(Diagnostic::note(format!("these are at a limit for much of {clip}: {}", listed(&names))));
         }
         tracked.clip
     }

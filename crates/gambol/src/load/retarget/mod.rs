@@ -162,6 +162,10 @@ pub(crate) struct Receiver<'a> {
     joints: jointed::Joints,
     /// The bone maps that are in the notes already.
     outlined: Vec<Vec<String>>,
+    /// The clip that is being carried, if its file has several.
+    clip: Option<String>,
+    /// The joints that move in the file's clips so far, and that nothing of the character moves with.
+    left_out: Vec<String>,
     pub(crate) notes: Vec<Diagnostic>,
 }
 
@@ -176,6 +180,8 @@ impl<'a> Receiver<'a> {
             ensemble: None,
             joints: Default::default(),
             outlined: Vec::new(),
+            clip: None,
+            left_out: Vec::new(),
             notes: Vec::new(),
         })
     }
@@ -203,6 +209,7 @@ impl<'a> Receiver<'a> {
             };
             let mut names = std::iter::once(stem.clone()).chain((2..).map(|k| format!("{stem}-{k}")));
             let name = names.find(|name| clips.iter().all(|clip| clip.name != *name)).unwrap_or_default();
+            self.clip = (originals.len() > 1).then(|| name.clone());
             let is_face_only = original.tracks.iter().all(|track| is_facial(&rig, track));
             let mut clip = match is_face_only {
                 true => Clip { tracks: Vec::new(), ..(*original).clone() },
@@ -216,7 +223,28 @@ impl<'a> Receiver<'a> {
             }
             clips.push(Clip { name, ..clip });
         }
+        let left_out = std::mem::take(&mut self.left_out);
+        if !left_out.is_empty() {
+            self.note(Diagnostic::warning(format!(
+                "{file} also animates what the character lacks: {}",
+                listed(&left_out)
+            )));
+        }
         Ok(())
+    }
+
+    /// Keeps the names for one warning about all of a file's clips.
+    fn leave_out<'n>(&mut self, names: impl IntoIterator<Item = &'n str>) {
+        for name in names {
+            if !self.left_out.iter().any(|known| known == name) {
+                self.left_out.push(name.to_owned());
+            }
+        }
+    }
+
+    /// What a message calls the clip that is being carried.
+    fn subject(&self, file: &str) -> String {
+        self.clip.as_ref().map_or_else(|| file.to_owned(), |clip| format!("\"{clip}\""))
     }
 
     /// Several people have had theirs carried one by one.

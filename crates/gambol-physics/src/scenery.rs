@@ -16,6 +16,9 @@ pub(crate) struct Support {
     pub velocity: DVec3,
     /// Where it would have touched at the start of the step.
     origin: DVec3,
+    /// Whether a push here goes through the solid into the ground that it stands on. It then does not give way, or a
+    /// heavy soft body would sink into a light one: this is shock propagation.
+    is_firm: bool,
 }
 
 /// All that a step did to one rigid body.
@@ -82,7 +85,8 @@ impl Scenery {
     pub(crate) fn support(&self, solid: usize, point: DVec3, time: f64, reach: f64) -> Option<Support> {
         let touch = self.solids[solid].touch_after(time, point, reach)?;
         let origin = point - touch.normal * touch.distance - touch.velocity * time;
-        Some(Support { solid, normal: touch.normal, velocity: touch.velocity, origin })
+        let is_firm = self.solids[solid].footprint.as_ref().is_some_and(|it| it.bears(origin, touch.normal));
+        Some(Support { solid, normal: touch.normal, velocity: touch.velocity, origin, is_firm })
     }
 
     /// Takes the plane afresh if a point in front of it has moved more than `tolerance` along it.
@@ -125,7 +129,8 @@ impl Scenery {
     #[inline]
     pub(crate) fn push(&mut self, support: &Support, point: DVec3, impulse: DVec3, elapsed: f64) {
         let solid = &self.solids[support.solid];
-        let Some(body) = solid.body.filter(|_| solid.inverse_mass > 0.0 && impulse != DVec3::ZERO) else { return };
+        let is_moved = solid.inverse_mass > 0.0 && !support.is_firm && impulse != DVec3::ZERO;
+        let Some(body) = solid.body.filter(|_| is_moved) else { return };
         let pushed = &mut self.reactions[body];
         let angular = (point - solid.center).cross(impulse);
         if *pushed == Reaction::default() {
@@ -150,6 +155,6 @@ impl Scenery {
     #[inline]
     fn yielding(&self, support: &Support) -> Option<(&Solid, &Reaction)> {
         let solid = &self.solids[support.solid];
-        Some((solid, &self.reactions[solid.body.filter(|_| solid.inverse_mass > 0.0)?]))
+        Some((solid, &self.reactions[solid.body.filter(|_| solid.inverse_mass > 0.0 && !support.is_firm)?]))
     }
 }

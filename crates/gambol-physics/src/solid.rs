@@ -175,16 +175,21 @@ impl Surface {
         nearest.0.is_finite().then_some(nearest)
     }
 
-    /// As [`Shape::distance`], though it may also answer for a point that is out of reach.
-    pub fn distance(&self, point: DVec3, reach: f64) -> Option<(f64, DVec3)> {
+    /// The triangle that is nearest to a point, if any is within `reach`, and the weights of its corners there.
+    fn nearest(&self, point: DVec3, reach: f64) -> Option<(usize, [f64; 3])> {
         let offset_from = |triangle: usize| {
             let corners = self.mesh.corners(triangle);
-            let weights = on_triangle(point, corners);
-            (point - blend(corners, weights), weights)
+            point - blend(corners, on_triangle(point, corners))
         };
+        let triangle = self.tree.nearest(point, reach, |triangle| offset_from(triangle).length_squared())?;
+        Some((triangle, on_triangle(point, self.mesh.corners(triangle))))
+    }
+
+    /// As [`Shape::distance`], though it may also answer for a point that is out of reach.
+    pub fn distance(&self, point: DVec3, reach: f64) -> Option<(f64, DVec3)> {
         let reach = if self.is_closed && self.bounds.contains(point) { f64::INFINITY } else { reach };
-        let triangle = self.tree.nearest(point, reach, |triangle| offset_from(triangle).0.length_squared())?;
-        let (offset, weights) = offset_from(triangle);
+        let (triangle, weights) = self.nearest(point, reach)?;
+        let offset = point - blend(self.mesh.corners(triangle), weights);
         let outwards = match (weights.iter().position(|&w| w == 1.0), weights.iter().position(|&w| w == 0.0)) {
             (Some(corner), _) => self.vertex_normals[self.mesh.triangles[triangle][corner] as usize],
             (None, Some(facing)) => self.edge_normals[triangle][facing],
@@ -223,6 +228,25 @@ pub struct Solid {
     pub inverse_inertia: DMat3,
     /// Where that body stands on something that cannot give way, if it does and anyone asks.
     pub footprint: Option<Arc<Footprint>>,
+    /// How a mesh changes its shape during the step, if it does.
+    pub deformation: Option<Arc<Deformation>>,
+}
+
+/// The velocities of a mesh's points in its own frame.
+#[derive(Debug)]
+pub struct Deformation {
+    velocities: Vec<DVec3>,
+    top_speed: f64,
+}
+
+impl Deformation {
+    /// That which takes a surface to its `next` shape, which has the same points, in `seconds`.
+    pub fn between(surface: &Surface, next: &Surface, seconds: f64) -> Arc<Self> {
+        let moves = surface.mesh.points.iter().zip(&next.mesh.points);
+        let velocities: Vec<DVec3> = moves.map(|(from, to)| (to - from) / seconds).collect();
+        let top_speed = velocities.iter().map(|velocity| velocity.length()).fold(0.0, f64::max);
+        Arc::new(Self { velocities, top_speed })
+    }
 }
 
 /// The points that bear a body's weight.
@@ -270,6 +294,7 @@ impl Solid {
             inverse_mass: 0.0,
             inverse_inertia: DMat3::ZERO,
             footprint: None,
+            deformation: None,
         }
     }
 
@@ -279,7 +304,16 @@ impl Solid {
 
     /// A bound on the speed of its surface.
     pub fn top_speed(&self) -> f64 {
-        self.twist.top_speed(self.shape.radius())
+        self.twist.top_speed(self.shape.radius()) + self.deformation.as_ref().map_or(0.0, |it| it.top_speed)
+    }
+
+    /// The velocity that its change of shape gives to the part of it that is nearest to a point.
+    pub fn deformation_velocity(&self, point: DVec3) -> DVec3 {
+        let (Some(deformation), Shape::Mesh(surface)) = (&self.deformation, &self.shape) else { return DVec3::ZERO };
+        surface.nearest(self.placement.local_point(point), f64::INFINITY).map_or(DVec3::ZERO, |(triangle, weights)| {
+            let velocities = surface.mesh.triangles[triangle].map(|corner| deformation.velocities[corner as usize]);
+            self.placement.rotation * blend(velocities, weights)
+        })
     }
 
     /// The change in the speed of a point along a direction, for a unit impulse there.
@@ -299,6 +333,13 @@ impl Solid {
         let placement = if seconds == 0.0 { self.placement } else { self.placement.advanced(self.twist, seconds) };
         let (distance, normal) = self.shape.distance(placement.local_point(point), reach)?;
         let normal = placement.rotation * normal;
-        Some(Touch { distance, normal, velocity: self.twist.at(point - normal * distance - placement.position) })
+        let mut touch =
+            Touch { distance, normal, velocity: self.twist.at(point - normal * distance - placement.position) };
+        if self.deformation.is_some() {
+            let velocity = self.deformation_velocity(point);
+            touch.distance -= velocity.dot(normal) * seconds;
+            touch.velocity += velocity;
+        }
+        Some(touch)
     }
 }

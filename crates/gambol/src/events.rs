@@ -107,7 +107,13 @@ enum Effect {
 impl Actions {
     pub(crate) fn compile(actions: &[Action], compiler: &Compiler<'_>) -> Result<Self, Diagnostic> {
         let effect = |action: &Action| action.compile(compiler).map_err(|fault| action.origin.locate(fault));
-        actions.iter().map(effect).collect::<Result<_, _>>().map(Self)
+        let effects: Vec<Effect> = actions.iter().map(effect).collect::<Result<_, _>>()?;
+        for effect in &effects {
+            if let Effect::Fixed(command) = effect {
+                compiler.may_send(command.clone());
+            }
+        }
+        Ok(Self(effects))
     }
 
     pub(crate) fn fire(&self, tick: &mut Tick<'_>) -> Result<(), Diagnostic> {

@@ -77,7 +77,10 @@ impl Contacts {
         self.neighbors.clear();
         let near = |solid: &Solid| matches!(solid.shape, Shape::HalfSpace) || solid.bounds().overlaps(bounds);
         for (index, solid) in solids.iter().enumerate().filter(|(_, solid)| near(solid)) {
-            self.neighbors.push(Neighbor { index, is_firm_copy: false, solid: solid.clone() });
+            // Ground that changes its shape is met as a rigid piece that moves as its part nearest the figure does.
+            let linear = solid.twist.linear + solid.deformation_velocity(bounds.center());
+            let moving = Solid { twist: Twist { linear, ..solid.twist }, deformation: None, ..solid.clone() };
+            self.neighbors.push(Neighbor { index, is_firm_copy: false, solid: moving });
             if solid.footprint.is_some() {
                 let solid = Solid { inverse_mass: 0.0, inverse_inertia: DMat3::ZERO, ..solid.clone() };
                 self.neighbors.push(Neighbor { index, is_firm_copy: true, solid });

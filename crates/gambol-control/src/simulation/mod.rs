@@ -149,6 +149,13 @@ impl Simulation {
         Footprint::new(up, bearing.filter(is_firm).map(|contact| contact.point).collect())
     }
 
+    /// Whether nothing but gravity and the others' pushes moved its centre of mass in the last step.
+    pub fn is_falling(&self) -> bool {
+        let figure = &self.figure;
+        let is_held = !figure.floats() || !figure.tethers.is_empty() || figure.fluid.is_some();
+        !is_held && self.contacts.list.iter().all(|contact| contact.impulse == DVec3::ZERO)
+    }
+
     /// The widest gap left at a joint, in metres or radians. Only displacement constraints leave any.
     pub fn joint_gap(&self) -> f64 {
         if let Solver::Displacement(solver) = &self.solver { solver.gap } else { 0.0 }

@@ -26,6 +26,7 @@ pub(super) struct Coupling {
     waters: Vec<Water>,
     /// The space that each link fills; none if there is no water.
     displacements: Vec<Displacement>,
+    tick_seconds: f64,
 }
 
 impl Coupling {
@@ -41,7 +42,14 @@ impl Coupling {
             )
         };
         let displacements = (0..nodes.len()).filter(|_| !waters.is_empty()).map(displacement).collect();
-        Ok(Self { end: compiler.hierarchy.subtree(nodes[0]).end, nodes, is_apart, waters, displacements })
+        Ok(Self {
+            end: compiler.hierarchy.subtree(nodes[0]).end,
+            nodes,
+            is_apart,
+            waters,
+            displacements,
+            tick_seconds: compiler.tick_seconds,
+        })
     }
 
     pub fn declare(&self, mut access: Access, compiler: &Compiler<'_>) -> Access {
@@ -64,15 +72,18 @@ impl Coupling {
             return;
         }
         let figure = simulation.figure();
+        // Whoever stopped only the present velocity of a falling figure would let it sink a little in each tick.
+        let is_falling = simulation.is_falling() && self.waters.is_empty();
+        let fall = if is_falling { figure.gravity * self.tick_seconds } else { DVec3::ZERO };
         for (link, &node) in self.nodes.iter().enumerate() {
-            let Immersed { placement, center, twist, mass, inertia } = link_as_body(simulation, link);
+            let Immersed { placement, center, twist, mass, inertia, .. } = link_as_body(simulation, link);
             let is_free = !is_imposed(figure, link, simulation.time());
             let inverse_mass = if is_free { mass.recip() } else { 0.0 };
             let inverse_inertia = if is_free { inertia.inverse() } else { DMat3::ZERO };
             let footprint = simulation.footprint(link);
             for part in figure.parts.iter().filter(|part| part.link == link && part.collides) {
                 let placement = placement * part.link_from_shape;
-                let twist = Twist { linear: twist.at(placement.position - center), ..twist };
+                let twist = Twist { linear: twist.at(placement.position - center) + fall, ..twist };
                 let shape = part.shape.clone();
                 let friction = part.grip.sideways;
                 let solid = Solid {
@@ -85,6 +96,7 @@ impl Coupling {
                     inverse_mass,
                     inverse_inertia,
                     footprint: footprint.clone(),
+                    deformation: None,
                 };
                 solids.push(Published { kind: SolidKind::Link, node, solid }.with_pending(signals));
             }
@@ -147,7 +159,8 @@ fn link_as_body(simulation: &Simulation, link: usize) -> Immersed {
     let center = placement.point(own.center);
     let turn = DMat3::from_quat(placement.rotation);
     let twist = Twist { linear: at.velocity_at(link, center), angular: at.velocities[link].angular };
-    Immersed { placement, center, twist, mass: own.mass, inertia: turn * own.inertia * turn.transpose() }
+    let laden_mass = simulation.figure().mechanism.links().iter().map(|link| link.mass).sum();
+    Immersed { placement, center, twist, mass: own.mass, laden_mass, inertia: turn * own.inertia * turn.transpose() }
 }
 
 /// Whether every joint between a link and the world follows its animation, so that nothing can push the link.

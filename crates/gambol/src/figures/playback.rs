@@ -20,6 +20,7 @@ impl Recipe for FigureSpec {
     fn compile(&self, compiler: &mut Compiler<'_>) -> Result<(), Diagnostic> {
         let mut assembly = Assembly::new(self, compiler)?;
         assembly.wire(self)?;
+        self.warn_of_idle_settings(&assembly, compiler);
         if self.touches_itself {
             if self.method == Method::Displacement || self.spacetime.is_some() {
                 return Err(Diagnostic::error("self-collide works with neither impose=displacement nor spacetime"));

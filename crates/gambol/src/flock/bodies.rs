@@ -1,11 +1,14 @@
 //! The room that a member takes up, for other flocks to avoid and for bodies to be pushed by.
 
+use std::collections::BTreeMap;
+
 use gambol_physics::solid::{Shape, Solid};
 use gambol_physics::{Placement, Twist};
 use gambol_scene::Aabb;
 use glam::Vec3;
 
 use crate::population::Prototype;
+use crate::scene::add_skin_points;
 
 /// The radius of a member that has no shape, as a share of the flock's spacing.
 const UNSEEN_RADIUS: f32 = 0.25;
@@ -27,10 +30,18 @@ impl MemberBody {
     pub(super) fn new(kind: Option<&Prototype>, spacing: f32) -> Self {
         let mut bounds = Aabb::EMPTY;
         for stage in kind.iter().map(|kind| &kind.stage) {
+            // A skinned mesh is placed by its joints, and its own space may be in any unit and any way up.
+            let mut skin_points = BTreeMap::new();
             for &node in &stage.drawn {
-                if let Some(model) = &stage.content.graph[stage.hierarchy.ids()[node]].model {
+                let held = &stage.content.graph[stage.hierarchy.ids()[node]];
+                add_skin_points(&mut skin_points, held, &stage.hierarchy);
+                if let Some(model) = held.model.as_ref().filter(|_| held.skin.is_none()) {
                     bounds = bounds.union(model.bounds().transformed(&stage.rest.worlds[node]));
                 }
+            }
+            for (joint, points) in skin_points {
+                bounds =
+                    bounds.union(Aabb::of(points.into_iter().map(|at| stage.rest.worlds[joint].transform_point3(at))));
             }
         }
         if bounds.is_empty() {

@@ -363,6 +363,18 @@ impl Recipe for FlockRecipe {
         };
         let leaders = flock.leaders.iter().map(|follow| following(follow).map_err(|fault| follow.leader.blame(fault)));
         let leaders = leaders.collect::<std::result::Result<Vec<_>, _>>()?;
+        let unconditional = flock.leaders.iter().position(|follow| follow.when.is_none());
+        for (turn, follow) in flock.leaders.iter().enumerate() {
+            let warning = if unconditional.is_some_and(|first| turn > first) {
+                Diagnostic::warning("this leader is never followed, since an earlier follow always holds")
+                    .with_help("give the earlier one when=")
+            } else if follow.height != 0.0 && flock.gait != Gait::Fly {
+                Diagnostic::warning("height does nothing for members that do not fly").with_help("leave it out")
+            } else {
+                continue;
+            };
+            compiler.messages.push(follow.leader.blame(warning));
+        }
         let mut threats = Vec::new();
         for (target, radius, weight) in &flock.threats {
             let checked = positive("radius", *radius).and(not_negative("weight", *weight));

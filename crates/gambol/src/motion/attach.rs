@@ -19,12 +19,20 @@ pub(crate) struct Handover {
 }
 
 #[derive(Clone, Debug)]
-struct Attachment {
-    node: NodeId,
-    handovers: Vec<Handover>,
+pub(crate) struct Attachment {
+    pub(crate) node: NodeId,
+    /// In order of time.
+    pub(crate) handovers: Vec<Handover>,
 }
 
+/// Seconds by which a tick may fall short of a hand-over's time through rounding.
+const ROUNDING: f64 = 1e-9;
+
 impl Handover {
+    pub(crate) fn is_due(&self, time: f64) -> bool {
+        self.time <= time + ROUNDING
+    }
+
     pub(crate) fn add(self, script: &mut Script, node: NodeId, origin: Origin) {
         if let Some(known) = script.recipes_mut::<Attachment>().find(|known| known.node == node) {
             let place = known.handovers.partition_point(|earlier| earlier.time <= self.time);
@@ -50,6 +58,10 @@ impl Recipe for Attachment {
             }
             compiler.lasts_until(time + 1.0);
             handovers.push((*time, carrier, *keep));
+        }
+        if self.handovers.iter().all(|handover| handover.carrier.is_none()) {
+            let origin = compiler.origin.clone();
+            compiler.warn(&origin, "detach does nothing, since this is never attached", "write attach NODE before it");
         }
         let carriers = handovers.iter().filter_map(|handover| handover.1).chain(parent);
         let access = Access::new(Role::Modifier, "attach").writes([node], Channels::TRANSFORM).reads(carriers);
@@ -81,7 +93,7 @@ impl Grip {
 
 impl Carrying {
     fn regrip(&self, mut grip: Grip, time: f64, pose: &Pose) -> Grip {
-        while let Some(&(_, carrier, keep)) = self.handovers.get(grip.done).filter(|next| next.0 <= time + 1e-9) {
+        while let Some(&(_, carrier, keep)) = self.handovers.get(grip.done).filter(|next| next.0 <= time + ROUNDING) {
             let bare = Grip { done: grip.done + 1, carrier, carrier_from_parent: Affine3A::IDENTITY };
             let kept = bare.world(pose).inverse() * grip.world(pose);
             grip = if keep { Grip { carrier_from_parent: kept, ..bare } } else { bare };

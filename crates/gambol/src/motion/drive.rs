@@ -9,7 +9,7 @@ use gambol_scene::{Diagnostic, Local, NodeId, Pose, Trs};
 use glam::{DAffine3, DQuat, DVec3, Vec3};
 
 use super::facing;
-use crate::stage::{Access, Channels, Compiler, Keyed, Moment, Operator, Recipe, Role};
+use crate::stage::{Access, Channels, Compiler, Keyed, Moment, Operator, Recipe, Role, TIME};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Step {
@@ -48,6 +48,15 @@ impl Step {
 
     pub(crate) fn varies(&self) -> bool {
         self.last_key().is_some() || self.expressions().iter().any(|expr| expr.as_constant().is_none())
+    }
+
+    /// Whether it varies with time, and not only with variables.
+    pub(crate) fn is_timed(&self) -> bool {
+        self.last_key().is_some() || self.expressions().iter().any(|expr| expr.reads(TIME))
+    }
+
+    pub(crate) fn scales(&self) -> bool {
+        self.channels() == Channels::SCALE
     }
 
     fn channels(&self) -> Channels {

@@ -13,7 +13,7 @@ use crate::physics::has_movable_things;
 use crate::population::{Prototype, Solid};
 use crate::scene::for_each_geometry;
 use crate::stage::range::{bounded, not_negative, positive, range, vector, within};
-use crate::stage::{Access, Compiler, Recipe, Role};
+use crate::stage::{Access, Command, Compiler, Recipe, Role, Signal};
 
 /// Kinds of particle under one emitter, its own included.
 const MAX_KINDS: usize = 32;
@@ -88,6 +88,25 @@ impl Recipe for ParticleRecipe {
         compiler.simulation(access, simulation);
         Ok(())
     }
+
+    fn review(&self, compiler: &mut Compiler<'_>) {
+        let particles = &self.particles;
+        let node = compiler.hierarchy.index_of(self.node);
+        let bursts = |command: &Command| matches!(command, Command::Signal(Signal::Burst { emitter, .. }) if Some(*emitter) == node);
+        if particles.rate.is_none() && particles.bursts.is_empty() && !compiler.commands().iter().any(bursts) {
+            compiler.warn(
+                &particles.origin,
+                "no particle is ever born",
+                "give it rate=, a burst, or an event that bursts it",
+            );
+        }
+        let can_bounce = particles.emitter.floor.is_some()
+            || !particles.obstacles.is_empty()
+            || particles.collide && (compiler.has_scenery || compiler.has_physics());
+        for (_, child) in particles.children.iter().filter(|child| matches!(child.0, Spawn::Bounce(_)) && !can_bounce) {
+            compiler.warn(&child.origin, "there is nothing for these particles to bounce off", "add bounce floor=0");
+        }
+    }
 }
 
 fn surface(compiler: &Compiler<'_>, node: usize) -> Result<Region, Diagnostic> {
@@ -120,6 +139,13 @@ fn lineage(
         return Err(here(Diagnostic::error(format!("an emitter has at most {MAX_KINDS} kinds of particle"))));
     }
     let mesh = particles.mesh.as_ref().map(|scene| Prototype::new(scene, &[], compiler)).transpose().map_err(here)?;
+    if mesh.as_ref().is_some_and(|mesh| mesh.stage.has_scenery) {
+        compiler.warn(
+            &particles.origin,
+            "particles have no mass, so solid makes them push nothing",
+            "use grain, or a flock",
+        );
+    }
     kinds.push(Kind { look: checked_look(&particles.look, mesh.is_some()).map_err(here)?, mesh, random });
     for (number, (spawn, child)) in (0_u32..).zip(&particles.children) {
         let refused = |message: &str| Err(child.origin.error(message));

@@ -6,7 +6,7 @@ use gambol_rigid::{Layer, World};
 use glam::DVec3;
 
 use super::Collide;
-use crate::stage::{Command, Signal, SolidKind, Tick};
+use crate::stage::{Command, Published, Signal, SolidKind, Tick};
 
 /// Who takes the reaction on a solid.
 #[derive(Clone, Copy)]
@@ -24,13 +24,15 @@ pub(super) struct Surroundings {
 
 impl Surroundings {
     /// Those of these that are touched: the rigid bodies, the figures' links, some `unyielding` solids, and any grains
-    /// and jelly, which are numbered as their bodies are.
+    /// and jelly, which are numbered as their bodies are. A standing body or link that is lighter than `firm_below`
+    /// kilograms does not give way where it is pressed into the ground.
     pub(super) fn new(
         world: &World,
         tick: &Tick<'_>,
         collide: Collide,
         unyielding: Vec<Solid>,
         soft_bodies: Vec<Solid>,
+        firm_below: f64,
     ) -> Self {
         let is_touched = |solid: &Solid| match solid.body.map_or(Layer::Scenery, |body| world.layer(body)) {
             Layer::Scenery => collide != Collide::Nothing,
@@ -38,12 +40,20 @@ impl Surroundings {
             Layer::Apart | Layer::Ghost => false,
         };
         let mut solids: Vec<Solid> = world.solids().into_iter().chain(unyielding).filter(is_touched).collect();
+        let is_light = |solid: &Solid| solid.inverse_mass * firm_below > 1.0;
+        if solids.iter().any(is_light) {
+            let footprints = world.footprints();
+            for solid in solids.iter_mut().filter(|solid| is_light(solid)) {
+                solid.footprint = solid.body.and_then(|body| footprints[body].clone());
+            }
+        }
         let mut owners = Vec::new();
         for link in tick.solids.chunk_by(|a, b| (a.kind, a.node) == (b.kind, b.node)) {
             if link[0].kind == SolidKind::Link && collide == Collide::Everything {
-                solids.extend(
-                    link.iter().map(|part| Solid { body: Some(world.len() + owners.len()), ..part.solid.clone() }),
-                );
+                for Published { solid, .. } in link {
+                    let footprint = solid.footprint.clone().filter(|_| is_light(solid));
+                    solids.push(Solid { body: Some(world.len() + owners.len()), footprint, ..solid.clone() });
+                }
                 owners.push(Owner::Link(link[0].node, link[0].solid.center));
             }
         }

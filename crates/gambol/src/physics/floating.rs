@@ -44,6 +44,10 @@ impl Floating {
 
     /// Sets the water's load on each body for the coming step.
     pub(super) fn load(&self, world: &mut World, tick: &Tick<'_>, pose: &Pose, gravity: DVec3) {
+        if self.bodies.is_empty() {
+            return;
+        }
+        let laden_masses = world.laden_masses();
         for (body, displacement) in &self.bodies {
             let (force, torque) = if world.mode(*body) == Mode::Dynamic {
                 let (mass, inertia) = world.mass_and_inertia(*body);
@@ -52,6 +56,7 @@ impl Floating {
                     center: world.center(*body),
                     twist: world.twist(*body),
                     mass,
+                    laden_mass: laden_masses[*body],
                     inertia,
                 };
                 Water::load(&self.waters, displacement, &immersed, (tick.now.inputs, pose), gravity, tick.seconds)

@@ -38,7 +38,10 @@ fn separate(graph: &mut Graph, top: NodeId, material: Option<&str>) -> Result<No
     }
     let mut joints = BTreeSet::new();
     for &id in &sources {
-        let Some(skin) = &graph[id].skin else { continue };
+        let Some(skin) = &graph[id].skin else {
+            joints.extend(graph.ancestors(id).find(|&above| graph[above].is_joint));
+            continue;
+        };
         for influences in
             parts_of(id).filter(|part| is_chosen(part)).filter_map(|part| part.geometry.influences.as_ref())
         {

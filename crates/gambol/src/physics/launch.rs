@@ -78,6 +78,9 @@ impl Recipe for Launches {
         for launch in launches {
             throws.push(launch.solve(compiler, &throws).map_err(|fault| launch.origin.locate(fault))?);
         }
+        for &Throw { node, velocity, .. } in &throws {
+            compiler.may_send(Command::Signal(Signal::Throw { node, velocity }));
+        }
         compiler.simulation(Access::new(Role::Source, "launch"), Throws(throws));
         Ok(())
     }
@@ -111,7 +114,7 @@ impl Launch {
                 player.seek(time)?;
                 let worlds = &player.pose.worlds;
                 let goal = to.map_or(self.point, |to| worlds[to].as_daffine3().transform_point3(self.point));
-                Ok(worlds[player.moving_part(node)].translation.as_dvec3() - goal)
+                Ok(player.flying_point(node) - goal)
             };
             play().map_err(|error: crate::Error| error.messages()[0].0.clone())
         };

@@ -35,7 +35,9 @@ mod coupling;
 mod deformable;
 mod floating;
 mod garment;
+mod holding;
 mod hulls;
+mod idle_lines;
 #[cfg(feature = "view")]
 mod inspect;
 pub(crate) mod joint;

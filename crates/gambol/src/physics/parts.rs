@@ -1,5 +1,8 @@
 //! What a checker needs to know of the physical world: which nodes are physical things, and how they are joined.
 
+use gambol_physics::Placement;
+use glam::DVec3;
+
 use super::Collide;
 use super::soft_bodies::SoftBodies;
 use super::world::World;
@@ -21,12 +24,26 @@ impl Player<'_> {
         tops
     }
 
-    /// The node that the simulation moves for a body: its own, or a ragdoll's hips.
-    pub(super) fn moving_part(&self, node: usize) -> usize {
-        let of_world = |world: &World| {
-            Some(world.rigid.bindings.list[world.rigid.bindings.at_or_above(&self.stage.hierarchy, node)?].node)
-        };
-        self.simulations::<World>().find_map(|(world, _)| of_world(world)).unwrap_or(node)
+    /// Where a body's node is; or a ragdoll's centre of mass, which flies smoothly however its limbs flail.
+    pub(crate) fn flying_point(&self, node: usize) -> DVec3 {
+        let worlds = &self.pose.worlds;
+        for (world, state) in self.simulations::<World>() {
+            let bindings = &world.rigid.bindings;
+            let Some(ragdoll) = bindings.ragdolls.iter().find(|it| bindings.list[it.bindings.start].top == node) else {
+                continue;
+            };
+            let bodies = &state.rigid.world;
+            let mut moment = DVec3::ZERO;
+            let mut total = 0.0;
+            for body in ragdoll.bindings.clone() {
+                let center = bodies.placement(body).local_point(bodies.center(body));
+                let mass = bodies.mass_and_inertia(body).0;
+                moment += Placement::of(&worlds[bindings.list[body].node]).point(center) * mass;
+                total += mass;
+            }
+            return moment / total;
+        }
+        worlds[node].translation.as_dvec3()
     }
 
     /// The top nodes of each pair of bodies that a joint holds together.

@@ -13,14 +13,22 @@ use crate::stage::Compiler;
 /// The share of its height, from the top, by which each piece of a garment is held if it has no pin.
 const WAISTBAND: f64 = 0.12;
 
+/// Whether the cloth at a node is a garment: skinned, or hung from a joint as a rigid cape is.
+pub(super) fn is_worn(compiler: &Compiler<'_>, top: usize) -> bool {
+    let graph = compiler.graph;
+    let id = compiler.hierarchy.ids()[top];
+    graph.subtree(id).any(|below| graph[below].skin.is_some()) || graph.ancestors(id).any(|above| graph[above].is_joint)
+}
+
 /// Each pinned vertex and the node that holds it, or none for its own skin. Of two pins, the later wins.
 pub(super) fn pins(
     compiler: &Compiler<'_>,
     spec: &Cloth,
     skin: &DeformableMesh,
 ) -> Result<BTreeMap<u32, Option<usize>>, Diagnostic> {
-    if spec.pins.is_empty() && skin.is_skinned() {
-        return Ok(waistbands(&skin.mesh).map(|vertex| (vertex, None)).collect());
+    if spec.pins.is_empty() && is_worn(compiler, skin.top) {
+        let holder = (!skin.is_skinned()).then_some(skin.top);
+        return Ok(waistbands(&skin.mesh).map(|vertex| (vertex, holder)).collect());
     }
     let mut held = BTreeMap::new();
     let into_node = if skin.is_skinned() { Affine3A::IDENTITY } else { compiler.rest.worlds[skin.top].inverse() };

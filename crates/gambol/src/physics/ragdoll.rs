@@ -11,9 +11,9 @@ use gambol_rigid::{Collider, JointDesc, JointKind, Mass};
 use gambol_scene::Diagnostic;
 use glam::{Affine3A, DQuat, DVec3, Vec3};
 
-use super::Body;
 use super::bindings::{BodyBinding, PlacedComponent};
 use super::colliders::{plain_hull, residual};
+use super::{Body, SpringBones};
 use crate::scene::add_skin_points;
 use crate::stage::Compiler;
 
@@ -37,6 +37,8 @@ const SHORTEST_VERTEBRA: f32 = 0.05;
 const FOREARM_WITH_HAND: f32 = 1.4;
 /// The tangent of the angle (39°) between the trunk and an arm at the zero of its limits.
 const ARM_SPREAD: f32 = 0.8;
+/// A joint that is this many leg lengths from the bone of its body is taken to hang from it, and gives it no shape.
+const DANGLING: f32 = 0.3;
 /// No body has less than this share of the whole volume: an iterative solver cannot hold a joint between unlike masses.
 const LIGHTEST: f64 = 0.02;
 
@@ -97,7 +99,20 @@ impl Ragdoll {
                 colliders[index].extend(fit(node, segments[index].node)?);
             }
         }
+        // Hair, skirts and tails would swell a body's convex hull until the character lay on air.
+        let sprung = compiler.scene.script.recipes::<SpringBones>().flat_map(|springs| &springs.roots);
+        let sprung: Vec<usize> = sprung.filter_map(|root| root.index(compiler).ok()).collect();
+        let dangles = |joint: usize, segment: &Segment| {
+            let offset = rig.position(joint) - rig.position(segment.node);
+            let along = (offset.dot(segment.span) / segment.span.length_squared()).clamp(0.0, 1.0);
+            let mut chain = rig.lineage(joint).take_while(|&above| above != segment.node);
+            offset.distance(segment.span * along) > DANGLING * body.leg_length(&rig.bind)
+                || chain.any(|above| sprung.contains(&above) || compiler.graph[hierarchy.ids()[above]].spring.is_some())
+        };
         for (joint, held, index) in skin_points.iter().filter_map(|(&joint, held)| Some((joint, held, owner(joint)?))) {
+            if dangles(joint, &segments[index]) {
+                continue;
+            }
             let into_body = from_bind[index] * rig.bind[joint];
             points[index].extend(held.iter().map(|&point| into_body.transform_point3(point).as_dvec3()));
         }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gambol_physics::display::{Obstacle, Outline};
-use gambol_physics::solid::{Footprint, Shape, Solid};
+use gambol_physics::solid::{Shape, Solid};
 use gambol_physics::{Placement, Twist};
 use gambol_rigid::{Mode, RigidBodyDesc, World};
 use gambol_scene::{Diagnostic, Hierarchy, Local, Pose};
@@ -11,6 +11,7 @@ use glam::Affine3A;
 
 use super::bindings::{BodyBinding, BodyBindings, ComponentList};
 use super::body::Kind;
+use super::holding::{Grip, Holding};
 use super::joint::JointBinding;
 use super::world::diverged;
 use super::{PhysicsComponent, Settings, not_negative};
@@ -40,6 +41,7 @@ pub(super) struct RigidSimulation {
     posed: Vec<usize>,
     /// For each binding, the simulated body that its target rides on.
     carriers: Vec<Option<usize>>,
+    holdings: Vec<Holding>,
     settings: Settings,
     seconds: f64,
 }
@@ -53,6 +55,8 @@ pub(super) struct RigidState {
     targets: Vec<Option<Placement>>,
     /// For each ragdoll that is limp, the locals of its joints that have no body.
     frozen: Vec<Option<Vec<Local>>>,
+    /// One for each holding.
+    grips: Vec<Grip>,
 }
 
 impl RigidSimulation {
@@ -111,6 +115,7 @@ impl RigidSimulation {
         let outlines = list.iter().map(outline).collect();
         let carriers = list.iter().map(carrier).collect();
         Ok(Self {
+            holdings: Holding::all(compiler, &bindings),
             bindings,
             links,
             triggers,
@@ -148,10 +153,7 @@ impl RigidSimulation {
     pub(super) fn carried(&self, world: &World, pose: &Pose, node: usize, carrier: Option<usize>) -> Affine3A {
         carrier.map_or(pose.worlds[node], |index| {
             let binding = &self.bindings.list[index];
-            let center = world.center(index);
-            let arm = world.placement(index).position - center;
-            let twist = world.twist(index);
-            let ahead = world.placement(index).advanced(Twist { linear: twist.at(arm), ..twist }, self.seconds);
+            let ahead = world.placement_ahead(index);
             ahead.matrix() * binding.residual * pose.worlds[binding.node].inverse() * pose.worlds[node]
         })
     }
@@ -188,7 +190,9 @@ impl RigidSimulation {
         self.bindings.ragdolls.iter().flat_map(|ragdoll| &ragdoll.exempt).for_each(|&[a, b]| world.exempt(a, b));
         let before: Vec<_> = (0..world.len()).map(|body| (world.placement(body), world.mode(body))).collect();
         let targets = before.iter().map(|entry| Some(entry.0)).collect();
-        let mut state = RigidState { world, before, targets, frozen: vec![None; self.bindings.ragdolls.len()] };
+        let frozen = vec![None; self.bindings.ragdolls.len()];
+        let grips = vec![Grip::default(); self.holdings.len()];
+        let mut state = RigidState { world, before, targets, frozen, grips };
         (0..self.bindings.ragdolls.len()).for_each(|ragdoll| self.settle_ragdoll(&mut state, ragdoll, pose));
         self.refuse_stuck_copies(&state.world).map(|()| state)
     }
@@ -208,8 +212,8 @@ impl RigidSimulation {
 
     /// The scenery that stops a display copy.
     fn obstacles<'a>(&'a self, solids: &'a [Solid], copy: usize) -> Vec<Obstacle<'a>> {
-        let by_unit = solids.chunk_by(|a, b| a.body == b.body).zip(&self.outlines).zip(&self.carriers);
-        by_unit
+        let by_body = solids.chunk_by(|a, b| a.body == b.body).zip(&self.outlines).zip(&self.carriers);
+        by_body
             .filter(|(_, carrier)| **carrier != Some(copy))
             .flat_map(|((solids, outlines), _)| solids.iter().zip(outlines))
             .collect()
@@ -271,8 +275,15 @@ impl RigidSimulation {
         }
     }
 
+    fn holding_of(&self, body: usize) -> Option<usize> {
+        self.holdings.binary_search_by_key(&body, |holding| holding.body).ok()
+    }
+
     /// Sets the mode of a body, or of the whole ragdoll that it is part of.
     fn set_mode(&self, state: &mut RigidState, body: usize, mode: Mode, pose: &Pose) {
+        if let Some(holding) = self.holding_of(body) {
+            state.grips[holding].let_go();
+        }
         match self.bindings.ragdolls.iter().position(|ragdoll| ragdoll.bindings.contains(&body)) {
             Some(ragdoll) => {
                 self.bindings.ragdolls[ragdoll].bindings.clone().for_each(|part| state.world.set_mode(part, mode));
@@ -293,7 +304,7 @@ impl RigidSimulation {
             if let Shape::Mesh(mut surface) = state.world.colliders(*body)[0].1.clone()
                 && mesh.update(&mut surface, tick.now.inputs, pose)
             {
-                state.world.reshape(*body, Shape::Mesh(surface));
+                state.world.reshape(*body, surface);
             }
         }
         state
@@ -301,6 +312,10 @@ impl RigidSimulation {
             .iter_mut()
             .enumerate()
             .for_each(|(body, before)| *before = (state.world.placement(body), state.world.mode(body)));
+        for (holding, grip) in self.holdings.iter().zip(&mut state.grips) {
+            let node = self.bindings.list[holding.body].node;
+            holding.hand_over(grip, &mut state.world, tick.now.time, &Placement::of(&pose.worlds[node]));
+        }
         // Modes first, so that a blow struck at the moment of letting go is felt.
         for wants_modes in [true, false] {
             let signals = tick.signals.iter().filter(|signal| matches!(signal, Signal::SetMode { .. }) == wants_modes);
@@ -324,6 +339,9 @@ impl RigidSimulation {
                 continue;
             }
             let mut target = Placement::of(&self.carried(world, pose, binding.node, self.carriers[body]));
+            if let Some(holding) = self.holding_of(body) {
+                target = state.grips[holding].place(&target);
+            }
             if let Some(copy) = &binding.copy {
                 target =
                     copy.follow(world.placement(body), &target, &self.obstacles(&world.solids(), body), self.seconds);
@@ -344,11 +362,11 @@ impl RigidSimulation {
     }
 
     pub(super) fn publish(&self, state: &RigidState, signals: &[Signal], solids: &mut Vec<Published>) {
-        let up = -self.settings.gravity.normalize_or_zero();
-        let footprints: Vec<_> =
-            state.world.footprints(up).into_iter().map(|points| Footprint::new(up, points)).collect();
+        let footprints = state.world.footprints();
+        let falls = state.world.falls();
         for mut solid in state.world.solids() {
             solid.footprint = solid.body.and_then(|body| footprints[body].clone());
+            solid.twist.linear += solid.body.map(|body| falls[body]).unwrap_or_default();
             if let Some(binding) = solid.body.and_then(|body| self.bindings.list.get(body)).filter(|it| it.is_shared())
             {
                 solids.push(Published { kind: SolidKind::Body, node: binding.node, solid }.with_pending(signals));
@@ -421,7 +439,8 @@ impl RigidSimulation {
             let binding = &self.bindings.list[body];
             let (before, mode) = state.before[body];
             // A body that follows its animation shows the animation itself, which is exact between ticks.
-            if binding.kind == Kind::DisplayCopy || [mode, state.world.mode(body)] != [Mode::Kinematic; 2] {
+            let is_placed_here = binding.kind == Kind::DisplayCopy || self.holding_of(body).is_some();
+            if is_placed_here || [mode, state.world.mode(body)] != [Mode::Kinematic; 2] {
                 now.set_world(
                     pose,
                     binding.node,

@@ -2,7 +2,7 @@
 //! figures, spring bones and particles.
 
 use gambol_physics::Placement;
-use gambol_physics::solid::{Shape, Solid};
+use gambol_physics::solid::{Deformation, Shape, Solid};
 use gambol_scene::{Diagnostic, Pose};
 use glam::DMat3;
 
@@ -104,17 +104,20 @@ impl Scenery {
     /// to the tick's end.
     pub fn during(&self, held: &mut Vec<Solid>, tick: &Tick<'_>, pose: &Pose) -> Vec<Solid> {
         let mut next = self.placed(pose);
-        self.reshape(held, &mut next, tick.now.inputs, pose);
+        self.reshape(held, &mut next, tick, pose);
         set_velocities_towards(held, &next, tick.seconds);
         self.update_bodies(held, tick.solids);
         std::mem::replace(held, next)
     }
 
-    /// Gives the `next` solids the shapes that they have at a moment, from those that they had `before`.
-    fn reshape(&self, before: &[Solid], next: &mut [Solid], inputs: &[f64], pose: &Pose) {
+    /// Gives the `next` solids the shapes that they have at the end of a tick, and those `before` their way there.
+    fn reshape(&self, before: &mut [Solid], next: &mut [Solid], tick: &Tick<'_>, pose: &Pose) {
         for ((own, before), next) in self.solids.iter().zip(before).zip(next) {
-            if let (Some(mesh), Shape::Mesh(mut surface)) = (&own.changing, before.shape.clone()) {
-                mesh.update(&mut surface, inputs, pose);
+            if let (Some(mesh), Shape::Mesh(start)) = (&own.changing, &before.shape) {
+                let mut surface = start.clone();
+                if mesh.update(&mut surface, tick.now.inputs, pose) {
+                    before.deformation = Some(Deformation::between(start, &surface, tick.seconds));
+                }
                 next.shape = Shape::Mesh(surface);
             }
         }

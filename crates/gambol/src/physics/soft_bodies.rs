@@ -146,6 +146,11 @@ impl SoftBodies {
         self.add_item(compiler, member, &spec.grain, Some((skin, embedded)), displacement)
     }
 
+    /// The mass of the heaviest.
+    pub(super) fn heaviest(&self) -> f64 {
+        (0..self.items.len()).map(|body| self.bodies.mass(body)).fold(0.0, f64::max)
+    }
+
     pub(super) fn nodes(&self) -> impl Iterator<Item = usize> + '_ {
         self.items.iter().map(|item| item.node)
     }
@@ -207,7 +212,14 @@ impl SoftBodies {
             let center = self.bodies.mean(body, &state.masses.positions);
             let twist = Twist { linear: self.bodies.mean(body, &state.masses.velocities), ..Twist::default() };
             let mass = self.bodies.mass(body);
-            let immersed = Immersed { placement: Placement::at(center), center, twist, mass, inertia: DMat3::IDENTITY };
+            let immersed = Immersed {
+                placement: Placement::at(center),
+                center,
+                twist,
+                mass,
+                laden_mass: mass,
+                inertia: DMat3::IDENTITY,
+            };
             let (force, _) =
                 Water::load(waters, &item.displacement, &immersed, (tick.now.inputs, pose), gravity, tick.seconds);
             self.kick(state, body, force * tick.seconds, DVec3::ZERO);

@@ -4,6 +4,7 @@ use glam::DVec3;
 
 use super::bindings::{ComponentList, PlacedComponent};
 use super::body::Kind;
+use super::pins::is_worn;
 use super::rigid::RigidSimulation;
 use super::{Collide, Mode, PhysicsComponent, PhysicsRecipe, Settings};
 use crate::stage::Compiler;
@@ -66,12 +67,9 @@ impl PhysicsRecipe {
 
 /// Whether nothing of its own holds it up.
 fn is_loose(compiler: &Compiler<'_>, member: &PlacedComponent<'_>) -> bool {
-    let is_skinned = |node: usize| compiler.graph[compiler.hierarchy.ids()[node]].skin.is_some();
     match member.component {
         PhysicsComponent::Body(body) => matches!(body.kind, Kind::Free | Kind::Ragdoll) && body.mode == Mode::Dynamic,
-        PhysicsComponent::Cloth(cloth) => {
-            cloth.pins.is_empty() && !compiler.hierarchy.subtree(member.node).any(is_skinned)
-        }
+        PhysicsComponent::Cloth(cloth) => cloth.pins.is_empty() && !is_worn(compiler, member.node),
         PhysicsComponent::Jelly(_) | PhysicsComponent::Grain(_) => true,
         PhysicsComponent::Blob(_) | PhysicsComponent::Joint(_) => false,
     }

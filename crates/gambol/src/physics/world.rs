@@ -21,6 +21,9 @@ use crate::stage::{
 };
 use crate::syntax::Origin;
 
+/// A grain or a jelly that is this many times as heavy as a body would sink into it, if the body gave way as it pushed.
+const CRUSHING: f64 = 3.0;
+
 pub(super) struct World {
     gravity: DVec3,
     floating: Floating,
@@ -70,6 +73,10 @@ impl Recipe for PhysicsRecipe {
         }
         Ok(())
     }
+
+    fn review(&self, compiler: &mut Compiler<'_>) {
+        self.warn_of_idle_lines(compiler);
+    }
 }
 
 impl Simulation for World {
@@ -91,7 +98,7 @@ impl Simulation for World {
             let soft_solids = soft.as_ref().map(|(bodies, state)| bodies.solids(state)).unwrap_or_default();
             let world_of = |(node, carrier)| self.rigid.carried(world, pose, node, carrier);
             let wearers = sheets.wearers(own, tick.seconds, world_of);
-            let mut around = Surroundings::new(world, tick, sheets.collide, wearers, soft_solids);
+            let mut around = Surroundings::new(world, tick, sheets.collide, wearers, soft_solids, 0.0);
             sheets.step(own, &tick.now, self.gravity, &mut around.scenery, world_of)?;
             around.react(world, tick, |body, impulse, angular| {
                 if let Some((bodies, state)) = &mut soft {
@@ -103,7 +110,8 @@ impl Simulation for World {
             if bodies.collide == Collide::Everything {
                 bodies.float(state, &self.floating.waters, tick, pose, self.gravity);
             }
-            let mut around = Surroundings::new(world, tick, bodies.collide, Vec::new(), Vec::new());
+            let firm_below = bodies.heaviest() / CRUSHING;
+            let mut around = Surroundings::new(world, tick, bodies.collide, Vec::new(), Vec::new(), firm_below);
             bodies.step(state, tick.now.time, self.gravity, &mut around.scenery)?;
             around.react(world, tick, |_, _, _| {});
         }

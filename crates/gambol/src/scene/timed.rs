@@ -111,6 +111,17 @@ pub(crate) struct Varying {
     pub(crate) look: Look,
 }
 
+impl Varying {
+    /// Whether it is a shape whose bounds differ between the start and a few later times. Its colour alone may vary.
+    pub(crate) fn changes_size(&self, start: &[f64]) -> bool {
+        /// Seconds, out of step with any round period.
+        const TIMES: [f64; 3] = [0.37, 1.61, 4.23];
+        let Look::Model(model) = &self.look else { return false };
+        let at = |time: f64| model.at(&[&[time], &start[1..]].concat());
+        TIMES.into_iter().any(|time| at(time).is_ok_and(|later| later.bounds() != model.first.bounds()))
+    }
+}
+
 impl Recipe for Varying {
     fn compile(&self, compiler: &mut Compiler<'_>) -> Built<()> {
         let node = compiler.index(self.node)?;

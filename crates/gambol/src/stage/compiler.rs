@@ -1,13 +1,14 @@
 //! Turns a scene's recipes into operators and simulations.
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use gambol_scene::expr::{Expr, Scope, hash};
 use gambol_scene::{BoundClip, Diagnostic, Graph, Hierarchy, Pose};
 
 use super::operator::AnySimulation;
-use super::{Access, Channels, Moment, NodeRef, Operator, Role, Scene, Simulation, TIME};
+use super::{Access, Channels, Command, Moment, NodeRef, Operator, Role, Scene, Simulation, TIME};
 use crate::paths::Paths;
 use crate::syntax::Origin;
 
@@ -62,7 +63,9 @@ pub(crate) struct Compiler<'a> {
     pub(crate) has_scenery: bool,
     pub(super) end: Option<f64>,
     pub(super) endless: bool,
-    pub(super) totals: std::cell::RefCell<std::collections::BTreeMap<&'static str, f64>>,
+    pub(super) totals: RefCell<BTreeMap<&'static str, f64>>,
+    /// Every command that an event of the scene can give.
+    pub(super) commands: RefCell<Vec<Command>>,
 }
 
 impl Compiler<'_> {
@@ -136,9 +139,28 @@ impl Compiler<'_> {
         writes.filter(|write| write.1.meets(Channels::ROTATION)).map(|write| write.0)
     }
 
+    /// Whether any task so far is physical.
+    pub(crate) fn has_physics(&self) -> bool {
+        self.tasks.iter().any(|task| task.access.role >= Role::Physics)
+    }
+
+    /// Notes a command that may be given while the scene plays.
+    pub(crate) fn may_send(&self, command: Command) {
+        self.commands.borrow_mut().push(command);
+    }
+
+    /// Those noted so far.
+    pub(crate) fn commands(&self) -> Vec<Command> {
+        self.commands.borrow().clone()
+    }
+
     /// Warns at the place where something was written.
     pub(crate) fn warn(&mut self, origin: &Origin, cause: impl Into<String>, help: impl Into<String>) {
-        self.messages.push(origin.locate(Diagnostic::warning(cause.into()).with_help(help.into())));
+        // A line in a loop is compiled many times, and its warning is wanted once.
+        let warning = origin.locate(Diagnostic::warning(cause.into()).with_help(help.into()));
+        if !self.messages.contains(&warning) {
+            self.messages.push(warning);
+        }
     }
 
     /// The motion has no end of its own.
@@ -174,11 +196,15 @@ impl Compiler<'_> {
             joint.compile(node, self);
         }
         let living = scene.script.entries.iter().filter(|entry| entry.owner.is_none_or(|id| graph.contains(id)));
-        let faults = living.filter_map(|entry| {
+        let faults = living.clone().filter_map(|entry| {
             self.origin = entry.origin.clone();
             entry.recipe.compile(self).err().map(|fault| self.origin.locate(fault))
         });
         let mut faults: Vec<Diagnostic> = faults.collect();
+        for entry in living.filter(|_| faults.is_empty()) {
+            self.origin = entry.origin.clone();
+            entry.recipe.review(self);
+        }
         if let Some(implied) = scene.script.implied.as_ref().filter(|_| !self.tasks.is_empty()) {
             let endless = self.endless;
             self.origin = Origin::default();

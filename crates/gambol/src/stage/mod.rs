@@ -117,6 +117,7 @@ impl Scene {
         let tick_rate = script.ticks.unwrap_or(DEFAULT_TICK_RATE);
         let mut compiler = Compiler {
             totals: Default::default(),
+            commands: Default::default(),
             scene: self,
             graph,
             hierarchy: &hierarchy,

@@ -176,6 +176,7 @@ fn break_cycle(tasks: &mut [Task], needs: &mut [Vec<usize>], cycle: &[usize]) ->
     let edges = cycle.iter().copied().zip(cycle.iter().copied().cycle().skip(1));
     // Two writers of one node take turns on it, which no delay can change.
     let mut reads: Vec<(usize, usize)> = edges
+        .clone()
         .filter(|&(reader, read)| {
             tasks[read].access.role >= Role::Physics && written(&tasks[reader]).is_disjoint(&written(&tasks[read]))
         })
@@ -190,7 +191,17 @@ fn break_cycle(tasks: &mut [Task], needs: &mut [Vec<usize>], cycle: &[usize]) ->
             return true;
         }
     }
-    false
+    // A body that is caught is drawn where the simulation has it, so its reader need not wait for the hand that holds it.
+    let is_overruled = |read: &Task| {
+        let mut physical = tasks.iter().filter(|task| task.access.role == Role::Physics);
+        matches!(read.work, Work::Simulated(..))
+            && read.access.role == Role::Modifier
+            && physical.any(|task| written(task).is_superset(&written(read)))
+    };
+    let mut apart = edges.filter(|&(reader, read)| written(&tasks[reader]).is_disjoint(&written(&tasks[read])));
+    let Some((reader, read)) = apart.find(|&(_, read)| is_overruled(&tasks[read])) else { return false };
+    needs[reader].retain(|&needed| needed != read);
+    true
 }
 
 fn cycle_error(compiler: &Compiler<'_>, tasks: &[Task], cycle: &[usize]) -> Diagnostic {

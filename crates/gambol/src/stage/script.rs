@@ -20,6 +20,9 @@ pub(crate) const MAX_TICK_RATE: f64 = 100_000.0;
 /// A description of some motion, in terms of node ids. Compiling turns it into operators and simulations.
 pub(crate) trait Recipe: CloneRecipe + Any + Debug + Send + Sync {
     fn compile(&self, compiler: &mut Compiler<'_>) -> Result<(), Diagnostic>;
+
+    /// Warns of what can have no effect, once every recipe has compiled and all that events can do is known.
+    fn review(&self, _compiler: &mut Compiler<'_>) {}
 }
 
 pub(crate) trait CloneRecipe {

@@ -186,6 +186,11 @@ impl<'a> Context<'a> {
         self.halted |= self.faults.len() == MAX_FAULTS || self.failures > 50 * MAX_FAULTS;
     }
 
+    /// Warns of something that has no effect, and goes on.
+    pub(crate) fn warn(&mut self, origin: &Origin, cause: &str, help: &str) {
+        self.files.report(origin.locate(Diagnostic::warning(cause).with_help(help)));
+    }
+
     /// Fails if any statement has failed since the count was `failures`. The fault is one that is
     /// reported already, so nothing new is said.
     pub(crate) fn clean_since(&self, failures: usize) -> Lowered<()> {

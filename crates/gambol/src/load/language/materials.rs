@@ -10,7 +10,7 @@ use glam::{Affine2, Vec2, Vec3};
 use super::scope::Meaning;
 use super::{Arguments, Block, Context, Keyword, Lowered};
 use crate::scene::{Timed, physical};
-use crate::syntax::Statement;
+use crate::syntax::{Origin, Statement};
 
 pub(super) const KEYWORDS: &[Keyword] = &[("material", material)];
 
@@ -109,6 +109,7 @@ pub(crate) struct Overrides {
     /// Indices into the properties, each with where its values start in `numbers`.
     set: Vec<(usize, usize)>,
     numbers: Vec<Expr>,
+    origin: Origin,
 }
 
 fn named<'s>(a: &mut Arguments<'s>, slot: impl Into<super::Slot<'s>> + Copy) -> Lowered<Option<Timed<Arc<Material>>>> {
@@ -146,6 +147,11 @@ impl Overrides {
                 "a material has metallic and roughness, or specular and shininess, but not both",
             ));
         }
+        let has_finish = ["metallic", "roughness", "specular", "shininess"].into_iter().any(|key| read.sets(key));
+        if has_finish && a.condition("unlit")?.is_some_and(|unlit| unlit.as_constant().is_some_and(|it| it != 0.0)) {
+            cx.warn(a.origin("unlit"), "an unlit material has no metal, roughness or highlight", "leave those out");
+        }
+        read.origin = a.statement.origin.clone();
         Ok(read)
     }
 
@@ -162,6 +168,15 @@ impl Overrides {
             && self.maps.iter().all(Option::is_none);
         if plain && self.set.is_empty() {
             return Ok(base);
+        }
+        let places_picture = self.wrap.is_some() || ["tile", "shift", "nearest"].into_iter().any(|key| self.sets(key));
+        if places_picture && self.maps.iter().all(Option::is_none) && maps(&mut (*base.first).clone()).next().is_none()
+        {
+            cx.warn(
+                &self.origin,
+                "tile, shift, wrap and nearest act on a picture, and there is none",
+                "give it texture=; a pattern takes pattern-size",
+            );
         }
         let key = self.key(&base);
         if let Some((known, _)) = key.as_ref().and_then(|key| cx.caches.materials.get(key)) {

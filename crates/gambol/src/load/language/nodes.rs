@@ -27,6 +27,13 @@ fn group(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     let (node, mut inner) = cx.open(block, head, s)?;
     cx.scene.content.graph[node].is_joint = s.keyword == "joint";
     cx.run(&mut inner, &s.children, &mut |_, _, _| Ok(false));
+    if let Some(last) = s.children.last().filter(|last| last.keyword == "material") {
+        cx.warn(
+            &last.origin,
+            "nothing uses this material",
+            "a material applies to what follows it in its block: move it up",
+        );
+    }
     cx.close(node, inner, Base::Parent);
     Ok(())
 }

@@ -79,6 +79,9 @@ fn take(particles: &mut Particles, cx: &mut Context, block: &mut Block, s: &Stat
         "sprite" => {
             look.style = a.choice(0, &STYLES)?.unwrap_or(look.style);
             a.update("brightness", &mut look.brightness).and(a.update("exposure", &mut look.exposure))?;
+            if look.style != Style::Streak && a.entry("exposure").is_some() {
+                cx.warn(a.origin("exposure"), "only a streak has an exposure", "write sprite streak");
+            }
         }
         "size" => {
             look.scale = a.span("scale")?.unwrap_or(look.scale);

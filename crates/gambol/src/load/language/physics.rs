@@ -64,9 +64,9 @@ pub(super) fn collide(a: &mut Arguments<'_>) -> Lowered<Option<Collide>> {
     Ok(flag.map(|flag| if flag { Collide::Everything } else { Collide::Nothing }))
 }
 
-fn add(cx: &mut Context, block: &Block, s: &Statement, matter: PhysicsComponent) -> Lowered<()> {
+fn add(cx: &mut Context, block: &Block, s: &Statement, component: PhysicsComponent) -> Lowered<()> {
     let node = cx.node(block)?;
-    cx.scene.add_physics_component(node, s.origin.clone(), matter);
+    cx.scene.add_physics_component(node, s.origin.clone(), component);
     Ok(())
 }
 
@@ -112,6 +112,9 @@ fn body(cx: &mut Context, block: &mut Block, s: &Statement, kind: Kind) -> Lower
         let mode = a.choice("mode", &Mode::NAMED)?;
         let from = a.non_negative("from")?.filter(|&time| time > 0.0);
         body.mode = mode.unwrap_or(if from.is_some() { Mode::Kinematic } else { Mode::Dynamic });
+        if from.is_some() && mode == Some(Mode::Dynamic) {
+            cx.warn(a.origin("from"), "this is dynamic from the start, so from does nothing", "leave out mode=dynamic");
+        }
         if let Some(time) = from {
             let target = Target::Named(node.into(), s.origin.clone());
             let kind = BodyAction { target, command: BodyCommand::Mode(Mode::Dynamic) }.into();
@@ -231,7 +234,7 @@ fn launch(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
 
 fn soft(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     let mut a = cx.arguments(block, s);
-    let matter = match s.keyword.as_str() {
+    let component = match s.keyword.as_str() {
         "grain" => PhysicsComponent::Grain(grain(&mut a)?),
         "jelly" => PhysicsComponent::Jelly(Jelly {
             grain: grain(&mut a)?,
@@ -246,7 +249,7 @@ fn soft(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
         }),
     };
     a.finish_leaf()?;
-    add(cx, block, s, matter)
+    add(cx, block, s, component)
 }
 
 fn grain(a: &mut Arguments<'_>) -> Lowered<Grain> {

@@ -51,6 +51,10 @@ impl Recipe for SpringBones {
         if roots.is_empty() {
             return Err(Diagnostic::error("spring bones need the first joint of at least one chain"));
         }
+        if self.radius.is_some() && !self.collide {
+            let origin = compiler.origin.clone();
+            compiler.warn(&origin, "radius matters only to spring bones that collide", "leave out one of the two");
+        }
         // Each character has a body of its own to meet, and cuts of its own.
         let top_of =
             |root: usize| hierarchy.parent(root).map(|parent| skeleton_top(compiler, parent).unwrap_or(parent));

@@ -49,3 +49,13 @@ fn a_planned_figure_pushes_a_body_and_says_that_it_is_not_pushed_back() {
     assert!(place(&nodes, "crate").x > 2.1);
     assert!(compiled(text).messages().iter().any(|message| message.text().contains("not pushed back")));
 }
+
+#[test]
+fn a_ragdoll_is_aimed_by_its_centre_of_mass() {
+    let text = "import \"hero.glb\" { ragdoll spin=\"200 0 100\"; launch point=\"5 2 0\" seconds=1.2; }";
+    let stage = compiled(text);
+    let mut player = stage.player().unwrap();
+    player.seek(1.2 + 1.0 / 60.0).unwrap();
+    let bounds = player.bounds().unwrap();
+    assert!(bounds.min().x < 5.0 && bounds.max().x > 5.0 && bounds.min().y < 2.0 && bounds.max().y > 2.0);
+}

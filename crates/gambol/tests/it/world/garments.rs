@@ -57,3 +57,13 @@ fn a_material_that_is_not_there_is_an_error_that_lists_those_that_are() {
             && error.messages()[0].help().unwrap().contains("the materials are")
     );
 }
+
+#[test]
+fn a_rigid_cape_on_a_joint_hangs_by_its_top_and_goes_with_the_joint() {
+    let cape = "material velvet color=red; joint x=t y=2 { plane 1 segments=6 material=velvet { rotate x=90; }; }";
+    let stage = parsed(&format!("group {{ {cape}; cloth material=velvet; }}")).compile().unwrap();
+    let mut player = stage.player().unwrap();
+    player.seek(1.5).unwrap();
+    let top = player.vertices().into_iter().filter(|point| point.y > 2.499).map(|point| point.x);
+    assert!((top.fold(f32::MIN, f32::max) - 2.0).abs() < 1e-3);
+}

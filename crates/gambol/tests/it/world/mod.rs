@@ -1,9 +1,13 @@
 //! Features in one scene touch each other, and rigid bodies follow their closed forms at any everyday size.
 
 mod aiming;
+mod catching;
 mod garments;
+mod ground;
+mod idle_lines;
 mod pairs;
 mod springs;
+mod water;
 
 use gambol::{Scene, Stage};
 use glam::Vec3;
@@ -107,59 +111,6 @@ fn a_hinge_stops_at_limits_that_span_a_whole_turn() {
 }
 
 #[test]
-fn a_deformed_solid_is_solid_where_it_is_drawn() {
-    for thing in [
-        "sphere radius=0.2 name=it y=3 { body; }",
-        "sphere radius=0.2 name=it y=3 { grain; }",
-        "figure it y=3 { box 0.4; }",
-    ] {
-        for ground in ["1.5", "1 + min(t, 1) / 2"] {
-            let text = format!("plane 4 segments=4 {{ deform y=\"{ground}\"; solid; }}; {thing}");
-            assert_near(at(&text, 2.5, "it").y, 1.7, 0.01, &text);
-        }
-    }
-}
-
-#[test]
-fn a_box_floats_at_the_draught_that_archimedes_gives() {
-    for (density, size) in [(300.0_f32, 1.0_f32), (300.0, 0.05), (700.0, 4.0), (50.0, 0.5)] {
-        let shape = format!("box {} {size} {}", 3.0 * size, 3.0 * size);
-        for thing in [
-            format!("{shape} name=it y={size} {{ body density={density}; }}"),
-            format!("figure it y={size} density={density} {{ {shape}; }}"),
-        ] {
-            let height =
-                at(&format!("plane 40 {{ waves height=0; }}; {thing}"), f64::from(12.0 * size.max(1.0).sqrt()), "it").y;
-            let draught = 0.5 - height / size;
-            assert!((draught - density / 1000.0).abs() < 0.01, "{thing}: {draught}");
-        }
-    }
-}
-
-#[test]
-fn jelly_and_grains_float_too() {
-    for thing in
-        ["box 0.4 name=it y=1 { jelly mass=32 resolution=2; }", "sphere radius=0.2 name=it y=1 { grain mass=16.76; }"]
-    {
-        // Each is half as dense as water.
-        assert!(at(&format!("plane 9 {{ waves height=0; }}; {thing}"), 6.0, "it").y.abs() < 0.02, "{thing}");
-    }
-}
-
-#[test]
-fn a_small_float_rides_a_wave_and_a_stone_or_a_dry_wave_lets_it_fall() {
-    let sea = "plane 40 segments=80 name=sea { waves length=20 height=1 collide=COLLIDE; }; marker buoy { float sea; }";
-    let scene = |collide: &str, density| {
-        format!("{}; box 0.3 name=it {{ body density={density}; }}", sea.replace("COLLIDE", collide))
-    };
-    for nodes in played(&scene("#true", 500), [5.0, 6.0, 7.0]) {
-        assert!((place(&nodes, "it").y - place(&nodes, "buoy").y).abs() < 0.2);
-    }
-    assert!(at(&scene("#true", 2500), 4.0, "it").y < -3.0);
-    assert_near(at(&scene("#false", 500), 1.0, "it").y, -G / 2.0, 0.01, "free fall");
-}
-
-#[test]
 fn a_solid_can_watch_a_ball_that_it_could_touch() {
     let text = "plane 20 { solid; }; sphere radius=0.2 name=ball x=3 y=4 { body; }
         box name=head y=1 { solid; look-at ball; marker nose z=1; }";
@@ -194,27 +145,6 @@ fn two_crowds_pass_without_touching_and_solid_members_push() {
     }
     assert!(members(&moments[5], "a").iter().all(|at| at.x > 3.0));
     assert!(place(&moments[5], "crate").distance(Vec3::new(9.0, 0.4, 0.0)) > 0.3);
-}
-
-#[test]
-fn what_cannot_float_is_warned_of() {
-    let stage = Scene::parse("gambol 1\nplane 9 { waves; }\nplane y=1 { cloth; }").unwrap().compile().unwrap();
-    let warning = &stage.messages()[0];
-    assert!(warning.text().contains("does not float") && warning.position().unwrap().0 == 3);
-}
-
-#[test]
-fn a_setting_that_can_do_nothing_is_warned_of_at_its_line() {
-    for (line, words) in [
-        ("box { body from=1 velocity=\"1 0 0\"; }", "do nothing"),
-        ("plane y=1 { cloth gusts=1; }", "there is none"),
-        ("physics overshoot=cap", "only on grains"),
-        ("box { solid; connect hinge axis=y; }", "holds nothing"),
-    ] {
-        let stage = compiled(&format!("plane 9 {{ solid; }}\n{line}"));
-        let warning = &stage.messages()[0];
-        assert!(warning.text().contains(words) && warning.position().unwrap().0 == 3, "{warning}");
-    }
 }
 
 #[test]

@@ -201,3 +201,27 @@ fn a_jelly_that_folds_over_rests_on_itself() {
     let lowest = upper.map(|(_, now)| now.y).fold(f32::MAX, f32::min);
     assert!((0.08..0.15).contains(&lowest), "{lowest}");
 }
+
+#[test]
+fn small_things_do_not_sink_into_a_figure() {
+    for thing in [
+        "sphere radius=0.01 name=it y=0.42 { body; }",
+        "box 0.02 name=it y=0.42 { body; }",
+        "figure it y=0.42 { box 0.02; }",
+    ] {
+        let height = at(&format!("plane 9 {{ solid; }}; figure y=0.2 {{ box 0.4; }}; {thing}"), 1.0, "it").y;
+        assert!((height - 0.41).abs() < 0.002, "{thing}: {height}");
+    }
+}
+
+#[test]
+fn heavy_soft_things_rest_on_light_ones_that_stand() {
+    for lower in [KINDS[0], KINDS[1]] {
+        for upper in [KINDS[2], KINDS[3]] {
+            let upper =
+                thing(upper, "b", "y=0.62", "").replace("mass=2", "mass=200").replace("box 0.4", "box 0.3 0.4 0.3");
+            let text = format!("plane 9 {{ solid; }}; {}; {upper}", thing(lower, "a", "y=0.2", ""));
+            assert!(at(&text, 2.0, "b").distance(Vec3::Y * 0.6) < 0.015, "{text}: {}", at(&text, 2.0, "b"));
+        }
+    }
+}

@@ -13,7 +13,7 @@ use crate::syntax::Statement;
 
 const MAX_SECONDS: f64 = 600.0;
 const MAX_FRAMES: f64 = 5000.0;
-const MAX_WISHES: usize = 10_000;
+const MAX_CONSTRAINTS: usize = 10_000;
 
 impl FigureSpec {
     pub(super) fn spacetime(&mut self, cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
@@ -37,8 +37,8 @@ impl FigureSpec {
                 is_launched = true;
                 return cx.arguments(block, child).finish_leaf();
             }
-            if keyframes.len() >= MAX_WISHES {
-                return Err(Diagnostic::error(format!("this is past the limit of {MAX_WISHES} constraints")));
+            if keyframes.len() >= MAX_CONSTRAINTS {
+                return Err(Diagnostic::error(format!("this is past the limit of {MAX_CONSTRAINTS} constraints")));
             }
             let mut a = cx.arguments(block, child);
             let (time, keyframe) = keyframe(&mut a, seconds)?;

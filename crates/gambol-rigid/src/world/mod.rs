@@ -1,12 +1,16 @@
 //! The world of rigid bodies. A clone steps exactly as its original would have, which is what makes seeking exact.
 
+mod deforming;
+mod support;
+
 use std::sync::{Arc, Mutex};
 
-use gambol_physics::solid::{Footprint, Shape, Solid};
+use gambol_physics::solid::{Shape, Solid};
 use gambol_physics::{Placement, Twist};
 use glam::{DMat3, DVec3};
 use rapier3d::prelude::{self as rapier, PhysicsWorld};
 
+use self::deforming::Reshaping;
 use crate::convert::{self, from_pose, from_vector, pose, vector};
 use crate::winding::Winding;
 use crate::{Collider, Drive, JointDesc, tuning};
@@ -126,6 +130,8 @@ pub struct World {
     ground: rapier::RigidBodyHandle,
     windings: Vec<Winding>,
     hits: Vec<Hit>,
+    /// The scenery that changes its shape in the coming step.
+    reshapings: Vec<Reshaping>,
 }
 
 impl Clone for World {
@@ -148,7 +154,16 @@ impl Clone for World {
         let states = self.states.clone();
         let joints = self.joints.clone();
         let hits = self.hits.clone();
-        Self { inner, bodies, states, joints, windings: self.windings.clone(), hits, ..*self }
+        Self {
+            inner,
+            bodies,
+            states,
+            joints,
+            windings: self.windings.clone(),
+            hits,
+            reshapings: self.reshapings.clone(),
+            ..*self
+        }
     }
 }
 
@@ -169,6 +184,7 @@ impl World {
             ground,
             windings: Vec::new(),
             hits: Vec::new(),
+            reshapings: Vec::new(),
         }
     }
 
@@ -279,6 +295,13 @@ impl World {
         self.states[body].placement
     }
 
+    /// Where its present velocity takes it in a step.
+    pub fn placement_ahead(&self, body: usize) -> Placement {
+        let placement = self.placement(body);
+        let twist = self.twist(body);
+        placement.advanced(Twist { linear: twist.at(placement.position - self.center(body)), ..twist }, self.seconds)
+    }
+
     /// Its centre of mass.
     pub fn center(&self, body: usize) -> DVec3 {
         self.placement(body).point(from_vector(self.held(body).local_center_of_mass()))
@@ -347,14 +370,6 @@ impl World {
         }
     }
 
-    /// Gives scenery that has one collider another shape.
-    pub fn reshape(&mut self, body: usize, shape: Shape) {
-        if let (&[collider], Some(converted)) = (self.held(body).colliders(), convert::shape(&shape)) {
-            self.inner.colliders[collider].set_shape(converted);
-            Arc::make_mut(&mut self.bodies)[body].colliders[0].1 = shape;
-        }
-    }
-
     pub fn layer(&self, body: usize) -> Layer {
         self.bodies[body].layer
     }
@@ -392,6 +407,7 @@ impl World {
                     inverse_mass: freedom * f64::from(held.mass_properties().local_mprops.inv_mass),
                     inverse_inertia: DMat3::from_cols_array(&inertia) * freedom,
                     footprint: None,
+                    deformation: self.reshapings.iter().find(|it| it.body == index).map(|it| it.deformation.clone()),
                 }
             };
             body.colliders.iter().map(place).collect::<Vec<_>>()
@@ -401,6 +417,8 @@ impl World {
 
     /// Advances one step. The error is a body that has diverged.
     pub fn step(&mut self) -> Result<(), usize> {
+        let carried = self.carried_bodies();
+        self.enter_frames(&carried);
         let listener = Listener::default();
         let mut diverged = None;
         let moving = self.states.iter().map(|state| &self.inner.bodies[state.handle]).filter(|held| held.is_dynamic());
@@ -429,6 +447,7 @@ impl World {
             }
             self.sweep_if_fast(body);
         }
+        self.leave_frames(&carried);
         diverged.map_or(Ok(()), Err)
     }
 
@@ -451,36 +470,6 @@ impl World {
             touching.map(|contact| (data.solver_contact_world_points(contact, &self.inner.bodies).0, data.normal))
         });
         points.map(|(point, normal)| (from_vector(point), from_vector(normal))).collect()
-    }
-
-    /// For each body, the points at which it stands on scenery, or on a body that stands in turn.
-    pub fn footprints(&self, up: DVec3) -> Vec<Vec<DVec3>> {
-        // Each contact, with the body above and the one below.
-        let mut stands = Vec::new();
-        for pair in self.inner.contact_pairs() {
-            let [first, second] =
-                [pair.collider1, pair.collider2].map(|it| self.inner.colliders[it].user_data as usize);
-            if self.bodies[first].friction.min(self.bodies[second].friction) < Footprint::GRIP {
-                continue;
-            }
-            for data in pair.solver_manifolds().iter().map(|it| &it.data) {
-                let level = from_vector(data.normal).dot(up);
-                let [above, below] = if level > 0.0 { [second, first] } else { [first, second] };
-                let touching =
-                    data.solver_contacts.iter().filter(|it| it.dist < TOUCHING && level.abs() > Footprint::LEVEL);
-                let points = touching.map(|contact| data.solver_contact_world_points(contact, &self.inner.bodies).0);
-                stands.extend(points.map(|point| (above, below, from_vector(point))));
-            }
-        }
-        stands.sort_by(|a, b| a.2.dot(up).total_cmp(&b.2.dot(up)));
-        let mut footprints: Vec<Vec<DVec3>> = vec![Vec::new(); self.len()];
-        for (above, below, point) in stands {
-            let is_borne = || Footprint::new(up, footprints[below].clone()).is_some_and(|it| it.bears(point, up));
-            if !self.held(below).is_dynamic() || is_borne() {
-                footprints[above].push(point);
-            }
-        }
-        footprints
     }
 
     fn held(&self, body: usize) -> &rapier::RigidBody {

@@ -1,0 +1,54 @@
+//! Warnings of what is said of a figure but can have no effect on it.
+
+use gambol_control::figure::Drive;
+use glam::DVec3;
+
+use super::FigureRoot;
+use super::assemble::Assembly;
+use super::spec::{FigureSpec, Links};
+use crate::stage::Compiler;
+
+/// The share of a starting velocity that may be lost to rounding.
+const ROUNDING: f64 = 1e-4;
+
+impl FigureSpec {
+    pub(super) fn warn_of_idle_settings(&self, assembly: &Assembly, compiler: &mut Compiler<'_>) {
+        let figure = &assembly.figure;
+        let scene = compiler.scene;
+        let written = scene.script.recipes::<Links>().next().map(|links| &links.settings);
+        for (link, binding) in assembly.bindings.iter().enumerate().skip(1) {
+            let Some(own) = written.and_then(|all| all.get(&compiler.hierarchy.ids()[binding.node])) else { continue };
+            let freedoms = &figure.freedoms[figure.mechanism.dofs_of(link)];
+            let has_gains = own.stiffness.or(own.damping).or(own.strength).is_some();
+            let is_limp = freedoms.iter().flat_map(|freedom| &freedom.drives).all(|drive| drive.1 == Drive::Passive);
+            if freedoms.is_empty() && (has_gains || own.spring.or(own.drag).is_some()) {
+                let cause = "this link has no joint for its motor, spring or drag to act on";
+                compiler.warn(&own.origin, cause, "give it a hinge, a slide or a ball");
+            } else if has_gains && is_limp {
+                let cause = "stiffness, damping and strength belong to a motor, and this link is always dynamic";
+                compiler.warn(&own.origin, cause, "give it mode=motor; a limp joint takes spring and drag");
+            }
+        }
+        let is_fixed = self.root == Some(FigureRoot::Fixed);
+        let at = figure.at_start();
+        let mut lost = [self.velocity, self.spin];
+        for dof in figure.mechanism.dofs_of(0).filter(|_| !is_fixed) {
+            let turns = figure.mechanism.dofs()[dof].axis.turns();
+            let axis = if turns { at.axes[dof].angular } else { at.axes[dof].linear };
+            lost[usize::from(turns)] = lost[usize::from(turns)].reject_from(axis);
+        }
+        let is_lost = |lost: DVec3, given: DVec3| lost.length() > ROUNDING * given.length();
+        if is_lost(lost[0], self.velocity) || is_lost(lost[1], self.spin) {
+            let origin = compiler.origin.clone();
+            let cause = "the root cannot move in the way that its velocity or spin says";
+            compiler.warn(&origin, cause, "leave that part out, or give it root free");
+        }
+        for (shove, force) in self.shoves.iter().zip(&figure.shoves) {
+            if shove.force.iter().all(|part| part.as_constant() == Some(0.0)) {
+                compiler.warn(&shove.spot.node.origin, "this shove has no force", "give it x=, y= or z=, in newtons");
+            } else if is_fixed && force.site.link == 0 {
+                compiler.warn(&shove.spot.node.origin, "a shove cannot move a fixed root", "name another link");
+            }
+        }
+    }
+}

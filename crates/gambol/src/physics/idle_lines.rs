@@ -1,0 +1,142 @@
+//! Warnings of settings and motions that the modes of a body, in all that events can do to it, leave with no effect.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use gambol_rigid::Mode;
+
+use super::body::Kind;
+use super::{Body, Member, PhysicsComponent, PhysicsRecipe};
+use crate::motion::{Attachment, Drive};
+use crate::scene::Varying;
+use crate::stage::{Command, Compiler, Signal};
+
+/// What can happen to the nodes of a scene while it plays.
+#[derive(Default)]
+struct Prospects {
+    /// The modes that events can put each body in.
+    modes: BTreeMap<usize, Vec<Mode>>,
+    struck: BTreeSet<usize>,
+    /// Moved by a transform that varies with time.
+    driven: BTreeSet<usize>,
+    /// Scaled, or given another size, as time goes by.
+    resized: BTreeSet<usize>,
+    handed_over: BTreeSet<usize>,
+    /// Whether bodies can start afresh, from where their animation has them then.
+    can_reset: bool,
+}
+
+impl Prospects {
+    fn new(compiler: &Compiler<'_>) -> Self {
+        let mut found = Self::default();
+        for command in compiler.commands() {
+            match command {
+                Command::Signal(Signal::SetMode { node, mode }) => found.modes.entry(node).or_default().push(mode),
+                Command::Signal(Signal::Throw { node, .. }) => found.modes.entry(node).or_default().push(Mode::Dynamic),
+                Command::Signal(Signal::LocalImpulse { node, .. }) => _ = found.struck.insert(node),
+                Command::Reset => found.can_reset = true,
+                _ => {}
+            }
+        }
+        let script = &compiler.scene.script;
+        let index = |node| compiler.hierarchy.index_of(node);
+        for drive in script.recipes::<Drive>() {
+            let timed = || drive.steps.iter().filter(|step| step.is_timed());
+            found.driven.extend(index(drive.node).filter(|_| timed().next().is_some()));
+            found.resized.extend(index(drive.node).filter(|_| timed().any(|step| step.scales())));
+        }
+        let resizing = script.recipes::<Varying>().filter(|it| it.changes_size(&compiler.first_inputs()));
+        found.resized.extend(resizing.filter_map(|it| index(it.node)));
+        let handed_over = script.recipes::<Attachment>().filter(|it| it.handovers.iter().any(|one| one.time > 0.0));
+        found.handed_over.extend(handed_over.filter_map(|it| index(it.node)));
+        found
+    }
+
+    fn can_be(&self, node: usize, body: &Body, mode: Mode) -> bool {
+        body.mode.inner() == mode || self.modes.get(&node).is_some_and(|modes| modes.contains(&mode))
+    }
+
+    /// Whether nothing can ever push it. Rapier finds no contacts between two such.
+    fn is_unyielding(&self, node: usize, body: &Body) -> bool {
+        !self.can_be(node, body, Mode::Dynamic) && !self.can_be(node, body, Mode::Motor)
+    }
+}
+
+impl PhysicsRecipe {
+    pub(super) fn warn_of_idle_lines(&self, compiler: &mut Compiler<'_>) {
+        if self.members.is_empty() && !compiler.has_physics() {
+            compiler.warn(&self.origin, "nothing in the scene is physical", "give a node a line such as body");
+        }
+        let prospects = Prospects::new(compiler);
+        let hierarchy = compiler.hierarchy;
+        let placed = || self.members.iter().filter_map(|member| Some((hierarchy.index_of(member.node)?, member)));
+        let bodies = placed().filter_map(|(node, member)| match &member.component {
+            PhysicsComponent::Body(body) => Some((node, body)),
+            _ => None,
+        });
+        let yielding: BTreeSet<usize> =
+            bodies.filter(|&(node, body)| !prospects.is_unyielding(node, body)).map(|(node, _)| node).collect();
+        for (node, Member { origin, component, .. }) in placed() {
+            let mut warn = Vec::new();
+            let mut above = std::iter::successors(Some(node), |&node| hierarchy.parent(node));
+            let is_resized = prospects.resized.range(hierarchy.subtree(node)).next().is_some()
+                || above.any(|above| prospects.resized.contains(&above));
+            if is_resized
+                && matches!(
+                    component,
+                    PhysicsComponent::Body(_) | PhysicsComponent::Grain(_) | PhysicsComponent::Jelly(_)
+                )
+            {
+                warn.push((
+                    "its size changes, but it collides at the size that it has at time 0",
+                    "scenery follows a change of shape that is written with deform",
+                ));
+            }
+            if let PhysicsComponent::Body(body) = component {
+                warn.extend(idle_mode(compiler, &prospects, node, body));
+                let never_fires = |other: usize| {
+                    let mut above = std::iter::successors(Some(other), |&node| hierarchy.parent(node));
+                    yielding.range(hierarchy.subtree(other)).next().is_none() && !above.any(|it| yielding.contains(&it))
+                };
+                let mut others = body.hits.iter().filter_map(|hit| hit.other.as_ref()?.index(compiler).ok());
+                if !yielding.contains(&node) && others.any(never_fires) {
+                    warn.push((
+                        "hit never fires between two things that only follow their animation",
+                        "give one of them body mode=motor",
+                    ));
+                }
+            }
+            for (cause, help) in warn {
+                compiler.warn(origin, cause, help);
+            }
+        }
+    }
+}
+
+/// What is said of a body but belongs to a mode that it is never in, and what to do about it.
+fn idle_mode(
+    compiler: &Compiler<'_>,
+    prospects: &Prospects,
+    node: usize,
+    body: &Body,
+) -> Option<(&'static str, &'static str)> {
+    let can_be = |mode| prospects.can_be(node, body, mode);
+    let follows = can_be(Mode::Kinematic) || can_be(Mode::Motor);
+    let is_struck = prospects.struck.range(compiler.hierarchy.subtree(node)).next().is_some();
+    let is_held = prospects.handed_over.contains(&node);
+    if !body.can_fall() {
+        None
+    } else if prospects.is_unyielding(node, body) && (is_struck || body.drag.is_some()) {
+        Some(("this is always kinematic, so neither an impulse nor drag moves it", "give it from=, or mode=motor"))
+    } else if body.pull.is_some() && !can_be(Mode::Motor) {
+        Some(("pull acts only in motor mode, which this is never in", "give it mode=motor"))
+    } else if !follows && is_held && body.kind == Kind::Ragdoll {
+        Some(("a ragdoll that is always dynamic cannot be attached", "change its mode to kinematic in an event"))
+    } else if !follows && !is_held && !prospects.can_reset && prospects.driven.contains(&node) {
+        Some((
+            "this is always dynamic, so its animation gives it only its place at time 0",
+            "give it from=, mode=kinematic or mode=motor; or a velocity",
+        ))
+    } else {
+        None
+    }
+}

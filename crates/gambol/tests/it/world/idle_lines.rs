@@ -1,0 +1,65 @@
+//! A line that can have no effect is warned of, at its place.
+
+use gambol::Scene;
+
+use super::{compiled, parsed};
+
+#[test]
+fn what_cannot_float_is_warned_of() {
+    let stage = Scene::parse("gambol 1\nplane 9 { waves; }\nplane y=1 { cloth; }").unwrap().compile().unwrap();
+    let warning = &stage.messages()[0];
+    assert!(warning.text().contains("does not float") && warning.position().unwrap().0 == 3);
+}
+
+#[test]
+fn a_setting_that_can_do_nothing_is_warned_of_at_its_line() {
+    for (line, words) in [
+        ("box { body from=1 velocity=\"1 0 0\"; }", "do nothing"),
+        ("plane y=1 { cloth gusts=1; }", "there is none"),
+        ("box { body mode=dynamic from=1; }", "from does nothing"),
+        ("box name=a { body mode=kinematic; }; on time=1 { impulse a \"0 1 0\"; }", "always kinematic"),
+        ("box { body pull=3; }", "motor mode"),
+        ("box x=t { body; }", "always dynamic"),
+        ("box name=a { solid; }; box x=t { solid { hit a { reset; }; }; }", "never fires"),
+        ("box { scale \"1 + t\"; solid; }", "size changes"),
+        ("sphere radius=\"1 + t\" { body; }", "size changes"),
+        ("box { detach at=1; }", "never attached"),
+        ("figure { box; link y=1 stiffness=9 { box; }; }", "no joint"),
+        ("figure { box; link y=1 damping=9 { hinge z; box; }; }", "always dynamic"),
+        ("figure velocity=\"0 0 1\" { root planar; box; }", "cannot move"),
+        ("figure a { box; shove a at=1; }", "no force"),
+        ("figure a { root fixed; box; shove a at=1 x=9; }", "fixed root"),
+        ("marker a; flock count=2 gait=walk { follow a height=2; }", "do not fly"),
+        ("marker a; marker b; flock count=2 { follow a; follow b; }", "never followed"),
+        ("particles", "ever born"),
+        ("particles rate=1 collide=#false { spawn bounce; }", "nothing for these"),
+        ("particles rate=1 { box { solid; }; }", "no mass"),
+        ("particles rate=1 { sprite glow exposure=1; }", "only a streak"),
+        ("group { box; material color=red; }", "nothing uses"),
+        ("box tile=\"2 2\"", "there is none"),
+        ("box unlit=#true metallic=1", "no metal"),
+        ("physics overshoot=cap", "only on grains"),
+        ("box { solid; connect hinge axis=y; }", "holds nothing"),
+    ] {
+        let scene = parsed(&format!("plane 9 {{ solid; }}\n{line}"));
+        let stage = scene.compile().unwrap();
+        let warnings: Vec<_> = scene.messages().iter().chain(stage.messages()).collect();
+        assert!(
+            matches!(warnings[..], [only] if only.text().contains(words) && only.position().unwrap().0 == 3),
+            "{line}: {warnings:?}"
+        );
+    }
+}
+
+#[test]
+fn a_setting_that_an_event_brings_into_play_is_not() {
+    for line in [
+        "box name=a x=t { body mode=kinematic drag=1; }; on key=a { mode a dynamic; impulse a \"0 1 0\"; }",
+        "box name=a x=t { body pull=3; }; on key=a { mode a motor; }",
+        "box x=t { body; }; on key=r { reset; }",
+        "box color=\"mix(red, blue, t)\" { body; }",
+        "particles a { spawn bounce; }; on time=1 { burst a count=3; }",
+    ] {
+        assert!(compiled(&format!("plane 9 {{ solid; }}\n{line}")).messages().is_empty(), "{line}");
+    }
+}

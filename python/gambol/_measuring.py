@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 from . import _native
 from ._messages import Error, report
@@ -59,7 +59,7 @@ def measure(
         lowered(keywords),
     )
     report(remarks)
-    return [Metrics(*row[:6], **dict(row[6])) for row in rows]
+    return [Metrics(*row[:6], **cast("dict[str, Any]", dict(row[6]))) for row in rows]
 
 
 def _given(source: Source, keywords: Keywords) -> _native.Scene | Path:

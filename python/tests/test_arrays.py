@@ -103,9 +103,8 @@ def test_check_finds_what_the_command_finds(joints, tmp_path):
     np.save(tmp_path / "motion.npy", joints)
     faults = gambol.check(joints)
     assert any(fault.kind == "pop" and fault.start == pytest.approx(1, abs=0.06) for fault in faults)
-    assert [vars(fault) for fault in faults] == json.loads(command("check", tmp_path / "motion.npy", "--json").stdout)[
-        "faults"
-    ]
+    printed = json.loads(command("check", tmp_path / "motion.npy", "--json").stdout)["faults"]
+    assert [vars(fault) | {"file": str(tmp_path / "motion.npy")} for fault in faults] == printed
 
 
 def test_a_pickled_batch_is_gone_through_and_a_sample_or_a_person_is_picked(joints, tmp_path):

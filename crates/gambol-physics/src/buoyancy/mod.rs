@@ -124,7 +124,7 @@ impl Displacement {
         let (down, g) = gravity.normalize_and_length();
         let cells = self.cells_in_water(body, flows, gravity, seconds);
         let mass = body.laden_mass.max(body.mass);
-        // The velocity that is gained in the step, if `sinking` of it is downwards, by backward Euler in the drag.
+        // The velocity that is gained in the step, if `sinking` of it is downwards, with the drag of its mean velocity.
         let gain = |sinking: f64| {
             let (mut lift, mut drag, mut damping) = (DVec3::ZERO, DVec3::ZERO, 0.0);
             for cell in &cells {
@@ -135,7 +135,7 @@ impl Displacement {
             }
             // A laden body may lose its load within the step, so its drag is held to what it could bear alone.
             let bearable = if mass > body.mass { (body.mass / (damping * seconds)).min(1.0) } else { 1.0 };
-            (gravity * mass + lift + drag * bearable) * (seconds / (mass + bearable * damping * seconds))
+            (gravity * mass + lift + drag * bearable) * (seconds / (mass + bearable * damping * TRAVEL_SHARE * seconds))
         };
         let fall = g * seconds;
         if cells.iter().all(|cell| cell.share(fall, seconds) == 0.0) {
@@ -158,7 +158,7 @@ impl Displacement {
         let mut resistance = DMat3::ZERO;
         for cell in &cells {
             let share = cell.share(sinking, seconds);
-            torque += cell.arm.cross(cell.lift + (cell.slip - gained) * cell.damping) * share;
+            torque += cell.arm.cross(cell.lift + (cell.slip - gained * TRAVEL_SHARE) * cell.damping) * share;
             let band = cell.height.max(2.0 * NEAR_SURFACE * fall * seconds);
             let stiffness = if cell.depth.abs() < 0.5 * band { cell.lift.length() / band } else { 0.0 };
             let outer = DMat3::from_cols(cell.arm * cell.arm.x, cell.arm * cell.arm.y, cell.arm * cell.arm.z);

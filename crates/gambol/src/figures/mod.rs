@@ -14,8 +14,8 @@ mod playback;
 mod report;
 pub(crate) mod spec;
 mod training;
-pub(crate) mod warnings;
-mod wiring;
+mod warnings;
+pub(crate) mod wiring;
 
 pub use builders::{Figure, FigureRoot, Link};
 pub use report::FigureState;

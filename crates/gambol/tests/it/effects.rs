@@ -190,7 +190,7 @@ fn bad_input_is_an_error_at_its_line() {
         ("flock count=3000000", "limit of 2000000"),
         ("flock count=100000 spread=0", "100000 neighbours"),
         ("flock count=5 cohesion=\"1 - 2 * t\"", "cohesion must be from 0 to 1000000, but is -"),
-        ("flock count=5 spacing=0", "spacing is 0"),
+        ("flock count=5 spacing=0", "spacing must be more than 0"),
         ("flock count=5 { particles rate=1; }", "cannot hold a simulation"),
         ("flock count=5 { box; stride Walk; }", "no clip \"Walk\""),
         ("flock count=5 stagger=0 { box x=\"sqrt(0.2 - t)\"; }", "not a finite number"),

@@ -2,7 +2,7 @@
 
 use gambol_motion::mocap::{BodyPaths, Path, UNKNOWN, bridge_gaps, hold_ends, landmark};
 use gambol_scene::Diagnostic;
-use glam::Vec3;
+use glam::{Quat, Vec3};
 
 use super::Outcome;
 use super::takes::Take;
@@ -121,23 +121,42 @@ pub(super) fn forget_zeros(names: &[String], paths: &mut [Path]) {
     }
 }
 
-/// Interpolates each joint's gaps from the joint that carries it, so that a lost hand goes along with its body.
+/// Interpolates each joint's gaps in the frame of the bone that carries it, so that a lost hand goes along with its body.
 fn fill_gaps(named: &mut [(String, Path)]) {
     let above = |name: &str| landmark(name).into_iter().flat_map(|mark| mark.ancestors());
     let mut parents_first: Vec<usize> = (0..named.len()).collect();
     parents_first.sort_by_key(|&joint| above(&named[joint].0).count());
     for joint in parents_first {
-        let carrier = above(&named[joint].0).find_map(|mark| named.iter().position(|other| other.0 == mark.name));
-        let carrier =
-            carrier.map_or_else(|| vec![Vec3::ZERO; named[joint].1.len()], |carrier| named[carrier].1.clone());
+        let mut carriers = above(&named[joint].0).filter_map(|mark| named.iter().find(|other| other.0 == mark.name));
+        let carrier = carriers.next().map_or_else(|| vec![Vec3::ZERO; named[joint].1.len()], |it| it.1.clone());
+        let swings = carriers.next().map_or_else(|| vec![Quat::IDENTITY; carrier.len()], |it| swings(&it.1, &carrier));
+        let frames = || carrier.iter().zip(&swings);
         let path = &mut named[joint].1;
-        let mut offsets: Path = path.iter().zip(&carrier).map(|(point, from)| point - from).collect();
+        let mut offsets: Path =
+            path.iter().zip(frames()).map(|(point, (from, swing))| swing.inverse() * (point - from)).collect();
         bridge_gaps(&mut offsets, usize::MAX);
         hold_ends(&mut offsets);
-        for (frame, point) in path.iter_mut().enumerate().filter(|(_, point)| !point.is_finite()) {
-            *point = carrier[frame] + offsets[frame];
+        for ((point, offset), (from, swing)) in path.iter_mut().zip(offsets).zip(frames()) {
+            if !point.is_finite() {
+                *point = from + swing * offset;
+            }
         }
     }
+}
+
+/// How a bone has turned since the first frame, by parallel transport: its twist cannot be seen.
+fn swings(heads: &Path, tails: &Path) -> Vec<Quat> {
+    let mut swing = Quat::IDENTITY;
+    let mut before = None;
+    let mut swings = Vec::new();
+    for direction in heads.iter().zip(tails).map(|(head, tail)| (tail - head).try_normalize()) {
+        if let Some((from, to)) = before.zip(direction) {
+            swing = (Quat::from_rotation_arc(from, to) * swing).normalize();
+        }
+        before = direction.or(before);
+        swings.push(swing);
+    }
+    swings
 }
 
 /// How a tracker's output may be in a picture and not in space.

@@ -61,9 +61,10 @@ def feet_of(model: mujoco.MjModel) -> list[list[int]]:
     data = mujoco.MjData(model)
     mujoco.mj_kinematics(model, data)
     geoms = [geom for geom in range(model.ngeom) if model.body_weldid[model.geom_bodyid[geom]] > 0]
+    middle = data.geom_xpos[geoms, 1].mean()
     feet = []
     for side in (1, -1):
-        own = [geom for geom in geoms if side * data.geom_xpos[geom, 1] > 0]
+        own = [geom for geom in geoms if side * (data.geom_xpos[geom, 1] - middle) > 0]
         lowest = min(own, key=lambda geom: lowest_points(model, data, geom)[:, 2].min())
         weld = model.body_weldid[model.geom_bodyid]
         feet.append([geom for geom in geoms if weld[geom] == weld[lowest]])

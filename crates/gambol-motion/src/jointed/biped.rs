@@ -18,6 +18,10 @@ const ARM_HINGES: usize = 2;
 const LEVEL_FEET: f32 = 0.08;
 const SHORTEST_LEG: f64 = 0.2;
 const ASIDE: f64 = 0.04;
+/// The least share of its length that a leg comes down by, in a robot that is drawn crouching.
+const LEAST_DROP: f64 = 0.3;
+/// The share of an arm's length from which a chain is a limb, and not a finger or a neck.
+const OTHER_LIMB: f64 = 0.25;
 /// A hinge parallel to the ankle's is a toe's if that ankle is within this share of the height from the floor.
 const LOW_ANKLE: f64 = 0.1;
 /// The say that each sign has in which way a robot faces, and the share of a leg by which toes lead to have all theirs.
@@ -73,6 +77,9 @@ impl Biped {
             None => DMat3::from_cols(DVec3::NEG_Z, DVec3::Y, DVec3::X),
         };
         let arms = search.arms(legs.as_ref(), &frame);
+        if legs.is_none() && arms.as_ref().is_some_and(|arms| search.lies_down(arms)) {
+            return Err(NotBiped::NoLimbs);
+        }
         let fork = |limbs: &[JointedLimb; 2]| rig.common_ancestor(limbs[0].top, limbs[1].top);
         let chest = arms.as_ref().or(legs.as_ref()).and_then(fork).ok_or(NotBiped::NoLimbs)?;
         // Without legs, the pelvis is whatever the trunk's first joint stands on.
@@ -181,7 +188,8 @@ impl<'a> Search<'a> {
                 let points = self.points(self.rig.hierarchy.subtree(limb.nodes[2]));
                 limb = JointedLimb::new(&hinges, points.into_iter().min_by(|a, b| a.y.total_cmp(&b.y))?.as_dvec3())?;
             }
-            (limb.length() > SHORTEST_LEG * self.height).then_some(limb)
+            let stands = limb.points[0].y - limb.points[2].y > LEAST_DROP * limb.length();
+            (stands && limb.length() > SHORTEST_LEG * self.height).then_some(limb)
         };
         match feet[..] {
             [a, b] => Ok(leg(a, b).zip(leg(b, a)).map(Into::into)),
@@ -267,6 +275,26 @@ impl<'a> Search<'a> {
         let folds = if arm.bias.abs() > LOPSIDED { arm.bias } else { swing.dot(frame.z_axis + 0.5 * frame.y_axis) };
         arm.turn_axis_towards(arm.axis * folds);
         Some(arm)
+    }
+
+    /// Whether a robot that showed no legs has two more long limbs besides what were taken for its arms. It was then
+    /// drawn lying down, or with Y up, and those may be any two of its limbs.
+    fn lies_down(&self, arms: &[JointedLimb; 2]) -> bool {
+        let length =
+            |hinges: &[Hinge]| hinges.windows(2).map(|pair| pair[0].anchor.distance(pair[1].anchor)).sum::<f64>();
+        let shortest = OTHER_LIMB * arms[0].length().min(arms[1].length());
+        let mut ends: Vec<usize> = arms.iter().map(|arm| arm.nodes[2]).collect();
+        let is_in_hand = |link: usize| arms.iter().any(|arm| self.rig.is_above(arm.nodes[2], link));
+        for &(link, _) in self.links.iter().filter(|link| !is_in_hand(link.0)) {
+            let is_apart = |&end: &usize| {
+                let hinges = self.branch(link, end);
+                hinges.len() >= LEG_HINGES && length(&hinges) > shortest
+            };
+            if ends.iter().all(is_apart) {
+                ends.push(link);
+            }
+        }
+        ends.len() >= 4
     }
 
     /// Whether more than one joint hangs straight from a jointed node.

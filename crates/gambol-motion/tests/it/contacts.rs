@@ -173,3 +173,15 @@ fn assert_keeps_its_directions(performer: &Body, clip: &Clip) {
         assert!(solved.distance(copied) < 1e-3, "joint {joint} is at {solved}, not {copied}");
     }
 }
+
+#[test]
+fn hands_whose_fingertips_meet_over_the_head_stay_on_it() {
+    let performer = PLAIN.body();
+    // Each forearm comes up and in, and the hand lies level on the crown.
+    let turns = [(6, 0.87), (7, 1.79), (8, 0.48)].map(|(joint, angle)| (joint, Quat::from_rotation_z(angle)));
+    let holding = performer.held(STANDING, &turns);
+    let character = PLAIN.body().stretch(6, 1.6).stretch(4, 0.2).dress(SLIM);
+    let clip = character.perform(&performer.graph, &holding, true).clip;
+    let [head, hand] = [4, 8].map(|joint| character.skin(&clip, 0.5, [joint]));
+    assert!((hand.min - head.max).max(head.min - hand.max).max_element() < NEAR, "{hand:?} and {head:?}");
+}

@@ -146,15 +146,26 @@ fn a_robot_walks_within_its_limits_whatever_its_links_are_called() {
 #[test]
 fn a_robot_that_holds_a_pose_does_not_start_wound_up() {
     let folder = tempfile::tempdir().unwrap();
-    let text = fs::read_to_string(repository().join("examples/people/applause.bvh")).unwrap();
+    let text = fs::read_to_string(sample("dance.bvh")).unwrap();
     let (skeleton, motion) = text.split_once("Frames:").unwrap();
-    let rows: Vec<&str> = motion.lines().skip(2).collect();
-    for (frame, row) in rows.iter().enumerate().step_by(rows.len() / 8) {
-        let held = format!("{skeleton}Frames: 10\nFrame Time: 0.04\n{}", format!("{row}\n").repeat(10));
-        let (_, rows, _) =
-            table(&OpenOptions::new().open_all([tin(), file(folder.path(), "held.bvh", &held)]).unwrap());
-        let drift = rows[0].iter().zip(&rows[9]).skip(1).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
-        assert!(drift < 0.1, "a joint turns {drift} rad in the pose of frame {frame}");
+    // A frame of the dance with its joints' angles trebled, which takes the arms to the ends of their ranges.
+    let values = motion.lines().nth(2 + 45).unwrap().split_whitespace().map(|value| value.parse::<f32>().unwrap());
+    let row: Vec<String> =
+        values.enumerate().map(|(k, value)| (if k < 6 { value } else { 3.0 * value }).to_string()).collect();
+    let held = format!("{skeleton}Frames: 10\nFrame Time: 0.04\n{}", (row.join(" ") + "\n").repeat(10));
+    let (_, rows, _) = table(&OpenOptions::new().open_all([tin(), file(folder.path(), "held.bvh", &held)]).unwrap());
+    let drift = rows[0].iter().zip(&rows[9]).skip(1).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
+    assert!(drift < 0.1, "a joint turns {drift} rad");
+}
+
+#[test]
+fn a_robot_that_is_drawn_lying_down_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    for turn in ["-90 0 0", "0 -90 0", "0 90 0"] {
+        let text = fs::read_to_string(tin()).unwrap().replace("pos=\"0 0 0.71\"", &format!("euler=\"{turn}\""));
+        let inputs = [file(folder.path(), "lying.xml", &text), sample("walk.bvh")];
+        let error = OpenOptions::new().open_all(inputs).err().unwrap_or_else(|| panic!("{turn} was taken"));
+        assert!(error.to_string().contains("stand upright"), "{turn}: {error}");
     }
 }
 

@@ -57,6 +57,8 @@ const RIVAL_GAP: f32 = 0.05;
 /// The head counts as this much nearer than it is: a hand under the chin is also close to the neck and the chest, and
 /// a skeleton does not show where the chin is.
 const HEAD_START: f32 = 0.1;
+/// The middles of two hands that are farther apart than the second meet only at their fingertips.
+const PALMS_APART: [f32; 2] = [0.08, 0.13];
 /// The place that a hand touches, and its direction from there, are averaged over this many seconds each way.
 const PLACE_SECONDS: f32 = 0.1;
 /// A hand is followed from this far away, so that a contact can fade in before it is made.
@@ -238,6 +240,14 @@ fn observe(people: &[Person], who: usize, frame: usize) -> (Contacts, Vec<Sighti
     let concerns =
         |touch: &Touch, side| touch.side == side || (touch.person, touch.region) == (who, Region::Hand(side));
     let is_clap = |touch: &Touch| touch.person == who && matches!(touch.region, Region::Hand(_));
+    // Hands that hold the head may meet across it by chance. To join them would take both off a larger head.
+    let on_head = |side: Side| {
+        let is_it = |touch: &&Touch| (touch.side, touch.person, touch.region) == (side, who, Region::Head);
+        let touch = sightings.iter().map(|sighting| &sighting.touch).find(is_it);
+        touch.map_or(0.0, |touch| fading(touch.gap, person.margins.head))
+    };
+    let [left, right] = Side::BOTH.map(|side| body.centre(&posed, Region::Hand(side)));
+    let holds_head = on_head(Side::Left).min(on_head(Side::Right)) * (1.0 - fading(left.distance(right), PALMS_APART));
     let clap = sightings.iter().find(|sighting| is_clap(&sighting.touch));
     let clap = clap.map_or(0.0, |clap| fading(clap.touch.gap, person.margins.body));
     let nearest = Side::BOTH.map(|side| {
@@ -250,6 +260,9 @@ fn observe(people: &[Person], who: usize, frame: usize) -> (Contacts, Vec<Sighti
         if !matches!(touch.region, Region::Hand(_)) {
             let start = if touch.region == Region::Head { HEAD_START } else { 0.0 };
             touch.weight *= fading(*remoteness - start - nearest[touch.side as usize], [0.0, RIVAL_GAP]);
+        }
+        if is_clap(touch) {
+            touch.weight *= 1.0 - holds_head;
         }
         // Fingers that reach the other wrist in a clap are no touch of their own.
         if touch.person == who && matches!(touch.region, Region::Forearm(_)) {

@@ -187,6 +187,13 @@ impl<'a> Kinematics<'a> {
         })
     }
 
+    /// The correction that raises the whole body by so many body sizes.
+    pub fn rise(height: f32) -> Correction {
+        let mut correction = [0.0; FREEDOMS];
+        correction[SHIFT + 1] = height;
+        correction
+    }
+
     pub fn elbow_freedom(side: Side) -> usize {
         ARMS[side as usize] + 6
     }

@@ -58,7 +58,7 @@ const ANTICIPATION: f32 = 10.0;
 /// a pop, and a moment's overlap is the lesser fault.
 const SHARPEST_KINK: f32 = 0.045;
 /// Smoothing may put a hand back in a body, or a part under the floor. Deeper than this many body sizes, it is lifted
-/// out again, at most so many times.
+/// out again, at most so many times. What is still under the floor then raises the whole body.
 const DEEP: f32 = 0.01;
 const CLEARINGS: usize = 2;
 /// Body sizes above the floor over which a foot goes from planted to free, and the seconds that its hold then fades for.
@@ -239,6 +239,11 @@ pub(super) fn solve(people: &mut [Person], wanted: Range<usize>) -> (Vec<Vec<Sta
     }
     let mut misses = Vec::new();
     for who in 0..count {
+        if wanted.start > 0 {
+            // Every key, also on either side of the cycle, takes its place in the closed one. That may make overlaps too.
+            let closed = |&frame: &usize| solution.closed(who, &wanted, wanted.start + frame % (wanted.len() - 1));
+            solution.corrections[who] = solution.keys.iter().map(closed).collect();
+        }
         let shortfalls = solution.clear_overlaps(who, reach(ANTICIPATION_SECONDS));
         let timed = solution.keys.iter().zip(shortfalls).filter(|(frame, _)| wanted.contains(frame));
         let timed = timed.map(|(frame, shortfalls)| ((frame - wanted.start) as f32 / frame_rate, shortfalls));
@@ -335,7 +340,7 @@ impl Solution<'_> {
     fn clear_overlaps(&mut self, who: usize, reach: usize) -> Vec<Vec<(Shortfall, f32)>> {
         let mut shortfalls = vec![Vec::new(); self.keys.len()];
         let mut is_stale = vec![true; self.keys.len()];
-        for round in 0..=CLEARINGS {
+        for round in 0..CLEARINGS + 2 {
             let addition = |(key, shortfalls): (usize, &mut Vec<(Shortfall, f32)>)| {
                 if !is_stale[key] {
                     return [0.0; FREEDOMS];
@@ -344,6 +349,10 @@ impl Solution<'_> {
                 let mut frame = self.frame(who, key);
                 frame.gather(own);
                 shortfalls.clone_from(&frame.shortfalls);
+                if round == CLEARINGS {
+                    let under = shortfalls.iter().filter(|(what, _)| matches!(what, Shortfall::UnderFloor(_)));
+                    return Kinematics::rise(under.map(|&(_, depth)| depth - DEEP).fold(0.0, f32::max));
+                }
                 let is_deep = shortfalls.iter().any(|&(what, depth)| what.is_overlap() && depth > DEEP);
                 let solved =
                     if is_deep && round < CLEARINGS { frame.solve(own, ANTICIPATION, WARM_STEPS) } else { *own };
@@ -363,16 +372,19 @@ impl Solution<'_> {
         shortfalls
     }
 
-    fn stances(&self, who: usize, wanted: &Range<usize>) -> Vec<Stance> {
+    /// The correction at a frame. Whatever differs between the two ends of a cycle is spread over it, so that it loops.
+    fn closed(&self, who: usize, wanted: &Range<usize>, frame: usize) -> Correction {
         let at = |frame: usize| interpolated(&self.keys, &self.corrections[who], frame);
-        // Whatever differs between the two ends of a cycle is spread over it, so that it still loops.
-        let ends = [at(wanted.start), at(wanted.end - 1)];
-        let per_frame = if wanted.start > 0 { 1.0 / (wanted.len() - 1) as f32 } else { 0.0 };
-        let stance = |frame: usize| {
-            let own = at(frame);
-            let share = (frame - wanted.start) as f32 * per_frame;
-            self.people[who].corrected(frame, &std::array::from_fn(|k| own[k] - share * (ends[1][k] - ends[0][k])))
-        };
+        if wanted.start == 0 {
+            return at(frame);
+        }
+        let [own, first, last] = [frame, wanted.start, wanted.end - 1].map(at);
+        let share = (frame - wanted.start) as f32 / (wanted.len() - 1) as f32;
+        std::array::from_fn(|k| own[k] - share * (last[k] - first[k]))
+    }
+
+    fn stances(&self, who: usize, wanted: &Range<usize>) -> Vec<Stance> {
+        let stance = |frame: usize| self.people[who].corrected(frame, &self.closed(who, wanted, frame));
         wanted.clone().into_par_iter().map(stance).collect()
     }
 }

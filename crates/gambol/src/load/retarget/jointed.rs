@@ -98,9 +98,10 @@ impl Receiver<'_> {
                 )));
             }
             Err(NotBiped::NoLimbs) => {
-                let fault = Diagnostic::error("the robot has neither two legs nor two arms to take a person's motion");
+                let fault =
+                    Diagnostic::error("the robot shows neither two legs nor two arms to take a person's motion");
                 return Err(fault.with_help(
-                    "it must stand upright in its own file, with three hinges or more in a leg and two in an arm",
+                    "it must stand upright in its own file, with Z up, three hinges or more in a leg and two in an arm",
                 ));
             }
         };

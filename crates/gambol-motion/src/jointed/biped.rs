@@ -20,7 +20,7 @@ const SHORTEST_LEG: f64 = 0.2;
 const ASIDE: f64 = 0.04;
 /// The least share of its length that a leg comes down by, in a robot that is drawn crouching.
 const LEAST_DROP: f64 = 0.3;
-/// The share of an arm's length from which a chain is a limb, and not a finger or a neck.
+/// The share of an arm's length from which a chain is a limb, and not a neck.
 const OTHER_LIMB: f64 = 0.25;
 /// A hinge parallel to the ankle's is a toe's if that ankle is within this share of the height from the floor.
 const LOW_ANKLE: f64 = 0.1;
@@ -284,8 +284,11 @@ impl<'a> Search<'a> {
             |hinges: &[Hinge]| hinges.windows(2).map(|pair| pair[0].anchor.distance(pair[1].anchor)).sum::<f64>();
         let shortest = OTHER_LIMB * arms[0].length().min(arms[1].length());
         let mut ends: Vec<usize> = arms.iter().map(|arm| arm.nodes[2]).collect();
-        let is_in_hand = |link: usize| arms.iter().any(|arm| self.rig.is_above(arm.nodes[2], link));
-        for &(link, _) in self.links.iter().filter(|link| !is_in_hand(link.0)) {
+        let is_finger = |link: usize| {
+            let place = self.worlds[link].translation.as_dvec3();
+            arms.iter().any(|arm| self.rig.is_above(arm.nodes[2], link) && place.distance(arm.points[2]) < arm.length())
+        };
+        for &(link, _) in self.links.iter().filter(|link| !is_finger(link.0)) {
             let is_apart = |&end: &usize| {
                 let hinges = self.branch(link, end);
                 hinges.len() >= LEG_HINGES && length(&hinges) > shortest

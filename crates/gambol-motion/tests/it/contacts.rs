@@ -185,3 +185,14 @@ fn hands_whose_fingertips_meet_over_the_head_stay_on_it() {
     let [head, hand] = [4, 8].map(|joint| character.skin(&clip, 0.5, [joint]));
     assert!((hand.min - head.max).max(head.min - hand.max).max_element() < NEAR, "{hand:?} and {head:?}");
 }
+
+#[test]
+fn a_stout_body_with_short_legs_lies_on_its_back() {
+    let performer = PLAIN.body();
+    let lying = performer.held(Vec3::Y * 0.1, &[(0, Quat::from_rotation_x(-FRAC_PI_2))]);
+    let character = PLAIN.body().stretch(10, 0.4).stretch(11, 0.4).dress(Vec3::new(0.2, 0.1, 0.45));
+    let result = character.perform(&performer.graph, &lying, true);
+    let chest = character.skin(&result.clip, 0.5, [2]).min.y;
+    assert!(chest.abs() < NEAR, "{chest}");
+    assert!(result.misses.iter().all(|miss| !miss.to_string().contains("knee")), "{:?}", result.misses);
+}

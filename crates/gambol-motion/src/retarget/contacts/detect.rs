@@ -50,6 +50,8 @@ const SKIMMING_SPEED: [f32; 2] = [1.5, 3.0];
 const STANDING: [f32; 2] = [0.05, 0.15];
 /// Cosines between the trunk and the vertical. Past the second, it is upright.
 const UPRIGHT: [f32; 2] = [0.5, 0.75];
+/// Cosines between the front of a shin and the vertical. Past the second, a leg lies on its calf and not on its knee.
+const SUPINE: [f32; 2] = [0.4, 0.7];
 /// Half the width of an adult's belly, at most, in arm lengths. The arms of a stouter body hang at a slant.
 const ADULT_GIRTH: f32 = 0.35;
 /// A part that is this much farther from a hand than the nearest one has no say in where the hand goes.
@@ -192,11 +194,12 @@ fn may_bear_weight(figure: &Figure, stance: &Stance, support: Support) -> f32 {
         stance.between(ankle, hip).y - stance.between(hip, knee).length()
     });
     let is_down = fading(left.max(right), STANDING);
-    if matches!(support, Support::Knee(_) | Support::Seat) {
-        return is_down;
-    }
     let trunk = trunk_point(figure, stance, 1.0) - trunk_point(figure, stance, 0.0);
-    is_down.max(fading(trunk.normalize_or_zero().y, UPRIGHT))
+    match support {
+        Support::Knee(side) => is_down * fading((stance.rotations[figure.leg(side)[1]] * Vec3::Z).y, SUPINE),
+        Support::Seat => is_down,
+        _ => is_down.max(fading(trunk.normalize_or_zero().y, UPRIGHT)),
+    }
 }
 
 /// 1 below the first limit, and 0 above the second.

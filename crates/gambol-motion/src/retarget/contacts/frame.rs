@@ -289,6 +289,8 @@ impl<'a> Frame<'a> {
     fn hold_feet(&mut self) {
         /// A foot keeps this much of its hold while the body is on that knee, on its seat or lying.
         const UNLOADED: f32 = 0.5;
+        let rests = Support::ALL.iter().zip(self.contacts.rests);
+        let lying = rests.filter(|(support, _)| **support == Support::Trunk).map(|(_, rest)| rest.weight).sum::<f32>();
         for (side, sole) in Side::BOTH.into_iter().zip(&self.person.character.soles) {
             let base = self.kinematics.base;
             let unloads = |support: &Support| [Support::Knee(side), Support::Seat, Support::Trunk].contains(support);
@@ -296,6 +298,8 @@ impl<'a> Frame<'a> {
             let unloaded = rests.map(|(_, rest)| rest.weight).fold(0.0, f32::max);
             let weight = self.planted[side as usize] * (1.0 - (1.0 - UNLOADED) * unloaded);
             let (stiffness, force) = self.faded(weight, FOOT_FORCE);
+            // Or the feet of a stout body would lever it up off its back.
+            let force = force.min(FOOT_FORCE + (LIGHT_REST_FORCE - FOOT_FORCE) * lying);
             if stiffness > 0.0 {
                 self.hold(sole.ankle, base.positions[sole.ankle], &Vec3A::AXES, stiffness, force);
                 // As stiff as if a point a fifth of a body size from the ankle were held.

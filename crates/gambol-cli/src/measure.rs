@@ -69,7 +69,7 @@ impl Args {
 pub fn run(args: &Args) -> Outcome {
     let paths = &args.input.paths;
     if let Some(output) = &args.output {
-        console::check_destination(output)?;
+        gambol_formats::output::check_table_destination(output).map_err(gambol::Error::from)?;
     }
     let shared = args.against.as_deref().filter(|_| args.own_reference(&paths[0]).is_none());
     let shared = shared.map(|reference| args.open_reference(reference)).transpose()?;

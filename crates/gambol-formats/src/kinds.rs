@@ -37,6 +37,7 @@ pub const EXTENSIONS: &[(&str, Kind)] = &[
     ("pkl", Kind::Capture),
     ("pickle", Kind::Capture),
     ("pt", Kind::Capture),
+    ("pth", Kind::Capture),
     ("csv", Kind::Capture),
     ("tsv", Kind::Capture),
     ("json", Kind::Capture),

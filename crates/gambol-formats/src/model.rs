@@ -77,7 +77,8 @@ pub fn parse_model(files: &mut Files, path: &Path, bytes: &[u8]) -> Result<Scene
         Some(Format::Obj) => obj::read(bytes, path, files),
         Some(Format::GroupText) => group_text::read(bytes, path, files),
         None => Err(Diagnostic::error("the file is in no format that gambol reads").with_help(
-            "models are read from .glb, .gltf, .fbx, .obj and .bvh files, and scenes from .kdl and .txt files",
+            "models are read from .glb, .gltf, .fbx, .obj and .bvh files, and scenes from .kdl and .txt files; \
+             captures are known by their names, as .npy, .npz, .pkl, .pt, .json, .csv, .c3d, .trc or .amc",
         )),
     };
     scene.map_err(|fault| fault.in_file(path))

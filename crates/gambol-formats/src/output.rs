@@ -139,6 +139,14 @@ pub fn check_destination(path: &Path, inputs: &[PathBuf]) -> Result<PathBuf, Dia
     Ok(destination)
 }
 
+/// The same for a table of measures, which has only one format.
+pub fn check_table_destination(path: &Path) -> Result<(), Diagnostic> {
+    if crate::files::extension(path) != "csv" {
+        return Err(Diagnostic::error("a table of measures is written as .csv").in_file(path));
+    }
+    check_destination(path, &[]).map(drop)
+}
+
 /// Refuses a path that is an input or is not an ordinary file, and returns where it leads.
 pub(crate) fn destination(path: &Path, inputs: &[PathBuf]) -> Result<PathBuf, Diagnostic> {
     let refuse =

@@ -55,6 +55,9 @@ pub fn measure(
     keywords: &Keywords,
 ) -> Result<(Vec<Row>, Remarks)> {
     let options = options::opening(keywords)?;
+    if let Some(output) = &output {
+        gambol_formats::output::check_table_destination(output).map_err(gambol::Error::from)?;
+    }
     let [sources, references] = [sources, references].map(|all| all.into_iter().map(Source::from).collect::<Vec<_>>());
     work::run(py, &Flag::default(), move |pool| {
         let open = |all: &[Source]| -> gambol::Result<Vec<Trajectories>> {

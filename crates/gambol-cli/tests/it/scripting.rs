@@ -91,6 +91,7 @@ fn a_bad_destination_or_size_is_refused_before_the_input_is_read() {
         ("render -o file/deep/%04d.png", "file is not a folder"),
         ("render --each -o file/{name}.gif", "file is not a folder"),
         ("bake -o file/a.glb", "file is not a folder"),
+        ("measure -o a.txt", "written as .csv"),
         ("train -o file/a.kdl", "file is not a folder"),
         ("render -o taken.gif", "taken by a folder"),
         ("render -o a.gif/", "slash"),

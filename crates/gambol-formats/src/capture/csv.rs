@@ -4,7 +4,7 @@ use gambol_scene::Diagnostic;
 
 use super::results::{MOST_PEOPLE, Results};
 use super::table::{self, Row, fault, is_data, read};
-use super::{Array, Joints, count};
+use super::{Array, Joints, count, metres_in};
 
 const FRAME: [&str; 7] = ["frame", "frames", "frameid", "frameidx", "frameindex", "framenumber", "index"];
 const TIME: [&str; 3] = ["timestamp", "time", "t"];
@@ -85,6 +85,7 @@ fn read_table(text: &str) -> Result<Table, Diagnostic> {
         }
         return unnamed(text, &data, columns, joints).map(Table::One);
     };
+    joints.unit = stated_unit(header).map(str::to_owned);
     let above = rows.iter().take_while(|row| *row != header).last();
     let headings = headings(header, above);
     let header: Row = headings.iter().map(String::as_str).collect();
@@ -144,7 +145,8 @@ fn people(text: &str, header: &Row, data: &[&Row], column: usize, shared: Joints
     let longest = (0..tables.len()).max_by_key(|&person| tables[person].array.shape[0]).unwrap_or(0);
     let spacing = (spans[longest].1 - spans[longest].0) / (tables[longest].array.shape[0] - 1) as f64;
     let start = spans.iter().map(|span| span.0).fold(f64::INFINITY, f64::min);
-    let shared = Joints { names: tables[0].names.clone(), rate: tables[longest].rate, ..shared };
+    let shared =
+        Joints { names: tables[0].names.clone(), rate: tables[longest].rate, stride: tables[longest].stride, ..shared };
     let first_frames = spans.iter().map(|span| ((span.0 - start) / spacing).round() as u32 as usize);
     Ok(Table::People(first_frames.zip(tables.into_iter().map(|table| table.array)).collect(), shared))
 }
@@ -210,6 +212,13 @@ fn points<'a>(header: &Row<'a>) -> Result<Vec<(&'a str, [usize; 3])>, &'a str> {
         .collect()
 }
 
+/// The unit that the first coordinate's heading ends in, as in `x (mm)` or `hip_x_cm`.
+fn stated_unit<'a>(header: &Row<'a>) -> Option<&'a str> {
+    let (_, [x, ..]) = *points(header).ok()?.first()?;
+    let (_, unit) = header[x].rsplit_once(['(', '[', '_'])?;
+    metres_in(unit).map(|_| unit)
+}
+
 fn named(text: &str, header: &Row, data: &[&Row], mut joints: Joints) -> Result<Joints, Diagnostic> {
     let points = points(header).unwrap_or_default();
     let time = header.iter().position(|cell| time_unit(cell).is_some());
@@ -234,6 +243,7 @@ fn named(text: &str, header: &Row, data: &[&Row], mut joints: Joints) -> Result<
     let (slots, spacing) =
         clock.map_or(Ok(((0..frames.len()).collect(), f64::NAN)), |clock| table::slots(text, &firsts, clock))?;
     joints.rate = time.filter(|_| frames.len() > 1).map(|time| table::rate(spacing, time_unit(header[time]).flatten()));
+    joints.stride = Some(spacing).filter(|_| time.is_none());
     let shape = vec![slots[slots.len() - 1] + 1, points.len() * fullest.len(), size];
     let mut values = vec![f32::NAN; count(&shape)?];
     for (rows, slot) in frames.iter().zip(slots) {

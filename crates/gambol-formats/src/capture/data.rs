@@ -139,6 +139,15 @@ impl Data {
         }
     }
 
+    /// A list of numbers in full precision, which times such as seconds since 1970 need.
+    pub(super) fn series(&self) -> Option<Vec<f64>> {
+        match self {
+            Self::Array(tensor) => tensor.series(),
+            Self::List(items) => items.iter().map(Self::number).collect(),
+            _ => None,
+        }
+    }
+
     /// The shape of an array, or of nested lists that make one. In a list, `None` stands for missing numbers.
     pub fn shape(&self) -> Option<Vec<usize>> {
         match self {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Array;
 use super::data::Data;
-use super::results::{POSITION_KEYS, Results, is_rotation_key};
+use super::results::{Clock, POSITION_KEYS, Results, is_rotation_key};
 use crate::text::span_of_json_error;
 
 fn value(text: &str) -> Result<Value, Diagnostic> {
@@ -37,6 +37,8 @@ pub fn parse(text: &str) -> Result<Results, Diagnostic> {
                 let is_motion =
                     POSITION_KEYS.contains(&key.as_str()) && value.get(0).is_none_or(|item| !item.is_string());
                 let data = match value {
+                    // These may be times, which need their precision.
+                    Value::Array(items) if !is_motion && items.iter().all(Value::is_number) => Ok(plain(value)),
                     Value::Array(_) | Value::Object(_) => as_array(value),
                     _ => Ok(plain(value)),
                 };
@@ -53,7 +55,11 @@ pub fn parse(text: &str) -> Result<Results, Diagnostic> {
     if results.names.is_empty() {
         results.names = names.1;
     }
-    results.or_rate(unwrapped(&top).as_array().and_then(|frames| rate_of_frames(frames)));
+    if let Some(frames) = unwrapped(&top).as_array() {
+        let clock = Clock::within(frames, |frame, key| member(frame, key)?.as_f64());
+        let rate = clock.as_ref().and_then(|clock| clock.rate).or_else(|| rate_of_frames(frames));
+        results.or_timing(rate, clock);
+    }
     Ok(Results { has_gaps: true, ..results })
 }
 
@@ -98,7 +104,7 @@ fn plain(value: &Value) -> Data {
     }
 }
 
-/// The rate of frames that each state their time.
+/// The mean rate of frames that each state their time, even if some repeat it.
 fn rate_of_frames(frames: &[Value]) -> Option<f64> {
     let time = |frame: &Value| ["time", "timestamp", "t"].into_iter().find_map(|key| member(frame, key)?.as_f64());
     let spacing = (time(frames.last()?)? - time(frames.first()?)?) / (frames.len() - 1) as f64;

@@ -22,6 +22,9 @@ pub const MOST_VALUES: usize = 1 << 26;
 /// The most markers in one recording.
 pub const MOST_MARKERS: usize = 512;
 
+/// A tracker's confidence, from 0 to 1, under which it is guessing.
+pub const LOW_CONFIDENCE: f32 = 0.1;
+
 /// Numbers in row-major order. A missing one is NaN.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Array {
@@ -36,6 +39,9 @@ pub struct Joints {
     /// One for each joint, or none.
     pub names: Vec<String>,
     pub rate: Option<f64>,
+    /// How far apart the numbers of its frames are, if it numbers them.
+    pub stride: Option<f64>,
+    pub unit: Option<String>,
     /// Whether the format has a way to say "not seen", so that a NaN is a gap and not a fault.
     pub has_gaps: bool,
     pub remarks: Vec<Diagnostic>,

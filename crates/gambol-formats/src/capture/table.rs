@@ -110,7 +110,6 @@ fn are_rounded(stamps: &[f64], usual: f64) -> bool {
 /// Where each row belongs among evenly spaced frames, given its time or frame number, and the spacing.
 /// Frames that were skipped leave room.
 pub(super) fn slots(text: &str, rows: &[&Row], column: usize) -> Result<(Vec<usize>, f64), Diagnostic> {
-    const LONGEST_SKIP: f64 = 1000.0;
     let stamps: Vec<f64> = rows.iter().map(|row| read(text, row, column)).collect::<Result<_, _>>()?;
     if let Some(row) = stamps.iter().position(|stamp| stamp.is_nan()) {
         return Err(fault(
@@ -119,24 +118,38 @@ pub(super) fn slots(text: &str, rows: &[&Row], column: usize) -> Result<(Vec<usi
             "this row has no time or frame number",
         ));
     }
+    even_slots(&stamps).map_err(|disorder| match disorder {
+        Disorder::OutOfTurn(at) => {
+            fault(text, rows[at].get(column).unwrap_or(&rows[at][0]), "this frame does not follow the one before it")
+                .with_help("the rows must be in order, each frame once, and of one take")
+        }
+        Disorder::MostlyMissing(at) => fault(text, rows[at][0], "nearly all the frames before this one are missing"),
+    })
+}
+
+/// Why stamps are not those of one take, with the first that shows it.
+pub(super) enum Disorder {
+    OutOfTurn(usize),
+    MostlyMissing(usize),
+}
+
+/// As [`slots`], for one or more stamps that have been read.
+pub(super) fn even_slots(stamps: &[f64]) -> Result<(Vec<usize>, f64), Disorder> {
+    const LONGEST_SKIP: f64 = 1000.0;
     let steps: Vec<f64> = stamps.windows(2).map(|pair| pair[1] - pair[0]).collect();
     let mut sorted = steps.clone();
     sorted.sort_by(f64::total_cmp);
     let usual = sorted.get(sorted.len().saturating_sub(1) / 2).copied().unwrap_or(1.0);
-    let (mut slots, skips) = (vec![0], !are_rounded(&stamps, usual));
-    for (step, row) in steps.iter().zip(&rows[1..]) {
-        if !(*step > 0.0 && *step <= LONGEST_SKIP * usual.abs()) {
-            return Err(fault(
-                text,
-                row.get(column).unwrap_or(&row[0]),
-                "this frame does not follow the one before it",
-            )
-            .with_help("the rows must be in order, each frame once, and of one take"));
+    let skips = !are_rounded(stamps, usual);
+    let mut slots = vec![0];
+    for step in steps {
+        if !(step > 0.0 && step <= LONGEST_SKIP * usual.abs()) {
+            return Err(Disorder::OutOfTurn(slots.len()));
         }
         // Times are often rounded, so a step must be well over the usual one to count as two.
         let slot = slots[slots.len() - 1] + if skips { ((step / usual + 0.3) as usize).max(1) } else { 1 };
-        if slot > 20 * rows.len() + LONGEST_SKIP as usize {
-            return Err(fault(text, row[0], "nearly all the frames before this one are missing"));
+        if slot > 20 * stamps.len() + LONGEST_SKIP as usize {
+            return Err(Disorder::MostlyMissing(slots.len()));
         }
         slots.push(slot);
     }

@@ -121,6 +121,13 @@ impl Tensor {
         self.shape.iter().all(|&length| length == 1).then(|| self.item(self.offset))
     }
 
+    /// The numbers of an array with one axis, in full precision.
+    pub(super) fn series(&self) -> Option<Vec<f64>> {
+        let [length] = self.shape[..] else { return None };
+        let items = (0..length).map(|index| self.item(self.offset + index * self.strides[0]));
+        (length <= super::MOST_VALUES).then(|| items.collect())
+    }
+
     /// Appends its numbers in row-major order.
     pub(super) fn append_to(&self, values: &mut Vec<f32>) {
         if !self.shape.contains(&0) {

@@ -90,6 +90,9 @@ pub(super) fn findings(motion: &Observed, notes: &mut Vec<String>) -> Vec<Findin
     if motion.floor == Floor::Absent {
         notes.push("data of this kind has no floor, so the feet were not checked against one".to_owned());
         return Vec::new();
+    } else if motion.floor == Floor::Elsewhere {
+        notes.push("data of this kind does not have its floor at height 0, so only sliding is checked".to_owned());
+        return slides(motion, &feet, notes);
     }
     let level = quantile(frames.clone().map(|frame| feet[0].heights[frame].min(feet[1].heights[frame])), MOSTLY);
     if level < -NO_FLOOR * motion.leg && !feet[0].is_mesh && motion.floor == Floor::Unstated {

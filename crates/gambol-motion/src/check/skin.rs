@@ -79,7 +79,7 @@ pub(super) fn findings(motion: &Observed) -> Vec<Finding> {
     let rows: Vec<Vec<Measure>> = motion.worlds.par_iter().step_by(stride).map(measure).collect();
 
     let hips = body.required(Bone::Hips);
-    let has_floor = motion.floor != crate::mocap::Floor::Absent
+    let has_floor = !motion.floor.is_not_at_zero()
         && (0..count).any(|frame| motion.position(frame, hips).length() > 0.15 * motion.leg);
     let mut tests = vec![
         (Kind::FloorPenetration, if has_floor { UNDER_FLOOR } else { f32::INFINITY }),

@@ -43,7 +43,7 @@ impl BodyPaths {
         self.paths.values().flatten().copied()
     }
 
-    pub(super) fn get(&self, side: &str, name: &str) -> Option<&Path> {
+    pub fn get(&self, side: &str, name: &str) -> Option<&Path> {
         self.paths.get(&format!("{side}{name}"))
     }
 

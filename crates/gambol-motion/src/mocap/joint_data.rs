@@ -8,10 +8,19 @@ use super::{Path, landmark};
 pub enum Floor {
     /// Its format puts the floor at height 0.
     AtZero,
-    /// Height 0 is not a floor, as in a camera's space or for a body that is centred on its pelvis.
+    /// There is none, as in a camera's space or for a body that is centred on its pelvis.
     Absent,
+    /// The body travels over a level floor, whose height its format does not fix.
+    Elsewhere,
     #[default]
     Unstated,
+}
+
+impl Floor {
+    /// Whether height 0 is known to mean nothing.
+    pub fn is_not_at_zero(self) -> bool {
+        matches!(self, Self::Absent | Self::Elsewhere)
+    }
 }
 
 /// In metres with Y up, if the unit is known; nothing else is changed but for gaps, which are filled.
@@ -29,6 +38,8 @@ pub struct JointData {
     pub floor: Floor,
     /// Whether its file was left-handed, so that it has been mirrored.
     pub is_mirrored: bool,
+    /// Whether these are an average body's joints, though its file gives the performer's own shape.
+    pub lacks_shape: bool,
 }
 
 impl JointData {
@@ -39,5 +50,15 @@ impl JointData {
             landmark(name)?.ancestors().find_map(|above| names.iter().position(|name| *name == above.name))
         };
         Self { parents: names.iter().map(parent).collect(), names, paths, rate, floor, ..Self::default() }
+    }
+
+    /// The median height of its lowest joint.
+    pub fn usual_level(&self) -> f32 {
+        let mut heights = vec![f32::INFINITY; self.paths[0].len()];
+        for path in &self.paths {
+            heights.iter_mut().zip(path).for_each(|(lowest, point)| *lowest = lowest.min(point.y));
+        }
+        let middle = heights.len() / 2;
+        *heights.select_nth_unstable_by(middle, f32::total_cmp).1
     }
 }

@@ -115,7 +115,8 @@ const fn moved_first(shape: &'static [usize], model: Model) -> Form {
 }
 
 const MDM: Packed = Packed { size: 6, translation: Some((144, true)), ..packed(&[25, 6], Model::Smpl) };
-const SMPL_85: Packed = Packed { translation: Some((72, false)), betas: Some(75), ..packed(&[85], Model::Smpl) };
+/// Its makers play it on SMPL-X, though it has SMPL's 72 numbers.
+const SMPL_85: Packed = Packed { translation: Some((72, false)), betas: Some(75), ..packed(&[85], Model::SmplX) };
 const MOTION_X: Packed = Packed { translation: Some((309, false)), betas: Some(312), ..packed(&[322], Model::SmplX) };
 const EASYMOCAP_H: Packed = Packed { has_pca_hands: true, ..packed(&[78], Model::SmplH) };
 const EASYMOCAP_X: Packed = Packed { has_pca_hands: true, ..packed(&[87], Model::SmplX) };

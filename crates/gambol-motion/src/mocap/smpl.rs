@@ -131,6 +131,12 @@ impl Poses {
         self.rotations.len() >= WITH_FINGERS
     }
 
+    /// Whether it has fingers, and none of them ever leaves the flat hand.
+    pub fn has_blank_fingers(&self) -> bool {
+        let mut fingers = self.rotations.iter().rev().take(WITH_FINGERS - JOINTS).flatten();
+        self.has_fingers() && fingers.all(|rotation| rotation.is_near_identity())
+    }
+
     /// The poses on a body with these `rest` joints, as [`Model::rest_joints`] gives. It is still in the file's axes,
     /// but its rest pose stands on the floor with Y up. Without translations, the pelvis stays at the origin.
     pub fn motion(&self, rest: &[Vec3], rate: f64) -> Motion {

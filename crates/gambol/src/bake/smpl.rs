@@ -61,6 +61,9 @@ pub(super) fn write(scene: &Scene, stage: &Stage, bake: &Bake, path: &Path) -> R
         "wrote {frames} frames of {model} poses at {rate} a second, with Z up and {shape}"
     ))];
     remarks.extend(scaled(performer, &rest));
+    if scene.joint_data.first().is_some_and(|body| body.floor.is_not_at_zero()) {
+        remarks.push(Diagnostic::note("the heights are the input's, so unlike in AMASS, height 0 is not the floor"));
+    }
     Ok(remarks)
 }
 

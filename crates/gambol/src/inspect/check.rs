@@ -8,7 +8,7 @@ use gambol_motion::humanoid::{Axes, Humanoid};
 use gambol_scene::{Diagnostic, printable};
 
 use super::interpenetration::OverlapWatch;
-use super::people::{humanoids, joint_data};
+use super::people::{AVERAGE_BODY, humanoids, joint_data};
 use crate::physics::Query;
 use crate::{Message, Result, Scene};
 
@@ -129,7 +129,11 @@ impl Check {
             if let Some(data) = joint_data(scene).get(person) {
                 observed.use_data(data);
             }
-            let (mut findings, notes) = observed.findings(self.loops);
+            let (mut findings, mut notes) = observed.findings(self.loops);
+            let is_of_height = |finding: &Finding| matches!(finding.kind, Kind::Floating | Kind::FloorPenetration);
+            if joint_data(scene).get(person).is_some_and(|data| data.lacks_shape) && findings.iter().any(is_of_height) {
+                notes.push(format!("{AVERAGE_BODY}; --body-model applies it"));
+            }
             // A joint that was written to slide is no stretched bone.
             if people.is_empty() && !scene.script.joints.is_empty() {
                 findings.retain(|finding| finding.kind != Kind::BoneStretch);

@@ -7,6 +7,7 @@ use gambol_motion::mocap::{Floor, JointData};
 use gambol_scene::Diagnostic;
 use glam::Vec3;
 
+use super::people::AVERAGE_BODY;
 use super::{Take, Trajectories};
 use crate::error::Optionally;
 use crate::{Message, Result};
@@ -18,7 +19,7 @@ const ANKLE_OVER_TOES: f32 = 0.14;
 const FAR_FROM_THE_FLOOR: f32 = 0.5;
 /// Metres within which hips that never move have been pinned.
 const PINNED: f32 = 0.001;
-/// Two bodies whose trunks' mean directions have less than this cosine (60°) do not stand the same way up.
+/// Two bodies whose mean directions from feet to shoulders have less than this cosine (60°) do not stand the same way up.
 const SAME_STANCE: f32 = 0.5;
 /// Two rates that differ by less than this share are one rate, rounded differently in two files.
 const SAME_RATE: f64 = 1e-3;
@@ -106,9 +107,7 @@ impl Measurements {
     /// Writes it to a `.csv` file, whole or not at all.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        if gambol_formats::files::extension(path) != "csv" {
-            return Err(Diagnostic::error("a table of measures is written as .csv").in_file(path).into());
-        }
+        gambol_formats::output::check_table_destination(path)?;
         let measures = Metrics::default().values().into_iter().map(|(name, _)| name);
         let header: Vec<&str> =
             ["file", "clip", "sample", "person", "frames", "fps"].into_iter().chain(measures).collect();
@@ -131,12 +130,16 @@ fn number_cell(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 
-/// A name as a quoted cell. An apostrophe leads one that a spreadsheet would take for a formula, a number or a date.
+/// A name as a quoted cell. An apostrophe leads one that a spreadsheet would take for anything but text.
 fn text_cell(name: &str) -> String {
+    const MONTHS: &str = "january february march april may june july august september october november december";
     let is_formula = name.trim_start().starts_with(['=', '+', '-', '@']);
+    let lower = name.trim().to_lowercase();
+    let is_month = |word: &str| word.len() >= 3 && MONTHS.split(' ').any(|month| month.starts_with(word));
+    let mut words = lower.split(|c: char| c.is_ascii_digit() || " .,:/-+%()$€£".contains(c));
     let is_numeric = name.contains(|c: char| c.is_ascii_digit())
-        && name.chars().all(|c| c.is_ascii_digit() || " .,:/-+%eE".contains(c));
-    let guard = if is_formula || is_numeric { "'" } else { "" };
+        && words.all(|word| matches!(word, "" | "e" | "am" | "pm") || is_month(word));
+    let guard = if is_formula || is_numeric || matches!(&*lower, "true" | "false") { "'" } else { "" };
     format!("\"{guard}{}\"", name.replace('"', "\"\""))
 }
 
@@ -203,14 +206,18 @@ fn measure_alone(take: &Take, remarks: &mut Vec<Diagnostic>) -> Metrics {
         jerk_m_s3: metrics::jerk(&paths, joints.rate),
         ..Metrics::default()
     };
-    if joints.floor == Floor::Absent {
+    if joints.floor.is_not_at_zero() {
         remarks.push(Diagnostic::warning(
-            "the data has no floor, so skating, slide, floating and penetration are left out",
+            "the data has no floor at height 0, so skating, slide, floating and penetration are left out",
         ));
     } else if let (Some(left), Some(right)) = (foot(joints, "Left", remarks), foot(joints, "Right", remarks)) {
         row.skating_ratio = metrics::skating_ratio([&left, &right], joints.rate);
         row.slide_mm = metrics::slide([&left, &right]).map(|slide| slide * MILLIMETRES);
         remarks.extend(doubts_about_the_floor(joints));
+        if joints.lacks_shape {
+            let help = "skating, slide, floating and penetration depend on that; --body-model applies the shape";
+            remarks.push(Diagnostic::warning(AVERAGE_BODY).with_help(help));
+        }
         if let Some([floating, penetration]) = metrics::floating_and_penetration(&paths) {
             row.floating_mm = Some(floating * MILLIMETRES);
             row.penetration_mm = Some(penetration * MILLIMETRES);
@@ -223,10 +230,7 @@ fn measure_alone(take: &Take, remarks: &mut Vec<Diagnostic>) -> Metrics {
 
 /// The measures against the floor are taken as the papers take them, whatever the data, but may then mean little.
 fn doubts_about_the_floor(joints: &JointData) -> Option<Diagnostic> {
-    let lowest = |frame: usize| joints.paths.iter().map(|path| path[frame].y).fold(f32::INFINITY, f32::min);
-    let mut heights: Vec<f32> = (0..joints.paths[0].len()).map(lowest).collect();
-    let middle = heights.len() / 2;
-    let level = *heights.select_nth_unstable_by(middle, f32::total_cmp).1;
+    let level = joints.usual_level();
     let is_pinned =
         |hips: &[Vec3]| hips.len() > 1 && hips.iter().all(|at| (at - hips[0]).with_y(0.0).length() < PINNED);
     let doubt = if joints.floor != Floor::AtZero && level.abs() > FAR_FROM_THE_FLOOR {
@@ -242,10 +246,10 @@ fn doubts_about_the_floor(joints: &JointData) -> Option<Diagnostic> {
     )
 }
 
-/// The mean direction from the hips to the shoulders.
+/// The mean direction from the ankles to the shoulders, which a bow changes less than it does the trunk's.
 fn stance(joints: &JointData) -> Option<Vec3> {
     let sum = |name: &str| Some(path_of(joints, name)?.iter().sum::<Vec3>());
-    (sum("LeftArm")? + sum("RightArm")? - sum("LeftUpLeg")? - sum("RightUpLeg")?).try_normalize()
+    (sum("LeftArm")? + sum("RightArm")? - sum("LeftFoot")? - sum("RightFoot")?).try_normalize()
 }
 
 /// The path of the ball of a foot. An ankle never comes within the papers' 5 cm of the floor, so where the data ends

@@ -8,6 +8,10 @@ use gambol_motion::mocap::JointData;
 
 use crate::Scene;
 
+/// What is said of heights over the floor that were taken on joints which lack the performer's shape.
+pub(super) const AVERAGE_BODY: &str =
+    "the poses are on an average body and not in the file's own shape, so the feet may be several centimetres off";
+
 /// Every humanoid, with the top of the nodes that hold it.
 pub(super) fn humanoids(scene: &Scene, rig: &Rig) -> Vec<(usize, Humanoid)> {
     let several = Humanoid::several(rig);

@@ -219,3 +219,17 @@ fn left_handed_axes_and_swapped_labels_are_reported() {
     left[20..32].swap_with_slice(&mut right[20..32]);
     assert!(warnings(&open(OpenOptions::new(), &recording).unwrap()).contains("swapped labels"));
 }
+
+#[test]
+fn the_oxford_foot_model_s_hindfoot_is_not_taken_for_a_head() {
+    let mut recording = record(PLUG_IN_GAIT, "", |point| point);
+    for side in ["L", "R"] {
+        let heel = recording.iter().find(|(label, _)| *label == format!("{side}HEE")).unwrap().1.clone();
+        for (number, axis) in [Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::Z].into_iter().enumerate() {
+            recording.push((format!("{side}HDF{number}"), heel.iter().map(|at| at + axis * 0.1).collect()));
+        }
+    }
+    let scene = open(OpenOptions::new(), &recording).unwrap();
+    assert_eq!(warnings(&scene), "");
+    assert!(error(&scene, 0, LEGS, Vec3::ZERO, 0) < plug_in_gait_error());
+}

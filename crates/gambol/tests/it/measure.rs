@@ -41,7 +41,10 @@ fn an_array_is_compared_with_a_skeleton_at_another_rate_and_says_so() {
 #[test]
 fn names_stay_text_in_the_table() {
     let folder = tempfile::tempdir().unwrap();
-    for (name, cell) in [("000123", "\"'000123\""), ("=1+1", "\"'=1+1\""), ("a,b", "\"a,b\"")] {
+    let plain = ["a,b", "march", "walk1"].map(|name| (name, format!("\"{name}\"")));
+    for (name, cell) in
+        ["000123", "=1+1", "TRUE", "MAR1", "(12)"].map(|name| (name, format!("\"'{name}\""))).into_iter().chain(plain)
+    {
         let scene = walker::open(&format!("{name}.bvh"), &walker::bvh(&walker::walk(1)));
         Trajectories::of(&scene).unwrap().measure(None).unwrap().write(folder.path().join("table.csv")).unwrap();
         let text = std::fs::read_to_string(folder.path().join("table.csv")).unwrap();

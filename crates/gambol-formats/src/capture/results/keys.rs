@@ -43,14 +43,20 @@ pub(super) const TRANSLATION: &[&str] = &[
     "trans_orig",
     "cam_trans",
 ];
-pub(super) const BETAS: &[&str] = &["betas", "shapes"];
+/// A translation that is the pelvis's own position, and not SMPL's displacement of the whole model.
+pub(super) const PELVIS: &[&str] = &["root_position", "root_positions", "root_pos"];
+pub(super) const BETAS: &[&str] = &["betas", "shapes", "beta", "smpl_betas"];
 /// Only SMPL-X has a face.
 pub(super) const FACE: &[&str] = &["jaw_pose", "pose_jaw", "expression", "leye_pose", "pose_eye"];
 pub(super) const MODEL: &[&str] = &["surface_model_type", "model_type", "model"];
 pub(super) const RATE: &[&str] = &["fps", "rate", "framerate", "frame_rate", "mocap_framerate", "mocap_frame_rate"];
 /// Seconds from one frame to the next, and the time of each frame.
 pub(super) const FRAME_TIME: &[&str] = &["dt", "frame_time", "frametime", "timestep"];
-pub(super) const TIMES: &[&str] = &["timestamps", "times"];
+pub(super) const TIMES: &[&str] = &["timestamps", "times", "time", "timestamp", "t"];
+/// The number of each frame.
+pub(super) const FRAME_NUMBERS: &[&str] =
+    &["frame", "frames", "frame_id", "frame_idx", "frame_index", "frame_indices", "frame_number", "frame_numbers"];
+pub(super) const DURATION: &[&str] = &["duration", "mocap_time_length"];
 /// Dictionaries of settings, in which a rate, an axis, a unit or names may be kept too.
 pub(super) const SETTINGS: &[&str] = &["meta", "metadata", "info", "config", "args"];
 /// Parts of the names of numbers that could be a rate.
@@ -61,6 +67,9 @@ pub(super) const UNIT: &[&str] = &["unit", "units", "length_unit"];
 pub(super) const NAMES: &[&str] = &["names", "joint_names", "joints"];
 /// How many frames of each sample are real; the rest are padding.
 pub(super) const LENGTHS: &[&str] = &["lengths", "length", "m_length", "m_lens"];
+/// These may mean the same, or count something else, such as a video's frames or a model's window.
+pub(super) const LENGTH_LIKE: &[&str] =
+    &["seq_len", "seq_length", "motion_len", "motion_length", "motion_lengths", "num_frames", "n_frames", "nframes"];
 /// The frames of the video in which a tracked person was seen.
 pub(super) const FRAME_IDS: &[&str] = &["frame_ids", "frame_id"];
 /// Of several forms of one motion, the one to read.
@@ -72,7 +81,9 @@ pub(super) const HARMLESS: &[&str] = &[
     "beta",
     "shape",
     "dmpl",
-    "vert",
+    "verts",
+    "vertex",
+    "vertices",
     "face",
     "jaw",
     "eye",
@@ -89,16 +100,21 @@ pub(super) const HARMLESS: &[&str] = &[
     "cam",
     "k_full",
     "net_outputs",
-    "vel",
+    "veloc",
     "loss",
     "time",
     "text",
     "label",
 ];
-/// The same, as whole words, since they are parts of `rigid` and `video`.
-pub(super) const HARMLESS_WORDS: &[&str] = &["id", "ids", "idx", "tid"];
+/// The same, as whole words, since they are parts of `rigid`, `video` and `travel`.
+pub(super) const HARMLESS_WORDS: &[&str] = &["id", "ids", "idx", "tid", "vel", "vels"];
+/// Parts of the names of entries that say which frames or joints to trust, unless they are of something else.
+pub(super) const MASKS: &[&str] = &["mask", "valid", "visib", "conf", "score"];
+pub(super) const NOT_OF_THE_JOINTS: &[&str] = &["contact", "static", "2d", "box", "hand", "face", "marker"];
+/// Parts of the names of entries from which a body that stays in place could get its travel.
+pub(super) const TRAVEL: &[&str] = &["cam", "vel"];
 /// Parts of the names of entries that could move it, whatever their shape.
-pub(super) const MOVING: &[&str] = &["scal", "trans", "offset", "orient", "rot", "unit"];
+pub(super) const MOVING: &[&str] = &["scal", "trans", "offset", "orient", "rot", "unit", "coord", "floor"];
 
 /// A program or dataset that is known by its keys, and what its makers' source says of its files.
 #[derive(Debug)]

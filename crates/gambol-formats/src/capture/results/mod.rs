@@ -3,9 +3,11 @@
 //! A dictionary with a key that `keys` knows is a [`Record`]. The containers around records say how they belong
 //! together. What an array's axes mean is left to the caller, which knows what a body looks like.
 
+mod clock;
 mod keys;
 mod poselib;
 mod record;
+mod unread;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -14,6 +16,7 @@ use gambol_scene::Diagnostic;
 
 use super::data::Data;
 use super::{Array, Joints};
+pub use clock::Clock;
 pub(super) use keys::is_rotation_key;
 pub use keys::{Maker, POSITION_KEYS};
 pub use record::{Entry, Holds, Record};
@@ -34,8 +37,8 @@ pub struct Results {
 
 impl From<Joints> for Results {
     fn from(joints: Joints) -> Self {
-        let mut record = Record::bare(joints.array.into(), &Context::default());
-        record.context.rate = joints.rate;
+        let context = Context::of_table(&joints);
+        let record = Record::bare(joints.array.into(), &context);
         Self { samples: vec![vec![record]], names: joints.names, has_gaps: joints.has_gaps, remarks: joints.remarks }
     }
 }
@@ -44,6 +47,9 @@ impl From<Joints> for Results {
 #[derive(Clone, Debug, Default)]
 struct Context {
     rate: Option<f64>,
+    clock: Option<Arc<Clock>>,
+    /// How far apart the numbers of the frames are, where they have been put in their places already.
+    stride: Option<f64>,
     up: Option<Arc<str>>,
     unit: Option<Arc<str>>,
     /// The keys of [`Maker`]s' signatures that were passed on the way down.
@@ -53,6 +59,10 @@ struct Context {
 }
 
 impl Context {
+    fn of_table(table: &Joints) -> Self {
+        Self { rate: table.rate, stride: table.stride, unit: table.unit.as_deref().map(Arc::from), ..Self::default() }
+    }
+
     fn within(&self, map: &Data) -> Self {
         let text = |keys: &[&str]| {
             with_settings(map).find_map(|map| keys.iter().find_map(|key| map.get(key)?.text())).map(Arc::from)
@@ -60,6 +70,8 @@ impl Context {
         let passed = keys::signatures().filter(|key| map.get(key).is_some());
         Self {
             rate: with_settings(map).find_map(stated_rate).or(self.rate),
+            clock: Clock::beside(map).map(Arc::new).or_else(|| self.clock.clone()),
+            stride: self.stride,
             up: text(keys::UP).or_else(|| self.up.clone()),
             unit: text(keys::UNIT).or_else(|| self.unit.clone()),
             signs: self.signs.iter().copied().chain(passed).collect(),
@@ -90,20 +102,14 @@ fn stated_names(map: &Data) -> Option<Vec<String>> {
     lists.filter_map(texts).find(|names: &Vec<_>| names.len() > 1)
 }
 
-/// Frames a second, as a rate, as the time of a frame, or as each frame's time.
+/// Frames a second, as a rate or as the time of a frame.
 fn stated_rate(map: &Data) -> Option<f64> {
     let read = |value: &Data| value.number().or_else(|| value.text()?.trim().parse().ok());
     let number = |keys: &[&str]| keys.iter().find_map(|key| read(map.get(key)?));
-    let spacing_of_times = || {
-        let times = keys::TIMES.iter().find_map(|key| map.get(key)?.array().ok())?.values;
-        // Large stamps, such as seconds since 1970, lose their steps as 32-bit numbers, and then do not rise.
-        let rise = times.len() > 1 && times.windows(2).all(|pair| pair[1] > pair[0]);
-        let spacing = rise.then(|| f64::from(times[times.len() - 1] - times[0]) / (times.len() - 1) as f64);
-        // Steps of 1 are the frames' numbers.
-        spacing.filter(|&spacing| spacing != 1.0)
-    };
     number(keys::RATE).or_else(|| {
-        let spacing = number(keys::FRAME_TIME).or_else(spacing_of_times).filter(|&spacing| spacing > 0.0)?;
+        // A whole "timestep" is a diffusion model's or a simulator's count.
+        let is_count = |spacing: f64| spacing.fract() == 0.0 && number(&["timestep"]) == Some(spacing);
+        let spacing = number(keys::FRAME_TIME).filter(|&spacing| spacing > 0.0 && !is_count(spacing))?;
         Some(crate::rate::from_frame_time(1.0 / super::table::rate(spacing, None)))
     })
 }
@@ -129,7 +135,7 @@ impl Results {
 
     /// Several people of one table, each with the frame in which they first appear.
     pub(super) fn of_people(people: Vec<(usize, Array)>, shared: Joints) -> Self {
-        let context = Context { rate: shared.rate, ..Context::default() };
+        let context = Context::of_table(&shared);
         let record = |(first, joints): (usize, Array)| {
             let frames = (first..first + joints.shape[0]).map(|frame| Data::Number(frame as f64)).collect();
             let entries = vec![("joints".into(), joints.into()), ("frame_ids".into(), Data::List(frames))];
@@ -138,17 +144,25 @@ impl Results {
         Self { samples: vec![people.into_iter().map(record).collect()], ..shared.into() }
     }
 
-    /// Sets the rate of the records that state none.
-    pub(super) fn or_rate(&mut self, rate: Option<f64>) {
+    /// Sets the rate and the clock of the records that state none.
+    pub(super) fn or_timing(&mut self, rate: Option<f64>, clock: Option<Clock>) {
+        let clock = clock.map(Arc::new);
         for record in self.samples.iter_mut().flatten() {
             record.context.rate = record.context.rate.or(rate);
+            record.context.clock = record.context.clock.take().or(clock.clone());
         }
     }
 
     /// The records under known keys. Empty if there are none.
     fn find(&mut self, data: &Data, outer: &Context) -> Samples {
-        let context = outer.within(data);
-        if let Some(frames) = detections(data) {
+        let mut context = outer.within(data);
+        if let Some(mut frames) = detections(data) {
+            let clock = Clock::within(data.items(), |frame, key| frame.get(key)?.number());
+            if let Some(clock) = clock.filter(|clock| clock.slots.len() == frames.len()) {
+                frames.iter_mut().zip(clock.slots).for_each(|(frame, slot)| frame.0 = slot);
+                context.rate = context.rate.or(clock.rate);
+                context.stride = Some(clock.stride);
+            }
             self.has_gaps = true;
             return vec![tracks(&frames, &context)];
         } else if let Some(records) = Record::split_ragged(data, &context) {

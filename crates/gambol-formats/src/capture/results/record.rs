@@ -7,7 +7,7 @@ use gambol_scene::Diagnostic;
 use super::super::data::Data;
 use super::super::{Array, count, metres_in};
 use super::keys::{self, Maker};
-use super::{Context, inventory};
+use super::{Clock, Context, inventory};
 
 type Outcome<T> = Result<T, Diagnostic>;
 
@@ -16,7 +16,7 @@ type Outcome<T> = Result<T, Diagnostic>;
 pub struct Record {
     pub(super) map: Data,
     /// The key of its motion, where that is not a known one.
-    only_key: Option<Arc<str>>,
+    pub(super) only_key: Option<Arc<str>>,
     pub(super) context: Context,
 }
 
@@ -37,12 +37,14 @@ pub struct Entry {
     pub holds: Holds,
     /// Three numbers for each frame of the rotations, in metres.
     pub translations: Option<Array>,
+    /// Whether their key says that they are the pelvis's own position.
+    pub moves_pelvis: bool,
     /// EasyMocap's `Rh`: an axis-angle turn of the whole model about its origin, for each frame.
     pub turns: Option<Array>,
     /// The body model that its keys imply, as `--rig` names it.
     pub model: Option<&'static str>,
     /// The keys that were read.
-    used: Vec<&'static str>,
+    pub(super) used: Vec<&'static str>,
 }
 
 impl Record {
@@ -77,6 +79,17 @@ impl Record {
         self.context.rate
     }
 
+    /// When its frames are, if it has a stamp for each of so many.
+    pub fn clock(&self, frames: usize) -> Option<&Clock> {
+        self.context.clock.as_deref().filter(|clock| clock.slots.len() == frames)
+    }
+
+    /// How far apart its frames are numbered, if that is not 1 and yet they are taken as neighbours.
+    pub fn stride(&self, frames: usize) -> Option<f64> {
+        let by_clock = || Some(self.clock(frames).filter(|_| !self.is_tracked())?.stride);
+        self.context.stride.or_else(by_clock).filter(|&stride| stride > 1.5)
+    }
+
     pub fn maker(&self) -> Option<&'static Maker> {
         Maker::of(&self.context.signs)
     }
@@ -102,14 +115,20 @@ impl Record {
         self.find(keys::FRAME_IDS).is_some()
     }
 
-    /// The frames of a video that its own frames are, if it says.
-    pub fn frame_ids(&self) -> Option<Vec<f32>> {
-        self.numbers(keys::FRAME_IDS)
+    /// The frames of a video that its own are, if it says so for each of so many.
+    pub fn frame_ids(&self, frames: usize) -> Option<Vec<f32>> {
+        let by_clock = || Some(self.clock(frames)?.slots.iter().map(|&slot| slot as f32).collect());
+        self.numbers(keys::FRAME_IDS).filter(|ids| ids.len() == frames).or_else(by_clock)
     }
 
-    /// How many frames of each of its samples are real, if it says.
-    pub fn lengths(&self) -> Option<Vec<f32>> {
-        self.numbers(keys::LENGTHS)
+    /// How many of the frames of each of its samples are real, if it says. A length may also be in seconds or metres.
+    pub fn lengths(&self, frames: usize) -> Option<Vec<f32>> {
+        /// Frames a second. One "length" that would make the frames at least this dense may be their duration.
+        const SLOWEST_RATE: f32 = 10.0;
+        let lengths = self.numbers(keys::LENGTHS).filter(|all| all.iter().all(|length| length.fract() == 0.0))?;
+        let is_lone = self.find(keys::LENGTHS)?.0 == "length" && lengths.len() == 1;
+        let could_be_seconds = is_lone && lengths[0] * SLOWEST_RATE <= frames as f32;
+        (!could_be_seconds).then_some(lengths)
     }
 
     /// The first set of shape coefficients, if it has any.
@@ -124,7 +143,7 @@ impl Record {
         if self.only_key.as_deref() == Some("") { String::new() } else { inventory(&self.map) }
     }
 
-    fn find(&self, keys: &[&'static str]) -> Option<(&'static str, &Data)> {
+    pub(super) fn find(&self, keys: &[&'static str]) -> Option<(&'static str, &Data)> {
         keys.iter().find_map(|&key| Some((key, self.map.get(key)?)))
     }
 
@@ -167,18 +186,21 @@ impl Record {
         let root = self.load(keys::ROOT, &mut entry.used)?;
         let body = self.load(keys::BODY, &mut entry.used)?;
         entry.turns = self.load(&["Rh"], &mut entry.used)?;
-        let lacks_root = |poses: &Array| matches!(poses.shape.last(), Some(63 | 69));
+        let lacks_root = |poses: &Array, root: &Array| body_joints(root, poses).is_some();
         let unturned =
             entry.turns.as_ref().map(|turns| Array { values: vec![0.0; turns.values.len()], ..turns.clone() });
         match (whole, root.or(unturned), body) {
-            (Some(body), Some(root), _) if lacks_root(&body) => self.join(&root, &body, &mut entry)?,
-            (Some(whole), ..) => {
+            (Some(body), Some(root), _) if lacks_root(&body, &root) => self.join(&root, &body, &mut entry)?,
+            (Some(mut whole), root, _) => {
+                if root.is_some_and(|root| entry.turns.is_none() && !take_root(&mut whole, &root)) {
+                    entry.used.retain(|key| !keys::ROOT.contains(key));
+                }
                 entry.array = whole;
                 entry.holds = Holds::LikelyRotations;
                 // These repeat parts of the whole, or for WHAM give it again as the camera sees it.
-                entry.used.extend([keys::POSE, keys::BOTH_HANDS].concat());
-                if entry.array.shape.last().is_some_and(|&width| width > 72) {
-                    entry.used.extend([keys::LEFT_HAND, keys::RIGHT_HAND].concat());
+                entry.used.extend(keys::POSE);
+                if matches!(entry.array.shape[..], [.., 73..=usize::MAX] | [.., 52 | 55, 3..=9] | [.., 52 | 55, 3, 3]) {
+                    entry.used.extend([keys::BOTH_HANDS, keys::LEFT_HAND, keys::RIGHT_HAND].concat());
                 }
             }
             (None, Some(root), Some(body)) => self.join(&root, &body, &mut entry)?,
@@ -188,6 +210,10 @@ impl Record {
             }
         }
         entry.translations = self.load(keys::TRANSLATION, &mut entry.used)?;
+        if entry.translations.is_none() {
+            entry.translations = self.load(keys::PELVIS, &mut entry.used)?;
+            entry.moves_pelvis = entry.translations.is_some();
+        }
         if entry.used.contains(&"trans_world") {
             entry.used.push("trans");
         }
@@ -214,8 +240,7 @@ impl Record {
         let outer_axes = root.shape.len().saturating_sub(if are_matrices { 2 } else { 1 });
         let mut shape = root.shape[..outer_axes].to_vec();
         let size: usize = root.shape[outer_axes..].iter().product();
-        let Some(mut joints) = [21, 23].into_iter().find(|joints| joints * root.values.len() == body.values.len())
-        else {
+        let Some(mut joints) = body_joints(root, body) else {
             let cause = format!("the root's rotations {:?} do not go with the body's {:?}", root.shape, body.shape);
             return Err(
                 Diagnostic::error(cause).with_help("each frame needs one for the root, and 21 or 23 in the same form")
@@ -248,51 +273,31 @@ impl Record {
         entry.array = Array { shape, values };
         Ok(())
     }
+}
 
-    /// A warning of the entries that were not read and could change a motion of this many frames. If its positions
-    /// `travel`, the rotations and translation beside them are taken to be what they were computed from.
-    pub fn left_unread(&self, entry: &Entry, frames: usize, travels: bool) -> Option<Diagnostic> {
-        let mut read = [&entry.used[..], keys::LENGTHS].concat();
-        if self.metres_per_unit().is_some() {
-            read.extend(keys::UNIT);
-        }
-        if entry.holds != Holds::Anything {
-            read.extend(keys::POSITION_KEYS);
-        } else if travels && self.find(keys::POSE).or(self.find(keys::BODY)).is_some() {
-            let parts = [keys::POSE, keys::ROOT, keys::BODY, keys::BOTH_HANDS, keys::LEFT_HAND, keys::RIGHT_HAND];
-            read.extend(parts.concat().into_iter().chain(keys::TRANSLATION.iter().copied()));
-        }
-        let could_move = |(key, value): &&(Arc<str>, Data)| {
-            let name = key.to_ascii_lowercase();
-            let mentions = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
-            if Some(key) == self.only_key.as_ref() || read.iter().any(|read| read.eq_ignore_ascii_case(key)) {
-                return false;
-            } else if [keys::RATE, keys::FRAME_TIME, keys::TIMES].iter().any(|keys| keys.contains(&name.as_str())) {
-                return self.rate().is_none() && !matches!(value, Data::Nothing);
-            }
-            let has_harmless_word = name.split('_').any(|word| keys::HARMLESS_WORDS.contains(&word));
-            let is_harmless =
-                (has_harmless_word || mentions(keys::HARMLESS)) && !keys::TRANSLATION.contains(&name.as_str());
-            !is_harmless
-                && match (value, value.shape()) {
-                    (Data::Unread(_), _) => true,
-                    (Data::Nothing, _) => false,
-                    _ if mentions(keys::RATE_LIKE) => self.rate().is_none(),
-                    _ if mentions(keys::MOVING) => value.number() != Some(1.0),
-                    (_, Some(shape)) if shape.len() > 1 => {
-                        shape.contains(&frames) || matches!(shape[..], [3 | 4, 3 | 4])
-                    }
-                    (Data::Map(_), _) => keys::holds_motion(value),
-                    _ => false,
-                }
-        };
-        let mut unread: Vec<(Arc<str>, Data)> = self.map.entries().iter().filter(could_move).cloned().collect();
-        unread.extend(self.context.passed_over.iter().filter(|(_, value)| value.number() != Some(1.0)).cloned());
-        (!unread.is_empty()).then(|| {
-            Diagnostic::warning(format!(
-                "these were not read, and could change the motion: {}",
-                inventory(&Data::Map(unread))
-            ))
-        })
+/// How many joints the body's rotations are for, if they go with the root's.
+fn body_joints(root: &Array, body: &Array) -> Option<usize> {
+    [21, 23].into_iter().find(|joints| joints * root.values.len() == body.values.len())
+}
+
+/// Puts a root that was saved apart into axis-angle poses that leave it at zero. False if they have another already.
+fn take_root(poses: &mut Array, root: &Array) -> bool {
+    /// In radians.
+    const ROUNDING: f32 = 1e-3;
+    if root.shape.last() != Some(&3) || root.shape.ends_with(&[3, 3]) {
+        return true;
     }
+    let widths = [66, 72, 156, 165];
+    let Some(width) = widths.into_iter().find(|width| width * root.values.len() == 3 * poses.values.len()) else {
+        return true;
+    };
+    let is_blank = poses.values.chunks(width).all(|pose| pose[..3] == [0.0; 3]);
+    for (pose, root) in poses.values.chunks_mut(width).zip(root.values.chunks(3)) {
+        if is_blank {
+            pose[..3].copy_from_slice(root);
+        } else if pose.iter().zip(root).any(|(ours, theirs)| (ours - theirs).abs() > ROUNDING) {
+            return false;
+        }
+    }
+    true
 }

@@ -1,5 +1,5 @@
-//! What the labels of common marker sets stand for: Plug-in Gait, Helen Hayes, Davis, CAST, HBM, OpenSim, OpenCap, CMU,
-//! Shōgun, Motive and Qualisys's; and the keypoints of pose estimators.
+//! What the labels of common marker sets stand for: Plug-in Gait, the Oxford Foot Model, Helen Hayes, Davis, CAST, HBM,
+//! OpenSim, OpenCap, CMU, Shōgun, Motive and Qualisys's; and the keypoints of pose estimators.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -38,10 +38,10 @@ const KNOWN: &[(&str, &str, &str)] = &[
     ("*Leg", "inner ankle", "MMAL MALLM MM MED ANKM ANKIN ANKMED MANK MANKLE ANKLEMED ANKLEMEDIAL ANKLEIN TAM"),
     // In the Davis protocol, the second marker of the knee is on the head of the fibula.
     ("*Leg", "", "TIB TB SH SK SHA SHN SHIN SHINFRONTHIGH SHANK SHANKUPPER SHANKFRONT SHANKREAR TIAP TIAD TTC FAX"),
-    ("*Leg", "", "BAR2 KNE2 KNEE2 HF TT"),
+    ("*Leg", "", "BAR2 KNE2 KNEE2 HF HFB TT TUB"),
     ("*Foot", "toe", "TOE MT MET 5META TOETIP TOELAT TOEMED TOEIN TOEOUT BIGTOE SMALLTOE FOOTINDEX FOREFOOT FM"),
     ("*Foot", "heel", "HEE HEEL HEELBACK CAL CALC CALCA FCC"),
-    ("*Foot", "", "MIDFOOTSUP MIDFOOTLAT"),
+    ("*Foot", "", "MIDFOOTSUP MIDFOOTLAT CPG STL LCA PCA P1M P5M D1M D5M"),
 ];
 
 static BY_WORD: LazyLock<BTreeMap<&str, (&str, &str)>> = LazyLock::new(|| {
@@ -107,8 +107,8 @@ fn is_predicted(label: &str) -> bool {
     plain(label).ends_with(PREDICTED)
 }
 
-/// Marks the points that only repeat what other points say: the axes that Plug-in Gait works out for each segment,
-/// virtual markers, and the keypoints of a trunk and legs whose markers were predicted from them.
+/// Marks the points that only repeat what other points say: the axes that Plug-in Gait and the Oxford Foot
+/// Model work out for each segment, virtual markers, and the keypoints of a trunk and legs whose markers were predicted from them.
 pub(super) fn redundant(labels: &[String]) -> Vec<bool> {
     const SEGMENTS: [&str; 11] = ["PEL", "TRX", "HED", "FE", "TI", "FO", "TO", "CL", "HU", "RA", "HN"];
     let has_predicted_pelvis =
@@ -119,10 +119,19 @@ pub(super) fn redundant(labels: &[String]) -> Vec<bool> {
             let unsided = segment.strip_prefix(['L', 'R']).unwrap_or(segment);
             SEGMENTS.contains(&unsided) && labels.contains(&format!("{segment}O"))
         });
+        // The Oxford Foot Model numbers them from 0. Its hindfoot has the letters of another set's forehead.
+        let is_foot_axis = label.strip_suffix(['0', '1', '2', '3']).is_some_and(|segment| {
+            let has_origin = |segment: &str| labels.contains(&format!("{segment}0"));
+            match segment.strip_prefix(['L', 'R']) {
+                Some("HDF" | "FOF" | "HLX" | "D1M") => has_origin(segment),
+                Some("TIB") => has_origin(&segment.replace("TIB", "HDF")),
+                _ => false,
+            }
+        });
         let is_replaced = |it: Meaning| !it.joint.ends_with("Arm") && it.joint != "Head";
         let is_keypoint = has_predicted_pelvis && !is_predicted(label) && meaning(label).is_some_and(is_replaced);
         let is_virtual = label.starts_with(VIRTUAL) && meaning(label).is_none();
-        is_axis || is_keypoint || is_virtual || label.starts_with("CentreOfMass")
+        is_axis || is_foot_axis || is_keypoint || is_virtual || label.starts_with("CentreOfMass")
     };
     labels.iter().map(is_redundant).collect()
 }

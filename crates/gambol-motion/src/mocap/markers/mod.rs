@@ -79,12 +79,11 @@ pub fn solve(subjects: &[Subject], remarks: &mut Vec<Diagnostic>) -> Result<Vec<
     };
     let (recorded, rate) = (subjects[0].paths[0].len(), subjects[0].rate);
     if kept.len() < recorded {
-        remarks.push(Diagnostic::warning(format!(
-            "kept frames {}..{} of {recorded}: the others show too few markers, so the clip starts {:.3} s into the recording",
-            kept.start,
-            kept.end,
-            kept.start as f64 / rate
-        )));
+        let mut text = format!("kept frames {kept:?} of {recorded}: the others show too few markers");
+        if kept.start > 0 {
+            text += &format!(", so the clip starts {:.3} s into the recording", kept.start as f64 / rate);
+        }
+        remarks.push(Diagnostic::warning(text));
     }
     let mut people = Vec::new();
     for (subject, mut motion, seen) in solved {

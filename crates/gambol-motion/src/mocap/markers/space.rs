@@ -123,7 +123,9 @@ fn up_axis(boxes: &[Aabb], size: Vec3, stance: Option<Vec3>, screen_up: Option<U
         let axis = screen.unwrap_or(weighed.max_position());
         // A recording centred on its body is taken to be the right way up.
         let above = mean(boxes.iter().map(|aabb| aabb.center())).map_or(1.0, |centre| centre[axis] + 0.25 * size[axis]);
-        return (Up::nearest(Vec3::AXES[axis] * above.signum()), None);
+        let up = Up::nearest(Vec3::AXES[axis] * above.signum());
+        // It may as well hang under its origin, as an arm does from its shoulder.
+        return (up, (above < 0.0).then_some(along(axis)));
     };
     let standing = stance.abs().max_position();
     // Nobody takes X as up, so a body along it lies on whatever floor there is.

@@ -83,6 +83,13 @@ impl<'a> Reading<'a> {
             takes.extend(source.takes(choices, &mut remarks)?);
         }
         let timeline = Timeline::of(&takes, &mut remarks)?;
+        let Source { record, identity, .. } = &sources[0];
+        if let Some(stride) = record.stride(identity.layout.time.length).filter(|_| self.hints.rate.is_none()) {
+            let rate = self.rate(&sources[0])?.0;
+            let doubt = format!("the frames are numbered {stride:.0} apart, and were taken as {rate} to a second");
+            let help = format!("if that is the rate of their numbers, give --rate {}", (rate / stride) as f32);
+            remarks.push(Diagnostic::warning(doubt).with_help(help));
+        }
         match self.sidecar.filter(|sidecar| !sidecar.joints.is_empty()) {
             Some(sidecar) => self.described(sidecar, &takes, &timeline, remarks),
             None => self.humans(&takes, &timeline, remarks),
@@ -113,7 +120,13 @@ impl<'a> Reading<'a> {
         };
         let has_travel = poses.as_ref().is_ok_and(|poses| poses.translations.is_some());
         match record.positions().filter(|_| !wants_poses).map(identified) {
-            Some(Ok(own)) if own.identity.doubt.is_none() && (!has_travel || travels(&own)) => Ok(own),
+            Some(Ok(mut own)) if own.identity.doubt.is_none() && (!has_travel || travels(&own)) => {
+                if !has_fingers(&own) && identified(poses).is_ok_and(|poses| has_fingers(&poses)) {
+                    let doubt = Diagnostic::warning("took the file's positions, but only its rotations have fingers");
+                    own.identity.doubt = Some(doubt.with_help("--rig smpl-pose takes the rotations"));
+                }
+                Ok(own)
+            }
             Some(own) => identified(poses).or(own),
             None => identified(poses),
         }
@@ -149,10 +162,22 @@ impl<'a> Reading<'a> {
 
     /// The rate, and whether anyone has stated it.
     pub fn rate(&self, source: &Source) -> Outcome<(f64, bool)> {
-        let stated = self.hints.rate_or(self.sidecar.map(|sidecar| sidecar.fps).or(source.record.rate()))?;
+        let by_file = source.record.rate().or_else(|| source.record.clock(source.identity.layout.time.length)?.rate);
+        let stated = self.hints.rate_or(self.sidecar.map(|sidecar| sidecar.fps).or(by_file))?;
         let usual = source.record.maker().and_then(|maker| maker.rate).or(source.identity.preset.map(|rig| rig.rate));
         Ok((stated.or(usual).unwrap_or(USUAL_RATE), stated.is_some()))
     }
+}
+
+/// Whether it has the joints of the fingers and, if it is rotations, ever bends them.
+fn has_fingers(source: &Source) -> bool {
+    let Identity { landmarks, layout, encoding, .. } = &source.identity;
+    let Some(knuckle) = landmarks.iter().position(|name| name == "RightHandIndex2") else { return false };
+    encoding.is_none_or(|encoding| {
+        let bends =
+            |row: &[f32]| !encoding.decode(&row[knuckle * encoding.size()..][..encoding.size()]).0.is_near_identity();
+        layout.some_frames(&source.entry.array).chunks_exact(layout.width()).any(bends)
+    })
 }
 
 /// Whether positions go anywhere. Estimators often save them about the pelvis, and the travel beside them.

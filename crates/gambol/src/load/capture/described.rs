@@ -58,6 +58,7 @@ impl Reading<'_> {
                     rate,
                     skipped: timeline.first,
                     floor: Floor::Unstated,
+                    lacks_shape: false,
                     is_mirrored: false,
                 });
             }

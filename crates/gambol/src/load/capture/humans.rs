@@ -54,8 +54,7 @@ impl Reading<'_> {
             return Ok(Person { joints: positions::paths(take, timeline, has_gaps, remarks)?, posed: None });
         };
         let poses = poses::poses(take, encoding, timeline, self.hints, has_gaps, remarks)?;
-        let is_in_camera = take.source.record.maker().is_some_and(|maker| maker.ups == ["-y"]);
-        remarks.extend(poses::check_speed(&poses, rate, is_in_camera));
+        remarks.extend(poses::check_speed(&poses, rate, is_in_camera(take.source)));
         let motion = poses::on_body(&poses, rate);
         let joints = motion.joints.iter().map(|joint| joint.name.clone()).zip(motion.world().0).collect();
         Ok(Person { joints, posed: Some((poses, motion)) })
@@ -81,6 +80,7 @@ impl Reading<'_> {
             }
             remarks.push(doubt);
         }
+        remarks.extend(positions::check_pelvis(&everyone));
         let axes = self.axes(source, &everyone, picture.is_some(), &mut remarks)?;
         for Take { source, .. } in takes {
             remarks.extend(source.record.left_unread(
@@ -91,7 +91,8 @@ impl Reading<'_> {
         }
         let floor = match source.identity.form() {
             _ if axes.is_centred || picture.is_some() => Floor::Absent,
-            _ if source.record.maker().is_some_and(|maker| maker.lacks_floor) => Floor::Absent,
+            _ if is_in_camera(source) => Floor::Absent,
+            _ if source.record.maker().is_some_and(|maker| maker.lacks_floor) => Floor::Elsewhere,
             Form::Features(.., floor) => floor,
             _ => Floor::Unstated,
         };
@@ -116,12 +117,23 @@ impl Reading<'_> {
         let mut joint_data = Vec::new();
         for mut person in people {
             person.stand_up(&axes, &mut remarks);
-            posed.push(person.posed.map(|(_, motion)| motion));
-            joint_data.push(JointData {
+            let (poses, motion) = person.posed.unzip();
+            // Fingers that are all at zero only fill the layout, and would outweigh the body in a mean over joints.
+            if poses.as_ref().is_some_and(Poses::has_blank_fingers) {
+                person.joints.retain(|(name, _)| !name.contains("Hand") || name.ends_with("Hand"));
+            }
+            let has_shape = poses.as_ref().is_some_and(|poses| poses.betas.iter().any(|&beta| beta != 0.0));
+            let data = JointData {
                 is_mirrored: axes.left_handed,
+                lacks_shape: has_shape && self.hints.body_model.is_none(),
                 skipped: timeline.first,
                 ..JointData::of_landmarks(person.joints, rate, floor)
-            });
+            };
+            if let Some(poses) = poses.filter(|_| axes.up == Up::Y && floor == Floor::Unstated) {
+                remarks.extend(poses::check_anchor(&poses, &data));
+            }
+            posed.push(motion);
+            joint_data.push(data);
         }
         Ok(Sample { joint_data, remarks, unfitted: Unfitted::Humans(Humans { posed, parameters, summary }) })
     }
@@ -200,6 +212,10 @@ impl Reading<'_> {
         let who = if people.len() > 1 { format!("{} people in ", people.len()) } else { String::new() };
         format!("took {file} as {who}{frames} frame{} of {what}", if frames == 1 { "" } else { "s" })
     }
+}
+
+fn is_in_camera(source: &Source) -> bool {
+    source.record.maker().is_some_and(|maker| maker.ups == ["-y"])
 }
 
 impl Person {

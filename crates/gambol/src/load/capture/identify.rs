@@ -249,6 +249,7 @@ pub(super) fn identify(array: &Array, clues: Clues) -> Outcome<Identity> {
     let Some((best, others)) = candidates.split_first() else { return Err(unknown_shape(array, &allowed)) };
     let is_stated = rig.is_some() || best.preset.is_none();
     let doubt = match best.is_plausible() {
+        true if !expects_rotations && rig.is_none() => rivalry(best, others)?.or_else(|| never_bends(array, best)),
         true => rivalry(best, others)?,
         false => rivalry(best, others).map(|_| Some(implausibility(array, best, is_stated)))?,
     };
@@ -318,6 +319,24 @@ fn rivalry(best: &Identity, others: &[Identity]) -> Outcome<Option<Diagnostic>> 
         }
     }
     Ok(None)
+}
+
+/// A warning for numbers that were taken as axis-angle rotations only because they are small, as velocities and noise
+/// are too. A person's knees and elbows are bent one way.
+fn never_bends(array: &Array, best: &Identity) -> Option<Diagnostic> {
+    /// Radians, summed over the four of them. Someone who stands at ease has about 0.8.
+    const LEAST_FLEXION: f32 = 0.2;
+    let encoding = best.encoding.filter(|&encoding| encoding == Encoding::AxisAngle)?;
+    let flexion = |row: &[f32]| {
+        let rotations: Vec<Quat> = row.chunks_exact(3).map(|numbers| encoding.decode(numbers).0).collect();
+        smpl::strain_and_flexion(&rotations).1
+    };
+    let rows = best.layout.some_frames(array);
+    let flexions: Vec<f32> = rows.chunks_exact(best.layout.width()).map(flexion).collect();
+    (flexions.iter().sum::<f32>() < LEAST_FLEXION * flexions.len() as f32).then(|| {
+        Diagnostic::warning("took the numbers as SMPL rotations, but the knees and elbows hardly bend")
+            .with_help("as positions they make no body; if they are rotations, give --rig smpl-pose")
+    })
 }
 
 /// For the best reading of an array when even that is no person. It is an error, unless someone has said what the

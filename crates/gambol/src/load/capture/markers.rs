@@ -12,6 +12,9 @@ impl Hints {
         let capture::Markers { labels, paths, rate, metres_per_unit, screen_up, mut remarks } = recording;
         let unknown = || Diagnostic::error("the file does not give its frame rate").with_help("give it with --rate");
         let rate = self.rate_or(rate)?.ok_or_else(unknown)?;
+        if self.names_a_rig() {
+            remarks.push(Diagnostic::warning("a rig was given, but markers are known by their labels alone"));
+        }
         let screen_up = screen_up.as_deref().and_then(Up::parse);
         let recording = Markers { labels, paths, rate, metres_per_unit, screen_up };
         let subjects = self.chosen_people(recording.subjects(self.up_axis()?, &mut remarks)?)?;

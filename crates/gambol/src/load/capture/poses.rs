@@ -2,8 +2,8 @@
 
 use gambol_formats::capture::results::Holds;
 use gambol_motion::mocap::smpl::{Anchor, Model, Poses};
-use gambol_motion::mocap::{Encoding, Form, Motion, UNKNOWN, bridge_gaps, hold_ends};
-use gambol_scene::Diagnostic;
+use gambol_motion::mocap::{Encoding, Form, JointData, Motion, UNKNOWN, bridge_gaps, hold_ends};
+use gambol_scene::{Aabb, Diagnostic};
 use glam::{Quat, Vec3};
 
 use super::positions::check_numbers;
@@ -50,6 +50,7 @@ pub(super) fn poses(
 
     let packed = if let Form::Packed(packed) = source.identity.form() { Some(packed) } else { None };
     let maker = source.record.maker();
+    let moves_pelvis = source.entry.moves_pelvis || maker.is_some_and(|maker| maker.moves_pelvis);
     let own_translation = packed.and_then(|packed| packed.translation);
     let translations = match (own_translation, &source.entry.translations) {
         (Some((first, _)), _) => rows().map(|row| Vec3::from_slice(&row[first..])).collect(),
@@ -64,13 +65,22 @@ pub(super) fn poses(
     if let Some(turns) = &source.entry.turns {
         let turns = sound(take.beside(turns, "turns")?, take, timeline, has_gaps, "the turn")?;
         poses.anchor = Anchor::Origin(turns.into_iter().map(Quat::from_scaled_axis).collect());
-    } else if own_translation.map_or(maker.is_some_and(|maker| maker.moves_pelvis), |(_, is_pelvis)| is_pelvis) {
+    } else if own_translation.map_or(moves_pelvis, |(_, is_pelvis)| is_pelvis) {
         poses.anchor = Anchor::Pelvis;
     }
     poses.betas = match packed.and_then(|packed| packed.betas) {
         Some(first) => rows().next().map_or(Vec::new(), |row| row[first..].to_vec()),
         None => source.record.betas(),
     };
+    if packed.is_some_and(|packed| packed.betas.is_some()) {
+        let last_three: Vec<Vec3> = rows().map(|row| Vec3::from_slice(&row[row.len() - 3..])).collect();
+        let range = |path: &[Vec3]| Aabb::of(path.iter().copied()).size().max_element();
+        if range(&last_three) > range(&poses.translations) {
+            let doubt = "took a frame's last numbers as the body's shape, but they change more than its translation";
+            let help = "save them apart, as \"poses\", \"trans\" and \"betas\" in an .npz";
+            remarks.push(Diagnostic::warning(doubt).with_help(help));
+        }
+    }
     if packed.is_some_and(|packed| packed.has_pca_hands) {
         remarks
             .push(Diagnostic::warning("the fingers are principal components of the body model's, and were not read"));
@@ -154,5 +164,22 @@ pub(super) fn check_speed(poses: &Poses, rate: f64, is_in_camera: bool) -> Optio
     (is_fast || is_far).then(|| {
         Diagnostic::warning("the root is so fast or so far away that its translation may not be in metres")
             .with_help("AIST++ gives it in other units, with \"smpl_scaling\" to divide by")
+    })
+}
+
+/// A warning if a body with Y up is sunk by just the depth of its model's pelvis. Many programs save the pelvis's own
+/// position under the keys of SMPL's translation, which moves a model whose pelvis lies below its origin.
+pub(super) fn check_anchor(poses: &Poses, joints: &JointData) -> Option<Diagnostic> {
+    /// In metres, the heights of the lowest joint of a body that stands on its floor.
+    const STANDING: std::ops::Range<f32> = -0.04..0.08;
+    let depth = -poses.model.rest_joints()[0].y;
+    let is_displaced = matches!(poses.anchor, Anchor::Model) && !poses.translations.is_empty();
+    (is_displaced && STANDING.contains(&(joints.usual_level() + depth))).then(|| {
+        let doubt = format!(
+            "took the translation as {}'s, but as the pelvis's own position it would lift the feet {:.0} cm, onto the floor",
+            poses.model,
+            depth * 100.0
+        );
+        Diagnostic::warning(doubt).with_help("if it is that, save it as \"root_position\"")
     })
 }

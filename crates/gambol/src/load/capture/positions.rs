@@ -1,5 +1,6 @@
 //! A person given as the positions of joints, or as features from which those follow.
 
+use gambol_formats::capture::LOW_CONFIDENCE;
 use gambol_motion::mocap::{BodyPaths, Path, UNKNOWN, bridge_gaps, hold_ends, landmark};
 use gambol_scene::Diagnostic;
 use glam::{Quat, Vec3};
@@ -10,8 +11,6 @@ use super::timeline::Timeline;
 
 /// No coordinate is this large in any unit.
 const ABSURD: f32 = 1e9;
-/// A tracker's confidence, from 0 to 1, under which it is guessing.
-const LOW_CONFIDENCE: f32 = 0.1;
 
 /// An error for the first number that is not finite, unless the format `has_gaps` and it is a NaN.
 pub(super) fn check_numbers(take: &Take, size: usize, has_gaps: bool, is_used: impl Fn(usize) -> bool) -> Outcome<()> {
@@ -159,6 +158,20 @@ fn swings(heads: &Path, tails: &Path) -> Vec<Quat> {
     swings
 }
 
+/// A warning if the pelvis keeps away from the hips. Some programs keep the path in the first joint, and give the
+/// others from it.
+pub(super) fn check_pelvis(body: &BodyPaths) -> Option<Diagnostic> {
+    /// In legs. SMPL's pelvis is a tenth of one above its hips.
+    const DETACHED: f32 = 0.5;
+    let (pelvis, hips) = body.get("", "Hips").zip(body.middle("UpLeg"))?;
+    let limit = DETACHED * body.leg_length();
+    let apart = pelvis.iter().zip(&hips).filter(|(pelvis, hips)| pelvis.distance(**hips) > limit).count();
+    (4 * apart > hips.len()).then(|| {
+        Diagnostic::warning(format!("the pelvis is far from the hips in {apart} of {} frames", hips.len()))
+            .with_help("if the other joints are given from the pelvis, add its position to theirs")
+    })
+}
+
 /// How a tracker's output may be in a picture and not in space.
 pub(super) enum Picture {
     /// The third number is a confidence.
@@ -182,7 +195,10 @@ impl Picture {
         // In a picture, Y is down and the origin is a corner.
         let is_in_picture = stance.y < 0.0 && hips.iter().all(|hips| hips.y > 0.2 * leg && hips.x > -leg);
         // Only MediaPipe has these knuckles.
-        let is_mediapipe = body.middle("Index").is_some();
+        let has_knuckles = body.middle("Index").is_some();
+        // A choice of its points has no pelvis either. Unlike a handstand at the origin, it keeps off the picture's edge.
+        let could_be_its_points = body.get("", "Hips").is_none() && hips.iter().all(|hips| hips.x > 0.2 * leg);
+        let is_mediapipe = has_knuckles || could_be_its_points;
         if !is_in_picture {
             None
         } else if bounds.size().z < NO_DEPTH * leg || (leg > PIXELS && bounds.min.z >= 0.0 && bounds.max.z <= 2.0) {

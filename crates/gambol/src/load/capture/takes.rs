@@ -46,7 +46,8 @@ impl<'a> Source<'a> {
     fn counts(&self, axis: &Axis) -> Counts {
         let Identity { layout, .. } = &self.identity;
         let is_pair_format = self.identity.preset.is_some_and(|preset| preset.name == "intergen");
-        if self.record.lengths().is_some_and(|lengths| lengths.len() == axis.length) || axis.length > MOST_PEOPLE {
+        let has_lengths = self.record.lengths(layout.time.length).is_some_and(|lengths| lengths.len() == axis.length);
+        if has_lengths || axis.length > MOST_PEOPLE {
             Counts::Samples
         } else if axis.length == 2 && (is_pair_format || layout.is_within_frames(axis)) {
             Counts::People
@@ -138,9 +139,13 @@ impl<'a> Source<'a> {
         let layout = &self.identity.layout;
         let row = |frame: usize| layout.frame(&self.entry.array, body, frame);
         let mut end = layout.time.length;
-        if let Some(lengths) = self.record.lengths() {
+        if let Some(lengths) = self.record.lengths(end) {
             let index = if lengths.len() == 1 { 0 } else { body.first().copied().unwrap_or(usize::MAX) };
             end = lengths.get(index).filter(|&&length| length >= 1.0).map_or(end, |&length| end.min(length as usize));
+            if lengths.len() == 1 && end < layout.time.length {
+                let all = layout.time.length;
+                remarks.push(Diagnostic::note(format!("kept {end} of the {all} frames, as the file's length says")));
+            }
         }
         let is_zero = |frame: &usize| row(*frame).all(|value| value == 0.0);
         let frames: Vec<usize> = match (self.identity.form(), self.identity.encoding.map(|encoding| encoding.size())) {
@@ -171,8 +176,7 @@ impl<'a> Source<'a> {
             let leading = if *first > 0 { format!("; the motion starts at frame {first}") } else { String::new() };
             remarks.push(Diagnostic::note(format!("left out {padding} frames of zeros, as padding{leading}")));
         }
-        let ids = self.record.frame_ids().filter(|ids| ids.len() == layout.time.length);
-        let slots = match ids {
+        let slots = match self.record.frame_ids(layout.time.length) {
             Some(ids) if ids[0] >= 0.0 && ids.windows(2).all(|pair| pair[1] as u32 > pair[0] as u32) => {
                 frames.iter().map(|&frame| ids[frame] as u32 as usize).collect()
             }
@@ -184,8 +188,24 @@ impl<'a> Source<'a> {
             None => frames.clone(),
         };
         let first_frame = layout.groups.iter().zip(body).map(|(axis, index)| axis.frame_stride * index).sum();
-        Take { source: self, rows: frames.iter().flat_map(|&frame| row(frame)).collect(), frames, slots, first_frame }
+        let rows: Vec<f32> = frames.iter().flat_map(|&frame| row(frame)).collect();
+        remarks.extend(frozen_end(&rows, layout.width()));
+        Take { source: self, rows, frames, slots, first_frame }
     }
+}
+
+/// A warning if a motion stops dead and repeats one frame to its end. Batches are padded so, and zeros that padded
+/// normalised features come back as their mean.
+fn frozen_end(rows: &[f32], width: usize) -> Option<Diagnostic> {
+    /// A recording repeats a frame now and then, when it drops one.
+    const FEWEST: usize = 5;
+    let last = rows.rchunks(width).next().filter(|last| last.iter().any(|&value| value != 0.0))?;
+    let repeats = rows.rchunks(width).take_while(|row| *row == last).count();
+    let mut before = rows.rchunks(width).skip(repeats);
+    (repeats >= FEWEST && before.next()? != before.next()?).then(|| {
+        Diagnostic::warning(format!("the last {repeats} frames are all the same, and may be padding"))
+            .with_help("if they are, cut them off, or save how many frames are real as \"lengths\"")
+    })
 }
 
 impl Take<'_> {

@@ -35,6 +35,9 @@ impl Timeline {
                 "{whose} is missing from {missing} of the frames, which were filled from the frames around them"
             )));
         }
+        if takes.iter().all(|take| take.slots[0] > take.frames[0]) {
+            remarks.push(Diagnostic::note(format!("nobody is seen before frame {first}, so the motion starts there")));
+        }
         Ok(Self { first, frames })
     }
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use gambol_motion::humanoid::Axes;
-use gambol_motion::mocap::{Floor, Up};
+use gambol_motion::mocap::Up;
 use gambol_scene::{Channel, Diagnostic, Interpolation, Local, NodeId, Scene, Trs};
 use glam::{Affine3A, Quat, Vec3};
 
@@ -36,7 +36,7 @@ pub(super) fn settle(content: &mut Scene, up: Option<Up>) -> Option<Diagnostic> 
 /// so it is brought down to stand there.
 pub(in crate::load) fn on_its_floor(motion: &crate::Scene) -> Cow<'_, Scene> {
     let mut content = Cow::Borrowed(&motion.content);
-    if motion.joint_data.first().is_some_and(|body| body.floor == Floor::Absent) {
+    if motion.joint_data.first().is_some_and(|body| body.floor.is_not_at_zero()) {
         let floor = Axes::of(&content, content.clips.first()).floor;
         place_roots(content.to_mut(), Quat::IDENTITY, Vec3::NEG_Y * floor);
     }

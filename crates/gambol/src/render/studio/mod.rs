@@ -176,7 +176,7 @@ fn place_floor(stage: &Stage, axes: Option<Axes>, survey: &mut Survey, messages:
     let Some(axes) = axes.filter(|_| survey.shows_a_body() && stage.clip().is_some()) else { return Some(lowest) };
     let has_floor = match stage.joint_data.first().map(|body| body.floor) {
         Some(mocap::Floor::AtZero) => true,
-        Some(mocap::Floor::Absent) => false,
+        Some(mocap::Floor::Absent | mocap::Floor::Elsewhere) => false,
         _ => axes.floor_is_at_zero,
     };
     if has_floor {

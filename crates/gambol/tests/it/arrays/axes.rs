@@ -179,6 +179,12 @@ fn picture_coordinates_are_never_taken_for_metres() {
     assert!((1.3..1.6).contains(&(path(&scaled, "Head")[0].y - path(&scaled, "LeftFoot")[0].y)));
     let normalised = moved(&pixels, |point| point / Vec3::new(1920.0, 1080.0, 1920.0));
     assert!(open(&options, &normalised).unwrap_err().to_string().contains("pose_world_landmarks"));
+    // Scripts often keep only the limbs, by name.
+    let names =
+        ["shoulder", "elbow", "wrist", "hip", "knee", "ankle"].map(|it| [format!("left_{it}"), format!("right_{it}")]);
+    let limbs: Frames = normalised.iter().map(|frame| [&frame[11..17], &frame[23..29]].concat()).collect();
+    let text = format!(r#"{{"joints": {:?}, "names": {:?}}}"#, super::nested(&limbs), names.concat());
+    assert!(super::open_json(&options, &text).unwrap_err().to_string().contains("pose_world_landmarks"));
     let with_confidence = moved(&coco, |point| Vec3::new(300.0 + 200.0 * point.x, 500.0 - 200.0 * point.y, 2.0));
     assert!(open(&options.rig("coco"), &with_confidence).unwrap_err().to_string().contains("picture"));
 }

@@ -5,6 +5,7 @@ use glam::Vec3;
 
 use super::{assert_near, open, path, walk, warnings};
 
+const RIGHT_ELBOW: usize = 19;
 const RIGHT_HAND: usize = 21;
 
 #[test]
@@ -14,7 +15,11 @@ fn a_lost_joint_goes_along_with_its_body() {
     lost[30][0] = Vec3::ZERO;
     let scene = open(&OpenOptions::new(), &lost).unwrap();
     assert!(warnings(&scene).contains("filled 22 missing"), "{}", warnings(&scene));
-    assert_near(&path(&scene, "RightHand"), walk().iter().map(|frame| frame[RIGHT_HAND]), 0.25);
+    // From then on, the forearm points as it last did.
+    let truth = walk();
+    let forearm = |frame: usize| truth[frame.min(19)][RIGHT_HAND] - truth[frame.min(19)][RIGHT_ELBOW];
+    let carried = (0..truth.len()).map(|frame| truth[frame][RIGHT_ELBOW] + forearm(frame));
+    assert_near(&path(&scene, "RightHand"), carried, 0.01);
     assert_near(&path(&scene, "Hips"), walk().iter().map(|frame| frame[0]), 0.02);
 
     lost.iter_mut().for_each(|frame| frame[RIGHT_HAND] = Vec3::ZERO);

@@ -99,6 +99,7 @@ fn a_key_that_could_move_the_body_is_not_passed_over_in_silence() {
     assert_eq!(with(r#""betas": [0, 1], "text": "walks", "seed": 3"#), "");
     assert!(with(&format!(r#""pelvis_path": {:?}"#, vec![[1.0; 3]; joints.len()])).contains("pelvis_path [41, 3]"));
     assert!(with(r#""scale": 0.01"#).contains("scale") && with(r#""video_fps": 25"#).contains("video_fps"));
+    assert!(with(r#""vertical_offset": 0.3"#).contains("vertical_offset"));
     for entry in [r#""dt": 0.016667"#, r#""meta": {"fps": 60}"#] {
         let scene = open_json(&OpenOptions::new(), &format!(r#"{{"joints": {joints:?}, {entry}}}"#)).unwrap();
         assert_eq!(scene.compile().unwrap().fps(), Some(60.0), "{entry}");
@@ -222,4 +223,32 @@ fn interhuman_s_rows_open_with_the_joints_and_have_z_up() {
     let z_up = moved(&walk(), |point| Vec3::new(point.x, -point.z, point.y));
     let rows: Vec<f32> = flat(&z_up).chunks(66).flat_map(|joints| [joints, &[0.0; 426]].concat()).collect();
     assert_is(&OpenOptions::new().open_array(&rows, &[z_up.len(), 492]).unwrap(), &walk());
+}
+
+#[test]
+fn a_unit_in_a_table_s_headings_outranks_the_length_of_the_legs() {
+    // A small child's legs in centimetres are as long as an adult's in inches.
+    let child = moved(&walk(), |point| point * 0.45);
+    let headings: Vec<String> = (0..66).map(|k| format!("{}{} (cm)", ["x", "y", "z"][k % 3], k / 3)).collect();
+    let row = |frame: &[f32]| frame.iter().map(|metres| (metres * 100.0).to_string()).collect::<Vec<_>>().join(",");
+    let rows: Vec<String> = flat(&child).chunks(66).map(row).collect();
+    let table = format!("{}\n{}", headings.join(","), rows.join("\n"));
+    let scene = super::open_text(&OpenOptions::new(), "child.csv", &table).unwrap();
+    assert_near(&path(&scene, "Hips"), child.iter().map(|frame| frame[0]), 0.01);
+}
+
+#[test]
+fn velocities_and_joints_given_from_the_pelvis_are_not_taken_in_silence() {
+    let walk = walk();
+    let steps = |pair: &[Vec<Vec3>]| pair[1].iter().zip(&pair[0]).map(|(to, from)| to - from).collect();
+    let velocities: Vec<Vec<Vec3>> = walk.windows(2).map(steps).collect();
+    let mut relative = walk.clone();
+    for frame in &mut relative {
+        let pelvis = frame[0];
+        frame[1..].iter_mut().for_each(|point| *point -= pelvis);
+    }
+    for (frames, words) in [(velocities, "hardly bend"), (relative, "far from the hips")] {
+        let said = warnings(&open(&OpenOptions::new(), &frames).unwrap());
+        assert!(said.contains(words), "{said}");
+    }
 }

@@ -5,6 +5,7 @@ mod gaps;
 mod layouts;
 mod people;
 mod rotations;
+mod timing;
 
 use gambol::{OpenOptions, Scene};
 use glam::Vec3;

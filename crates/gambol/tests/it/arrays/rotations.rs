@@ -206,3 +206,92 @@ fn a_stated_unit_scales_the_translation_and_an_unsteady_depth_is_reported() {
     let scene = json(format!(r#"{{"poses": {poses:?}, "trans": {depths:?}, "tid": 0}}"#));
     assert!(warnings(&scene).contains("distance from the camera"));
 }
+
+#[test]
+fn parts_beside_whole_poses_are_used_or_reported() {
+    let (poses, root, trans) = (axis_angles(0..24), axis_angles(0..1), listed(travel()));
+    let whole = json(format!(r#"{{"poses": {poses:?}, "trans": {trans:?}}}"#));
+    let unturned: Vec<Vec<f32>> = poses.iter().map(|pose| [&[0.0; 3], &pose[3..]].concat()).collect();
+    let body: Vec<Vec<&[f32]>> = poses.iter().map(|pose| pose[3..].chunks(3).collect()).collect();
+    for poses in [format!("{poses:?}"), format!("{unturned:?}"), format!("{body:?}")] {
+        let scene = json(format!(r#"{{"poses": {poses}, "global_orient": {root:?}, "trans": {trans:?}}}"#));
+        assert_eq!(warnings(&scene), "");
+        assert_near(&path(&scene, "LeftFoot"), path(&whole, "LeftFoot"), 1e-5);
+    }
+    for (key, value) in [
+        ("global_orient", axis_angles(1..2)),
+        ("pose_hand", axis_angles(25..55)),
+        ("pred_cam_t", axis_angles(0..1)),
+        ("root_vel", axis_angles(0..1)),
+    ] {
+        assert!(warnings(&json(format!(r#"{{"poses": {poses:?}, "{key}": {value:?}}}"#))).contains(key), "{key}");
+    }
+}
+
+#[test]
+fn a_translation_that_may_be_the_pelvis_s_own_position_is_reported() {
+    let poses = axis_angles(0..24);
+    let standing = || travel().into_iter().map(|translation| translation + PELVIS);
+    let doubt = warnings(&json(format!(r#"{{"poses": {poses:?}, "trans": {:?}}}"#, listed(standing()))));
+    assert!(doubt.contains("root_position"), "{doubt}");
+    let named = json(format!(r#"{{"poses": {poses:?}, "root_position": {:?}}}"#, listed(standing())));
+    assert_eq!(warnings(&named), "");
+    assert_near(&path(&named, "Hips"), standing(), 1e-4);
+}
+
+#[test]
+fn motionstreamer_s_rows_are_smpl_x_s_and_another_order_is_reported() {
+    let open = |rest: fn([f32; 3]) -> Vec<f32>| {
+        let rows =
+            axis_angles(0..24).into_iter().zip(listed(travel())).flat_map(|(pose, at)| [pose, rest(at)].concat());
+        OpenOptions::new().open_array(&rows.collect::<Vec<_>>(), &[FRAMES, 85]).unwrap()
+    };
+    let own = open(|translation| [&translation[..], &[0.5; 10]].concat());
+    assert_near(&path(&own, "Hips"), travel().into_iter().map(|at| at + PELVIS_X), 1e-3);
+    assert!(warnings(&open(|translation| [&[0.5; 10], &translation[..]].concat())).contains("body's shape"));
+}
+
+#[test]
+fn fingers_that_only_the_rotations_have_are_not_dropped_in_silence() {
+    let joints = super::nested(&super::walk()[..FRAMES].to_vec());
+    let mut poses = axis_angles(0..52);
+    let with = |poses: &[Vec<f32>]| warnings(&json(format!(r#"{{"joints": {joints:?}, "poses": {poses:?}}}"#)));
+    assert_eq!(with(&poses), "");
+    poses.iter_mut().for_each(|pose| pose[66..].fill(0.2));
+    assert!(with(&poses).contains("--rig smpl-pose"));
+}
+
+fn measured(scene: &Scene) -> gambol::Measurements {
+    gambol::Trajectories::of(scene).unwrap().measure(None).unwrap()
+}
+
+#[test]
+fn fingers_of_zeros_do_not_change_the_measures() {
+    let acceleration = |joints: usize| {
+        let text = format!(r#"{{"poses": {:?}, "trans": {:?}}}"#, axis_angles(0..joints), listed(travel()));
+        measured(&json(text)).rows()[0].acceleration_m_s2
+    };
+    assert_eq!(acceleration(52), acceleration(22));
+}
+
+#[test]
+fn heights_on_an_average_body_say_that_the_file_s_shape_is_left_out() {
+    let aloft = listed(travel().into_iter().map(|at| at + Vec3::Y * 0.3));
+    for (beta, is_left_out) in [(0.0, false), (1.5, true)] {
+        let scene = json(format!(r#"{{"poses": {:?}, "trans": {aloft:?}, "betas": [{beta}]}}"#, axis_angles(0..24)));
+        let says = |messages: &[gambol::Message]| messages.iter().any(|it| it.text().contains("average body"));
+        assert_eq!(says(measured(&scene).messages()), is_left_out);
+        assert_eq!(says(gambol::Check::new().run(&scene).unwrap().notes()), is_left_out);
+    }
+}
+
+#[test]
+fn feet_are_checked_for_sliding_where_the_floor_is_not_at_zero() {
+    let faults = |metres_a_frame: f32| {
+        let trans = listed((0..60).map(|frame| Vec3::new(metres_a_frame * frame as f32, 1.9, 0.0)));
+        let dance = json(format!(r#"{{"smpl_poses": {:?}, "smpl_trans": {trans:?}}}"#, [[0.01; 72]; 60]));
+        gambol::Check::new().run(&dance).unwrap().faults().iter().map(|fault| fault.kind).collect::<Vec<_>>()
+    };
+    assert!(faults(0.0).is_empty());
+    assert_eq!(faults(0.01), ["foot-slide"; 2]);
+}

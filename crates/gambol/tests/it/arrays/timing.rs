@@ -1,0 +1,85 @@
+//! What a file says of when its frames are, and of which of them are real.
+
+use gambol::{OpenOptions, Scene};
+
+use super::{assert_is, assert_near, nested, open, open_json, open_text, path, walk, warnings};
+
+fn beside_the_walk(entries: &str) -> Scene {
+    open_json(&OpenOptions::new(), &format!(r#"{{"joints": {:?}, {entries}}}"#, nested(&walk()))).unwrap()
+}
+
+fn rate(scene: &Scene) -> f64 {
+    scene.compile().unwrap().fps().unwrap()
+}
+
+#[test]
+fn frames_that_a_tracker_skipped_keep_their_time() {
+    let truth = walk();
+    let seen: Vec<usize> = (0..truth.len()).filter(|frame| !(10..13).contains(frame)).collect();
+    let joints: Vec<_> = seen.iter().map(|&frame| nested(&truth)[frame].clone()).collect();
+    // Seconds since 1970 lose their steps as 32-bit numbers.
+    let times: Vec<f64> = seen.iter().map(|&frame| 1.7e9 + frame as f64 / 25.0).collect();
+    let numbers: Vec<f64> = seen.iter().map(|&frame| frame as f64).collect();
+    for (key, stamps, expected_rate) in [("time", &times, 25.0), ("frame_idx", &numbers, 20.0)] {
+        let each = |body: &dyn Fn(usize) -> String| {
+            let frames = (0..seen.len()).map(|at| format!(r#"{{"{key}": {}, {}}}"#, stamps[at], body(at)));
+            format!("[{}]", frames.collect::<Vec<_>>().join(", "))
+        };
+        let beside = format!(r#"{{"joints": {joints:?}, "{key}": {stamps:?}}}"#);
+        let of_points = each(&|at| format!(r#""landmarks": {:?}"#, joints[at]));
+        let of_poses = each(&|at| format!(r#""pose": {:?}, "trans": {:?}"#, [0.01; 72], joints[at][0]));
+        for text in [beside, of_points, of_poses] {
+            let scene = open_json(&OpenOptions::new(), &text).unwrap();
+            assert!(warnings(&scene).contains("missing from 3 of the frames"), "{key}: {}", warnings(&scene));
+            assert_eq!(rate(&scene), expected_rate, "{key}");
+            let hips = path(&scene, "Hips");
+            let shift = hips[0] - truth[0][0];
+            assert_near(&hips, truth.iter().map(|frame| frame[0] + shift), 0.03);
+        }
+    }
+}
+
+#[test]
+fn frames_numbered_in_strides_are_reported_until_a_rate_is_given() {
+    let numbers: Vec<usize> = (0..walk().len()).map(|frame| 4 * frame).collect();
+    assert!(warnings(&beside_the_walk(&format!(r#""frames": {numbers:?}"#))).contains("--rate 5"));
+
+    let headings: String = (0..22).map(|joint| format!(",x{joint},y{joint},z{joint}")).collect();
+    let row = |(frame, number): (&Vec<glam::Vec3>, &usize)| {
+        let cells: String = frame.iter().map(|at| format!(",{},{},{}", at.x, at.y, at.z)).collect();
+        format!("{number}{cells}\n")
+    };
+    let table = format!("frame{headings}\n{}", walk().iter().zip(&numbers).map(row).collect::<String>());
+    assert!(warnings(&open_text(&OpenOptions::new(), "a.csv", &table).unwrap()).contains("numbered 4 apart"));
+    assert_is(&open_text(&OpenOptions::new().rate(20.0), "a.csv", &table).unwrap(), &walk());
+}
+
+#[test]
+fn a_number_that_only_looks_like_a_length_or_a_rate_is_not_obeyed() {
+    assert_is(&beside_the_walk(r#""length": 30"#), &walk()[..30].to_vec());
+    assert_is(&beside_the_walk(r#""length": 2, "fps": 20"#), &walk());
+    for entry in [r#""length": 2"#, r#""length": 1.75"#, r#""timestep": 1000"#, r#""time": [0, 5]"#] {
+        let scene = beside_the_walk(entry);
+        assert_eq!((path(&scene, "Hips").len(), rate(&scene)), (walk().len(), 20.0), "{entry}");
+        assert!(warnings(&scene).contains("not read"), "{entry}");
+    }
+}
+
+#[test]
+fn what_rules_out_some_frames_is_not_passed_over_in_silence() {
+    let frames = walk().len();
+    let mask = |real: usize| (0..frames).map(|frame| frame < real).collect::<Vec<_>>();
+    let scores: Vec<[f32; 22]> = (0..frames).map(|frame| [if frame == 7 { 0.0 } else { 0.9 }; 22]).collect();
+    for entry in [format!(r#""mask": {:?}"#, mask(30)), format!(r#""scores": {scores:?}"#), r#""seq_len": 30"#.into()] {
+        assert!(warnings(&beside_the_walk(&entry)).contains("not read"), "{entry}");
+    }
+    let harmless = format!(r#""mask": {:?}, "contact_mask": {:?}, "seq_len": {frames}"#, mask(frames), mask(30));
+    assert_is(&beside_the_walk(&harmless), &walk());
+}
+
+#[test]
+fn a_last_frame_that_is_repeated_as_padding_is_reported() {
+    let mut padded = walk();
+    padded.resize(60, padded[40].clone());
+    assert!(warnings(&open(&OpenOptions::new(), &padded).unwrap()).contains("the last 20 frames are all the same"));
+}

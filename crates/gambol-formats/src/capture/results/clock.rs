@@ -29,6 +29,20 @@ impl Clock {
         by_time.or_else(|| keys::FRAME_NUMBERS.iter().find_map(spaced).map(numbered))
     }
 
+    /// The rate of its slots, given the one that the file states. That may be the mean over the frames that were kept.
+    pub(super) fn rate_beside(&self, stated: Option<f64>) -> Option<f64> {
+        let kept = (self.slots.len() - 1) as f64 / self.slots[self.slots.len() - 1] as f64;
+        match (self.rate, stated) {
+            (Some(own), Some(stated)) if kept < 1.0 && agree(own * kept, stated) && !agree(own, stated) => Some(own),
+            _ => stated.or(self.rate),
+        }
+    }
+
+    /// Its own rate, if that is not this one.
+    pub fn contradicts(&self, rate: f64) -> Option<f64> {
+        self.rate.filter(|&own| !agree(own, rate))
+    }
+
     /// From a list of stamps in a dictionary.
     pub(super) fn beside(map: &Data) -> Option<Self> {
         Self::find(|key| map.get(key)?.series())
@@ -38,4 +52,10 @@ impl Clock {
     pub(in super::super) fn within<T>(frames: &[T], stamp: impl Fn(&T, &str) -> Option<f64>) -> Option<Self> {
         Self::find(|key| frames.iter().map(|frame| stamp(frame, key)).collect())
     }
+}
+
+/// Whether two rates are one, but for the rounding and the jitter of times.
+fn agree(a: f64, b: f64) -> bool {
+    const SHARE: f64 = 0.02;
+    (a / b - 1.0).abs() < SHARE
 }

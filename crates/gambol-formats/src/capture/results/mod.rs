@@ -159,8 +159,8 @@ impl Results {
         if let Some(mut frames) = detections(data) {
             let clock = Clock::within(data.items(), |frame, key| frame.get(key)?.number());
             if let Some(clock) = clock.filter(|clock| clock.slots.len() == frames.len()) {
+                context.rate = clock.rate_beside(context.rate);
                 frames.iter_mut().zip(clock.slots).for_each(|(frame, slot)| frame.0 = slot);
-                context.rate = context.rate.or(clock.rate);
                 context.stride = Some(clock.stride);
             }
             self.has_gaps = true;

@@ -79,6 +79,11 @@ impl Record {
         self.context.rate
     }
 
+    /// The rate of so many frames, by what it states and by their times.
+    pub fn rate_of(&self, frames: usize) -> Option<f64> {
+        self.clock(frames).map_or(self.rate(), |clock| clock.rate_beside(self.rate()))
+    }
+
     /// When its frames are, if it has a stamp for each of so many.
     pub fn clock(&self, frames: usize) -> Option<&Clock> {
         self.context.clock.as_deref().filter(|clock| clock.slots.len() == frames)

@@ -33,7 +33,7 @@ impl Record {
             let parts = [keys::POSE, keys::ROOT, keys::BODY, keys::BOTH_HANDS, keys::LEFT_HAND, keys::RIGHT_HAND];
             read.extend(parts.concat().into_iter().chain([keys::TRANSLATION, keys::PELVIS].concat()));
         }
-        let rate = self.rate().or_else(|| self.clock(frames)?.rate);
+        let rate = self.rate_of(frames);
         let motion = Motion { record: self, frames, rate, is_positions, travels };
         let could_move = |(key, value): &&(Arc<str>, Data)| {
             let is_read = Some(key) == self.only_key.as_ref() || read.iter().any(|read| read.eq_ignore_ascii_case(key));

@@ -83,12 +83,8 @@ impl<'a> Reading<'a> {
             takes.extend(source.takes(choices, &mut remarks)?);
         }
         let timeline = Timeline::of(&takes, &mut remarks)?;
-        let Source { record, identity, .. } = &sources[0];
-        if let Some(stride) = record.stride(identity.layout.time.length).filter(|_| self.hints.rate.is_none()) {
-            let rate = self.rate(&sources[0])?.0;
-            let doubt = format!("the frames are numbered {stride:.0} apart, and were taken as {rate} to a second");
-            let help = format!("if that is the rate of their numbers, give --rate {}", (rate / stride) as f32);
-            remarks.push(Diagnostic::warning(doubt).with_help(help));
+        if self.hints.rate.is_none() {
+            remarks.extend(rival_rate(&sources[0], self.rate(&sources[0])?.0));
         }
         match self.sidecar.filter(|sidecar| !sidecar.joints.is_empty()) {
             Some(sidecar) => self.described(sidecar, &takes, &timeline, remarks),
@@ -162,11 +158,22 @@ impl<'a> Reading<'a> {
 
     /// The rate, and whether anyone has stated it.
     pub fn rate(&self, source: &Source) -> Outcome<(f64, bool)> {
-        let by_file = source.record.rate().or_else(|| source.record.clock(source.identity.layout.time.length)?.rate);
+        let by_file = source.record.rate_of(source.identity.layout.time.length);
         let stated = self.hints.rate_or(self.sidecar.map(|sidecar| sidecar.fps).or(by_file))?;
         let usual = source.record.maker().and_then(|maker| maker.rate).or(source.identity.preset.map(|rig| rig.rate));
         Ok((stated.or(usual).unwrap_or(USUAL_RATE), stated.is_some()))
     }
+}
+
+/// A warning if the frames' own numbers or times point to another rate than the one that was taken.
+fn rival_rate(source: &Source, rate: f64) -> Option<Diagnostic> {
+    let frames = source.identity.layout.time.length;
+    let (evidence, rival) = match source.record.stride(frames) {
+        Some(stride) => (format!("they are numbered {stride:.0} apart"), rate / stride),
+        None => ("their times say otherwise".to_owned(), source.record.clock(frames)?.contradicts(rate)?),
+    };
+    let doubt = Diagnostic::warning(format!("took the frames as {} to a second, but {evidence}", rate as f32));
+    Some(doubt.with_help(format!("say which with --rate {} or --rate {}", rate as f32, rival as f32)))
 }
 
 /// Whether it has the joints of the fingers and, if it is rotations, ever bends them.

@@ -83,3 +83,15 @@ fn a_last_frame_that_is_repeated_as_padding_is_reported() {
     padded.resize(60, padded[40].clone());
     assert!(warnings(&open(&OpenOptions::new(), &padded).unwrap()).contains("the last 20 frames are all the same"));
 }
+
+#[test]
+fn a_stated_rate_is_weighed_against_the_frames_times() {
+    // A video at 60 frames a second that drops every fourth, whose "fps" is the mean over those that are left.
+    let times: Vec<f64> = (0..54).filter(|frame| frame % 4 != 3).map(|frame| f64::from(frame) / 60.0).collect();
+    let uneven = beside_the_walk(&format!(r#""fps": {}, "timestamps": {times:?}"#, 40.0 / times[40]));
+    assert_eq!((rate(&uneven), path(&uneven, "Hips").len()), (60.0, 54));
+
+    let times: Vec<f64> = (0..41).map(|frame| f64::from(frame) / 10.0).collect();
+    let thinned = beside_the_walk(&format!(r#""fps": 30, "timestamps": {times:?}"#));
+    assert!(warnings(&thinned).contains("--rate 30 or --rate 10"), "{}", warnings(&thinned));
+}

@@ -26,9 +26,20 @@ def load(path: Path) -> None:
     bpy.ops.wm.read_factory_settings(use_empty=True)
     if path.suffix == ".fbx":
         bpy.ops.import_scene.fbx(filepath=str(path), anim_offset=0)
+        disconnect_bones()
     else:
         # Blender's default heuristic misplaces whatever hangs from the bones of a scaled armature, in any file.
         bpy.ops.import_scene.gltf(filepath=str(path), disable_bone_shape=True, bone_heuristic="TEMPERANCE")
+
+
+def disconnect_bones() -> None:
+    """Blender's FBX importer connects each bone to a parent that ends at it, in any file, and then ignores its moves."""
+    for armature in [thing for thing in bpy.data.objects if thing.type == "ARMATURE"]:
+        bpy.context.view_layer.objects.active = armature
+        bpy.ops.object.mode_set(mode="EDIT")
+        for bone in armature.data.edit_bones:
+            bone.use_connect = False
+        bpy.ops.object.mode_set(mode="OBJECT")
 
 
 def play(clip: str, is_fbx: bool) -> None:

@@ -10,6 +10,7 @@ may find no kind of error that the input lacks. The bakes are left in FOLDER."""
 import base64
 import hashlib
 import json
+import struct
 import subprocess
 import sys
 import urllib.parse
@@ -144,6 +145,10 @@ def is_compression(place: Place, before: Json, after: Json, messages: str) -> bo
     if place[0] == "nodes" and place[2:] == ("skin",):
         old, new = (side["skins"][side["nodes"][place[1]]["skin"]] for side in (before, after))
         return set(old["joints"]) <= set(new["joints"])
+    # A transform may lose digits, so long as it is the same 32-bit floats.
+    if place[0] == "nodes" and len(place) == 4 and place[2] in ("translation", "rotation", "scale", "matrix"):
+        numbers = (side["nodes"][place[1]][place[2]][place[3]] for side in (before, after))
+        return len({struct.pack("f", number) for number in numbers}) == 1
     if place[0] == "skins" and "share one skin" in messages:
         return "extras" not in place
     return is_storage(place)

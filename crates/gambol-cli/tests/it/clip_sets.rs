@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use gambol::{Point, Scene};
+use serde_json::{Value, json};
 
-use crate::editing::{bake, document, samples, vertices};
-use crate::inspecting::gambol;
+use crate::editing::{bake, document, floats, rewrite, samples, vertices};
+use crate::inspecting::{folder_with, gambol};
 
 fn clips(path: impl AsRef<Path>) -> Vec<(String, f64)> {
     let clips = Scene::open(path).unwrap().summary().clips;
@@ -87,4 +88,73 @@ fn a_tolerance_bounds_the_error_at_every_vertex_of_a_retargeted_clip() {
         assert!(worst <= tolerance && worst > 0.2 * tolerance, "{worst}");
         assert!(document(&loose).1.len() < std::mem::replace(&mut size, document(&loose).1.len()));
     }
+}
+
+#[test]
+fn a_trimmed_clip_with_root_motion_starts_where_the_character_stands() {
+    let folder = samples(&["hero.glb", "walk.bvh"]);
+    let edits = "--trim 0.6:0.9 --root-motion Spot=remove --root-motion Root=extract";
+    bake(folder.path(), &format!("hero.glb Go=walk.bvh Spot=walk.bvh Root=walk.bvh {edits} -o flags.glb"));
+    let scene = "gambol 1\nimport \"hero.glb\" {\nclip Go file=\"walk.bvh\" { trim 0.6 0.9; }\n\
+        clip Spot file=\"walk.bvh\" { trim 0.6 0.9; root-motion remove; }\n\
+        clip Root file=\"walk.bvh\" { trim 0.6 0.9; root-motion extract; }\n}\n";
+    std::fs::write(folder.path().join("set.kdl"), scene).unwrap();
+    bake(folder.path(), "set.kdl -o scene.glb");
+    for path in ["flags.glb", "scene.glb"].map(|name| folder.path().join(name)) {
+        let ahead = |clip, time| place(&path, clip, "hips", time).z;
+        assert!(ahead("Go", 0.0) > 0.25, "with its travel kept, a clip keeps its place");
+        assert!([ahead("Spot", 0.0), ahead("Spot", 0.3), ahead("Root", 0.0)].iter().all(|gap| gap.abs() < 0.04));
+        assert!((ahead("Root", 0.3) - ahead("Root", 0.0) - (ahead("Go", 0.3) - ahead("Go", 0.0))).abs() < 1e-3);
+    }
+}
+
+fn node_named(json: &Value, name: &str) -> usize {
+    json["nodes"].as_array().unwrap().iter().position(|node| node["name"] == name).unwrap()
+}
+
+#[test]
+fn mirroring_swaps_what_a_clip_leaves_in_a_lopsided_rest_pose() {
+    let folder = samples(&["hero.glb"]);
+    rewrite(folder.path().join("hero.glb"), |json| {
+        let knee = node_named(json, "shin.L");
+        json["nodes"][knee]["rotation"] = json!([0.6, 0, 0, 0.8]);
+        let hand = node_named(json, "hand.R");
+        let channels = json["animations"][1]["channels"].as_array_mut().unwrap();
+        channels.retain(|channel| channel["target"]["path"] == "rotation");
+        channels.truncate(1);
+        channels[0]["target"]["node"] = hand.into();
+    });
+    bake(folder.path(), "hero.glb --mirror Wave -o mirrored.glb");
+    for (own, twin) in [("foot.L", "foot.R"), ("foot.R", "foot.L")] {
+        let before = place(&folder.path().join("hero.glb"), "Wave", own, 0.2);
+        let after = place(&folder.path().join("mirrored.glb"), "Wave", twin, 0.2);
+        assert!((after - Point::new(-before.x, before.y, before.z)).length() < 1e-3, "{before:?} {after:?}");
+    }
+}
+
+#[test]
+fn mirroring_swaps_the_morph_targets_of_left_and_right() {
+    // A triangle whose three targets are all its own positions, then one key's time, and that key's three weights.
+    let numbers = [0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 1.0, 0.25, 0.5, 0.75_f32];
+    let accessor = |offset: usize, count: usize, kind: &str| json!({"bufferView": 0, "byteOffset": offset, "componentType": 5126, "count": count, "type": kind});
+    let face = json!({
+        "asset": {"version": "2.0"},
+        "nodes": [{"mesh": 0}],
+        "meshes": [{
+            "primitives": [{"attributes": {"POSITION": 0}, "targets": vec![json!({"POSITION": 0}); 3]}],
+            "extras": {"targetNames": ["eyeBlinkLeft", "jawOpen", "eyeBlinkRight"]},
+        }],
+        "animations": [{
+            "channels": [{"sampler": 0, "target": {"node": 0, "path": "weights"}}],
+            "samplers": [{"input": 1, "output": 2}],
+        }],
+        "accessors": [accessor(0, 3, "VEC3"), accessor(36, 1, "SCALAR"), accessor(40, 3, "SCALAR")],
+        "bufferViews": [{"buffer": 0, "byteLength": 52}],
+        "buffers": [{"uri": "data.bin", "byteLength": 52}],
+    });
+    let folder = folder_with("face.gltf", &face.to_string());
+    std::fs::write(folder.path().join("data.bin"), numbers.map(f32::to_le_bytes).as_flattened()).unwrap();
+    bake(folder.path(), "face.gltf --mirror all -o face.glb");
+    let baked = document(folder.path().join("face.glb"));
+    assert_eq!(floats(&baked, &baked.0["animations"][0]["samplers"][0]["output"])[..3], [0.75, 0.5, 0.25]);
 }

@@ -28,6 +28,16 @@ pub fn document(path: impl AsRef<Path>) -> (Value, Vec<u8>) {
     (serde_json::from_slice(json).unwrap(), rest.to_vec())
 }
 
+/// The numbers of an accessor of floats that is neither packed nor interleaved, from what [`document`] gives.
+pub fn floats((json, rest): &(Value, Vec<u8>), accessor: &Value) -> Vec<f32> {
+    let number = |value: &Value| value.as_u64().unwrap_or(0) as usize;
+    let accessor = &json["accessors"][accessor.as_u64().unwrap() as usize];
+    let view = &json["bufferViews"][number(&accessor["bufferView"])];
+    let width = accessor["type"].as_str().unwrap().strip_prefix("VEC").map_or(1, |width| width.parse().unwrap());
+    let bytes = &rest[8 + number(&view["byteOffset"]) + number(&accessor["byteOffset"])..];
+    bytes.as_chunks().0.iter().take(width * number(&accessor["count"])).map(|&word| f32::from_le_bytes(word)).collect()
+}
+
 /// Changes the JSON of a GLB file, and returns it.
 pub fn rewrite(path: impl AsRef<Path>, edit: impl FnOnce(&mut Value)) -> Value {
     let (mut json, rest) = document(&path);
@@ -281,4 +291,66 @@ fn mending_a_files_weights_leaves_its_joints_alone() {
         assert_eq!(json["meshes"][0]["primitives"][0]["attributes"]["JOINTS_0"], 2);
         assert_eq!(json["accessors"][2]["componentType"], 5121);
     }
+}
+
+#[test]
+fn a_tolerance_holds_the_rounding_of_a_compressed_mesh_too() {
+    let folder = samples(&["hero.glb"]);
+    let exact = vertices(folder.path().join("hero.glb"), "Wave", 0.5);
+    for tolerance in [2e-5, 5e-4] {
+        bake(folder.path(), &format!("hero.glb --compress --tolerance {tolerance} -o packed.glb"));
+        let miss = gap(&exact, &vertices(folder.path().join("packed.glb"), "Wave", 0.5));
+        assert!(miss <= tolerance, "{miss} for {tolerance}");
+    }
+}
+
+#[test]
+fn a_packed_clip_still_keys_what_it_holds_at_rest_and_another_moves() {
+    let folder = samples(&["hero.glb"]);
+    // One clip is the first pose of the other, and that pose is then made the file's rest pose.
+    let text = "gambol 1\nimport \"hero.glb\" { clip Go from=Walk; clip Still from=Walk { trim 0 0; }; }";
+    std::fs::write(folder.path().join("set.kdl"), text).unwrap();
+    bake(folder.path(), "set.kdl -o set.glb");
+    let baked = document(folder.path().join("set.glb"));
+    let still = &baked.0["animations"][1];
+    let before = rewrite(folder.path().join("set.glb"), |json| {
+        for channel in still["channels"].as_array().unwrap() {
+            let output = &still["samplers"][channel["sampler"].as_u64().unwrap() as usize]["output"];
+            let node = &mut json["nodes"][channel["target"]["node"].as_u64().unwrap() as usize];
+            node[channel["target"]["path"].as_str().unwrap()] = floats(&baked, output).into();
+        }
+    });
+    bake(folder.path(), "set.glb --compress -o packed.glb");
+    let (after, _) = document(folder.path().join("packed.glb"));
+    let targets = |json: &Value, clip: usize| -> BTreeSet<String> {
+        json["animations"][clip]["channels"].as_array().unwrap().iter().map(|it| it["target"].to_string()).collect()
+    };
+    assert!(targets(&after, 0).len() > 4 && targets(&after, 0).is_subset(&targets(&before, 1)));
+    assert_eq!(targets(&after, 0), targets(&after, 1));
+}
+
+#[test]
+fn a_file_that_an_extension_refers_to_is_named() {
+    let folder = samples(&["props.glb"]);
+    rewrite(folder.path().join("props.glb"), |json| {
+        json["extensions"]["ACME_sounds"] = json!([{"uri": "step.ogg"}, {"uri": "data:audio/ogg;base64,"}]);
+    });
+    let warnings = bake(folder.path(), "props.glb -o out/props.glb");
+    assert!(warnings.contains("must be put beside it: step.ogg\n"), "{warnings}");
+}
+
+#[test]
+fn an_old_vrm_describes_the_materials_that_a_scene_adds() {
+    let folder = folder_with("scene.kdl", "gambol 1\nimport \"hero.glb\"\nsphere color=red\n");
+    std::fs::copy(samples(&["hero.glb"]).path().join("hero.glb"), folder.path().join("hero.glb")).unwrap();
+    let before = rewrite(folder.path().join("hero.glb"), |json| {
+        let count = json["materials"].as_array().unwrap().len();
+        json["extensions"]["VRM"] = json!({"materialProperties": vec![json!({"shader": "VRM/MToon"}); count]});
+    });
+    bake(folder.path(), "scene.kdl -o scene.vrm");
+    let (after, _) = document(folder.path().join("scene.vrm"));
+    let described = after["extensions"]["VRM"]["materialProperties"].as_array().unwrap();
+    let own = before["materials"].as_array().unwrap().len();
+    assert_eq!([described.len(), after["materials"].as_array().unwrap().len()], [own + 1; 2]);
+    assert!(described[0]["shader"] == "VRM/MToon" && described[own]["shader"] == "VRM_USE_GLTFSHADER");
 }

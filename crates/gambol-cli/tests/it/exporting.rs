@@ -134,3 +134,27 @@ fn an_fbx_bake_names_the_extensions_that_it_cannot_hold() {
     let warnings: String = warnings.iter().map(ToString::to_string).collect();
     assert!(warnings.contains("ACME_hooks, KHR_xmp_json_ld") && !warnings.contains("_transform"), "{warnings}");
 }
+
+#[test]
+fn objects_with_a_clip_each_are_not_keyed_in_each_others_takes() {
+    let count = 20;
+    let folder = samples(&["hero.glb"]);
+    rewrite(folder.path().join("hero.glb"), |json| {
+        let sampler = json["animations"][0]["samplers"][0].clone();
+        let clips = (0..count).map(|node| {
+            let target = serde_json::json!({"node": node, "path": "translation"});
+            serde_json::json!({"channels": [{"sampler": 0, "target": target}], "samplers": [sampler]})
+        });
+        *json = serde_json::json!({
+            "asset": json["asset"],
+            "nodes": vec![serde_json::json!({}); count],
+            "animations": clips.collect::<Value>(),
+            "accessors": json["accessors"],
+            "bufferViews": json["bufferViews"],
+            "buffers": json["buffers"],
+        });
+    });
+    bake(folder.path(), "hero.glb -o pieces.fbx");
+    let bytes = std::fs::read(folder.path().join("pieces.fbx")).unwrap();
+    assert_eq!(bytes.windows(7).filter(|word| word == b"KeyTime").count(), 3 * count);
+}

@@ -5,7 +5,7 @@ use std::path::Path;
 use image::RgbImage;
 use serde_json::{Value, json};
 
-use crate::editing::{bake, document};
+use crate::editing::{bake, document, floats};
 use crate::inspecting::{folder_with, gambol};
 
 const RED: [u8; 3] = [255, 0, 0];
@@ -134,10 +134,8 @@ fn the_options_of_an_mtl_map_place_and_clamp_it() {
     assert!(json["samplers"][0]["wrapS"] == 33071 && json["samplers"][0]["wrapT"] == 33071);
 }
 
-#[test]
-fn an_fbx_texture_that_is_switched_off_is_left_out() {
-    // A triangle with 3ds Max's physical material, which has a switch beside each map.
-    let fbx = r#"; FBX 7.4.0 project file
+/// A triangle with 3ds Max's physical material, which has a switch beside each map.
+const FBX_TILE: &str = r#"; FBX 7.4.0 project file
 FBXHeaderExtension: { FBXVersion: 7400 }
 Objects: {
     Geometry: 1, "Geometry::", "Mesh" {
@@ -167,8 +165,11 @@ Connections: {
     C: "OP", 4, 3, "3dsMax|Parameters|base_color_map"
 }
 "#;
+
+#[test]
+fn an_fbx_texture_that_is_switched_off_is_left_out() {
     for (switch, is_on) in [("1", true), ("0", false)] {
-        let folder = folder_with("tile.fbx", &fbx.replace("SWITCH", switch));
+        let folder = folder_with("tile.fbx", &FBX_TILE.replace("SWITCH", switch));
         RgbImage::new(2, 2).save(folder.path().join("tile.png")).unwrap();
         let notes = bake(folder.path(), "tile.fbx -o tile.glb");
         let (json, _) = document(folder.path().join("tile.glb"));
@@ -177,4 +178,86 @@ Connections: {
         assert_eq!(notes.contains("\"tile.png\" is switched off"), !is_on, "{notes}");
         assert_eq!(surface["baseColorFactor"] == json!([0.5, 0.25, 0.0, 1.0]), !is_on, "{surface}");
     }
+}
+
+#[test]
+fn an_fbx_textures_scaling_is_how_often_it_repeats_unless_blender_wrote_it() {
+    let placed = r#"RelativeFilename: "tile.png"
+        Properties70: { P: "Scaling", "Vector", "", "A", 4,2,1 }"#;
+    for (creator, repeats) in [("FBX SDK/FBX Plugins version 2020.2", [4.0, 2.0]), ("Blender version 4.1", [0.25, 0.5])]
+    {
+        let text = FBX_TILE.replace("SWITCH", "1").replace(r#"RelativeFilename: "tile.png""#, placed);
+        let text = text.replace("FBXVersion: 7400", &format!("FBXVersion: 7400\nCreator: \"{creator}\""));
+        let folder = folder_with("tile.fbx", &text);
+        RgbImage::new(2, 2).save(folder.path().join("tile.png")).unwrap();
+        bake(folder.path(), "tile.fbx -o tile.glb");
+        let (json, _) = document(folder.path().join("tile.glb"));
+        let map = &json["materials"][0]["pbrMetallicRoughness"]["baseColorTexture"];
+        assert_eq!(map["extensions"]["KHR_texture_transform"]["scale"], json!(repeats), "{creator}");
+    }
+}
+
+#[test]
+fn a_textures_placement_goes_into_the_coordinates_of_an_fbx_bake() {
+    let folder = ktx2_poster(UASTC, |json| {
+        let map = &mut json["materials"][0]["pbrMetallicRoughness"]["baseColorTexture"];
+        map["extensions"]["KHR_texture_transform"] = json!({"offset": [0.5, 0.25], "scale": [3, 2]});
+    });
+    bake(folder.path(), "poster.gltf -o poster.fbx");
+    bake(folder.path(), "poster.fbx -o back.glb");
+    let back = document(folder.path().join("back.glb"));
+    let attributes = &back.0["meshes"][0]["primitives"][0]["attributes"];
+    let [positions, uvs] = ["POSITION", "TEXCOORD_0"].map(|name| floats(&back, &attributes[name]));
+    for (position, uv) in positions.chunks(3).zip(uvs.chunks(2)) {
+        let own = [(position[0] + 1.0) / 2.0, (1.0 - position[1]) / 2.0];
+        assert!((uv[0] - 3.0 * own[0] - 0.5).abs() < 1e-5 && (uv[1] - 2.0 * own[1] - 0.25).abs() < 1e-5, "{uv:?}");
+    }
+    assert!(!uvs.is_empty() && !back.0.to_string().contains("KHR_texture_transform"));
+}
+
+#[test]
+fn the_vertex_colours_of_fbx_are_srgb_both_ways() {
+    let colors = r#"LayerElementColor: 0 {
+            MappingInformationType: "ByPolygonVertex"
+            ReferenceInformationType: "Direct"
+            Colors: *12 { a: 0.5,1,0,0.5,0.5,1,0,0.5,0.5,1,0,0.5 }
+        }
+        LayerElementUV"#;
+    let folder = folder_with("tile.fbx", &FBX_TILE.replace("SWITCH", "0").replace("LayerElementUV", colors));
+    bake(folder.path(), "tile.fbx -o again.fbx");
+    for name in ["tile.fbx", "again.fbx"] {
+        bake(folder.path(), &format!("{name} -o tile.glb"));
+        let baked = document(folder.path().join("tile.glb"));
+        let color = floats(&baked, &baked.0["meshes"][0]["primitives"][0]["attributes"]["COLOR_0"]);
+        assert!(color.iter().zip([0.214, 1.0, 0.0, 0.5]).all(|(own, right)| (own - right).abs() < 1e-3), "{color:?}");
+    }
+}
+
+#[test]
+fn compression_keeps_a_tiled_picture_in_its_place() {
+    // The square shows a sliver of its coordinates, which the material stretches over the whole picture.
+    let folder = ktx2_poster(UASTC, |json| {
+        let map = &mut json["materials"][0]["pbrMetallicRoughness"]["baseColorTexture"];
+        map["extensions"]["KHR_texture_transform"] = json!({"scale": [10_000, 10_000]});
+    });
+    let mut bytes = std::fs::read(folder.path().join("data.bin")).unwrap();
+    for word in bytes[48..80].as_chunks_mut().0 {
+        *word = (f32::from_le_bytes(*word) / 10_000.0).to_le_bytes();
+    }
+    std::fs::write(folder.path().join("data.bin"), bytes).unwrap();
+    bake(folder.path(), "poster.gltf --compress -o poster.glb");
+    assert_eq!(quarters(&render(folder.path(), "poster.glb").0), [RED, GREEN, BLUE, WHITE]);
+}
+
+#[test]
+fn a_material_converted_from_specular_glossiness_is_no_mirror() {
+    // An index of 1,000 under a specular colour of 4% reflects as an index of 1.5 does.
+    let converted = json!({"KHR_materials_ior": {"ior": 1000}, "KHR_materials_specular": {"specularColorFactor": [0.04, 0.04, 0.04]}});
+    let [plain, converted] = [json!({}), converted].map(|extensions| {
+        let surface = json!({"baseColorFactor": [0.2, 0.02, 0.02, 1], "metallicFactor": 0});
+        let folder =
+            poster(|json| json["materials"][0] = json!({"pbrMetallicRoughness": surface, "extensions": extensions}));
+        render(folder.path(), "poster.gltf").0[(8, 8)].0
+    });
+    assert!(plain.iter().zip(converted).all(|(own, other)| own.abs_diff(other) <= 1), "{plain:?} {converted:?}");
 }

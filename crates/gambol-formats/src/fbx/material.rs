@@ -45,6 +45,23 @@ fn mtl_options(texture: &ufbx::Texture) -> Option<MapOptions> {
     ufbx::find_prop(&texture.element.props, "obj|args").map(|arguments| MapOptions::parse(&arguments.value_str))
 }
 
+/// From a mesh's coordinates to the picture's. A texture's `Scaling` is how often it repeats, as engines read it; but
+/// Blender writes the reciprocal, and the opposite rotation.
+fn fbx_placement(texture: &ufbx::Texture) -> Affine2 {
+    if !texture.has_uv_transform {
+        return Affine2::IDENTITY;
+    }
+    let exporter = texture.element.scene.metadata.exporter;
+    if matches!(exporter, ufbx::Exporter::BlenderBinary | ufbx::Exporter::BlenderAscii) {
+        let ufbx::Transform { translation, rotation, scale } = texture.uv_transform;
+        let angle = 2.0 * libm::atan2(rotation.z, rotation.w) as f32;
+        let repeats = super::vec3(scale).truncate().recip();
+        return Affine2::from_scale_angle_translation(repeats, -angle, super::vec3(translation).truncate());
+    }
+    let m = &texture.texture_to_uv;
+    Affine2::from_cols_array(&[m.m00, m.m10, m.m01, m.m11, m.m03, m.m13].map(|value| value as f32))
+}
+
 impl<'a> Materials<'a> {
     pub fn new(path: &'a Path, files: &'a mut Files) -> Self {
         Self { path, files, known: BTreeMap::new(), images: BTreeMap::new(), pixels: 0 }
@@ -156,15 +173,11 @@ impl<'a> Materials<'a> {
             });
             self.images.insert(source.file_index, image.ok());
         }
-        let m = &source.uv_to_texture;
-        let mut placement =
-            Affine2::from_cols_array(&[m.m00, m.m10, m.m01, m.m11, m.m03, m.m13].map(|value| value as f32));
+        let mut placement = fbx_placement(source);
         let mut clamps = [source.wrap_u, source.wrap_v].map(|wrap| wrap == ufbx::WrapMode::Clamp);
         if let Some(options) = mtl_options(source) {
             placement = options.image_from_uv;
             clamps = [options.clamps; 2];
-        } else if !source.has_uv_transform {
-            placement = Affine2::IDENTITY;
         }
         // Both formats count V from the bottom of the picture.
         let flip = Affine2::from_cols(Vec2::X, Vec2::NEG_Y, Vec2::Y);

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use gambol_scene::color::linear_from_srgb;
 use gambol_scene::{Diagnostic, Geometry, Influences, Morph, Topology};
 use glam::{Vec2, Vec3, Vec4};
 
@@ -76,9 +77,12 @@ fn geometry(
             .map(|uv| Vec2::new(uv.x as f32, 1.0 - uv.y as f32));
         uv.filter(|uv| uv.is_finite()).unwrap_or(Vec2::ZERO)
     };
+    // The colours of an OBJ file were made linear as it was tidied.
+    let is_srgb = mesh.element.scene.metadata.file_format == ufbx::FileFormat::Fbx;
+    let linear = |color: Vec4| if is_srgb { color.truncate().map(linear_from_srgb).extend(color.w) } else { color };
     let color = |corner| {
         let color = at(&mesh.vertex_color.indices, &mesh.vertex_color.values, corner);
-        color.map(|c| glam::DVec4::new(c.x, c.y, c.z, c.w).as_vec4()).filter(|color| color.is_finite())
+        color.map(|c| linear(glam::DVec4::new(c.x, c.y, c.z, c.w).as_vec4())).filter(|color| color.is_finite())
     };
     let uv_sets = &(*mesh.uv_sets)[..mesh.uv_sets.len().min(UV_SETS)];
     let mut kept = Vec::new();

@@ -117,6 +117,8 @@ pub fn undrawn_contents(scene: &Scene) -> Vec<(String, Vec<String>)> {
         let mut kept = BTreeSet::new();
         kept.extend(json["asset"].get("copyright").map(|_| "its copyright".to_owned()));
         kept.extend(has_extras(json).then(|| "its extras".to_owned()));
+        let is_double_sided = items(json, "materials").iter().any(|material| material["doubleSided"] == true);
+        kept.extend(is_double_sided.then(|| "which materials are double-sided".to_owned()));
         let primitives = items(json, "meshes").iter().filter_map(|mesh| mesh["primitives"].as_array()).flatten();
         let attributes =
             primitives.filter_map(|primitive| primitive["attributes"].as_object()).flat_map(|all| all.keys());

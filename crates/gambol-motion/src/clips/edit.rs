@@ -138,6 +138,38 @@ impl Editor<'_> {
         self.with_path_on(clip, None)
     }
 
+    /// The part between two times, moved back by the travel before it, so that it starts where the whole clip does.
+    pub fn trimmed_to_start(&self, clip: &Clip, from: f64, to: f64) -> Edited {
+        let part = trimmed(clip, from, to)?;
+        let travel = Travel::new(self.rig, &[clip], self.axes_unknown);
+        let (times, path) = self.path(clip, &travel)?;
+        let frame = times.partition_point(|&time| time < from as f32).min(times.len() - 1);
+        let back = Affine3A::from_translation(-path[frame]);
+        let bound = self.rig.hierarchy.bind(&part);
+        self.record(&part, channels(&[&bound], &travel), |time| {
+            let mut pose = self.pose(&bound, time);
+            travel.carry(self.rig, &mut pose, &back);
+            pose
+        })
+    }
+
+    /// The time of each frame, and how far the clip has got across the floor by then, without the hips' sway.
+    fn path(&self, clip: &Clip, travel: &Travel) -> Result<(Vec<f32>, Vec<Vec3>), Diagnostic> {
+        let bound = self.rig.hierarchy.bind(clip);
+        let times = frame_times(clip.duration, clip.rate, clip.tracks.len())?;
+        let places: Vec<Vec3> = times.iter().map(|&time| travel.place(&self.pose(&bound, time.into()))).collect();
+        let path = steadied(&places, (0.5 * clip.rate.unwrap_or(DEFAULT_RATE)) as usize);
+        Ok((times, path.into_iter().map(|place| place - places[0]).collect()))
+    }
+
+    /// The lowest node above `traveller` that also holds every other joint which the clip positions. A rig with its
+    /// controls beside its bones travels on both.
+    pub fn carrier(&self, clip: &Clip, traveller: usize) -> Option<usize> {
+        let mut tops = Travel::new(self.rig, &[clip], self.axes_unknown).tops;
+        tops.retain(|&top| self.rig.is_joint(top));
+        self.rig.lineage(traveller).skip(1).find(|&above| tops.iter().all(|&top| self.rig.is_above(above, top)))
+    }
+
     /// The node that the clip's travel is on, unless a root above it has that travel already.
     pub fn traveller(&self, clip: &Clip) -> Option<usize> {
         let travel = Travel::new(self.rig, &[clip], self.axes_unknown);
@@ -147,9 +179,7 @@ impl Editor<'_> {
     /// The clip with its travel taken off, and put on `carrier`, an ancestor of the [`Editor::traveller`].
     pub fn with_path_on(&self, clip: &Clip, carrier: Option<usize>) -> Edited {
         let (bound, travel) = (self.rig.hierarchy.bind(clip), Travel::new(self.rig, &[clip], self.axes_unknown));
-        let times = frame_times(clip.duration, clip.rate, clip.tracks.len())?;
-        let places: Vec<Vec3> = times.iter().map(|&time| travel.place(&self.pose(&bound, time.into()))).collect();
-        let mut path = steadied(&places, (0.5 * clip.rate.unwrap_or(DEFAULT_RATE)) as usize).into_iter();
+        let mut path = self.path(clip, &travel)?.1.into_iter();
         let mut wanted = channels(&[&bound], &travel);
         wanted.extend(carrier.map(|carrier| (carrier, Channel::Translation)));
         let carried = carrier.map(|carrier| {
@@ -157,7 +187,7 @@ impl Editor<'_> {
             Travel { tops: outside.chain([carrier]).collect(), ..travel.clone() }
         });
         self.record(clip, wanted, |time| {
-            let (mut pose, offset) = (self.pose(&bound, time), path.next().unwrap_or_default() - places[0]);
+            let (mut pose, offset) = (self.pose(&bound, time), path.next().unwrap_or_default());
             travel.carry(self.rig, &mut pose, &Affine3A::from_translation(-offset));
             carried.iter().for_each(|carried| carried.carry(self.rig, &mut pose, &Affine3A::from_translation(offset)));
             pose

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use gambol_scene::{Aabb, Channel, Clip, Diagnostic, Trs};
+use gambol_scene::{Aabb, Channel, Clip, Diagnostic, Pose, Trs};
 use glam::{Mat3A, Quat, Vec3};
 
 use super::Editor;
@@ -16,11 +16,16 @@ use crate::rig::nearest_axis;
 /// Twins may be this fraction of the rig's size from each other's reflection.
 const ASYMMETRY: f32 = 0.08;
 
+/// A joint that mirroring turns by more than this many radians, or moves by this share of its offset, must be keyed.
+const LOPSIDED: f32 = 0.01;
+
 struct Mirror {
     normal: Vec3,
     center: Vec3,
     /// A node in the middle is its own twin; one that is on one side only has none.
     twins: Vec<Option<usize>>,
+    /// The places in a pose's weights of morph targets that are each other's left and right.
+    twin_weights: Vec<(usize, usize)>,
 }
 
 impl Editor<'_> {
@@ -30,30 +35,10 @@ impl Editor<'_> {
         let swapped = |(node, channel): (usize, Channel)| {
             (if channel == Channel::Weights { node } else { mirror.twins[node].unwrap_or(node) }, channel)
         };
-        let channels: BTreeSet<(usize, Channel)> = bound.channels().map(swapped).collect();
+        let mut channels: BTreeSet<(usize, Channel)> = bound.channels().map(swapped).collect();
+        channels.extend(mirror.lopsided_at_rest(rig));
         self.record(clip, channels.clone(), |time| {
-            let original = self.pose(&bound, time);
-            let mut pose = original.clone();
-            for (node, twin) in mirror.twins.iter().enumerate() {
-                if let &Some(twin) = twin {
-                    let has = |channel| channels.contains(&(node, channel));
-                    let (now, bind) = (Trs::nearest(&original.worlds[twin]), Trs::nearest(&rig.bind[twin]));
-                    let turn = now.rotation * bind.rotation.conjugate();
-                    let turn = Quat::from_vec4((-turn.xyz().reflect(mirror.normal)).extend(turn.w));
-                    let lopsided = turn * (rig.position(node) - mirror.reflect(bind.translation));
-                    let place = has(Channel::Translation).then(|| mirror.reflect(now.translation) + lopsided);
-                    pose.locals[node] = rig.rest.locals[node];
-                    if has(Channel::Scale) {
-                        let growth = original.locals[twin].trs().scale / rig.rest.locals[twin].trs().scale;
-                        pose.locals[node].trs_mut().scale *= if growth.is_finite() { growth } else { Vec3::ONE };
-                    }
-                    if has(Channel::Rotation) || place.is_some() {
-                        set_world(rig, &mut pose, node, Mat3A::from_quat(turn) * rig.bind[node].matrix3, place);
-                    }
-                }
-                rig.hierarchy.update_range(&mut pose, node..node + 1);
-            }
-            pose
+            mirror.pose(rig, &self.pose(&bound, time), |node, channel| channels.contains(&(node, channel)))
         })
     }
 }
@@ -79,7 +64,8 @@ impl Mirror {
         let across: Vec3 = pairs.iter().map(|&(left, right)| rig.position(left) - rig.position(right)).sum();
         let apart = pairs.iter().rev().find(|&&(left, right)| rig.position(left) != rig.position(right));
         let center = apart.map_or(Vec3::ZERO, |&(left, right)| rig.position(left).midpoint(rig.position(right)));
-        let mut mirror = Self { normal: nearest_axis(across.normalize_or(Vec3::X)), center, twins: vec![None; count] };
+        let normal = nearest_axis(across.normalize_or(Vec3::X));
+        let mut mirror = Self { normal, center, twins: vec![None; count], twin_weights: twin_weights(rig) };
 
         let joints =
             (0..count).filter(|&node| rig.is_joint(node) || !names[node].is_helper && names[node].side.is_some());
@@ -117,7 +103,68 @@ impl Mirror {
         Ok(mirror)
     }
 
+    /// The reflection of a pose, in the channels that are keyed.
+    fn pose(&self, rig: &Rig, original: &Pose, is_keyed: impl Fn(usize, Channel) -> bool) -> Pose {
+        let mut pose = original.clone();
+        for (node, twin) in self.twins.iter().enumerate() {
+            if let &Some(twin) = twin {
+                let has = |channel| is_keyed(node, channel);
+                let (now, bind) = (Trs::nearest(&original.worlds[twin]), Trs::nearest(&rig.bind[twin]));
+                let turn = now.rotation * bind.rotation.conjugate();
+                let turn = Quat::from_vec4((-turn.xyz().reflect(self.normal)).extend(turn.w));
+                let lopsided = turn * (rig.position(node) - self.reflect(bind.translation));
+                let place = has(Channel::Translation).then(|| self.reflect(now.translation) + lopsided);
+                pose.locals[node] = rig.rest.locals[node];
+                if has(Channel::Scale) {
+                    let growth = original.locals[twin].trs().scale / rig.rest.locals[twin].trs().scale;
+                    pose.locals[node].trs_mut().scale *= if growth.is_finite() { growth } else { Vec3::ONE };
+                }
+                if has(Channel::Rotation) || place.is_some() {
+                    set_world(rig, &mut pose, node, Mat3A::from_quat(turn) * rig.bind[node].matrix3, place);
+                }
+            }
+            rig.hierarchy.update_range(&mut pose, node..node + 1);
+        }
+        self.twin_weights.iter().for_each(|&(left, right)| pose.weights.swap(left, right));
+        pose
+    }
+
+    /// The channels that differ from their twins' in the stored pose, which may be any frame of an animation. A clip
+    /// that leaves them alone must key them once it is mirrored.
+    fn lopsided_at_rest(&self, rig: &Rig) -> Vec<(usize, Channel)> {
+        let reflection = self.pose(rig, &rig.rest, |_, channel| channel != Channel::Scale);
+        let mut channels = Vec::new();
+        for node in (0..self.twins.len()).filter(|&node| rig.is_joint(node)) {
+            let own = rig.rest.locals[node].trs();
+            let reflected = reflection.locals[node].trs();
+            if own.rotation.angle_between(reflected.rotation) > LOPSIDED {
+                channels.push((node, Channel::Rotation));
+            }
+            let reach = own.translation.length();
+            if reach > 0.0 && own.translation.distance(reflected.translation) > LOPSIDED * reach {
+                channels.push((node, Channel::Translation));
+            }
+        }
+        channels
+    }
+
     fn reflect(&self, point: Vec3) -> Vec3 {
         self.center + (point - self.center).reflect(self.normal)
     }
+}
+
+/// Pairs the morph targets of each mesh by their names, as `eyeBlinkLeft` and `eyeBlinkRight`.
+fn twin_weights(rig: &Rig) -> Vec<(usize, usize)> {
+    let mut pairs = Vec::new();
+    for (node, &id) in rig.hierarchy.ids().iter().enumerate() {
+        let parts = rig.graph[id].model.iter().flat_map(|model| model.parts());
+        let Some(part) = parts.max_by_key(|part| part.geometry.morphs.len()) else { continue };
+        let places = rig.hierarchy.weights(node);
+        let names: Vec<(usize, Name)> =
+            places.zip(&part.geometry.morphs).map(|(place, morph)| (place, Name::parse(&morph.name))).collect();
+        for (left, name) in names.iter().filter(|(_, name)| name.side == Some(Side::Left)) {
+            pairs.extend(names.iter().find(|(_, other)| name.mirrors(other)).map(|(right, _)| (*left, *right)));
+        }
+    }
+    pairs
 }

@@ -15,7 +15,7 @@ const UNEVEN_SHRINK: f32 = 0.55;
 /// With more than this share of the keys, times of their own cost more than the others' values save.
 const MOST_UNEVEN_KEYS: f32 = 0.7;
 /// The JSON of an accessor, and that of a channel with its sampler.
-const ACCESSOR_BYTES: usize = 110;
+pub(super) const ACCESSOR_BYTES: usize = 110;
 pub(super) const TRACK_BYTES: usize = ACCESSOR_BYTES + 80;
 /// The bits of a quaternion's component that the codec allows.
 const ROTATION_BITS: RangeInclusive<i32> = 4..=16;

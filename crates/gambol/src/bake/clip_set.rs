@@ -292,20 +292,26 @@ impl ClipSet {
                     takes.push(copy);
                     index = takes.len() - 1;
                 }
-                edit.steps.iter().try_for_each(|step| edit_take(takes, index, step, graph))?;
+                let has_root_motion = edit.has_root_motion() || self.root_motion_of(takes, index).is_some();
+                for step in &edit.steps {
+                    edit_take(takes, index, &step.with_root_motion(has_root_motion), graph)?;
+                }
             }
         }
-        let mut root_motions = vec![None; takes.len()];
-        let (general, named): (Vec<_>, Vec<_>) = self.root_motions.iter().partition(|(name, _)| name.is_none());
-        for (name, what) in general.into_iter().chain(named) {
-            find(takes, name.as_deref())?.into_iter().for_each(|index| root_motions[index] = *what);
-        }
-        for (index, what) in root_motions.into_iter().enumerate() {
-            if let Some(what) = what {
+        self.root_motions.iter().try_for_each(|(name, _)| find(takes, name.as_deref()).map(drop))?;
+        for index in 0..takes.len() {
+            if let Some(what) = self.root_motion_of(takes, index) {
                 edit_take(takes, index, &Step::RootMotion(what), graph)?;
             }
         }
         Ok(())
+    }
+
+    /// The last choice that names a take, or else the last for all.
+    fn root_motion_of(&self, takes: &[Take], index: usize) -> Option<RootMotion> {
+        let choices = self.root_motions.iter();
+        let own = choices.filter(|(name, _)| find(takes, name.as_deref()).is_ok_and(|found| found.contains(&index)));
+        own.max_by_key(|(name, _)| name.is_some())?.1
     }
 }
 

@@ -7,13 +7,15 @@
 //! each track takes the candidate with the least sum of bytes and mean error, at one price for all. Squared error would
 //! spend them all on the jolts in a capture.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use gambol_formats::gltf::packed_size;
-use gambol_scene::{Channel, Clip, Keys, Track};
+use gambol_scene::{Channel, Clip, Keys, NodeId, Track};
 use rayon::prelude::*;
 
-use super::candidates::{Candidate, Miss, TRACK_BYTES, candidates, played, sixteen_bits, time_bytes, value_at};
+use super::candidates::{
+    ACCESSOR_BYTES, Candidate, Miss, TRACK_BYTES, candidates, played, sixteen_bits, time_bytes, value_at,
+};
 use super::reduce::{continuous, is_reducible, reduce};
 use super::skin_error::{Leverage, Skin};
 use crate::Result;
@@ -72,12 +74,13 @@ pub(super) fn fit(
 ) -> Result<Vec<Option<Fit>>> {
     let mut fitters = Vec::new();
     let mut budget = 0.0;
+    let mut resting = Vec::new();
     for clip in clips {
         stop.check()?;
         let mut fitter = Fitter::new(skin, clip);
         if let Some(fitter) = &mut fitter {
             fitter.tolerance = tolerance.unwrap_or_else(|| {
-                let (tolerance, bytes) = fitter.allowance();
+                let (tolerance, bytes) = fitter.allowance(&mut resting);
                 budget += bytes;
                 tolerance
             });
@@ -85,6 +88,13 @@ pub(super) fn fit(
         }
         fitters.push(fitter);
     }
+    // The usual way gives an accessor to each track that rests in one clip and moves in another. Here they share one.
+    let mut uses: BTreeMap<Target, usize> = BTreeMap::new();
+    clips.iter().flat_map(|clip| &clip.tracks).for_each(|track| *uses.entry(target(track)).or_default() += 1);
+    let mut rests: BTreeMap<Target, usize> = BTreeMap::new();
+    resting.into_iter().for_each(|target| *rests.entry(target).or_default() += 1);
+    let held = rests.iter().filter(|&(target, &count)| count < uses[target]);
+    budget += held.map(|(_, count)| (count - 1) * ACCESSOR_BYTES).sum::<usize>() as f32;
     let mut price = f32::INFINITY;
     if tolerance.is_none() {
         let [mut low, mut high] = PRICE_RANGE.map(|share| share * skin.size);
@@ -99,7 +109,22 @@ pub(super) fn fit(
         stop.check()?;
         Ok(fitter.as_ref().and_then(|fitter| fitter.within_tolerance(price)))
     });
-    fits.collect()
+    let mut fits = fits.collect::<Result<Vec<_>>>()?;
+    let written = fits.iter().zip(clips).map(|(fit, clip)| fit.as_ref().map_or(clip, |fit| &fit.clip));
+    let moved: BTreeSet<Target> = written.flat_map(|clip| &clip.tracks).map(target).collect();
+    for (fit, fitter) in fits.iter_mut().zip(&fitters) {
+        if let (Some(fit), Some(fitter)) = (fit, fitter) {
+            fitter.hold_at_rest(fit, &moved);
+        }
+    }
+    Ok(fits)
+}
+
+/// What a track animates.
+type Target = (NodeId, Channel);
+
+fn target(track: &Track) -> Target {
+    (track.node, track.channel)
 }
 
 impl<'a> Fitter<'a> {
@@ -113,8 +138,9 @@ impl<'a> Fitter<'a> {
         Some(Self { skin, clip, times, nodes, leverage, tolerance: 0.0, candidates: None })
     }
 
-    /// The error and the bytes that the clip may have, judged by the usual way of packing.
-    fn allowance(&self) -> (f32, f32) {
+    /// The error and the bytes that the clip may have, judged by the usual way of packing. Adds the targets of the
+    /// tracks that rest throughout to `resting`.
+    fn allowance(&self, resting: &mut Vec<Target>) -> (f32, f32) {
         let frames = (self.clip.duration as f32 * USUAL_FPS).ceil() as usize;
         let frame_times: Vec<f32> = (0..=frames).map(|frame| frame as f32 / USUAL_FPS).collect();
         let mut usual = self.clip.clone();
@@ -126,7 +152,11 @@ impl<'a> Fitter<'a> {
                 value.len() == track.keys.width()
                     && scale * Miss::of(track, &Keys::linear([0.0], value)).worst <= USUAL_STILLNESS
             };
-            json_bytes += if stays_near(&self.rest(index)) { 0 } else { TRACK_BYTES };
+            if stays_near(&self.rest(index)) {
+                resting.push(target(track));
+            } else {
+                json_bytes += TRACK_BYTES;
+            }
             if stays_near(&track.keys.values[..track.keys.width()]) {
                 continue;
             }
@@ -192,7 +222,8 @@ impl<'a> Fitter<'a> {
         let moving = self.clip.tracks.iter().filter(|track| changes(&track.keys)).count();
         let sharers = (SHARERS * moving as f32).max(1.0);
         self.candidates.iter().flatten().enumerate().map(move |(track, candidates)| {
-            let weight = Some(frames * self.lever(track) / price).filter(|weight| weight.is_finite());
+            let lever = self.skin.typical_lever(&self.leverage, self.nodes[track], self.clip.tracks[track].channel);
+            let weight = Some(frames * lever / price).filter(|weight| weight.is_finite());
             let cost = |candidate: &Candidate| {
                 let times = candidate.time_bytes as f32 / if candidate.shares_times { sharers } else { 1.0 };
                 candidate.bytes as f32 + times + weight.unwrap_or(0.0) * candidate.miss.mean
@@ -218,6 +249,18 @@ impl<'a> Fitter<'a> {
         let factors = (0..TRIES).map(|attempt| SHRINK.powi(attempt));
         let mut fits = factors.map(|factor| self.attempt(factor * FIRST_SHARE, factor * price));
         fits.find(|fit| fit.error <= self.tolerance && !fit.clip.tracks.is_empty())
+    }
+
+    /// Gives one key back to each track that was left out because it rests, if another clip moves its target. Many
+    /// players leave whatever a clip does not key as the last clip had it.
+    fn hold_at_rest(&self, fit: &mut Fit, moved: &BTreeSet<Target>) {
+        let mut keyed: BTreeSet<Target> = fit.clip.tracks.iter().map(target).collect();
+        for (index, track) in self.clip.tracks.iter().enumerate() {
+            if moved.contains(&target(track)) && keyed.insert(target(track)) {
+                fit.clip.tracks.push(Track { keys: Keys::linear([0.0], self.rest(index)), ..track.clone() });
+                fit.precisions.push(None);
+            }
+        }
     }
 
     /// The clip where each track alone may move the skin by a share of the tolerance.

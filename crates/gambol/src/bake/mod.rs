@@ -36,6 +36,8 @@ use crate::{Message, Result, Scene};
 /// How far each track of a driven scene may stray from a sampled frame where no tolerance is given: in its parent's
 /// units, in radians, or as it is for a scale or a weight.
 const TRACK_TOLERANCE: f32 = 0.0005;
+/// The share of a tolerance that goes to the rounding of compressed meshes. The keys have the rest.
+const MESH_SHARE: f32 = 0.2;
 
 /// Writes a scene as `.glb`, `.gltf`, `.vrm` or `.fbx`, or one clip of its skeleton as `.vrma`, `.bvh`, `.npy` or `.npz`.
 ///
@@ -184,7 +186,14 @@ impl Bake {
     fn gltf(&self, scene: &Scene, extension: &str, messages: &mut Vec<Diagnostic>) -> Result<gltf::Encoded> {
         let (content, clips) = self.fitted(scene, messages)?;
         let container = if extension == "gltf" { Container::Text } else { Container::Glb };
-        let details = Details { clips, compress: self.compress, must_be_vrm: extension == "vrm", ..Details::default() };
+        let mesh_tolerance = self.tolerance.map(|tolerance| MESH_SHARE * tolerance);
+        let details = Details {
+            clips,
+            compress: self.compress,
+            mesh_tolerance,
+            must_be_vrm: extension == "vrm",
+            ..Details::default()
+        };
         Ok(gltf::encode_with(&content, &scene.script.markers, container, &details)?)
     }
 
@@ -211,7 +220,8 @@ impl Bake {
         let mut fits = Vec::new().into_iter();
         if self.fits_keys() {
             let skin = skin_error::Skin::new(&content.graph);
-            fits = fitting::fit(&skin, &clips, self.tolerance, self.compress, &scene.stop)?.into_iter();
+            let tolerance = self.tolerance.map(|all| if self.compress { (1.0 - MESH_SHARE) * all } else { all });
+            fits = fitting::fit(&skin, &clips, tolerance, self.compress, &scene.stop)?.into_iter();
         }
         for take in takes {
             let mut detail = ClipDetail { origin: Some(take.origin), precisions: Vec::new() };
@@ -226,7 +236,7 @@ impl Bake {
             content.clips.push(clip);
             details.push(detail);
         }
-        if let Some((error, name)) = worst.filter(|_| self.tolerance.is_none()) {
+        if let Some((error, name)) = worst.filter(|(error, _)| self.tolerance.is_none() && *error > 0.0) {
             let note =
                 Diagnostic::note(format!("the packed keys move no vertex by more than {error:.1e}, in \"{name}\""));
             messages.push(note.with_help("--tolerance sets that bound"));

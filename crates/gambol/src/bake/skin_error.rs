@@ -5,13 +5,18 @@
 //! safe, and costs eight points a node whatever the mesh.
 
 use gambol_scene::{Aabb, BoundClip, Channel, Clip, Graph, Hierarchy, Pose};
-use glam::{Affine3A, Vec3};
+use glam::{Affine3A, DVec3, Vec3};
 use rayon::prelude::*;
 
 use super::morphs::longest;
 
 /// A node that moves no vertex may be given a prop in a game, so it counts as this share of the model's size in radius.
 const BARE_RADIUS: f32 = 0.01;
+
+/// However few vertices a channel moves, its typical lever is taken to be at least this share of its longest.
+const LEAST_TYPICAL: f32 = 0.05;
+/// The same share for morph weights, which move a part of a mesh.
+const TYPICAL_OF_MORPHS: f32 = 0.2;
 
 pub(super) struct Skin {
     pub(super) hierarchy: Hierarchy,
@@ -21,6 +26,17 @@ pub(super) struct Skin {
     /// By node, in its own space.
     boxes: Vec<Aabb>,
     morphs: Vec<Morphs>,
+    /// By node.
+    loads: Vec<Load>,
+}
+
+/// The vertices that a node and all below it move, at rest, as if each had an equal share of a mass of 1.
+#[derive(Clone, Copy, Default)]
+struct Load {
+    mass: f64,
+    /// The first and second moments, about the world's origin.
+    first: DVec3,
+    second: f64,
 }
 
 /// The morph targets of one node.
@@ -44,12 +60,37 @@ fn scale_of(matrix: &Affine3A) -> f32 {
     (0..3).map(|axis| matrix.matrix3.col(axis).length()).fold(0.0, f32::max)
 }
 
+/// Each node's own vertices are taken to fill its box evenly.
+fn loads(hierarchy: &Hierarchy, rest: &Pose, boxes: &[Aabb], vertex_counts: &[f64]) -> Vec<Load> {
+    let total: f64 = vertex_counts.iter().sum();
+    let mut loads = vec![Load::default(); boxes.len()];
+    // Children follow their parents, so going backwards finishes each node before its parent needs it.
+    for node in (0..boxes.len()).rev() {
+        if vertex_counts[node] > 0.0 {
+            let mass = vertex_counts[node] / total;
+            let centre = rest.worlds[node].transform_point3(boxes[node].center()).as_dvec3();
+            let diagonal = f64::from(scale_of(&rest.worlds[node]) * boxes[node].size().length());
+            loads[node].mass += mass;
+            loads[node].first += mass * centre;
+            loads[node].second += mass * (centre.length_squared() + diagonal * diagonal / 12.0);
+        }
+        if let Some(parent) = hierarchy.parent(node) {
+            let Load { mass, first, second } = loads[node];
+            loads[parent].mass += mass;
+            loads[parent].first += first;
+            loads[parent].second += second;
+        }
+    }
+    loads
+}
+
 impl Skin {
     pub(super) fn new(graph: &Graph) -> Self {
         let hierarchy = Hierarchy::new(graph);
         let rest = hierarchy.rest_pose(graph);
         let mut boxes = vec![Aabb::EMPTY; hierarchy.len()];
         let mut morphs = Vec::new();
+        let mut vertex_counts = vec![0.0_f64; hierarchy.len()];
         for (index, &id) in hierarchy.ids().iter().enumerate() {
             let Some(model) = &graph[id].model else { continue };
             let skin = graph[id].skin.as_deref();
@@ -72,16 +113,18 @@ impl Skin {
                 };
                 let vertices = 0..geometry.positions.len();
                 let (Some(skin), Some(influences)) = (skin, &geometry.influences) else {
+                    vertex_counts[index] += vertices.len() as f64;
                     boxes[index] = boxes[index].union(Aabb::of(vertices.flat_map(morphed)));
                     continue;
                 };
-                for (vertex, (joint, _)) in
+                for (vertex, (joint, weight)) in
                     vertices.flat_map(|vertex| influences.of(vertex).map(move |pair| (vertex, pair)))
                 {
                     if let Some(node) = hierarchy.index_of(skin.joints[joint]) {
                         let in_joint =
                             morphed(vertex).map(|position| skin.joint_from_mesh[joint].transform_point3(position));
                         boxes[node] = boxes[node].union(Aabb::of(in_joint));
+                        vertex_counts[node] += f64::from(weight);
                     }
                 }
             }
@@ -98,6 +141,7 @@ impl Skin {
         let placed = boxes.iter().zip(&rest.worlds).map(|(own, world)| own.including(Vec3::ZERO).transformed(world));
         let size = placed.fold(Aabb::EMPTY, Aabb::union).size().length();
         let size = if size.is_normal() { size } else { 1.0 };
+        let loads = loads(&hierarchy, &rest, &boxes, &vertex_counts);
         for (index, own) in boxes.iter_mut().enumerate() {
             let node = &graph[hierarchy.ids()[index]];
             let scale = Some(scale_of(&rest.worlds[index])).filter(|scale| scale.is_normal()).unwrap_or(1.0);
@@ -110,7 +154,7 @@ impl Skin {
                 *own = Aabb::of([Vec3::ZERO]).inflated(radius);
             }
         }
-        Self { hierarchy, rest, size, boxes, morphs }
+        Self { hierarchy, rest, size, boxes, morphs, loads }
     }
 
     fn pose(&self, clip: &BoundClip, time: f32, pose: &mut Pose) {
@@ -173,7 +217,21 @@ impl Skin {
         leverage
     }
 
-    /// How far the surface moves for a unit of error in one channel of a node.
+    /// As [`Skin::lever`], for the root mean square over all vertices: a finger moves few of them.
+    pub(super) fn typical_lever(&self, leverage: &Leverage, node: usize, channel: Channel) -> f32 {
+        let Load { mass, first, second } = self.loads[node];
+        let pivot = self.rest.worlds[node].translation.as_dvec3();
+        // The parallel axis theorem moves the second moment to the node.
+        let spread = (second - 2.0 * pivot.dot(first) + mass * pivot.length_squared()).max(0.0).sqrt() as f32;
+        let share = match channel {
+            Channel::Translation => mass.sqrt() as f32,
+            Channel::Rotation | Channel::Scale => spread / leverage.reaches[node].max(f32::MIN_POSITIVE),
+            Channel::Weights => TYPICAL_OF_MORPHS,
+        };
+        share.clamp(LEAST_TYPICAL, 1.0) * self.lever(leverage, node, channel)
+    }
+
+    /// How far the surface moves, at most, for a unit of error in one channel of a node.
     pub(super) fn lever(&self, leverage: &Leverage, node: usize, channel: Channel) -> f32 {
         let parent_scale = self.hierarchy.parent(node).map_or(1.0, |parent| leverage.scales[parent]);
         match channel {

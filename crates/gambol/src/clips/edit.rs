@@ -19,6 +19,8 @@ pub enum RootMotion {
 #[derive(Clone, Debug)]
 pub(crate) enum Step {
     Trim(f64, f64),
+    /// A trim that also takes off the travel before its start.
+    TrimToStart(f64, f64),
     Loop(usize),
     Resample(f64),
     Speed(f64),
@@ -88,6 +90,10 @@ impl ClipEdit {
         self
     }
 
+    pub(crate) fn has_root_motion(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::RootMotion(_)))
+    }
+
     fn then(mut self, step: Step) -> Self {
         self.steps.push(step);
         self
@@ -102,7 +108,13 @@ impl Scene {
         let index = super::find(clips, clip)?;
         let mut edited = clips[index].clone();
         for step in &edit.steps {
-            edited = step.apply(&edited, &mut graph, None, self.content.axes_unknown, clips)?;
+            edited = step.with_root_motion(edit.has_root_motion()).apply(
+                &edited,
+                &mut graph,
+                None,
+                self.content.axes_unknown,
+                clips,
+            )?;
         }
         match &edit.name {
             Some(name) => store(clips, Clip { name: name.clone(), ..edited }),
@@ -133,6 +145,15 @@ pub(crate) fn isolated(graph: &Graph, top: Option<NodeId>) -> Graph {
 }
 
 impl Step {
+    /// The step as it is made in an edit that may remove or extract root motion. A game puts such a clip where its
+    /// character stands, so the travel of a part that is trimmed away must go too.
+    pub(crate) fn with_root_motion(&self, has_root_motion: bool) -> Self {
+        match *self {
+            Self::Trim(from, to) if has_root_motion => Self::TrimToStart(from, to),
+            _ => self.clone(),
+        }
+    }
+
     /// `top` holds the rig that the clips belong to. Extracting root motion may add a node to the graph.
     pub(crate) fn apply(
         &self,
@@ -147,6 +168,7 @@ impl Step {
         let editor = Editor { rig: &rig, axes_unknown };
         match self {
             Self::Trim(from, to) => trimmed(clip, *from, *to),
+            Self::TrimToStart(from, to) => editor.trimmed_to_start(clip, *from, *to),
             Self::Speed(factor) => retimed(clip, *factor),
             Self::Loop(count) => editor.looped(clip, *count),
             Self::Resample(rate) => editor.resampled(clip, *rate),
@@ -156,7 +178,8 @@ impl Step {
             Self::RootMotion(RootMotion::Extract) => {
                 let Some(hips) = editor.traveller(clip) else { return Ok(clip.clone()) };
                 let ids = rig.hierarchy.ids();
-                if let Some(carrier) = rig.hierarchy.parent(hips).filter(|&parent| Some(ids[parent]) != top) {
+                let mut carriers = editor.carrier(clip, hips).into_iter().chain(rig.hierarchy.parent(hips));
+                if let Some(carrier) = carriers.find(|&carrier| Some(ids[carrier]) != top) {
                     return editor.with_path_on(clip, Some(carrier));
                 }
                 let carrier = graph.add(top, Node { is_joint: true, ..Node::named("root") });

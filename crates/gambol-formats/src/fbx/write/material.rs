@@ -28,7 +28,11 @@ impl Writer {
         if let Some(pattern) = &material.pattern {
             color = color.midpoint(pattern.color);
         }
-        let opacity = if material.alpha == Alpha::Blend { material.color.w } else { 1.0 };
+        let opacity = match material.alpha {
+            Alpha::Blend => material.color.w,
+            Alpha::Mask(cutoff) if material.color.w < cutoff => 0.0,
+            _ => 1.0,
+        };
         let strength = material.emission.max_element().max(1.0);
         let glow = material.emission / strength;
         // In FBX a texture replaces its colour, so the colour is multiplied into the picture.
@@ -56,25 +60,30 @@ impl Writer {
         let id = self.object("Material", &name, "Material", "", children);
         self.materials.insert(address(material), id);
         if let Some(map) = &material.color_map {
-            let texture = self.texture(map, color);
+            let texture = self.texture(material, map, color);
             self.connect_to_property(texture, id, "DiffuseColor");
             if material.alpha != Alpha::Opaque && map.image.pixels.iter().any(|pixel| pixel[3] < 255) {
                 self.connect_to_property(texture, id, "TransparentColor");
             }
         }
         if let Some(map) = material.emission_map.as_ref().filter(|_| glow != Vec3::ZERO) {
-            let texture = self.texture(map, glow);
+            let texture = self.texture(material, map, glow);
             self.connect_to_property(texture, id, "EmissiveColor");
         }
         if let Some(map) = &material.normal_map {
-            let texture = self.texture(map, Vec3::ONE);
+            let texture = self.texture(material, map, Vec3::ONE);
             self.connect_to_property(texture, id, "NormalMap");
         }
         id
     }
 
     fn note_material_losses(&mut self, material: &Material) {
+        let is_metal = matches!(material.shading, Shading::MetallicRoughness { metallic, .. } if metallic > 0.0);
         let losses = [
+            (
+                is_metal && material.metallic_roughness_map.is_none(),
+                "metalness, so it becomes a reflection factor, which Blender reads as such but engines do not",
+            ),
             (material.metallic_roughness_map.is_some(), "metallic-roughness maps, so they are left out"),
             (material.occlusion_map.is_some(), "occlusion maps, so they are left out"),
             (material.transmission != Vec3::ZERO, "transmission, so it is left out"),
@@ -92,11 +101,17 @@ impl Writer {
         }
     }
 
-    fn texture(&mut self, texture: &Texture, tint: Vec3) -> Id {
+    fn texture(&mut self, material: &Material, texture: &Texture, tint: Vec3) -> Id {
         let (video, file) = self.picture(&texture.image, tint);
+        let applied = applied_placement(material, texture.uv_set);
+        let mut placement = Affine2::IDENTITY;
+        if texture.image_from_uv != applied {
+            placement = texture.image_from_uv * applied.inverse();
+            self.lose("a material's textures are placed differently, and programs disagree on how FBX says so");
+        }
         // FBX counts V from the bottom of the picture.
         let flip = Affine2::from_cols(Vec2::X, Vec2::NEG_Y, Vec2::Y);
-        let Affine2 { matrix2, translation } = flip * texture.image_from_uv * flip;
+        let Affine2 { matrix2, translation } = flip * placement * flip;
         let across = matrix2.x_axis.normalize_or(Vec2::X);
         let [wrap_u, wrap_v] = texture.wrap.map(|wrap| i32::from(wrap == Wrap::Clamp));
         let settings = properties([
@@ -148,6 +163,14 @@ impl Writer {
         let video = self.object("Video", &file, "Video", "Clip", children);
         self.pictures.entry(key).or_insert((video, file)).clone()
     }
+}
+
+/// The placement of a material's first texture on a set of coordinates. It is applied to the coordinates themselves,
+/// since engines take a texture's `Scaling` for how often it repeats, and Blender takes it for how large it is.
+pub fn applied_placement(material: &Material, set: usize) -> Affine2 {
+    let mut maps = [&material.color_map, &material.emission_map, &material.normal_map].into_iter().flatten();
+    let first = maps.find(|map| map.uv_set == set).map(|map| map.image_from_uv);
+    first.filter(|placement| placement.inverse().is_finite()).unwrap_or_default()
 }
 
 /// An sRGB picture times a linear colour.

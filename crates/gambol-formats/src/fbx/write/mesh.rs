@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use gambol_scene::color::srgb_from_linear;
 use gambol_scene::{Geometry, Local, Model, Node, NodeId, Part, Skin, Skinning, Topology};
 use glam::{Affine3A, Vec2, Vec3, Vec4};
 
+use super::binding::Binding;
+use super::material::applied_placement;
 use super::nodes::Places;
 use super::record::{Record, doubles, number, properties, record};
 use super::{Id, Result, Writer, address};
@@ -39,14 +42,10 @@ impl Writer {
                 self.rigid_mesh(model, carrier);
                 continue;
             }
-            let mut world_from_bind = Affine3A::IDENTITY;
-            if let Some(skin) = skin {
-                // Our skins ignore the mesh's node, and FBX's do not. The vertices move to that node's space, at the
-                // place where the first joint has them at rest.
-                let joints = skin.joints.iter().zip(&skin.joint_from_mesh);
-                let mut binds =
-                    joints.filter_map(|(joint, joint_from_mesh)| Some(placed.get(joint)?.world * *joint_from_mesh));
-                world_from_bind = binds.find(|bind| bind.inverse().is_finite()).unwrap_or_default();
+            let binding = skin.map(|skin| Binding::new(skin, placed));
+            if let Some(binding) = &binding {
+                // Our skins ignore the mesh's node, and FBX's do not, so the vertices move to that node's space.
+                let world_from_bind = binding.world_from_mesh;
                 let node_from_bind =
                     Some(own.world.inverse() * world_from_bind).filter(Affine3A::is_finite).unwrap_or_else(|| {
                         self.lose("a skinned mesh whose node is scaled to nothing cannot be bound in FBX");
@@ -58,9 +57,9 @@ impl Writer {
             }
             let geometry = self.geometry(model.name(), &parts);
             self.wear(geometry, &parts, carrier);
-            if let Some(skin) = skin {
+            if let Some(bound) = skin.zip(binding.as_ref()) {
                 bind_pose.insert(carrier, own.world);
-                self.skin(skin, &parts, geometry, [world_from_bind, own.world], placed, bind_pose);
+                self.skin(bound, &parts, geometry, own.world, placed, bind_pose);
             }
             channels.push(self.blend_shapes(node, model, &parts, geometry));
         }
@@ -136,17 +135,21 @@ impl Writer {
             ),
         ];
         if geometries().any(|geometry| !geometry.colors.is_empty()) {
+            // Blender and three.js take the colours of vertices for sRGB.
             let colors = geometries()
                 .flat_map(|geometry| padded(&geometry.colors, geometry, Vec4::ONE))
-                .flat_map(|color| color.to_array());
+                .flat_map(|color| color.truncate().map(srgb_from_linear).extend(color.w).to_array());
             let values = [record!("Colors", doubles(colors)), record!("ColorIndex", corners.clone())];
             elements
                 .push((0, element("LayerElementColor", 0, "Color", "ByPolygonVertex", "IndexToDirect").with(values)));
         }
         let uv_sets = geometries().map(|geometry| geometry.uvs.len()).max().unwrap_or(0);
         for set in 0..uv_sets {
-            let uvs = geometries()
-                .flat_map(|geometry| padded(geometry.uvs.get(set).map_or(&[], |uvs| uvs), geometry, Vec2::ZERO));
+            let uvs = parts.iter().flat_map(|Part { geometry, material }| {
+                let placement = applied_placement(material, set);
+                let own = padded(geometry.uvs.get(set).map_or(&[], |uvs| uvs), geometry, Vec2::ZERO);
+                own.map(move |uv| placement.transform_point2(uv))
+            });
             // FBX counts V from the bottom of the picture.
             let values =
                 [record!("UV", doubles(uvs.flat_map(|uv| [uv.x, 1.0 - uv.y]))), record!("UVIndex", corners.clone())];
@@ -170,10 +173,10 @@ impl Writer {
 
     fn skin(
         &mut self,
-        skin: &Skin,
+        (skin, binding): (&Skin, &Binding),
         parts: &[Part],
         geometry: Id,
-        [world_from_bind, world_from_node]: [Affine3A; 2],
+        world_from_node: Affine3A,
         placed: &Places,
         bind_pose: &mut BTreeMap<Id, Affine3A>,
     ) {
@@ -192,18 +195,18 @@ impl Writer {
             [record!("Version", 101), record!("Link_DeformAcuracy", 50.0_f64), record!("SkinningType", method)];
         let deformer = self.object("Deformer", "skin", "Deformer", "Skin", settings);
         self.connect(deformer, geometry);
-        for ((joint, joint_from_mesh), (indices, weights)) in
-            skin.joints.iter().zip(&skin.joint_from_mesh).zip(clusters)
-        {
-            let Some(bone) = placed.get(joint) else { continue };
-            let world_from_bone =
-                Some(world_from_bind * joint_from_mesh.inverse()).filter(Affine3A::is_finite).unwrap_or(bone.world);
+        for (index, (indices, weights)) in clusters.into_iter().enumerate() {
+            let Some(bone) = placed.get(&skin.joints[index]) else { continue };
+            let world_from_bone = binding.world_from_joints[index].unwrap_or(bone.world);
             bind_pose.entry(bone.model).or_insert(world_from_bone);
             let mut children = vec![record!("Version", 100), record!("UserData", "", "")];
             if !indices.is_empty() {
                 children.extend([record!("Indexes", indices), record!("Weights", doubles(weights))]);
             }
-            let bone_from_node = *joint_from_mesh * world_from_bind.inverse() * world_from_node;
+            let stated = skin.joint_from_mesh[index] * binding.world_from_mesh.inverse();
+            let is_stated = binding.world_from_joints[index].is_some() || bone.is_weighted;
+            let at_rest = Some(bone.world.inverse()).filter(|matrix| !is_stated && matrix.is_finite());
+            let bone_from_node = at_rest.unwrap_or(stated) * world_from_node;
             children.extend([
                 record!("Transform", self.matrix(&bone_from_node)),
                 record!("TransformLink", self.matrix(&world_from_bone)),

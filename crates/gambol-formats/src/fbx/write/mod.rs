@@ -3,6 +3,7 @@
 //!
 //! A file is a flat list of objects and a list of connections between them.
 
+mod binding;
 mod material;
 mod mesh;
 mod nodes;

@@ -23,6 +23,8 @@ pub struct Placed {
     pub world: Affine3A,
     /// For a bone and all below it, the rest matrix of the node that its skeleton hangs from.
     pub armature: Option<Affine3A>,
+    /// Whether any vertex of any mesh is weighted to it.
+    pub is_weighted: bool,
     /// The blend shape channels of each of its meshes.
     pub channels: Vec<Vec<Id>>,
 }
@@ -36,6 +38,7 @@ impl Writer {
         let bound: BTreeSet<NodeId> =
             graph.iter().flat_map(|(_, node)| &node.skin).flat_map(|skin| skin.joints.iter().copied()).collect();
         let is_bone = |id: NodeId| graph[id].is_joint || bound.contains(&id);
+        let weighted = weighted_joints(graph);
         let top = match upright == Quat::IDENTITY {
             true => 0,
             false => self.model("upright", "Null", Trs { rotation: upright, ..Trs::IDENTITY }.into(), 0)?,
@@ -62,7 +65,10 @@ impl Writer {
             let holder = above.map_or(Affine3A::from_quat(upright), |above| above.world);
             let armature = above.and_then(|above| above.armature).or(is_bone(id).then_some(holder));
             let world = Affine3A::from_quat(upright) * rest.worlds[index];
-            placed.insert(id, Placed { model, world, armature, channels: Vec::new() });
+            placed.insert(
+                id,
+                Placed { model, world, armature, is_weighted: weighted.contains(&id), channels: Vec::new() },
+            );
         }
         let mut bind_pose = BTreeMap::new();
         for (id, node) in graph.iter() {
@@ -243,4 +249,16 @@ impl Writer {
         );
         Ok(())
     }
+}
+
+fn weighted_joints(graph: &Graph) -> BTreeSet<NodeId> {
+    let mut weighted = BTreeSet::new();
+    for (_, node) in graph.iter() {
+        let (Some(model), Some(skin)) = (&node.model, &node.skin) else { continue };
+        for influences in model.parts().iter().filter_map(|part| part.geometry.influences.as_ref()) {
+            let slots = influences.joints.iter().zip(&influences.weights).filter(|(_, weight)| **weight > 0.0);
+            weighted.extend(slots.map(|(&joint, _)| skin.joints[joint as usize]));
+        }
+    }
+    weighted
 }

@@ -16,6 +16,9 @@ use crate::{keys, limits};
 const TICKS_A_SECOND: f64 = 46_186_158_000.0;
 /// Radians by which Euler keys may leave the arc: a tenth of a millimetre at the end of an arm.
 const ARC_TOLERANCE: f32 = 2e-4;
+/// Radians that a span may turn. Blender makes quaternions of the keys and blends those linearly, which over this angle
+/// stays within the same tolerance.
+const WIDEST_SPAN: f32 = 0.35;
 /// How often a span may be halved.
 const MAX_HALVINGS: u32 = 7;
 /// How long a step takes, in seconds. Importers that ignore a key's interpolation would otherwise glide.
@@ -55,9 +58,18 @@ fn rotation_of(degrees: Vec3) -> Quat {
 impl Writer {
     /// Returns the entries of the file's list of takes.
     pub(super) fn takes(&mut self, graph: &Graph, clips: &[Clip], placed: &Places, rate: f64) -> Result<Vec<Record>> {
-        // Every take keys whatever any take does, since some programs leave the rest as the last take had it.
-        let keyed: BTreeSet<(NodeId, Channel)> =
-            clips.iter().flat_map(|clip| &clip.tracks).map(|track| (track.node, track.channel)).collect();
+        // Every take keys whatever any take does, since some programs leave the rest as the last take had it. But an
+        // object that only one take moves belongs to that take: Blender exports a clip for each piece of a wreck.
+        let mut takers: BTreeMap<NodeId, BTreeSet<usize>> = BTreeMap::new();
+        for (index, clip) in clips.iter().enumerate() {
+            clip.tracks.iter().for_each(|track| _ = takers.entry(track.node).or_default().insert(index));
+        }
+        let is_shared = |&(node, channel): &(NodeId, Channel)| {
+            let is_rigged = placed.get(&node).is_some_and(|place| place.armature.is_some());
+            is_rigged || channel == Channel::Weights || takers[&node].len() > 1
+        };
+        let targets = clips.iter().flat_map(|clip| &clip.tracks).map(|track| (track.node, track.channel));
+        let shared: BTreeSet<(NodeId, Channel)> = targets.filter(is_shared).collect();
         let budget = limits::Budget::default();
         let mut entries = Vec::new();
         let mut names: Vec<String> = Vec::new();
@@ -75,6 +87,7 @@ impl Writer {
             self.connect(layer, stack);
             let own: BTreeMap<(NodeId, Channel), &Keys> =
                 clip.tracks.iter().map(|track| ((track.node, track.channel), &track.keys)).collect();
+            let keyed: BTreeSet<(NodeId, Channel)> = shared.iter().chain(own.keys()).copied().collect();
             for &(node, channel) in keyed.iter().filter(|(node, _)| placed.contains_key(node)) {
                 let rest = graph[node].local.trs();
                 let keys = match (own.get(&(node, channel)), channel) {
@@ -198,7 +211,8 @@ fn euler_keys(keys: &Keys, times: &[f32]) -> Vec<(f32, Vec3)> {
         let middle = start.midpoint(time);
         // The sine of half the angle keeps its precision where the cosine would round to 1.
         let miss = 2.0 * (rotation_of(before.midpoint(angles)).conjugate() * keys.sample_quat(middle)).xyz().length();
-        if miss > ARC_TOLERANCE
+        let is_wide = keys.sample_quat(start).angle_between(keys.sample_quat(time)) > WIDEST_SPAN;
+        if (miss > ARC_TOLERANCE || is_wide)
             && halvings < MAX_HALVINGS
             && keys.interpolation != Interpolation::Step
             && start < middle

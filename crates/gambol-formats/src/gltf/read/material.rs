@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use gambol_scene::color::linear_from_srgb;
 use gambol_scene::{Alpha, Diagnostic, Image, Material, Shading, Texture, Wrap};
 use glam::{Affine2, Vec3, Vec4};
 use rayon::prelude::*;
@@ -17,6 +18,9 @@ use crate::{Files, files, limits, picture};
 
 /// The share of light that a non-metal reflects head on, in the glTF material model.
 const DIELECTRIC_REFLECTANCE: f32 = 0.04;
+
+/// No clear material bends light more than this. A higher index is there to be multiplied by a specular colour.
+const HIGHEST_REAL_IOR: f32 = 4.0;
 
 pub struct Images {
     /// Those that textures show, by their index.
@@ -102,7 +106,10 @@ impl Images {
         };
         let slot = |name: &str, key: &str| json.get(name).map_or(Ok(1.0), |map| map.number_or(key, 1.0));
         let strength = extended("KHR_materials_emissive_strength", "emissiveStrength", 1.0)?;
-        let ior = extended("KHR_materials_ior", "ior", 1.5)?;
+        let mut ior = extended("KHR_materials_ior", "ior", 1.5)?;
+        if let Some(specular) = json.extension("KHR_materials_specular").filter(|_| ior > HIGHEST_REAL_IOR) {
+            ior = self.tinted_ior(ior, specular)?;
+        }
         let mut material = Material {
             name: json.name(),
             emission: Vec3::from_array(json.array_or("emissiveFactor", [0.0; 3])?) * strength,
@@ -133,6 +140,20 @@ impl Images {
             material.shading = Shading::Unlit;
         }
         Ok(material)
+    }
+
+    /// The index that reflects as much head on as `ior` does under a specular colour. Converters from specular-glossiness
+    /// write an index of 1,000, which alone would make a mirror.
+    fn tinted_ior(&self, ior: f32, specular: Json) -> Result<f32> {
+        let color = Vec3::from_array(specular.array_or("specularColorFactor", [1.0; 3])?);
+        let mut share = specular.number_or("specularFactor", 1.0)? * color.max_element();
+        if let Some(Texture { image, .. }) = self.texture(specular.get("specularColorTexture"))? {
+            let total: u64 = image.pixels.iter().map(|pixel| u64::from(pixel[0].max(pixel[1]).max(pixel[2]))).sum();
+            share *= linear_from_srgb(total as f32 / image.pixels.len().max(1) as f32 / 255.0);
+        }
+        // Fresnel's reflectance head on is the square of (n - 1) / (n + 1).
+        let amplitude = (ior - 1.0) / (ior + 1.0) * share.clamp(0.0, 1.0).sqrt();
+        Ok(((1.0 + amplitude) / (1.0 - amplitude)).min(ior))
     }
 
     fn metallic_roughness(&self, pbr: Json, material: &mut Material) -> Result<()> {

@@ -195,6 +195,48 @@ impl Writer {
         }
     }
 
+    /// VRM 0.x describes each material in a list of its own, which readers take to be as long as the document's.
+    pub(super) fn complete_vrm_materials(&mut self) {
+        let Some(host) = self.adopted.first() else { return };
+        let own = items(&host.source.json, "materials").len();
+        let names: Vec<Value> = self.document.items("materials").iter().map(|it| it["name"].clone()).collect();
+        let list = self.document.root.pointer_mut("/extensions/VRM/materialProperties").and_then(Value::as_array_mut);
+        let Some(list) = list.filter(|list| list.len() == own) else { return };
+        list.extend(names.iter().skip(own).map(|name| {
+            json!({
+                "name": name.as_str().unwrap_or_default(),
+                "shader": "VRM_USE_GLTFSHADER",
+                "floatProperties": {},
+                "vectorProperties": {},
+                "textureProperties": {},
+                "keywordMap": {},
+                "tagMap": {},
+            })
+        }));
+    }
+
+    /// Names the files that are not in the output, such as an extension's sounds and videos.
+    pub(super) fn note_outside_files(&mut self) {
+        fn gather(value: &Value, found: &mut BTreeSet<String>) {
+            match value {
+                Value::Array(items) => items.iter().for_each(|item| gather(item, found)),
+                Value::Object(members) => {
+                    let uris = ["uri", "schemaUri"].into_iter().filter_map(|key| members.get(key)?.as_str());
+                    // A URI with a scheme, as `data:` and `https:` are, holds wherever the file goes.
+                    found.extend(uris.filter(|uri| !uri.contains(':')).map(str::to_owned));
+                    members.iter().filter(|(key, _)| *key != "extras").for_each(|(_, member)| gather(member, found));
+                }
+                _ => {}
+            }
+        }
+        let mut found = BTreeSet::new();
+        gather(&self.document.root, &mut found);
+        if !found.is_empty() {
+            let names = Vec::from_iter(found).join(", ");
+            self.lose(&format!("the output refers to files that are not in it, and must be put beside it: {names}"));
+        }
+    }
+
     /// Makes the default scene show the graph's roots, unless they are the host's own.
     pub(super) fn settle_scenes(&mut self) {
         if let Some(Adopted { source, .. }) = self.adopted.first() {

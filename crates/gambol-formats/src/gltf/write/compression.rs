@@ -13,18 +13,13 @@ use super::buffers::compression;
 use super::document::QUANTISATION;
 use super::nodes::Places;
 use super::packing::{Mode, Stream, on_grid};
-use super::{Result, Writer, adoption, shorts};
+use super::precision::{Precision, uv_exponent};
+use super::{Result, Writer, adoption, precision, short, shorts};
 use crate::gltf::read::data::{Data, Layout, Table};
 use crate::gltf::read::json::Json;
-use crate::gltf::references::{items, member, remove, whole};
+use crate::gltf::references::{items, items_mut, member, remove, whole};
 use crate::gltf::{BYTE, FLOAT, UNSIGNED_BYTE, UNSIGNED_INT, UNSIGNED_SHORT};
 
-/// The grid of positions has about this many steps across the largest mesh...
-const POSITION_STEPS: f32 = 16_384.0;
-/// ...and at least about this many across each, so that a coin on a landscape keeps its shape.
-const LEAST_POSITION_STEPS: f32 = 2048.0;
-/// Texture coordinates are multiples of 2 to this power: within half a texel of a picture 4,096 wide.
-const UV_EXPONENT: i32 = -12;
 /// Morph offsets of unit vectors and colours are multiples of 2 to this power, as fine as a signed byte.
 const OFFSET_EXPONENT: i32 = -7;
 
@@ -44,11 +39,11 @@ struct Column {
 type Group = Vec<(usize, usize)>;
 
 impl Writer {
-    pub(super) fn compress_meshes(&mut self, graph: &Graph, placed: &Places) -> Result<()> {
+    pub(super) fn compress_meshes(&mut self, graph: &Graph, placed: &Places, tolerance: Option<f32>) -> Result<()> {
         let before = self.document.root.clone();
         let root = Json::new(&before);
         let data = Data::over(self.document.buffers.clone());
-        let steps = self.grid_steps(graph, placed);
+        let precisions = precision::of_meshes(&before, graph, placed, tolerance);
         let mut groups: BTreeMap<String, Group> = BTreeMap::new();
         for (mesh, json) in items(&before, "meshes").iter().enumerate() {
             for (index, primitive) in json["primitives"].as_array().into_iter().flatten().enumerate() {
@@ -71,8 +66,9 @@ impl Writer {
         let mut shared = HashMap::new();
         for group in groups {
             let shares = accessors(&group).iter().any(|accessor| users[accessor] > 1);
-            let step = group.iter().filter_map(|(mesh, _)| steps.get(mesh).copied()).reduce(f32::min);
-            self.compress_group(&before, &data, &group, step, shares.then_some(&mut shared))?;
+            let asked = group.iter().filter_map(|(mesh, _)| precisions.get(mesh).copied());
+            let precision = asked.fold(Precision::default(), Precision::finest);
+            self.compress_group(&before, &data, &group, precision, shares.then_some(&mut shared))?;
         }
         self.compress_skins(root, &data)?;
         if !self.document.streams.is_empty() {
@@ -89,35 +85,16 @@ impl Writer {
         Ok(())
     }
 
-    /// For each mesh that a node shows, the step in its own space of a grid that is equally fine throughout the world.
-    fn grid_steps(&self, graph: &Graph, placed: &Places) -> BTreeMap<usize, f32> {
-        let mut scales: BTreeMap<usize, f32> = BTreeMap::new();
-        let mut largest = 0.0_f32;
-        // The meshes on one skeleton make one figure, which must not crack at their seams.
-        let mut figures: BTreeMap<_, Aabb> = BTreeMap::new();
-        for (id, node) in graph.iter() {
-            let Some(model) = node.model.as_ref().filter(|model| !model.parts().is_empty()) else { continue };
-            let binding = node.skin.as_ref().and_then(|skin| skin.joints.first().zip(skin.joint_from_mesh.first()));
-            let (anchor, world_from_mesh) = match binding.filter(|(joint, _)| graph.contains(**joint)) {
-                Some((&joint, &joint_from_mesh)) => {
-                    (graph.ancestors(joint).last().unwrap_or(joint), graph.world(joint) * joint_from_mesh)
+    /// Exporters write a transform's floats with a double's digits. Half as many give the same floats back.
+    pub(super) fn shorten_transforms(&mut self) {
+        for node in items_mut(&mut self.document.root, "nodes") {
+            for key in ["translation", "rotation", "scale", "matrix"] {
+                let numbers = node.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten();
+                for number in numbers.filter(|number| number.is_f64()) {
+                    *number = short(number.as_f64().unwrap_or_default() as f32);
                 }
-                None => (id, graph.world(id)),
-            };
-            let figure = figures.entry(anchor).or_insert(Aabb::EMPTY);
-            *figure = figure.union(model.bounds().transformed(&world_from_mesh));
-            largest = largest.max(figure.size().max_element());
-            let scale = (0..3).map(|axis| world_from_mesh.matrix3.col(axis).length()).fold(0.0, f32::max);
-            let carriers = placed[&id].morphed.iter().map(|&carrier| &self.document.items("nodes")[carrier]);
-            for mesh in carriers.filter_map(|carrier| whole(&carrier["mesh"])) {
-                scales.entry(mesh).and_modify(|most| *most = most.max(scale)).or_insert(scale);
             }
         }
-        scales
-            .into_iter()
-            .map(|(mesh, scale)| (mesh, largest / POSITION_STEPS / scale))
-            .filter(|(_, step)| step.is_normal())
-            .collect()
     }
 
     /// A group that shares attributes with others keeps its order of vertices, and finds them in `shared` once packed.
@@ -126,13 +103,13 @@ impl Writer {
         before: &Value,
         data: &Data,
         group: &Group,
-        step: Option<f32>,
+        precision: Precision,
         shared: Option<&mut HashMap<Vec<u8>, usize>>,
     ) -> Result<()> {
         let root = Json::new(before);
         let primitives: Vec<&Value> =
             group.iter().map(|&(mesh, index)| &before["meshes"][mesh]["primitives"][index]).collect();
-        let columns = columns(root, data, primitives[0], step)?;
+        let columns = columns(root, data, primitives[0], precision, uv_exponent(before, &primitives))?;
         let vertex_count = columns[0].bytes.len() / columns[0].stream.stride;
         if columns.iter().any(|column| column.bytes.len() != vertex_count * column.stream.stride) || vertex_count == 0 {
             return Ok(());
@@ -286,12 +263,11 @@ pub fn is_plain(root: &Value, primitive: &Value) -> bool {
         && accessors.into_iter().all(|accessor| whole(accessor).is_some_and(|accessor| !is_packed(root, accessor)))
 }
 
-fn columns(root: Json, data: &Data, primitive: &Value, step: Option<f32>) -> Result<Vec<Column>> {
+fn columns(root: Json, data: &Data, primitive: &Value, precision: Precision, uv_exponent: i32) -> Result<Vec<Column>> {
     let positions = data.floats(root.at(&primitive["attributes"]["POSITION"]))?;
     let size =
         Aabb::of(positions.values.as_chunks().0.iter().copied().map(glam::Vec3::from_array)).size().max_element();
-    let step = step.unwrap_or(size / POSITION_STEPS).min(size / LEAST_POSITION_STEPS);
-    let exponent = libm::log2f(step.max(f32::MIN_POSITIVE)).round() as i32;
+    let exponent = precision.position_exponent(size);
     let has_one_set = primitive["attributes"].get("WEIGHTS_1").is_none();
     let columns = attributes(primitive).map(|(target, name, reference)| {
         let reference = root.at(reference);
@@ -314,7 +290,7 @@ fn columns(root: Json, data: &Data, primitive: &Value, step: Option<f32>) -> Res
                 positions = rounded;
                 (Some("EXPONENTIAL"), bytes)
             }
-            ("TEXCOORD", ..) if is_float => (Some("EXPONENTIAL"), on_grid(&values, UV_EXPONENT).0),
+            ("TEXCOORD", ..) if is_float => (Some("EXPONENTIAL"), on_grid(&values, uv_exponent).0),
             ("NORMAL" | "TANGENT", Some(_), 3) if is_float && values.iter().all(|value| value.abs() <= 1.0) => {
                 as_integers(BYTE, true);
                 (None, rows(values.iter().map(|value| f64::from(value * 127.0).round()), width, BYTE, 1))
@@ -334,8 +310,11 @@ fn columns(root: Json, data: &Data, primitive: &Value, step: Option<f32>) -> Res
                 (None, rows(values.iter().map(|value| f64::from(value * 255.0).round()), width, UNSIGNED_BYTE, 1))
             }
             ("WEIGHTS", None, 4) if has_one_set => {
-                as_integers(UNSIGNED_BYTE, true);
-                (None, values.as_chunks().0.iter().flat_map(byte_weights).collect())
+                let (component, size, total) =
+                    if precision.has_fine_weights { (UNSIGNED_SHORT, 2, u16::MAX) } else { (UNSIGNED_BYTE, 1, 255) };
+                as_integers(component, true);
+                let weights = values.as_chunks().0.iter().flat_map(|weights| whole_weights(weights, total));
+                (None, rows(weights.map(f64::from), width, component, size))
             }
             ("JOINTS", None, 4) if values.iter().all(|&joint| joint < 256.0) => {
                 as_integers(UNSIGNED_BYTE, false);
@@ -375,19 +354,19 @@ fn rows(values: impl Iterator<Item = f64>, width: usize, component: usize, size:
     bytes
 }
 
-/// Bytes that add up to exactly 255, as glTF asks. The heaviest takes what rounding the others leaves: its joint holds
+/// Whole numbers that add up to exactly `sum`, as glTF asks. The heaviest takes what rounding the others leaves: its joint holds
 /// the vertex nearest to where it belongs, so an error there moves it least.
-fn byte_weights(weights: &[f32; 4]) -> [u8; 4] {
+fn whole_weights(weights: &[f32; 4], sum: u16) -> [u16; 4] {
     let weights = weights.map(|weight| weight.max(0.0));
     let total: f32 = weights.iter().sum();
     if !total.is_normal() {
-        return [255, 0, 0, 0];
+        return [sum, 0, 0, 0];
     }
-    let mut bytes = weights.map(|weight| (weight / total * 255.0).round() as u8);
+    let mut rounded = weights.map(|weight| (weight / total * f32::from(sum)).round() as u16);
     let heaviest = glam::Vec4::from_array(weights).max_position();
-    bytes[heaviest] = 0;
-    bytes[heaviest] = 255 - bytes.iter().sum::<u8>();
-    bytes
+    rounded[heaviest] = 0;
+    rounded[heaviest] = sum - rounded.iter().sum::<u16>();
+    rounded
 }
 
 /// A slot whose weight has rounded to nothing must name joint 0.
@@ -395,9 +374,11 @@ fn clear_unweighted_joints(columns: &mut [Column]) {
     let find = |name: &str| columns.iter().position(|column| column.name == name && column.target.is_none());
     let (Some(joints), Some(weights)) = (find("JOINTS_0"), find("WEIGHTS_0")) else { return };
     let [joints, weights] = columns.get_disjoint_mut([joints, weights]).expect("two columns");
-    if weights.stream.stride == 4 {
-        let slots = joints.bytes.chunks_exact_mut(joints.stream.stride / 4).zip(&weights.bytes);
-        slots.filter(|(_, weight)| **weight == 0).for_each(|(joint, _)| joint.fill(0));
+    let joints = joints.bytes.chunks_exact_mut(joints.stream.stride / 4);
+    for (joint, weight) in joints.zip(weights.bytes.chunks_exact(weights.stream.stride / 4)) {
+        if weight.iter().all(|&byte| byte == 0) {
+            joint.fill(0);
+        }
     }
 }
 

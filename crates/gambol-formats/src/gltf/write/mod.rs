@@ -16,6 +16,7 @@ mod mesh;
 mod nodes;
 pub(super) mod offsets;
 pub(super) mod packing;
+mod precision;
 mod pruning;
 mod shared_skins;
 pub(super) mod shear;
@@ -44,6 +45,8 @@ pub struct Details {
     pub clips: Vec<ClipDetail>,
     /// Quantise meshes, and pack them and all keys with meshopt.
     pub compress: bool,
+    /// When compressing, how far the rounding of a mesh may move a vertex, if the usual precision is not to be trusted.
+    pub mesh_tolerance: Option<f32>,
     /// Refuse to write anything but a VRM avatar.
     pub must_be_vrm: bool,
     /// Makes the file a VRM animation, with this node for each of the humanoid bones that VRM names.
@@ -100,7 +103,8 @@ pub fn encode_with(
     }
     if details.compress {
         writer.share_skins()?;
-        writer.compress_meshes(&graph, &placed)?;
+        writer.compress_meshes(&graph, &placed, details.mesh_tolerance)?;
+        writer.shorten_transforms();
     }
     if details.compress || !writer.adopted.is_empty() {
         // Guests' nodes that go have been reported as such.
@@ -108,6 +112,8 @@ pub fn encode_with(
             writer.lose(&format!("{list} that are no longer used are left out, and their extras with them"));
         }
     }
+    writer.complete_vrm_materials();
+    writer.note_outside_files();
     let warnings = writer.losses.into_iter().map(Diagnostic::warning).chain(writer.notes).collect();
     Ok(Encoded { bytes: writer.document.finish(container)?, warnings })
 }

@@ -41,8 +41,9 @@ fn clip(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     let known = cx.import(block)?.clips.clone();
     let axes_unknown = cx.import(block)?.axes_unknown;
     let origin = clip.clone();
+    let has_root_motion = s.children.iter().any(|step| step.keyword == "root-motion");
     cx.run_only(block, s, &STEPS, |cx, block, s| {
-        let step = step(cx.arguments(block, s), &s.keyword)?;
+        let step = step(cx.arguments(block, s), &s.keyword)?.with_root_motion(has_root_motion);
         let edited = step.apply(&clip, &mut cx.scene.content.graph, Some(root), axes_unknown, &known);
         clip = edited.map_err(|fault| s.origin.locate(fault))?;
         Ok(())

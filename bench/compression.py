@@ -38,7 +38,12 @@ def compare(title: str, inputs: list[object], tools: Path, folder: Path) -> None
     run([gambol(), "bake", *inputs, "--keep-clips", "-o", plain])
     growth = plain.stat().st_size - Path(str(inputs[0])).stat().st_size
     clips = last_clips_size(plain, 6)
-    row(f"{title}, plain: growth", f"{growth / 1000:.1f} kB", f"the clips: {clips / 1000:.1f} kB", f"{growth / clips:.2f}")
+    row(
+        f"{title}, plain: growth",
+        f"{growth / 1000:.1f} kB",
+        f"the clips: {clips / 1000:.1f} kB",
+        f"{growth / clips:.2f}",
+    )
 
 
 def last_clips_size(path: Path, count: int) -> int:

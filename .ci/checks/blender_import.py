@@ -33,7 +33,7 @@ def load(path: Path) -> None:
 
 
 def disconnect_bones() -> None:
-    """Blender's FBX importer connects each bone to a parent that ends at it, in any file, and then ignores its moves."""
+    """Blender's FBX importer connects each bone to a parent that ends at it, in any file, and ignores its moves."""
     for armature in [thing for thing in bpy.data.objects if thing.type == "ARMATURE"]:
         bpy.context.view_layer.objects.active = armature
         bpy.ops.object.mode_set(mode="EDIT")

@@ -182,7 +182,7 @@ def bakes(gambol: str, motion: str, folder: Path, number: int, source: Path) -> 
     """Each way of baking a file that works, with its output and its messages."""
     scene = folder / f"{number}.kdl"
     scene.write_text(f"gambol 1\nimport {json.dumps(str(source.resolve()), ensure_ascii=False)}\n")
-    ways = {
+    ways: dict[str, list[Path | str]] = {
         "alone": [source],
         "import": [scene],
         "compressed": [source, "--compress"],

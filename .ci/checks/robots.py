@@ -91,7 +91,7 @@ def pose_error(gambol: str, inputs: list[Path], model: mujoco.MjModel, row: np.n
     data = mujoco.MjData(model)
     data.qpos = row[1:]
     mujoco.mj_kinematics(model, data)
-    command = [gambol, "pose", *inputs, "--time", str(row[0]), "--json"]
+    command: list[Path | str] = [gambol, "pose", *inputs, "--time", str(row[0]), "--json"]
     nodes = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)["nodes"]
     ours = {node["name"]: node["position"] for node in nodes}
     names = [model.body(body).name for body in range(1, model.nbody)]
@@ -113,7 +113,8 @@ def measure(gambol: str, robot: Path, motion: Path, folder: Path) -> dict[str, f
     # Thirty frames a second, after any calibration pose.
     sampled = rows[3 :: max(1, round(1 / 30 / (rows[1, 0] - rows[0, 0])))]
     data, feet, down = mujoco.MjData(model), feet_of(model), planted(motion, sampled[:, 0])
-    heights, slides, before = np.zeros(down.shape), [], [None, None]
+    heights, slides = np.zeros(down.shape), []
+    before: dict[int, np.ndarray] = {}
     for frame, row in enumerate(sampled):
         data.qpos = row[1:]
         mujoco.mj_kinematics(model, data)

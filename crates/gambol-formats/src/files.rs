@@ -70,7 +70,8 @@ impl Files {
             return Err(Diagnostic::error(format!("this is {kind}, not a file")).in_file(path));
         }
         if metadata.len() > limits::FILE_BYTES {
-            let (size, limit) = (metadata.len() >> 20, limits::FILE_BYTES >> 20);
+            let size = metadata.len() >> 20;
+            let limit = limits::FILE_BYTES >> 20;
             return Err(Diagnostic::error(format!("the file has {size} MiB, over the limit of {limit}")).in_file(path));
         }
         let mut bytes = Vec::with_capacity(metadata.len() as usize);

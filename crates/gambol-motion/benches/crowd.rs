@@ -23,7 +23,8 @@ fn clip(which: f32) -> PackedClip {
 
 fn main() {
     // Six chains of ten, each hanging from the first joint.
-    let (mut graph, mut ids) = (Graph::default(), Vec::new());
+    let mut graph = Graph::default();
+    let mut ids = Vec::new();
     for joint in 0..JOINTS {
         let parent = (joint > 0).then(|| ids[if joint % 10 == 0 { 0 } else { joint - 1 }]);
         ids.push(graph.add(parent, Node::default()));

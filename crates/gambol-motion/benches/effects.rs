@@ -47,7 +47,8 @@ fn particle_step() -> (f64, f64) {
         floor: Some(0.0),
         ..Emitter::default()
     };
-    let (mut particles, emission) = (Particles::new(&emitter), Emission { rate: 5e5, ..Emission::default() });
+    let mut particles = Particles::new(&emitter);
+    let emission = Emission { rate: 5e5, ..Emission::default() };
     let mut step = || particles.step(&emitter, &emission, TICK).expect("a million is under the limit");
     (0..160).for_each(|_| step());
     let step = best_milliseconds(30, step);

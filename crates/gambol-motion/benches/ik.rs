@@ -14,8 +14,12 @@ const SECONDS_ALLOWED: f64 = 0.005;
 fn main() {
     let arm = panda::linkage();
     let mut solver = Solver::default();
-    (solver.tolerance, solver.restarts, solver.settle) = (5e-6, 400, false);
-    let (mut solved, mut in_time, mut seconds) = (0, 0, Vec::new());
+    solver.tolerance = 5e-6;
+    solver.restarts = 400;
+    solver.settle = false;
+    let mut solved = 0;
+    let mut in_time = 0;
+    let mut seconds = Vec::new();
     for goal in panda::goals(&arm).take(POSES) {
         let mut values = panda::middle(&arm);
         let start = Instant::now();

@@ -79,7 +79,8 @@ impl Blob<'_> {
                 value if value < 0.0 => root(field, deepest, 0.0),
                 _ => root(field, 0.0, highest),
             };
-            (*point, *depth) = (*point + normal * height, (-height).max(0.0));
+            *point += normal * height;
+            *depth = (-height).max(0.0);
         }
         let push = |&corners: &[u32; 3]| {
             let depth: f64 = gather(&depths, corners).iter().sum();

@@ -278,7 +278,8 @@ fn project(wanted: Motion, limits: &[(Motion, f64)], tolerance: f64) -> Motion {
             if !amount.is_finite() {
                 return [0.0; 6];
             }
-            (motion, force) = (add_scaled(motion, free, amount), force + amount);
+            motion = add_scaled(motion, free, amount);
+            force += amount;
             active.iter_mut().zip(shares).for_each(|(held, share)| held.1 -= share * amount);
             let Some((_, slack)) = release else { break };
             active.remove(slack);

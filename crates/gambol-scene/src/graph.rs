@@ -310,7 +310,9 @@ impl Graph {
             _ => self.links[previous as usize].next = slot,
         }
         let links = &mut self.links[slot as usize];
-        (links.parent, links.previous, links.next) = (parent, previous, NONE);
+        links.parent = parent;
+        links.previous = previous;
+        links.next = NONE;
     }
 
     fn unlink(&mut self, slot: u32) {

@@ -41,7 +41,9 @@ impl Trs {
         if let Some(a) = columns[first].try_normalize() {
             let b = (columns[second].reject_from_normalized(a) + columns[third].cross(a)).try_normalize();
             let b = b.filter(|b| b.dot(a).abs() < 1e-3).unwrap_or_else(|| a.any_orthonormal_vector());
-            (axes[first], axes[second], axes[third]) = (a, b, a.cross(b));
+            axes[first] = a;
+            axes[second] = b;
+            axes[third] = a.cross(b);
         }
         Self {
             translation: matrix.translation.into(),

@@ -116,9 +116,12 @@ impl Setting<'_> {
         for bounds in self.receivers.iter().copied().chain(self.shadow_on_floor(direction)) {
             let seen = bounds.transformed(&lens.clip_from_world);
             let away = eye.clamp(bounds.min, bounds.max).distance(eye) / lens.world_from_clip.z_axis.length();
-            (nearest, closest, farthest) = (nearest.min(seen.min.z), closest.min(away), farthest.max(seen.max.z));
+            nearest = nearest.min(seen.min.z);
+            closest = closest.min(away);
+            farthest = farthest.max(seen.max.z);
         }
-        let (nearest, farthest) = (nearest.max(lens.near), farthest.min(lens.far));
+        let nearest = nearest.max(lens.near);
+        let farthest = farthest.min(lens.far);
         if nearest >= farthest {
             return Vec::new();
         } else if !lens.is_perspective {

@@ -236,7 +236,8 @@ fn parse(text: &str) -> Vec<Segment> {
                 if end.is_none() {
                     return segments;
                 }
-                (name, escaped_up_to) = (String::new(), 0);
+                name = String::new();
+                escaped_up_to = 0;
             }
             Some(plain) => name.push(plain),
         }

@@ -79,7 +79,8 @@ impl Network {
             let (actuator, unit) = senses.actuator(actuator);
             let wanted = wanted * unit.signum();
             let target = before[actuator] + (wanted - before[actuator]) * seconds / (Self::SMOOTHING + seconds);
-            (commands[actuator].target, commands[actuator].speed) = (target, 0.0);
+            commands[actuator].target = target;
+            commands[actuator].speed = 0.0;
         }
     }
 }

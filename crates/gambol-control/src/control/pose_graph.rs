@@ -50,7 +50,8 @@ impl Phase {
     pub(super) fn command(&self, senses: &Senses, from: &[f64], commands: &mut [Command]) {
         for Target { actuator, value } in &self.targets {
             let (actuator, unit) = senses.actuator(*actuator);
-            (commands[actuator].target, commands[actuator].speed) = (senses.eval(value) * unit, 0.0);
+            commands[actuator].target = senses.eval(value) * unit;
+            commands[actuator].speed = 0.0;
         }
         self.aimed.iter().for_each(|&link| aim(senses, senses.link(link), commands));
         let progress = self.blend.as_ref().map_or(1.0, |seconds| senses.elapsed / senses.eval(seconds));

@@ -127,7 +127,9 @@ impl Controller {
         match destination {
             Destination::Phase(phase) => controller_state.phase = phase,
             Destination::Skill(skill) => {
-                (controller_state.skill, controller_state.phase, controller_state.skill_entered) = (skill, 0, time);
+                controller_state.skill = skill;
+                controller_state.phase = 0;
+                controller_state.skill_entered = time;
                 if let Behavior::Network(network) = &self.skills[skill].behavior {
                     controller_state.activity.reset(network);
                 }

@@ -48,7 +48,8 @@ pub(super) fn overhanging(
         return false;
     }
     for (feature, point) in polygon.points().iter().enumerate().filter(|(_, point)| gap(point) <= margin) {
-        let (at, gap) = (frame.point(*point), gap(point));
+        let at = frame.point(*point);
+        let gap = gap(point);
         found(feature, if is_own_face { (at - outwards * gap, -outwards, gap) } else { (at, outwards, gap) });
     }
     true

@@ -174,7 +174,8 @@ impl Displacement {
             state.add_muscle_work(figure, index, force * seconds, seconds);
         }
         for body in &mut self.bodies {
-            (body.before, body.placement) = (body.placement, body.placement.advanced(body.twist, seconds));
+            body.before = body.placement;
+            body.placement = body.placement.advanced(body.twist, seconds);
         }
     }
 
@@ -283,7 +284,8 @@ fn closing(mobility: DMat3, mut error: DVec3, mut free: [DVec3; 3]) -> DVec3 {
         let weight = free[k].dot(mass * free[k]);
         if axis.length_squared() > 1e-12 {
             let without = |vector: DVec3| vector - axis * (axis.dot(mass * vector) / weight);
-            (free, error) = (free.map(without), without(error));
+            free = free.map(without);
+            error = without(error);
         }
     }
     mass * error

@@ -211,9 +211,11 @@ impl Reduced {
             let strength = figure.freedoms[dof].strength;
             let held = &mut self.saturation[dof];
             if *held == 0.0 && wanted.abs() > strength {
-                (*held, changed) = (wanted.signum(), true);
+                *held = wanted.signum();
+                changed = true;
             } else if *held != 0.0 && may_free && (wanted.is_nan() || wanted * *held < strength) {
-                (*held, changed) = (0.0, true);
+                *held = 0.0;
+                changed = true;
             }
         }
         changed

@@ -278,7 +278,8 @@ impl<P: Problem> Solver<'_, P> {
                 target.iter_mut().zip(&step).for_each(|(target, step)| *target = 0.5 * (*target + step));
                 halvings += 1;
             }
-            (step, whole) = (target, halvings == 0);
+            step = target;
+            whole = halvings == 0;
         }
         (step, weights)
     }
@@ -307,7 +308,8 @@ impl<P: Problem> Solver<'_, P> {
                 if gain(self, &corrected_rows) <= gain(self, &rows) {
                     break;
                 }
-                (moved, rows) = (corrected, corrected_rows);
+                moved = corrected;
+                rows = corrected_rows;
             }
             let gained = gain(self, &rows);
             if gained > 0.0 {
@@ -320,7 +322,8 @@ impl<P: Problem> Solver<'_, P> {
                     1.0
                 };
                 self.damping = self.damping.max(1e-9);
-                (*x, self.rows) = (moved, rows);
+                *x = moved;
+                self.rows = rows;
                 return gained / merit;
             }
             if hoped <= 1e-15 * merit {

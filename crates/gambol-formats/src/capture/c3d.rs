@@ -46,7 +46,8 @@ struct Parameters<'a>(BTreeMap<String, Parameter<'a>>, Processor);
 impl<'a> Parameters<'a> {
     /// Reads records up to the last, or to the first that is damaged: the header says all that is essential.
     fn new(mut rest: &'a [u8], processor: Processor) -> Self {
-        let (mut groups, mut found) = (BTreeMap::new(), Vec::new());
+        let mut groups = BTreeMap::new();
+        let mut found = Vec::new();
         let mut record = || {
             let (&[length, id], tail) = rest.split_first_chunk().filter(|(head, _)| head[0] != 0)?;
             let (name, tail) = tail.split_at_checked(usize::from((length as i8).unsigned_abs()))?;
@@ -134,7 +135,8 @@ pub fn parse(bytes: &[u8]) -> Result<Markers, Diagnostic> {
     let parameters = Parameters::new(records, processor);
     let word = |index: usize| usize::from(processor.word(&bytes[2 * index..]).unwrap_or(0));
     let float = |index: usize| processor.float(&bytes[2 * index..]).unwrap_or(0.0);
-    let (points, scale) = (word(1), float(6));
+    let points = word(1);
+    let scale = float(6);
     if points == 0 {
         check_marker_count(points)?;
     }

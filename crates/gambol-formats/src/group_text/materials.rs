@@ -38,7 +38,8 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn indexed_material(&mut self) -> Result<Arc<Material>> {
-        let (word, index) = (self.tokens.peek(), self.tokens.count()?);
+        let word = self.tokens.peek();
+        let index = self.tokens.count()?;
         self.materials.get(index).cloned().ok_or_else(|| {
             let help = format!("materials count from 0, and {} come before this", self.materials.len());
             self.tokens.error(word, format!("there is no material {index}")).with_help(help)
@@ -46,7 +47,10 @@ impl<'a> Reader<'a> {
     }
 
     fn phong(&mut self) -> Result<Material> {
-        let (mut material, mut specular, mut shininess, mut noise) = (plain(), Vec3::ZERO, 1.0, None);
+        let mut material = plain();
+        let mut specular = Vec3::ZERO;
+        let mut shininess = 1.0;
+        let mut noise = None;
         self.block(|reader, key| {
             let tokens = &mut reader.tokens;
             match key {
@@ -72,8 +76,12 @@ impl<'a> Reader<'a> {
 
     /// Mixes two entries of the list, or two colours of `base`.
     fn procedural(&mut self, kind: &'a str, base: Option<Material>) -> Result<Material> {
-        let (opening, mut mixed, mut pattern_from_space) = (self.tokens.peek(), Vec::new(), Affine3A::IDENTITY);
-        let (mut octaves, mut frequency, mut amplitude) = (1, 1.0, 1.0);
+        let opening = self.tokens.peek();
+        let mut mixed = Vec::new();
+        let mut pattern_from_space = Affine3A::IDENTITY;
+        let mut octaves = 1;
+        let mut frequency = 1.0;
+        let mut amplitude = 1.0;
         self.block(|reader, key| {
             match (key, &base) {
                 ("Transform", _) => reader.block(|reader, word| reader.operation(word, &mut pattern_from_space))?,

@@ -92,7 +92,8 @@ impl<'a> Reader<'a> {
 
     /// A block that may state how many items it has. `entry` says whether it read one.
     fn counted(&mut self, key: &str, mut entry: impl FnMut(&mut Self, &'a str) -> Result<bool>) -> Result<()> {
-        let (mut stated, mut found) = (None, 0);
+        let mut stated = None;
+        let mut found = 0;
         self.block(|reader, word| {
             match word == key {
                 true => stated = Some((reader.tokens.peek(), reader.tokens.count()?)),

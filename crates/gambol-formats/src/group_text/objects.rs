@@ -25,7 +25,8 @@ impl<'a> Reader<'a> {
         if !matches!(word, "Group" | "Transform") {
             return self.shape(word, id);
         }
-        let (mut matrix, mut outer_material) = (Affine3A::IDENTITY, None);
+        let mut matrix = Affine3A::IDENTITY;
+        let mut outer_material = None;
         self.counted("numObjects", |reader, entry| {
             match entry {
                 // An index holds until the next one; a material written in place holds until its group ends.
@@ -85,18 +86,20 @@ impl<'a> Reader<'a> {
         let geometries = match kind {
             "Sphere" => {
                 let [center, radius] = self.values(kind, ["center", "radius"])?;
-                (placement.translation, placement.scale) = (center, radius);
+                placement.translation = center;
+                placement.scale = radius;
                 vec![self.unit(kind, || shapes::sphere(1.0, 96))?]
             }
             "Box" => {
                 let [min, max] = self.values(kind, ["min", "max"])?;
-                (placement.translation, placement.scale) = (min / 2.0 + max / 2.0, (max / 2.0 - min / 2.0).abs());
+                placement.translation = min / 2.0 + max / 2.0;
+                placement.scale = (max / 2.0 - min / 2.0).abs();
                 vec![self.unit(kind, || shapes::cuboid(Vec3::splat(2.0), 0.0))?]
             }
             "Plane" => {
                 let [normal, offset] = self.values(kind, ["normal", "offset"])?;
-                (placement.translation, placement.rotation) =
-                    (normal * offset, Quat::from_rotation_arc(Vec3::Y, normal));
+                placement.translation = normal * offset;
+                placement.rotation = Quat::from_rotation_arc(Vec3::Y, normal);
                 self.planes.push(id);
                 vec![self.unit(kind, || shapes::plane(Vec2::ONE, [8, 8]))?]
             }
@@ -108,7 +111,8 @@ impl<'a> Reader<'a> {
         };
         let parts = geometries.into_iter().map(|geometry| Part { geometry, material: self.current.clone() }).collect();
         let node = &mut self.scene.graph[id];
-        (node.local, node.model) = (placement.into(), Some(Arc::new(Model::new("", parts, Vec::new()))));
+        node.local = placement.into();
+        node.model = Some(Arc::new(Model::new("", parts, Vec::new())));
         Ok(())
     }
 
@@ -141,7 +145,8 @@ impl<'a> Reader<'a> {
     fn mesh(&mut self) -> Result<Vec<Arc<Geometry>>> {
         self.tokens.expect("{")?;
         self.tokens.expect("obj_file")?;
-        let (word, path) = (self.tokens.peek(), self.file()?);
+        let word = self.tokens.peek();
+        let path = self.file()?;
         self.tokens.expect("}")?;
         if !self.meshes.contains_key(&path) {
             if crate::files::extension(&path) != "obj" {
@@ -159,7 +164,8 @@ impl<'a> Reader<'a> {
         if self.planes.is_empty() {
             return;
         }
-        let (graph, origin) = (&mut self.scene.graph, Aabb::of([Vec3::ZERO]));
+        let graph = &mut self.scene.graph;
+        let origin = Aabb::of([Vec3::ZERO]);
         let reach = graph.iter().fold(origin, |all, (id, node)| {
             all.union(node.model.as_ref().map_or(origin, |model| model.bounds()).transformed(&graph.world(id)))
         });

@@ -13,7 +13,10 @@ const CUBE_FACES: [&str; 6] = ["right", "left", "up", "down", "back", "front"];
 impl<'a> Reader<'a> {
     pub(super) fn camera(&mut self, kind: &str) -> Result<()> {
         let is_perspective = kind == "PerspectiveCamera";
-        let (mut center, mut direction, mut up, mut extent) = (Vec3::ZERO, -Vec3::Z, Vec3::Y, None);
+        let mut center = Vec3::ZERO;
+        let mut direction = -Vec3::Z;
+        let mut up = Vec3::Y;
+        let mut extent = None;
         let extent_key = if is_perspective { "angle" } else { "size" };
         self.block(|reader, key| {
             let tokens = &mut reader.tokens;
@@ -53,7 +56,8 @@ impl<'a> Reader<'a> {
             "PointLight" => (LightKind::Point, &["position", "color", "attenuation", "falloff"]),
             _ => return Err(self.tokens.unexpected(word, &["DirectionalLight", "PointLight", "numLights"])),
         };
-        let (mut light, mut placement) = (Light { attenuation: [1.0, 0.0, 0.0], ..Light::new(kind) }, Trs::IDENTITY);
+        let mut light = Light { attenuation: [1.0, 0.0, 0.0], ..Light::new(kind) };
+        let mut placement = Trs::IDENTITY;
         self.block(|reader, key| {
             let tokens = &mut reader.tokens;
             match key {

@@ -54,7 +54,8 @@ impl<'a> Tokens<'a> {
 
     /// A number that must obey a rule.
     pub fn number_that(&mut self, rule: &str, obeys: impl Fn(f32) -> bool) -> Result<f32> {
-        let (word, number) = (self.peek(), self.number()?);
+        let word = self.peek();
+        let number = self.number()?;
         if obeys(number) { Ok(number) } else { Err(self.expected(rule, word)) }
     }
 

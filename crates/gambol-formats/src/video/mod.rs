@@ -142,14 +142,18 @@ fn check_mp4_size(path: &Path, (width, height): (usize, usize)) -> Result<(), Di
 
 /// The fraction nearest a number among those whose terms are both at most `limit`.
 fn fraction(value: f64, limit: u32) -> (u32, u32) {
-    let (mut best, mut before, mut rest) = ((1_u64, 0_u64), (0, 1), value);
+    let mut best = (1_u64, 0_u64);
+    let mut before = (0, 1);
+    let mut rest = value;
     loop {
         let whole = (rest as u64).min(u64::from(limit) + 1);
         let next = (whole * best.0 + before.0, whole * best.1 + before.1);
         if next.0.max(next.1) > u64::from(limit) {
             return if best.1 == 0 { (limit, 1) } else { (best.0 as u32, best.1 as u32) };
         }
-        (before, best, rest) = (best, next, 1.0 / rest.fract());
+        before = best;
+        best = next;
+        rest = 1.0 / rest.fract();
         if (best.0 as f64 / best.1 as f64 - value).abs() <= 1e-9 * value {
             return (best.0 as u32, best.1 as u32);
         }

@@ -79,7 +79,9 @@ impl Muxer {
     /// Version 1 of each header, whose times have 64 bits.
     fn movie(&self) -> Vec<u8> {
         let (ticks_a_second, ticks_a_frame) = fraction(self.reel.rate, 90_000);
-        let (count, width, height) = (self.sizes.len() as u32, self.reel.width as u32, self.reel.height as u32);
+        let count = self.sizes.len() as u32;
+        let width = self.reel.width as u32;
+        let height = self.reel.height as u32;
         let duration = (u64::from(count) * u64::from(ticks_a_frame)).to_be_bytes();
         let (timing, matrix) = (words(&[1 << 24, 0, 0, 0, 0, ticks_a_second]), words(&UNIT_MATRIX));
         let samples = [
@@ -111,7 +113,8 @@ impl Muxer {
 
     fn description(&self) -> Vec<u8> {
         let counted = |set: &[u8]| [&(set.len() as u16).to_be_bytes(), set].concat();
-        let (sequence, picture) = (&self.sequence_parameters, &self.picture_parameters);
+        let sequence = &self.sequence_parameters;
+        let picture = &self.picture_parameters;
         // Version, profile and level; then four-byte lengths, and one set of each kind of parameter.
         let setup =
             boxed(b"avcC", &[&[1], &sequence[1..4], &[0xff, 0xe1], &counted(sequence), &[1], &counted(picture)]);

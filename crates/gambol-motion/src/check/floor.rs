@@ -43,7 +43,8 @@ struct Foot {
 
 impl Foot {
     fn new(motion: &Observed, body: &Humanoid, side: Side) -> Self {
-        let (rig, ankle) = (motion.rig, body.required(Bone::Foot(side)));
+        let rig = motion.rig;
+        let ankle = body.required(Bone::Foot(side));
         let vertices = vertices_below(rig, ankle);
         let on = |node: usize| {
             let own: Vec<Vec3> = vertices

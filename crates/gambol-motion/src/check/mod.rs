@@ -133,7 +133,8 @@ impl<'a> Observed<'a> {
 
     /// The faults, and what was assumed in looking for them. `loops` says that the clip is meant to loop.
     pub fn findings(mut self, loops: bool) -> (Vec<Finding>, Vec<String>) {
-        let (mut findings, mut notes) = (Vec::new(), Vec::new());
+        let mut findings = Vec::new();
+        let mut notes = Vec::new();
         if self.joints.is_empty() || self.worlds.len() < 2 {
             return (findings, notes);
         }

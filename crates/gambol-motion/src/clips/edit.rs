@@ -18,7 +18,8 @@ pub fn trimmed(clip: &Clip, from: f64, to: f64) -> Edited {
         let message = format!("clip \"{}\" cannot be trimmed from {from} s to {to} s", clip.name);
         return Err(Diagnostic::error(message).with_help(format!("it runs from 0 to {:.3} s", clip.duration)));
     }
-    let (start, length) = (from as f32, (to - from) as f32);
+    let start = from as f32;
+    let length = (to - from) as f32;
     let even = frame_times(to - from, clip.rate, clip.tracks.len())?;
     let trim = |track: &Track| {
         let keys = &track.keys;
@@ -57,7 +58,8 @@ pub fn retimed(clip: &Clip, speed: f64) -> Edited {
     }
     let mut clip = Clip { duration: clip.duration / speed, ..clip.clone() };
     for Track { keys, .. } in &mut clip.tracks {
-        let (width, is_cubic) = (keys.width(), keys.interpolation == Interpolation::Cubic);
+        let width = keys.width();
+        let is_cubic = keys.interpolation == Interpolation::Cubic;
         let scaled =
             |(k, &value): (usize, &f32)| if is_cubic && k / width % 3 != 1 { value * speed as f32 } else { value };
         keys.values = keys.values.iter().enumerate().map(scaled).collect();
@@ -90,17 +92,20 @@ impl Editor<'_> {
         if count == 0 || clip.duration == 0.0 {
             return Err(Diagnostic::error("a loop needs a clip with some length, and a count of at least 1"));
         }
-        let (bound, travel) = (self.rig.hierarchy.bind(clip), Travel::new(self.rig, &[clip], self.axes_unknown));
+        let bound = self.rig.hierarchy.bind(clip);
+        let travel = Travel::new(self.rig, &[clip], self.axes_unknown);
         let (mut first, last) = (self.pose(&bound, 0.0), self.pose(&bound, clip.duration));
         let stride = travel.between(&first, &last);
         travel.carry(self.rig, &mut first, &stride);
         // Whole frames in each lap, so that every lap has the same keys.
         let rate = (clip.duration * clip.rate.unwrap_or(DEFAULT_RATE)).round().max(1.0) / clip.duration;
         let shape = Clip { duration: clip.duration * count as f64, rate: Some(rate), ..clip.clone() };
-        let (mut laps_done, mut carried) = (0, Affine3A::IDENTITY);
+        let mut laps_done = 0;
+        let mut carried = Affine3A::IDENTITY;
         self.record(&shape, channels(&[&bound], &travel), |time| {
             while laps_done + 1 < count && time >= (laps_done + 1) as f64 * clip.duration {
-                (laps_done, carried) = (laps_done + 1, stride * carried);
+                laps_done += 1;
+                carried = stride * carried;
             }
             let time = time - laps_done as f64 * clip.duration;
             let mut pose = self.pose(&bound, time);
@@ -119,7 +124,8 @@ impl Editor<'_> {
             )));
         }
         let [a, b] = [first, second].map(|clip| self.rig.hierarchy.bind(clip));
-        let (travel, start) = (Travel::new(self.rig, &[first, second], self.axes_unknown), first.duration - fade);
+        let travel = Travel::new(self.rig, &[first, second], self.axes_unknown);
+        let start = first.duration - fade;
         let onwards = travel.between(&self.pose(&b, 0.5 * fade), &self.pose(&a, start + 0.5 * fade));
         let rate = first.rate.into_iter().chain(second.rate).reduce(f64::max);
         let shape = Clip { duration: start + second.duration, rate, ..first.clone() };
@@ -178,7 +184,8 @@ impl Editor<'_> {
 
     /// The clip with its travel taken off, and put on `carrier`, an ancestor of the [`Editor::traveller`].
     pub fn with_path_on(&self, clip: &Clip, carrier: Option<usize>) -> Edited {
-        let (bound, travel) = (self.rig.hierarchy.bind(clip), Travel::new(self.rig, &[clip], self.axes_unknown));
+        let bound = self.rig.hierarchy.bind(clip);
+        let travel = Travel::new(self.rig, &[clip], self.axes_unknown);
         let mut path = self.path(clip, &travel)?.1.into_iter();
         let mut wanted = channels(&[&bound], &travel);
         wanted.extend(carrier.map(|carrier| (carrier, Channel::Translation)));
@@ -187,7 +194,8 @@ impl Editor<'_> {
             Travel { tops: outside.chain([carrier]).collect(), ..travel.clone() }
         });
         self.record(clip, wanted, |time| {
-            let (mut pose, offset) = (self.pose(&bound, time), path.next().unwrap_or_default());
+            let mut pose = self.pose(&bound, time);
+            let offset = path.next().unwrap_or_default();
             travel.carry(self.rig, &mut pose, &Affine3A::from_translation(-offset));
             carried.iter().for_each(|carried| carried.carry(self.rig, &mut pose, &Affine3A::from_translation(offset)));
             pose
@@ -225,7 +233,9 @@ fn add_difference(pose: &mut Pose, from: &Pose, to: &Pose, share: f32) {
     for ((local, from), to) in
         pose.locals.iter_mut().zip(&from.locals).zip(&to.locals).filter(|((_, from), to)| from != to)
     {
-        let (local, from, to) = (local.trs_mut(), from.trs(), to.trs());
+        let local = local.trs_mut();
+        let from = from.trs();
+        let to = to.trs();
         local.translation += (to.translation - from.translation) * share;
         local.rotation =
             (local.rotation * Quat::IDENTITY.slerp(from.rotation.conjugate() * to.rotation, share)).normalize();

@@ -30,7 +30,8 @@ struct Mirror {
 
 impl Editor<'_> {
     pub fn mirrored(&self, clip: &Clip) -> Result<Clip, Diagnostic> {
-        let (rig, bound) = (self.rig, self.rig.hierarchy.bind(clip));
+        let rig = self.rig;
+        let bound = self.rig.hierarchy.bind(clip);
         let mirror = Mirror::new(rig)?;
         let swapped = |(node, channel): (usize, Channel)| {
             (if channel == Channel::Weights { node } else { mirror.twins[node].unwrap_or(node) }, channel)

@@ -39,8 +39,10 @@ pub struct Mixer {
 
 impl Mixer {
     pub fn new(editor: &Editor, clips: &[&Clip]) -> Result<Self, Diagnostic> {
-        let (hierarchy, travel) = (&editor.rig.hierarchy, Travel::new(editor.rig, clips, editor.axes_unknown));
-        let (mut lanes, mut paths) = (BTreeMap::new(), Vec::new());
+        let hierarchy = &editor.rig.hierarchy;
+        let travel = Travel::new(editor.rig, clips, editor.axes_unknown);
+        let mut lanes = BTreeMap::new();
+        let mut paths = Vec::new();
         for (index, clip) in clips.iter().enumerate() {
             for track in &clip.tracks {
                 let Some(node) = hierarchy.index_of(track.node) else { continue };
@@ -52,8 +54,9 @@ impl Mixer {
                 };
                 lanes.entry((node, track.channel)).or_insert_with(new).keys[index] = Some(track.keys.clone());
             }
-            let (bound, mut pose, times) =
-                (hierarchy.bind(clip), editor.rig.rest.clone(), frame_times(clip.duration, clip.rate, 1)?);
+            let bound = hierarchy.bind(clip);
+            let mut pose = editor.rig.rest.clone();
+            let times = frame_times(clip.duration, clip.rate, 1)?;
             let mut above: Vec<usize> = travel.probe.into_iter().flat_map(|probe| editor.rig.lineage(probe)).collect();
             above.reverse();
             let places = times.iter().flat_map(|&time| {
@@ -119,7 +122,8 @@ impl Mixer {
         for lane in &self.lanes {
             let parts = playing.iter().map(|part| (lane.keys[part.clip].as_ref(), part.time as f32, part.weight));
             if lane.channel == Channel::Weights {
-                let (rest, mut sampled) = (pose.weights[lane.weights.clone()].to_vec(), Vec::new());
+                let rest = pose.weights[lane.weights.clone()].to_vec();
+                let mut sampled = Vec::new();
                 for (keys, time, weight) in parts {
                     sampled.clone_from(&rest);
                     keys.inspect(|keys| keys.sample(time, &mut sampled));

@@ -133,7 +133,8 @@ fn lay_out(extent: Aabb, radius: f32, periodic: bool, budget: usize) -> [Axis; 3
     while axes.iter().map(|axis| axis.count as f64).product::<f64>() > budget as f64 {
         let lengths = Vec3::from_array([0, 1, 2].map(|k| (axes[k].count - 1) as f32 / CELLS_PER_RADIUS[k] as f32));
         let longest = &mut axes[lengths.max_position()];
-        (longest.count, longest.folded) = (longest.count.div_ceil(2), true);
+        longest.count = longest.count.div_ceil(2);
+        longest.folded = true;
     }
     if periodic {
         for (axis, period) in axes.iter_mut().zip(size.to_array()) {

@@ -101,7 +101,8 @@ impl Step<'_> {
     /// Moves, turns and hops a member that has its new velocity, unless it would rather rest.
     #[inline(always)]
     fn travel(&self, member: &mut Member, top_speed: f32, hop_height: f32) {
-        (member.position_before, member.heading_before) = (member.position, member.heading);
+        member.position_before = member.position;
+        member.heading_before = member.heading;
         member.hop_before = member.hop;
         let speed = member.velocity.length();
         let restless = self.rules.min_speed > 0.0;

@@ -247,7 +247,8 @@ impl Solver {
 
     /// Solves `(JᵀJ + damping I) step = slope` over the free values, by Cholesky's method.
     fn step(&mut self, free: &[usize], slope: &[f64], damping: f64) -> Vec<f64> {
-        let (n, rows) = (free.len(), self.errors.len());
+        let n = free.len();
+        let rows = self.errors.len();
         let column = |k: usize| &self.jacobian[free[k] * rows..][..rows];
         self.factor.reset(n, n);
         for i in 0..n {

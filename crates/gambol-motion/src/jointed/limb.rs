@@ -74,7 +74,8 @@ impl JointedLimb {
         };
         let most = (1..hinges.len()).map(fold).fold(0.0, f64::max);
         let middle = (1..hinges.len()).find(|&k| fold(k) >= FOLDS * most && fold(k) > 0.0)?;
-        let (above, knee) = (&hinges[..middle], hinges[middle]);
+        let above = &hinges[..middle];
+        let knee = hinges[middle];
         let below = &hinges[middle + 1..];
         let below = &below[..below.len().min(END_HINGES)];
 

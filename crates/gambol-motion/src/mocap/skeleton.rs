@@ -44,7 +44,8 @@ impl Residual {
         for (point, a, b) in pairs {
             let errors = a.iter().zip(b).map(|(a, b)| a.distance(*b)).enumerate();
             for (frame, error) in errors.filter(|(_, error)| error.is_finite()) {
-                (sum, count) = (sum + f64::from(error), count + 1.0);
+                sum += f64::from(error);
+                count += 1.0;
                 if error > residual.worst {
                     residual = Self { mean: 0.0, worst: error, worst_point: point, worst_frame: frame };
                 }

@@ -69,7 +69,8 @@ impl EmissionLog {
         let births = births.collect();
         let eddies = emitter.turbulence.map_or_else(Vec::new, |it| Eddies::new(it, self.clock).waves.to_vec());
         let entry = Entry { emission, births, eddies };
-        (self.owed, self.clock) = ((self.owed + due).fract(), self.clock + f64::from(seconds));
+        self.owed = (self.owed + due).fract();
+        self.clock += f64::from(seconds);
         self.birth_count += entry.birth_count();
         self.entries.push_back(Arc::new(entry));
         if self.entries.len() as f32 > emitter.life.high / seconds + 3.0 {

@@ -43,10 +43,13 @@ impl Block {
     #[inline]
     pub fn set(&mut self, lane: usize, particle: &Particle) {
         for k in 0..3 {
-            (self.position[k][lane], self.velocity[k][lane]) = (particle.position[k], particle.velocity[k]);
+            self.position[k][lane] = particle.position[k];
+            self.velocity[k][lane] = particle.velocity[k];
         }
-        (self.age[lane], self.life[lane]) = (particle.age, particle.life);
-        (self.id[lane], self.family[lane]) = (particle.id, particle.family);
+        self.age[lane] = particle.age;
+        self.life[lane] = particle.life;
+        self.id[lane] = particle.id;
+        self.family[lane] = particle.family;
     }
 }
 

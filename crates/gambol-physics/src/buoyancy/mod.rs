@@ -126,7 +126,9 @@ impl Displacement {
         let mass = body.laden_mass.max(body.mass);
         // The velocity that is gained in the step, if `sinking` of it is downwards, with the drag of its mean velocity.
         let gain = |sinking: f64| {
-            let (mut lift, mut drag, mut damping) = (DVec3::ZERO, DVec3::ZERO, 0.0);
+            let mut lift = DVec3::ZERO;
+            let mut drag = DVec3::ZERO;
+            let mut damping = 0.0;
             for cell in &cells {
                 let share = cell.share(sinking, seconds);
                 lift += cell.lift * share;

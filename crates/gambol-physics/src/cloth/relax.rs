@@ -194,7 +194,8 @@ fn stretch(distance_constraints: &[DistanceConstraint], positions: &mut [DVec3],
         let [a, b] = constraint.ends.map(|end| end as usize);
         let span = positions[b] - positions[a];
         let length = (span.length_squared() + 1e-200).sqrt();
-        let (soft, hard) = ((length - constraint.length) * softness, length - constraint.limit);
+        let soft = (length - constraint.length) * softness;
+        let hard = length - constraint.limit;
         let pull = span * (if soft > hard { soft } else { hard } / length);
         positions[a] += pull * constraint.shares[0];
         positions[b] -= pull * constraint.shares[1];

@@ -12,8 +12,14 @@ pub fn on_segment(p: DVec3, a: DVec3, b: DVec3) -> f64 {
 /// Barycentric weights of the triangle's point nearest `p`. Those of corners that play no part are exactly 0.
 #[inline]
 pub fn on_triangle(p: DVec3, [a, b, c]: [DVec3; 3]) -> [f64; 3] {
-    let (ab, ac, ap) = (b - a, c - a, p - a);
-    let (bb, bc, cc, pb, pc) = (ab.dot(ab), ab.dot(ac), ac.dot(ac), ap.dot(ab), ap.dot(ac));
+    let ab = b - a;
+    let ac = c - a;
+    let ap = p - a;
+    let bb = ab.dot(ab);
+    let bc = ab.dot(ac);
+    let cc = ac.dot(ac);
+    let pb = ap.dot(ab);
+    let pc = ap.dot(ac);
     let determinant = bb * cc - bc * bc;
     let v = cc * pb - bc * pc;
     let w = bb * pc - bc * pb;

@@ -68,7 +68,8 @@ impl Schedule {
             let due = time + wait * WAIT_SHARE;
             self.checks.push(Reverse(PairCheck { due: due.max(0.0).to_bits(), pair, set_in: self.call }));
         }
-        (self.previous, self.time) = (movers.to_vec(), time);
+        self.previous = movers.to_vec();
+        self.time = time;
     }
 
     /// Marks the movers that have broken their bounds, and lists their pairs.

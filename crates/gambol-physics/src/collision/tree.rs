@@ -163,7 +163,8 @@ impl Tree<Box3> {
             if let Some(item) = self.item(node) {
                 let distance = squared_distance(item);
                 if distance <= limit {
-                    (best, limit) = (Some(item), distance);
+                    best = Some(item);
+                    limit = distance;
                 }
             } else {
                 let [left, right] = self.children(node).map(entry);

@@ -177,7 +177,8 @@ impl Bodies {
         contacts.sort_by_key(Contact::key);
         for contact in &mut contacts {
             if let Ok(old) = masses.contacts.binary_search_by_key(&contact.key(), Contact::key) {
-                (contact.anchor, contact.arrival) = (masses.contacts[old].anchor, masses.contacts[old].arrival);
+                contact.anchor = masses.contacts[old].anchor;
+                contact.arrival = masses.contacts[old].arrival;
                 contact.keep_side(&masses.contacts[old]);
             }
         }

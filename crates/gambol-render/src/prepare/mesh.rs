@@ -28,7 +28,8 @@ impl Mesh {
         for triangle in geometry.triangles() {
             let [a, b, c] = triangle.map(|vertex| geometry.positions[vertex as usize]);
             let normal = (b - a).cross(c - a);
-            (vector_area, area) = (vector_area + normal, area + normal.length());
+            vector_area += normal;
+            area += normal.length();
         }
         let longest = |offsets: &[Vec3]| offsets.iter().map(|offset| offset.length()).fold(0.0, f32::max);
         let bounds = geometry.bounds();

@@ -73,7 +73,8 @@ pub fn typical_transform<'a>(mesh: &Mesh, deformation: &'a Deformation) -> &'a A
 pub fn pose<S: Simd>(simd: S, mesh: &Mesh, pixels: f32, deformation: &Deformation, posed: &mut Posed) {
     let geometry = &*mesh.geometry;
     let clusters = mesh.at_size(pixels);
-    (posed.pixels, posed.is_mirrored) = (pixels, typical_transform(mesh, deformation).matrix3.determinant() < 0.0);
+    posed.pixels = pixels;
+    posed.is_mirrored = typical_transform(mesh, deformation).matrix3.determinant() < 0.0;
     let general = (!is_linear(mesh, deformation)).then(|| general_vertices(geometry, deformation));
     let rest_stride = clusters.rest.planes_per_cluster;
     // Without tangents, normal maps follow the texture coordinates.

@@ -67,7 +67,8 @@ impl Tree {
                 self.nodes.push(node);
                 boxes[parent] = children.iter().copied().fold(Aabb::EMPTY, Aabb::union);
             }
-            (count, first_below) = (count.div_ceil(LANES), Some(first_here));
+            count = count.div_ceil(LANES);
+            first_below = Some(first_here);
         }
         self.bounds = boxes.first().copied().unwrap_or_default();
     }

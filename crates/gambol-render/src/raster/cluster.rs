@@ -226,7 +226,8 @@ impl Queue {
 
     #[inline(always)]
     fn take<S: Simd>(&mut self, simd: S) -> Triangles<'_, S> {
-        let (p, d) = (&self.positions, &self.depths);
+        let p = &self.positions;
+        let d = &self.depths;
         Triangles {
             positions: [p[0].load(simd), p[1].load(simd), p[2].load(simd)],
             depths: Depths::OfCorners(d),

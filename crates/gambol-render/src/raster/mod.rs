@@ -117,7 +117,8 @@ pub fn quad_of_block(block: usize, k: usize) -> usize {
 
 impl Raster {
     fn begin(&mut self, viewport: &Viewport) {
-        (self.cleared, self.stale) = (0, 0);
+        self.cleared = 0;
+        self.stale = 0;
         self.farthest.fill(viewport.lens.depth(viewport.lens.far));
     }
 

@@ -98,7 +98,8 @@ pub fn shade<S: Simd>(
     if material.shading != Shading::Unlit && !has_no_normals {
         let response = Response::new(material, &surface);
         if meshlet.mesh.transmits() {
-            (passed, onward) = (response.transmitted, material::refracted(&surface, material.ior));
+            passed = response.transmitted;
+            onward = material::refracted(&surface, material.ior);
         }
         color = direct_light(simd, shader, &surface, &response, path);
         color = color + response.diffuse * (context.surroundings.irradiance(surface.normal) * surface.occlusion);
@@ -116,7 +117,8 @@ pub fn shade<S: Simd>(
         }
         if context.quality == Quality::High && meshlet.mesh.transmits() {
             color = color + passed * follow(simd, shader, &surface, onward, path, passed.mean());
-            (passed, onward) = (V3::zero(simd), -surface.to_eye);
+            passed = V3::zero(simd);
+            onward = -surface.to_eye;
         }
     }
     color = color + surface.emission;
@@ -126,7 +128,8 @@ pub fn shade<S: Simd>(
     }
     if meshlet.mesh.alpha() == Alpha::Blend {
         let opacity = saturate(surface.opacity);
-        (color, passed) = (color * opacity, passed * opacity + V3::grey(1.0 - opacity));
+        color = color * opacity;
+        passed = passed * opacity + V3::grey(1.0 - opacity);
     }
     Shaded { color, passed, onward, position: surface.position }
 }

@@ -114,7 +114,8 @@ impl<S: Simd> Receivers<S> {
         }
         let [mut position, mut normal] = turned;
         let backwards = position.z.simd_lt(0.0);
-        (position.z, normal.z) = (position.z.abs(), backwards.select(-normal.z, normal.z));
+        position.z = position.z.abs();
+        normal.z = backwards.select(-normal.z, normal.z);
         let axis = along_x.select(I::splat(simd, 0), along_y.select(I::splat(simd, 2), I::splat(simd, 4)));
         Self { position, normal, face: axis - backwards.to_vector(), clearance }
     }
@@ -184,7 +185,8 @@ fn filter<S: Simd>(
         if uncertain.any_true() {
             let found =
                 if measures_gap { taps.read::<true>(page, uncertain) } else { taps.read::<false>(page, uncertain) };
-            (blocked, gap) = (uncertain.select(found.0, blocked), uncertain.select(found.1, gap));
+            blocked = uncertain.select(found.0, blocked);
+            gap = uncertain.select(found.1, gap);
         }
     }
     if is_point {
@@ -248,9 +250,11 @@ impl<S: Simd> Taps<S> {
                 }
             }
             let weight = (self.radius[lane] - across.abs()).max(0.0);
-            (blocked[lane], gaps[lane]) = (share * weight, gap * weight);
+            blocked[lane] = share * weight;
+            gaps[lane] = gap * weight;
         }
-        let (mut total_x, mut total_y) = (zero, zero);
+        let mut total_x = zero;
+        let mut total_y = zero;
         for step in 0..8 {
             total_x += (self.radius - (first_x + step as f32).abs()).max(0.0);
             total_y += (self.radius - (first_y + step as f32).abs()).max(0.0);

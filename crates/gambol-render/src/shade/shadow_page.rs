@@ -173,7 +173,8 @@ fn copy_out<S: Simd>(simd: S, raster: &mut Raster, viewport: &Viewport, page: &m
         let (mut nearest, mut farthest) = (F::splat(simd, f32::NEG_INFINITY), F::splat(simd, f32::INFINITY));
         for (down, row) in rows.iter().enumerate() {
             let level = F::from_slice(simd, &row[left..left + 16]) - slopes[1] * (down as f32 - 7.5);
-            (nearest, farthest) = (nearest.max(level), farthest.min(level));
+            nearest = nearest.max(level);
+            farthest = farthest.min(level);
         }
         let tilt = across * slopes[0];
         *cell = Cell { slopes, depths: [(nearest - tilt).reduce_max(), (farthest - tilt).reduce_min()] };

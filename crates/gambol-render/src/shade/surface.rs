@@ -154,7 +154,9 @@ fn sample<S: Simd>(simd: S, meshlet: &MeshletInstance, hit: &Hit<S>, map: &Map) 
     if let Some(planes) = uv_planes(meshlet, map) {
         for (k, plane) in planes[..2].iter().enumerate() {
             let (at, gradient) = hit.coordinate(plane);
-            (uv.at[k], uv.across[k], uv.down[k]) = (at, gradient.dot(hit.steps[0]), gradient.dot(hit.steps[1]));
+            uv.at[k] = at;
+            uv.across[k] = gradient.dot(hit.steps[0]);
+            uv.down[k] = gradient.dot(hit.steps[1]);
         }
     }
     texture::sample(simd, map, &uv)
@@ -182,11 +184,13 @@ fn base_color<S: Simd>(simd: S, meshlet: &MeshletInstance, hit: &Hit<S>) -> (V3<
     }
     if let Some(map) = &prepared.color_map {
         let texel = sample(simd, meshlet, hit, map);
-        (color, opacity) = (color * texel.0, opacity * texel.1);
+        color = color * texel.0;
+        opacity *= texel.1;
     }
     if clusters.has_colors {
         let planes = &meshlet.attributes()[2 * clusters.uv_sets..];
-        (color, opacity) = (color * hit.blend_vector(planes), opacity * hit.blend(&planes[3]));
+        color = color * hit.blend_vector(planes);
+        opacity *= hit.blend(&planes[3]);
     }
     (color * tint.truncate(), opacity)
 }
@@ -244,7 +248,8 @@ impl<S: Simd> Surface<S> {
         };
         if let Some(map) = &prepared.metallic_roughness_map {
             let texel = sample(simd, meshlet, &hit, map).0;
-            (surface.roughness, surface.metallic) = (texel.y * roughness, texel.z * metallic);
+            surface.roughness = texel.y * roughness;
+            surface.metallic = texel.z * metallic;
         }
         if let Some(map) = &prepared.emission_map {
             surface.emission = surface.emission * sample(simd, meshlet, &hit, map).0;

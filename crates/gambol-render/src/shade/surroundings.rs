@@ -74,7 +74,8 @@ impl Surroundings {
             }
             _ => Source::None,
         };
-        (self.source, self.made_from) = (source, environment.background.clone());
+        self.source = source;
+        self.made_from = environment.background.clone();
         self.irradiance = if self.is_uniform() { [Vec3::ZERO; 9] } else { project(simd, self) };
     }
 
@@ -179,7 +180,8 @@ impl PrefilteredPanorama {
                 small = shrunk(&small, width.min(small.width));
             }
             let roughness = level as f32 / (BLURS - 1) as f32;
-            (blurs.starts.0[level], blurs.widths.0[level]) = (blurs.pixels.len() as i32, small.width as i32);
+            blurs.starts.0[level] = blurs.pixels.len() as i32;
+            blurs.widths.0[level] = small.width as i32;
             blurs.heights.0[level] = small.height as i32;
             blurs.pixels.extend(if level == 0 { small.pixels.clone() } else { blurred(&small, roughness) });
         }

@@ -119,7 +119,8 @@ fn add_level<S: Simd>(
     let start = pick(&mipmap.starts, level) + left;
     let upper = gather_pairs(&mipmap.texels, start + top * (width + 1));
     let lower = gather_pairs(&mipmap.texels, start + bottom * (width + 1));
-    let (upper_share, lower_share) = (share - share * down, share * down);
+    let upper_share = share - share * down;
+    let lower_share = share * down;
     let taps = [
         (upper.0, upper_share - upper_share * across),
         (upper.1, upper_share * across),

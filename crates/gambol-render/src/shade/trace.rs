@@ -56,8 +56,9 @@ impl Local {
         let mut local =
             Self { origins: [Vec3::ZERO; LANES], directions: [Vec3::ZERO; LANES], reciprocals: [Vec3::ZERO; LANES] };
         for ray in 0..LANES {
-            (local.origins[ray], local.directions[ray], local.reciprocals[ray]) =
-                (origin.lane(ray), direction.lane(ray), reciprocal.lane(ray));
+            local.origins[ray] = origin.lane(ray);
+            local.directions[ray] = direction.lane(ray);
+            local.reciprocals[ray] = reciprocal.lane(ray);
         }
         local
     }
@@ -101,7 +102,8 @@ fn visit<'a, S: Simd>(
     for ray in Bits(rays) {
         let middle = (center - local.origins[ray]) * local.reciprocals[ray];
         let reach = half * local.reciprocals[ray].abs();
-        let (enters, leaves) = (middle - reach, middle + reach);
+        let enters = middle - reach;
+        let leaves = middle + reach;
         let enter = enters.x.max(enters.y).max(enters.z).max(0.0);
         let crosses = enter.simd_le(leaves.x.min(leaves.y).min(leaves.z).min(search.hits.distances[ray]) * 1.000_01);
         rays_of_child |= crosses.to_vector() & (1 << ray);
@@ -189,8 +191,9 @@ fn intersect<'a, S: Simd>(
             for lane in Bits(hit.to_bitmask()) {
                 if distance[lane] < search.hits.distances[ray] {
                     let hits = &mut search.hits;
-                    (hits.distances[ray], hits.meshlet_of[ray], hits.primitives[ray]) =
-                        (distance[lane], index, primitives[lane]);
+                    hits.distances[ray] = distance[lane];
+                    hits.meshlet_of[ray] = index;
+                    hits.primitives[ray] = primitives[lane];
                     search.stopped |= u64::from(search.any_caster) << ray;
                 }
             }

@@ -67,8 +67,8 @@ impl Fragments {
                 let covered = ids.simd_gt(NOTHING);
                 if covered.any_true() {
                     self.push_quad(quad, ids, ids >> PRIMITIVE_BITS);
-                    (least, greatest) =
-                        (covered.select(least.min(depth), least), covered.select(greatest.max(depth), greatest));
+                    least = covered.select(least.min(depth), least);
+                    greatest = covered.select(greatest.max(depth), greatest);
                 }
             }
         }

@@ -186,17 +186,19 @@ fn compose<S: Simd>(
             }
             let open = 1.0 - opacity;
             if let Some(plain) = plain {
-                (color, opacity) = (color + V3::grey(open) * plain.truncate(), opacity + open * plain.w);
+                color = color + V3::grey(open) * plain.truncate();
+                opacity += open * plain.w;
             } else if open.simd_gt(0.0).any_true() {
                 let x = float(lane_numbers(simd)) + ((packet * LANES) as f32 + 0.5 - QUADS as f32);
                 let rays = viewport.lens.rays(x, F::splat(simd, row as f32 + 0.5 - QUADS as f32));
                 let behind = floor::behind(simd, shader, &rays, open.simd_gt(0.0));
-                (color, opacity) = (color + behind.0.saturated() * open, opacity + behind.1 * open);
+                color = color + behind.0.saturated() * open;
+                opacity += behind.1 * open;
             }
             if let Some(transparency) = buffers.transparency.rows.get(row) {
                 let passed = V3::load(simd, &transparency[3..], packet);
-                (color, opacity) =
-                    (V3::load(simd, transparency, packet) + passed * color, 1.0 - passed.mean() * (1.0 - opacity));
+                color = V3::load(simd, transparency, packet) + passed * color;
+                opacity = 1.0 - passed.mean() * (1.0 - opacity);
             }
             if keeps_linear {
                 color.store(&mut buffers.rows[row], packet);
@@ -224,7 +226,8 @@ fn find_distances<S: Simd>(simd: S, buffers: &mut Buffers, viewport: &Viewport) 
             let (upper, lower) = halves[0]
                 .bitcast::<fearless_simd::f64x8<S>>()
                 .deinterleave(halves[1].bitcast::<fearless_simd::f64x8<S>>());
-            (rows[0][packet], rows[1][packet]) = (Floats::of::<S>(upper.bitcast()), Floats::of::<S>(lower.bitcast()));
+            rows[0][packet] = Floats::of::<S>(upper.bitcast());
+            rows[1][packet] = Floats::of::<S>(lower.bitcast());
         }
     }
 }

@@ -87,7 +87,8 @@ pub fn power<S: Simd>(mut base: F<S>, exponent: f32) -> F<S> {
         if remaining % 2 == 1 {
             product = (product * base).max(1e-12);
         }
-        (base, remaining) = ((base * base).max(1e-12), remaining / 2);
+        base = (base * base).max(1e-12);
+        remaining /= 2;
     }
     product
 }

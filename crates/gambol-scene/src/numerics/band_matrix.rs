@@ -19,7 +19,8 @@ impl BandMatrix {
 
     /// Makes it a matrix of zeros, reusing its memory.
     pub fn reset(&mut self, size: usize, width: usize) {
-        (self.size, self.width) = (size, width);
+        self.size = size;
+        self.width = width;
         self.entries.clear();
         self.entries.resize(size * width, 0.0);
     }

@@ -93,7 +93,8 @@ impl Bvh {
             };
             for axis in 0..3 {
                 let planes = &mut self.nodes[index].planes;
-                (planes[axis][lane], planes[axis + 3][lane]) = (min[axis], max[axis]);
+                planes[axis][lane] = min[axis];
+                planes[axis + 3][lane] = max[axis];
             }
         }
         index as u32
@@ -131,7 +132,8 @@ impl Bvh {
                     slot -= 1;
                 }
                 stack[slot] = (entries[lane], node.children[lane]);
-                (height, lanes) = (height + 1, lanes & (lanes - 1));
+                height += 1;
+                lanes = lanes & (lanes - 1);
             }
         }
         ControlFlow::Continue(())
@@ -220,7 +222,8 @@ fn cheapest_cut(items: &[Item], bins_of: impl Fn(&Item) -> [usize; 3]) -> Option
         for bin in (1..BINS).filter(|&bin| below[bin - 1].1 > 0 && above[bin].1 > 0) {
             let cost: f32 = [below[bin - 1], above[bin]].iter().map(|side| side.0.half_area() * side.1 as f32).sum();
             if cost < least {
-                (best, least) = (Some((axis, bin)), cost);
+                best = Some((axis, bin));
+                least = cost;
             }
         }
     }

@@ -178,7 +178,8 @@ impl RayScene {
         let mut nearest = None;
         let _ = self.0.traverse(ray, &mut { ray.far }, None, &mut |hit, far| {
             if accept(&hit) {
-                (*far, nearest) = (hit.distance, Some(hit));
+                *far = hit.distance;
+                nearest = Some(hit);
             }
             ControlFlow::Continue(())
         });

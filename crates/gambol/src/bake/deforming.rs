@@ -78,7 +78,9 @@ impl Snapshot {
 
 /// Puts a sequence on a node, in place of its own model, skin and morphs, and returns the tracks that play it.
 pub fn bake(graph: &mut Graph, node: NodeId, frames: Vec<Snapshot>, times: &[f32], exact: bool) -> Vec<Track> {
-    (graph[node].model, graph[node].skin, graph[node].weights) = (None, None, Vec::new());
+    graph[node].model = None;
+    graph[node].skin = None;
+    graph[node].weights = Vec::new();
     if !frames.iter().all(|frame| frame.has_topology_of(&frames[0])) {
         return flip_book(graph, node, frames, times);
     }
@@ -119,7 +121,8 @@ fn morphing(model: &Model, basis: &Basis) -> Model {
     let parts = model.parts().iter().map(|Part { geometry, material }| {
         let positions = position..position + geometry.positions.len();
         let normals = normal..normal + geometry.normals.len();
-        (position, normal) = (positions.end, normals.end);
+        position = positions.end;
+        normal = normals.end;
         let morph = |target: &Vec<Vec3>| Morph {
             positions: target[positions.clone()].to_vec(),
             normals: target[normals.clone()].to_vec(),

@@ -264,7 +264,8 @@ impl<'a> Recording<'a> {
         }
         for (index, first) in self.start.drain(..) {
             let node = &mut graph[ids[index]];
-            (node.light, node.camera) = (first.light.or(node.light.take()), first.camera.or(node.camera.take()));
+            node.light = first.light.or(node.light.take());
+            node.camera = first.camera.or(node.camera.take());
         }
         for (index, &id) in ids.iter().enumerate() {
             graph[id].model.take_if(|_| stage.drawn.binary_search(&index).is_err());

@@ -151,7 +151,9 @@ impl Assembly {
         figure.step = spec.rate.map_or(Figure::STEP, f64::recip);
         figure.gravity = spec.gravity.unwrap_or(crate::physics::gravity(compiler));
         figure.penalty = spec.penalty.map(|stiffness| Law::damped(stiffness, lightest / 4.0, 0.5, 0.0));
-        (figure.method, figure.fluid, figure.parameters) = (spec.method, spec.fluid, spec.parameters.clone());
+        figure.method = spec.method;
+        figure.fluid = spec.fluid;
+        figure.parameters = spec.parameters.clone();
         figure.variables = compiler.scene.script.variables.iter().map(|variable| variable.initial).collect();
         figure.merge_hidden_corners();
     }

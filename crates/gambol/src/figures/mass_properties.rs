@@ -63,7 +63,8 @@ impl LinkShapes {
             );
         }
         link.mass = settings.mass.unwrap_or(whole.mass * settings.density.unwrap_or(WATER));
-        (link.center, link.inertia) = (whole.center(), whole.central() * (link.mass / whole.mass));
+        link.center = whole.center();
+        link.inertia = whole.central() * (link.mass / whole.mass);
         Ok(parts)
     }
 }

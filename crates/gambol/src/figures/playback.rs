@@ -216,7 +216,8 @@ impl Simulation for FigureSimulation {
                 continue;
             };
             while let Some(own) = link {
-                (end, link) = (figure.mechanism.local(own, &q).point(end), figure.mechanism.links()[own].parent);
+                end = figure.mechanism.local(own, &q).point(end);
+                link = figure.mechanism.links()[own].parent;
             }
             now.set_world(pose, string, stretched(end.as_vec3(), pose.worlds[anchor].translation.into()));
         }

@@ -57,8 +57,9 @@ impl Scene {
         let fps = timeline.fps.map(|fps| within("fps", fps, 0.001, MAX_FPS)).transpose()?;
         let ticks = timeline.ticks.map(|ticks| within("ticks", ticks, 1.0, MAX_TICK_RATE)).transpose()?;
         let script = &mut self.script;
-        (script.seconds, script.fps, script.ticks) =
-            (seconds.or(script.seconds), fps.or(script.fps), ticks.or(script.ticks));
+        script.seconds = seconds.or(script.seconds);
+        script.fps = fps.or(script.fps);
+        script.ticks = ticks.or(script.ticks);
         script.seed = timeline.seed.unwrap_or(script.seed);
         Ok(())
     }

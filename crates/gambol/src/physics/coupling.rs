@@ -67,7 +67,8 @@ impl Surroundings {
     /// Gives each owner what the step did to it. `kick` takes a soft body, an impulse and an angular impulse.
     pub(super) fn react(self, world: &mut World, tick: &mut Tick<'_>, mut kick: impl FnMut(usize, DVec3, DVec3)) {
         for (body, reaction) in self.scenery.reactions() {
-            let (impulse, angular) = (reaction.impulse, reaction.angular_impulse);
+            let impulse = reaction.impulse;
+            let angular = reaction.angular_impulse;
             match body.checked_sub(world.len()).map(|other| self.owners[other]) {
                 None => world.kick(body, impulse, angular),
                 Some(Owner::Link(node, point)) => {

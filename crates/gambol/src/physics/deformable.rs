@@ -236,7 +236,8 @@ fn flattened(model: &Model) -> Vec<Part> {
         if model_from_part.matrix3.determinant() < 0.0 {
             geometry.indices.reverse();
         }
-        (geometry.tangents, geometry.morphs) = (Vec::new(), Vec::new());
+        geometry.tangents = Vec::new();
+        geometry.morphs = Vec::new();
         parts.push(part);
     });
     parts

@@ -225,6 +225,7 @@ fn share_mass(bindings: &mut [BodyBinding], spec: &Body) {
     let shares: Vec<f64> = volumes.iter().map(|volume| volume.max(LIGHTEST * whole)).collect();
     let each = spec.mass.unwrap_or(whole * spec.density.unwrap_or(1000.0)) / shares.iter().sum::<f64>();
     for (binding, share) in bindings.iter_mut().zip(shares) {
-        (binding.body.mass, binding.body.is_linked) = (Mass::Total(each * share), true);
+        binding.body.mass = Mass::Total(each * share);
+        binding.body.is_linked = true;
     }
 }

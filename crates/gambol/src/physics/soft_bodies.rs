@@ -62,7 +62,8 @@ impl SoftBodies {
     ) -> Result<Self, Diagnostic> {
         let collide = members[0].component.collide();
         let mut all = Self { bodies: Bodies::default(), items: Vec::new(), collide, from_rest: Vec::new() };
-        (all.bodies.remedy, all.bodies.broad_phase) = (settings.overshoot.inner(), settings.broad_phase.inner());
+        all.bodies.remedy = settings.overshoot.inner();
+        all.bodies.broad_phase = settings.broad_phase.inner();
         all.bodies.substeps = settings.substeps;
         for &member in members {
             let added = match member.component {

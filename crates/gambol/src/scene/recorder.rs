@@ -184,7 +184,8 @@ impl Recorder {
         match self.open.last_mut() {
             _ if self.fault.is_some() => self,
             Some(list) => {
-                (list.depth, list.cost) = (list.depth.max(depth), list.cost.saturating_add(cost));
+                list.depth = list.depth.max(depth);
+                list.cost = list.cost.saturating_add(cost);
                 list.commands.push(command);
                 self
             }

@@ -82,8 +82,8 @@ impl Player<'_> {
         if self.stage.simulations > 0 || !self.log.is_empty() {
             self.advance_to(tick)?;
         }
-        (self.inputs, self.blend) =
-            (self.stage.inputs_at(&self.state, time, blend, std::mem::take(&mut self.inputs)), blend);
+        self.inputs = self.stage.inputs_at(&self.state, time, blend, std::mem::take(&mut self.inputs));
+        self.blend = blend;
         Ok(self.evaluate()?)
     }
 
@@ -191,7 +191,8 @@ impl Player<'_> {
                 if let Some(skin) = &node.skin {
                     let start = frame.palettes.len();
                     extend_palette(&mut frame.palettes, skin, hierarchy, &self.pose);
-                    (draw.palette, draw.skinning) = (start..frame.palettes.len(), skin.method);
+                    draw.palette = start..frame.palettes.len();
+                    draw.skinning = skin.method;
                 }
                 frame.draws.push(draw);
             }

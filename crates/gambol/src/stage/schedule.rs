@@ -125,7 +125,8 @@ fn dependencies(
                 let known = read.get(&node).copied();
                 read.insert(node, known.unwrap_or_default() | channels);
                 let (None, Some(parent)) = (known, compiler.hierarchy.parent(node)) else { break };
-                (node, channels) = (parent, Channels::TRANSFORM);
+                node = parent;
+                channels = Channels::TRANSFORM;
             }
         }
         for (&node, &channels) in &read {

@@ -82,7 +82,10 @@ impl Editor {
 
     pub(super) fn take_dropped(&mut self, paths: Vec<PathBuf>) {
         if self.session.take_dropped(paths) {
-            (self.rig, self.is_walking, self.selection, self.gesture) = (None, false, None, None);
+            self.rig = None;
+            self.is_walking = false;
+            self.selection = None;
+            self.gesture = None;
             self.weights = WeightMaps::default();
         }
     }
@@ -155,7 +158,8 @@ impl Editor {
 
     /// Looks through the camera at a path, or with `None` as the scene itself would.
     pub(super) fn look_through(&mut self, camera: Option<String>) {
-        (self.rig, self.is_walking) = (None, false);
+        self.rig = None;
+        self.is_walking = false;
         self.session.select_camera(camera);
     }
 

@@ -112,7 +112,8 @@ impl Rig {
 
     /// Looks level, with a lens wide enough to walk by, and falls to the ground.
     pub(super) fn start_walking(&mut self) {
-        (self.pitch, self.flight) = (0.0, Some(0.0));
+        self.pitch = 0.0;
+        self.flight = Some(0.0);
         self.camera = Camera::perspective(55_f32.to_radians());
     }
 
@@ -137,7 +138,8 @@ impl Rig {
             *speed -= GRAVITY * height * seconds;
         }
         if self.flight.is_none() || self.eye.y <= standing {
-            (self.eye.y, self.flight) = (standing, None);
+            self.eye.y = standing;
+            self.flight = None;
         }
     }
 

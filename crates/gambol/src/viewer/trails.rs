@@ -31,7 +31,8 @@ impl Trails {
         };
         let subject = Some((session.generation, nodes.clone()));
         if self.subject != subject {
-            (self.subject, self.samples) = (subject, Vec::new());
+            self.subject = subject;
+            self.samples = Vec::new();
             if !player.stage.is_simulated() {
                 let mut other = player.clone();
                 let times = (0..=SAMPLES).map(|k| player.stage.duration() * f64::from(k) / f64::from(SAMPLES));

@@ -77,7 +77,8 @@ impl Writer {
         let mirror = material.reflection.max_element().min(1.0);
         if mirror > 0.0 {
             self.lose("mirror reflection is approximated by smooth metal");
-            (metallic, roughness) = (metallic.max(mirror), roughness * (1.0 - mirror));
+            metallic = metallic.max(mirror);
+            roughness *= (1.0 - mirror);
             color = color * (1.0 - mirror) + material.reflection;
         }
         if material.transmission.max_element() > 0.0 {

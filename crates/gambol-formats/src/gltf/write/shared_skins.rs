@@ -1,6 +1,7 @@
 //! Gives the meshes on one rig of a finished document one skin. It renumbers their joints, so only a compressed bake,
 //! which rewrites the vertices anyway, does it to a file's own skins.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use gambol_scene::Diagnostic;
@@ -95,7 +96,7 @@ impl Writer {
             {
                 let attributes = primitive["attributes"].as_object().into_iter().flatten();
                 for (name, old) in attributes.filter(|(name, _)| name.starts_with("JOINTS_")) {
-                    if !accessors.contains_key(&old.to_string()) {
+                    if let Entry::Vacant(entry) = accessors.entry(old.to_string()) {
                         let reference = Json::new(before).at(old);
                         let joints = data.floats(reference)?.values;
                         // A slot with no weight may name any joint.
@@ -103,7 +104,7 @@ impl Writer {
                             joints.iter().map(|&joint| places.get(joint as usize).copied().unwrap_or(0)).collect();
                         let accessor = self.document.integers(&joints, 4, VERTEX_DATA);
                         self.document.label_like(accessor, reference);
-                        accessors.insert(old.to_string(), accessor);
+                        entry.insert(accessor);
                     }
                     self.document.item("meshes", mesh)["primitives"][index]["attributes"][name] =
                         accessors[&old.to_string()].into();

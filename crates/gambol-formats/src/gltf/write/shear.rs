@@ -18,7 +18,8 @@ pub fn split_shear(matrix: &Affine3A, near: Quat) -> (Trs, Quat) {
         }
         let angle = 0.5 * libm::atan(2.0 * a.dot(b) / (a.length_squared() - b.length_squared()));
         let rotation = DMat3::from_axis_angle(DVec3::AXES[i].cross(DVec3::AXES[j]), angle);
-        (stretched, turn) = (stretched * rotation, turn * rotation);
+        stretched *= rotation;
+        turn *= rotation;
     }
     let outer = Affine3A { matrix3: stretched.as_mat3().into(), ..*matrix };
     (Trs::nearest(&outer), Quat::from_mat3(&turn.transpose().as_mat3()).normalize())

@@ -144,7 +144,8 @@ impl Labelled {
 
     fn body(&self, rate: f64) -> Option<BodyPaths> {
         let (left, right, back) = (self.at("Left", "asis")?, self.at("Right", "asis")?, self.at("", "sacrum")?);
-        let (front, across) = (between(&left, &right, 0.5), zip(&left, &right, |left, right| left - right));
+        let front = between(&left, &right, 0.5);
+        let across = zip(&left, &right, |left, right| left - right);
         let (width, depth) = (distance(&left, &right), distance(&front, &back));
         let pelvis: Vec<Quat> =
             (0..front.len()).map(|f| upright(across[f], (front[f] - back[f]).cross(across[f]))).collect();

@@ -26,7 +26,8 @@ fn strain(a: &Path, b: &Path, window: usize) -> f32 {
 
 /// Groups of at least three markers.
 pub(super) fn rigid_groups(markers: &Subject) -> Vec<Vec<usize>> {
-    let (paths, window) = (&markers.paths, ((0.1 * markers.rate).round() as usize).max(1));
+    let paths = &markers.paths;
+    let window = ((0.1 * markers.rate).round() as usize).max(1);
     let strains: Vec<Vec<f32>> = paths.iter().map(|a| paths.iter().map(|b| strain(a, b, window)).collect()).collect();
     let worst = |a: &[usize], b: &[usize]| {
         a.iter().flat_map(|&a| b.iter().map(move |&b| (a, b))).map(|(a, b)| strains[a][b]).fold(0.0, f32::max)

@@ -103,7 +103,8 @@ fn posture(joint: &SkeletonJoint) -> Vec3 {
 /// The pose near `guess` that brings the markers closest to their targets. The unknowns are a turn of
 /// each joint about its own axes, and then the root's shift.
 fn solve(joints: &[SkeletonJoint], targets: &[(&Attached, Vec3)], guess: &Pose, anchor: Option<&Pose>) -> Pose {
-    let (mut pose, size) = (guess.clone(), 3 * joints.len() + 3);
+    let mut pose = guess.clone();
+    let size = 3 * joints.len() + 3;
     for _ in 0..if anchor.is_some() { 4 } else { 2 } {
         let mut world: Vec<(Vec3, Quat)> = Vec::with_capacity(joints.len());
         for (joint, &turn) in joints.iter().zip(&pose.turns) {

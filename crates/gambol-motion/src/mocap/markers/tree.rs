@@ -132,10 +132,8 @@ impl<'a> Tree<'a> {
         // Knees bend about the axis that points left.
         let sign =
             [a, b].map(|leg| along(&zip(&bone(leg, 0), &bone(leg, 1), Vec3::cross))).iter().sum::<f32>().signum();
-        let (hips, thigh) = (
-            between(&self.centres[a[0]], &self.centres[b[0]], 0.5),
-            distance(&self.centres[a[0]], &self.centres[a[1]]),
-        );
+        let hips = between(&self.centres[a[0]], &self.centres[b[0]], 0.5);
+        let thigh = distance(&self.centres[a[0]], &self.centres[a[1]]);
         let leftwards = |path: &Path| sign * along(&zip(path, &hips, |point, hips| point - hips)) / thigh;
         let side = |segment: usize| if leftwards(&self.centres[segment]) > 0.0 { "Left" } else { "Right" };
 

@@ -128,7 +128,8 @@ impl LoadedModel {
                 return Err(Diagnostic::error("the betas are NaN, infinite or absurdly large"));
             }
             if poses.betas.iter().skip(self.file.shape_count).any(|&beta| beta != 0.0) {
-                let (used, given) = (self.file.shape_count, poses.betas.len());
+                let used = self.file.shape_count;
+                let given = poses.betas.len();
                 remarks.push(Diagnostic::warning(format!(
                     "the body model has shapes for only {used} of the {given} betas"
                 )));

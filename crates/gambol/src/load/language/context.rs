@@ -66,7 +66,8 @@ impl Block {
 
     /// Notes that something has been placed in the block, so later transforms cannot move the block's node.
     pub(crate) fn seal(&mut self) {
-        (self.placing, self.idle) = (false, None);
+        self.placing = false;
+        self.idle = None;
     }
 }
 
@@ -331,7 +332,8 @@ impl<'a> Context<'a> {
     pub(crate) fn separate(&mut self, block: &Block, statements: &[Statement]) -> (Scene, Vec<Import>) {
         let mut fresh = Scene::default();
         fresh.script.variables.clone_from(&self.scene.script.variables);
-        (fresh.script.seed, fresh.script.ticks) = (self.scene.script.seed, self.scene.script.ticks);
+        fresh.script.seed = self.scene.script.seed;
+        fresh.script.ticks = self.scene.script.ticks;
         let outer = std::mem::replace(&mut self.scene, fresh);
         let references = self.references.take();
         let imports = std::mem::take(&mut self.imports);

@@ -75,7 +75,8 @@ fn take(flock: &mut Flock, cx: &mut Context, block: &mut Block, s: &Statement) -
     match s.keyword.as_str() {
         "follow" => {
             let mut follow = Follow::of(a.target(0, "a leader")?);
-            (follow.when, follow.distance) = (a.condition("when")?.map(Expression::Parsed), a.single("distance")?);
+            follow.when = a.condition("when")?.map(Expression::Parsed);
+            follow.distance = a.single("distance")?;
             a.update("height", &mut follow.height).and(a.update("weight", &mut follow.weight))?;
             flock.leaders.push(follow);
         }

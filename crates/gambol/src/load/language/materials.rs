@@ -141,7 +141,8 @@ impl Overrides {
                 *map = Some(Texture::new(cx.files.image(&path)?));
             }
         }
-        (read.wrap, read.pattern) = (a.choice("wrap", &WRAPS)?, a.choice("pattern", &PATTERNS)?);
+        read.wrap = a.choice("wrap", &WRAPS)?;
+        read.pattern = a.choice("pattern", &PATTERNS)?;
         if (read.sets("metallic") || read.sets("roughness")) && (read.sets("specular") || read.sets("shininess")) {
             return Err(Diagnostic::error(
                 "a material has metallic and roughness, or specular and shininess, but not both",

@@ -87,8 +87,8 @@ fn light(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
             if constant.min(linear).min(square) < 0.0 || constant + linear + square == 0.0 || range <= 0.0 {
                 return Err(Diagnostic::error("a light's range and attenuation must be more than 0"));
             }
-            (light.attenuation, light.range) =
-                ([constant, linear, square], if range < f32::MAX { range } else { f32::INFINITY });
+            light.attenuation = [constant, linear, square];
+            light.range = if range < f32::MAX { range } else { f32::INFINITY };
         }
         if let Some(&[angle, soft]) = n.get(8..) {
             if angle <= 0.0 || angle > 90.0 || !(0.0..=1.0).contains(&soft) {

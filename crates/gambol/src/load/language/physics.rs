@@ -99,15 +99,19 @@ fn body(cx: &mut Context, block: &mut Block, s: &Statement, kind: Kind) -> Lower
     let node = cx.node(block)?;
     let mut a = cx.arguments(block, s);
     let mut body = Body::of(kind);
-    (body.shape, body.collider) = (a.choice("shape", &FITS)?.unwrap_or_default(), target(&mut a, "collider")?);
-    (body.friction, body.restitution) = (a.non_negative("friction")?, a.within("restitution", 0.0, 1.0)?);
+    body.shape = a.choice("shape", &FITS)?.unwrap_or_default();
+    body.collider = target(&mut a, "collider")?;
+    body.friction = a.non_negative("friction")?;
+    body.restitution = a.within("restitution", 0.0, 1.0)?;
     if kind == Kind::DisplayCopy {
         body.gap = a.positive("gap")?;
     } else if kind != Kind::Solid {
-        (body.mass, body.density) = (a.positive("mass")?, a.positive("density")?);
-        (body.drag, body.pull) = (a.non_negative("drag")?, a.positive("pull")?);
-        (body.velocity, body.spin) =
-            (vector(&mut a, "velocity")?.unwrap_or_default(), vector(&mut a, "spin")?.unwrap_or_default());
+        body.mass = a.positive("mass")?;
+        body.density = a.positive("density")?;
+        body.drag = a.non_negative("drag")?;
+        body.pull = a.positive("pull")?;
+        body.velocity = vector(&mut a, "velocity")?.unwrap_or_default();
+        body.spin = vector(&mut a, "spin")?.unwrap_or_default();
         body.collide = collide(&mut a)?.unwrap_or_default();
         let mode = a.choice("mode", &Mode::NAMED)?;
         let from = a.non_negative("from")?.filter(|&time| time > 0.0);

@@ -284,7 +284,8 @@ fn sprite_bounds(frame: &Frame) -> Aabb {
                 some.iter().map(|sprite| sign * sprite.position[axis] + sprite.radius).collect();
             sign * *reaches.select_nth_unstable_by(some.len() * 49 / 50, f32::total_cmp).1
         };
-        (bounds.min[axis], bounds.max[axis]) = (edge(-1.0), edge(1.0));
+        bounds.min[axis] = edge(-1.0);
+        bounds.max[axis] = edge(1.0);
     }
     bounds
 }

@@ -35,7 +35,8 @@ impl Session {
 
     pub fn go_to(&mut self, time: f64) {
         if time.is_finite() && time.max(0.0) != self.time {
-            (self.time, self.is_stale) = (time.max(0.0), true);
+            self.time = time.max(0.0);
+            self.is_stale = true;
         }
     }
 
@@ -93,7 +94,9 @@ impl Session {
             let slice_start = Instant::now();
             let next = if is_simulated { self.time.min(self.reached + SEEK_SLICE) } else { self.time };
             if let Err(fault) = self.with_player(|player| player.seek(next)) {
-                (self.time, self.is_playing, self.fault) = (before, false, Some(fault));
+                self.time = before;
+                self.is_playing = false;
+                self.fault = Some(fault);
                 // The scene has been at this time before.
                 _ = self.with_player(|player| player.seek(before));
             }

@@ -78,8 +78,13 @@ impl Session {
             self.staging = stage(playing.borrow_owner(), &playing.borrow_dependent().log)?;
         }
         self.watched().add(&scene.inputs);
-        (self.playing, self.version, self.tuned) = (playing, version, tuned);
-        (self.reached, self.stepping, self.is_stale, self.fault) = (0.0, Duration::ZERO, true, None);
+        self.playing = playing;
+        self.version = version;
+        self.tuned = tuned;
+        self.reached = 0.0;
+        self.stepping = Duration::ZERO;
+        self.is_stale = true;
+        self.fault = None;
         self.revision += 1;
         self.generation += 1;
         if self.camera.is_some() {
@@ -177,7 +182,8 @@ impl Session {
         let text = version.text().unwrap_or_default().to_owned();
         source.save(&stored, &text)?;
         self.watched().accept();
-        (self.source, self.stored) = (source, Some(text));
+        self.source = source;
+        self.stored = Some(text);
         self.try_to_show(Rc::new(version), false)?;
         self.tuned.retain(|name, _| values.iter().all(|(variable, _)| variable.name != *name));
         Ok(())
@@ -210,7 +216,8 @@ impl Session {
             }
             Err(fault) => {
                 self.watched().add(fault.messages().iter().filter_map(Message::file));
-                (self.fault, self.notice) = (Some(fault), None);
+                self.fault = Some(fault);
+                self.notice = None;
             }
         }
     }

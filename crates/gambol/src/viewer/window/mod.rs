@@ -107,7 +107,9 @@ fn set_style(ctx: &egui::Context) {
     ctx.set_theme(egui::Theme::Dark);
     ctx.global_style_mut(|style| {
         let visuals = &mut style.visuals;
-        (visuals.panel_fill, visuals.window_fill, visuals.extreme_bg_color) = (PANEL, PANEL, WELL);
+        visuals.panel_fill = PANEL;
+        visuals.window_fill = PANEL;
+        visuals.extreme_bg_color = WELL;
         visuals.selection.bg_fill = Color32::from_rgb(122, 86, 28);
         visuals.selection.stroke.color = Color32::WHITE;
         visuals.slider_trailing_fill = true;

@@ -161,7 +161,8 @@ impl FigureSpec {
             return Err(Diagnostic::error("the root's mass is given twice"));
         }
         cx.run_only(block, s, &["mode"], |cx, block, child| mode(cx, block, child, &mut own));
-        (self.root, self.own) = (kind.or(self.root), Settings { mass: own.mass.or(self.own.mass), ..own });
+        self.root = kind.or(self.root);
+        self.own = Settings { mass: own.mass.or(self.own.mass), ..own };
         Ok(())
     }
 }

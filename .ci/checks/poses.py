@@ -4,7 +4,7 @@ Usage: poses.py GAMBOL FOLDER [--baked]
 
 A file's answers are in FILE.expected.json, as tests/samples/README.md describes. Without that, plain glTF and BVH get
 theirs from the NumPy readers, and other files are listed as skipped. With --baked each file is baked to GLB, and the
-NumPy reader poses that."""
+NumPy reader poses that, or gambol itself if the bake has kept its input's compression."""
 
 import json
 import subprocess
@@ -35,6 +35,10 @@ def as_answer(pose: Pose) -> Json:
     return {"nodes": pose.nodes, "bounds": bounds(np.concatenate(points)) if points else None}
 
 
+def is_compressed(scene: Gltf) -> bool:
+    return any("compression" in name for name in scene.document.get("extensionsRequired", []))
+
+
 def computed_answers(model: Path) -> Json | None:
     """What the NumPy readers make of a file, if they can read it."""
     if model.suffix == ".bvh":
@@ -44,7 +48,7 @@ def computed_answers(model: Path) -> Json | None:
         rest = as_answer(motion.pose(0))
     elif model.suffix in (".glb", ".gltf"):
         scene = Gltf(model)
-        if any("compression" in name for name in scene.document.get("extensionsRequired", [])):
+        if is_compressed(scene):
             return None
         clips = []
         for clip in range(min(3, len(scene.document.get("animations", [])))):
@@ -82,11 +86,11 @@ def check(gambol: str, model: Path, expected: Json, baked: Path | None) -> None:
     if baked:
         run(gambol, "bake", model, "-o", baked)
     for clip, time, answer in cases(expected):
-        if baked:
+        if baked and not is_compressed(Gltf(baked)):
             pose = as_answer(Gltf(baked).pose(clip, time))
         else:
             choice = [] if clip is None else ["--clip", clip]
-            pose = json.loads(run(gambol, "pose", model, *choice, "--time", time, "--json"))
+            pose = json.loads(run(gambol, "pose", baked or model, *choice, "--time", time, "--json"))
             pose["nodes"] = {node["name"]: node["position"] for node in pose["nodes"]}
         error = worst_error(pose, answer)
         # Key reduction may add as much again.

@@ -222,8 +222,9 @@ def main(gambol: str, motion: str, folder: str, *files: str) -> int:
                 place for place in losses(before, after) if not is_accounted_for(place, before, after, way, messages)
             ]
             faults += [f"{source.name} ({way}) lost {'/'.join(map(str, place))}" for place in lost[:5]]
-            # A .gltf file's size is not that of its data, so its bake alone stands for it.
-            if way == "alone" and source.suffix == ".gltf":
+            # The size of a file that refers to others is not that of its data, so its bake alone stands for it.
+            parts = original.json.get("buffers", []) + original.json.get("images", [])
+            if way == "alone" and any("uri" in part for part in parts):
                 original.size = baked.size
             if way in ("alone", "motion", "kept"):
                 clip_size = 0 if way == "alone" else baked.last_clip_size()

@@ -74,7 +74,7 @@ struct Clips {
     /// Swap left and right in these clips, or in `all`
     #[arg(long = "mirror", value_name = "CLIP,...", value_delimiter = ',')]
     mirrors: Vec<String>,
-    /// Make these clips, or `all`, end as they start
+    /// Make these clips, or `all`, end in the pose that they start in; a turn of over 20° is kept
     #[arg(long = "loop", value_name = "CLIP,...", value_delimiter = ',')]
     loops: Vec<String>,
     /// Keep the travel of a clip or of all, extract it to the root, or remove it; may be repeated

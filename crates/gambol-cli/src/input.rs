@@ -156,10 +156,6 @@ impl Input {
         Self { clip: None, bone_map: None, save_bone_map: None, ..self.clone() }
     }
 
-    pub fn without_sample(&self) -> Self {
-        Self { sample: None, ..self.clone() }
-    }
-
     /// Whether any flag is given that [`Input::prepare`] applies to the motion.
     pub fn changes_what_plays(&self) -> bool {
         self.clip.is_some() || self.replay.is_some()

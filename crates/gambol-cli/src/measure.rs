@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use gambol::{Measurements, Message, Metrics, Trajectories};
+use gambol::{Measurements, Message, Metrics, OpenOptions, Trajectories};
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 
@@ -36,20 +36,18 @@ pub struct Args {
 type Measured = gambol::Result<(Measurements, Vec<Message>)>;
 
 impl Args {
-    fn open(input: &Input, path: &Path) -> gambol::Result<Trajectories> {
-        if !input.changes_what_plays() {
-            return input.options().open_trajectories(path);
+    fn open(&self, options: &OpenOptions, path: &Path) -> gambol::Result<Trajectories> {
+        if !self.input.changes_what_plays() {
+            return options.open_trajectories(path);
         }
-        let mut scene = input.options().open(path)?;
+        let mut scene = options.open(path)?;
         console::report(scene.messages());
-        input.prepare(&mut scene)?;
+        self.input.prepare(&mut scene)?;
         Trajectories::of(&scene)
     }
 
-    /// A reference that is no batch is the truth for whichever sample is picked.
     fn open_reference(&self, path: &Path) -> gambol::Result<Trajectories> {
-        let whole = self.input.without_sample();
-        Self::open(if whole.options().sample_count(path)? > 1 { &self.input } else { &whole }, path)
+        self.open(&self.input.options().for_reference(), path)
     }
 
     /// The reference of one input, if each has its own.
@@ -59,7 +57,7 @@ impl Args {
     }
 
     fn measure(&self, path: &Path, shared: Option<&Trajectories>) -> Measured {
-        let motion = Self::open(&self.input, path)?;
+        let motion = self.open(&self.input.options(), path)?;
         let own = self.own_reference(path).map(|reference| self.open_reference(&reference)).transpose()?;
         let messages = motion.messages().iter().chain(own.iter().flat_map(Trajectories::messages)).cloned().collect();
         Ok((motion.measure(own.as_ref().or(shared))?, messages))

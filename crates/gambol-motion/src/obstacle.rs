@@ -9,6 +9,11 @@ pub trait Collider: std::fmt::Debug + Send + Sync {
 
     /// The distance to it, negative inside, and the way out; `None` if that is more than `reach`.
     fn distance(&self, point: Vec3, reach: f32) -> Option<(f32, Vec3)>;
+
+    /// How far its surface near a point has come in the step that brought it here. The bounds hold all of that way.
+    fn travel(&self, _point: Vec3) -> Vec3 {
+        Vec3::ZERO
+    }
 }
 
 /// A box with rounded edges, in the world. With no extent it is a sphere; with extent along one axis, a capsule.

@@ -31,8 +31,14 @@ pub struct Reaction {
     turn: DVec3,
 }
 
+/// A solid that cloth is fastened to.
+#[derive(Clone, Copy, Debug)]
+pub struct Holder(usize);
+
 pub struct Scenery {
     solids: Vec<Solid>,
+    /// How many of them can be touched. The rest only hold things.
+    tangible: usize,
     /// Of the space that each solid sweeps.
     tree: Tree<Box3>,
     speeds: Vec<f64>,
@@ -50,7 +56,15 @@ impl Scenery {
         let swept = |(solid, speed): (&Solid, &f64)| solid.bounds().inflated(speed * seconds);
         let tree = Tree::of_boxes(&solids.iter().zip(&speeds).map(swept).collect::<Vec<_>>());
         let bodies = solids.iter().filter_map(|solid| solid.body).max().map_or(0, |last| last + 1);
-        Self { solids, tree, speeds, seconds, reactions: vec![Reaction::default(); bodies], pushed: Vec::new() }
+        Self {
+            tangible: solids.len(),
+            solids,
+            tree,
+            speeds,
+            seconds,
+            reactions: vec![Reaction::default(); bodies],
+            pushed: Vec::new(),
+        }
     }
 
     pub fn seconds(&self) -> f64 {
@@ -58,7 +72,30 @@ impl Scenery {
     }
 
     pub fn solids(&self) -> &[Solid] {
-        &self.solids
+        &self.solids[..self.tangible]
+    }
+
+    /// Adds a solid that is not touched, but can be pulled by what is fastened to it.
+    pub fn add_holder(&mut self, solid: Solid) -> Holder {
+        let bodies = solid.body.map_or(0, |body| body + 1).max(self.reactions.len());
+        self.reactions.resize(bodies, Reaction::default());
+        self.solids.push(solid);
+        Holder(self.solids.len() - 1)
+    }
+
+    pub(crate) fn holder(&self, holder: Holder) -> &Solid {
+        &self.solids[holder.0]
+    }
+
+    /// Draws a point, of some inverse mass, and a holder together in a substep. `anchor` is where the holder would have
+    /// the point if nothing had pushed it.
+    pub(crate) fn fasten(&mut self, holder: Holder, anchor: DVec3, point: &mut DVec3, inverse_mass: f64, step: f64) {
+        let zero = DVec3::ZERO;
+        let support = Support { solid: holder.0, normal: zero, velocity: zero, origin: anchor, is_firm: false };
+        let shift = anchor + self.given(&support, anchor) - *point;
+        let mass = 1.0 / (inverse_mass + self.inverse_mass(&support, anchor, shift.normalize_or_zero()));
+        *point += shift * (mass * inverse_mass);
+        self.push(&support, anchor, shift * (-mass / step), step);
     }
 
     /// Each body that was pushed, and how.
@@ -104,10 +141,14 @@ impl Scenery {
     /// How far a point is in front of a plane, `time` into the step.
     #[inline]
     pub(crate) fn gap(&self, support: &Support, point: DVec3, time: f64) -> f64 {
-        let given = self
-            .yielding(support)
-            .map_or(DVec3::ZERO, |(solid, pushed)| pushed.shift + pushed.turn.cross(point - solid.center));
-        support.normal.dot(point - support.origin - support.velocity * time - given)
+        support.normal.dot(point - support.origin - support.velocity * time - self.given(support, point))
+    }
+
+    /// How far pushing has moved the solid at a point.
+    #[inline]
+    fn given(&self, support: &Support, point: DVec3) -> DVec3 {
+        self.yielding(support)
+            .map_or(DVec3::ZERO, |(solid, pushed)| pushed.shift + pushed.turn.cross(point - solid.center))
     }
 
     /// The velocity of the solid at a point, with what pushing has added to it.

@@ -60,13 +60,13 @@ pub fn measure(
     }
     let [sources, references] = [sources, references].map(|all| all.into_iter().map(Source::from).collect::<Vec<_>>());
     work::run(py, &Flag::default(), move |pool| {
-        let open = |all: &[Source]| -> gambol::Result<Vec<Trajectories>> {
+        let open = |all: &[Source], options: &gambol::OpenOptions| -> gambol::Result<Vec<Trajectories>> {
             // Gathered in order, so that the error is that of the first bad file.
-            let opened: Vec<_> = pool.install(|| all.par_iter().map(|source| source.open(&options)).collect());
+            let opened: Vec<_> = pool.install(|| all.par_iter().map(|source| source.open(options)).collect());
             opened.into_iter().collect()
         };
-        let motions = open(&sources)?;
-        let references = open(&references)?;
+        let motions = open(&sources, &options)?;
+        let references = open(&references, &options.clone().for_reference())?;
         let mut table = Measurements::default();
         for (index, motion) in motions.iter().enumerate() {
             table.append(motion.measure(references.get(index).or(references.first()))?);

@@ -16,6 +16,8 @@ const SLEEP_SPEED: f32 = 0.002;
 const THINNEST: f32 = 0.01;
 /// Radians that a body may turn in one substep. Past this its contact points turn away from what they touch.
 const MOST_TURN: f32 = FRAC_PI_4;
+/// Radians a second under which a body does not count as turning.
+pub(crate) const LEAST_SPIN: f32 = 1e-3;
 /// The most substeps that spin alone asks for: enough for 7,200 revolutions a minute at 60 ticks a second.
 const MOST_SUBSTEPS: f32 = 16.0;
 

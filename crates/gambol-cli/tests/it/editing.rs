@@ -214,8 +214,8 @@ fn compression_keeps_custom_attributes_and_stays_near_the_original() {
 fn compression_packs_every_key_of_a_files_own_clips() {
     let folder = samples(&["hero.glb", "dance.bvh"]);
     bake(folder.path(), "hero.glb dance.bvh --keep-clips -o plain.glb");
-    for flags in ["", "--tolerance 1e-5", "--exact"] {
-        bake(folder.path(), &format!("plain.glb --compress {flags} -o packed.glb"));
+    for flags in ["--compress", "--compress --tolerance 1e-5", "--compress --exact"] {
+        bake(folder.path(), &format!("plain.glb {flags} -o packed.glb"));
         let (json, _) = document(folder.path().join("packed.glb"));
         let plain = json["bufferViews"].as_array().unwrap().iter().filter(|view| view.get("extensions").is_none());
         assert_eq!(plain.count(), json["images"].as_array().unwrap().len(), "{flags}");

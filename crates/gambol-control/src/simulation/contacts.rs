@@ -225,6 +225,30 @@ pub(super) fn touches(
         }
     };
     report(count + 2, middle.filter(|&(_, _, gap)| gap < least - 1e-4), &mut least);
+    // What lies in a bowl is far from the bowl's own corners.
+    if matches!(part.shape, Shape::Mesh(_)) {
+        let (corners, rounding) = corners_of(&solid.shape);
+        for (feature, corner) in (count + 3..).zip(corners) {
+            let touch = against_point(part, &frame, solid.placement.point(corner), rounding);
+            report(feature, touch.filter(|&(_, _, gap)| gap <= margin), &mut least);
+        }
+    }
+}
+
+/// The points that a convex solid can stand on, and their radius.
+fn corners_of(shape: &Shape) -> (Vec<DVec3>, f64) {
+    let signs = || (0..8).map(|k| DVec3::from_array([1, 2, 4].map(|bit| if k & bit == 0 { -1.0 } else { 1.0 })));
+    match *shape {
+        Shape::Cuboid { half } => (signs().map(|sign| sign * half).collect(), 0.0),
+        Shape::Capsule { radius, half_height } => (vec![DVec3::Y * half_height, DVec3::NEG_Y * half_height], radius),
+        Shape::Cylinder { radius, half_height } => {
+            let aslant = radius * std::f64::consts::FRAC_1_SQRT_2;
+            let rims = [[aslant, aslant], [radius, 0.0], [0.0, radius]].map(|[x, z]| DVec3::new(x, half_height, z));
+            (rims.into_iter().flat_map(|half| signs().map(move |sign| sign * half)).collect(), 0.0)
+        }
+        Shape::Hull(ref surface) => (surface.mesh().points.clone(), 0.0),
+        Shape::Sphere { .. } | Shape::HalfSpace | Shape::Mesh(_) => (Vec::new(), 0.0),
+    }
 }
 
 /// How a part meets a ball of the scenery, or with no radius a point of its surface.

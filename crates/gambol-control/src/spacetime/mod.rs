@@ -108,7 +108,11 @@ impl Solution {
 pub fn solve(figure: &Figure, request: &Request, scenery: &[Solid]) -> Solution {
     let mut motion = Motion::new(figure, request, scenery);
     let mut x = motion.unknowns(&guess::poses(figure, request));
-    let outcome = sqp::minimize(&mut motion, &mut x, 0.2 * Solution::TOLERANCE);
+    let mut outcome = sqp::minimize(&mut motion, &mut x, 0.2 * Solution::TOLERANCE);
+    if let Some((condition, frame, depth)) = motion.first_crossing(&x).filter(|it| it.2 > outcome.residual) {
+        outcome.residual = depth;
+        outcome.worst = Some((condition, frame));
+    }
     let mut forces = Vec::new();
     let mut support = Vec::new();
     let mut effort = 0.0;

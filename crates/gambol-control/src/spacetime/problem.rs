@@ -269,6 +269,34 @@ impl<'a> Motion<'a> {
         }
     }
 
+    /// The first link that passes through an open mesh, with the frame and how far. Distances to a sheet have no sign, so
+    /// the rows cannot see this.
+    pub fn first_crossing(&mut self, x: &[f64]) -> Option<(Condition, usize, f64)> {
+        /// A probe within this share of the figure's size of a sheet is on it, and on neither side.
+        const ON_SHEET: f64 = 0.01;
+        let sheets = self.scenery.iter().filter_map(|solid| match &solid.shape {
+            Shape::Mesh(surface) if !surface.is_closed() => Some((surface, solid.placement)),
+            _ => None,
+        });
+        let sheets: Vec<_> = sheets.collect();
+        let mut last_clear = vec![None; self.probes.len() * sheets.len()];
+        for frame in 0..=self.request.steps {
+            self.mechanics.place(1, &x[self.pose(frame)]);
+            let pairs = self.probes.iter().flat_map(|probe| sheets.iter().map(move |sheet| (probe, sheet)));
+            for ((probe, (surface, placement)), last) in pairs.zip(&mut last_clear) {
+                let point = placement.local_point(probe.site.place(&self.mechanics.frames[1].1));
+                let distance = surface.distance(point, f64::INFINITY).map_or(0.0, |found| found.0);
+                if distance > ON_SHEET * self.size
+                    && let Some(from) = last.replace(point)
+                    && surface.cast(from, point - from).is_some_and(|(share, _)| share <= 1.0)
+                {
+                    return Some((Condition::Clearance(probe.site.link), frame, distance));
+                }
+            }
+        }
+        None
+    }
+
     fn rest_rows(&self, frame: usize, x: &[f64], rows: &mut Vec<Row<(Condition, usize)>>) {
         let rest = self.request.requirements.iter().position(|it| it.0 == frame && matches!(it.1, Requirement::Rest));
         let (Some(index), [before, after]) = (rest, self.neighbors(frame)) else { return };

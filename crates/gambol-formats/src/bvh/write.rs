@@ -75,12 +75,20 @@ pub fn write<'a>(joints: &[BvhJoint<'a>], rate: f64) -> (String, Vec<&'a str>) {
     (text, renamed)
 }
 
-/// Every branch must end in a site. It goes on a little way: level from a toe, and upwards from a head.
+/// Every branch must end in a site. It goes on a little way: level from a toe or an ankle, and upwards from a head.
 fn tip(joints: &[BvhJoint], leaf: &BvhJoint) -> Vec3 {
     let above = leaf.parent.map_or(Vec3::ZERO, |parent| joints[parent].offset);
     let size = leaf.offset.length();
     let axis = leaf.offset.abs().max_position();
     let along = Vec3::AXES[axis] * leaf.offset[axis].signum();
+    if along == Vec3::NEG_Y && ["foot", "ankle"].iter().any(|word| leaf.name.to_lowercase().contains(word)) {
+        // The left ankle of a body that faces +Z lies at +X.
+        let chain = std::iter::successors(Some(leaf), |joint| Some(&joints[joint.parent?]));
+        let x: f32 = chain.filter(|joint| joint.parent.is_some()).map(|joint| joint.offset.x).sum();
+        let name = leaf.name.to_lowercase();
+        let is_left = name.starts_with('l') || name.contains("left") || name.ends_with('l');
+        return Vec3::Z * 0.3 * size * if is_left == (x > 0.0) { 1.0 } else { -1.0 };
+    }
     along
         * if size > above.length() * 0.6 && axis != 1 {
             0.35 * size

@@ -104,7 +104,9 @@ fn are_rounded(stamps: &[f64], usual: f64) -> bool {
     let step = (stamps[stamps.len() - 1] - stamps[0]) / (stamps.len() - 1) as f64;
     let is_near = |(stamp, k): (&f64, u32)| (stamp - stamps[0] - step * f64::from(k)).abs() <= 1.001 * usual;
     let long = stamps.windows(2).filter(|pair| pair[1] - pair[0] > 1.5 * usual).count();
-    usual < 0.5 && long >= 3 && 10 * long >= stamps.len() && stamps.iter().zip(0..).all(is_near)
+    // Rounding leaves every stamp on a decimal place, which frames that were dropped from 30 or 60 a second are not.
+    let is_decimal = (1e3 * usual - (1e3 * usual).round()).abs() < 0.01;
+    usual < 0.5 && is_decimal && long >= 3 && 10 * long >= stamps.len() && stamps.iter().zip(0..).all(is_near)
 }
 
 /// Where each row belongs among evenly spaced frames, given its time or frame number, and the spacing.

@@ -104,6 +104,11 @@ impl Humanoid {
         if body.is_on_all_fours(rig) { Err(Unmapped::Quadruped) } else { Ok(body) }
     }
 
+    /// Whether its file names its bones as VRM does, and so states that it rests in a T pose.
+    pub fn is_declared(&self, rig: &Rig) -> bool {
+        matches!(self.get(Bone::Hips).and_then(|hips| rig.role(hips)), Some(gambol_scene::Role::Bone(_)))
+    }
+
     /// Finds the hips, the spine, the neck and the head afresh, from the limbs that it has.
     pub fn find_trunk(&mut self, rig: &Rig) {
         let nodes = 0..rig.hierarchy.len();

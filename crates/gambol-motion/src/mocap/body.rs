@@ -130,7 +130,8 @@ impl BodyPaths {
                 Some(parent) if is_limb(mark) => mark.position - parent.position,
                 parent => rest(mark) - parent.map_or(Vec3::ZERO, rest),
             };
-            SkeletonJoint { name: mark.name.clone(), parent, offset, hinge: mark.hinge(), slides: false }
+            let leans = smpl_leg_leans(mark).filter(|_| is_smpl).unwrap_or_default();
+            SkeletonJoint { name: mark.name.clone(), parent, offset, hinge: mark.hinge(), leans, slides: false }
         };
         let mut joints: Vec<SkeletonJoint> = present.iter().map(joint).collect();
         let pitch = self.flat_foot_pitch();
@@ -251,6 +252,14 @@ pub fn stray_details(joints: &[(String, Path)]) -> Vec<String> {
         }
     }
     strays
+}
+
+/// For a hip, how far SMPL's thigh and shin lean along the knee's axis.
+fn smpl_leg_leans(hip: &Landmark) -> Option<[f32; 2]> {
+    let side = hip.name.strip_suffix("UpLeg")?;
+    let knee = landmark(&format!("{side}Leg"))?.smpl;
+    let ankle = landmark(&format!("{side}Foot"))?.smpl;
+    Some([knee - hip.smpl, ankle - knee].map(|bone| bone.normalize().x))
 }
 
 /// Limbs are straight in the rest pose, whatever the shape of the trunk.

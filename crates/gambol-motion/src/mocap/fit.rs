@@ -92,7 +92,7 @@ impl Fit<'_> {
             Limb { upper: towards(middle, placed[frame]), lower, hint }
         };
         let limbs: Vec<Limb> = (0..placed.len()).map(limb).collect();
-        let locals = twist::steady(self.joints[middle].offset, hinge, &limbs, self.rate);
+        let locals = twist::steady(self.joints[middle].offset, hinge, self.joints[joint].leans, &limbs, self.rate);
         parent.iter().zip(locals).map(|(&parent, local)| parent * local).collect()
     }
 

@@ -16,6 +16,8 @@ pub struct SkeletonJoint {
     pub offset: Vec3,
     /// The axis about which the next joint bends, in the rest pose: a thigh holds its knee's.
     pub hinge: Option<Vec3>,
+    /// The cosines between that axis and the limb's two bones, in the paths that are fitted. SMPL's legs are bowed.
+    pub leans: [f32; 2],
     /// Whether it moves relative to its parent. Roots always do.
     pub slides: bool,
 }

@@ -29,8 +29,24 @@ pub(super) struct Limb {
     pub hint: Vec3,
 }
 
-/// Rotations that take `bone` onto each frame's upper bone, and `hinge` onto the axis of its bend.
-pub(super) fn steady(bone: Vec3, hinge: Vec3, frames: &[Limb], rate: f64) -> Vec<Quat> {
+/// The axis of the hinge between two bones, times the sine of its bend. Turning about an axis keeps each bone's cosine
+/// with it, so the axis is `a upper + b lower + c (upper × lower)`, where the two `leans` give a and b, and its unit
+/// length gives c. Without leans, that is the cross product.
+fn bend_axis(upper: Vec3, lower: Vec3, leans: [f32; 2]) -> Vec3 {
+    let normal = upper.cross(lower);
+    if leans == [0.0; 2] {
+        return normal;
+    }
+    let cosine = upper.dot(lower);
+    let in_plane = (upper * (leans[0] - leans[1] * cosine) + lower * (leans[1] - leans[0] * cosine))
+        / normal.length_squared().max(f32::MIN_POSITIVE);
+    let across = (1.0 - in_plane.length_squared()).max(0.0).sqrt();
+    if across > 0.0 { (in_plane + normal.normalize() * across) * across * normal.length() } else { Vec3::ZERO }
+}
+
+/// Rotations that take `bone` onto each frame's upper bone, and `hinge` onto the axis of its bend. `leans` are the
+/// cosines between that axis and each of the performer's two bones.
+pub(super) fn steady(bone: Vec3, hinge: Vec3, leans: [f32; 2], frames: &[Limb], rate: f64) -> Vec<Quat> {
     let bone = bone.normalize();
     let hinge = hinge.reject_from_normalized(bone).normalize_or(bone.any_orthonormal_vector());
     let across = bone.cross(hinge);
@@ -42,7 +58,7 @@ pub(super) fn steady(bone: Vec3, hinge: Vec3, frames: &[Limb], rate: f64) -> Vec
         let upper = carried * bone;
         let lower = lower.normalize_or_zero();
         let relaxed = swing(bone, upper) * hinge;
-        let bend = upper.cross(lower);
+        let bend = bend_axis(upper, lower, leans);
         let overstretched = upper.dot(lower) > NEARLY_STRAIGHT && bend.normalize_or_zero().dot(relaxed) < WRONG_WAY;
         let bent = if overstretched { 0.0 } else { ((bend.length() - BENT.0) / (BENT.1 - BENT.0)).clamp(0.0, 1.0) };
         let axes = [
@@ -94,8 +110,18 @@ mod tests {
             Limb { upper: Vec3::NEG_Y, lower, hint: Vec3::ZERO }
         };
         let frames: Vec<Limb> = (0..50).map(limb).collect();
-        for rotation in steady(Vec3::NEG_Y, Vec3::X, &frames, 60.0) {
+        for rotation in steady(Vec3::NEG_Y, Vec3::X, [0.0; 2], &frames, 60.0) {
             assert!(rotation_vector(rotation * turned_out.inverse()).length() < 0.1);
+        }
+    }
+
+    #[test]
+    fn a_bowed_leg_is_not_taken_for_one_that_is_turned_out() {
+        let [thigh, shin] = [0.12, -0.06].map(|lean| Vec3::new(lean, -1.0, 0.0).normalize());
+        for bend in [0.05, 0.3, 0.6, 1.5, 2.5] {
+            let limb = Limb { upper: thigh, lower: Quat::from_rotation_x(bend) * shin, hint: Vec3::ZERO };
+            let rotation = steady(Vec3::NEG_Y, Vec3::X, [thigh.x, shin.x], &[limb], 30.0)[0];
+            assert!((rotation * Vec3::Z).angle_between(Vec3::Z) < 0.01, "{bend}");
         }
     }
 }

@@ -165,7 +165,8 @@ impl Forces<'_> {
         if (from.max(to) + CLEARANCE).cmplt(bounds.min).any() || (from.min(to) - CLEARANCE).cmpgt(bounds.max).any() {
             return false;
         }
-        let mut point = from;
+        // In the frame of the surface, or one that rises would step over the particle.
+        let mut point = from + collider.travel(from);
         for _ in 0..MOST_PROBES {
             let Some((distance, outward)) = collider.distance(point, point.distance(to) + CLEARANCE) else { break };
             if distance < 2.0 * CLEARANCE {

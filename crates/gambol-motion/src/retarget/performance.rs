@@ -72,13 +72,15 @@ impl Performance {
         let first = frames[calibration_frames].clone();
         frames[..calibration_frames].fill(first);
         let is_skinned = is_neutral && rig.deforms.contains(&true);
-        for side in Side::BOTH.into_iter().filter(|_| !is_skinned) {
+        // A bare skeleton's rest pose says little of its twists, unless it is a VRM animation's.
+        let is_trusted = is_skinned || (is_neutral && body.is_declared(rig));
+        for side in Side::BOTH.into_iter().filter(|_| !is_trusted) {
             find_hinge(&frames, figure.arm(side), Vec3::X * side.sign(), Vec3::NEG_Y * side.sign(), &mut calibration);
             find_hinge(&frames, figure.leg(side), Vec3::NEG_Y, Vec3::X, &mut calibration);
             find_flat_foot(&figure, &frames, rate, side, is_neutral.then_some(&bind), &mut calibration);
         }
         let mut frames: Vec<Stance> = frames.into_iter().map(|stance| stance.calibrated(&calibration)).collect();
-        for side in Side::BOTH.into_iter().filter(|_| !is_skinned) {
+        for side in Side::BOTH.into_iter().filter(|_| !is_trusted) {
             untwist_leg(&figure, side, &mut frames, rate);
             frames.iter_mut().for_each(|stance| limit_foot(&figure, side, stance));
         }

@@ -18,6 +18,7 @@ use glam::DVec3;
 pub use fabric::{Fabric, Piece};
 
 use crate::Scenery;
+pub use crate::scenery::Holder;
 use pairs::Candidates;
 
 /// What acts on cloth during one step, besides solids.
@@ -28,6 +29,17 @@ pub struct Surroundings<'a> {
     pub wind: &'a [DVec3],
     /// Where each of [`Fabric::pins`] is to be at the end of the step.
     pub pins: &'a [DVec3],
+    /// In order of vertex.
+    pub fastenings: &'a [Fastening],
+}
+
+/// A vertex that is held by a body, and pulls it back. Unlike a pin it keeps its mass, so momentum is conserved.
+#[derive(Clone, Copy, Debug)]
+pub struct Fastening {
+    pub vertex: u32,
+    pub holder: Holder,
+    /// Where the vertex is to be at the end of the step, if nothing moves the holder from its course.
+    pub goal: DVec3,
 }
 
 /// The state of all the pieces of a [`Fabric`].
@@ -59,6 +71,7 @@ impl Cloth {
         let mut expected: Vec<DVec3> =
             start.iter().zip(&self.velocities).map(|(&x, &v)| x + (v + fall) * seconds).collect();
         fabric.pins.iter().zip(around.pins).for_each(|(&vertex, &goal)| expected[vertex as usize] = goal);
+        around.fastenings.iter().for_each(|fastening| expected[fastening.vertex as usize] = fastening.goal);
         fabric.check(&start, &expected)?;
 
         let tangle = if self.is_tangled { untangle::Tangle::find(fabric, &start, seconds) } else { None };

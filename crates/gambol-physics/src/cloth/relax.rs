@@ -7,7 +7,7 @@
 use glam::DVec3;
 
 use super::fabric::{BendingConstraint, DistanceConstraint, Tether};
-use super::{Cloth, Fabric, Surroundings, faces};
+use super::{Cloth, Fabric, Fastening, Surroundings, faces};
 use crate::Scenery;
 use crate::collision::closest::blend;
 use crate::mesh::{area_normal, gather};
@@ -100,11 +100,13 @@ pub(super) fn relax(
     let Cloth { positions, velocities, .. } = cloth;
     let seconds = scenery.seconds();
     let mut resting = near_solids(fabric, positions, velocities, scenery);
+    resting.retain(|near| around.fastenings.binary_search_by_key(&near.vertex, |it| it.vertex as usize).is_err());
     let mut faces = faces::near_solids(fabric, positions, velocities, scenery);
     let near = resting.iter().map(|it| it.support.solid).chain(faces.iter().map(|it| it.support.solid));
-    let substeps = (seconds * fabric.rate.max(rate_for_load(fabric, near, scenery))).ceil().max(2.0);
+    let substeps = (seconds * fabric.rate.max(rate_for_load(fabric, near, around.fastenings, scenery))).ceil().max(2.0);
     let step = seconds / substeps;
     let pin_starts: Vec<DVec3> = fabric.pins.iter().map(|&pin| positions[pin as usize]).collect();
+    let fastened_starts: Vec<DVec3> = around.fastenings.iter().map(|it| positions[it.vertex as usize]).collect();
     let bends = bend_shares(fabric, step);
     let mut before: Vec<DVec3> = positions.iter().zip(&*velocities).map(|(&x, &v)| x - v * step).collect();
     let fall = around.gravity * step * step;
@@ -125,17 +127,35 @@ pub(super) fn relax(
             .iter_mut()
             .for_each(|near| rest(fabric, near, &mut positions[near.vertex], before[near.vertex], scenery, time, step));
         faces.iter_mut().for_each(|face| face.resolve(fabric, positions, &before, scenery, time, step));
+        for (&Fastening { vertex, holder, goal }, start) in around.fastenings.iter().zip(&fastened_starts) {
+            let anchor = start.lerp(goal, time / seconds);
+            scenery.fasten(
+                holder,
+                anchor,
+                &mut positions[vertex as usize],
+                fabric.inverse_masses[vertex as usize],
+                step,
+            );
+        }
     }
     (0..positions.len()).for_each(|vertex| velocities[vertex] = (positions[vertex] - before[vertex]) / step);
 }
 
 /// One pass makes an edge as stiff as its vertices' mass over the substep squared. So light cloth turns to rubber under a
 /// heavy body, unless the substep shortens with the root of the load.
-fn rate_for_load(fabric: &Fabric, near: impl Iterator<Item = usize>, scenery: &Scenery) -> f64 {
-    let movable = near.map(|solid| &scenery.solids()[solid]).filter(|solid| solid.inverse_mass > 0.0);
+fn rate_for_load(
+    fabric: &Fabric,
+    near: impl Iterator<Item = usize>,
+    fastenings: &[Fastening],
+    scenery: &Scenery,
+) -> f64 {
+    // What touches cloth loads it only if that is pinned.
+    let touching = near.filter(|_| !fabric.pins.is_empty()).map(|solid| &scenery.solids()[solid]);
+    let holders = fastenings.iter().map(|fastening| scenery.holder(fastening.holder));
+    let movable = touching.chain(holders).filter(|solid| solid.inverse_mass > 0.0);
     let masses: std::collections::BTreeMap<_, _> =
         movable.map(|solid| (solid.body, solid.inverse_mass.recip())).collect();
-    if masses.is_empty() || fabric.pins.is_empty() {
+    if masses.is_empty() {
         return 0.0;
     }
     let weight = 9.81 * masses.values().sum::<f64>();

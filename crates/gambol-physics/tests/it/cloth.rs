@@ -53,7 +53,11 @@ fn weave(meshes: impl IntoIterator<Item = Mesh>) -> (Fabric, Cloth) {
 
 fn step(fabric: &Fabric, cloth: &mut Cloth, gravity: DVec3, solids: &[Solid]) {
     cloth
-        .step(fabric, &Surroundings { gravity, wind: &[], pins: &[] }, &mut Scenery::new(solids.to_vec(), TICK))
+        .step(
+            fabric,
+            &Surroundings { gravity, wind: &[], pins: &[], fastenings: &[] },
+            &mut Scenery::new(solids.to_vec(), TICK),
+        )
         .unwrap();
 }
 
@@ -120,7 +124,7 @@ fn wind_lifts_a_pinned_sheet_whose_pins_hold() {
     let fabric = Fabric::new(vec![Piece { pins: (0..10).collect(), ..Piece::new(hanging.clone()) }]);
     let mut cloth = Cloth::new(hanging.points.clone());
     let wind = [DVec3::X * 6.0; 100];
-    let around = Surroundings { gravity: GRAVITY, wind: &wind, pins: &hanging.points[..10] };
+    let around = Surroundings { gravity: GRAVITY, wind: &wind, pins: &hanging.points[..10], fastenings: &[] };
     (0..120).for_each(|_| cloth.step(&fabric, &around, &mut Scenery::new(Vec::new(), TICK)).unwrap());
     assert!(cloth.positions[95].x > 0.8 && cloth.positions[..10] == hanging.points[..10]);
 }

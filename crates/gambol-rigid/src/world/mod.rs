@@ -389,30 +389,36 @@ impl World {
     /// Every collider, moving as it is about to.
     pub fn solids(&self) -> Vec<Solid> {
         let of_body = |(index, body): (usize, &RigidBodyDesc)| {
-            let held = self.held(index);
-            let twist = self.twist(index);
-            let center = self.center(index);
-            let freedom = if held.is_dynamic() { 1.0 } else { 0.0 };
-            let i = held.mass_properties().effective_world_inv_inertia;
-            let inertia = [i.m11, i.m12, i.m13, i.m12, i.m22, i.m23, i.m13, i.m23, i.m33].map(f64::from);
+            let whole = self.point_mass(index);
             let place = |(local, shape): &Collider| {
                 let placement = self.placement(index) * *local;
                 Solid {
                     shape: shape.clone(),
                     placement,
-                    twist: Twist { linear: twist.at(placement.position - center), ..twist },
-                    friction: body.friction,
-                    body: Some(index),
-                    center,
-                    inverse_mass: freedom * f64::from(held.mass_properties().local_mprops.inv_mass),
-                    inverse_inertia: DMat3::from_cols_array(&inertia) * freedom,
-                    footprint: None,
+                    twist: Twist { linear: whole.twist.at(placement.position - whole.center), ..whole.twist },
                     deformation: self.reshapings.iter().find(|it| it.body == index).map(|it| it.deformation.clone()),
+                    ..whole.clone()
                 }
             };
             body.colliders.iter().map(place).collect::<Vec<_>>()
         };
         self.bodies.iter().enumerate().flat_map(of_body).collect()
+    }
+
+    /// A body's mass, inertia and motion, as a solid of no size at its centre of mass.
+    pub fn point_mass(&self, body: usize) -> Solid {
+        let held = self.held(body);
+        let freedom = if held.is_dynamic() { 1.0 } else { 0.0 };
+        let i = held.mass_properties().effective_world_inv_inertia;
+        let inertia = [i.m11, i.m12, i.m13, i.m12, i.m22, i.m23, i.m13, i.m23, i.m33].map(f64::from);
+        Solid {
+            twist: self.twist(body),
+            friction: self.bodies[body].friction,
+            body: Some(body),
+            inverse_mass: freedom * f64::from(held.mass_properties().local_mprops.inv_mass),
+            inverse_inertia: DMat3::from_cols_array(&inertia) * freedom,
+            ..Solid::fixed(gambol_physics::solid::Shape::Sphere { radius: 0.0 }, Placement::at(self.center(body)))
+        }
     }
 
     /// Advances one step. The error is a body that has diverged.
@@ -425,6 +431,11 @@ impl World {
         let spin = moving.map(|held| held.angvel().length()).fold(0.0, f32::max);
         let substeps = tuning::substeps_for(spin, self.seconds).max(self.substeps);
         self.inner.integration_parameters.dt = (self.seconds / substeps as f64) as f32;
+        // Contacts that are reused go stale on a turntable too, and what rides on it would spiral off.
+        let mut driven =
+            self.states.iter().map(|state| &self.inner.bodies[state.handle]).filter(|held| held.is_kinematic());
+        let has_turntable = driven.any(|held| held.angvel().length() > tuning::LEAST_SPIN);
+        self.inner.integration_parameters.contact_recycling = self.substeps == 1 && !has_turntable;
         for _ in 0..substeps {
             self.windings.iter_mut().for_each(|winding| winding.follow(&mut self.inner));
             self.inner.step_with_events(&(), &listener);

@@ -104,10 +104,11 @@ impl Bake {
         takes.iter_mut().skip(scene.first_new_clip.unwrap_or(usize::MAX)).for_each(|take| take.is_new = true);
         let mut own = Vec::new();
         if is_driven {
-            // A recording of one clip alone stands for that clip, and inherits what its file says of it.
+            // A recording of one clip alone, at its own pace, stands for that clip, and inherits what its file says of it.
             let whole = scene.content.clips.get(scene.chosen_clip.unwrap_or(0));
             if let ([recording], &[only]) =
                 (&mut takes[..], &played.iter().copied().chain(whole).collect::<Vec<_>>()[..])
+                && !is_retimed(scene)
             {
                 let shelved = scene.shelf.iter().find(|shelved| is_same(&shelved.clip, only));
                 recording.origin = shelved.map_or(only, |shelved| &shelved.origin).clone();
@@ -121,7 +122,7 @@ impl Bake {
         } else if let Some(chosen) = chosen {
             takes = vec![takes.swap_remove(chosen)];
         }
-        let mut used: HashSet<_> = played.iter().copied().map(identity).collect();
+        let used: HashSet<_> = played.iter().copied().map(identity).collect();
         let living = scene.shelf.iter().filter(|shelved| shelved.character.is_none_or(|id| content.graph.contains(id)));
         for shelved in living {
             let is_played = used.contains(&identity(&shelved.clip));
@@ -135,8 +136,10 @@ impl Bake {
             // Ahead of motions, the character's clips keep their indices.
             let first = if is_driven { takes.len() } else { 0 };
             takes.splice(first..first, own);
+            if scene.shelf.iter().any(|shelved| shelved.character.is_some_and(|id| !content.graph.contains(id))) {
+                messages.push(Diagnostic::warning("the clips of a flock's members and of particles cannot be kept"));
+            }
         } else {
-            used.extend(scene.shelf.iter().filter(|shelved| shelved.is_named).map(|shelved| identity(&shelved.origin)));
             own.retain(|take| !used.contains(&identity(&take.clip)));
             messages.extend(dropped(&own));
         }
@@ -179,7 +182,14 @@ impl Bake {
         let content = every_frame.keyed(scene, &mut remarks)?;
         // The character's own clips could not have been kept.
         messages.extend(remarks.into_iter().filter(|remark| remark.help() != Some(KEEP_HELP)));
-        Ok(Cow::Owned(Scene { content, stop: scene.stop.clone(), inputs: scene.inputs.clone(), ..Scene::default() }))
+        let script = scene.script.passive_joints();
+        Ok(Cow::Owned(Scene {
+            content,
+            script,
+            stop: scene.stop.clone(),
+            inputs: scene.inputs.clone(),
+            ..Scene::default()
+        }))
     }
 }
 
@@ -204,6 +214,11 @@ fn played_clips(scene: &Scene) -> Vec<&Clip> {
     clips.extend(scene.script.recipes::<Playback>().map(|playback| &playback.clip));
     clips.extend(scene.script.recipes::<Overlay>().map(|layer| &layer.clip));
     clips
+}
+
+fn is_retimed(scene: &Scene) -> bool {
+    let mut states = scene.script.recipes::<StateGraph>().flat_map(|graph| &graph.states);
+    states.any(|state| state.speed.as_constant() != Some(1.0)) || scene.script.recipes::<Playback>().next().is_some()
 }
 
 /// What the copies of one clip, on the same nodes, have in common.

@@ -38,6 +38,8 @@ use crate::{Message, Result, Scene};
 const TRACK_TOLERANCE: f32 = 0.0005;
 /// The share of a tolerance that goes to the rounding of compressed meshes. The keys have the rest.
 const MESH_SHARE: f32 = 0.2;
+/// Packing that strays by more than this share of the model's size, unasked, gets a warning.
+const VISIBLE_SHARE: f32 = 0.02;
 
 /// Writes a scene as `.glb`, `.gltf`, `.vrm` or `.fbx`, or one clip of its skeleton as `.vrma`, `.bvh`, `.npy` or `.npz`.
 ///
@@ -218,8 +220,10 @@ impl Bake {
         let mut worst: Option<(f32, String)> = None;
         let clips: Vec<_> = takes.iter().map(|take| take.clip.clone()).collect();
         let mut fits = Vec::new().into_iter();
+        let mut size = 0.0;
         if self.fits_keys() {
             let skin = skin_error::Skin::new(&content.graph);
+            size = skin.size;
             let tolerance = self.tolerance.map(|all| if self.compress { (1.0 - MESH_SHARE) * all } else { all });
             fits = fitting::fit(&skin, &clips, tolerance, self.compress, &scene.stop)?.into_iter();
         }
@@ -237,9 +241,15 @@ impl Bake {
             details.push(detail);
         }
         if let Some((error, name)) = worst.filter(|(error, _)| self.tolerance.is_none() && *error > 0.0) {
-            let note =
-                Diagnostic::note(format!("the packed keys move no vertex by more than {error:.1e}, in \"{name}\""));
-            messages.push(note.with_help("--tolerance sets that bound"));
+            let remark = match error > VISIBLE_SHARE * size {
+                true => {
+                    Diagnostic::warning(format!("the packed keys move a vertex by up to {error:.1e}, in \"{name}\""))
+                }
+                false => {
+                    Diagnostic::note(format!("the packed keys move no vertex by more than {error:.1e}, in \"{name}\""))
+                }
+            };
+            messages.push(remark.with_help("--tolerance sets that bound"));
         }
         Ok((content, details))
     }

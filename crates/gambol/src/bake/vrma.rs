@@ -14,7 +14,7 @@ use glam::{Affine3A, Mat3, Quat, Vec3};
 use super::{Bake, fitting, record, skin_error};
 use crate::{Result, Scene};
 
-/// The cosine of 10°. A limb this close to its direction in a T pose is taken to be in one, as VRM avatars' are.
+/// The cosine of 10°. A limb this close to its direction in a T pose is taken to be in one.
 const IN_T_POSE: f32 = 0.985;
 /// The cosine of 30°. A body's axis this close to one of the file's is taken to be that axis.
 const ALONG_AXIS: f32 = 0.866;
@@ -68,12 +68,16 @@ pub(super) fn encode(scene: &Scene, bake: &Bake, messages: &mut Vec<Diagnostic>)
         Quat::IDENTITY
     };
     let vrm_from_file = Affine3A::from_quat(heading) * upright_from_file;
-    let (mut places, turns) = t_pose(&rig, &bones, body_from_file, axes.metres_per_unit);
+    // Players take a VRM's own rest pose as its T pose, and scale the hips' path by their height there.
+    let is_avatar = body.is_declared(&rig);
+    let (mut places, turns) = t_pose(&rig, &bones, body_from_file, axes.metres_per_unit, is_avatar);
     let leg = body.leg_length(&rig.rest.worlds) * axes.metres_per_unit;
     let lowest = places.iter().map(|place| place.y).fold(0.0, f32::min);
     let resting = vrm_from_file.transform_point3(rig.position(bones[0].node));
-    let is_on_floor =
-        !content.axes_unknown && stands && (0.0..2.0 * ANKLE_HEIGHT * leg).contains(&(resting.y + lowest));
+    let is_on_floor = !content.axes_unknown
+        && stands
+        && ((-TOE_HEIGHT * leg..2.0 * ANKLE_HEIGHT * leg).contains(&(resting.y + lowest))
+            || is_avatar && resting.y > 0.0);
     let sole = leg * if body.get(Bone::Toes(Side::Left)).is_some() { TOE_HEIGHT } else { ANKLE_HEIGHT };
     let hips = if is_on_floor { resting } else { Vec3::Y * (sole - lowest) };
     places.iter_mut().for_each(|place| *place += hips);
@@ -178,8 +182,15 @@ fn facing_z(body: &Humanoid, worlds: &[Affine3A]) -> Quat {
     Quat::from_mat3(&Mat3::from_cols(left, up, left.cross(up))).normalize().conjugate()
 }
 
-/// Each bone's place, from the hips, and its node's rotation in the world, with the limbs straightened to a T pose.
-fn t_pose(rig: &Rig, bones: &[HumanBone], body_from_file: Quat, metres_per_unit: f32) -> (Vec<Vec3>, Vec<Quat>) {
+/// Each bone's place, from the hips, and its node's rotation in the world, with the limbs straightened to a T pose
+/// unless the rig `rests_in_one`.
+fn t_pose(
+    rig: &Rig,
+    bones: &[HumanBone],
+    body_from_file: Quat,
+    metres_per_unit: f32,
+    rests_in_one: bool,
+) -> (Vec<Vec3>, Vec<Quat>) {
     let mut places: Vec<Vec3> = Vec::new();
     // What takes each bone from its rest in the file to the T pose.
     let mut corrections: Vec<Quat> = Vec::new();
@@ -191,7 +202,7 @@ fn t_pose(rig: &Rig, bones: &[HumanBone], body_from_file: Quat, metres_per_unit:
             place = places[parent] + corrections[parent] * offset * metres_per_unit;
             correction = if bone.is_level { body_from_file } else { corrections[parent] };
         }
-        if let Some((end, wanted)) = bone.aim {
+        if let Some((end, wanted)) = bone.aim.filter(|_| !rests_in_one) {
             let direction = (correction * (rig.position(end) - rig.position(bone.node))).normalize_or(wanted);
             if direction.dot(wanted) < IN_T_POSE {
                 correction = Quat::from_rotation_arc(direction, wanted) * correction;

@@ -46,8 +46,12 @@ impl<'a> LiveMeshes<'a> {
 
     /// The mesh of a node's own model, if it is deformed.
     pub(crate) fn deformed(&mut self, compiler: &Compiler<'_>, node: usize) -> Result<Option<LiveMesh>, Diagnostic> {
+        if self.is_deformed(compiler, node) { self.of(compiler, node) } else { Ok(None) }
+    }
+
+    pub(crate) fn is_deformed(&self, compiler: &Compiler<'_>, node: usize) -> bool {
         let mut upwards = std::iter::successors(Some(node), |&node| compiler.hierarchy.parent(node));
-        if upwards.any(|above| self.by_node.contains_key(&above)) { self.of(compiler, node) } else { Ok(None) }
+        upwards.any(|above| self.by_node.contains_key(&above))
     }
 
     /// The mesh of a node's own model, if it has triangles and no skin.

@@ -6,6 +6,7 @@ use glam::DVec3;
 use super::FigureRoot;
 use super::assemble::Assembly;
 use super::spec::{FigureSpec, Links};
+use crate::physics::Prospects;
 use crate::stage::Compiler;
 
 /// The share of a starting velocity that may be lost to rounding.
@@ -30,6 +31,12 @@ impl FigureSpec {
             }
         }
         let is_fixed = self.root == Some(FigureRoot::Fixed);
+        let mut root_drives = figure.freedoms[figure.mechanism.dofs_of(0)].iter().flat_map(|freedom| &freedom.drives);
+        let is_free = !is_fixed && root_drives.all(|drive| drive.1 == Drive::Passive);
+        if is_free && let Some((cause, help)) = Prospects::new(compiler).unheeded(compiler, assembly.bindings[0].node) {
+            let origin = compiler.origin.clone();
+            compiler.warn(&origin, cause, help);
+        }
         let at = figure.at_start();
         let mut lost = [self.velocity, self.spin];
         for dof in figure.mechanism.dofs_of(0).filter(|_| !is_fixed) {

@@ -21,6 +21,10 @@ const PACE_RESPONSE: f32 = 10.0;
 const STANDING_SPEED: f32 = 1e-4;
 /// Metres above the flock's plane from which the ground is looked for.
 const CEILING: f32 = 1e3;
+/// Metres above its feet from which a member looks for its next foothold, so that it passes under a bridge.
+const HEADROOM: f32 = 1.5;
+/// The share of its radius by which a solid member's capsule clears its ground, which it would otherwise push down.
+const GROUND_CLEARANCE: f32 = 0.25;
 /// How fast, per second, a long member's tilt follows the ground's, which jumps from triangle to triangle.
 const TILT_RESPONSE: f32 = 12.0;
 
@@ -135,14 +139,16 @@ impl FlockSimulation {
         (0..).zip(state.flock.placements(&state.rules, now.blend, self.tick_seconds)).map(member_pose).collect()
     }
 
-    /// Finds the ground under each member, and tilts the long ones by a `share` of the way to its slope. One that has
-    /// walked off it stays at the height where it left.
-    fn set_down(&self, state: &mut FlockState, pose: &Pose, share: f32) {
+    /// Finds the ground under each member, and tilts the long ones by a `share` of the way to its slope. Each looks
+    /// down from `headroom` above its feet, and else from the sky. One that has walked off the ground stays at the
+    /// height where it left.
+    fn set_down(&self, state: &mut FlockState, pose: &Pose, headroom: f32, share: f32) {
         let Some(ground) = self.ground.as_ref().map(|ground| ground.placed(&state.ground, pose)) else { return };
         for member in state.flock.members() {
             let id = member.id as usize;
             let [_, before] = state.footholds[id];
-            let found = ground.below(member.position + Vec3::Y * CEILING);
+            let from = |height: f32| ground.below(member.position + Vec3::Y * height);
+            let found = from(before.rise + headroom).or_else(|| from(CEILING));
             let slope = found.filter(|_| self.bodies[id % self.bodies.len()].is_long).map_or(Vec3::Y, |hit| hit.1);
             let rise = found.map_or(before.rise, |hit| hit.0 - member.position.y);
             state.footholds[id] = [before, Foothold { rise, up: before.up.lerp(slope, share).normalize_or(Vec3::Y) }];
@@ -236,7 +242,7 @@ impl Simulation for FlockSimulation {
             flock,
             rules,
         };
-        self.set_down(&mut state, pose, 1.0);
+        self.set_down(&mut state, pose, CEILING, 1.0);
         state.footholds.iter_mut().for_each(|foothold| foothold[0] = foothold[1]);
         state.centers[0] = state.centers[1];
         Ok(state)
@@ -273,7 +279,7 @@ impl Simulation for FlockSimulation {
         if let Some(ground) = &self.ground {
             ground.update(&mut state.ground, (tick.now.inputs, pose), tick.solids, tick.now.hierarchy);
         }
-        self.set_down(state, pose, (TILT_RESPONSE * seconds).min(1.0));
+        self.set_down(state, pose, HEADROOM, (TILT_RESPONSE * seconds).min(1.0));
         for member in state.flock.members() {
             let [_, before] = state.paces[member.id as usize];
             let actual = if member.resting { 0.0 } else { member.velocity.length() };
@@ -301,7 +307,8 @@ impl Simulation for FlockSimulation {
             for (index, member) in members.into_iter().enumerate() {
                 let body = &self.bodies[index % self.bodies.len()];
                 if is_of_kind(body) {
-                    let rise = state.footholds.get(index).map_or(0.0, |foothold| foothold[1].rise);
+                    let clearance = if kind == SolidKind::Kinematic { GROUND_CLEARANCE * body.radius } else { 0.0 };
+                    let rise = state.footholds.get(index).map_or(0.0, |foothold| foothold[1].rise + clearance);
                     let position = member.placement(&state.rules, 1.0, self.tick_seconds).position + Vec3::Y * rise;
                     let velocity = if member.resting { Vec3::ZERO } else { member.velocity };
                     solids.push(Published { kind, node: self.node, solid: body.placed(position, velocity) });

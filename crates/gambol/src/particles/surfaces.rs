@@ -1,10 +1,11 @@
 //! The obstacles of particles that are met as they are: deformed meshes, and all that is physical.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use gambol_motion::Collider;
-use gambol_physics::solid::{Shape, Solid, Surface};
+use gambol_physics::solid::{Deformation, Shape, Solid, Surface};
 use gambol_scene::{Aabb, Diagnostic, Pose};
 use glam::Vec3;
 
@@ -16,6 +17,8 @@ use crate::stage::{Access, Compiler, Moment, Published, SolidKind, Target, Tick}
 struct PlacedSurface {
     solid: Solid,
     bounds: Aabb,
+    /// The length of the step that it has moved for; 0 if it stands still.
+    seconds: f64,
 }
 
 impl Collider for PlacedSurface {
@@ -25,6 +28,14 @@ impl Collider for PlacedSurface {
 
     fn distance(&self, point: Vec3, reach: f32) -> Option<(f32, Vec3)> {
         self.solid.touch(point.as_dvec3(), reach.into()).map(|touch| (touch.distance as f32, touch.normal.as_vec3()))
+    }
+
+    fn travel(&self, point: Vec3) -> Vec3 {
+        if self.seconds == 0.0 {
+            return Vec3::ZERO;
+        }
+        let touch = self.solid.touch(point.as_dvec3(), 2.0 * self.solid.top_speed() * self.seconds);
+        touch.map_or(Vec3::ZERO, |touch| (touch.velocity * self.seconds).as_vec3())
     }
 }
 
@@ -50,6 +61,8 @@ pub(super) struct SurfaceState {
     shapes: Vec<Arc<Surface>>,
     solids: Vec<Solid>,
     unstarted: Vec<Solid>,
+    /// Cloth and jelly as they last were, by node.
+    published: BTreeMap<usize, Arc<Surface>>,
 }
 
 impl Surfaces {
@@ -100,6 +113,7 @@ impl Surfaces {
 
     pub(super) fn start(&self, inputs: &[f64], pose: &Pose) -> SurfaceState {
         SurfaceState {
+            published: BTreeMap::new(),
             shapes: self.deformed.iter().map(|mesh| mesh.surface(inputs, pose)).collect(),
             solids: self.scenery.iter().flat_map(|scenery| scenery.placed(pose)).collect(),
             unstarted: self
@@ -141,19 +155,42 @@ impl Surfaces {
             solids.extend(others.map(|it| (arrived(&it.solid), it.node..it.node + 1)));
         }
         for (mesh, shape) in self.deformed.iter().zip(&mut state.shapes) {
+            let before = shape.clone();
             mesh.update(shape, inputs, pose);
-            solids.push((Solid::fixed(Shape::Mesh(shape.clone()), mesh.frame(pose)), mesh.node..mesh.node + 1));
+            let solid = Solid::fixed(Shape::Mesh(shape.clone()), mesh.frame(pose));
+            solids.push((deformed_from(&before, solid, tick), mesh.node..mesh.node + 1));
         }
+        let earlier = std::mem::take(&mut state.published);
         for Published { node, solid, .. } in published.iter().filter(|it| it.kind == SolidKind::Surface) {
             let nodes = hierarchy.subtree(*node);
             if self.named.iter().any(|named| named.contains(node) || nodes.contains(&named.start)) {
-                solids.push((solid.clone(), nodes));
+                let mut solid = solid.clone();
+                if let Shape::Mesh(surface) = &solid.shape {
+                    state.published.insert(*node, surface.clone());
+                }
+                if let Some(before) = earlier.get(node) {
+                    solid = deformed_from(before, solid, tick);
+                }
+                solids.push((solid, nodes));
             }
         }
         let placed = |(solid, nodes): (Solid, _)| -> Replacement {
-            let bounds = Aabb { min: solid.bounds().min().as_vec3(), max: solid.bounds().max().as_vec3() };
-            (Arc::new(PlacedSurface { solid, bounds }), nodes)
+            let seconds = tick.filter(|_| solid.top_speed() > 0.0).map_or(0.0, |tick| tick.seconds);
+            let swept = solid.bounds().inflated(solid.top_speed() * seconds);
+            let bounds = Aabb { min: swept.min().as_vec3(), max: swept.max().as_vec3() };
+            (Arc::new(PlacedSurface { solid, bounds, seconds }), nodes)
         };
         solids.into_iter().map(placed).collect()
     }
+}
+
+/// Gives a mesh the velocities that brought it from its shape a tick before.
+fn deformed_from(before: &Arc<Surface>, mut solid: Solid, tick: Option<&Tick<'_>>) -> Solid {
+    if let (Shape::Mesh(now), Some(tick)) = (&solid.shape, tick)
+        && !Arc::ptr_eq(before, now)
+        && before.mesh().points.len() == now.mesh().points.len()
+    {
+        solid.deformation = Some(Deformation::between(before, now, tick.seconds));
+    }
+    solid
 }

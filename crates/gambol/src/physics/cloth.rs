@@ -1,10 +1,11 @@
 //! Plays the cloth of a scene: all that can touch, as one fabric.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use gambol_physics::cloth::{Fabric, Piece, Surroundings};
+use gambol_physics::cloth::{Fabric, Fastening, Piece, Surroundings};
 use gambol_physics::solid::{Shape, Solid};
 use gambol_physics::{Placement, Scenery};
+use gambol_rigid::World;
 use gambol_scene::expr::{Expr, Type};
 use gambol_scene::{Diagnostic, Pose};
 use glam::{Affine3A, DVec3, Vec3};
@@ -40,7 +41,7 @@ type Holder = (usize, Option<usize>);
 
 /// One node's share in holding a pinned vertex.
 struct Grip {
-    /// Among the fabric's pins.
+    /// Among the held vertices.
     pin: usize,
     holder: Holder,
     weight: f32,
@@ -52,6 +53,8 @@ pub(super) struct ClothSimulation {
     pub(super) fabric: Fabric,
     pub(super) sheets: Vec<Sheet>,
     pub(super) collide: Collide,
+    /// Each held vertex, in order, and the body that it pulls on. Those with none are the fabric's pins.
+    held: Vec<(u32, Option<usize>)>,
     grips: Vec<Grip>,
     /// The bodies of the characters that wear it, where those are not physical themselves.
     hulls: Vec<(Holder, Shape)>,
@@ -77,23 +80,28 @@ impl ClothSimulation {
         let mut sheets = Vec::new();
         let mut pieces = Vec::new();
         let mut grips = Vec::new();
-        let mut pin_count = 0;
+        let mut held = Vec::new();
+        let mut first_vertex = 0;
         let mut wearers = BTreeSet::new();
         for &member in members {
             let PhysicsComponent::Cloth(spec) = member.component else { continue };
             let (sheet, mut piece) =
                 Sheet::new(components, compiler, member, spec).map_err(|fault| member.origin.locate(fault))?;
             for (vertex, node) in pins(compiler, spec, &sheet.skin).map_err(|fault| member.origin.locate(fault))? {
-                let pin = pin_count;
+                let pin = held.len();
+                let first_grip = grips.len();
                 let by_skin =
                     |it: &Anchor| Grip { pin, holder: holder(it.node), weight: it.weight, point: Some(it.point) };
                 match node {
                     Some(node) => grips.push(Grip { pin, holder: holder(node), weight: 1.0, point: None }),
                     None => grips.extend(sheet.skin.anchors(vertex as usize).iter().map(by_skin)),
                 }
-                piece.pins.push(vertex);
-                pin_count += 1;
+                let firmest = grips[first_grip..].iter().max_by(|a, b| a.weight.total_cmp(&b.weight));
+                let body = firmest.and_then(|grip| grip.holder.1);
+                piece.pins.extend(body.is_none().then_some(vertex));
+                held.push((first_vertex + vertex, body));
             }
+            first_vertex += piece.mesh.points.len() as u32;
             wearers.extend(skeleton_top(compiler, sheet.skin.anchors(0).first().map_or(member.node, |it| it.node)));
             sheets.push(sheet);
             pieces.push(piece);
@@ -113,7 +121,7 @@ impl ClothSimulation {
             .flat_map(|top| body_hulls(compiler, top, is_claimed))
             .map(|(node, hull)| (holder(node), hull))
             .collect();
-        Ok(Self { fabric: Fabric::new(pieces), sheets, collide: members[0].component.collide(), grips, hulls })
+        Ok(Self { fabric: Fabric::new(pieces), sheets, collide: members[0].component.collide(), held, grips, hulls })
     }
 
     pub(super) fn reads(&self) -> impl Iterator<Item = usize> + '_ {
@@ -132,7 +140,7 @@ impl ClothSimulation {
             .enumerate()
             .for_each(|(index, sheet)| cloth.velocities[self.fabric.vertices(index)].fill(sheet.velocity));
         let held = |grip: &Grip| {
-            let vertex = cloth.positions[self.fabric.pins()[grip.pin] as usize].as_vec3();
+            let vertex = cloth.positions[self.held[grip.pin].0 as usize].as_vec3();
             grip.point.unwrap_or_else(|| pose.worlds[grip.holder.0].inverse().transform_point3(vertex))
         };
         ClothState {
@@ -164,12 +172,25 @@ impl ClothSimulation {
         now: &Moment<'_>,
         gravity: DVec3,
         scenery: &mut Scenery,
+        world: &World,
         world_of: impl Fn(Holder) -> Affine3A,
     ) -> Result<(), Diagnostic> {
         state.before.clone_from(&state.cloth.positions);
-        let mut pins = vec![DVec3::ZERO; self.fabric.pins().len()];
+        let mut goals = vec![DVec3::ZERO; self.held.len()];
         for (grip, &point) in self.grips.iter().zip(&state.grips) {
-            pins[grip.pin] += (world_of(grip.holder).transform_point3(point) * grip.weight).as_dvec3();
+            goals[grip.pin] += (world_of(grip.holder).transform_point3(point) * grip.weight).as_dvec3();
+        }
+        let mut pins = Vec::new();
+        let mut fastenings = Vec::new();
+        let mut holders = BTreeMap::new();
+        for (&(vertex, body), goal) in self.held.iter().zip(goals) {
+            match body {
+                Some(body) => {
+                    let holder = *holders.entry(body).or_insert_with(|| scenery.add_holder(world.point_mass(body)));
+                    fastenings.push(Fastening { vertex, holder, goal });
+                }
+                None => pins.push(goal),
+            }
         }
         let mut wind = vec![DVec3::ZERO; state.before.len()];
         for (index, sheet) in self.sheets.iter().enumerate() {
@@ -179,7 +200,8 @@ impl ClothSimulation {
                 .vertices(index)
                 .for_each(|k| wind[k] = steady + gust(state.before[k], now.time) * (sheet.gusts * steady.length()));
         }
-        state.cloth.step(&self.fabric, &Surroundings { gravity, wind: &wind, pins: &pins }, scenery).map_err(|piece| {
+        let around = Surroundings { gravity, wind: &wind, pins: &pins, fastenings: &fastenings };
+        state.cloth.step(&self.fabric, &around, scenery).map_err(|piece| {
             let help = "look at its wind and at what its pins follow, or raise timeline ticks=".to_owned();
             diverged(&self.sheets[piece].origin, &self.sheets[piece].name, now.time, help)
         })

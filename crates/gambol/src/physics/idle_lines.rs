@@ -6,13 +6,19 @@ use gambol_rigid::Mode;
 
 use super::body::Kind;
 use super::{Body, Member, PhysicsComponent, PhysicsRecipe};
+use crate::deformers::LiveMeshes;
 use crate::motion::{Attachment, Drive};
 use crate::scene::Varying;
 use crate::stage::{Command, Compiler, Signal};
 
+const UNDEFORMED: (&str, &str) = (
+    "this is drawn deformed, but collides in the shape that it has without its deformers",
+    "scale it, or shape the mesh itself",
+);
+
 /// What can happen to the nodes of a scene while it plays.
 #[derive(Default)]
-struct Prospects {
+pub(crate) struct Prospects {
     /// The modes that events can put each body in.
     modes: BTreeMap<usize, Vec<Mode>>,
     struck: BTreeSet<usize>,
@@ -21,13 +27,20 @@ struct Prospects {
     /// Scaled, or given another size, as time goes by.
     resized: BTreeSet<usize>,
     handed_over: BTreeSet<usize>,
+    /// With a model that deformers bend.
+    deformed: BTreeSet<usize>,
     /// Whether bodies can start afresh, from where their animation has them then.
     can_reset: bool,
 }
 
 impl Prospects {
-    fn new(compiler: &Compiler<'_>) -> Self {
+    pub(crate) fn new(compiler: &Compiler<'_>) -> Self {
         let mut found = Self::default();
+        let meshes = LiveMeshes::new(compiler);
+        let has_model = |&node: &usize| compiler.graph[compiler.hierarchy.ids()[node]].model.is_some();
+        found
+            .deformed
+            .extend((0..compiler.hierarchy.len()).filter(has_model).filter(|&it| meshes.is_deformed(compiler, it)));
         for command in compiler.commands() {
             match command {
                 Command::Signal(Signal::SetMode { node, mode }) => found.modes.entry(node).or_default().push(mode),
@@ -49,6 +62,17 @@ impl Prospects {
         let handed_over = script.recipes::<Attachment>().filter(|it| it.handovers.iter().any(|one| one.time > 0.0));
         found.handed_over.extend(handed_over.filter_map(|it| index(it.node)));
         found
+    }
+
+    /// What is said of a grain, a jelly or a free figure that its solver does not follow, and what to do about it.
+    pub(crate) fn unheeded(&self, compiler: &Compiler<'_>, node: usize) -> Option<(&'static str, &'static str)> {
+        if self.handed_over.contains(&node) {
+            Some(("this is always simulated, so it cannot be attached", "only a body can be caught and let go"))
+        } else if self.driven.contains(&node) && !self.resized.contains(&node) && !self.can_reset {
+            Some(("this is always simulated, so its animation gives it only its place at time 0", "give it a velocity"))
+        } else {
+            self.deformed.range(compiler.hierarchy.subtree(node)).next().map(|_| UNDEFORMED)
+        }
     }
 
     fn can_be(&self, node: usize, body: &Body, mode: Mode) -> bool {
@@ -91,7 +115,14 @@ impl PhysicsRecipe {
                     "scenery follows a change of shape that is written with deform",
                 ));
             }
+            if matches!(component, PhysicsComponent::Grain(_) | PhysicsComponent::Jelly(_)) {
+                warn.extend(prospects.unheeded(compiler, node));
+            }
             if let PhysicsComponent::Body(body) = component {
+                let mut deformed = prospects.deformed.range(hierarchy.subtree(node));
+                if deformed.any(|&it| compiler.graph[hierarchy.ids()[it]].skin.is_some()) {
+                    warn.push(UNDEFORMED);
+                }
                 warn.extend(idle_mode(compiler, &prospects, node, body));
                 let never_fires = |other: usize| {
                     let mut above = std::iter::successors(Some(other), |&node| hierarchy.parent(node));

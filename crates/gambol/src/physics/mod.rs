@@ -60,6 +60,7 @@ use gambol_scene::Diagnostic;
 pub use body::{Body, Collide, Fit, Mode};
 pub(crate) use colliders::fit_model;
 pub(crate) use floating::{displacement, waters};
+pub(crate) use idle_lines::Prospects;
 pub use joint::Joint;
 pub use launch::Launch;
 pub(crate) use overlaps::Search as OverlapSearch;

@@ -58,7 +58,7 @@ impl PhysicsRecipe {
             // A floor that is drawn is easily taken for one that holds.
             compiler.warn(
                 first.origin,
-                "this falls for ever, since nothing is solid",
+                "nothing is solid, so this falls for ever unless a figure holds it",
                 "give the floor a block of { solid; }",
             );
         }

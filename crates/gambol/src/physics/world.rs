@@ -99,7 +99,7 @@ impl Simulation for World {
             let world_of = |(node, carrier)| self.rigid.carried(world, pose, node, carrier);
             let wearers = sheets.wearers(own, tick.seconds, world_of);
             let mut around = Surroundings::new(world, tick, sheets.collide, wearers, soft_solids, 0.0);
-            sheets.step(own, &tick.now, self.gravity, &mut around.scenery, world_of)?;
+            sheets.step(own, &tick.now, self.gravity, &mut around.scenery, world, world_of)?;
             around.react(world, tick, |body, impulse, angular| {
                 if let Some((bodies, state)) = &mut soft {
                     bodies.kick(state, body, impulse, angular);

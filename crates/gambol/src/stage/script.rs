@@ -135,12 +135,23 @@ impl Script {
 
     /// Whether nothing but clips can move the scene.
     pub(crate) fn is_idle(&self) -> bool {
-        // A robot's joints only limit its clips, unless the scene has given one more axes.
-        let is_passive = |joint: &NodeJoint| {
+        self.entries.is_empty() && self.are_joints_passive() && self.cuts.is_empty()
+    }
+
+    /// A robot's joints only limit its clips, unless the scene has given one more axes.
+    fn are_joints_passive(&self) -> bool {
+        self.joints.values().all(|joint| {
             joint.described.is_some()
                 && joint.dofs.iter().all(|dof| dof.value.as_constant().is_some_and(|own| dof.limited(own) == 0.0))
-        };
-        self.entries.is_empty() && self.joints.values().all(is_passive) && self.cuts.is_empty()
+        })
+    }
+
+    /// What still holds once all motion has been baked to clips.
+    pub(crate) fn passive_joints(&self) -> Self {
+        Self {
+            joints: if self.are_joints_passive() { self.joints.clone() } else { BTreeMap::new() },
+            ..Self::default()
+        }
     }
 
     pub(crate) fn recipes<T: Recipe>(&self) -> impl Iterator<Item = &T> {

@@ -123,6 +123,8 @@ pub struct Maker {
     signature: &'static [&'static str],
     /// Frames a second, where it always uses one rate or its videos usually have it.
     pub rate: Option<f64>,
+    /// Another rate that files with these keys often have.
+    pub rival_rate: Option<f64>,
     /// The axes that may be up, the usual one first. If there is only one, it is always so.
     pub ups: &'static [&'static str],
     /// Whether height 0 is known not to be the floor.
@@ -133,8 +135,16 @@ pub struct Maker {
     pub moves_pelvis: bool,
 }
 
-const PLAIN: Maker =
-    Maker { title: "", signature: &[], rate: None, ups: &[], lacks_floor: false, rig: None, moves_pelvis: false };
+const PLAIN: Maker = Maker {
+    title: "",
+    signature: &[],
+    rate: None,
+    rival_rate: None,
+    ups: &[],
+    lacks_floor: false,
+    rig: None,
+    moves_pelvis: false,
+};
 /// Results from video, in the space of its camera, which looks along +Z with +Y down.
 const CAMERA: Maker = Maker { rate: Some(30.0), ups: &["-y"], lacks_floor: true, ..PLAIN };
 const AIST: Maker = Maker { title: "AIST++", rate: Some(60.0), ups: &["y"], lacks_floor: true, ..PLAIN };
@@ -165,8 +175,8 @@ pub(super) const MAKERS: &[Maker] = &[
         moves_pelvis: true,
         ..AIST
     },
-    // Models trained on AIST++ keep its keys, but not always its axes.
-    Maker { signature: &["smpl_poses"], ups: &["y", "z"], ..AIST },
+    // Models trained on AIST++ keep its keys, but not always its axes or its rate.
+    Maker { signature: &["smpl_poses"], rival_rate: Some(30.0), ups: &["y", "z"], ..AIST },
     Maker { signature: &["Rh", "Th"], ..EASYMOCAP },
     Maker { signature: &["keypoints3d", "id"], ..EASYMOCAP },
     Maker { title: "MDM", signature: &["motion", "lengths"], ..PLAIN },

@@ -102,7 +102,7 @@ impl Writer {
     }
 
     fn texture(&mut self, material: &Material, texture: &Texture, tint: Vec3) -> Id {
-        let (video, file) = self.picture(&texture.image, tint);
+        let (video, file) = self.picture(&texture.image, tint, material.alpha == Alpha::Opaque);
         let applied = applied_placement(material, texture.uv_set);
         let mut placement = Affine2::IDENTITY;
         if texture.image_from_uv != applied {
@@ -137,14 +137,16 @@ impl Writer {
         id
     }
 
-    /// Embeds a picture, and gives its object and the name of the file that importers will unpack it to.
-    fn picture(&mut self, image: &Image, tint: Vec3) -> (Id, String) {
-        let key = (address(image), tint.to_array().map(f32::to_bits));
+    /// Embeds a picture, and gives its object and the name of the file that importers will unpack it to. Blender
+    /// takes a picture's alpha for transparency, so that of an opaque material loses it.
+    fn picture(&mut self, image: &Image, tint: Vec3, is_opaque: bool) -> (Id, String) {
+        let drops_alpha = is_opaque && image.pixels.iter().any(|pixel| pixel[3] < 255);
+        let key = (address(image), tint.to_array().map(f32::to_bits), drops_alpha);
         if let Some(known) = self.pictures.get(&key) {
             return known.clone();
         }
         let (extension, bytes) = match &image.encoded {
-            _ if tint != Vec3::ONE => ("png", picture::png(&tinted(image, tint))),
+            _ if tint != Vec3::ONE || drops_alpha => ("png", picture::png(&tinted(image, tint, drops_alpha))),
             Some(file) => (if file.mime == "image/jpeg" { "jpg" } else { "png" }, file.bytes.clone()),
             None => ("png", picture::png(image)),
         };
@@ -174,13 +176,14 @@ pub fn applied_placement(material: &Material, set: usize) -> Affine2 {
 }
 
 /// An sRGB picture times a linear colour.
-fn tinted(image: &Image, tint: Vec3) -> Image {
+fn tinted(image: &Image, tint: Vec3, drops_alpha: bool) -> Image {
     let tables = tint.to_array().map(|factor| {
         std::array::from_fn::<u8, 256, _>(|level| {
             (255.0 * srgb_from_linear((linear_from_srgb(level as f32 / 255.0) * factor).clamp(0.0, 1.0))).round() as u8
         })
     });
     let pixel = |&[red, green, blue, alpha]: &[u8; 4]| {
+        let alpha = if drops_alpha { u8::MAX } else { alpha };
         [tables[0][usize::from(red)], tables[1][usize::from(green)], tables[2][usize::from(blue)], alpha]
     };
     Image {

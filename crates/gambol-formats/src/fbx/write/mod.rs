@@ -62,7 +62,7 @@ struct Writer {
     geometries: HashMap<usize, Id>,
     materials: HashMap<usize, Id>,
     /// The object and the file name of each embedded picture, by its image and the colour that multiplies it.
-    pictures: HashMap<(usize, [u32; 3]), (Id, String)>,
+    pictures: HashMap<(usize, [u32; 3], bool), (Id, String)>,
     losses: BTreeSet<String>,
 }
 

@@ -126,7 +126,10 @@ fn check_extensions(root: Json) -> Result<Vec<Diagnostic>> {
     }
     names.retain(|name| !SUPPORTED.contains(name));
     if !names.is_empty() {
-        let message = format!("what these extensions add is neither drawn nor played: {}", names.join(", "));
+        // The skeleton and the springs of a VRM 0.x are played.
+        let listed = names.iter().map(|&name| if name == "VRM" { "VRM (its materials and gaze)" } else { name });
+        let message =
+            format!("what these extensions add is neither drawn nor played: {}", listed.collect::<Vec<_>>().join(", "));
         warnings.push(Diagnostic::warning(message).at("extensionsUsed").with_help(KEPT_BY_BAKE));
     }
     let mut transmissions =

@@ -149,7 +149,10 @@ impl Builder<'_> {
         if let Some(known) = self.models.get(&index) {
             return Ok(known.clone());
         }
-        let names = mesh.get("extras").and_then(|extras| extras.list("targetNames").ok()).into_iter().flatten();
+        // VRM 0.x lists the names on each primitive.
+        let owners = std::iter::once(mesh).chain(mesh.list("primitives")?);
+        let extras = owners.filter_map(|owner| owner.get("extras")).find(|extras| extras.get("targetNames").is_some());
+        let names = extras.and_then(|extras| extras.list("targetNames").ok()).into_iter().flatten();
         let names: Vec<String> = names.map(|name| name.text().unwrap_or_default().to_owned()).collect();
         let mut parts = Vec::new();
         let mut primitives = Vec::new();

@@ -78,7 +78,7 @@ impl Writer {
         if mirror > 0.0 {
             self.lose("mirror reflection is approximated by smooth metal");
             metallic = metallic.max(mirror);
-            roughness *= (1.0 - mirror);
+            roughness *= 1.0 - mirror;
             color = color * (1.0 - mirror) + material.reflection;
         }
         if material.transmission.max_element() > 0.0 {

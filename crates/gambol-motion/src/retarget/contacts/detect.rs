@@ -61,6 +61,8 @@ const RIVAL_GAP: f32 = 0.05;
 const HEAD_START: f32 = 0.1;
 /// The middles of two hands that are farther apart than the second meet only at their fingertips.
 const PALMS_APART: [f32; 2] = [0.08, 0.13];
+/// Shares of the outer margin. Hands that never come nearer than the second are not meant to meet.
+const NEAR_MISS: [f32; 2] = [0.8, 1.1];
 /// The place that a hand touches, and its direction from there, are averaged over this many seconds each way.
 const PLACE_SECONDS: f32 = 0.1;
 /// A hand is followed from this far away, so that a contact can fade in before it is made.
@@ -150,13 +152,21 @@ pub(super) fn contacts(people: &[Person], who: usize, keys: &[usize], rate: f32)
         tracks.entry((side, person, region)).or_insert_with(|| vec![None; keys.len()])[k] = Some(sighting);
     }
     for ((_, _, region), track) in tracks {
+        let margins = person.margins.touch(region);
+        let is_hand = matches!(region, Region::Hand(_));
+        // A clap that was made for another mesh may never quite close on the performer's. Its nearest counts as shut.
+        let nearest = track.iter().flatten().map(|sighting| sighting.touch.gap).fold(APPROACH, f32::min);
+        let slack = if is_hand { nearest.max(0.0) * fading(nearest / margins[1], NEAR_MISS) } else { 0.0 };
         let weight = |k: usize| {
             let now = track[k]?;
             // The slower of coming and going, so that a slap counts at the moment when it lands.
             let others = [k.checked_sub(1), Some(k + 1)].into_iter().filter_map(|k| *track.get(k?)?);
             let speed = others.map(|other| other.hand.distance(now.hand) * rate).reduce(f32::min).unwrap_or(0.0);
             // Hands that meet mean to, however briefly.
-            Some(now.touch.weight * if matches!(region, Region::Hand(_)) { 1.0 } else { fading(speed, PASSING_SPEED) })
+            Some(
+                now.touch.weight
+                    * if is_hand { fading(now.touch.gap - slack, margins) } else { fading(speed, PASSING_SPEED) },
+            )
         };
         let weights: Vec<f32> = (0..keys.len()).map(|k| weight(k).unwrap_or(0.0)).collect();
         if weights.iter().all(|&weight| weight <= FAINTEST) {
@@ -175,7 +185,7 @@ pub(super) fn contacts(people: &[Person], who: usize, keys: &[usize], rate: f32)
             if let Some(&Sighting { touch, .. }) = track[k].filter(|_| weight > FAINTEST) {
                 contacts[k].touches.push(Touch {
                     weight: weight * fading(touch.gap, [0.4 * APPROACH, APPROACH]),
-                    gap: without_margin(touch.gap, person.margins.touch(region)),
+                    gap: without_margin(touch.gap - slack, margins),
                     place: places[k] / counts[k],
                     normal: Vec3A::from(normals[k]).normalize_or(touch.normal),
                     ..touch
@@ -259,8 +269,10 @@ fn observe(people: &[Person], who: usize, frame: usize) -> (Contacts, Vec<Sighti
         gaps.fold(f32::MAX, f32::min)
     });
     for Sighting { touch, remoteness, .. } in &mut sightings {
-        touch.weight = fading(touch.gap, person.margins.touch(touch.region));
+        // How near two hands are is judged against the whole clip.
+        touch.weight = 1.0;
         if !matches!(touch.region, Region::Hand(_)) {
+            touch.weight = fading(touch.gap, person.margins.touch(touch.region));
             let start = if touch.region == Region::Head { HEAD_START } else { 0.0 };
             touch.weight *= fading(*remoteness - start - nearest[touch.side as usize], [0.0, RIVAL_GAP]);
         }

@@ -61,6 +61,9 @@ const FIRST_BEND: f32 = 0.3;
 const HANDOVER: f32 = 0.2;
 /// A contact of more weight than this is reported if it is not kept.
 const FIRM: f32 = 0.9;
+/// A part that the performer may be resting on the floor, with over this weight, is reported past this many body sizes.
+const LIKELY: f32 = 0.3;
+const FAR_OFF: f32 = 0.15;
 
 /// A limb, and a part that it is kept out of.
 #[derive(Clone, Copy, Debug)]
@@ -207,6 +210,24 @@ impl<'a> Frame<'a> {
         }
     }
 
+    /// Adds how deep its trunk is in anyone else's. People keep their places, so nothing parts them.
+    pub fn measure_crowding(&mut self) {
+        const TRUNK: [Region; 3] = [Region::Pelvis, Region::Belly, Region::Chest];
+        let proxy = &self.person.proxy;
+        let mut deepest = 0_f32;
+        for (person, other) in self.neighbours.iter().enumerate() {
+            let Some(other) = other else { continue };
+            let guide =
+                || direction_between(self.contacts.axes[Region::Belly.index()], other.axes[Region::Belly.index()]);
+            for own in TRUNK.into_iter().flat_map(|region| proxy.part(region).cells.clone()) {
+                for theirs in TRUNK.into_iter().flat_map(|region| other.proxy.part(region).cells.clone()) {
+                    deepest = deepest.max(self.measure(own, person, theirs, 0.0, guide).map_or(0.0, |it| -it.gap));
+                }
+            }
+        }
+        self.shortfalls.push((Shortfall::Crowded, deepest / proxy.size - FOREARM_GIVE));
+    }
+
     /// How a point moves along a direction, less how another does, if only the freedoms in `allowed` may change.
     fn gradient(
         &self,
@@ -273,7 +294,8 @@ impl<'a> Frame<'a> {
             let error = self.posed.points[lowest].y / proxy.size - rest.height;
             let gradient = self.gradient(self.point(lowest), None, Vec3A::Y, WHOLE_BODY);
             self.springs.push(Spring { error, gradient, stiffness, forces: [-force, 0.0] });
-            if rest.weight > FIRM && rest.height == 0.0 && !is_light {
+            let is_firm = rest.weight > FIRM && rest.height == 0.0;
+            if (is_firm || (rest.weight > LIKELY && error > FAR_OFF)) && !is_light {
                 self.shortfalls.push((Shortfall::OffFloor(support), error));
             }
             if let Some((pivot, hold)) = support.pivot(&character.figure).zip(self.holds[index]) {

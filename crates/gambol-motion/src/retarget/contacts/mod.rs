@@ -348,6 +348,7 @@ impl Solution<'_> {
                 let own = &self.corrections[who][key];
                 let mut frame = self.frame(who, key);
                 frame.gather(own);
+                frame.measure_crowding();
                 shortfalls.clone_from(&frame.shortfalls);
                 if round == CLEARINGS {
                     let under = shortfalls.iter().filter(|(what, _)| matches!(what, Shortfall::UnderFloor(_)));

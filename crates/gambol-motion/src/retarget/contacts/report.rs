@@ -14,6 +14,8 @@ const NOTICEABLE_SECONDS: f32 = 0.15;
 pub(super) enum Shortfall {
     Apart(Side, bool, Region),
     Inside(Side, bool, Region),
+    /// Its trunk is in another's.
+    Crowded,
     OffFloor(Support),
     UnderFloor(Region),
     /// A tail, a skirt or hair that cannot be laid on the floor.
@@ -81,6 +83,7 @@ impl fmt::Display for Miss {
             Shortfall::Inside(side, other, region) => {
                 write!(f, "its {} hand is inside {} {region}", side.word(), whose(other))
             }
+            Shortfall::Crowded => write!(f, "its body is inside another's"),
             Shortfall::OffFloor(support) => write!(f, "its {support} is short of the floor"),
             Shortfall::UnderFloor(region) => write!(f, "its {region} is under the floor"),
             Shortfall::Dangling => write!(f, "its hair, tail or clothes are under the floor"),

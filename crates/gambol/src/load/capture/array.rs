@@ -84,7 +84,7 @@ impl<'a> Reading<'a> {
         }
         let timeline = Timeline::of(&takes, &mut remarks)?;
         if self.hints.rate.is_none() {
-            remarks.extend(rival_rate(&sources[0], self.rate(&sources[0])?.0));
+            remarks.extend(rival_rate(&sources[0], self.rate(&sources[0])?));
         }
         match self.sidecar.filter(|sidecar| !sidecar.joints.is_empty()) {
             Some(sidecar) => self.described(sidecar, &takes, &timeline, remarks),
@@ -165,12 +165,14 @@ impl<'a> Reading<'a> {
     }
 }
 
-/// A warning if the frames' own numbers or times point to another rate than the one that was taken.
-fn rival_rate(source: &Source, rate: f64) -> Option<Diagnostic> {
+/// A warning if the frames' own numbers or times, or the file's keys, point to another rate than the one that was taken.
+fn rival_rate(source: &Source, (rate, is_stated): (f64, bool)) -> Option<Diagnostic> {
     let frames = source.identity.layout.time.length;
-    let (evidence, rival) = match source.record.stride(frames) {
-        Some(stride) => (format!("they are numbered {stride:.0} apart"), rate / stride),
-        None => ("their times say otherwise".to_owned(), source.record.clock(frames)?.contradicts(rate)?),
+    let by_keys = source.record.maker().and_then(|maker| maker.rival_rate).filter(|_| !is_stated);
+    let (evidence, rival) = match (source.record.stride(frames), by_keys) {
+        (Some(stride), _) => (format!("they are numbered {stride:.0} apart"), rate / stride),
+        (None, Some(rival)) => (format!("models save {rival} under the same keys"), rival),
+        (None, None) => ("their times say otherwise".to_owned(), source.record.clock(frames)?.contradicts(rate)?),
     };
     let doubt = Diagnostic::warning(format!("took the frames as {} to a second, but {evidence}", rate as f32));
     Some(doubt.with_help(format!("say which with --rate {} or --rate {}", rate as f32, rival as f32)))

@@ -38,6 +38,7 @@ impl Reading<'_> {
             name: joint.name.clone(),
             parent: joint.parent,
             offset: joint.offset.into(),
+            leans: [0.0; 2],
             hinge: joint.hinge.and_then(|axis| Vec3::from(axis).try_normalize()),
             slides: joint.slides,
         });

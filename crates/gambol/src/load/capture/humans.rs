@@ -102,6 +102,10 @@ impl Reading<'_> {
         summary += &format!(" at {shown_rate} frames a second{advice}");
         summary += &match (&people[0].posed, axes.unit.unwrap_or("no usual unit")) {
             (Some(_), _) if self.hints.body_model.is_some() => format!(", with {} up", axes.up),
+            (Some((poses, _)), _) if poses.betas.iter().any(|&beta| beta != 0.0) => format!(
+                ", with {} up, on an average body, whose feet may be 10 cm from its own (--body-model gives its shape)",
+                axes.up
+            ),
             (Some(_), _) => format!(", with {} up, on an average body", axes.up),
             (None, unit) => {
                 format!(", in {unit} with {} up{}", axes.up, if axes.left_handed { ", left-handed" } else { "" })
@@ -160,7 +164,8 @@ impl Reading<'_> {
             _ => None,
         };
         let mut axes = Axes::of(body, usual);
-        match (self.hints.up_axis()?, by_file.or(by_definition)) {
+        let stated = by_file.or(by_definition);
+        match (self.hints.up_axis()?.filter(|_| !self.hints.is_reference || stated.is_none()), stated) {
             (Some(up), _) => axes.up = up,
             (None, Some(up)) => {
                 // People turn a program's results, and keep its keys.
@@ -202,7 +207,7 @@ impl Reading<'_> {
             (Some((poses, _)), Some(encoding), _) => {
                 format!("{} {encoding} poses{}", poses.model, if poses.has_fingers() { " with fingers" } else { "" })
             }
-            (.., Form::Features(width, ..)) => format!("{} ({width} features)", identity.title()),
+            (.., Form::Features(width, ..)) => format!("{} ({width} features, by their positions)", identity.title()),
             _ => format!("{} ({} joints)", identity.title(), identity.landmarks.len()),
         };
         let file = source

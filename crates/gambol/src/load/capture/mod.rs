@@ -44,6 +44,8 @@ pub(crate) struct Hints {
     person: Option<usize>,
     sample: Option<usize>,
     pub(super) body_model: Option<PathBuf>,
+    /// Whether these were given for another file, and so only fill in what this one leaves open.
+    is_reference: bool,
 }
 
 impl OpenOptions {
@@ -82,6 +84,14 @@ impl OpenOptions {
     #[must_use]
     pub fn sample(mut self, index: usize) -> Self {
         self.capture.sample = Some(index);
+        self
+    }
+
+    /// Makes these the options for the reference that motions are measured against. A rate or an up axis that it states
+    /// then stands, and if it holds one person or one sample, that is the truth for whichever is picked.
+    #[must_use]
+    pub fn for_reference(mut self) -> Self {
+        self.capture.is_reference = true;
         self
     }
 
@@ -171,7 +181,8 @@ fn scene_of(motions: Vec<Motion>, clip_name: &str) -> gambol_scene::Scene {
 impl Hints {
     /// Whether any is given that only a capture has a use for.
     pub(crate) fn is_given(&self) -> bool {
-        self.rig.is_some() || self.rate.is_some() || self.person.is_some() || self.sample.is_some()
+        !self.is_reference
+            && (self.rig.is_some() || self.rate.is_some() || self.person.is_some() || self.sample.is_some())
     }
 
     /// Those for a character that motions are put on, which are meant for the motions.
@@ -261,7 +272,7 @@ impl Hints {
         let results = results.map_err(|fault| fault.in_file(path))?;
         let beside = sidecar::path_for(path);
         let mut sidecar = None;
-        if beside.exists() {
+        if is_described_by(path, &beside) {
             sidecar = Some(Sidecar::parse(&files.read_text(&beside)?).map_err(|fault| fault.in_file(&beside))?);
         }
         let reading = Reading { results: &results, sidecar: sidecar.as_ref(), hints: self, name: &files::stem(path) };
@@ -271,6 +282,7 @@ impl Hints {
     /// Applies `--sample` to a batch of so many motions.
     fn chosen_sample(&self, count: usize, remarks: &mut Vec<Diagnostic>) -> Outcome<usize> {
         match self.sample {
+            Some(_) if self.is_reference && count == 1 => Ok(0),
             Some(sample) if sample < count => Ok(sample),
             Some(sample) => Err(Diagnostic::error(format!("there is no sample {sample}"))
                 .with_help(format!("the file holds {count}, counted from 0"))),
@@ -289,6 +301,7 @@ impl Hints {
     fn chosen_people<T>(&self, mut people: Vec<T>) -> Outcome<Vec<T>> {
         match self.person {
             None => Ok(people),
+            Some(_) if self.is_reference && people.len() == 1 => Ok(people),
             Some(person) if person < people.len() => Ok(vec![people.swap_remove(person)]),
             Some(person) => Err(Diagnostic::error(format!("there is no person {person}"))
                 .with_help(format!("the file holds {}, counted from 0", people.len()))),
@@ -300,7 +313,7 @@ impl Hints {
     }
 
     pub(super) fn rate_or(&self, stated: Option<f64>) -> Outcome<Option<f64>> {
-        self.rate.or(stated).map(checked_rate).transpose()
+        stated.filter(|_| self.is_reference).or(self.rate).or(stated).map(checked_rate).transpose()
     }
 
     fn up_axis(&self) -> Outcome<Option<Up>> {
@@ -315,4 +328,15 @@ fn parse_up(text: &str) -> Outcome<Up> {
 
 fn is_array(path: &Path) -> bool {
     is_capture(path) && !["c3d", "trc", "asf", "amc"].contains(&files::extension(path).as_str())
+}
+
+/// A bake writes a skeleton file for its `.npy`, and often beside its own input, which must not be read by it. People
+/// also write them for tables.
+fn is_described_by(path: &Path, skeleton: &Path) -> bool {
+    skeleton.exists()
+        && match files::extension(path).as_str() {
+            "npy" => true,
+            "npz" | "csv" | "tsv" | "json" => !path.with_extension("npy").exists(),
+            _ => false,
+        }
 }

@@ -166,7 +166,7 @@ impl Receiver<'_> {
         if !result.misses.is_empty() {
             let is_group = cast.len() > 1 && self.settings.people == People::All;
             let lines = result.misses.iter().take(LISTED_MISSES).map(|miss| match is_group {
-                true => format!("person {}: {miss}", miss.person + 1),
+                true => format!("person {}: {miss}", miss.person),
                 false => miss.to_string(),
             });
             let cause = format!("the character cannot keep every contact of {clip}, and comes as near as it can");

@@ -5,7 +5,7 @@ use glam::Vec3;
 
 use super::{assert_near, open, path, walk, warnings};
 
-const RIGHT_ELBOW: usize = 19;
+const RIGHT_SHOULDER: usize = 17;
 const RIGHT_HAND: usize = 21;
 
 #[test]
@@ -15,11 +15,12 @@ fn a_lost_joint_goes_along_with_its_body() {
     lost[30][0] = Vec3::ZERO;
     let scene = open(&OpenOptions::new(), &lost).unwrap();
     assert!(warnings(&scene).contains("filled 22 missing"), "{}", warnings(&scene));
-    // From then on, the forearm points as it last did.
+    // From then on, the elbow keeps its bend, so the hand keeps its distance from the shoulder.
     let truth = walk();
-    let forearm = |frame: usize| truth[frame.min(19)][RIGHT_HAND] - truth[frame.min(19)][RIGHT_ELBOW];
-    let carried = (0..truth.len()).map(|frame| truth[frame][RIGHT_ELBOW] + forearm(frame));
-    assert_near(&path(&scene, "RightHand"), carried, 0.01);
+    let reach = truth[19][RIGHT_HAND].distance(truth[19][RIGHT_SHOULDER]);
+    for (hand, frame) in path(&scene, "RightHand").iter().zip(&truth).skip(20) {
+        assert!((hand.distance(frame[RIGHT_SHOULDER]) - reach).abs() < 0.01, "{hand}");
+    }
     assert_near(&path(&scene, "Hips"), walk().iter().map(|frame| frame[0]), 0.02);
 
     lost.iter_mut().for_each(|frame| frame[RIGHT_HAND] = Vec3::ZERO);

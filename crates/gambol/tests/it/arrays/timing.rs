@@ -95,3 +95,30 @@ fn a_stated_rate_is_weighed_against_the_frames_times() {
     let thinned = beside_the_walk(&format!(r#""fps": 30, "timestamps": {times:?}"#));
     assert!(warnings(&thinned).contains("--rate 30 or --rate 10"), "{}", warnings(&thinned));
 }
+
+#[test]
+fn the_skeleton_file_of_a_bake_does_not_describe_its_input() {
+    let folder = tempfile::tempdir().unwrap();
+    let input = folder.path().join("take.json");
+    std::fs::write(&input, format!(r#"{{"joints": {:?}, "fps": 60}}"#, nested(&walk()))).unwrap();
+    gambol::Bake::new().fps(15.0).write(&Scene::open(&input).unwrap(), input.with_extension("npy")).unwrap();
+    assert_eq!(rate(&Scene::open(&input).unwrap()), 60.0);
+    assert_eq!(rate(&Scene::open(input.with_extension("npy")).unwrap()), 15.0);
+}
+
+#[test]
+fn a_reference_keeps_the_rate_that_it_states_and_its_only_person() {
+    let options = OpenOptions::new().rate(30.0).person(1).sample(2).for_reference();
+    let stating = format!(r#"{{"joints": {:?}, "fps": 120}}"#, nested(&walk()));
+    assert_eq!(rate(&open_json(&options, &stating).unwrap()), 120.0);
+    assert_eq!(rate(&open(&options, &walk()).unwrap()), 30.0);
+}
+
+#[test]
+fn a_body_without_toes_stays_above_its_floor_as_a_bvh() {
+    let coco = open(&OpenOptions::new().rig("coco"), &super::in_order(&crate::walker::walk(2), "coco")).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    gambol::Bake::new().write(&coco, folder.path().join("coco.bvh")).unwrap();
+    let written = Scene::open(folder.path().join("coco.bvh")).unwrap();
+    assert!(path(&written, "LeftFoot_End").iter().all(|tip| tip.y > -0.05));
+}

@@ -6,6 +6,7 @@ mod garments;
 mod ground;
 mod idle_lines;
 mod pairs;
+mod riding;
 mod springs;
 mod water;
 

@@ -1,0 +1,61 @@
+//! What rides on, hangs from or passes under something else.
+
+use glam::Vec3;
+
+use super::{at, members, parsed, place, played};
+
+#[test]
+fn cloth_bears_the_body_that_it_is_pinned_to() {
+    for mass in [0.02, 1.0, 20.0] {
+        let text = format!(
+            "box 0.2 name=load y=2.4 {{ body mass={mass}; }}
+            plane 1 segments=8 axis=z y=3 {{ cloth {{ pin \"y > 0.45\"; pin \"y < -0.45\" to=load; }}; }}"
+        );
+        let load = at(&text, 1.5, "load");
+        assert!(load.distance(Vec3::Y * 2.4) < 0.06, "{mass} kg: {load}");
+    }
+}
+
+#[test]
+fn cloth_does_not_drive_the_body_that_carries_it() {
+    let text = "plane 30 { solid; }
+        box 0.4 name=crate y=0.2 { body mass=2; plane 0.4 axis=z segments=8 z=0.2 { cloth { pin \"y > 0.15\"; }; }; }";
+    assert!(at(text, 1.0, "crate").distance(Vec3::Y * 0.2) < 0.01);
+}
+
+#[test]
+fn a_crate_keeps_its_radius_on_a_turntable() {
+    let text = "box 4 0.4 4 { rotate y=\"60 * t\"; solid; }; box 0.4 name=crate y=0.4 z=1 { body; }";
+    assert!((at(text, 4.0, "crate").with_y(0.0).length() - 1.0).abs() < 0.05);
+}
+
+#[test]
+fn a_bowl_that_is_a_figures_link_holds_a_box() {
+    let text = "figure { root fixed; lathe { point 0 0; point 1 0; point 1.4 0.8; point 1.3 0.8; point 0.95 0.1; point 0 0.1; }; }
+        box 0.4 name=crate y=0.5 { body; }";
+    assert!((at(text, 1.5, "crate").y - 0.3).abs() < 0.02);
+}
+
+#[test]
+fn a_planned_motion_cannot_pass_through_a_plane() {
+    let text = "plane 8 { solid; }
+        figure a y=1 { box 0.3; spacetime seconds=1 { launch; place 1 a x=1 y=-2 z=0; }; }";
+    assert!(parsed(text).compile().is_err());
+    assert!(parsed(&text.replace("y=-2", "y=2")).compile().is_ok());
+}
+
+#[test]
+fn a_crowd_walks_under_a_bridge() {
+    let text = "group ground { plane 20; box 20 0.2 2 y=4; }; marker goal z=9
+        flock men count=1 on=ground gait=walk z=-3 speed=1 { follow goal; box 0.2; }";
+    let moments = played(text, [1.0, 2.0, 3.0, 4.0, 5.0, 7.0]).map(|nodes| members(&nodes, "men")[0]);
+    assert!(moments.iter().all(|at| at.y.abs() < 0.01) && moments[5].z > 1.0, "{moments:?}");
+}
+
+#[test]
+fn solid_members_do_not_sink_the_raft_that_they_stand_on() {
+    let text =
+        "plane 30 segments=30 { waves length=10 height=0.5; }; box 4 0.4 4 name=raft y=0.08 { body density=300; }
+        flock men count=2 on=raft gait=walk y=0.28 speed=0.01 { capsule y=0.5 { solid; }; }";
+    assert!(played(text, [3.0, 6.0, 9.0]).iter().all(|nodes| place(nodes, "raft").y > -0.4));
+}

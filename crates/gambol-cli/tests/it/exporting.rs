@@ -158,3 +158,16 @@ fn objects_with_a_clip_each_are_not_keyed_in_each_others_takes() {
     let bytes = std::fs::read(folder.path().join("pieces.fbx")).unwrap();
     assert_eq!(bytes.windows(7).filter(|word| word == b"KeyTime").count(), 3 * count);
 }
+
+#[test]
+fn morph_names_that_an_old_vrm_lists_on_its_primitives_reach_an_fbx() {
+    let folder = samples(&["hero.glb"]);
+    rewrite(folder.path().join("hero.glb"), |json| {
+        for mesh in json["meshes"].as_array_mut().unwrap() {
+            mesh.as_object_mut().unwrap().remove("extras");
+            mesh["primitives"][0]["extras"] = serde_json::json!({"targetNames": ["blink_left"]});
+        }
+    });
+    bake(folder.path(), "hero.glb -o hero.fbx");
+    assert!(std::fs::read(folder.path().join("hero.fbx")).unwrap().windows(10).any(|word| word == b"blink_left"));
+}

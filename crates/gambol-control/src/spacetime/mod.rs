@@ -75,6 +75,8 @@ pub struct Solution {
     pub residual: f64,
     /// The constraint and frame that strain the solution most: where an infeasible request fails.
     pub worst: Option<(Condition, usize)>,
+    /// A link that passes through an open mesh, and the frame.
+    pub crossing: Option<(usize, usize)>,
     pub iterations: usize,
     /// Whether the effort had stopped falling.
     pub converged: bool,
@@ -108,11 +110,8 @@ impl Solution {
 pub fn solve(figure: &Figure, request: &Request, scenery: &[Solid]) -> Solution {
     let mut motion = Motion::new(figure, request, scenery);
     let mut x = motion.unknowns(&guess::poses(figure, request));
-    let mut outcome = sqp::minimize(&mut motion, &mut x, 0.2 * Solution::TOLERANCE);
-    if let Some((condition, frame, depth)) = motion.first_crossing(&x).filter(|it| it.2 > outcome.residual) {
-        outcome.residual = depth;
-        outcome.worst = Some((condition, frame));
-    }
+    let outcome = sqp::minimize(&mut motion, &mut x, 0.2 * Solution::TOLERANCE);
+    let crossing = motion.first_crossing(&x);
     let mut forces = Vec::new();
     let mut support = Vec::new();
     let mut effort = 0.0;
@@ -130,6 +129,7 @@ pub fn solve(figure: &Figure, request: &Request, scenery: &[Solid]) -> Solution 
         effort,
         residual: outcome.residual,
         worst: outcome.worst,
+        crossing,
         iterations: outcome.iterations,
         converged: outcome.converged,
     }

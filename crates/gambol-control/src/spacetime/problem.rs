@@ -25,6 +25,9 @@ const SLIP_WEIGHT: f64 = 30.0;
 /// The weight of movement at a frame that should be at rest.
 const REST_WEIGHT: f64 = 10.0;
 
+/// The cosine of the steepest slope at which an open mesh is a floor.
+const FLOOR_SLOPE: f64 = 0.7;
+
 /// A ball, perhaps of no size, that is carried by a link.
 #[derive(Clone, Copy)]
 struct Probe {
@@ -37,6 +40,8 @@ pub(super) struct Motion<'a> {
     figure: &'a Figure,
     request: &'a Request,
     scenery: &'a [Solid],
+    /// For each solid, whether it is an open mesh that the figure starts above. Just under one counts as inside it.
+    floors: Vec<bool>,
     mechanics: Mechanics<'a>,
     /// Where each frame's unknowns start, and then their total.
     starts: Vec<usize>,
@@ -49,6 +54,15 @@ pub(super) struct Motion<'a> {
     /// What a unit of each motor's force costs: more for the weaker.
     costs: Vec<f64>,
     needed: Vec<f64>,
+}
+
+fn floors(figure: &Figure, scenery: &[Solid]) -> Vec<bool> {
+    let center = figure.at_start().center();
+    let is_floor = |solid: &Solid| {
+        matches!(&solid.shape, Shape::Mesh(surface) if !surface.is_closed())
+            && solid.touch(center, f64::INFINITY).is_some_and(|touch| touch.normal.y > FLOOR_SLOPE)
+    };
+    scenery.iter().map(is_floor).collect()
 }
 
 /// Balls along a part's surface, close enough together that no hurdle slips between them.
@@ -110,6 +124,7 @@ impl<'a> Motion<'a> {
             figure,
             request,
             scenery,
+            floors: floors(figure, scenery),
             mechanics: Mechanics::new(figure, request.seconds / request.steps as f64),
             starts,
             supports,
@@ -223,9 +238,17 @@ impl<'a> Motion<'a> {
 
     /// The distance to the scenery, and its friction there.
     fn nearest(&self, point: DVec3) -> (f64, f64) {
-        self.scenery.iter().fold((Self::SIGHT * self.size, 0.0), |best, solid| {
-            solid.touch(point, best.0).map_or(best, |touch| (touch.distance, solid.friction))
-        })
+        let mut best = (Self::SIGHT * self.size, 0.0);
+        for (solid, &is_floor) in self.scenery.iter().zip(&self.floors) {
+            if let Some(touch) = solid.touch(point, best.0.max(self.size)) {
+                let is_under = is_floor && touch.normal.y < -FLOOR_SLOPE && touch.distance < self.size;
+                let distance = if is_under { -touch.distance } else { touch.distance };
+                if distance <= best.0 {
+                    best = (distance, solid.friction);
+                }
+            }
+        }
+        best
     }
 
     fn geometry_rows(&mut self, frame: usize, x: &[f64], rows: &mut Vec<Row<(Condition, usize)>>) {
@@ -269,9 +292,9 @@ impl<'a> Motion<'a> {
         }
     }
 
-    /// The first link that passes through an open mesh, with the frame and how far. Distances to a sheet have no sign, so
-    /// the rows cannot see this.
-    pub fn first_crossing(&mut self, x: &[f64]) -> Option<(Condition, usize, f64)> {
+    /// The first link that passes through an open mesh, and the frame. Distances to a sheet that is no floor have no
+    /// sign, so the rows cannot see this.
+    pub fn first_crossing(&mut self, x: &[f64]) -> Option<(usize, usize)> {
         /// A probe within this share of the figure's size of a sheet is on it, and on neither side.
         const ON_SHEET: f64 = 0.01;
         let sheets = self.scenery.iter().filter_map(|solid| match &solid.shape {
@@ -290,7 +313,7 @@ impl<'a> Motion<'a> {
                     && let Some(from) = last.replace(point)
                     && surface.cast(from, point - from).is_some_and(|(share, _)| share <= 1.0)
                 {
-                    return Some((Condition::Clearance(probe.site.link), frame, distance));
+                    return Some((probe.site.link, frame));
                 }
             }
         }

@@ -196,3 +196,16 @@ fn a_stout_body_with_short_legs_lies_on_its_back() {
     assert!(chest.abs() < NEAR, "{chest}");
     assert!(result.misses.iter().all(|miss| !miss.to_string().contains("knee")), "{:?}", result.misses);
 }
+
+#[test]
+fn a_clap_that_stops_just_short_on_its_performer_closes() {
+    let performer = PLAIN.body().dress(SLIM);
+    let inwards = (0.145_f32 / 0.53).asin();
+    let hand = Quat::from_rotation_y(inwards) * Quat::from_rotation_x(-FRAC_PI_2);
+    let nearly = performer.held(STANDING, &[(6, Quat::from_rotation_y(-FRAC_PI_2 - inwards)), (8, hand)]);
+    let gap = |body: &Body, clip: &Clip| body.skin(clip, 0.5, [8]).min.x - body.skin(clip, 0.5, [16]).max.x;
+    assert!(gap(&performer, &nearly) > 0.02, "{}", gap(&performer, &nearly));
+    let character = PLAIN.body().stretch(6, 2.0).dress(SLIM);
+    let solved = gap(&character, &character.perform(&performer.graph, &nearly, true).clip);
+    assert!(solved.abs() < NEAR, "{solved}");
+}

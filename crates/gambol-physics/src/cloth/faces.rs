@@ -21,7 +21,7 @@ const SMALL_MESH: f64 = 4.0;
 
 /// A point within a triangle that is near a solid.
 pub(super) struct FaceContact {
-    corners: [u32; 3],
+    pub(super) corners: [u32; 3],
     weights: [f64; 3],
     pub(super) support: Support,
     first_gap: f64,

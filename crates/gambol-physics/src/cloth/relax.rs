@@ -100,8 +100,14 @@ pub(super) fn relax(
     let Cloth { positions, velocities, .. } = cloth;
     let seconds = scenery.seconds();
     let mut resting = near_solids(fabric, positions, velocities, scenery);
-    resting.retain(|near| around.fastenings.binary_search_by_key(&near.vertex, |it| it.vertex as usize).is_err());
     let mut faces = faces::near_solids(fabric, positions, velocities, scenery);
+    // A contact with its own holder would fight a fastening.
+    let is_held_by = |vertex: u32, support: &Support| {
+        let found = around.fastenings.binary_search_by_key(&vertex, |fastening| fastening.vertex);
+        found.is_ok_and(|k| scenery.holder(around.fastenings[k].holder).body == scenery.solids()[support.solid].body)
+    };
+    resting.retain(|near| !is_held_by(near.vertex as u32, &near.support));
+    faces.retain(|face| !face.corners.iter().any(|&corner| is_held_by(corner, &face.support)));
     let near = resting.iter().map(|it| it.support.solid).chain(faces.iter().map(|it| it.support.solid));
     let substeps = (seconds * fabric.rate.max(rate_for_load(fabric, near, around.fastenings, scenery))).ceil().max(2.0);
     let step = seconds / substeps;

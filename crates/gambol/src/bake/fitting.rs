@@ -33,9 +33,9 @@ const USUAL_STILLNESS: f32 = 0.001;
 /// Each clip may have this share of that way's error, which leaves room for the rounding of the mesh...
 const SHARE_OF_USUAL_ERROR: f32 = 0.8;
 /// ...held within these shares of the size of what moves.
-const DEFAULT_RANGE: [f32; 2] = [0.0002, 0.1];
+const DEFAULT_RANGE: [f32; 2] = [0.0002, 0.04];
 /// Their keys together may take this share of that way's bytes. The rest pays for the names and extras that it drops.
-const SHARE_OF_USUAL_BYTES: f32 = 0.8;
+const SHARE_OF_USUAL_BYTES: f32 = 0.93;
 /// The error that is worth a byte a frame is sought between these shares of the model's size, in so many halvings.
 const PRICE_RANGE: [f32; 2] = [1e-5, 0.1];
 const PRICE_HALVINGS: usize = 10;

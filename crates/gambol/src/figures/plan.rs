@@ -117,6 +117,11 @@ pub(super) fn compile(
     if !solution.is_feasible() {
         return Err(builder.infeasible(&solution));
     }
+    if let Some((link, frame)) = solution.crossing {
+        let link = compiler.path(assembly.bindings[link].node);
+        let cause = format!("\"{link}\" passes through a plane or an open mesh at {:.3} s", builder.time(frame));
+        compiler.warn(&spec.origin, cause, "the solver steers only round closed shapes, such as a box");
+    }
     let path = compiler.path(assembly.bindings[0].node);
     let Solution { iterations, effort, residual, .. } = &solution;
     let figures = format!("{iterations} iterations, with effort {effort:.6} and residual {residual:.1e}");

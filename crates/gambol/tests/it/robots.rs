@@ -315,3 +315,15 @@ fn a_quadruped_takes_another_s_steps_at_its_own_size() {
     }
     assert!((at(&scene, 1.0, "r")[1] - 0.05).abs() < 0.005, "{:?}", at(&scene, 1.0, "r"));
 }
+
+#[test]
+fn a_trimmed_clip_is_a_part_of_the_whole_table() {
+    let scene = OpenOptions::new().open_all([tin(), sample("walk.bvh")]).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("part.csv");
+    Bake::new().edit_clip(None, gambol::ClipEdit::new().trim(0.0, 0.5)).write(&scene, &path).unwrap();
+    let (_, part, _) = table(&OpenOptions::new().open_all([tin(), path]).unwrap());
+    let (_, whole, _) = table(&scene);
+    assert!((part[part.len() - 1][0] - 0.5).abs() < 0.02 && part.len() < whole.len());
+    assert!(part.iter().flatten().zip(whole.iter().flatten()).all(|(a, b)| (a - b).abs() < 1e-3));
+}

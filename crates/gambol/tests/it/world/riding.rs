@@ -2,7 +2,7 @@
 
 use glam::Vec3;
 
-use super::{at, members, parsed, place, played};
+use super::{at, compiled, members, parsed, place, played};
 
 #[test]
 fn cloth_bears_the_body_that_it_is_pinned_to() {
@@ -37,11 +37,16 @@ fn a_bowl_that_is_a_figures_link_holds_a_box() {
 }
 
 #[test]
-fn a_planned_motion_cannot_pass_through_a_plane() {
-    let text = "plane 8 { solid; }
-        figure a y=1 { box 0.3; spacetime seconds=1 { launch; place 1 a x=1 y=-2 z=0; }; }";
-    assert!(parsed(text).compile().is_err());
-    assert!(parsed(&text.replace("y=-2", "y=2")).compile().is_ok());
+fn a_planned_motion_does_not_pass_through_a_plane_unremarked() {
+    let thrown = |scenery: &str, y: f32| {
+        let figure =
+            format!("figure a y=1 {{ box 0.3; spacetime seconds=1 rate=10 {{ launch; place 1 a x=2 y={y} z=0; }}; }}");
+        let stage = parsed(&format!("{scenery} {{ solid; }}; {figure}")).compile();
+        stage.map(|stage| stage.messages().iter().any(|message| message.text().contains("passes through")))
+    };
+    assert!(!thrown("plane 8", 2.0).unwrap());
+    assert!(thrown("plane 8", 0.05).is_err());
+    assert!(thrown("plane 8 axis=x x=1", 2.0).unwrap());
 }
 
 #[test]
@@ -58,4 +63,16 @@ fn solid_members_do_not_sink_the_raft_that_they_stand_on() {
         "plane 30 segments=30 { waves length=10 height=0.5; }; box 4 0.4 4 name=raft y=0.08 { body density=300; }
         flock men count=2 on=raft gait=walk y=0.28 speed=0.01 { capsule y=0.5 { solid; }; }";
     assert!(played(text, [3.0, 6.0, 9.0]).iter().all(|nodes| place(nodes, "raft").y > -0.4));
+}
+
+#[test]
+fn particles_do_not_leak_through_a_rising_sheet() {
+    let rain = "particles y=2 direction=-y speed=2 spread=0 life=3 rate=50 { forces gravity=9.81; box 0.005; }";
+    for sheet in ["plane 3 y=t { solid; }", "plane 3 segments=2 { deform y=t; solid; }"] {
+        let stage = compiled(&format!("{rain}; {sheet}"));
+        let mut player = stage.player().unwrap();
+        player.seek(1.5).unwrap();
+        let lowest = player.bounds().unwrap().min().y;
+        assert!(lowest > 1.45, "{sheet}: {lowest}");
+    }
 }

@@ -83,6 +83,16 @@ impl Scenery {
         Holder(self.solids.len() - 1)
     }
 
+    /// For a body that holds something: the impulse and the angular impulse that, given at the start of the step, take
+    /// it to where it has been pulled. The rest of its reaction belongs at the end. Given all at once, a stiff pull
+    /// would overshoot and grow.
+    pub fn early_reaction(&self, body: usize) -> Option<[DVec3; 2]> {
+        let solid = self.solids[self.tangible..].iter().find(|solid| solid.body == Some(body))?;
+        let Reaction { shift, turn, .. } = self.reactions[body];
+        let early = [shift / solid.inverse_mass, solid.inverse_inertia.inverse() * turn].map(|it| it / self.seconds);
+        early.iter().all(|part| part.is_finite()).then_some(early)
+    }
+
     pub(crate) fn holder(&self, holder: Holder) -> &Solid {
         &self.solids[holder.0]
     }

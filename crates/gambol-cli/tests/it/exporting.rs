@@ -161,13 +161,13 @@ fn objects_with_a_clip_each_are_not_keyed_in_each_others_takes() {
 
 #[test]
 fn morph_names_that_an_old_vrm_lists_on_its_primitives_reach_an_fbx() {
-    let folder = samples(&["hero.glb"]);
-    rewrite(folder.path().join("hero.glb"), |json| {
+    let folder = samples(&["props.glb"]);
+    rewrite(folder.path().join("props.glb"), |json| {
         for mesh in json["meshes"].as_array_mut().unwrap() {
             mesh.as_object_mut().unwrap().remove("extras");
             mesh["primitives"][0]["extras"] = serde_json::json!({"targetNames": ["blink_left"]});
         }
     });
-    bake(folder.path(), "hero.glb -o hero.fbx");
-    assert!(std::fs::read(folder.path().join("hero.fbx")).unwrap().windows(10).any(|word| word == b"blink_left"));
+    bake(folder.path(), "props.glb -o props.fbx");
+    assert!(std::fs::read(folder.path().join("props.fbx")).unwrap().windows(10).any(|word| word == b"blink_left"));
 }

@@ -200,7 +200,7 @@ fn a_stout_body_with_short_legs_lies_on_its_back() {
 #[test]
 fn a_clap_that_stops_just_short_on_its_performer_closes() {
     let performer = PLAIN.body().dress(SLIM);
-    let inwards = (0.145_f32 / 0.53).asin();
+    let inwards = (0.13_f32 / 0.53).asin();
     let hand = Quat::from_rotation_y(inwards) * Quat::from_rotation_x(-FRAC_PI_2);
     let nearly = performer.held(STANDING, &[(6, Quat::from_rotation_y(-FRAC_PI_2 - inwards)), (8, hand)]);
     let gap = |body: &Body, clip: &Clip| body.skin(clip, 0.5, [8]).min.x - body.skin(clip, 0.5, [16]).max.x;

@@ -65,17 +65,31 @@ impl Surroundings {
     }
 
     /// Gives each owner what the step did to it. `kick` takes a soft body, an impulse and an angular impulse.
-    pub(super) fn react(self, world: &mut World, tick: &mut Tick<'_>, mut kick: impl FnMut(usize, DVec3, DVec3)) {
+    /// Returns those that rigid bodies are still to get once they have moved.
+    pub(super) fn react(
+        self,
+        world: &mut World,
+        tick: &mut Tick<'_>,
+        mut kick: impl FnMut(usize, DVec3, DVec3),
+    ) -> Vec<(usize, DVec3, DVec3)> {
+        let mut late = Vec::new();
         for (body, reaction) in self.scenery.reactions() {
             let impulse = reaction.impulse;
             let angular = reaction.angular_impulse;
             match body.checked_sub(world.len()).map(|other| self.owners[other]) {
-                None => world.kick(body, impulse, angular),
+                None => match self.scenery.early_reaction(body) {
+                    Some([early, early_angular]) => {
+                        world.kick(body, early, early_angular);
+                        late.push((body, impulse - early, angular - early_angular));
+                    }
+                    None => world.kick(body, impulse, angular),
+                },
                 Some(Owner::Link(node, point)) => {
                     tick.commands.push(Command::Signal(Signal::Reaction { node, point, impulse, angular }))
                 }
                 Some(Owner::SoftBody(body)) => kick(body, impulse, angular),
             }
         }
+        late
     }
 }

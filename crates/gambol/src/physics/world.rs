@@ -92,6 +92,7 @@ impl Simulation for World {
         let arrivals = self.rigid.prepare(&mut state.rigid, tick, pose)?;
         let world = &mut state.rigid.world;
         self.floating.load(world, tick, pose, self.gravity);
+        let mut late_kicks = Vec::new();
         for (sheets, own) in self.sheets.iter().zip(&mut state.sheets) {
             let is_met = |bodies: &SoftBodies| [bodies.collide, sheets.collide] == [Collide::Everything; 2];
             let mut soft = self.masses.first().filter(|bodies| is_met(bodies)).zip(state.masses.first_mut());
@@ -100,11 +101,11 @@ impl Simulation for World {
             let wearers = sheets.wearers(own, tick.seconds, world_of);
             let mut around = Surroundings::new(world, tick, sheets.collide, wearers, soft_solids, 0.0);
             sheets.step(own, &tick.now, self.gravity, &mut around.scenery, world, world_of)?;
-            around.react(world, tick, |body, impulse, angular| {
+            late_kicks.extend(around.react(world, tick, |body, impulse, angular| {
                 if let Some((bodies, state)) = &mut soft {
                     bodies.kick(state, body, impulse, angular);
                 }
-            });
+            }));
         }
         for (bodies, state) in self.masses.iter().zip(&mut state.masses) {
             if bodies.collide == Collide::Everything {
@@ -115,7 +116,11 @@ impl Simulation for World {
             bodies.step(state, tick.now.time, self.gravity, &mut around.scenery)?;
             around.react(world, tick, |_, _, _| {});
         }
-        self.rigid.step(&mut state.rigid, &arrivals, tick)
+        self.rigid.step(&mut state.rigid, &arrivals, tick)?;
+        for (body, impulse, angular) in late_kicks {
+            state.rigid.world.kick(body, impulse, angular);
+        }
+        Ok(())
     }
 
     fn bytes(&self, state: &State) -> usize {

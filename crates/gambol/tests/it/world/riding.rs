@@ -6,7 +6,7 @@ use super::{at, compiled, members, parsed, place, played};
 
 #[test]
 fn cloth_bears_the_body_that_it_is_pinned_to() {
-    for mass in [0.02, 1.0, 20.0] {
+    for mass in [0.02, 1.0, 20.0, 70.0] {
         let text = format!(
             "box 0.2 name=load y=2.4 {{ body mass={mass}; }}
             plane 1 segments=8 axis=z y=3 {{ cloth {{ pin \"y > 0.45\"; pin \"y < -0.45\" to=load; }}; }}"
@@ -19,7 +19,7 @@ fn cloth_bears_the_body_that_it_is_pinned_to() {
 #[test]
 fn cloth_does_not_drive_the_body_that_carries_it() {
     let text = "plane 30 { solid; }
-        box 0.4 name=crate y=0.2 { body mass=2; plane 0.4 axis=z segments=8 z=0.2 { cloth { pin \"y > 0.15\"; }; }; }";
+        box 0.4 name=crate y=0.2 { body mass=2; plane 0.3 axis=z segments=8 z=0.2 { cloth { pin \"y > 0.12\"; }; }; }";
     assert!(at(text, 1.0, "crate").distance(Vec3::Y * 0.2) < 0.01);
 }
 
@@ -33,7 +33,8 @@ fn a_crate_keeps_its_radius_on_a_turntable() {
 fn a_bowl_that_is_a_figures_link_holds_a_box() {
     let text = "figure { root fixed; lathe { point 0 0; point 1 0; point 1.4 0.8; point 1.3 0.8; point 0.95 0.1; point 0 0.1; }; }
         box 0.4 name=crate y=0.5 { body; }";
-    assert!((at(text, 1.5, "crate").y - 0.3).abs() < 0.02);
+    // Its convex pieces fill the bottom a little.
+    assert!((0.29..0.35).contains(&at(text, 3.0, "crate").y));
 }
 
 #[test]

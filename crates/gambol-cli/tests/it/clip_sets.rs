@@ -158,3 +158,37 @@ fn mirroring_swaps_the_morph_targets_of_left_and_right() {
     let baked = document(folder.path().join("face.glb"));
     assert_eq!(floats(&baked, &baked.0["animations"][0]["samplers"][0]["output"])[..3], [0.75, 0.5, 0.25]);
 }
+
+#[test]
+fn clips_that_lack_what_only_the_recording_has_are_warned_of() {
+    let folder = samples(&["hero.glb"]);
+    for (line, words) in [("deform x=\"1.5 * x\"", "lose their skins"), ("spring-bones forearm.L", "swing only")] {
+        let text = format!("gambol 1\ntimeline seconds=0.1\nimport \"hero.glb\" {{ {line}; clip Go from=Walk; }}");
+        std::fs::write(folder.path().join("set.kdl"), text).unwrap();
+        assert!(bake(folder.path(), "set.kdl -o set.glb").contains(words), "{line}");
+        assert!(!bake(folder.path(), "set.kdl --clip Go -o one.glb").contains(words), "{line}");
+    }
+}
+
+#[test]
+fn a_rig_whose_trunk_is_beside_its_hips_rises_whole() {
+    let folder = samples(&["hero.glb"]);
+    rewrite(folder.path().join("hero.glb"), |json| {
+        let [hips, spine] = ["hips", "spine"].map(|name| node_named(json, name));
+        let nodes = json["nodes"].as_array_mut().unwrap();
+        let holds_hips = |node: &Value| node["children"].as_array().is_some_and(|all| all.contains(&json!(hips)));
+        let above = nodes.iter().position(holds_hips).unwrap();
+        nodes[hips]["children"].as_array_mut().unwrap().retain(|child| *child != json!(spine));
+        nodes[above]["children"].as_array_mut().unwrap().push(json!(spine));
+        json.as_object_mut().unwrap().remove("animations");
+    });
+    let height = |lines: &str| {
+        let path = folder.path().join("step.kdl");
+        std::fs::write(&path, format!("gambol 1\nbox 9 0.3 9 name=step\nimport \"hero.glb\" {{ {lines} }}")).unwrap();
+        let stage = Scene::open(path).unwrap().compile().unwrap();
+        let mut player = stage.player().unwrap();
+        player.seek(0.5).unwrap();
+        player.nodes().find(|node| node.name() == "head").unwrap().position().y
+    };
+    assert!((height("plant-feet foot.L foot.R on=step;") - height("") - 0.15).abs() < 0.01);
+}

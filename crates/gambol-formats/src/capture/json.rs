@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Array;
 use super::data::Data;
-use super::results::{Clock, POSITION_KEYS, Results, is_rotation_key};
+use super::results::{Clock, POSITION_KEYS, Results, TIMES, is_rotation_key};
 use crate::text::span_of_json_error;
 
 fn value(text: &str) -> Result<Value, Diagnostic> {
@@ -106,7 +106,7 @@ fn plain(value: &Value) -> Data {
 
 /// The mean rate of frames that each state their time, even if some repeat it.
 fn rate_of_frames(frames: &[Value]) -> Option<f64> {
-    let time = |frame: &Value| ["time", "timestamp", "t"].into_iter().find_map(|key| member(frame, key)?.as_f64());
+    let time = |frame: &Value| TIMES.iter().find_map(|key| member(frame, key)?.as_f64());
     let spacing = (time(frames.last()?)? - time(frames.first()?)?) / (frames.len() - 1) as f64;
     (spacing > 0.0).then(|| super::table::rate(spacing, None))
 }
@@ -124,8 +124,16 @@ fn unwrapped(value: &Value) -> &Value {
     if !value.is_object() || point(value).is_some() {
         return value;
     }
-    let mut keys =
-        ["pose_world_landmarks", "pose_landmarks", "position"].into_iter().chain(POSITION_KEYS.iter().copied());
+    // MediaPipe saves its points in space beside those in the picture.
+    const FIRST: [&str; 6] = [
+        "pose_world_landmarks",
+        "poseWorldLandmarks",
+        "world_landmarks",
+        "worldLandmarks",
+        "pose_landmarks",
+        "position",
+    ];
+    let mut keys = FIRST.into_iter().chain(POSITION_KEYS.iter().copied());
     keys.find_map(|key| member(value, key)).map_or(value, unwrapped)
 }
 

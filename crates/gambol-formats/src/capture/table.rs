@@ -54,7 +54,7 @@ pub(crate) fn rows(text: &str) -> Vec<Row<'_>> {
 }
 
 /// A number, or NaN for a cell that says there is none.
-pub(super) fn value(cell: &str) -> Option<f64> {
+pub(crate) fn value(cell: &str) -> Option<f64> {
     let is_missing = || {
         let spreadsheet = ["#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"];
         let words = ["", "nan", "-nan", "na", "n/a", "null", "none", "-"];

@@ -52,7 +52,10 @@ impl Layout {
     /// Nothing if the text is some other kind of table: no header names a joint, and the columns do not number right.
     pub fn read(&self, text: &str) -> Result<Option<Table>, Diagnostic> {
         let mut rows = table::rows(text);
-        let header = rows.iter().take_while(|row| !table::is_data(row) || row[0].starts_with('#')).count();
+        let header = rows
+            .iter()
+            .take_while(|row| !table::is_data(row) || (row[0].starts_with('#') && table::value(row[0]).is_none()))
+            .count();
         let header: Option<Row> = rows.drain(..header).next_back().map(|mut names| {
             // NumPy writes its header as a comment.
             names[0] = names[0].trim_start_matches('#').trim();

@@ -38,7 +38,13 @@ impl Travel {
             .min_by_key(|&node| std::cmp::Reverse(size(node)));
         let body = largest.and_then(|node| {
             let top = rig.lineage(node).take_while(|&above| above == node || rig.is_joint(above)).last()?;
-            Humanoid::find_among(rig, rig.hierarchy.subtree(top)).ok()
+            // Rigify has many top joints, and its body is spread over several of them.
+            let beside = || {
+                let body = Humanoid::find_among(rig, rig.hierarchy.subtree(rig.hierarchy.parent(top)?)).ok()?;
+                let moves = |node: usize| placed.contains(&(node, true));
+                rig.lineage(body.required(Bone::Hips)).any(moves).then_some(body)
+            };
+            Humanoid::find_among(rig, rig.hierarchy.subtree(top)).ok().or_else(|| rig.is_joint(top).then(beside)?)
         });
         let probe = body.as_ref().map(|body| body.required(Bone::Hips)).or(largest);
         let mut tops: Vec<usize> = Vec::new();

@@ -104,6 +104,15 @@ impl Humanoid {
         if body.is_on_all_fours(rig) { Err(Unmapped::Quadruped) } else { Ok(body) }
     }
 
+    /// Whether only its shape made it a humanoid, and its trunk leans far from its legs, as a bird's or a dinosaur's does.
+    pub fn is_creature(&self, rig: &Rig) -> bool {
+        /// The cosine of 25°.
+        const ERECT: f32 = 0.9;
+        let [feet, hips, shoulders] =
+            [Bone::Foot, Bone::UpperLeg, Bone::UpperArm].map(|bone| self.between(bone, &rig.bind));
+        self.from_shape && (shoulders - hips).normalize_or_zero().dot((hips - feet).normalize_or_zero()) < ERECT
+    }
+
     /// Whether its file names its bones as VRM does, and so states that it rests in a T pose.
     pub fn is_declared(&self, rig: &Rig) -> bool {
         matches!(self.get(Bone::Hips).and_then(|hips| rig.role(hips)), Some(gambol_scene::Role::Bone(_)))

@@ -40,6 +40,8 @@ pub struct Walker {
     pub base: Option<usize>,
     /// The node that is raised and lowered, unless a joint forbids it.
     pub hips: Option<usize>,
+    /// Joints that rise with the hips although they do not hang from them, as the spine of Rigify and of MMD does.
+    pub companions: Vec<usize>,
     pub legs: Vec<Leg>,
 }
 
@@ -127,8 +129,8 @@ impl Walker {
             let rotation = tilt.as_dquat() * posing::rotation(pose, leg.joints[2]);
             goals.push(AnkleGoal { position: target.as_dvec3(), rotation });
         }
-        if let Some(hips) = self.hips {
-            posing::shift(hierarchy, pose, hips, Vec3::Y * rise);
+        for &node in self.hips.iter().chain(&self.companions) {
+            posing::shift(hierarchy, pose, node, Vec3::Y * rise);
         }
         goals
     }

@@ -47,6 +47,8 @@ pub struct Packed {
     pub betas: Option<usize>,
     /// Whether it has the fingers as principal components, which mean nothing without the model.
     pub has_pca_hands: bool,
+    /// Whether its fingers turn from the model's relaxed hand, and not from a flat one.
+    pub has_mean_hands: bool,
 }
 
 const SMPL: &str = "Hips L.UpLeg R.UpLeg Spine L.Leg R.Leg Spine1 L.Foot R.Foot Spine2 L.ToeBase R.ToeBase Neck \
@@ -101,7 +103,16 @@ const Y_OR_CAMERA: &[Up] = &[Up::Y, Up::NEG_Y];
 const Z_OR_CAMERA: &[Up] = &[Up::Z, Up::NEG_Y];
 
 const fn packed(shape: &'static [usize], model: Model) -> Packed {
-    Packed { shape, size: 3, model, translation: None, lead: 0, betas: None, has_pca_hands: false }
+    Packed {
+        shape,
+        size: 3,
+        model,
+        translation: None,
+        lead: 0,
+        betas: None,
+        has_pca_hands: false,
+        has_mean_hands: false,
+    }
 }
 
 /// Axis-angle rotations, with the translation after them.
@@ -117,7 +128,8 @@ const fn moved_first(shape: &'static [usize], model: Model) -> Form {
 const MDM: Packed = Packed { size: 6, translation: Some((144, true)), ..packed(&[25, 6], Model::Smpl) };
 /// Its makers play it on SMPL-X, though it has SMPL's 72 numbers.
 const SMPL_85: Packed = Packed { translation: Some((72, false)), betas: Some(75), ..packed(&[85], Model::SmplX) };
-const MOTION_X: Packed = Packed { translation: Some((309, false)), betas: Some(312), ..packed(&[322], Model::SmplX) };
+const MOTION_X: Packed =
+    Packed { translation: Some((309, false)), betas: Some(312), has_mean_hands: true, ..packed(&[322], Model::SmplX) };
 const EASYMOCAP_H: Packed = Packed { has_pca_hands: true, ..packed(&[78], Model::SmplH) };
 const EASYMOCAP_X: Packed = Packed { has_pca_hands: true, ..packed(&[87], Model::SmplX) };
 

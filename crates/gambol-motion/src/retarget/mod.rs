@@ -171,10 +171,17 @@ pub fn retarget_group(cast: &[Casting], clip: &Clip, options: Options) -> Result
     })
 }
 
+/// The cosine of 70°, by which a clip may start turned from its rig's rest pose and still be taken to face that way.
+const STRAFING: f32 = 0.34;
+
 /// Everybody's motion in the axes of the first, which are turned to face +Z if `recentre` is set.
 fn performances(cast: &[Casting], clip: &Clip, times: &[f32], recentre: bool) -> Result<Vec<Performance>, Diagnostic> {
     let Actor { rig, body, axes_unknown } = cast[0].performer;
     let axes = Axes::of_rig(rig, Some(body), Some(clip), axes_unknown);
+    // A game's clip is made for its own rig, and a strafe turns the hips well aside without being off its heading.
+    let at_rest = Axes::of_rig(rig, Some(body), None, axes_unknown).facing;
+    let axes =
+        if !axes_unknown && axes.facing.dot(at_rest) > STRAFING { Axes { facing: at_rest, ..axes } } else { axes };
     let axes = if recentre { axes } else { Axes { facing: axes.rotation().conjugate() * Vec3::Z, ..axes } };
     let read = |part: &Casting| {
         let performance = Performance::with_axes(&part.performer, clip, times, axes);

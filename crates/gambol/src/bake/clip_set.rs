@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use gambol_scene::{Clip, Diagnostic, Graph, NodeId};
 
-use super::{Bake, record, springs};
+use super::{Bake, record, springs, unrecorded};
 use crate::clips::edit::Step;
 use crate::clips::graph::StateGraph;
 use crate::clips::layer::Overlay;
@@ -142,6 +142,9 @@ impl Bake {
         } else {
             own.retain(|take| !used.contains(&identity(&take.clip)));
             messages.extend(dropped(&own));
+        }
+        if is_driven {
+            messages.extend(unrecorded::warnings(scene, &content.graph, takes.iter().any(|take| !take.is_recorded)));
         }
         self.clips.apply(&mut takes, &mut content.graph)?;
         distinguish(&mut takes, &content.graph, messages);

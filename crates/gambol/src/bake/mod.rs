@@ -17,6 +17,7 @@ mod skeleton;
 mod skin_error;
 pub(crate) mod smpl;
 mod springs;
+mod unrecorded;
 mod vrma;
 
 use std::path::Path;

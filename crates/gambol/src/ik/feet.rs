@@ -89,6 +89,8 @@ impl Recipe for Planting {
         let hips = rig.lineage(hips).find(|node| joints.get(node).is_some_and(|joint| joint.is_free())).unwrap_or(hips);
         let may_rise = joints.get(&hips).is_none_or(|joint| joint.axes.iter().any(|axis| axis.slides));
 
+        let companions = if may_rise && !joints.contains_key(&hips) { companions(&rig, hips) } else { Vec::new() };
+
         let ground =
             Terrain::new(compiler, compiler.index(&self.ground)?, rig.hierarchy.subtree(base.unwrap_or(hips)))?;
         let movable: Vec<Vec<usize>> = legs.iter().map(|leg| movable(&rig, &joints, leg)).collect();
@@ -104,12 +106,12 @@ impl Recipe for Planting {
         let sliding: Vec<usize> = sliding.filter(|node| movable.iter().any(|leg| leg.contains(node))).collect();
         let joints = || legs.iter().flat_map(|leg| leg.joints).chain(movable.iter().flatten().copied());
         let access = Access::new(Role::Modifier, "plant-feet")
-            .writes(sliding.into_iter().chain([hips]), Channels::TRANSLATION)
+            .writes(sliding.into_iter().chain([hips]).chain(companions.iter().copied()), Channels::TRANSLATION)
             .writes(joints(), Channels::ROTATION);
         let access = ground.declare(access.reads(joints()));
         compiler.simulation(
             access,
-            Planted { walker: Walker { base, hips: may_rise.then_some(hips), legs }, chains, ground },
+            Planted { walker: Walker { base, hips: may_rise.then_some(hips), companions, legs }, chains, ground },
         );
         Ok(())
     }
@@ -125,7 +127,18 @@ pub(crate) fn find_walker(graph: &Graph) -> Option<Walker> {
     let ankles =
         Quadruped::find(&rig, &DeclaredJoints::new(), false).map_or_else(of_biped, |animal| animal.ankles())?;
     let legs: Vec<Leg> = ankles.into_iter().map(|ankle| leg(&rig, ankle, 0.0, None)).collect::<Option<_>>()?;
-    Some(Walker { base: None, hips: Some(hips_of(&rig, &legs)?), legs })
+    let hips = hips_of(&rig, &legs)?;
+    Some(Walker { base: None, hips: Some(hips), companions: companions(&rig, hips), legs })
+}
+
+/// The highest joints of the hips' skeleton that neither carry the hips nor hang from them.
+fn companions(rig: &Rig, hips: usize) -> Vec<usize> {
+    let mut found = Vec::new();
+    for joint in rig.lineage(hips).take_while(|&node| rig.is_joint(node)) {
+        let siblings = rig.hierarchy.parent(joint).into_iter().flat_map(|parent| rig.hierarchy.children(parent));
+        found.extend(siblings.filter(|&sibling| sibling != joint && rig.is_joint(sibling)));
+    }
+    found
 }
 
 /// The lowest node that all the legs hang from.

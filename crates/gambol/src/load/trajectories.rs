@@ -21,8 +21,11 @@ impl OpenOptions {
         Ok(Trajectories { file: Some(path.to_owned()), ..trajectories })
     }
 
-    /// The joints of an array whose axes are known; `None` for any other file.
+    /// The joints of an array whose axes are known; `None` for any other file, and where a body model gives them.
     fn unfitted(&self, path: &Path) -> Result<Option<Trajectories>> {
+        if self.capture.body_model.is_some() {
+            return Ok(None);
+        }
         let mut files = if self.confine { Files::confined_to([path]) } else { Files::default() };
         let Some(samples) = self.capture.samples(&mut files, path)? else { return Ok(None) };
         let is_batch = samples.len() > 1;

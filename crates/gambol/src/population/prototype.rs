@@ -194,7 +194,7 @@ impl Prototype {
 }
 
 fn planted_nodes(walker: &Walker) -> impl Iterator<Item = usize> + '_ {
-    walker.legs.iter().flat_map(|leg| leg.joints).chain(walker.hips)
+    walker.legs.iter().flat_map(|leg| leg.joints).chain(walker.hips).chain(walker.companions.iter().copied())
 }
 
 /// Adds what one frame draws to another, moved and tinted.

@@ -314,3 +314,18 @@ fn a_scene_imports_a_motion_on_a_pickled_model() {
     assert_eq!(heights.len(), 24);
     assert!(heights.iter().all(|y| (-0.1..2.0).contains(y)) && heights.iter().any(|&y| y > 1.3), "{heights:?}");
 }
+
+#[test]
+fn parameters_are_measured_on_the_body_model_that_is_given() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = Model::new(52);
+    let take = save(folder.path().join("take.npz"), &model.parameters());
+    let options = OpenOptions::new().body_model(save(folder.path().join("model.npz"), &model.entries()));
+    let baked = folder.path().join("take.glb");
+    Bake::new().write(&options.open(&take).unwrap(), &baked).unwrap();
+    let truth = OpenOptions::new().open_trajectories(&baked).unwrap();
+    let error = |options: &OpenOptions| {
+        options.open_trajectories(&take).unwrap().measure(Some(&truth)).unwrap().rows()[0].mpjpe_mm.unwrap()
+    };
+    assert!(error(&options) < 0.1 && error(&OpenOptions::new()) > 5.0, "{}", error(&options));
+}

@@ -52,7 +52,8 @@ pub(super) const MODEL: &[&str] = &["surface_model_type", "model_type", "model"]
 pub(super) const RATE: &[&str] = &["fps", "rate", "framerate", "frame_rate", "mocap_framerate", "mocap_frame_rate"];
 /// Seconds from one frame to the next, and the time of each frame.
 pub(super) const FRAME_TIME: &[&str] = &["dt", "frame_time", "frametime", "timestep"];
-pub(super) const TIMES: &[&str] = &["timestamps", "times", "time", "timestamp", "t"];
+pub(in super::super) const TIMES: &[&str] =
+    &["timestamps", "times", "time", "timestamp", "t", "timestamp_ms", "timestampMs", "time_ms"];
 /// The number of each frame.
 pub(super) const FRAME_NUMBERS: &[&str] =
     &["frame", "frames", "frame_id", "frame_idx", "frame_index", "frame_indices", "frame_number", "frame_numbers"];

@@ -17,6 +17,7 @@ use gambol_scene::Diagnostic;
 use super::data::Data;
 use super::{Array, Joints};
 pub use clock::Clock;
+pub(super) use keys::TIMES;
 pub(super) use keys::is_rotation_key;
 pub use keys::{Maker, POSITION_KEYS};
 pub use record::{Entry, Holds, Record};

@@ -175,7 +175,7 @@ impl Writer {
                 .collect();
             if !names.is_empty() {
                 let note = format!(
-                    "these animations go with their extras, extensions and unplayed channels: {}",
+                    "these animations are dropped, and so are their extras, extensions and unplayed channels: {}",
                     names.join(", ")
                 );
                 self.notes.push(Diagnostic::note(note));

@@ -7,7 +7,7 @@ use gambol_formats::smpl::BodyModel;
 use gambol_formats::{Files, files};
 use gambol_motion::mocap::smpl::{Model, Poses};
 use gambol_motion::mocap::to_smpl::Parameters;
-use gambol_motion::mocap::{Motion, Up, landmark, scene_of_people};
+use gambol_motion::mocap::{JointData, Motion, Up, landmark, scene_of_people};
 use gambol_scene::{Diagnostic, Material, Node, NodeId, Skin, Skinning};
 use glam::{Affine3A, Quat, Vec3};
 
@@ -41,6 +41,11 @@ pub(super) fn put_on(files: &mut Files, path: &Path, input: &Path, scene: &Scene
     let body = LoadedModel::read(files, path).map_err(|fault| fault.in_file(path))?;
     let mut remarks = Vec::new();
     let mut people = body.with_own_poses(&scene.smpl, &mut remarks).map_err(|fault| fault.in_file(input))?;
+    // Parameters have no joints but the model's. Measured joints stay the data that is checked.
+    let joint_data = match people.is_empty() {
+        true => scene.joint_data.clone(),
+        false => people.iter().zip(&*scene.joint_data).map(|(person, data)| on_model(person, data)).collect(),
+    };
     let shape = if people.is_empty() { "a shape fitted to the limbs" } else { "the file's own shape" };
     if people.is_empty() {
         people = body
@@ -65,13 +70,21 @@ pub(super) fn put_on(files: &mut Files, path: &Path, input: &Path, scene: &Scene
     for (person, pelvis) in people.iter().zip(pelvises) {
         body.add_mesh(&mut content, pelvis, person);
     }
-    Ok(Scene { content, smpl: people.into(), ..Scene::default() })
+    Ok(Scene { content, joint_data, smpl: people.into(), ..Scene::default() })
 }
 
 fn motion(person: &Parameters) -> Motion {
     let mut motion = person.poses.motion(&person.rest, person.rate);
     motion.stand_up(person.up, !person.poses.translations.is_empty());
     motion
+}
+
+/// The joints of `data`, where the model has them.
+fn on_model(person: &Parameters, data: &JointData) -> JointData {
+    let motion = motion(person);
+    let named = motion.joints.iter().map(|joint| joint.name.clone()).zip(motion.world().0);
+    let named = named.filter(|(name, _)| data.names.contains(name));
+    JointData { skipped: data.skipped, ..JointData::of_landmarks(named, data.rate, data.floor) }
 }
 
 impl LoadedModel {

@@ -85,6 +85,11 @@ pub(super) fn poses(
         remarks
             .push(Diagnostic::warning("the fingers are principal components of the body model's, and were not read"));
     }
+    if packed.is_some_and(|packed| packed.has_mean_hands) && !poses.has_blank_fingers() {
+        remarks.push(Diagnostic::warning(
+            "the fingers are given from the body model's relaxed hand, and are shown from a flat one, so they bend too little",
+        ));
+    }
     Ok(poses)
 }
 

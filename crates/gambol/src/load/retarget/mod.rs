@@ -275,7 +275,13 @@ impl<'a> Receiver<'a> {
             && namesakes.are_interchangeable(clip);
         // Names that several people share would put all their keys on one skeleton.
         let is_copy = is_copy && (rig.hierarchy.len() == self.rig.hierarchy.len() || Humanoid::several(rig).is_empty());
-        if !is_copy && let Some(retargeted) = self.carry_humanoid(rig, body, axes_unknown, clip, file)? {
+        // Two creatures with the same joints are better matched by those than as people.
+        let are_kin = namesakes.cover(clip)
+            && matches!((&self.body, body), (Ok(ours), Ok(theirs)) if ours.is_creature(self.rig) && theirs.is_creature(rig));
+        if !is_copy
+            && !are_kin
+            && let Some(retargeted) = self.carry_humanoid(rig, body, axes_unknown, clip, file)?
+        {
             return Ok(retargeted);
         }
         let (carried, how) = match (&self.body, body) {

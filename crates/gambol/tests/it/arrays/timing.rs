@@ -122,3 +122,17 @@ fn a_body_without_toes_stays_above_its_floor_as_a_bvh() {
     let written = Scene::open(folder.path().join("coco.bvh")).unwrap();
     assert!(path(&written, "LeftFoot_End").iter().all(|tip| tip.y > -0.05));
 }
+
+#[test]
+fn frames_stamped_in_milliseconds_give_the_rate_and_points_in_space_come_first() {
+    let frames = nested(&walk()).into_iter().enumerate().map(|(frame, joints)| {
+        format!(
+            r#"{{"timestamp_ms": {}, "landmarks": {:?}, "worldLandmarks": {joints:?}}}"#,
+            40 * frame,
+            [[0.5; 3]; 22]
+        )
+    });
+    let scene = open_json(&OpenOptions::new(), &format!("[{}]", frames.collect::<Vec<_>>().join(","))).unwrap();
+    assert_eq!(rate(&scene), 25.0);
+    assert_is(&scene, &walk());
+}

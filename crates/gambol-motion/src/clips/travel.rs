@@ -38,13 +38,14 @@ impl Travel {
             .min_by_key(|&node| std::cmp::Reverse(size(node)));
         let body = largest.and_then(|node| {
             let top = rig.lineage(node).take_while(|&above| above == node || rig.is_joint(above)).last()?;
-            // Rigify has many top joints, and its body is spread over several of them.
-            let beside = || {
-                let body = Humanoid::find_among(rig, rig.hierarchy.subtree(rig.hierarchy.parent(top)?)).ok()?;
-                let moves = |node: usize| placed.contains(&(node, true));
-                rig.lineage(body.required(Bone::Hips)).any(moves).then_some(body)
-            };
-            Humanoid::find_among(rig, rig.hierarchy.subtree(top)).ok().or_else(|| rig.is_joint(top).then(beside)?)
+            let among = |top: usize| Humanoid::find_among(rig, rig.hierarchy.subtree(top)).ok();
+            let travels =
+                |body: &Humanoid| rig.lineage(body.required(Bone::Hips)).any(|it| placed.contains(&(it, true)));
+            // Rigify has many top joints. Its body is spread over several, and the controls under one stand still.
+            match among(top) {
+                Some(body) if travels(&body) => Some(body),
+                own => rig.hierarchy.parent(top).filter(|_| rig.is_joint(top)).and_then(among).filter(travels).or(own),
+            }
         });
         let probe = body.as_ref().map(|body| body.required(Bone::Hips)).or(largest);
         let mut tops: Vec<usize> = Vec::new();

@@ -4,6 +4,7 @@ use std::f32::consts::PI;
 use std::sync::Arc;
 
 use gambol_motion::Rig;
+use gambol_motion::clips::Editor;
 use gambol_motion::humanoid::{Bone, Humanoid, Side, Unmapped};
 use gambol_motion::retarget::carry_morphs;
 use gambol_scene::{
@@ -75,7 +76,21 @@ fn limbs_that_hang_from_a_control_skeleton() {
     for (joint, parent) in [(9, pelvis), (17, pelvis), (5, chest), (6, chest), (13, chest), (14, chest)] {
         rehang(&mut rigify.graph, rigify.joints[joint], Some(parent));
     }
-    assert_walks_as_the_plain_rig(&rigify.dress(SLIM));
+    let armature = rigify.graph.roots().next();
+    rehang(&mut rigify.graph, pelvis, armature);
+    let rigify = rigify.dress(SLIM);
+    assert_walks_as_the_plain_rig(&rigify);
+
+    // Its travel is on several top joints, and comes off them all.
+    let clip = walked(&rigify);
+    let editor = Editor { rig: &Rig::new(&rigify.graph), axes_unknown: false };
+    let gone = |clip: &Clip| {
+        let [start, end] = [0.0, clip.duration].map(|time| rigify.positions(clip, time));
+        [0, 4, 9].map(|joint| start[joint].distance(end[joint]))
+    };
+    assert!(
+        gone(&clip).iter().all(|&far| far > 0.2) && gone(&editor.in_place(&clip).unwrap()).iter().all(|&far| far < 0.1)
+    );
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gambol_scene::{Diagnostic, Graph, Node};
+use gambol_scene::{Diagnostic, Graph, Node, NodeId};
 
 use super::clip_set::listed;
 use crate::Scene;
@@ -15,7 +15,7 @@ pub(super) fn warnings(scene: &Scene, recorded: &Graph, has_other_clips: bool) -
         let nodes = scene.content.graph.iter().filter(|&(id, node)| had(node) && recorded.contains(id));
         let nodes =
             nodes.filter(|&(id, node)| recorded[id].skin.is_none() && geometry(&recorded[id]) != geometry(node));
-        let names: Vec<String> = nodes.map(|(_, node)| format!("\"{}\"", node.name)).collect();
+        let names: Vec<String> = nodes.map(|(id, _)| format!("\"{}\"", name_of(&scene.content.graph, id))).collect();
         (!names.is_empty()).then(|| listed(&names))
     };
     let mut warnings = Vec::new();
@@ -32,4 +32,10 @@ pub(super) fn warnings(scene: &Scene, recorded: &Graph, has_other_clips: bool) -
         warnings.push(Diagnostic::warning("spring bones swing only in the scene's own clip").with_help(one_by_one));
     }
     warnings
+}
+
+/// The mesh of a garment has no name, and is known by the node above it.
+fn name_of(graph: &Graph, node: NodeId) -> &str {
+    let mut names = std::iter::once(node).chain(graph.ancestors(node)).map(|id| graph[id].name.as_str());
+    names.find(|name| !name.is_empty()).unwrap_or_default()
 }

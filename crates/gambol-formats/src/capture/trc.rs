@@ -53,16 +53,20 @@ fn labels(text: &str, heading: &Row, expected: &[usize]) -> Vec<String> {
         let words = words.into_iter().map(str::trim).skip_while(is_clock);
         words.filter(|word| !word.is_empty()).map(String::from).collect()
     };
-    let ways = [
+    let mut ways = vec![
         parted(heading.clone()),
         parted(line.split('\t').collect()),
         parted(line.split('\t').flat_map(|cell| cell.split("  ")).collect()),
         parted(line.split_whitespace().collect()),
     ];
+    // The second column is the time, whatever it is called. A marker's label would have blanks after it.
+    if heading.get(lead + 2).is_some_and(|cell| !cell.is_empty()) {
+        ways.push(parted(heading[lead + 2..].to_vec()));
+    }
     // Some writers repeat each label over its three columns.
     let is_repeated =
         |labels: &&Vec<String>| labels.chunks(3).all(|it| it.len() == 3 && it[0] == it[1] && it[0] == it[2]);
-    let once: Vec<String> = Some(&ways[0]).filter(is_repeated).into_iter().flatten().step_by(3).cloned().collect();
+    let once: Vec<String> = ways.iter().find(is_repeated).into_iter().flatten().step_by(3).cloned().collect();
     if let Some(labels) = expected.iter().find_map(|&count| ways.iter().chain([&once]).find(|way| way.len() == count)) {
         return labels.clone();
     }
@@ -182,6 +186,8 @@ mod tests {
         for (settings, heading, separator) in [
             (settings, "Frame#\tTime\tr_knee   l_knee", "\t"),
             (settings, "Frame#\tTime\tr_knee l_knee", "\t"),
+            (settings, "Frame#\tTimestamp\tr knee\t\t\tl knee", "\t"),
+            (settings, "Frame#\tt\tr knee\tr knee\tr knee\tl knee\tl knee\tl knee", "\t"),
             (settings, "Frame #  Time (s)  r knee  l knee", "\t"),
             (settings, "Frame#\tTime\tr knee\t\t\tl knee", " "),
             (settings, "Frame#\tTime\tr knee\tr knee\tr knee\tl knee\tl knee\tl knee", "\t"),

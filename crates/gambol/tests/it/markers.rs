@@ -221,6 +221,17 @@ fn left_handed_axes_and_swapped_labels_are_reported() {
 }
 
 #[test]
+fn a_flip_that_fits_the_markers_well_is_reported() {
+    let mut recording = record(PLUG_IN_GAIT, "", |point| point);
+    assert!(!warnings(&open(OpenOptions::new(), &recording).unwrap()).contains("at once"));
+    for (_, path) in &mut recording {
+        path[20..].iter_mut().for_each(|point| *point = Quat::from_rotation_y(2.0) * *point);
+    }
+    let said = warnings(&open(OpenOptions::new(), &recording).unwrap());
+    assert!(said.contains("Hips turns by over 90° at once in frame 20"), "{said}");
+}
+
+#[test]
 fn the_oxford_foot_model_s_hindfoot_is_not_taken_for_a_head() {
     let mut recording = record(PLUG_IN_GAIT, "", |point| point);
     for side in ["L", "R"] {

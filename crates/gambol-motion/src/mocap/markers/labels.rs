@@ -23,9 +23,9 @@ const KNOWN: &[(&str, &str, &str)] = &[
     ("*Arm", "elbow centre", "EJC ELBOWJC"),
     ("*Arm", "elbow", "ELB ELBOW LEL LELB LELBOW HLE LEE EPILAT ELBOWLAT ELBOWOUT"),
     ("*Arm", "inner elbow", "MEL MELB MELBOW ELBM HME MEE IEL EPIMED ELBOWMED ELBOWIN"),
-    ("*Arm", "", "UPA UA UARM UARMHIGH BICEP BICEPS TRICEP"),
+    ("*Arm", "", "UPA UA UARM UARMHIGH BICEP BICEPS TRICEP HUMERUS"),
     ("*ForeArm", "wrist", "WRA WRB WRI WRIST WRISTMED WRISTLAT WRISTIN WRISTOUT WRISTRAD WRISTULN LWRIST MWRIST"),
-    ("*ForeArm", "wrist", "IWR OWR LW MW RSP USP UHE FARADIUS FAULNA"),
+    ("*ForeArm", "wrist", "IWR OWR LW MW RSP USP UHE FARADIUS FAULNA WR WRISTRADIUS WRISTULNA"),
     ("*ForeArm", "", "FRM FRA FOREARM FASUPERIOR"),
     ("*Hand", "knuckle", "FIN HAND HANDIN HANDOUT IHAND OHAND HM2 HM5"),
     ("*UpLeg", "trochanter", "HIP GT GTR GTRO FTC TROCH"),
@@ -38,7 +38,7 @@ const KNOWN: &[(&str, &str, &str)] = &[
     ("*Leg", "inner ankle", "MMAL MALLM MM MED ANKM ANKIN ANKMED MANK MANKLE ANKLEMED ANKLEMEDIAL ANKLEIN TAM"),
     // In the Davis protocol, the second marker of the knee is on the head of the fibula.
     ("*Leg", "", "TIB TB SH SK SHA SHN SHIN SHINFRONTHIGH SHANK SHANKUPPER SHANKFRONT SHANKREAR TIAP TIAD TTC FAX"),
-    ("*Leg", "", "BAR2 KNE2 KNEE2 HF HFB TT TUB"),
+    ("*Leg", "", "BAR2 KNE2 KNEE2 HF HFB TT TUB SHANKANTSUP"),
     ("*Foot", "toe", "TOE MT MET 5META TOETIP TOELAT TOEMED TOEIN TOEOUT BIGTOE SMALLTOE FOOTINDEX FOREFOOT FM"),
     ("*Foot", "heel", "HEE HEEL HEELBACK CAL CALC CALCA FCC"),
     ("*Foot", "", "MIDFOOTSUP MIDFOOTLAT CPG STL LCA PCA P1M P5M D1M D5M"),
@@ -146,7 +146,7 @@ mod tests {
         {
             assert_eq!(meaning(label), Some(Meaning { joint: "LeftUpLeg".into(), side: "Left", place: "knee" }));
         }
-        for label in ["R.SH3", "r bar 2", "r knee 2"] {
+        for label in ["R.SH3", "r bar 2", "r knee 2", "r_shank_antsup"] {
             assert_eq!(meaning(label), Some(Meaning { joint: "RightLeg".into(), side: "Right", place: "" }));
         }
         assert_eq!(meaning("WaistRFront"), meaning("RASI"));

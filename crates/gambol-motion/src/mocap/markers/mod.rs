@@ -25,6 +25,8 @@ const SHORT_GAP: f64 = 0.1;
 const POOR_FIT: f32 = 0.03;
 /// No marker is this many metres from its place on its segment, unless its label is wrong.
 const STRAY: f32 = 0.12;
+/// No joint turns by this many radians from one frame to the next.
+const FLIP: f32 = std::f32::consts::FRAC_PI_2;
 
 /// A recording: one path for each label, all of one length.
 #[derive(Clone, Debug)]
@@ -172,8 +174,23 @@ impl Subject {
                 Diagnostic::warning(format!("{label} is far from its segment in frame {frame}, and may pull it away"));
             remarks.push(stray.with_help("look for swapped labels there"));
         }
+        // A symmetrical cluster whose labels are swapped fits well when it is turned over, so no residual shows it.
+        if let Some((frame, joint)) = first_flip(&tracked.motion) {
+            let name = &tracked.motion.joints[joint].name;
+            let frame = frame + tracked.frames.start;
+            let flip = Diagnostic::warning(format!("{name} turns by over 90° at once in frame {frame}"));
+            remarks.push(flip.with_help("look for swapped labels or a gap there"));
+        }
         Ok((tracked.motion, tracked.frames))
     }
+}
+
+/// The first frame that a joint reaches by a turn which no body makes, and that joint.
+fn first_flip(motion: &Motion) -> Option<(usize, usize)> {
+    let flip = |(joint, turns): (usize, &Vec<glam::Quat>)| {
+        Some((1 + turns.windows(2).position(|pair| pair[0].angle_between(pair[1]) > FLIP)?, joint))
+    };
+    motion.rotations.iter().enumerate().filter_map(flip).min()
 }
 
 impl Figure {

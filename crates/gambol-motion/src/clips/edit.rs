@@ -1,11 +1,12 @@
-//! Operations that make one clip from others. Those that work on whole poses key every frame.
+//! Operations that make one clip from others. Those that work on whole poses key every frame, and the corners
+//! between frames.
 
 use std::collections::BTreeSet;
 
 use gambol_scene::{BoundClip, Channel, Clip, Diagnostic, Interpolation, Keys, Pose, Track};
 use glam::{Affine3A, Quat, Vec3};
 
-use super::recorder::{DEFAULT_RATE, Recorder, frame_times};
+use super::recorder::{DEFAULT_RATE, Recorder, frame_times, with_corners};
 use super::travel::Travel;
 use crate::Rig;
 use crate::retarget::series::{ease, smoothed};
@@ -83,7 +84,7 @@ impl Editor<'_> {
         }
         let bound = self.rig.hierarchy.bind(clip);
         let shape = Clip { rate: Some(rate), ..clip.clone() };
-        self.record(&shape, bound.channels().collect(), |time| self.pose(&bound, time))
+        self.record(&shape, [], bound.channels().collect(), |time| self.pose(&bound, time))
     }
 
     /// The clip several times over, each time going on from where the last ended. Whatever keeps its last pose
@@ -102,7 +103,8 @@ impl Editor<'_> {
         let shape = Clip { duration: clip.duration * count as f64, rate: Some(rate), ..clip.clone() };
         let mut laps_done = 0;
         let mut carried = Affine3A::IDENTITY;
-        self.record(&shape, channels(&[&bound], &travel), |time| {
+        let laps = (0..count).map(|lap| (clip, lap as f64 * clip.duration));
+        self.record(&shape, laps, channels(&[&bound], &travel), |time| {
             while laps_done + 1 < count && time >= (laps_done + 1) as f64 * clip.duration {
                 laps_done += 1;
                 carried = stride * carried;
@@ -129,7 +131,7 @@ impl Editor<'_> {
         let onwards = travel.between(&self.pose(&b, 0.5 * fade), &self.pose(&a, start + 0.5 * fade));
         let rate = first.rate.into_iter().chain(second.rate).reduce(f64::max);
         let shape = Clip { duration: start + second.duration, rate, ..first.clone() };
-        self.record(&shape, channels(&[&a, &b], &travel), |time| {
+        self.record(&shape, [(first, 0.0), (second, start)], channels(&[&a, &b], &travel), |time| {
             let (mut pose, mut next) = (self.pose(&a, time), self.pose(&b, time - start));
             travel.carry(self.rig, &mut next, &onwards);
             let share = if time > start { ease(((time - start) / fade) as f32) } else { 0.0 };
@@ -148,24 +150,29 @@ impl Editor<'_> {
     pub fn trimmed_to_start(&self, clip: &Clip, from: f64, to: f64) -> Edited {
         let part = trimmed(clip, from, to)?;
         let travel = Travel::new(self.rig, &[clip], self.axes_unknown);
-        let (times, path) = self.path(clip, &travel)?;
-        let frame = times.partition_point(|&time| time < from as f32).min(times.len() - 1);
-        let back = Affine3A::from_translation(-path[frame]);
+        let back = Affine3A::from_translation(-self.path(clip, &travel)?.sample_vec3(from as f32));
         let bound = self.rig.hierarchy.bind(&part);
-        self.record(&part, channels(&[&bound], &travel), |time| {
+        self.record(&part, [(&part, 0.0)], channels(&[&bound], &travel), |time| {
             let mut pose = self.pose(&bound, time);
             travel.carry(self.rig, &mut pose, &back);
             pose
         })
     }
 
-    /// The time of each frame, and how far the clip has got across the floor by then, without the hips' sway.
-    fn path(&self, clip: &Clip, travel: &Travel) -> Result<(Vec<f32>, Vec<Vec3>), Diagnostic> {
+    /// How far the clip has got across the floor in each frame, without the hips' sway.
+    fn path(&self, clip: &Clip, travel: &Travel) -> Result<Keys, Diagnostic> {
         let bound = self.rig.hierarchy.bind(clip);
         let times = frame_times(clip.duration, clip.rate, clip.tracks.len())?;
-        let places: Vec<Vec3> = times.iter().map(|&time| travel.place(&self.pose(&bound, time.into()))).collect();
-        let path = steadied(&places, (0.5 * clip.rate.unwrap_or(DEFAULT_RATE)) as usize);
-        Ok((times, path.into_iter().map(|place| place - places[0]).collect()))
+        let poses = || times.iter().map(|&time| self.pose(&bound, time.into()));
+        let places: Vec<Vec3> = poses().map(|pose| travel.place(&pose)).collect();
+        let path = if clip.duration > 0.0 && travel.keeps_a_foot_planted(self.rig, poses()) {
+            // The hips of an idle or a blow lean out and come back. To take that for travel would slide the foot.
+            times.iter().map(|&time| places[0].lerp(places[places.len() - 1], time / clip.duration as f32)).collect()
+        } else {
+            steadied(&places, (0.5 * clip.rate.unwrap_or(DEFAULT_RATE)) as usize)
+        };
+        let offsets: Vec<f32> = path.into_iter().flat_map(|place| (place - places[0]).to_array()).collect();
+        Ok(Keys::linear(times, offsets))
     }
 
     /// The lowest node above `traveller` that also holds every other joint which the clip positions. A rig with its
@@ -195,16 +202,16 @@ impl Editor<'_> {
     pub fn with_path_on(&self, clip: &Clip, carrier: Option<usize>) -> Edited {
         let bound = self.rig.hierarchy.bind(clip);
         let travel = Travel::new(self.rig, &[clip], self.axes_unknown);
-        let mut path = self.path(clip, &travel)?.1.into_iter();
+        let path = self.path(clip, &travel)?;
         let mut wanted = channels(&[&bound], &travel);
         wanted.extend(carrier.map(|carrier| (carrier, Channel::Translation)));
         let carried = carrier.map(|carrier| {
             let outside = travel.tops.iter().copied().filter(|&top| !self.rig.is_above(carrier, top));
             Travel { tops: outside.chain([carrier]).collect(), ..travel.clone() }
         });
-        self.record(clip, wanted, |time| {
+        self.record(clip, [(clip, 0.0)], wanted, |time| {
             let mut pose = self.pose(&bound, time);
-            let offset = path.next().unwrap_or_default();
+            let offset = path.sample_vec3(time as f32);
             travel.carry(self.rig, &mut pose, &Affine3A::from_translation(-offset));
             carried.iter().for_each(|carried| carried.carry(self.rig, &mut pose, &Affine3A::from_translation(offset)));
             pose
@@ -218,14 +225,17 @@ impl Editor<'_> {
         pose
     }
 
-    /// A clip with the name, length and rate of `shape`. `pose` is called for each frame in turn.
-    pub(super) fn record(
+    /// A clip with the name, length and rate of `shape`. `sources` are the clips that it is made of, each with the time
+    /// at which it starts. `pose` is called for each key in turn.
+    pub(super) fn record<'c>(
         &self,
         shape: &Clip,
+        sources: impl IntoIterator<Item = (&'c Clip, f64)>,
         channels: BTreeSet<(usize, Channel)>,
         mut pose: impl FnMut(f64) -> Pose,
     ) -> Edited {
-        let times = frame_times(shape.duration, shape.rate, channels.len())?;
+        let frames = frame_times(shape.duration, shape.rate, channels.len())?;
+        let times = with_corners(&frames, sources, channels.len())?;
         let mut recorder = Recorder::new(&self.rig.hierarchy, channels);
         times.iter().for_each(|&time| recorder.record(&pose(time.into())));
         Ok(recorder.finish(shape, &times))

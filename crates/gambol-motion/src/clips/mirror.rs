@@ -38,7 +38,7 @@ impl Editor<'_> {
         };
         let mut channels: BTreeSet<(usize, Channel)> = bound.channels().map(swapped).collect();
         channels.extend(mirror.lopsided_at_rest(rig));
-        self.record(clip, channels.clone(), |time| {
+        self.record(clip, [(clip, 0.0)], channels.clone(), |time| {
             mirror.pose(rig, &self.pose(&bound, time), |node, channel| channels.contains(&(node, channel)))
         })
     }

@@ -23,6 +23,59 @@ pub fn frame_times(duration: f64, rate: Option<f64>, tracks: usize) -> Result<Ve
     Ok((0..=steps as usize).map(|k| (duration * k as f64 / steps.max(1.0)) as f32).collect())
 }
 
+/// Seconds within which two keys are one.
+const SAME_TIME: f32 = 1e-3;
+/// By how much a key must leave the line between two frames to be a corner: in radians for a rotation, and otherwise as
+/// a share of its value.
+const CORNER: f32 = 0.02;
+
+/// Even frames, and between them the times of those keys of `sources` which they would cut off, such as the peak of a
+/// blow. Each source comes with the time at which it starts.
+pub(super) fn with_corners<'c>(
+    frames: &[f32],
+    sources: impl IntoIterator<Item = (&'c Clip, f64)>,
+    tracks: usize,
+) -> Result<Vec<f32>, Diagnostic> {
+    let mut times = frames.to_vec();
+    for (clip, start) in sources {
+        let start = start as f32;
+        for track in &clip.tracks {
+            for &key in track.keys.times.iter() {
+                let next = frames.partition_point(|&frame| frame < start + key);
+                let Some(&[before, after]) = frames.get(next.saturating_sub(1)..=next) else { continue };
+                let [before, after] = [before - start, after - start];
+                if (key - before).min(after - key) > SAME_TIME && is_corner(track, before, key, after) {
+                    times.push(start + key);
+                }
+            }
+        }
+    }
+    times.sort_by(f32::total_cmp);
+    let is_frame = |time: &f32| frames.binary_search_by(|frame| frame.total_cmp(time)).is_ok();
+    times.dedup_by(|later, earlier| *later - *earlier < SAME_TIME && !is_frame(later));
+    if times.len().saturating_sub(1) * tracks > MAX_KEYS {
+        let message = format!("{} times on {tracks} tracks is over the limit of {MAX_KEYS} keys", times.len());
+        return Err(Diagnostic::error(message).with_help("trim the clip, or resample it"));
+    }
+    Ok(times)
+}
+
+fn is_corner(track: &Track, before: f32, time: f32, after: f32) -> bool {
+    let keys = &track.keys;
+    let share = (time - before) / (after - before);
+    if track.channel == Channel::Rotation {
+        let [from, own, to] = [before, time, after].map(|time| keys.sample_quat(time));
+        return own.angle_between(from.slerp(to, share)) > CORNER;
+    }
+    let [from, own, to] = [before, time, after].map(|time| {
+        let mut value = vec![0.0; keys.width()];
+        keys.sample(time, &mut value);
+        value
+    });
+    let size = from.iter().chain(&own).chain(&to).fold(0.0, |size: f32, part| size.max(part.abs()));
+    (0..own.len()).any(|k| (own[k] - from[k] - (to[k] - from[k]) * share).abs() > CORNER * size)
+}
+
 struct Recording {
     node: usize,
     id: NodeId,

@@ -1,6 +1,6 @@
 //! Root motion: which nodes carry a clip across the floor, and the path that they take.
 
-use gambol_scene::{Channel, Clip, Pose, Trs};
+use gambol_scene::{Aabb, Channel, Clip, Pose, Trs};
 use glam::{Affine3A, Quat, Vec3};
 
 use crate::Rig;
@@ -9,6 +9,9 @@ use crate::retarget::character::set_world;
 
 /// A smaller change of heading, in radians, is the hips' sway and not a turn.
 const LEAST_TURN: f32 = 0.35;
+/// As shares of the rig's size: how far above its lowest joint a foot may be, and how far a planted one may stray.
+const FOOT_HEIGHT: f32 = 0.1;
+const PLANTED: f32 = 0.02;
 
 #[derive(Clone, Debug)]
 pub(super) struct Travel {
@@ -63,6 +66,24 @@ impl Travel {
     pub fn place(&self, pose: &Pose) -> Vec3 {
         self.probe
             .map_or(Vec3::ZERO, |probe| Vec3::from(pose.worlds[probe].translation).reject_from_normalized(self.up))
+    }
+
+    /// Whether one of the lowest joints of the first pose stays where it is in all the others.
+    pub fn keeps_a_foot_planted(&self, rig: &Rig, mut poses: impl Iterator<Item = Pose>) -> bool {
+        let (Some(probe), Some(first)) = (self.probe, poses.next()) else { return false };
+        // A root bone and an unused control stay on the floor wherever the body goes.
+        let is_flesh = |node: usize| {
+            !rig.is_above(node, probe) && (rig.deforms[node] || rig.is_joint(node) && rig.is_above(probe, node))
+        };
+        let place = |pose: &Pose, node: usize| Vec3::from(pose.worlds[node].translation);
+        let mut feet: Vec<usize> = (0..rig.hierarchy.len()).filter(|&node| is_flesh(node)).collect();
+        let size = Aabb::of(feet.iter().map(|&node| place(&first, node))).size().max_element();
+        let lowest = feet.iter().map(|&node| place(&first, node).dot(self.up)).fold(f32::MAX, f32::min);
+        feet.retain(|&node| place(&first, node).dot(self.up) < lowest + FOOT_HEIGHT * size);
+        poses.all(|pose| {
+            feet.retain(|&node| place(&pose, node).distance(place(&first, node)) < PLANTED * size);
+            !feet.is_empty()
+        })
     }
 
     /// The move along the floor, with any turn, that takes one pose to where another stands.

@@ -42,6 +42,10 @@ const STRAIGHT_LEGS: f32 = 0.9;
 const LEAN_WEIGHT: f32 = 0.3;
 /// Toes show a foot's heading only if the sine of their angle from the vertical is over this.
 const LEVEL_TOES: f32 = 0.3;
+/// The cosine of the angle, 18°, within which a bone lies along one of its own axes.
+const ALONG_AXIS: f32 = 0.95;
+/// Radians, 75°, within which two joints of the trunk have like axes and are bent, rather than unlike ones.
+const WIDEST_NOD: f32 = 1.3;
 
 impl Figure {
     pub fn new(rig: &Rig, body: &Humanoid) -> Self {
@@ -62,8 +66,10 @@ impl Figure {
         for (bone, node) in body.bones().filter(|(bone, _)| !matches!(bone, Bone::Hips | Bone::Head)) {
             // Biped hangs the collarbones from the neck and the thighs from the spine, but neither turns with those.
             let in_trunk = || rig.lineage(node).find_map(|above| trunk.iter().position(|&joint| joint == above));
-            let usual = || {
-                if matches!(bone, Bone::UpperLeg(_)) { 0 } else { in_trunk().map_or(chest, |joint| joint.min(chest)) }
+            // Arms that hang from the hips' own bone still sit on the chest.
+            let usual = || match bone {
+                Bone::UpperLeg(_) => 0,
+                _ => in_trunk().filter(|&joint| joint > 0).map_or(chest, |joint| joint.min(chest)),
             };
             let carrier = std::iter::successors(before(bone), |&bone| before(bone)).find_map(|bone| figure.get(bone));
             let joint = figure.push(node, carrier.unwrap_or_else(usual));
@@ -173,8 +179,37 @@ impl Figure {
 
     /// For each joint, its anatomical frame in the axes of its own node, judged from a standing pose.
     pub fn calibration(&self, stance: &Stance) -> Vec<Quat> {
+        self.calibration_from(stance, vec![self.body_frame(stance); self.nodes.len()])
+    }
+
+    /// As [`Figure::calibration`], from a pose whose trunk may be bent, such as a crouch. Taking that for upright would
+    /// take the bend out of every frame, so where the spine's bones lie along their own axes, those show the trunk.
+    pub fn calibration_when_posed(&self, stance: &Stance) -> Vec<Quat> {
         let body = self.body_frame(stance);
         let mut frames = vec![body; self.nodes.len()];
+        let trunk: Vec<usize> = self.spine.iter().chain(&self.neck[1..]).copied().collect();
+        for (k, &joint) in trunk.iter().enumerate() {
+            let own = stance.rotations[joint];
+            let parent = self.parents[joint];
+            // The head has no bone to show its axes, and may be far from in line. They are usually those of the neck.
+            let is_like_parent = joint > 0 && own.angle_between(stance.rotations[parent]) < WIDEST_NOD;
+            let below = if is_like_parent { stance.rotations[parent] } else { own }.conjugate() * frames[parent];
+            let bone =
+                trunk.get(k + 1).and_then(|&next| (own.conjugate() * stance.between(joint, next)).try_normalize());
+            let up = nearest_axis(bone.unwrap_or(below * Vec3::Y));
+            if k + 1 < self.spine.len() && bone.is_some_and(|bone| bone.dot(up) < ALONG_AXIS) {
+                return self.calibration(stance);
+            }
+            frames[joint] = own * frame(up, nearest_axis((below * Vec3::X).reject_from_normalized(up)));
+        }
+        let is_bent =
+            self.spine.iter().any(|&joint| (frames[joint] * Vec3::Y).angle_between(body * Vec3::Y) > DISAGREEMENT);
+        if is_bent { self.calibration_from(stance, frames) } else { self.calibration(stance) }
+    }
+
+    /// `frames` holds those of the trunk, in the stance's space.
+    fn calibration_from(&self, stance: &Stance, mut frames: Vec<Quat>) -> Vec<Quat> {
+        let body = self.body_frame(stance);
         for (&bone, &joint) in &self.bones {
             let carried = frames[self.parents[joint]];
             let along = |axis| self.tip(bone).map_or(carried, |tip| swung(carried, axis, stance.between(joint, tip)));

@@ -22,7 +22,7 @@ mod standing;
 use std::ops::Range;
 
 use gambol_scene::{Channel, Clip, Diagnostic};
-use glam::Vec3;
+use glam::{Affine3A, Vec3};
 
 pub use by_name::Namesakes;
 pub use contacts::Miss;
@@ -34,7 +34,7 @@ use crate::clips::{Recorder, frame_times};
 use crate::humanoid::{Axes, Bone, Humanoid};
 use character::Character;
 use drape::Drape;
-use figure::Stance;
+use figure::{Figure, Stance};
 use performance::Performance;
 use root_motion::RootMotion;
 
@@ -180,8 +180,14 @@ fn performances(cast: &[Casting], clip: &Clip, times: &[f32], recentre: bool) ->
     let axes = Axes::of_rig(rig, Some(body), Some(clip), axes_unknown);
     // A game's clip is made for its own rig, and a strafe turns the hips well aside without being off its heading.
     let at_rest = Axes::of_rig(rig, Some(body), None, axes_unknown).facing;
-    let axes =
-        if !axes_unknown && axes.facing.dot(at_rest) > STRAFING { Axes { facing: at_rest, ..axes } } else { axes };
+    // A file without a skin may rest in a frame of its clip, which shows no heading. The front is then the format's, +Z.
+    let figure = Figure::new(rig, body);
+    let is_posed = figure.distance_from_neutral(&figure.stance(&rig.bind, &Affine3A::IDENTITY)) >= performance::NEUTRAL;
+    let axes = match axes_unknown {
+        false if is_posed && axes.facing.z > -STRAFING => Axes { facing: Vec3::Z, ..axes },
+        false if axes.facing.dot(at_rest) > STRAFING => Axes { facing: at_rest, ..axes },
+        _ => axes,
+    };
     let axes = if recentre { axes } else { Axes { facing: axes.rotation().conjugate() * Vec3::Z, ..axes } };
     let read = |part: &Casting| {
         let performance = Performance::with_axes(&part.performer, clip, times, axes);

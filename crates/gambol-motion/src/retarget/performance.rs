@@ -29,7 +29,7 @@ pub(super) struct Performance {
 }
 
 /// Leg lengths from standing straight within which a pose is a T-pose, an A-pose or the like.
-const NEUTRAL: f32 = 0.1;
+pub(super) const NEUTRAL: f32 = 0.1;
 /// Leg lengths within which every joint of a cycle ends where it starts.
 const CYCLE_SEAM: f32 = 0.01;
 /// A calibration pose ends in a jump of this many leg lengths a joint, and so many times any of the next few steps.
@@ -67,8 +67,10 @@ impl Performance {
         let is_neutral = figure.distance_from_neutral(&bind) < NEUTRAL;
         let most_neutral =
             || frames.iter().min_by(|a, b| figure.distance_from_neutral(a).total_cmp(&figure.distance_from_neutral(b)));
-        let reference = if is_neutral { &bind } else { most_neutral().unwrap_or(&bind) };
-        let mut calibration = figure.calibration(reference);
+        let mut calibration = match is_neutral {
+            true => figure.calibration(&bind),
+            false => figure.calibration_when_posed(most_neutral().unwrap_or(&bind)),
+        };
         let first = frames[calibration_frames].clone();
         frames[..calibration_frames].fill(first);
         let is_skinned = is_neutral && rig.deforms.contains(&true);

@@ -4,7 +4,7 @@ use gambol_motion::Rig;
 use gambol_motion::clips::{Editor, trimmed};
 use gambol_motion::humanoid::{Axes, Bone, Humanoid, Side};
 use gambol_motion::retarget::{Actor, retarget};
-use gambol_scene::{Channel, Clip, Node, Scene, Trs};
+use gambol_scene::{Channel, Clip, Keys, Node, Scene, Track, Trs};
 use glam::{Quat, Vec3};
 
 use crate::rigs::{Body, Build, NAMINGS, PLAIN};
@@ -159,6 +159,80 @@ fn a_mirrored_clip_is_the_reflection_whatever_the_bone_axes() {
             farthest(&body.positions(&edited(&body, |editor| editor.mirrored(&clip)), 0.2), &reflected, 1.0) < 1e-4
         );
     }
+}
+
+#[test]
+fn a_peak_between_two_frames_outlasts_every_edit_but_resampling() {
+    let body = PLAIN.body();
+    let mut clip = body.walk(11);
+    let nods: Vec<f32> =
+        [0.0, 0.8, 0.0].into_iter().flat_map(|angle| Quat::from_rotation_x(angle).to_array()).collect();
+    let keys = Keys::linear([0.2, 0.25, 0.3], nods);
+    clip.tracks.push(Track { node: body.joints[1], channel: Channel::Rotation, keys });
+    let lean = |clip: &Clip, time: f64| {
+        let places = body.positions(clip, time);
+        (places[2] - places[1]).angle_between(Vec3::Y)
+    };
+    for (edit, time) in [
+        (edited(&body, |editor| editor.mirrored(&clip)), 0.25),
+        (edited(&body, |editor| editor.in_place(&clip)), 0.25),
+        (edited(&body, |editor| editor.looped(&clip, 2)), 1.25),
+        (edited(&body, |editor| editor.joined(&clip, &clip, 0.1)), 1.15),
+    ] {
+        assert!((lean(&edit, time) - 0.8).abs() < 1e-3, "{} at {time} s", lean(&edit, time));
+    }
+    assert_eq!(edited(&body, |editor| editor.resampled(&clip, 10.0)).tracks[0].keys.times.len(), 11);
+}
+
+#[test]
+fn a_lean_over_planted_feet_is_not_taken_for_travel() {
+    let body = PLAIN.body();
+    let times: Vec<f32> = (0..=60).map(|k| k as f32 / 30.0).collect();
+    // The whole body tips forwards about its toes, and back again.
+    let tips = times.iter().map(|time| Quat::from_rotation_x(0.2 * (0.5 * std::f32::consts::PI * time).sin()));
+    let toes = Vec3::new(0.0, 0.01, 0.14);
+    let places: Vec<f32> = tips.clone().flat_map(|tip| (toes + tip * (Vec3::Y * 0.98 - toes)).to_array()).collect();
+    let tracks = [(Channel::Translation, places), (Channel::Rotation, tips.flat_map(|tip| tip.to_array()).collect())]
+        .map(|(channel, values)| Track { node: body.joints[0], channel, keys: Keys::linear(times.clone(), values) });
+    let lean = Clip { name: "lean".to_owned(), duration: 2.0, rate: Some(30.0), tracks: tracks.into() };
+    let still = edited(&body, |editor| editor.in_place(&lean));
+    assert!(farthest(&body.positions(&still, 1.0), &body.positions(&lean, 1.0), 1.0) < 1e-4);
+}
+
+#[test]
+fn a_skeleton_that_rests_in_a_frame_of_its_clip_keeps_its_lean_and_its_heading() {
+    let (mut source, other) = (PLAIN.body(), Build { naming: 4, ..PLAIN }.body());
+    let bend = Quat::from_rotation_x;
+    let turns = [
+        (0, Quat::from_rotation_y(1.0) * bend(0.5)),
+        (1, bend(0.5)),
+        (4, bend(-0.9)),
+        (9, bend(-1.7)),
+        (10, bend(2.0)),
+    ];
+    let crouch = source.held(Vec3::Y * 0.6, &turns);
+    for track in crouch.tracks.iter().filter(|track| track.channel == Channel::Rotation) {
+        source.graph[track.node].local.trs_mut().rotation = track.keys.sample_quat(0.0);
+    }
+    let back = |places: Vec<Vec3>| places[3] - places[1];
+    let clip = carried(&source, &crouch, &other);
+    let gaze = |body: &Body, clip: &Clip| body.world(clip, 0.5, body.joints[4]).transform_vector3(Vec3::Z);
+    assert!(gaze(&other, &clip).angle_between(gaze(&source, &crouch)) < 0.02);
+    let result = back(other.positions(&clip, 0.5));
+    assert!(result.angle_between(back(source.positions(&crouch, 0.5))) < 0.02, "{result}");
+}
+
+#[test]
+fn arms_that_hang_from_the_hips_bone_stay_on_the_chest() {
+    let (source, mut other) = (PLAIN.body(), PLAIN.body());
+    for collarbone in [5, 13].map(|joint| other.joints[joint]) {
+        let local = other.graph.world(other.joints[0]).inverse() * other.graph.world(collarbone);
+        other.graph.set_parent(collarbone, Some(other.joints[0])).unwrap();
+        other.graph[collarbone].local = Trs::nearest(&local).into();
+    }
+    let bow = source.held(Vec3::Y * 0.98, &[(1, Quat::from_rotation_x(0.8))]);
+    let result = shape(&other, &carried(&source, &bow, &other), 0.5);
+    assert!(farthest(&result[..9], &shape(&source, &bow, 0.5)[..9], 1.0) < 0.01);
 }
 
 #[test]

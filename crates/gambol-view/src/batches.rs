@@ -156,6 +156,8 @@ impl<'a> Walk<'a, '_> {
         };
         let pixels = match joint {
             _ if is_own && item.draw.warp.is_some() => f32::INFINITY,
+            // As on the CPU: the error of a simpler version is known only under linear skinning.
+            Some(_) if item.draw.skinning != Skinning::Linear => f32::INFINITY,
             Some(joint) => mesh.simpler.pixels(self.detail, joint, || item.bounds),
             None => mesh.simpler.pixels(self.detail, world_from_mesh, || mesh.bounds.transformed(world_from_mesh)),
         };

@@ -5,7 +5,7 @@
 
 use std::sync::OnceLock;
 
-use gambol_scene::{Aabb, Geometry};
+use gambol_scene::{Aabb, Geometry, Influences};
 use glam::{Affine3A, Vec3};
 
 use super::clusters::vertex_adapter;
@@ -21,6 +21,8 @@ const VERSIONS: usize = 12;
 const FEWEST_WORTH_SIMPLIFYING: usize = 256;
 /// A mesh is drawn whole while the square on its diagonal has this many pixels for each triangle.
 const PIXELS_A_TRIANGLE: f32 = 8.0;
+/// Radians by which a skin's joints are taken to turn, when its error is judged. More keeps rounder bends, and more triangles.
+const BEND: f32 = 0.5;
 
 /// The simpler versions of one geometry, in a back end's own form. Each is made when first needed.
 pub struct LodChain<T> {
@@ -60,16 +62,44 @@ impl<T> LodChain<T> {
     }
 }
 
+/// How far each vertex moves, to first order, when every joint turns a radian about an axis of its own, through the
+/// centroid of what it carries. A straight limb at rest needs no vertices at its elbow, but this field bends there, and
+/// so keeps them.
+fn trial_moves(positions: &[Vec3], influences: &Influences) -> Vec<Vec3> {
+    let joints = influences.joints.iter().max().map_or(0, |&last| last as usize + 1);
+    let mut sums = vec![(Vec3::ZERO, 0.0); joints];
+    for (vertex, &position) in positions.iter().enumerate() {
+        for (joint, weight) in influences.of(vertex) {
+            sums[joint].0 += position * weight.abs();
+            sums[joint].1 += weight.abs();
+        }
+    }
+    let moved = |position: Vec3, joint: usize| {
+        // Roberts's R3 sequence, whose neighbours are far apart.
+        let axis = (Vec3::new(0.819_172_5, 0.671_043_6, 0.549_700_5) * (joint + 1) as f32).fract() - 0.5;
+        axis.normalize_or_zero().cross(position - sums[joint].0 / sums[joint].1)
+    };
+    let blended = |(vertex, &position): (usize, &Vec3)| {
+        influences.of(vertex).map(|(joint, weight)| moved(position, joint) * weight).sum()
+    };
+    positions.iter().enumerate().map(blended).collect()
+}
+
 fn simplify(geometry: &Geometry, size: Vec3, version: u32) -> Option<Vec<u32>> {
     let error = size.length() / (1 << version) as f32;
     // Shading must not stray either: a unit change in an attribute counts as this much distance.
-    let weights = [[error * 2.0; 3], [error * 8.0; 3], [error * 8.0; 3]].concat();
+    let mut weights = [[error * 2.0; 3], [error * 8.0; 3], [error * 8.0; 3]].concat();
+    let moves = geometry.influences.as_ref().map(|influences| trial_moves(&geometry.positions, influences));
+    if moves.is_some() {
+        weights.extend([BEND; 3]);
+    }
     let attributes: Vec<f32> = (0..geometry.positions.len())
         .flat_map(|vertex| {
             let normal = geometry.normals.get(vertex).copied().unwrap_or_default();
             let color = geometry.colors.get(vertex).map_or(Vec3::ZERO, |color| color.truncate());
             let uv = geometry.uvs.first().and_then(|set| set.get(vertex)).map_or(Vec3::ZERO, |uv| uv.extend(0.0));
-            [normal, color, uv].into_iter().flat_map(|value| value.to_array())
+            let moved = moves.as_ref().map(|moves| moves[vertex]);
+            [normal, color, uv].into_iter().chain(moved).flat_map(|value| value.to_array())
         })
         .collect();
     // The library measures attributes against a mesh scaled to unit size.

@@ -36,6 +36,27 @@ fn a_squashed_and_mirrored_sphere_is_lit_as_an_ellipsoid() {
 }
 
 #[test]
+fn a_straight_limb_keeps_its_elbow_when_it_is_simplified() {
+    const ALONG: u32 = 101;
+    const ACROSS: u32 = 21;
+    let point = |k: u32| Vec3::new((k % ALONG) as f32 * 0.01 - 0.5, (k / ALONG) as f32 * 0.01 - 0.1, 0.0);
+    let positions: Vec<Vec3> = (0..ALONG * ACROSS).map(point).collect();
+    let cells = (0..ALONG * (ACROSS - 1)).filter(|k| k % ALONG < ALONG - 1);
+    let indices = cells.flat_map(|k| [k, k + 1, k + ALONG + 1, k, k + ALONG + 1, k + ALONG]).collect();
+    let shares = positions.iter().map(|position| (0.5 + 2.5 * position.x).clamp(0.0, 1.0));
+    let weights = shares.flat_map(|share| [1.0 - share, share]).collect();
+    let influences = Some(Influences { per_vertex: 2, joints: [0, 1].repeat(positions.len()), weights });
+    let limb =
+        Geometry { normals: vec![Vec3::Z; positions.len()], positions, indices, influences, ..Geometry::default() };
+    let skinned = Draw { palette: 0..2, ..draw(limb, matte(Vec3::ONE), Affine3A::IDENTITY) };
+    let frame = Frame { palettes: vec![Affine3A::IDENTITY, Affine3A::from_rotation_z(1.2)], ..frame([skinned], []) };
+    let expected = picture(frozen(&frame, false));
+    let found = picture(frame);
+    let apart = expected.0.iter().zip(&found.0).filter(|(a, b)| a[0].abs_diff(b[0]) > 128).count();
+    assert!(expected.0.iter().filter(|pixel| pixel[0] > 100).count() > 800 && apart < 50, "{apart} pixels differ");
+}
+
+#[test]
 fn morphs_and_ten_weights_from_three_hundred_joints_match_the_definition() {
     let mut random = random(11);
     let mut geometry = shapes::torus(0.5, 0.25, 32).unwrap();

@@ -189,13 +189,8 @@ impl Editor<'_> {
         let probe = travel.probe?;
         let top = self.rig.lineage(probe).find(|node| travel.tops.contains(node))?;
         // A joint that leaves others, such as the controls of the feet, to travel by themselves is no root.
-        let travels_apart = |track: &Track| {
-            let is_apart = |node: usize| node != top && self.rig.is_joint(node) && travel.tops.contains(&node);
-            track.channel == Channel::Translation
-                && self.rig.hierarchy.index_of(track.node).is_some_and(is_apart)
-                && track.keys.values.chunks(3).any(|key| !track.keys.values.starts_with(key))
-        };
-        (top == probe || clip.tracks.iter().any(travels_apart)).then_some(top)
+        let travels_apart = |&node: &usize| node != top && self.rig.is_joint(node) && travel.moving.contains(&node);
+        (top == probe || travel.tops.iter().any(travels_apart)).then_some(top)
     }
 
     /// The clip with its travel taken off, and put on `carrier`, an ancestor of the [`Editor::traveller`].

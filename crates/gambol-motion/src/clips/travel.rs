@@ -20,6 +20,8 @@ pub(super) struct Travel {
     pub probe: Option<usize>,
     /// The highest nodes that the clip positions. Moving them all moves the whole rig.
     pub tops: Vec<usize>,
+    /// The nodes whose translation changes.
+    pub moving: Vec<usize>,
 }
 
 impl Travel {
@@ -34,16 +36,12 @@ impl Travel {
             .collect();
         placed.sort_unstable();
         let size = |node: usize| rig.hierarchy.subtree(node).len();
-        let largest = placed
-            .iter()
-            .filter(|entry| entry.1)
-            .map(|entry| entry.0)
-            .min_by_key(|&node| std::cmp::Reverse(size(node)));
+        let moving: Vec<usize> = placed.iter().filter(|entry| entry.1).map(|entry| entry.0).collect();
+        let largest = moving.iter().copied().min_by_key(|&node| std::cmp::Reverse(size(node)));
         let body = largest.and_then(|node| {
             let top = rig.lineage(node).take_while(|&above| above == node || rig.is_joint(above)).last()?;
             let among = |top: usize| Humanoid::find_among(rig, rig.hierarchy.subtree(top)).ok();
-            let travels =
-                |body: &Humanoid| rig.lineage(body.required(Bone::Hips)).any(|it| placed.contains(&(it, true)));
+            let travels = |body: &Humanoid| rig.lineage(body.required(Bone::Hips)).any(|it| moving.contains(&it));
             // Rigify has many top joints. Its body is spread over several, and the controls under one stand still.
             match among(top) {
                 Some(body) if travels(&body) => Some(body),
@@ -59,7 +57,7 @@ impl Travel {
             }
         }
         let up = if axes_unknown { Axes::of_rig(rig, body.as_ref(), clips.first().copied(), true).up } else { Vec3::Y };
-        Self { up, probe, tops }
+        Self { up, probe, tops, moving }
     }
 
     /// Where on the floor a pose stands.

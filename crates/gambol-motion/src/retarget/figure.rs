@@ -38,6 +38,8 @@ pub(super) const DISAGREEMENT: f32 = 0.3;
 const NEARLY_UPRIGHT: f32 = 0.95;
 /// Feet that are at least this many leg lengths below the hips are on straight legs.
 const STRAIGHT_LEGS: f32 = 0.9;
+/// Leg lengths from standing straight within which a pose is a T-pose, an A-pose or the like.
+const NEUTRAL: f32 = 0.1;
 /// How much feet that are ahead of the hips or behind them count against a neutral pose, beside asymmetry.
 const LEAN_WEIGHT: f32 = 0.3;
 /// Toes show a foot's heading only if the sine of their angle from the vertical is over this.
@@ -175,6 +177,10 @@ impl Figure {
         let leg = self.leg_length(stance);
         let feet = level * (self.middle(stance, Bone::Foot) - seat);
         (lopsided.sum::<f32>() / 6.0 + (STRAIGHT_LEGS * leg + feet.y).max(0.0) + LEAN_WEIGHT * feet.z.abs()) / leg
+    }
+
+    pub fn is_neutral(&self, stance: &Stance) -> bool {
+        self.distance_from_neutral(stance) < NEUTRAL
     }
 
     /// For each joint, its anatomical frame in the axes of its own node, judged from a standing pose.

@@ -174,20 +174,23 @@ pub fn retarget_group(cast: &[Casting], clip: &Clip, options: Options) -> Result
 /// The cosine of 70°, by which a clip may start turned from its rig's rest pose and still be taken to face that way.
 const STRAFING: f32 = 0.34;
 
+/// The heading of a clip that starts facing `start`, in a file that states its axes.
+fn stated_heading(rig: &Rig, body: &Humanoid, start: Vec3) -> Vec3 {
+    // A file without a skin may rest in a frame of its clip, which shows no heading. The front is then the format's, +Z.
+    let figure = Figure::new(rig, body);
+    if start.z > -STRAFING && !figure.is_neutral(&figure.stance(&rig.bind, &Affine3A::IDENTITY)) {
+        return Vec3::Z;
+    }
+    // A game's clip is made for its own rig, and a strafe turns the hips well aside without being off its heading.
+    let at_rest = Axes::of_rig(rig, Some(body), None, false).facing;
+    if start.dot(at_rest) > STRAFING { at_rest } else { start }
+}
+
 /// Everybody's motion in the axes of the first, which are turned to face +Z if `recentre` is set.
 fn performances(cast: &[Casting], clip: &Clip, times: &[f32], recentre: bool) -> Result<Vec<Performance>, Diagnostic> {
     let Actor { rig, body, axes_unknown } = cast[0].performer;
     let axes = Axes::of_rig(rig, Some(body), Some(clip), axes_unknown);
-    // A game's clip is made for its own rig, and a strafe turns the hips well aside without being off its heading.
-    let at_rest = Axes::of_rig(rig, Some(body), None, axes_unknown).facing;
-    // A file without a skin may rest in a frame of its clip, which shows no heading. The front is then the format's, +Z.
-    let figure = Figure::new(rig, body);
-    let is_posed = figure.distance_from_neutral(&figure.stance(&rig.bind, &Affine3A::IDENTITY)) >= performance::NEUTRAL;
-    let axes = match axes_unknown {
-        false if is_posed && axes.facing.z > -STRAFING => Axes { facing: Vec3::Z, ..axes },
-        false if axes.facing.dot(at_rest) > STRAFING => Axes { facing: at_rest, ..axes },
-        _ => axes,
-    };
+    let axes = if axes_unknown { axes } else { Axes { facing: stated_heading(rig, body, axes.facing), ..axes } };
     let axes = if recentre { axes } else { Axes { facing: axes.rotation().conjugate() * Vec3::Z, ..axes } };
     let read = |part: &Casting| {
         let performance = Performance::with_axes(&part.performer, clip, times, axes);

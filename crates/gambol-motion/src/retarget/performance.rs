@@ -28,8 +28,6 @@ pub(super) struct Performance {
     pub is_skinned: bool,
 }
 
-/// Leg lengths from standing straight within which a pose is a T-pose, an A-pose or the like.
-pub(super) const NEUTRAL: f32 = 0.1;
 /// Leg lengths within which every joint of a cycle ends where it starts.
 const CYCLE_SEAM: f32 = 0.01;
 /// A calibration pose ends in a jump of this many leg lengths a joint, and so many times any of the next few steps.
@@ -64,7 +62,7 @@ impl Performance {
 
         let calibration_frames = calibration_frames(&frames);
         let bind = figure.stance(&rig.bind, &space);
-        let is_neutral = figure.distance_from_neutral(&bind) < NEUTRAL;
+        let is_neutral = figure.is_neutral(&bind);
         let most_neutral =
             || frames.iter().min_by(|a, b| figure.distance_from_neutral(a).total_cmp(&figure.distance_from_neutral(b)));
         let mut calibration = match is_neutral {

@@ -17,9 +17,8 @@ use gambol_scene::Diagnostic;
 use super::data::Data;
 use super::{Array, Joints};
 pub use clock::Clock;
-pub(super) use keys::TIMES;
-pub(super) use keys::is_rotation_key;
 pub use keys::{Maker, POSITION_KEYS};
+pub(super) use keys::{TIMES, is_rotation_key};
 pub use record::{Entry, Holds, Record};
 
 /// The most people in one sample.

@@ -25,8 +25,18 @@ fn split(text: &str, separator: u8) -> Vec<Row<'_>> {
         match result {
             ReadFieldResult::InputEmpty | ReadFieldResult::OutputFull => {}
             ReadFieldResult::Field { record_end } => {
-                let cell = &text[start..end - usize::from(!record_end)];
-                row.push(cell.trim().trim_matches('"').trim());
+                let cell = text[start..end - usize::from(!record_end)].trim();
+                // A stray quote, as in a note or a ditto mark, would take other rows into its cell, or the rest of its own.
+                if cell.contains('\n')
+                    && cell.lines().any(|line| is_data(&line.split(char::from(separator)).map(str::trim).collect()))
+                {
+                    return text.lines().flat_map(|line| split(line, separator)).collect();
+                }
+                if cell.strip_prefix('"').is_some_and(|rest| !rest.contains('"')) {
+                    row.extend(cell.split(char::from(separator)).map(unquoted));
+                } else {
+                    row.push(unquoted(cell));
+                }
                 start = end;
                 if record_end {
                     rows.push(std::mem::take(&mut row));
@@ -35,6 +45,10 @@ fn split(text: &str, separator: u8) -> Vec<Row<'_>> {
             ReadFieldResult::End => return rows,
         }
     }
+}
+
+fn unquoted(cell: &str) -> &str {
+    cell.trim().trim_matches('"').trim()
 }
 
 /// Every row that is not blank. The separator is the one that finds the most numbers in the last lines.
@@ -169,5 +183,19 @@ mod tests {
         let text = format!("\"hip, left\",\"knee\n(mm)\",5\" up,{long}\n\n1,\"2,5\",3,\n4,5,6,");
         let expected = [["hip, left", "knee\n(mm)", "5\" up", &long], ["1", "2,5", "3", ""], ["4", "5", "6", ""]];
         assert_eq!(rows(&text), expected);
+    }
+
+    #[test]
+    fn a_stray_quote_takes_no_row_with_it() {
+        for (title, first, second) in
+            [("\"Take 1", "", ""), ("", "\"heel", ""), ("", "\"heel", "\"toe"), ("", "\"", "\"")]
+        {
+            let text = format!("{title}\n1,0,0,{first}\n2,0,0,{second}\n3,0,0,\n");
+            let frames: Vec<&str> = rows(&text).into_iter().filter(is_data).map(|row| row[0]).collect();
+            assert_eq!(frames, ["1", "2", "3"], "{text}");
+        }
+        let dittos = rows("note,\"x,y\nwalk,1,0\n\",2,0\n\",3,0\n");
+        assert_eq!(dittos, [["note", "x", "y"], ["walk", "1", "0"], ["", "2", "0"], ["", "3", "0"]]);
+        assert_eq!(rows("a,\"b\n2 (mm)\"\n1,2\n"), [["a", "b\n2 (mm)"], ["1", "2"]]);
     }
 }

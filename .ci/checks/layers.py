@@ -13,6 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 SOURCE = ROOT / "crates" / "gambol" / "src"
 HEADING = "## The layers of `gambol`"
+TEST_MODULE = re.compile(r"^#\[cfg\(test\)\]\s*mod \w+ \{.*?^\}", re.M | re.S)
 
 
 def layers() -> list[str]:
@@ -30,7 +31,7 @@ def first_segments(tree: str) -> Iterator[str]:
     """The first name of each path in text that starts with `a::b` or with `{a::b, c}`."""
     depth = 0
     starts_a_path = True
-    for token in re.finditer(r"\w+|[{},]", tree):
+    for token in re.finditer(r"\w+|[{},*]", tree):
         if token[0] in "{},":
             depth += (token[0] == "{") - (token[0] == "}")
             starts_a_path = depth == 1
@@ -43,7 +44,9 @@ def first_segments(tree: str) -> Iterator[str]:
 
 def imports(file: Path) -> Iterator[tuple[int, str]]:
     """Each name that a file takes from the crate's root, with its line."""
-    code = re.sub(r"//.*", "", re.split(r"#\[cfg\(test\)\]\s*mod \w+ \{", file.read_text())[0])
+    # A test module leaves its line ends behind, so that the lines after it keep their numbers.
+    code = TEST_MODULE.sub(lambda module: "\n" * module[0].count("\n"), file.read_text())
+    code = re.sub(r"//.*", "", code)
     depth = len(file.relative_to(SOURCE).parts) - (file.name == "mod.rs")
     for root in re.finditer(rf"\bcrate::|(?<!::)(?:super::){{{depth}}}", code):
         for name in first_segments(code[root.end() :]):
@@ -62,7 +65,7 @@ def faults() -> Iterator[str]:
             continue
         for line, name in imports(file):
             imported = defined_in.get(name, name)
-            if imported in order[order.index(module) + 1 :]:
+            if name == "*" or imported in order[order.index(module) + 1 :]:
                 yield f"{file.relative_to(ROOT)}:{line}: `{module}` imports `{name}` from the layers above it"
 
 

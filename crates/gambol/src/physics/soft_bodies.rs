@@ -25,7 +25,7 @@ const RESOLUTION: u32 = 6;
 /// Kilograms in a cubic metre of a body that states no mass: that of water.
 const DENSITY: f64 = 1000.0;
 
-struct SoftBody {
+struct SoftBodyBinding {
     node: usize,
     velocity: DVec3,
     /// Of jelly: its meshes, and where their points are in the lattice.
@@ -39,7 +39,7 @@ struct SoftBody {
 /// Its items are numbered as the solver's bodies are.
 pub(super) struct SoftBodies {
     bodies: Bodies,
-    items: Vec<SoftBody>,
+    items: Vec<SoftBodyBinding>,
     pub(super) collide: Collide,
     /// Undoes each node's rest transform.
     from_rest: Vec<Affine3A>,
@@ -86,7 +86,7 @@ impl SoftBodies {
     ) -> Result<(), Diagnostic> {
         let node = member.node;
         let name = compiler.graph[compiler.hierarchy.ids()[member.node]].name.clone();
-        self.items.push(SoftBody {
+        self.items.push(SoftBodyBinding {
             node,
             velocity: grain.velocity,
             surface,
@@ -190,7 +190,7 @@ impl SoftBodies {
     /// Each grain and jelly as one rigid body, for cloth to meet.
     pub(super) fn solids(&self, state: &SoftBodiesState) -> Vec<Solid> {
         let lattice = &state.masses.positions;
-        let solid = |(body, item): (usize, &SoftBody)| {
+        let solid = |(body, item): (usize, &SoftBodyBinding)| {
             let center = self.bodies.mean(body, lattice);
             let surface = item.surface.as_ref().map(|(skin, embedded)| {
                 skin.shape(embedded.iter().map(|point| point.position(lattice) - center).collect())
@@ -232,7 +232,7 @@ impl SoftBodies {
     }
 
     pub(super) fn publish(&self, state: &SoftBodiesState, wanted: &Wanted, solids: &mut Vec<Published>) {
-        for (body, &SoftBody { node, ref surface, .. }) in self.items.iter().enumerate() {
+        for (body, &SoftBodyBinding { node, ref surface, .. }) in self.items.iter().enumerate() {
             match surface {
                 Some((skin, embedded)) => skin.publish(wanted, solids, || {
                     embedded.iter().map(|point| point.position(&state.masses.positions)).collect()

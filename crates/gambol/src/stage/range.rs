@@ -1,4 +1,5 @@
-//! The range check that every setting goes through, and the usual ranges of single-precision settings.
+//! The range check of the features' settings, and the usual ranges of those in single precision. The language's
+//! arguments have checks of their own, which point at a place in the text.
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;

@@ -12,8 +12,12 @@ pub enum Kind {
     Fbx,
     Bvh,
     Obj,
-    /// Joint arrays and markers, to which a skeleton has to be fitted.
-    Capture,
+    /// Joints' positions or rotations, as models and scripts save them.
+    Array,
+    /// Optical markers, to which a skeleton has to be fitted.
+    Markers,
+    /// An ASF skeleton or its AMC motion.
+    Acclaim,
     /// URDF or MJCF.
     Robot,
 }
@@ -32,24 +36,29 @@ pub const EXTENSIONS: &[(&str, Kind)] = &[
     ("xml", Kind::Robot),
     ("mjcf", Kind::Robot),
     ("xacro", Kind::Robot),
-    ("npy", Kind::Capture),
-    ("npz", Kind::Capture),
-    ("pkl", Kind::Capture),
-    ("pickle", Kind::Capture),
-    ("pt", Kind::Capture),
-    ("pth", Kind::Capture),
-    ("csv", Kind::Capture),
-    ("tsv", Kind::Capture),
-    ("json", Kind::Capture),
-    ("c3d", Kind::Capture),
-    ("trc", Kind::Capture),
-    ("asf", Kind::Capture),
-    ("amc", Kind::Capture),
+    ("npy", Kind::Array),
+    ("npz", Kind::Array),
+    ("pkl", Kind::Array),
+    ("pickle", Kind::Array),
+    ("pt", Kind::Array),
+    ("pth", Kind::Array),
+    ("csv", Kind::Array),
+    ("tsv", Kind::Array),
+    ("json", Kind::Array),
+    ("c3d", Kind::Markers),
+    ("trc", Kind::Markers),
+    ("asf", Kind::Acclaim),
+    ("amc", Kind::Acclaim),
 ];
 
 impl Kind {
     pub fn of(path: &Path) -> Option<Self> {
         let extension = files::extension(path);
         EXTENSIONS.iter().find(|(known, _)| *known == extension).map(|&(_, kind)| kind)
+    }
+
+    /// Whether it is read with the options of a capture, such as its rate and its units.
+    pub fn is_capture(self) -> bool {
+        matches!(self, Self::Array | Self::Markers | Self::Acclaim)
     }
 }

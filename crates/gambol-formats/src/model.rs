@@ -23,7 +23,7 @@ impl Format {
             Kind::Fbx => Some(Self::Fbx),
             Kind::Bvh => Some(Self::Bvh),
             Kind::Obj => Some(Self::Obj),
-            Kind::Scene | Kind::Capture | Kind::Robot => None,
+            Kind::Scene | Kind::Array | Kind::Markers | Kind::Acclaim | Kind::Robot => None,
         }
     }
 

@@ -1,8 +1,9 @@
 //! Checks and tidies the material libraries of an OBJ file, for ufbx to read.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use encoding_rs::Encoding;
 use gambol_scene::Diagnostic;
 use glam::{Affine2, Vec2};
 
@@ -18,6 +19,8 @@ const NUMERIC: [&str; 10] = ["Ka", "Kd", "Ks", "Ke", "Ns", "Ni", "Tr", "Pr", "Pm
 pub(crate) struct Library {
     pub(crate) tidy: String,
     names: BTreeSet<String>,
+    /// Each name by its bytes in the file. A short name can be guessed as one encoding here and as another in the OBJ.
+    spellings: BTreeMap<Vec<u8>, String>,
 }
 
 impl Library {
@@ -33,9 +36,15 @@ impl Library {
         for file in found {
             // A library's textures lie beside it, and are looked for from the model.
             let folder = file.parent().and_then(|folder| folder.strip_prefix(model.parent()?).ok());
-            let text = files.read_text(&file)?;
+            let bytes = files.read(&file)?;
+            let encoding = text::likeliest_encoding(&bytes);
+            let text = text::decode(&bytes);
             for (word, rest) in statements(&text) {
                 let keyword = keyword(word);
+                if keyword == "newmtl" {
+                    let name = plain_name(rest);
+                    self.spellings.insert(encoding.encode(name).0.into_owned(), name.to_owned());
+                }
                 match self.value(&keyword, rest, folder.unwrap_or(Path::new(""))) {
                     Some(value) => self.tidy.extend([keyword.as_str(), " ", &value, "\n"]),
                     None => {
@@ -48,11 +57,14 @@ impl Library {
         Ok(())
     }
 
-    /// The material that `usemtl` means, in any case. With no library, a name only groups faces.
-    pub(crate) fn name_for<'a>(&'a self, written: &'a str) -> Result<&'a str, Diagnostic> {
+    /// The material that `usemtl` means in an OBJ of this encoding, in any case. With no library, a name only groups faces.
+    pub(crate) fn name_for<'a>(&'a self, written: &'a str, encoding: &'static Encoding) -> Result<&'a str, Diagnostic> {
         let name = plain_name(written);
         if self.names.is_empty() || self.names.contains(name) {
             return Ok(name);
+        }
+        if let Some(same) = self.spellings.get(&*encoding.encode(name).0) {
+            return Ok(same);
         }
         let known = || self.names.iter().map(String::as_str);
         known().find(|known| known.eq_ignore_ascii_case(name)).ok_or_else(|| {
@@ -170,8 +182,8 @@ mod tests {
         ] {
             assert_eq!(library.value(keyword, rest, Path::new("maps/")).as_deref(), tidy);
         }
-        assert_eq!(library.name_for("skin"), Ok("Skin"));
-        assert!(library.name_for("hair").is_err());
+        assert_eq!(library.name_for("skin", encoding_rs::UTF_8), Ok("Skin"));
+        assert!(library.name_for("hair", encoding_rs::UTF_8).is_err());
     }
 
     #[test]

@@ -11,6 +11,7 @@ use crate::{Files, fbx, files, text};
 
 pub(crate) fn read(bytes: &[u8], path: &Path, files: &mut Files) -> Result<Scene, Diagnostic> {
     let written = text::decode(bytes);
+    let encoding = text::likeliest_encoding(bytes);
     // Continued lines are joined without moving a byte, so a place in one text is that in the other.
     let joined = |line: &str| if line.contains('#') { line.to_owned() } else { line.replace("\\\n", "  ") };
     let text: String = written.split_inclusive('\n').map(joined).collect();
@@ -56,7 +57,7 @@ pub(crate) fn read(bytes: &[u8], path: &Path, files: &mut Files) -> Result<Scene
             "mtllib" => {}
             "usemtl" => {
                 has_materials = true;
-                let name = library.name_for(rest).unwrap_or_else(|fault| {
+                let name = library.name_for(rest, encoding).unwrap_or_else(|fault| {
                     files.report(at(rest, fault).in_file(path));
                     rest
                 });

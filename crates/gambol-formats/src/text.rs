@@ -17,7 +17,7 @@ pub fn decode(bytes: &[u8]) -> String {
     }
 }
 
-fn likeliest_encoding(bytes: &[u8]) -> &'static Encoding {
+pub(crate) fn likeliest_encoding(bytes: &[u8]) -> &'static Encoding {
     // Stored scenes may be UTF-16 with no byte order mark, which the detector does not know.
     match bytes {
         [0, 1..=0x7f, 0, ..] => return UTF_16BE,

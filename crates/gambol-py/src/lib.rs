@@ -31,7 +31,7 @@ mod native {
     /// The suffix of each kind of input, and whether it is that of an array or of markers.
     #[pyfunction]
     fn suffixes() -> Vec<(String, bool)> {
-        EXTENSIONS.iter().map(|&(extension, kind)| (format!(".{extension}"), kind == Kind::Capture)).collect()
+        EXTENSIONS.iter().map(|&(extension, kind)| (format!(".{extension}"), kind.is_capture())).collect()
     }
 
     /// Runs the command.

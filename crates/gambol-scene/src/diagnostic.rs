@@ -197,6 +197,16 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     scored.filter(|&(distance, _)| distance <= allowed).min_by_key(|&(distance, _)| distance).map(|(_, found)| found)
 }
 
+/// The first few names, and how many more there are, for a message.
+pub fn listed(names: &[impl AsRef<str>]) -> String {
+    const SHOWN: usize = 8;
+    let shown: Vec<&str> = names.iter().take(SHOWN).map(AsRef::as_ref).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
 /// Text from a file, made safe for a terminal: tabs become spaces, and other control characters escapes.
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());

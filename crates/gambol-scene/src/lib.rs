@@ -33,7 +33,7 @@ mod transform;
 pub use bounds::Aabb;
 pub use camera::Camera;
 pub use clip::{Channel, Clip, Interpolation, Keys, Track};
-pub use diagnostic::{Diagnostic, Excerpt, Severity, closest, printable};
+pub use diagnostic::{Diagnostic, Excerpt, Severity, closest, listed, printable};
 pub use environment::{Background, Environment, Fog, Panorama, Sky};
 pub use geometry::{Geometry, Influences, Morph, Topology};
 pub use graph::{Graph, GraphError, Node, NodeId, Skin, Skinning};

@@ -134,6 +134,25 @@ fn the_options_of_an_mtl_map_place_and_clamp_it() {
     assert!(json["samplers"][0]["wrapS"] == 33071 && json["samplers"][0]["wrapT"] == 33071);
 }
 
+#[test]
+fn an_obj_finds_its_material_whichever_encoding_each_file_is_guessed_in() {
+    // In Shift JIS: "skin", "hair", and a comment that is long enough to show the encoding.
+    let comment: &[u8] =
+        b"# \x82\xb1\x82\xea\x82\xcd\x83\x82\x83\x66\x83\x8b\x82\xcc\x8d\xde\x8e\xbf\x82\xc5\x82\xb7\n";
+    for name in [b"\x94\xa7", b"\x94\xaf"] {
+        for (in_obj, in_mtl) in [(comment, &b""[..]), (b"", comment)] {
+            let folder = folder_with("tile.obj", "");
+            let obj = [in_obj, b"mtllib tile.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nusemtl ", name, b"\nf 1 2 3\n"];
+            std::fs::write(folder.path().join("tile.obj"), obj.concat()).unwrap();
+            std::fs::write(folder.path().join("tile.mtl"), [in_mtl, b"newmtl ", name, b"\nKd 1 0 0\n"].concat())
+                .unwrap();
+            bake(folder.path(), "tile.obj -o tile.glb");
+            let (json, _) = document(folder.path().join("tile.glb"));
+            assert_eq!(json["materials"][0]["pbrMetallicRoughness"]["baseColorFactor"], json!([1.0, 0.0, 0.0, 1.0]));
+        }
+    }
+}
+
 /// A triangle with 3ds Max's physical material, which has a switch beside each map.
 const FBX_TILE: &str = r#"; FBX 7.4.0 project file
 FBXHeaderExtension: { FBXVersion: 7400 }

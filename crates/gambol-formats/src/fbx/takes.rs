@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gambol_scene::{Channel, Clip, Diagnostic, Graph, Keys, NodeId, Track};
+use gambol_scene::{Channel, Clip, Diagnostic, Graph, Keys, NodeId, Track, listed};
 
 use super::{Result, allocator, fault, mesh, quat, vec3};
 use crate::keys;
@@ -11,8 +11,6 @@ use crate::limits::{self, Budget};
 const BLEND_WEIGHT: &str = "DeformPercent";
 /// Keys a second, at least, that stand in for a curve which is not straight.
 const LEAST_KEY_RATE: f64 = 60.0;
-/// How many properties a warning names.
-const LISTED: usize = 4;
 
 pub fn read_all(
     source: &ufbx::Scene,
@@ -28,10 +26,8 @@ pub fn read_all(
     });
     let clips: Vec<Option<Clip>> = takes.collect::<Result<_>>()?;
     if !unplayed.is_empty() {
-        let listed = unplayed.iter().take(LISTED).map(String::as_str).collect::<Vec<_>>().join(", ");
-        let more =
-            if unplayed.len() > LISTED { format!(" and {} more", unplayed.len() - LISTED) } else { String::new() };
-        let cause = format!("only transforms and blend shapes are animated, so these stay as they are: {listed}{more}");
+        let names = listed(&Vec::from_iter(unplayed));
+        let cause = format!("only transforms and blend shapes are animated, so these stay as they are: {names}");
         warnings.push(Diagnostic::warning(cause));
     }
     // Exporters write an empty take into a still scene.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
-use gambol_scene::{Clip, Diagnostic, Graph, NodeId};
+use gambol_scene::{Clip, Diagnostic, Graph, NodeId, listed};
 
 use super::{Bake, record, springs, unrecorded};
 use crate::clips::edit::Step;
@@ -12,9 +12,6 @@ use crate::clips::layer::Overlay;
 use crate::motion::Playback;
 use crate::stage::ShelvedClip;
 use crate::{ClipEdit, Result, RootMotion, Scene};
-
-/// How many clips a message names.
-const LISTED: usize = 6;
 
 /// What was asked of the clips. A clip's name of `None` stands for all but those that are only kept.
 #[derive(Clone, Debug, Default)]
@@ -275,11 +272,6 @@ fn distinguish(takes: &mut [Take], graph: &Graph, messages: &mut Vec<Diagnostic>
             listed(&renamed)
         )));
     }
-}
-
-pub(super) fn listed(items: &[String]) -> String {
-    let more = if items.len() > LISTED { format!(" and {} more", items.len() - LISTED) } else { String::new() };
-    items[..items.len().min(LISTED)].join(", ") + &more
 }
 
 impl ClipSet {

@@ -8,7 +8,7 @@ use gambol_formats::robot::JointKind;
 use gambol_formats::robot::table::Layout;
 use gambol_motion::Rig;
 use gambol_motion::ik::DeclaredJoint;
-use gambol_scene::{Channel, Diagnostic, Local, Pose, Trs};
+use gambol_scene::{Channel, Diagnostic, Local, Pose, Trs, listed};
 use glam::{DAffine3, DQuat, DVec3};
 
 use crate::stage::{NodeJoint, Script};
@@ -243,14 +243,4 @@ pub(super) fn write(scene: &Scene, bake: &Bake, path: &Path) -> Result<Vec<Messa
         remarks.push(Diagnostic::warning(only).with_help("choose another with --clip"));
     }
     Ok(remarks.into_iter().map(Message).collect())
-}
-
-/// The first few names, for a message.
-pub(crate) fn listed(names: &[impl AsRef<str>]) -> String {
-    const SHOWN: usize = 5;
-    let shown: Vec<&str> = names.iter().take(SHOWN).map(AsRef::as_ref).collect();
-    match names.len() - shown.len() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
 }

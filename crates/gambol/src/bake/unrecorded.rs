@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use gambol_scene::{Diagnostic, Graph, Node, NodeId};
+use gambol_scene::{Diagnostic, Graph, Node, NodeId, listed};
 
-use super::clip_set::listed;
 use crate::Scene;
 use crate::physics::SpringBones;
 

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use gambol_formats::gltf::{self, Container, Details};
 use gambol_motion::Rig;
 use gambol_motion::humanoid::{Axes, Bone, Humanoid, Side};
-use gambol_scene::{Channel, Clip, Diagnostic, Keys, Node, Track, Trs};
+use gambol_scene::{Channel, Clip, Diagnostic, Keys, Node, Track, Trs, listed};
 use glam::{Affine3A, Mat3, Quat, Vec3};
 
 use super::{Bake, fitting, record, skin_error};
@@ -234,7 +234,7 @@ fn left_out(rig: &Rig, bones: &[HumanBone], clip: &Clip) -> Option<Diagnostic> {
         };
         lost.extend(changes.then(|| format!("the {what} of \"{}\"", rig.name(node))));
     }
-    let listed = super::clip_set::listed(&lost);
+    let listed = listed(&lost);
     let warning = format!("a VRM animation turns a humanoid's bones and moves its hips, so this is left out: {listed}");
     (!lost.is_empty()).then(|| Diagnostic::warning(warning))
 }

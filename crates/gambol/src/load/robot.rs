@@ -7,10 +7,10 @@ use gambol_formats::robot::{self, JointKind, RobotJoint};
 use gambol_formats::{Files, files, limits, rate};
 use gambol_motion::Rig;
 use gambol_motion::clips::Recorder;
-use gambol_scene::{Clip, Diagnostic, Graph};
+use gambol_scene::{Clip, Diagnostic, Graph, listed};
 use glam::{DQuat, DVec3};
 
-use crate::bake::joint_table::{Coordinates, USUAL_RATE, listed};
+use crate::bake::joint_table::{Coordinates, USUAL_RATE};
 use crate::stage::{Dof, NodeJoint, Script};
 use crate::{OpenOptions, Result, Scene};
 

@@ -13,7 +13,7 @@ mod tree;
 
 use std::ops::Range;
 
-use gambol_scene::Diagnostic;
+use gambol_scene::{Diagnostic, listed};
 use glam::Vec3;
 pub use subjects::Subject;
 
@@ -109,15 +109,6 @@ pub fn solve(subjects: &[Subject], remarks: &mut Vec<Diagnostic>) -> Result<Vec<
 /// Stretches values for the frames `seen` over the frames `wanted`, by repeating the first and the last.
 fn hold<T: Copy>(values: &mut Vec<T>, seen: &Range<usize>, wanted: &Range<usize>) {
     *values = wanted.clone().map(|frame| values[frame.clamp(seen.start, seen.end - 1) - seen.start]).collect();
-}
-
-/// The first few labels, for a message.
-fn listed(labels: &[String]) -> String {
-    const SHOWN: usize = 12;
-    match labels.split_at_checked(SHOWN) {
-        Some((shown, rest)) if !rest.is_empty() => format!("{} and {} more", shown.join(", "), rest.len()),
-        _ => labels.join(", "),
-    }
 }
 
 impl Subject {

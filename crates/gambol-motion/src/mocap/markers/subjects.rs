@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gambol_scene::Diagnostic;
+use gambol_scene::{Diagnostic, listed};
 
+use super::Markers;
 use super::labels::{self, Meaning, meaning};
-use super::{Markers, listed};
 use crate::mocap::Path;
 use crate::mocap::path::distance;
 

@@ -127,9 +127,9 @@ impl OpenOptions {
     }
 }
 
-/// Whether a file's name is that of an array or of markers. A folder can only be one of frames.
+/// Whether a file's name is that of an array, of markers or of an Acclaim motion.
 pub(crate) fn is_capture(path: &Path) -> bool {
-    Kind::of(path) == Some(Kind::Capture) || path.is_dir()
+    Kind::of(path).is_some_and(Kind::is_capture) || is_array(path)
 }
 
 type Outcome<T> = std::result::Result<T, Diagnostic>;
@@ -326,8 +326,9 @@ fn parse_up(text: &str) -> Outcome<Up> {
     Up::parse(text).ok_or_else(unknown)
 }
 
+/// A folder can only be one of frames.
 fn is_array(path: &Path) -> bool {
-    is_capture(path) && !["c3d", "trc", "asf", "amc"].contains(&files::extension(path).as_str())
+    Kind::of(path) == Some(Kind::Array) || path.is_dir()
 }
 
 /// A bake writes a skeleton file for its `.npy`, and often beside its own input, which must not be read by it. People

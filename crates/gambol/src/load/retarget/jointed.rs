@@ -6,9 +6,9 @@ use gambol_motion::ik::DeclaredJoints;
 use gambol_motion::jointed::{Biped, NotBiped, StandIn, Tracked, conform};
 use gambol_motion::quadruped::{Quadruped, transfer};
 use gambol_motion::retarget::Namesakes;
-use gambol_scene::{Channel, Clip, Diagnostic, Track};
+use gambol_scene::{Channel, Clip, Diagnostic, Track, listed};
 
-use super::{Mapping, Outcome, People, Receiver, Settings, bone_map, listed, unmapped};
+use super::{Mapping, Outcome, People, Receiver, Settings, bone_map, unmapped};
 use crate::stage::Script;
 
 /// A joint that is at a limit for more than this share of a clip is named in a note.

@@ -11,7 +11,7 @@ use gambol_formats::Files;
 use gambol_motion::Rig;
 use gambol_motion::humanoid::{Humanoid, Unmapped};
 use gambol_motion::retarget::{Namesakes, carry_morphs, is_facial};
-use gambol_scene::{Channel, Clip, Diagnostic};
+use gambol_scene::{Channel, Clip, Diagnostic, listed};
 
 pub(crate) use bone_map::BoneMaps;
 use bone_map::Section;
@@ -311,16 +311,6 @@ impl<'a> Receiver<'a> {
         if !self.notes.contains(&note) {
             self.notes.push(note);
         }
-    }
-}
-
-/// The first few names, and how many more there are.
-fn listed(names: &[impl AsRef<str>]) -> String {
-    const SHOWN: usize = 8;
-    let shown: Vec<&str> = names.iter().take(SHOWN).map(AsRef::as_ref).collect();
-    match names.len() - shown.len() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
     }
 }
 

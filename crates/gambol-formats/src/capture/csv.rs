@@ -63,6 +63,11 @@ fn read_table(text: &str) -> Result<Table, Diagnostic> {
     }
     let mut joints = Joints { has_gaps: true, ..Joints::default() };
     let mut data: Vec<&Row> = rows[first..].iter().filter(|row| Some(*row) != header && !is_comment(row)).collect();
+    if let Some(hidden) = rows.iter().find(|row| is_comment(row) && is_data(row) && row.len() == rows[first].len()) {
+        let left_out = Diagnostic::warning("left out the rows of numbers that start with #, as comments");
+        let help = "remove the # where they are frames";
+        joints.remarks.push(left_out.at_span(text, crate::text::span_of(text, hidden[0])).with_help(help));
+    }
     let is_footer =
         |row: &&Row| !is_data(row) || (table::value(row[0]).is_none() && table::value(rows[first][0]).is_some());
     let footers = data.iter().rev().take_while(|row| is_footer(row)).count().min(data.len().saturating_sub(1));
@@ -87,7 +92,12 @@ fn read_table(text: &str) -> Result<Table, Diagnostic> {
     };
     joints.unit = stated_unit(header).map(str::to_owned);
     let above = rows.iter().take_while(|row| *row != header).last();
-    let headings = headings(header, above);
+    let mut headings = headings(header, above);
+    if let Some((column, usual)) = described_time(&headings, &data) {
+        let taken = format!("took the column \"{}\" as the time", headings[column].replace('\n', " "));
+        joints.remarks.push(Diagnostic::note(taken));
+        headings[column] = usual;
+    }
     let header: Row = headings.iter().map(String::as_str).collect();
     match person_column(&header, &data) {
         Some(column) => people(text, &header, &data, column, joints),
@@ -176,6 +186,25 @@ fn time_unit(heading: &str) -> Option<Option<f64>> {
     rests.find_map(|rest| if rest.is_empty() { Some(None) } else { unit(rest) }).or_else(alone)
 }
 
+/// Where no heading is a usual one for time, a column that speaks of it in other words and never falls, as
+/// `Elapsed time (ms, from start)` does. It comes with its usual heading.
+fn described_time(headings: &[String], data: &[&Row]) -> Option<(usize, String)> {
+    if headings.iter().any(|heading| time_unit(heading).is_some()) {
+        return None;
+    }
+    let rises = |column: usize| {
+        let stamps: Option<Vec<f64>> = data.iter().map(|row| crate::text::number(row.get(column)?)).collect();
+        stamps.is_some_and(|stamps| stamps.is_sorted() && stamps.first() < stamps.last())
+    };
+    headings.iter().enumerate().find_map(|(column, heading)| {
+        let heading = heading.replace(['µ', 'μ'], "u").to_lowercase();
+        let mut words = heading.split(|letter: char| !letter.is_ascii_alphabetic());
+        let unit = words.find(|word| TICKS_A_SECOND.iter().any(|unit| unit.0.contains(word)));
+        let speaks_of_time = ["time", "elapsed", "second"].iter().any(|word| heading.contains(word));
+        (speaks_of_time && rises(column)).then(|| (column, format!("time {}", unit.unwrap_or_default())))
+    })
+}
+
 fn plain(cell: &str) -> String {
     cell.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_lowercase()
 }
@@ -190,14 +219,14 @@ fn points<'a>(header: &Row<'a>) -> Result<Vec<(&'a str, [usize; 3])>, &'a str> {
     };
     let mut found: Vec<(&str, [Option<usize>; 3])> = Vec::new();
     for (column, cell) in header.iter().enumerate().take(1 << 12) {
-        let cell = bracketed(cell).or(cell.split(['(', '[']).next()).unwrap_or(cell).trim_matches(['#', ' ']);
+        let cell = bracketed(cell).or(cell.split(['(', '[']).next()).unwrap_or(cell).trim_matches(['#', ' ', '\n']);
         let cell = ["_m", "_cm", "_mm"].iter().find_map(|unit| cell.strip_suffix(unit)).unwrap_or(cell);
         let suffix =
             cell.split_at_checked(cell.len().saturating_sub(1)).and_then(|(name, last)| Some((name, axis(last)?)));
         let prefix = cell.split_at_checked(1).and_then(|(first, name)| Some((name, axis(first)?)));
         let is_marked = |&(name, _): &(&str, usize)| !name.starts_with(char::is_alphabetic);
         let Some((name, axis)) = prefix.filter(is_marked).or(suffix) else { continue };
-        let name = name.trim_matches(['_', '.', ' ', '-', ':', '[', '(']);
+        let name = name.trim_matches(['_', '.', ' ', '\n', '-', ':', '[', '(']);
         match found.iter_mut().rfind(|(known, columns)| *known == name && columns[axis].is_none()) {
             Some((_, columns)) => columns[axis] = Some(column),
             None => found.push((name, std::array::from_fn(|k| (k == axis).then_some(column)))),
@@ -291,6 +320,8 @@ mod tests {
             "time\tjoint\tx\ty\tz\n0\ta\t1.5\t2\t3\n0\tb\t4\t5\t6\n0.04\ta\t7\t8\t9\n0.04\tb\t10\t11\t12\n",
             "120,40,22\nTime (seconds),a[x],a[y],a[z],b_x_m,b_y_m,b_z_m\n0,1.5,2,3,4,5,6\n0.04,7,8,9,10,11,12\nMean,1,1,1,1,1,1\n",
             "timestamp,a,,,b,,\n,x,y,z,x,y,z\n0,1.5,2,3,4,5,6\n40000,7,8,9,10,11,12\n",
+            "\"Time (ms, from start)\",\"a.x\n(m)\",\"a.y\n(m)\",\"a.z\n(m)\",b.x,b.y,b.z\n0,1.5,2,3,4,5,6\n40,7,8,9,10,11,12\n",
+            "inference_time,\"Elapsed\ntime\",a.x,a.y,a.z,b.x,b.y,b.z\n9,0,1.5,2,3,4,5,6\n8,0.04,7,8,9,10,11,12\n",
             "0 1.5 2 3 4 5 6\n0.04 7 8 9 10 11 12\n",
         ] {
             let joints = parse(text).unwrap();
@@ -322,5 +353,8 @@ mod tests {
     fn a_comment_is_no_frame_but_a_row_of_missing_numbers_is() {
         assert!(parse("a_x,a_y,a_z\n#1,2,3\n").unwrap_err().message().contains("no rows"));
         assert_eq!(parse("a_x,a_y,a_z\n1,2,3\n#DIV/0!,#N/A,#N/A\n4,5,6\n").unwrap().array.shape, [3, 1, 3]);
+        let labelled = parse("note,a_x,a_y,a_z\nwalk,1,2,3\n#2 step,4,5,6\n# a remark\nwalk,7,8,9\n").unwrap();
+        assert!(labelled.remarks.len() == 1 && labelled.remarks[0].message().contains("start with #"));
+        assert_eq!(labelled.remarks[0].excerpt().map(|at| at.line), Some(3));
     }
 }

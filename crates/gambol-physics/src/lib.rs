@@ -9,6 +9,7 @@ pub mod buoyancy;
 pub mod cloth;
 pub mod collision;
 pub mod display;
+pub mod linkage;
 pub mod mesh;
 pub mod penalty;
 mod placement;

@@ -3,9 +3,12 @@
 //! A plane stays between its point and a convex solid however fast either moves, so nothing tunnels. A solid that
 //! can be pushed gives way within the step, and the push is handed back for its own solver to apply.
 
+use std::sync::Arc;
+
 use glam::DVec3;
 
 use crate::collision::{Box3, Tree};
+use crate::linkage::{LinkageMotion, Wrench};
 use crate::solid::Solid;
 
 /// The plane that touches a solid where it is nearest to some point.
@@ -47,6 +50,10 @@ pub struct Scenery {
     reactions: Vec<Reaction>,
     /// One solid of each body that has been pushed.
     pushed: Vec<usize>,
+    /// The linkages that have been pushed.
+    linkages: Vec<LinkageMotion>,
+    /// By rigid body, its linkage among those, and its place in that.
+    members: Vec<Option<(usize, usize)>>,
 }
 
 impl Scenery {
@@ -64,6 +71,8 @@ impl Scenery {
             seconds,
             reactions: vec![Reaction::default(); bodies],
             pushed: Vec::new(),
+            linkages: Vec::new(),
+            members: vec![None; bodies],
         }
     }
 
@@ -79,6 +88,7 @@ impl Scenery {
     pub fn add_holder(&mut self, solid: Solid) -> Holder {
         let bodies = solid.body.map_or(0, |body| body + 1).max(self.reactions.len());
         self.reactions.resize(bodies, Reaction::default());
+        self.members.resize(bodies, None);
         self.solids.push(solid);
         Holder(self.solids.len() - 1)
     }
@@ -110,7 +120,16 @@ impl Scenery {
 
     /// Each body that was pushed, and how.
     pub fn reactions(&self) -> impl Iterator<Item = (usize, Reaction)> + '_ {
-        self.reactions.iter().copied().enumerate().filter(|(_, reaction)| *reaction != Reaction::default())
+        self.reactions
+            .iter()
+            .copied()
+            .enumerate()
+            .filter(|(_, reaction)| [reaction.impulse, reaction.angular_impulse] != [DVec3::ZERO; 2])
+    }
+
+    /// Whether a body that was pushed gave way as part of a linkage.
+    pub fn is_linked(&self, body: usize) -> bool {
+        self.members[body].is_some()
     }
 
     /// The space that a solid sweeps in the step.
@@ -165,6 +184,11 @@ impl Scenery {
     #[inline]
     pub(crate) fn velocity(&self, support: &Support, point: DVec3) -> DVec3 {
         self.yielding(support).map_or(support.velocity, |(solid, pushed)| {
+            if solid.membership.is_some() {
+                let member = solid.body.and_then(|body| self.members[body]);
+                let gained = member.map(|(linkage, member)| self.linkages[linkage].gained()[member]);
+                return support.velocity + gained.unwrap_or_default().at(point - solid.center);
+            }
             let spin = solid.inverse_inertia * pushed.angular_impulse;
             support.velocity + pushed.impulse * solid.inverse_mass + spin.cross(point - solid.center)
         })
@@ -184,6 +208,16 @@ impl Scenery {
         let Some(body) = solid.body.filter(|_| is_moved) else { return };
         let pushed = &mut self.reactions[body];
         let angular = (point - solid.center).cross(impulse);
+        if let Some(membership) = &solid.membership {
+            pushed.impulse += impulse;
+            pushed.angular_impulse += angular;
+            let linkage = LinkageMotion::place_in(&mut self.linkages, &membership.linkage);
+            self.linkages[linkage].push(membership.member, Wrench { linear: impulse, angular });
+            if self.members[body].is_none() {
+                self.enrol(support.solid, linkage);
+            }
+            return;
+        }
         if *pushed == Reaction::default() {
             self.pushed.push(support.solid);
         }
@@ -193,8 +227,29 @@ impl Scenery {
         pushed.turn += solid.inverse_inertia * angular * elapsed;
     }
 
+    /// Notes where every body is that shares a linkage with a solid.
+    fn enrol(&mut self, solid: usize, linkage: usize) {
+        let Some(pushed) = &self.solids[solid].membership else { return };
+        for (body, other) in self.solids.iter().filter_map(|solid| solid.body.zip(solid.membership.as_ref())) {
+            if Arc::ptr_eq(&other.linkage, &pushed.linkage) {
+                self.members[body] = Some((linkage, other.member));
+            }
+        }
+    }
+
     /// Lets the pushed solids move on.
     pub(crate) fn drift(&mut self, seconds: f64) {
+        for linkage in &mut self.linkages {
+            linkage.begin(seconds);
+            linkage.settle();
+        }
+        for (member, moved) in self.members.iter().zip(&mut self.reactions).filter(|_| !self.linkages.is_empty()) {
+            if let Some((linkage, member)) = *member {
+                let gained = self.linkages[linkage].gained()[member];
+                moved.shift += gained.linear * seconds;
+                moved.turn += gained.angular * seconds;
+            }
+        }
         for solid in self.pushed.iter().map(|&solid| &self.solids[solid]) {
             if let Some(pushed) = solid.body.map(|body| &mut self.reactions[body]) {
                 pushed.shift += pushed.impulse * (solid.inverse_mass * seconds);

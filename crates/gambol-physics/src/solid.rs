@@ -6,6 +6,7 @@ use glam::{DMat3, DVec2, DVec3};
 
 use crate::collision::closest::{between_triangles, blend, on_triangle};
 use crate::collision::{Box3, Tree};
+use crate::linkage::{Membership, Wrench};
 use crate::mesh::{NO_TRIANGLE, area_normal};
 use crate::{Mesh, Placement, Twist};
 
@@ -228,6 +229,8 @@ pub struct Solid {
     pub inverse_inertia: DMat3,
     /// Where that body stands on something that cannot give way, if it does and anyone asks.
     pub footprint: Option<Arc<Footprint>>,
+    /// The linkage that that body is in, if it is and anyone asks. It then gives way as that does, and has no footprint.
+    pub membership: Option<Membership>,
     /// How a mesh changes its shape during the step, if it does.
     pub deformation: Option<Arc<Deformation>>,
 }
@@ -294,6 +297,7 @@ impl Solid {
             inverse_mass: 0.0,
             inverse_inertia: DMat3::ZERO,
             footprint: None,
+            membership: None,
             deformation: None,
         }
     }
@@ -319,8 +323,19 @@ impl Solid {
     /// The change in the speed of a point along a direction, for a unit impulse there.
     #[inline]
     pub fn mobility(&self, point: DVec3, direction: DVec3) -> f64 {
+        if let Some(membership) = &self.membership {
+            return direction.dot(membership.response(point - self.center, direction));
+        }
         let lever = (point - self.center).cross(direction);
         self.inverse_mass + lever.dot(self.inverse_inertia * lever)
+    }
+
+    /// Gives it an impulse, as a free body.
+    #[inline]
+    pub fn kick(&mut self, impulse: Wrench) {
+        let spin = self.inverse_inertia * impulse.angular;
+        self.twist.linear += impulse.linear * self.inverse_mass + spin.cross(self.placement.position - self.center);
+        self.twist.angular += spin;
     }
 
     /// Its nearest surface, if that is within `reach` of a point or the point is inside.

@@ -14,7 +14,7 @@ mod work;
 mod native {
     use std::ffi::OsString;
 
-    use gambol_formats::kinds::{EXTENSIONS, Kind};
+    use gambol_formats::kinds::EXTENSIONS;
     use pyo3::prelude::*;
 
     #[pymodule_export]

@@ -2,7 +2,9 @@
 
 use gambol_physics::Placement;
 use glam::{DQuat, DVec3};
-use rapier3d::prelude::{GenericJoint, JointAxesMask, JointAxis, MotorModel, RopeJointBuilder, SpringJointBuilder};
+use rapier3d::prelude::{
+    GenericJoint, JointAxesMask, JointAxis, JointMotor, MotorModel, RopeJointBuilder, SpringJointBuilder,
+};
 
 use crate::convert;
 
@@ -52,6 +54,11 @@ pub enum Drive {
 }
 
 const TURNS: [JointAxis; 3] = [JointAxis::AngX, JointAxis::AngY, JointAxis::AngZ];
+
+/// Whether a motor was set by a [`Drive`], and is not just a joint's drag.
+pub(crate) fn is_driven(motor: &JointMotor) -> bool {
+    motor.damping >= SERVO_DAMPING
+}
 
 impl JointDesc {
     fn free_axes(&self) -> &'static [JointAxis] {

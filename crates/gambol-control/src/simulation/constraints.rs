@@ -151,15 +151,13 @@ impl Constraints {
             let entries = &mut self.block_entries[start..];
             let velocity: DVec3 = entries.iter().zip(chain).map(|(entry, &dof)| entry * v[dof as usize]).sum();
             mass.whiten_chain(mechanism, chain, entries);
-            let neighbor = &contacts.neighbors[contact.neighbor];
             let mut mobility = DMat3::ZERO;
             entries.iter().for_each(|&y| mobility += DMat3::from_cols(y * y.x, y * y.y, y * y.z));
             let mut excess = velocity - DVec3::X * separation_speed(contact.gap, seconds);
-            if neighbor.solid.inverse_mass > 0.0 {
-                let own = [0, 1, 2].map(|k| neighbor.solid.mobility(contact.point, axes.col(k)));
-                mobility += DMat3::from_diagonal(DVec3::from_array(own));
+            if contacts.neighbors.gives_way(contact.neighbor) {
+                mobility += contacts.neighbors.mobility(contact.neighbor, contact.point, &axes);
             } else {
-                excess -= into_axes * neighbor.velocity_at(contact.point);
+                excess -= into_axes * contacts.neighbors.velocity_at(contact.neighbor, contact.point);
             }
             let inverse = |mobility: f64| if mobility > Self::IMMOBILE { 1.0 / mobility } else { 0.0 };
             let largest = mobility.y_axis.y.max(mobility.z_axis.z);
@@ -188,7 +186,7 @@ impl Constraints {
             block.push((mechanism, &self.block_entries), contacts, index, block.impulse, change);
         }
         for _ in 0..Self::SWEEPS {
-            let mut largest: f64 = 0.0;
+            let mut largest = contacts.neighbors.settle();
             for row in &mut self.rows[equalities..] {
                 let (low, high) = row.constraint.bounds;
                 let impulse = (row.impulse - row.residual(&self.row_entries, change) / row.mobility).clamp(low, high);
@@ -219,7 +217,7 @@ impl Constraints {
     /// Takes back what the last solve did to solids that give way.
     pub fn retract(&self, contacts: &mut Contacts) {
         for (block, contact) in self.blocks.iter().zip(&contacts.list) {
-            contacts.neighbors[contact.neighbor].push(contact.point, block.axes * block.impulse);
+            contacts.neighbors.push(contact.neighbor, contact.point, block.axes * block.impulse);
         }
     }
 
@@ -270,9 +268,10 @@ impl ContactBlock {
         let contact = &contacts.list[index];
         let entries = tables.1[self.entries.clone()].iter().zip(tables.0.chain(contact.link));
         let own = entries.fold(self.excess, |sum, (entry, &dof)| sum + entry * change[dof as usize]);
-        let neighbor = &contacts.neighbors[contact.neighbor];
-        let gives_way = neighbor.solid.inverse_mass > 0.0;
-        if gives_way { own - self.axes.transpose() * neighbor.velocity_at(contact.point) } else { own }
+        match contacts.neighbors.gives_way(contact.neighbor) {
+            true => own - self.axes.transpose() * contacts.neighbors.velocity_at(contact.neighbor, contact.point),
+            false => own,
+        }
     }
 
     #[inline]
@@ -288,9 +287,8 @@ impl ContactBlock {
         for (entry, &dof) in tables.1[self.entries.clone()].iter().zip(tables.0.chain(contact.link)) {
             change[dof as usize] += entry.dot(by);
         }
-        let neighbor = &mut contacts.neighbors[contact.neighbor];
-        if neighbor.solid.inverse_mass > 0.0 {
-            neighbor.push(contact.point, self.axes * -by);
+        if contacts.neighbors.gives_way(contact.neighbor) {
+            contacts.neighbors.push(contact.neighbor, contact.point, self.axes * -by);
         }
     }
 

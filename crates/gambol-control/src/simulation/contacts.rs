@@ -4,8 +4,9 @@ use gambol_physics::collision::Box3;
 use gambol_physics::penalty::{Anchor, Law};
 use gambol_physics::solid::{Shape, Solid};
 use gambol_physics::{Placement, Twist};
-use glam::{DMat3, DVec3};
+use glam::DVec3;
 
+use super::neighbors::{Neighbor, Neighbors};
 use super::state::State;
 use super::{Reaction, boxes};
 use crate::articulated::Kinematics;
@@ -33,34 +34,11 @@ pub(super) struct Contact {
     anchor: Anchor,
 }
 
-/// A solid within reach, which moves on, and gives way, through the steps of a tick.
-#[derive(Clone, Debug)]
-pub(super) struct Neighbor {
-    index: usize,
-    /// Whether it is the copy of the neighbour before it that cannot be pushed. A body that stands on the ground is met
-    /// as that where it is pressed down, or a heavy figure would sink into a light one: this is shock propagation.
-    is_firm_copy: bool,
-    pub solid: Solid,
-}
-
-impl Neighbor {
-    pub fn velocity_at(&self, point: DVec3) -> DVec3 {
-        self.solid.twist.at(point - self.solid.placement.position)
-    }
-
-    pub fn push(&mut self, point: DVec3, impulse: DVec3) {
-        let Solid { placement, twist, center, inverse_mass, inverse_inertia, .. } = &mut self.solid;
-        let spin = *inverse_inertia * (point - *center).cross(impulse);
-        twist.linear += impulse * *inverse_mass + spin.cross(placement.position - *center);
-        twist.angular += spin;
-    }
-}
-
 #[derive(Clone, Debug, Default)]
 pub(super) struct Contacts {
     pub list: Vec<Contact>,
     previous: Vec<Contact>,
-    pub neighbors: Vec<Neighbor>,
+    pub neighbors: Neighbors,
     pub reactions: Vec<Reaction>,
 }
 
@@ -74,31 +52,22 @@ impl Contacts {
     /// Starts a tick, among the solids that overlap a box.
     pub fn surround(&mut self, solids: &[Solid], bounds: &Box3) {
         self.reactions.clear();
-        self.neighbors.clear();
-        let near = |solid: &Solid| matches!(solid.shape, Shape::HalfSpace) || solid.bounds().overlaps(bounds);
-        for (index, solid) in solids.iter().enumerate().filter(|(_, solid)| near(solid)) {
-            // Ground that changes its shape is met as a rigid piece that moves as its part nearest the figure does.
-            let linear = solid.twist.linear + solid.deformation_velocity(bounds.center());
-            let moving = Solid { twist: Twist { linear, ..solid.twist }, deformation: None, ..solid.clone() };
-            self.neighbors.push(Neighbor { index, is_firm_copy: false, solid: moving });
-            if solid.footprint.is_some() {
-                let solid = Solid { inverse_mass: 0.0, inverse_inertia: DMat3::ZERO, ..solid.clone() };
-                self.neighbors.push(Neighbor { index, is_firm_copy: true, solid });
-            }
-        }
+        self.neighbors.gather(solids, bounds);
     }
 
     pub fn find(&mut self, figure: &Figure, at: &Kinematics, seconds: f64) {
         std::mem::swap(&mut self.list, &mut self.previous);
         self.list.clear();
+        self.neighbors.begin(seconds);
         for (index, part) in figure.parts.iter().enumerate().filter(|(_, part)| part.collides) {
             let frame = &at.frames[part.link];
             let center = frame.point(part.link_from_shape.position);
             let twist = Twist { linear: at.velocity_at(part.link, center), angular: at.velocities[part.link].angular };
             let speed = twist.top_speed(part.reach);
-            let neighbors = self.neighbors.iter().enumerate().filter(|(_, neighbor)| !neighbor.is_firm_copy);
+            let neighbors = self.neighbors.list.iter().enumerate().filter(|(_, neighbor)| !neighbor.is_firm_copy);
             for (neighbor, Neighbor { index: solid_index, solid, .. }) in neighbors {
-                let moving = if solid.twist == Twist::default() { 0.0 } else { solid.top_speed() };
+                let theirs = self.neighbors.twist(neighbor);
+                let moving = if theirs == Twist::default() { 0.0 } else { theirs.top_speed(solid.shape.radius()) };
                 let margin = Self::MARGIN + 1.5 * seconds * (speed + moving);
                 touches(part, frame, solid, margin, |feature, (point, normal, gap)| {
                     let key = (index, *solid_index, feature);
@@ -118,12 +87,11 @@ impl Contacts {
     /// Turns every contact into a force of the penalty law.
     pub fn apply_penalty(&mut self, law: Law, state: &mut State, seconds: f64) {
         for Contact { link, neighbor, point, normal, gap, grip, impulse, anchor, .. } in &mut self.list {
-            let neighbor = &mut self.neighbors[*neighbor];
-            let velocity = state.kinematics.velocity_at(*link, *point) - neighbor.velocity_at(*point);
+            let velocity = state.kinematics.velocity_at(*link, *point) - self.neighbors.velocity_at(*neighbor, *point);
             let force = Law { friction: grip.sideways, ..law }.force(-*gap, *normal, velocity, anchor, seconds);
             *impulse = force * seconds;
             state.apply(*link, *point, force);
-            neighbor.push(*point, -*impulse);
+            self.neighbors.push(*neighbor, *point, -*impulse);
         }
     }
 
@@ -133,14 +101,11 @@ impl Contacts {
         for contact in self.list.iter().filter(|contact| contact.impulse != DVec3::ZERO) {
             loads[contact.link] += contact.impulse.dot(contact.normal) / seconds;
             // What a firm copy takes has gone through it into the ground.
-            if !self.neighbors[contact.neighbor].is_firm_copy {
+            if !self.neighbors.list[contact.neighbor].is_firm_copy {
                 self.reactions.push(Reaction { solid: contact.key.1, point: contact.point, impulse: -contact.impulse });
             }
         }
-        for Neighbor { solid, .. } in &mut self.neighbors {
-            solid.center += solid.twist.at(solid.center - solid.placement.position) * seconds;
-            solid.placement = solid.placement.advanced(solid.twist, seconds);
-        }
+        self.neighbors.advance(seconds);
     }
 }
 

@@ -126,7 +126,6 @@ impl Displacement {
         self.bodies.iter_mut().for_each(|body| body.twist = body.before.twist_to(&body.placement, seconds));
         for (contact, pressure) in contacts.list.iter_mut().zip(&self.pressures) {
             contact.impulse = pressure / seconds;
-            contacts.neighbors[contact.neighbor].push(contact.point, -contact.impulse);
         }
         for (k, dof) in mechanism.dofs().iter().enumerate().filter(|&(k, _)| state.drives[k] == Drive::Imposed) {
             let axis = state.kinematics.axes[k];
@@ -253,15 +252,15 @@ impl Displacement {
         largest
     }
 
-    fn correct_contacts(&mut self, contacts: &Contacts, seconds: f64) -> f64 {
-        let mut largest: f64 = 0.0;
+    fn correct_contacts(&mut self, contacts: &mut Contacts, seconds: f64) -> f64 {
+        let neighbors = &mut contacts.neighbors;
+        let mut largest = neighbors.settle() * seconds;
         for (contact, pressure) in contacts.list.iter().zip(&mut self.pressures) {
             let body = &mut self.bodies[contact.link];
-            let neighbor = &contacts.neighbors[contact.neighbor];
             let point = body.placement.point(body.before.local_point(contact.point));
             let normal = contact.normal;
-            let yielding = neighbor.solid.mobility(contact.point, normal);
-            let moved = point - contact.point - neighbor.velocity_at(contact.point) * seconds + *pressure * yielding;
+            let yielding = neighbors.list[contact.neighbor].solid.mobility(contact.point, normal);
+            let moved = point - contact.point - neighbors.velocity_at(contact.neighbor, contact.point) * seconds;
             let mobility = body.mobility(point) + DMat3::from_diagonal(DVec3::splat(yielding));
             let short = separation_speed(contact.gap, seconds) * seconds - moved.dot(normal);
             let load = (pressure.dot(normal) + short / normal.dot(mobility * normal)).max(0.0);
@@ -270,6 +269,7 @@ impl Displacement {
             let extra = normal * load + friction.clamp_length_max(contact.grip.sideways * load) - *pressure;
             *pressure = if load > 0.0 { *pressure + extra } else { DVec3::ZERO };
             body.displace(point, extra, DVec3::ZERO);
+            neighbors.push(contact.neighbor, contact.point, -extra / seconds);
             largest = largest.max((mobility * extra).length());
         }
         largest

@@ -7,6 +7,7 @@ mod constraints;
 mod contacts;
 mod displacement;
 mod fluid;
+mod neighbors;
 mod reduced;
 mod self_contact;
 mod state;
@@ -142,8 +143,7 @@ impl Simulation {
     pub fn footprint(&self, link: usize) -> Option<Arc<Footprint>> {
         let up = -self.figure.gravity.normalize_or_zero();
         let is_firm = |contact: &&Contact| {
-            self.contacts.neighbors[contact.neighbor].solid.inverse_mass == 0.0
-                && contact.grip.sideways >= Footprint::GRIP
+            !self.contacts.neighbors.gives_way(contact.neighbor) && contact.grip.sideways >= Footprint::GRIP
         };
         let bearing = self.contacts.list.iter().filter(|it| it.link == link && it.normal.dot(up) > Footprint::LEVEL);
         Footprint::new(up, bearing.filter(is_firm).map(|contact| contact.point).collect())

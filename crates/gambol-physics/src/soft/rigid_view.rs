@@ -23,6 +23,7 @@ impl Masses {
             inverse_mass: bodies.mass(body).recip(),
             inverse_inertia,
             footprint: None,
+            membership: None,
             deformation: None,
         }
     }

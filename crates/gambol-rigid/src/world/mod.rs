@@ -1,10 +1,12 @@
 //! The world of rigid bodies. A clone steps exactly as its original would have, which is what makes seeking exact.
 
 mod deforming;
+mod linkages;
 mod support;
 
 use std::sync::{Arc, Mutex};
 
+use gambol_physics::linkage::Wrench;
 use gambol_physics::solid::{Shape, Solid};
 use gambol_physics::{Placement, Twist};
 use glam::{DMat3, DVec3};
@@ -117,6 +119,8 @@ struct BodyState {
     /// Its least half-width: moving further than this in a step, it is swept against other movers too.
     half_width: f32,
     is_swept: bool,
+    /// What [`World::press`] has asked for in the coming step.
+    pressure: Wrench,
 }
 
 /// Bodies and joints are numbered in the order that they were added.
@@ -233,7 +237,14 @@ impl World {
             let PhysicsWorld { bodies, integration_parameters, .. } = &mut self.inner;
             tuning::fit_to_body(integration_parameters, bodies[handle].activation_mut(), 2.0 * half_width);
         }
-        self.states.push(BodyState { handle, mode, placement, half_width, is_swept: false });
+        self.states.push(BodyState {
+            handle,
+            mode,
+            placement,
+            half_width,
+            is_swept: false,
+            pressure: Wrench::default(),
+        });
         Arc::make_mut(&mut self.bodies).push(body);
         index
     }
@@ -358,6 +369,27 @@ impl World {
         }
     }
 
+    /// As [`World::kick`], but spread over the coming step. Joints hold a steady force far better than a blow.
+    pub fn press(&mut self, body: usize, impulse: DVec3, angular: DVec3) {
+        self.states[body].pressure.linear += impulse / self.seconds;
+        self.states[body].pressure.angular += angular / self.seconds;
+    }
+
+    /// Adds what has been pressed to the loads, and gives each such body with the load that it had.
+    fn load_pressures(&mut self) -> Vec<(usize, DVec3, DVec3)> {
+        let mut own_loads = Vec::new();
+        for body in 0..self.len() {
+            let pressure = std::mem::take(&mut self.states[body].pressure);
+            if pressure != Wrench::default() {
+                let force = from_vector(self.held(body).user_force());
+                let torque = from_vector(self.held(body).user_torque());
+                self.set_load(body, force + pressure.linear, torque + pressure.angular);
+                own_loads.push((body, force, torque));
+            }
+        }
+        own_loads
+    }
+
     /// Sets the force at a body's centre of mass, and the torque, that act on it until they are set again.
     pub fn set_load(&mut self, body: usize, force: DVec3, torque: DVec3) {
         let held = self.held(body);
@@ -423,6 +455,7 @@ impl World {
 
     /// Advances one step. The error is a body that has diverged.
     pub fn step(&mut self) -> Result<(), usize> {
+        let own_loads = self.load_pressures();
         let carried = self.carried_bodies();
         self.enter_frames(&carried);
         let listener = Listener::default();
@@ -459,6 +492,7 @@ impl World {
             self.sweep_if_fast(body);
         }
         self.leave_frames(&carried);
+        own_loads.into_iter().for_each(|(body, force, torque)| self.set_load(body, force, torque));
         diverged.map_or(Ok(()), Err)
     }
 

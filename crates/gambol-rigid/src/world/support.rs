@@ -19,6 +19,7 @@ pub(super) struct Touching {
     pub point: DVec3,
     /// From the first to the second.
     pub normal: DVec3,
+    pub gap: f64,
 }
 
 impl World {
@@ -29,7 +30,7 @@ impl World {
             for data in pair.solver_manifolds().iter().map(|it| &it.data) {
                 for contact in data.solver_contacts.iter().filter(|it| it.dist < TOUCHING) {
                     let point = from_vector(data.solver_contact_world_points(contact, &self.inner.bodies).0);
-                    found.push(Touching { bodies, point, normal: from_vector(data.normal) });
+                    found.push(Touching { bodies, point, normal: from_vector(data.normal), gap: contact.dist.into() });
                 }
             }
         }
@@ -77,7 +78,7 @@ impl World {
         });
         stands.sort_by(|a, b| a.point.dot(up).total_cmp(&b.point.dot(up)));
         let mut footprints: Vec<Vec<DVec3>> = vec![Vec::new(); self.len()];
-        for Touching { bodies: [first, second], point, normal } in stands {
+        for Touching { bodies: [first, second], point, normal, .. } in stands {
             let [above, below] = if normal.dot(up) > 0.0 { [second, first] } else { [first, second] };
             let is_borne = || Footprint::new(up, footprints[below].clone()).is_some_and(|it| it.bears(point, up));
             if !self.held(below).is_dynamic() || is_borne() {

@@ -96,6 +96,7 @@ impl Coupling {
                     inverse_mass,
                     inverse_inertia,
                     footprint: footprint.clone(),
+                    membership: None,
                     deformation: None,
                 };
                 solids.push(Published { kind: SolidKind::Link, node, solid }.with_pending(signals));

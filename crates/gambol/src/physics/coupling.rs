@@ -24,15 +24,16 @@ pub(super) struct Surroundings {
 
 impl Surroundings {
     /// Those of these that are touched: the rigid bodies, the figures' links, some `unyielding` solids, and any grains
-    /// and jelly, which are numbered as their bodies are. A standing body or link that is lighter than `firm_below`
-    /// kilograms does not give way where it is pressed into the ground.
+    /// and jelly, which are numbered as their bodies are. Cloth is light, and meets each as a free body. Whatever gives
+    /// `firm_below` meets jointed bodies as linkages, and a standing body or link under that many kilograms does not
+    /// give way where it is pressed into the ground.
     pub(super) fn new(
         world: &World,
         tick: &Tick<'_>,
         collide: Collide,
         unyielding: Vec<Solid>,
         soft_bodies: Vec<Solid>,
-        firm_below: f64,
+        firm_below: Option<f64>,
     ) -> Self {
         let is_touched = |solid: &Solid| match solid.body.map_or(Layer::Scenery, |body| world.layer(body)) {
             Layer::Scenery => collide != Collide::Nothing,
@@ -40,7 +41,13 @@ impl Surroundings {
             Layer::Apart | Layer::Ghost => false,
         };
         let mut solids: Vec<Solid> = world.solids().into_iter().chain(unyielding).filter(is_touched).collect();
-        let is_light = |solid: &Solid| solid.inverse_mass * firm_below > 1.0;
+        if firm_below.is_some() {
+            let linkages = world.linkages();
+            solids.iter_mut().for_each(|solid| solid.membership = solid.body.and_then(|body| linkages[body].clone()));
+        }
+        let is_light = |solid: &Solid| {
+            solid.membership.is_none() && firm_below.is_some_and(|mass| solid.inverse_mass * mass > 1.0)
+        };
         if solids.iter().any(is_light) {
             let footprints = world.footprints();
             for solid in solids.iter_mut().filter(|solid| is_light(solid)) {
@@ -77,6 +84,7 @@ impl Surroundings {
             let impulse = reaction.impulse;
             let angular = reaction.angular_impulse;
             match body.checked_sub(world.len()).map(|other| self.owners[other]) {
+                None if self.scenery.is_linked(body) => world.press(body, impulse, angular),
                 None => match self.scenery.early_reaction(body) {
                     Some([early, early_angular]) => {
                         world.kick(body, early, early_angular);

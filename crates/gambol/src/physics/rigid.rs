@@ -242,11 +242,6 @@ impl RigidSimulation {
                     state.world.push(body, point, impulse);
                 }
             }
-            Signal::Reaction { node, point, impulse, angular } => {
-                if let Some(body) = self.bindings.at(node).filter(|&body| self.bindings.list[body].is_posed()) {
-                    state.world.kick(body, impulse, angular + (point - state.world.center(body)).cross(impulse));
-                }
-            }
             Signal::LocalImpulse { node, point, impulse } => {
                 let Some(body) = body_at(node) else { return };
                 let binding = &self.bindings.list[body];
@@ -272,6 +267,24 @@ impl RigidSimulation {
                 }
             }
             _ => {}
+        }
+    }
+
+    /// Applies the pushes of the other solvers: those left from the last tick, and those of this one so far.
+    fn take_reactions(&self, world: &mut World, tick: &mut Tick<'_>) {
+        let own_body = |node| self.bindings.at(node).filter(|&body| self.bindings.list[body].is_posed());
+        let just_sent = tick.take_reactions(|node| own_body(node).is_some());
+        let mut islands = None;
+        for signal in tick.signals.iter().chain(&just_sent) {
+            if let Signal::Reaction { node, point, impulse, angular } = *signal
+                && let Some(body) = own_body(node)
+            {
+                let angular = angular + (point - world.center(body)).cross(impulse);
+                match islands.get_or_insert_with(|| world.linkage_islands())[body] {
+                    Some(_) => world.press(body, impulse, angular),
+                    None => world.kick(body, impulse, angular),
+                }
+            }
         }
     }
 
@@ -321,10 +334,7 @@ impl RigidSimulation {
             let signals = tick.signals.iter().filter(|signal| matches!(signal, Signal::SetMode { .. }) == wants_modes);
             signals.for_each(|signal| self.receive(state, signal, tick.now.hierarchy, pose));
         }
-        let is_own = |node| self.bindings.at(node).is_some_and(|body| self.bindings.list[body].is_posed());
-        for reaction in tick.take_reactions(is_own) {
-            self.receive(state, &reaction, tick.now.hierarchy, pose);
-        }
+        self.take_reactions(&mut state.world, tick);
         for (index, link) in self.links.iter().enumerate() {
             link.drive(tick.now.inputs)?.into_iter().for_each(|(drive, force)| state.world.drive(index, drive, force));
         }
@@ -364,9 +374,13 @@ impl RigidSimulation {
     pub(super) fn publish(&self, state: &RigidState, signals: &[Signal], solids: &mut Vec<Published>) {
         let footprints = state.world.footprints();
         let falls = state.world.falls();
+        let linkages = state.world.linkages();
         for mut solid in state.world.solids() {
-            solid.footprint = solid.body.and_then(|body| footprints[body].clone());
-            solid.twist.linear += solid.body.map(|body| falls[body]).unwrap_or_default();
+            solid.membership = solid.body.and_then(|body| linkages[body].clone());
+            if let Some(body) = solid.body.filter(|_| solid.membership.is_none()) {
+                solid.footprint = footprints[body].clone();
+                solid.twist.linear += falls[body];
+            }
             if let Some(binding) = solid.body.and_then(|body| self.bindings.list.get(body)).filter(|it| it.is_shared())
             {
                 solids.push(Published { kind: SolidKind::Body, node: binding.node, solid }.with_pending(signals));

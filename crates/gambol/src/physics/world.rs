@@ -99,7 +99,7 @@ impl Simulation for World {
             let soft_solids = soft.as_ref().map(|(bodies, state)| bodies.solids(state)).unwrap_or_default();
             let world_of = |(node, carrier)| self.rigid.carried(world, pose, node, carrier);
             let wearers = sheets.wearers(own, tick.seconds, world_of);
-            let mut around = Surroundings::new(world, tick, sheets.collide, wearers, soft_solids, 0.0);
+            let mut around = Surroundings::new(world, tick, sheets.collide, wearers, soft_solids, None);
             sheets.step(own, &tick.now, self.gravity, &mut around.scenery, world, world_of)?;
             late_kicks.extend(around.react(world, tick, |body, impulse, angular| {
                 if let Some((bodies, state)) = &mut soft {
@@ -112,7 +112,7 @@ impl Simulation for World {
                 bodies.float(state, &self.floating.waters, tick, pose, self.gravity);
             }
             let firm_below = bodies.heaviest() / CRUSHING;
-            let mut around = Surroundings::new(world, tick, bodies.collide, Vec::new(), Vec::new(), firm_below);
+            let mut around = Surroundings::new(world, tick, bodies.collide, Vec::new(), Vec::new(), Some(firm_below));
             bodies.step(state, tick.now.time, self.gravity, &mut around.scenery)?;
             around.react(world, tick, |_, _, _| {});
         }

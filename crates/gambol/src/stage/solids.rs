@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use gambol_physics::linkage::Wrench;
 use gambol_physics::solid::Solid;
 
 use super::Signal;
@@ -34,14 +35,13 @@ pub(crate) struct Published {
 impl Published {
     /// Counts the pushes that are on their way to it as felt, or whoever gave them would give them again.
     pub(crate) fn with_pending(mut self, signals: &[Signal]) -> Self {
-        let Solid { placement, twist, center, inverse_mass, inverse_inertia, .. } = &mut self.solid;
         for signal in signals {
             if let Signal::Reaction { node, point, impulse, angular } = *signal
                 && node == self.node
+                && self.solid.membership.is_none()
             {
-                let spin = *inverse_inertia * (angular + (point - *center).cross(impulse));
-                twist.linear += impulse * *inverse_mass + spin.cross(placement.position - *center);
-                twist.angular += spin;
+                let angular = angular + (point - self.solid.center).cross(impulse);
+                self.solid.kick(Wrench { linear: impulse, angular });
             }
         }
         self

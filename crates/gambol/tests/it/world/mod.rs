@@ -5,6 +5,7 @@ mod catching;
 mod garments;
 mod ground;
 mod idle_lines;
+mod jointed;
 mod pairs;
 mod riding;
 mod springs;

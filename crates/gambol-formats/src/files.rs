@@ -87,6 +87,11 @@ impl Files {
         Ok(text::decode(&self.read(path)?))
     }
 
+    /// Reads a scene, a controller, a bone map or another of gambol's own formats.
+    pub fn read_own_text(&mut self, path: &Path) -> Result<String, Diagnostic> {
+        Ok(text::decode_own(&self.read(path)?))
+    }
+
     /// Reads a picture, once however often it is asked for.
     pub fn image(&mut self, path: &Path) -> Result<Arc<Image>, Diagnostic> {
         if !self.images.contains_key(path) {

@@ -13,7 +13,10 @@ pub(crate) fn read(bytes: &[u8], path: &Path, files: &mut Files) -> Result<Scene
     let written = text::decode(bytes);
     let encoding = text::likeliest_encoding(bytes);
     // Continued lines are joined without moving a byte, so a place in one text is that in the other.
-    let joined = |line: &str| if line.contains('#') { line.to_owned() } else { line.replace("\\\n", "  ") };
+    // A Shift JIS letter can end in the byte of a backslash.
+    let is_continued =
+        |line: &str| !line.contains('#') && line.trim_end_matches("\\\n").ends_with(|end: char| end.is_ascii());
+    let joined = |line: &str| if is_continued(line) { line.replace("\\\n", "  ") } else { line.to_owned() };
     let text: String = written.split_inclusive('\n').map(joined).collect();
     let mut tidy = String::with_capacity(text.len());
     let mut library = Library::default();

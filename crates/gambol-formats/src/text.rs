@@ -3,12 +3,33 @@
 use std::ops::Range;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
+use encoding_rs::{BIG5, EUC_JP, EUC_KR, Encoding, GBK, SHIFT_JIS, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 /// Decodes text in the encoding that its byte order mark states, or else in the likeliest one. CR and CRLF become LF,
 /// and the padding that some programs leave at the end (NUL, Ctrl-Z) is dropped.
 pub fn decode(bytes: &[u8]) -> String {
-    let (text, ..) = likeliest_encoding(bytes).decode(bytes);
+    tidy(&likeliest_encoding(bytes).decode(bytes).0)
+}
+
+/// As [`decode`], for gambol's own formats. Nothing is guessed, as their version 1 reads as Windows-1252 whatever is neither
+/// UTF-16 nor UTF-8.
+pub fn decode_own(bytes: &[u8]) -> String {
+    if let Some(encoding) = utf_16(bytes) {
+        return tidy(&encoding.decode(bytes).0);
+    }
+    let parts = bytes.utf8_chunks();
+    tidy(&String::from_iter(parts.flat_map(|part| [part.valid().into(), WINDOWS_1252.decode(part.invalid()).0])))
+}
+
+/// What a name in one of gambol's own files may stand for, if it is the Windows-1252 reading of another file's bytes.
+pub fn other_readings(name: &str) -> impl Iterator<Item = String> + '_ {
+    let (bytes, _, is_unmappable) = WINDOWS_1252.encode(name);
+    let single_byte = (1250..=1257).filter_map(|page| Encoding::for_label(format!("windows-{page}").as_bytes()));
+    let encodings = [SHIFT_JIS, GBK, BIG5, EUC_KR, EUC_JP].into_iter().chain(single_byte);
+    encodings.filter(move |_| !is_unmappable && !name.is_ascii()).map(move |it| it.decode(&bytes).0.into_owned())
+}
+
+fn tidy(text: &str) -> String {
     let text = text.trim_start_matches('\u{feff}').trim_end_matches(['\0', '\u{1a}']);
     if text.contains('\r') {
         text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n")
@@ -17,19 +38,27 @@ pub fn decode(bytes: &[u8]) -> String {
     }
 }
 
+/// The detector does not know UTF-16. With no byte order mark, it shows in mostly ASCII text as a zero in every other byte.
+fn utf_16(bytes: &[u8]) -> Option<&'static Encoding> {
+    let pairs = bytes[..bytes.len().min(512)].as_chunks::<2>().0;
+    let is_zero = |side: usize| 2 * pairs.iter().filter(|pair| pair[side] == 0).count() > pairs.len();
+    match (bytes, is_zero(0), is_zero(1)) {
+        ([0xff, 0xfe, ..], ..) | (_, false, true) => Some(UTF_16LE),
+        ([0xfe, 0xff, ..], ..) | (_, true, false) => Some(UTF_16BE),
+        _ => None,
+    }
+}
+
 pub(crate) fn likeliest_encoding(bytes: &[u8]) -> &'static Encoding {
-    // Stored scenes may be UTF-16 with no byte order mark, which the detector does not know.
-    match bytes {
-        [0, 1..=0x7f, 0, ..] => return UTF_16BE,
-        [1..=0x7f, 0, _, 0, ..] => return UTF_16LE,
-        _ => {}
+    if let Some(encoding) = utf_16(bytes) {
+        return encoding;
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     // The detector is far slower than decoding, so it is shown only the lines that are not ASCII.
     for line in bytes.split_inclusive(|&byte| byte == b'\n').filter(|line| !line.is_ascii()) {
         detector.feed(line, false);
     }
-    // A French domain is how it is told to favour Windows-1252, which stored files may be in.
+    // A French domain is how it is told to favour Windows-1252, the commonest of them.
     detector.guess(Some(b"fr"), Utf8Detection::Allow)
 }
 
@@ -68,8 +97,15 @@ mod tests {
             utf16("ROOT Tête\n{\n", u16::to_le_bytes),
             utf16("ROOT Tête\n{\n", u16::to_be_bytes),
         ] {
-            assert_eq!(decode(&bytes), "ROOT Tête\n{\n");
+            assert_eq!([decode(&bytes), decode_own(&bytes)], ["ROOT Tête\n{\n"; 2]);
         }
+        assert_eq!(decode(&utf16("#材質\nnewmtl a\n", u16::to_le_bytes)), "#材質\nnewmtl a\n");
+    }
+
+    #[test]
+    fn a_scene_is_never_guessed_at() {
+        assert_eq!(decode_own(b"// \xb7\xb7\xb7\xb7\xb7\xb7\nT\xeate \xc3\x89paule"), "// ······\nTête Épaule");
+        assert!(other_readings("ƒZƒ“ƒ^\u{81}[").any(|name| name == "センター"));
     }
 
     #[test]

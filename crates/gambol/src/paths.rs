@@ -6,6 +6,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use gambol_formats::text::other_readings;
 use gambol_scene::{Diagnostic, Graph, NodeId, closest};
 
 /// An index of one graph's names. Its methods must be given that graph, with no name or link changed.
@@ -114,6 +115,13 @@ impl Paths {
     /// As [`Paths::find`], but where several nodes match, looks below `from` first, then below its
     /// parent, and so on: each copy of a prototype finds its own parts.
     pub(crate) fn find_near(&self, graph: &Graph, from: Option<NodeId>, text: &str) -> Result<NodeId, Diagnostic> {
+        self.find_as_spelt(graph, from, text).or_else(|fault| {
+            // A stored scene or bone map may spell a name as it reads in Windows-1252, whatever its model's encoding.
+            other_readings(text).find_map(|other| self.find_as_spelt(graph, from, &other).ok()).ok_or(fault)
+        })
+    }
+
+    fn find_as_spelt(&self, graph: &Graph, from: Option<NodeId>, text: &str) -> Result<NodeId, Diagnostic> {
         let query = Query::new(text);
         let namesakes = self.named(graph, query.name());
         let below = |scope: Option<NodeId>| {

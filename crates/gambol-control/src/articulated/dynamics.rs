@@ -1,4 +1,7 @@
 //! The equation of motion `M(q) a + bias(q, v) = τ`, solved for whichever parts are unknown.
+//!
+//! The bias comes from the recursive Newton-Euler algorithm. The mass matrix is formed and factorised, where the
+//! articulated-body algorithm would skip it, because constraints and imposed joints solve with it many times a step.
 
 use glam::DVec3;
 

@@ -1,4 +1,5 @@
-//! Searches that keep their best genomes: random search with refinement, and a genetic algorithm.
+//! Searches that keep their best genomes: random search with refinement, and a genetic algorithm. Neither needs
+//! a gradient or a smooth score, which contacts and falls do not give.
 
 use gambol_scene::numerics::Random;
 

@@ -20,6 +20,10 @@ fn split(text: &str, separator: u8) -> Vec<Row<'_>> {
     let mut copy = [0; 256];
     let (mut start, mut end) = (0, 0);
     loop {
+        // A quote may follow a space after the separator.
+        if start == end && !row.is_empty() {
+            end = text.len() - text[end..].trim_start_matches(' ').len();
+        }
         let (result, consumed, _) = reader.read_field(&text.as_bytes()[end..], &mut copy);
         end += consumed;
         match result {
@@ -183,6 +187,7 @@ mod tests {
         let text = format!("\"hip, left\",\"knee\n(mm)\",5\" up,{long}\n\n1,\"2,5\",3,\n4,5,6,");
         let expected = [["hip, left", "knee\n(mm)", "5\" up", &long], ["1", "2,5", "3", ""], ["4", "5", "6", ""]];
         assert_eq!(rows(&text), expected);
+        assert_eq!(rows("1, \"0,5\", \"walk, slow\", 3\n"), [["1", "0,5", "walk, slow", "3"]]);
     }
 
     #[test]

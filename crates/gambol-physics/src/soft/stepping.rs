@@ -1,4 +1,5 @@
-//! Steps the masses by symplectic Euler, with the four remedies for contacts that overshoot.
+//! Steps the masses by symplectic Euler, with the four remedies for contacts that overshoot. It takes one
+//! evaluation of the forces a step and keeps a spring's energy, and contacts need short steps in any case.
 
 use glam::DVec3;
 

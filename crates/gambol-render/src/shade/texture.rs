@@ -1,4 +1,5 @@
-//! Texture filtering: trilinear, unless the texture asks for nearest texels or for no mipmaps.
+//! Texture filtering: trilinear, unless the texture asks for nearest texels or for no mipmaps. That is what
+//! glTF's samplers describe, and it costs eight texels whatever the slant.
 
 use gambol_scene::{MinFilter, Mipmaps, Wrap};
 

@@ -113,7 +113,7 @@ impl OpenOptions {
         let kind = if gambol_formats::has_model_signature(&bytes) { "" } else { extension.as_str() };
         let scene = match kind {
             "kdl" => {
-                let text = files.read_text(path)?;
+                let text = files.read_own_text(path)?;
                 if self.capture.has_up() {
                     let unused = Diagnostic::warning("an up axis was given, but a scene file always has Y up");
                     files.report(unused.in_file(path).with_help("give up= to the import that needs it"));

@@ -54,7 +54,7 @@ impl InputLog {
     /// Reads a log from a file.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let log = Self::read(&Files::default().read_text(path)?).map_err(|fault| fault.in_file(path))?;
+        let log = Self::read(&Files::default().read_own_text(path)?).map_err(|fault| fault.in_file(path))?;
         Ok(Self { file: Some(path.to_owned()), ..log })
     }
 

@@ -69,7 +69,7 @@ impl Source {
 
     /// What the scene file holds now.
     pub(super) fn stored_text(&self) -> Option<String> {
-        Files::default().read_text(self.scene_file()?).ok()
+        Files::default().read_own_text(self.scene_file()?).ok()
     }
 
     /// Replaces the scene file, if it still holds `expected`. Its line ends, byte order mark and permissions stay.
@@ -77,7 +77,7 @@ impl Source {
         let path = self.scene_file().ok_or_else(|| Diagnostic::error("only a scene file can be saved"))?;
         let old = Files::default().read(path)?;
         let refuse = |cause: &str| Err(Diagnostic::error(format!("not saved: {cause}")).in_file(path).into());
-        if gambol_formats::text::decode(&old) != expected {
+        if gambol_formats::text::decode_own(&old) != expected {
             return refuse("another program has changed the file");
         }
         let Some(old) = str::from_utf8(&old).ok().filter(|old| !old.contains('\0')) else {

@@ -9,7 +9,7 @@ use glam::{Affine3A, DMat3, DVec3, Mat3, Quat};
 pub fn split_shear(matrix: &Affine3A, near: Quat) -> (Trs, Quat) {
     let mut turn = DMat3::from_quat(near.as_dquat().normalize()).transpose();
     let mut stretched = Mat3::from(matrix.matrix3).as_dmat3() * turn;
-    // One-sided Jacobi: turn pairs of columns until all are perpendicular.
+    // One-sided Jacobi: turn pairs of columns until all are perpendicular. Unlike an eigensolver, it can start from `near`.
     for (i, j) in [(0, 1), (0, 2), (1, 2)].into_iter().cycle().take(30) {
         let (a, b) = (stretched.col(i), stretched.col(j));
         // Between columns of equal length, rounding alone would choose the angle.

@@ -161,14 +161,14 @@ impl Training {
         }
         // The scene may include the controller from an earlier run, which is there to be replaced. Nothing else is.
         let is_ours = |text: String| text.trim() == "gambol 1" || text.starts_with("gambol 1\n// From `gambol train`");
-        if path.is_file() && !is_ours(Files::default().read_text(path)?) {
+        if path.is_file() && !is_ours(Files::default().read_own_text(path)?) {
             let fault = Diagnostic::error("this file was not written by training, so it is not replaced");
             return Err(fault.in_file(path).with_help("choose another name, or delete it").into());
         }
         output::check_destination(path, &[])?;
         let saved = path.with_extension("checkpoint");
         if saved.exists() && self.generation() == 0 {
-            let resumed = Files::default().read_text(&saved).and_then(|text| self.replay(&text));
+            let resumed = Files::default().read_own_text(&saved).and_then(|text| self.replay(&text));
             resumed.map_err(|fault| fault.in_file(&saved).with_help("delete it to start afresh"))?;
         }
         Ok(())

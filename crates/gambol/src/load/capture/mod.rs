@@ -231,7 +231,8 @@ impl Hints {
         match files::extension(path).as_str() {
             "asf" | "amc" => self.read_acclaim(files, path, bytes),
             "c3d" => self.solve(c3d::parse(bytes)?, &name),
-            _ => self.solve(trc::parse(&text::decode(bytes))?, &name),
+            "trc" => self.solve(trc::parse(&text::decode(bytes))?, &name),
+            _ => Err(Diagnostic::error("the file's extension names no capture that gambol reads")),
         }
     }
 
@@ -273,7 +274,7 @@ impl Hints {
         let beside = sidecar::path_for(path);
         let mut sidecar = None;
         if is_described_by(path, &beside) {
-            sidecar = Some(Sidecar::parse(&files.read_text(&beside)?).map_err(|fault| fault.in_file(&beside))?);
+            sidecar = Some(Sidecar::parse(&files.read_own_text(&beside)?).map_err(|fault| fault.in_file(&beside))?);
         }
         let reading = Reading { results: &results, sidecar: sidecar.as_ref(), hints: self, name: &files::stem(path) };
         read(reading).map_err(|fault| fault.in_file(path))

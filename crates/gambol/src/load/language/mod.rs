@@ -200,7 +200,7 @@ fn include(cx: &mut Context, block: &mut Block, path: &Path, handler: &mut conte
         return Err(Diagnostic::error(format!("a file cannot include itself: {}", chain.join(" includes "))));
     }
     if !cx.caches.includes.contains_key(&file) {
-        let source = SourceText { file: Some(path.to_owned()), text: cx.files.read_text(path)? };
+        let source = SourceText { file: Some(path.to_owned()), text: cx.files.read_own_text(path)? };
         let parsed = statements(source).map_err(|faults| faults.into_iter().for_each(|fault| cx.report(fault)));
         cx.halted |= parsed.is_err();
         cx.caches.includes.insert(file.clone(), parsed.unwrap_or_default());

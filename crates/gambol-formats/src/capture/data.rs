@@ -141,9 +141,14 @@ impl Data {
 
     /// A list of numbers in full precision, which times such as seconds since 1970 need.
     pub(super) fn series(&self) -> Option<Vec<f64>> {
+        // BEHAVE writes its times as text, such as `t0003.033`.
+        let stamp = |item: &Self| match item {
+            Self::Text(text) => text.trim_start_matches('t').parse().ok(),
+            _ => item.number(),
+        };
         match self {
             Self::Array(tensor) => tensor.series(),
-            Self::List(items) => items.iter().map(Self::number).collect(),
+            Self::List(items) => items.iter().map(stamp).collect(),
             _ => None,
         }
     }

@@ -53,7 +53,7 @@ pub(super) const RATE: &[&str] = &["fps", "rate", "framerate", "frame_rate", "mo
 /// Seconds from one frame to the next, and the time of each frame.
 pub(super) const FRAME_TIME: &[&str] = &["dt", "frame_time", "frametime", "timestep"];
 pub(in super::super) const TIMES: &[&str] =
-    &["timestamps", "times", "time", "timestamp", "t", "timestamp_ms", "timestampMs", "time_ms"];
+    &["timestamps", "times", "time", "timestamp", "t", "timestamp_ms", "timestampMs", "time_ms", "frame_times"];
 /// The number of each frame.
 pub(super) const FRAME_NUMBERS: &[&str] =
     &["frame", "frames", "frame_id", "frame_idx", "frame_index", "frame_indices", "frame_number", "frame_numbers"];

@@ -57,9 +57,14 @@ impl Motion<'_> {
         let is_among = |lists: &[&[&str]]| lists.iter().any(|keys| keys.contains(&name));
         let mut shape = value.shape().unwrap_or_default();
         shape.retain(|&length| length != 1);
-        if is_among(&[keys::RATE, keys::FRAME_TIME, keys::DURATION]) {
+        // Times may be under any such name, and as text.
+        let is_per_frame = shape == [self.frames] || value.items().len() == self.frames;
+        let could_be_times = is_per_frame && name.split('_').any(|word| keys::TIMES.contains(&word) && word != "t");
+        if shape.contains(&0) {
+            return false;
+        } else if is_among(&[keys::RATE, keys::FRAME_TIME, keys::DURATION]) {
             return self.rate.is_none();
-        } else if is_among(&[keys::TIMES]) && shape.len() == 1 {
+        } else if could_be_times || is_among(&[keys::TIMES]) && shape.len() == 1 {
             return self.rate.is_none() && self.record.clock(self.frames).is_none();
         } else if is_among(&[keys::FRAME_NUMBERS]) && shape == [self.frames] {
             return self.record.frame_ids(self.frames).is_none();

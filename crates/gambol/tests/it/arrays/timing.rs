@@ -91,6 +91,10 @@ fn a_stated_rate_is_weighed_against_the_frames_times() {
     let uneven = beside_the_walk(&format!(r#""fps": {}, "timestamps": {times:?}"#, 40.0 / times[40]));
     assert_eq!((rate(&uneven), path(&uneven, "Hips").len()), (60.0, 54));
 
+    let texts: Vec<String> = (0..41).map(|frame| format!("t{:08.3}", 3.0 + f64::from(frame) / 25.0)).collect();
+    assert_eq!(rate(&beside_the_walk(&format!(r#""frame_times": {texts:?}"#))), 25.0);
+    assert!(warnings(&beside_the_walk(&format!(r#""capture_time": {texts:?}"#))).contains("not read"));
+
     let times: Vec<f64> = (0..41).map(|frame| f64::from(frame) / 10.0).collect();
     let thinned = beside_the_walk(&format!(r#""fps": 30, "timestamps": {times:?}"#));
     assert!(warnings(&thinned).contains("--rate 30 or --rate 10"), "{}", warnings(&thinned));

@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use gambol_scene::{Graph, Hierarchy, Pose, Role, Skin, Trs};
-use glam::{Affine3A, Mat3A, Vec3};
+use glam::{Affine3A, Mat3A, Vec3, Vec3A};
 
 #[derive(Clone, Debug)]
 pub struct Rig<'a> {
@@ -108,10 +108,12 @@ impl<'a> Rig<'a> {
 
     /// Each skin has a space of its own, so the largest is placed first and the others join on to it.
     fn bind_pose(&self) -> Vec<Affine3A> {
-        let mut skins: Vec<&Arc<Skin>> = self.graph.iter().filter_map(|(_, node)| node.skin.as_ref()).collect();
-        skins.sort_by_key(|skin| Reverse(skin.joints.len()));
+        let skinned = self.hierarchy.ids().iter().enumerate();
+        let mut skins: Vec<(usize, &Arc<Skin>)> =
+            skinned.filter_map(|(node, &id)| Some((node, self.graph[id].skin.as_ref()?))).collect();
+        skins.sort_by_key(|&(node, skin)| (Reverse(skin.joints.len()), self.hierarchy.ids()[node]));
         let mut known: Vec<Option<Affine3A>> = vec![None; self.hierarchy.len()];
-        for skin in skins {
+        for (mesh, skin) in skins {
             let joints = skin.joints.iter().zip(&skin.joint_from_mesh);
             let mut joints: Vec<(usize, Affine3A)> = joints
                 .filter_map(|(&id, &joint_from_mesh)| Some((self.hierarchy.index_of(id)?, joint_from_mesh)))
@@ -121,9 +123,7 @@ impl<'a> Rig<'a> {
                 .collect();
             joints.sort_by_key(|&(node, _)| (!self.deforms[node], node));
             let shared = joints.iter().find_map(|&(node, joint_from_mesh)| Some(known[node]? * joint_from_mesh));
-            let own =
-                || joints.first().map(|&(node, joint_from_mesh)| squared_up(self.rest.worlds[node] * joint_from_mesh));
-            let Some(world_from_mesh) = shared.or_else(own) else { continue };
+            let Some(world_from_mesh) = shared.or_else(|| self.place_skin(&joints, mesh)) else { continue };
             for (node, joint_from_mesh) in joints {
                 known[node].get_or_insert(world_from_mesh * joint_from_mesh.inverse());
             }
@@ -134,6 +134,41 @@ impl<'a> Rig<'a> {
             bind.push(known.unwrap_or_else(|| parent * self.rest.locals[node].matrix()));
         }
         bind
+    }
+
+    /// Where a skin's space lies in the world, given its joints' inverse bind matrices with the first that deforms first.
+    ///
+    /// Any joint that is still as it was bound would show that, but the stored pose may have moved them all. So it is
+    /// taken from the first, or from one above that if this fits the skeleton far better, as when only the hands are skinned.
+    /// The space of the mesh's node, or of the world, is exact, and is preferred if the pose could account for the shift.
+    fn place_skin(&self, joints: &[(usize, Affine3A)], mesh: usize) -> Option<Affine3A> {
+        const FAR_BETTER: f32 = 0.5;
+        /// The share of the most that the pose has moved any joint by which it may have moved the whole body.
+        const SWAY: f32 = 0.25;
+        let bound: Vec<(usize, Vec3A)> =
+            joints.iter().map(|&(node, matrix)| (node, matrix.inverse().translation)).collect();
+        let miss = |world_from_mesh: &Affine3A, &(node, position): &(usize, Vec3A)| {
+            world_from_mesh.transform_point3a(position).distance(self.rest.worlds[node].translation)
+        };
+        // A joint counts for all that it carries, or thirty fingers would outvote the trunk.
+        let misfit = |space: &Affine3A| -> f32 {
+            bound.iter().map(|joint| miss(space, joint) * self.hierarchy.subtree(joint.0).len() as f32).sum()
+        };
+        let shown_by =
+            |&(node, joint_from_mesh): &(usize, Affine3A)| squared_up(self.rest.worlds[node] * joint_from_mesh);
+        let first = joints.first()?;
+        let mut best = shown_by(first);
+        for rival in joints.iter().filter(|joint| self.is_above(joint.0, first.0)).map(shown_by) {
+            if misfit(&rival) < FAR_BETTER * misfit(&best) {
+                best = rival;
+            }
+        }
+        let posed = bound.iter().map(|joint| miss(&best, joint)).fold(0.0, f32::max);
+        let fits = |exact: &Affine3A| {
+            exact.matrix3.abs_diff_eq(best.matrix3, 1e-3 * best.matrix3.x_axis.length())
+                && exact.translation.distance(best.translation) < SWAY * posed
+        };
+        [self.rest.worlds[mesh], Affine3A::IDENTITY].into_iter().find(fits).or(Some(best))
     }
 
     /// Inverse bind matrices may hold more than a pose, in which case they say nothing of the skeleton.

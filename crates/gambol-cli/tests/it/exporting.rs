@@ -171,3 +171,29 @@ fn morph_names_that_an_old_vrm_lists_on_its_primitives_reach_an_fbx() {
     bake(folder.path(), "props.glb -o props.fbx");
     assert!(std::fs::read(folder.path().join("props.fbx")).unwrap().windows(10).any(|word| word == b"blink_left"));
 }
+
+#[test]
+fn a_clip_that_starts_sideways_is_drawn_sideways() {
+    // A stick figure with a wide, thin plate on its hips, which its clip has turned by a quarter.
+    let limbs = [("Left", 0.2), ("Right", -0.2)].map(|(side, x)| {
+        format!(
+            "joint {side}UpLeg x={x} {{ joint {side}Leg y=-0.4 {{ joint {side}Foot y=-0.4; }}; }}
+            joint {side}Arm x={x} y=0.5 {{ joint {side}ForeArm x={x} {{ joint {side}Hand x={x}; }}; }}\n"
+        )
+    });
+    let text = format!(
+        "gambol 1\ntimeline seconds=1\njoint Hips y=0.8 {{ rotate y=\"90 + t\"; box 1 1 0.1; joint Head y=0.7\n{} }}",
+        limbs.concat()
+    );
+    let folder = folder_with("plate.kdl", &text);
+    bake(folder.path(), "plate.kdl -o plate.glb");
+    rewrite(folder.path().join("plate.glb"), |json| {
+        let nodes = json["nodes"].as_array_mut().unwrap();
+        nodes.iter_mut().for_each(|node| _ = node.as_object_mut().unwrap().remove("rotation"));
+    });
+    let flags = "--directions 4 --fps 1 --elevation 0 --cell 40 --scale 20";
+    assert_eq!(gambol(folder.path(), &format!("sprites plate.glb {flags} -o plate.png")).0, 0);
+    let sheet = image::open(folder.path().join("plate.png")).unwrap().into_rgba8();
+    let widest = |row: u32| (0..40).map(|y| (0..40).filter(|&x| sheet[(x, 40 * row + y)][3] > 127).count()).max();
+    assert_eq!([0, 1].map(widest), [Some(2), Some(20)]);
+}

@@ -8,6 +8,7 @@ use glam::{Affine3A, Quat, Vec3};
 
 use super::recorder::{DEFAULT_RATE, Recorder, frame_times, with_corners};
 use super::travel::Travel;
+use super::underside::Underside;
 use crate::Rig;
 use crate::retarget::series::{ease, smoothed};
 
@@ -69,6 +70,19 @@ pub fn retimed(clip: &Clip, speed: f64) -> Edited {
     Ok(clip)
 }
 
+/// The most radians by which any joint ends turned from how it starts.
+pub(crate) fn seam(clip: &Clip) -> f32 {
+    let turns = clip.tracks.iter().filter(|track| track.channel == Channel::Rotation);
+    let gap = |Track { keys, .. }: &Track| keys.sample_quat(0.0).angle_between(keys.sample_quat(clip.duration as f32));
+    turns.map(gap).fold(0.0, f32::max)
+}
+
+/// Whether it ends as it starts, or nearly.
+pub(crate) fn is_cycle(clip: &Clip) -> bool {
+    const WIDEST_SEAM: f32 = 0.15;
+    seam(clip) < WIDEST_SEAM
+}
+
 /// Edits the clips of one rig.
 #[derive(Clone, Copy, Debug)]
 pub struct Editor<'a> {
@@ -88,7 +102,7 @@ impl Editor<'_> {
     }
 
     /// The clip several times over, each time going on from where the last ended. Whatever keeps its last pose
-    /// from its first is eased away over its last third.
+    /// from its first is eased away over its last third, and the body is lifted where that would sink it into the floor.
     pub fn looped(&self, clip: &Clip, count: usize) -> Edited {
         if count == 0 || clip.duration == 0.0 {
             return Err(Diagnostic::error("a loop needs a clip with some length, and a count of at least 1"));
@@ -98,6 +112,7 @@ impl Editor<'_> {
         let (mut first, last) = (self.pose(&bound, 0.0), self.pose(&bound, clip.duration));
         let stride = travel.between(&first, &last);
         travel.carry(self.rig, &mut first, &stride);
+        let underside = Underside::on_floor(self.rig, [&first, &last]).filter(|_| !self.axes_unknown);
         // Whole frames in each lap, so that every lap has the same keys.
         let rate = (clip.duration * clip.rate.unwrap_or(DEFAULT_RATE)).round().max(1.0) / clip.duration;
         let shape = Clip { duration: clip.duration * count as f64, rate: Some(rate), ..clip.clone() };
@@ -111,8 +126,16 @@ impl Editor<'_> {
             }
             let time = time - laps_done as f64 * clip.duration;
             let mut pose = self.pose(&bound, time);
-            add_difference(&mut pose, &last, &first, ease((3.0 * time / clip.duration - 2.0) as f32));
+            let share = ease((3.0 * time / clip.duration - 2.0) as f32);
+            let guard =
+                underside.as_ref().filter(|_| share > 0.0).map(|it| (it, it.allowed(&pose).min(it.allowed(&first))));
+            add_difference(&mut pose, &last, &first, share);
             self.rig.hierarchy.update(&mut pose);
+            if let Some(lift) =
+                guard.map(|(underside, least)| least - underside.lowest(&pose)).filter(|&lift| lift > 0.0)
+            {
+                travel.carry(self.rig, &mut pose, &Affine3A::from_translation(Vec3::Y * lift));
+            }
             travel.carry(self.rig, &mut pose, &carried);
             pose
         })

@@ -19,6 +19,10 @@ const ASYMMETRY: f32 = 0.08;
 /// A joint that mirroring turns by more than this many radians, or moves by this share of its offset, must be keyed.
 const LOPSIDED: f32 = 0.01;
 
+/// Limbs whose names give no side are twins if one misses the other's reflection by less than this share of what that other
+/// misses its own by.
+const LIKENESS: f32 = 0.5;
+
 struct Mirror {
     normal: Vec3,
     center: Vec3,
@@ -64,13 +68,24 @@ impl Mirror {
         );
         let across: Vec3 = pairs.iter().map(|&(left, right)| rig.position(left) - rig.position(right)).sum();
         let apart = pairs.iter().rev().find(|&&(left, right)| rig.position(left) != rig.position(right));
-        let center = apart.map_or(Vec3::ZERO, |&(left, right)| rig.position(left).midpoint(rig.position(right)));
-        let normal = nearest_axis(across.normalize_or(Vec3::X));
+        let (center, normal) = match apart {
+            Some(&(left, right)) => {
+                (rig.position(left).midpoint(rig.position(right)), nearest_axis(across.normalize_or(Vec3::X)))
+            }
+            None => plane_by_shape(rig),
+        };
         let mut mirror = Self { normal, center, twins: vec![None; count], twin_weights: twin_weights(rig) };
 
         let joints =
             (0..count).filter(|&node| rig.is_joint(node) || !names[node].is_helper && names[node].side.is_some());
         let slack = ASYMMETRY * Aabb::of(joints.map(|node| rig.position(node))).size().length().max(1e-6);
+        // Limbs often start from one point, and only what hangs from them tells them apart.
+        let middles: Vec<Vec3> = (0..count)
+            .map(|node| {
+                let below = rig.hierarchy.subtree(node);
+                below.clone().map(|node| rig.position(node)).sum::<Vec3>() / below.len() as f32
+            })
+            .collect();
         for node in 0..count {
             let candidates: Vec<usize> = match rig.hierarchy.parent(node) {
                 Some(parent) => {
@@ -79,15 +94,25 @@ impl Mirror {
                 None => vec![node],
             };
             let miss = |other: usize| mirror.reflect(rig.position(node)).distance(rig.position(other));
+            let whole_miss = |other: usize| miss(other) + mirror.reflect(middles[node]).distance(middles[other]);
+            let looks_opposite = |other: usize| {
+                [node, other].iter().all(|&limb| rig.is_joint(limb) && names[limb].side.is_none())
+                    && rig.hierarchy.subtree(other).len() == rig.hierarchy.subtree(node).len()
+                    && whole_miss(other) < slack.min(LIKENESS * whole_miss(node) - 0.1 * slack)
+            };
             let rank = |&other: &usize| {
                 (
                     !names[node].mirrors(&names[other]),
                     !opposite(node, other),
+                    !looks_opposite(other),
                     names[node].side.is_some() || rig.name(node) != rig.name(other),
                 )
             };
             let best = candidates.into_iter().min_by(|a, b| {
-                rank(a).cmp(&rank(b)).then(miss(*a).total_cmp(&miss(*b))).then((*a != node).cmp(&(*b != node)))
+                rank(a)
+                    .cmp(&rank(b))
+                    .then(whole_miss(*a).total_cmp(&whole_miss(*b)))
+                    .then((*a != node).cmp(&(*b != node)))
             });
             if let Some(twin) = best.filter(|&twin| {
                 opposite(node, twin) && miss(twin) > 2.0 * slack && rig.hierarchy.subtree(node).len() > 2
@@ -152,6 +177,30 @@ impl Mirror {
     fn reflect(&self, point: Vec3) -> Vec3 {
         self.center + (point - self.center).reflect(self.normal)
     }
+}
+
+/// A point and the normal of the plane of symmetry of a rig whose names give no sides. It goes through the joint that
+/// carries the skin, and is square to X unless only Z makes the joints symmetrical.
+fn plane_by_shape(rig: &Rig) -> (Vec3, Vec3) {
+    /// The search is quadratic in the joints, so only so many are reflected.
+    const SAMPLES: usize = 64;
+    let joints: Vec<usize> = (0..rig.hierarchy.len()).filter(|&node| rig.deforms[node]).collect();
+    let Some(top) = joints.first().zip(joints.last()).and_then(|(&first, &last)| rig.common_ancestor(first, last))
+    else {
+        return (Vec3::ZERO, Vec3::X);
+    };
+    let center = rig.position(top);
+    let offsets: Vec<Vec3> = joints.iter().map(|&node| rig.position(node) - center).collect();
+    let asymmetry = |normal: Vec3| -> f32 {
+        let miss =
+            |offset: &Vec3| offsets.iter().map(|other| other.distance(offset.reflect(normal))).fold(f32::MAX, f32::min);
+        offsets.iter().step_by(offsets.len().div_ceil(SAMPLES)).map(miss).sum()
+    };
+    // A cut-out that faces the viewer is symmetrical about its own plane, which says nothing.
+    let size = Aabb::of(offsets.iter().copied()).size();
+    let is_cut_out = size.z < ASYMMETRY * size.x && size.y > LIKENESS * size.x;
+    let is_along_x = !is_cut_out && asymmetry(Vec3::Z) < LIKENESS * asymmetry(Vec3::X);
+    (center, if is_along_x { Vec3::Z } else { Vec3::X })
 }
 
 /// Pairs the morph targets of each mesh by their names, as `eyeBlinkLeft` and `eyeBlinkRight`.

@@ -182,16 +182,23 @@ fn up_of_body(rig: &Rig, body: &Humanoid, frames: &[Vec<Affine3A>], size: f32) -
     };
     let postures = Postures { frames: frames.iter().map(posture).collect(), leg: body.leg_length(&frames[0]) };
     let (up, rival) = postures.up(&usual);
-    // A crawl, turned a quarter, looks like sitting on a chair. So it takes a floor, or standing straight at some time,
-    // to overrule the rest pose.
-    let stands = |frame: &Posture| {
-        (frame.shoulders - frame.ankles[0].midpoint(frame.ankles[1])).dot(up.vector()) > STRAIGHT * size
+    let Some(own) = usual.first().copied().filter(|&own| usual.len() == 1 && own != up) else {
+        return (up.vector(), rival.map(Up::vector));
     };
-    if let [own] = usual[..]
-        && rival == Some(own)
-        && !postures.frames.iter().any(stands)
-        && lowest(body, frames, up.vector()).abs() > ON_FLOOR * size
-    {
+    let ever_stands = |along: Up| {
+        let height =
+            |frame: &Posture| (frame.shoulders - frame.ankles[0].midpoint(frame.ankles[1])).dot(along.vector());
+        postures.frames.iter().any(|frame| height(frame) > STRAIGHT * size)
+    };
+    // A fall, turned a quarter, looks like getting up. So where the body stands as it rests, only a floor overrules that.
+    if ever_stands(own) {
+        let [chosen, other] = if postures.rests_on(up) { [up, own] } else { [own, up] };
+        return (chosen.vector(), Some(other.vector()));
+    }
+    // A crawl, turned a quarter, looks like sitting on a chair. So it takes a floor, or standing straight at some time,
+    // to overrule the rest pose, and only the second turns it upside down.
+    let has_floor = lowest(body, frames, up.vector()).abs() <= ON_FLOOR * size && up.vector() != -own.vector();
+    if rival.is_some() && !ever_stands(up) && !has_floor {
         return (own.vector(), Some(up.vector()));
     }
     (up.vector(), rival.map(Up::vector))

@@ -24,6 +24,8 @@ use crate::retarget::sole::vertices_below;
 
 /// Leg lengths by which both feet must point backwards for left and right to count as misnamed.
 const BACKWARD_FEET: f32 = 0.03;
+/// Leg lengths by which a knee must be ahead of its hip and ankle to overrule the feet.
+const FORWARD_KNEES: f32 = 0.06;
 /// A quadruped's trunk is at least 63° from its legs, and its arms hang within 37° of them. As cosines.
 const TRUNK_ACROSS_LEGS: f32 = 0.45;
 const ARMS_ALONG_LEGS: f32 = 0.8;
@@ -38,6 +40,8 @@ pub struct Humanoid {
     pub neck: Vec<usize>,
     /// Whether the names said too little, so that the skeleton's shape decided.
     pub from_shape: bool,
+    /// Whether its joints' names were taken to have left and right the wrong way round.
+    pub is_misnamed: bool,
 }
 
 /// Why a rig is not a humanoid.
@@ -201,7 +205,8 @@ impl Humanoid {
             && self.leg_length(&rig.bind).is_finite()
     }
 
-    /// Some riggers name the sides as the viewer sees them. Taken at their word, the feet point backwards.
+    /// Some riggers name the sides as the viewer sees them. Taken at their word, the feet point backwards, and the
+    /// knees do not bend forwards.
     fn has_its_sides_misnamed(&self, rig: &Rig) -> bool {
         let up = self.between(Bone::UpperLeg, &rig.bind) - self.between(Bone::Foot, &rig.bind);
         let forward = self.across(Bone::UpperLeg, &rig.bind).cross(up).normalize_or_zero();
@@ -209,7 +214,9 @@ impl Humanoid {
         let points_backwards = |side| {
             let ankle = self.required(Bone::Foot(side));
             let ahead = |position: Vec3| (position - rig.position(ankle)).dot(forward);
-            if !rig.moves_mesh[ankle] {
+            let [hip, knee, _] = self.leg(side).map(|node| rig.position(node));
+            let bend = (knee - hip).reject_from(rig.position(ankle) - hip).dot(forward);
+            if !rig.moves_mesh[ankle] || bend > FORWARD_KNEES * self.leg_length(&rig.bind) {
                 return false;
             }
             if let Some(toes) = self.get(Bone::Toes(side)) {
@@ -222,7 +229,11 @@ impl Humanoid {
     }
 
     fn mirrored(self) -> Self {
-        Self { bones: self.bones.iter().map(|(bone, &node)| (bone.mirrored(), node)).collect(), ..self }
+        Self {
+            bones: self.bones.iter().map(|(bone, &node)| (bone.mirrored(), node)).collect(),
+            is_misnamed: true,
+            ..self
+        }
     }
 
     /// Four parallel limbs, square to the trunk.

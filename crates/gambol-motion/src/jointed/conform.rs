@@ -1,7 +1,7 @@
 //! Makes a character's clip obey the joints that are declared on it, with the least change of pose.
 
 use gambol_scene::{Channel, Clip, Diagnostic};
-use glam::DVec3;
+use glam::{DVec3, Vec3};
 
 use super::foot::{FLOOR, Foot, unit_axes};
 use super::hull;
@@ -20,7 +20,7 @@ const BONE_DIRECTION: f64 = 1.5;
 const HIPS_PLACE: f64 = 4.0;
 
 /// Nothing if the clip obeys them already. The bones of a `body` that have no joint make up for those that do,
-/// and with `is_on_floor` its feet keep their places on the floor at zero.
+/// and with `is_on_floor` its feet keep their places on the floor at zero, and no part goes further under that.
 pub fn conform(
     rig: &Rig,
     joints: &DeclaredJoints,
@@ -29,13 +29,12 @@ pub fn conform(
     clip: &Clip,
 ) -> Result<Option<Tracked>, Diagnostic> {
     let bound = rig.hierarchy.bind(clip);
-    let moved = bound.channels().filter(|(_, channel)| matches!(channel, Channel::Rotation | Channel::Translation));
     let is_limited = |node: &usize| joints.get(node).is_some_and(|joint| !joint.is_free());
-    let mut nodes: Vec<usize> = moved.map(|(node, _)| node).filter(is_limited).collect();
-    let times = frame_times(clip.duration, clip.rate, clip.tracks.len())?;
-    if nodes.is_empty() || obeys(rig, joints, &nodes, clip, &times) {
+    if obeys(rig, joints, clip)? {
         return Ok(None);
     }
+    let mut nodes = limited_nodes(rig, joints, clip);
+    let times = frame_times(clip.duration, clip.rate, clip.tracks.len())?;
     let is_finger =
         |node| body.into_iter().flat_map(Humanoid::bones).any(|it| it.1 == node && matches!(it.0, Bone::Finger(..)));
     let bones: Vec<usize> = body.into_iter().flat_map(Humanoid::nodes).filter(|&node| !is_finger(node)).collect();
@@ -53,7 +52,12 @@ pub fn conform(
     // Each long bone, with the joint that it points at.
     let limbs = body.into_iter().flat_map(|body| Side::BOTH.map(|side| [body.arm(side), body.leg(side)])).flatten();
     let long_bones: Vec<[usize; 2]> = limbs.flat_map(|[root, middle, end]| [[root, middle], [middle, end]]).collect();
-    let feet = body.filter(|_| is_on_floor).map_or(Vec::new(), |body| feet(rig, &tracker, body, size));
+    let standing = body.filter(|_| is_on_floor);
+    let mut hulls = standing.map_or(Vec::new(), |_| hull::of_nodes(rig, &rig.bind));
+    let feet = standing.map_or(Vec::new(), |body| feet(rig, &tracker, body, &hulls, size));
+    let bulk: Vec<(usize, Vec<DVec3>)> = (bones.iter().filter(|_| standing.is_some()))
+        .map(|&bone| (bone, std::mem::take(&mut hulls[bone]).iter().map(|at| at.as_dvec3()).collect()))
+        .collect();
 
     let mut tracked = tracker.track(clip, &times, |k, pose, tasks| {
         bound.sample(times[k].into(), pose);
@@ -81,6 +85,11 @@ pub fn conform(
             foot.add_tasks(&world(*node), None, tasks);
             tasks.push(Task::Above { link: foot.link, points: &foot.sole, height: 0.0, weight: FLOOR / size });
         }
+        for (bone, points) in &bulk {
+            // A hull is rigid where skin bends, so it may be as low as it was.
+            let height = points.iter().map(|&at| world(*bone).transform_point3(at).y).fold(0.0, f64::min);
+            tasks.push(Task::Above { link: tracker.link(*bone), points, height, weight: FLOOR / size });
+        }
     });
     let is_replaced = |track: &&gambol_scene::Track| {
         let is_declared = rig.hierarchy.index_of(track.node).is_some_and(|node| is_limited(&node));
@@ -92,36 +101,45 @@ pub fn conform(
     Ok(Some(tracked))
 }
 
-/// Whether some nodes stay on their axes and within their limits, with the scene's own values added.
-fn obeys(rig: &Rig, joints: &DeclaredJoints, nodes: &[usize], clip: &Clip, times: &[f32]) -> bool {
+/// The nodes that a clip moves, and that have axes or limits.
+fn limited_nodes(rig: &Rig, joints: &DeclaredJoints, clip: &Clip) -> Vec<usize> {
+    let bound = rig.hierarchy.bind(clip);
+    let moved = bound.channels().filter(|(_, channel)| matches!(channel, Channel::Rotation | Channel::Translation));
+    moved.map(|(node, _)| node).filter(|node| joints.get(node).is_some_and(|joint| !joint.is_free())).collect()
+}
+
+/// Whether a clip keeps the joints on their axes and within their limits, with the scene's own values added.
+pub fn obeys(rig: &Rig, joints: &DeclaredJoints, clip: &Clip) -> Result<bool, Diagnostic> {
     /// In radians and in the nodes' units.
     const TOLERANCE: f64 = 1e-4;
     let bound = rig.hierarchy.bind(clip);
+    let nodes = limited_nodes(rig, joints, clip);
+    let times = frame_times(clip.duration, clip.rate, clip.tracks.len())?;
     let mut pose = rig.rest.clone();
-    times.iter().all(|&time| {
-        bound.sample(time.into(), &mut pose);
-        nodes.iter().all(|node| {
-            let joint = &joints[node];
-            let keyed = rig.rest.locals[*node].matrix().inverse() * pose.locals[*node].matrix();
-            let motion = keyed.as_daffine3() * joint.rest_from_moved(joint.axes.iter().map(|axis| axis.own));
-            let mut values = vec![0.0; joint.axes.len()];
-            joint.follow(&motion, &mut values);
-            let limited =
-                joint.axes.iter().zip(values).map(|(axis, value)| value.clamp(axis.limits[0], axis.limits[1]));
-            joint.rest_from_moved(limited).abs_diff_eq(motion, TOLERANCE)
-        })
-    })
+    Ok(nodes.is_empty()
+        || times.iter().all(|&time| {
+            bound.sample(time.into(), &mut pose);
+            nodes.iter().all(|node| {
+                let joint = &joints[node];
+                let keyed = rig.rest.locals[*node].matrix().inverse() * pose.locals[*node].matrix();
+                let motion = keyed.as_daffine3() * joint.rest_from_moved(joint.axes.iter().map(|axis| axis.own));
+                let mut values = vec![0.0; joint.axes.len()];
+                joint.follow(&motion, &mut values);
+                let limited =
+                    joint.axes.iter().zip(values).map(|(axis, value)| value.clamp(axis.limits[0], axis.limits[1]));
+                joint.rest_from_moved(limited).abs_diff_eq(motion, TOLERANCE)
+            })
+        }))
 }
 
 /// Each ankle's node, with the foot below it. A foot with no shape is a point at its ankle.
-fn feet(rig: &Rig, tracker: &Tracker, body: &Humanoid, leg_length: f64) -> Vec<(usize, Foot)> {
-    let hulls = hull::of_nodes(rig, &rig.bind);
+fn feet(rig: &Rig, tracker: &Tracker, body: &Humanoid, hulls: &[Vec<Vec3>], leg_length: f64) -> Vec<(usize, Foot)> {
     let foot = |side| {
         let ankle = body.required(Bone::Foot(side));
         // Toes that bend are left out, since they would seem to pass through the floor.
         let toes = body.get(Bone::Toes(side)).map_or(0..0, |toes| rig.hierarchy.subtree(toes));
         let mut sole =
-            hull::gathered(&hulls, &rig.bind, rig.hierarchy.subtree(ankle).filter(|node| !toes.contains(node)));
+            hull::gathered(hulls, &rig.bind, rig.hierarchy.subtree(ankle).filter(|node| !toes.contains(node)));
         if sole.is_empty() {
             sole.push(rig.position(ankle));
         }

@@ -11,7 +11,7 @@ use gambol_scene::{Channel, Clip, Local, Pose};
 use glam::{DAffine3, DQuat, DVec3, Vec3};
 
 use crate::Rig;
-use crate::clips::Recorder;
+use crate::clips::{Recorder, is_cycle, seam};
 use crate::ik::{DeclaredJoint, DeclaredJoints, Linkage, Motion, Task, Variable, WholeBody};
 use crate::retarget::series;
 
@@ -25,6 +25,15 @@ const LAG_SECONDS: f64 = 0.002;
 /// Steps of the solver: from the frame before, and from a start that may be far off.
 const WARM_STEPS: usize = 12;
 const COLD_STEPS: usize = 60;
+/// A body that is pressed to the floor creeps on after the solver has given up. So the first frame is solved again up to
+/// this many times, until no value changes by more than this.
+const SETTLING_ROUNDS: usize = 40;
+const SETTLED: f64 = 2e-3;
+/// A cycle is led into through this many seconds of the laps before it, so that it starts as it will finish.
+const LEAD_SECONDS: f64 = 3.0;
+const MOST_LAPS: usize = 8;
+/// A cycle whose seam is under this many radians is given none at all.
+const CLOSED: f32 = 0.03;
 /// Starting poses that are tried for the first frame: of the whole figure, and then of each limb.
 const STARTS: usize = 4;
 /// Following from frame to frame can wind a limb into a corner of its range. So this often, in seconds, each limb
@@ -218,12 +227,20 @@ impl<'a> Tracker<'a> {
                 linkage.set_fixed(member.first_link, pose.locals[member.node].matrix().as_daffine3());
             }
         };
-        let seconds = |k: usize| f64::from(times[k] - times[k - 1]);
+        let seconds = |k: usize| f64::from(times[k.max(1)] - times[k.max(1) - 1]);
+        let last = times.len() - 1;
+        let is_cycle = last > 2 && is_cycle(original);
+        let lead_frames = if is_cycle { ((LEAD_SECONDS / seconds(1)) as usize).min(MOST_LAPS * last) } else { 0 };
+        let lead = (1..=lead_frames).rev().map(|back| (last - back % last) % last);
 
-        let mut solved: Vec<Vec<f64>> = Vec::with_capacity(times.len());
+        let mut solved: Vec<Vec<f64>> = Vec::with_capacity(lead_frames + times.len());
         let mut guide: Option<Vec<f64>> = None;
         let mut next_probe = 0.0;
-        for (k, &time) in times.iter().enumerate() {
+        for k in lead.chain(0..times.len()) {
+            let time = times[k];
+            if k == 0 {
+                next_probe = 0.0;
+            }
             set_up(k, &mut pose, &mut linkage, &mut tasks);
             let Some(mut values) = solved.last().cloned() else {
                 solved.push(self.first_pose(&mut solver, &linkage, &tasks));
@@ -243,13 +260,17 @@ impl<'a> Tracker<'a> {
             }
             solved.push(values);
         }
+        solved.drain(..lead_frames);
+        if is_cycle && seam(original) < CLOSED {
+            self.close(&mut solved);
+        }
         let mut frames_at_limit = vec![0; self.members.len()];
         for (member, count) in self.members.iter().zip(&mut frames_at_limit) {
             *count = solved.iter().filter(|values| self.is_at_limit(member, values)).count();
         }
 
         // Smoothing takes out a capture's noise and the corners at limits. It moves the feet, so they are put back.
-        let is_smoothed = smooth(&mut solved, times);
+        let is_smoothed = smooth(&mut solved, times, is_cycle);
         let mut recorder = Recorder::new(&self.rig.hierarchy, self.members.iter().flat_map(Member::channels));
         for k in 0..times.len() {
             set_up(k, &mut pose, &mut linkage, &mut tasks);
@@ -318,7 +339,33 @@ impl<'a> Tracker<'a> {
                 }
             }
         }
-        best.1
+        let mut values = best.1;
+        for _ in 0..SETTLING_ROUNDS {
+            let before = values.clone();
+            if solver.solve(linkage, tasks, &self.variables, &mut values, WARM_STEPS) > WORTH_UNWINDING {
+                values = self.probe(solver, linkage, tasks, &values).unwrap_or(values);
+            }
+            if before.iter().zip(&values).all(|(before, after)| (after - before).abs() < SETTLED) {
+                break;
+            }
+        }
+        values
+    }
+
+    /// Eases away what is left of a cycle's seam over its last third. That lies along what the tasks leave free, unless it is
+    /// wide, and a limb has ended in another configuration.
+    fn close(&self, frames: &mut [Vec<f64>]) {
+        let last = frames.len() - 1;
+        let gaps: Vec<f64> = frames[0].iter().zip(&frames[last]).map(|(first, last)| first - last).collect();
+        let radians = |(gap, variable): (&f64, &Variable)| gap.abs() * (variable.stiffness / POSTURE).sqrt();
+        if gaps.iter().zip(&self.variables).map(radians).all(|gap| gap < UNWOUND) {
+            for (k, values) in frames.iter_mut().enumerate() {
+                let share = f64::from(series::ease(3.0 * k as f32 / last as f32 - 2.0));
+                for ((value, gap), Variable { bounds, .. }) in values.iter_mut().zip(&gaps).zip(&self.variables) {
+                    *value = (*value + gap * share).clamp(bounds[0], bounds[1]);
+                }
+            }
+        }
     }
 
     fn is_at_limit(&self, member: &Member, values: &[f64]) -> bool {
@@ -386,14 +433,17 @@ impl<'a> Tracker<'a> {
 }
 
 /// Filters each value through time with no lag, unless the frames are too far apart. Returns whether it did.
-fn smooth(frames: &mut [Vec<f64>], times: &[f32]) -> bool {
+fn smooth(frames: &mut [Vec<f64>], times: &[f32], is_cycle: bool) -> bool {
     let reach = times.get(1).map_or(0, |step| (SMOOTHING_SECONDS / step) as usize);
     if reach < 2 {
         return false;
     }
+    let period = frames.len() - 1;
+    let wrap = if is_cycle { reach.min(period) } else { 0 };
     for k in 0..frames[0].len() {
-        let curve: Vec<f32> = frames.iter().map(|values| values[k] as f32).collect();
-        for (values, smoothed) in frames.iter_mut().zip(series::smoothed(&curve, reach)) {
+        let padded = (period - wrap..period).chain(0..=period).chain(1..=wrap);
+        let curve: Vec<f32> = padded.map(|frame| frames[frame][k] as f32).collect();
+        for (values, &smoothed) in frames.iter_mut().zip(&series::smoothed(&curve, reach)[wrap..]) {
             values[k] = smoothed.into();
         }
     }

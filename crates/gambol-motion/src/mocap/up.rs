@@ -182,7 +182,7 @@ impl Postures {
         median(self.frames.iter().map(|frame| self.height(frame.hips, up)))
     }
 
-    fn rests_on(&self, up: Up) -> bool {
+    pub fn rests_on(&self, up: Up) -> bool {
         self.share_down(up, &RESTING_ON) >= RESTING_SHARE && self.hips_height(up) > Some(LYING_HIPS.start)
     }
 

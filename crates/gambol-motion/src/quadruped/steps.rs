@@ -29,6 +29,18 @@ pub(super) struct Sample {
     pub under_hip: Vec3,
 }
 
+/// As [`path`], for a cycle. It is worked on between two copies of itself, so that its ends still meet.
+pub(super) fn closed_path(samples: &[Sample], leg: f32, rate: f32) -> Vec<Vec3> {
+    let period = samples.len() - 1;
+    let travel = (samples[period].under_hip - samples[0].under_hip).with_y(0.0);
+    let moved =
+        |sample: &Sample, by: Vec3| Sample { sole: sample.sole + by, under_hip: sample.under_hip + by, ..*sample };
+    let before = samples[..period].iter().map(|sample| moved(sample, -travel));
+    let after = samples[1..].iter().map(|sample| moved(sample, travel));
+    let laps: Vec<Sample> = before.chain(samples.iter().copied()).chain(after).collect();
+    path(&laps, leg, rate)[period..=2 * period].to_vec()
+}
+
 /// For each frame, where the middle of the sole is over the floor, and the height of the foot's lowest point.
 pub(super) fn path(samples: &[Sample], leg: f32, rate: f32) -> Vec<Vec3> {
     let low = series::quantile(samples.iter().map(|it| it.clearance), 0.1);

@@ -8,7 +8,7 @@ use super::counterparts::{self, Counterpart, Part, Source};
 use super::shape::Leg;
 use super::steps::{self, Sample};
 use crate::Rig;
-use crate::clips::{Recorder, frame_times};
+use crate::clips::{Recorder, frame_times, is_cycle};
 use crate::ik::{DeclaredJoints, Task, posing};
 use crate::jointed::foot::{FLOOR, Foot, unit_axes};
 use crate::jointed::tracker::{Play, Tracker};
@@ -239,7 +239,7 @@ impl Imitation<'_> {
     }
 
     /// For each leg and frame, the middle of the sole, at the height of the foot's lowest point.
-    fn foot_paths(&self, times: &[f32]) -> [Vec<Vec3>; 4] {
+    fn foot_paths(&self, clip: &Clip, times: &[f32]) -> [Vec<Vec3>; 4] {
         let Self { character, performance, scale, .. } = self;
         let performer = performance.performer;
         let mut samples: [Vec<Sample>; 4] = Default::default();
@@ -260,7 +260,8 @@ impl Imitation<'_> {
             }
         }
         let rate = if times.len() > 1 { (times.len() - 1) as f32 / times[times.len() - 1] } else { 1.0 };
-        samples.map(|samples| steps::path(&samples, self.leg, rate))
+        let path = if is_cycle(clip) { steps::closed_path } else { steps::path };
+        samples.map(|samples| path(&samples, self.leg, rate))
     }
 
     /// The node that a foot's tasks are on, with the middle of its sole and its hull in that node's space.
@@ -294,7 +295,7 @@ impl Imitation<'_> {
             leg_length,
         });
         let bulk = tracker.hulls(&hulls, rig.hierarchy.subtree(top));
-        let paths = self.foot_paths(times);
+        let paths = self.foot_paths(clip, times);
         tracker.track(clip, times, |frame, pose, tasks| {
             self.copy(frame, pose);
             for Counterpart { node, part, .. } in counterparts {

@@ -212,18 +212,21 @@ fn distant_start(performances: &[Performance]) -> Vec3 {
     if start.length() > NEAR_ORIGIN * performances[0].leg { start } else { Vec3::ZERO }
 }
 
-/// Adds a copy of a cycle before it and another after it.
+/// Adds a copy of a cycle before it and another after it. Each joint of a copy is offset by the cycle's travel and seam,
+/// so that the copies join on smoothly.
 fn surround(frames: &mut Vec<Stance>) {
     let period = frames.len() - 1;
-    let travel = (frames[period].positions[0] - frames[0].positions[0]).with_y(0.0);
-    let moved = |stance: &Stance, by: Vec3| {
+    let moved = |stance: &Stance, from: &Stance, to: &Stance| {
         let mut copy = stance.clone();
-        copy.shift(by);
+        for joint in 0..copy.positions.len() {
+            copy.positions[joint] += to.positions[joint] - from.positions[joint];
+            copy.rotations[joint] *= from.rotations[joint].conjugate() * to.rotations[joint];
+        }
         copy
     };
-    let before = frames[..period].iter().map(|stance| moved(stance, -travel));
-    *frames =
-        before.chain(frames.iter().cloned()).chain(frames[1..].iter().map(|stance| moved(stance, travel))).collect();
+    let before = frames[..period].iter().map(|stance| moved(stance, &frames[period], &frames[0]));
+    let after = frames[1..].iter().map(|stance| moved(stance, &frames[0], &frames[period]));
+    *frames = before.chain(frames.iter().cloned()).chain(after).collect();
 }
 
 /// The character's poses with its feet on the floor. It goes `stride` times as far as its own legs would take it.

@@ -28,13 +28,15 @@ pub(super) struct Performance {
     pub is_skinned: bool,
 }
 
-/// Leg lengths within which every joint of a cycle ends where it starts.
-const CYCLE_SEAM: f32 = 0.01;
+/// Leg lengths within which every joint of a cycle ends where it starts. Few that are meant to loop close exactly.
+const CYCLE_SEAM: f32 = 0.12;
 /// A calibration pose ends in a jump of this many leg lengths a joint, and so many times any of the next few steps.
 const CALIBRATION_JUMP: f32 = 0.1;
 const CALIBRATION_CONTRAST: f32 = 5.0;
 /// The sine of the mean bend, 9°, from which an elbow or a knee shows its hinge.
 const CLEAR_BEND: f32 = 0.15;
+/// The sine of the most, 25°, that one bends backwards or sideways, as a locked knee does. Such a bend shows no hinge.
+const PAST_SLACK: f32 = 0.42;
 /// A foot is flat if it is within this many leg lengths of its lowest, slower than so many a second, and under the
 /// hip to within this cosine.
 const FLAT_FOOT_HEIGHT: f32 = 0.02;
@@ -108,7 +110,7 @@ impl Performance {
         }
     }
 
-    /// Whether it ends in the pose that it starts in.
+    /// Whether it ends in the pose that it starts in, or nearly.
     pub fn is_cycle(&self) -> bool {
         let (first, last) = (&self.frames[0], &self.frames[self.frames.len() - 1]);
         let travel = (last.positions[0] - first.positions[0]).with_y(0.0);
@@ -138,9 +140,10 @@ fn find_hinge(frames: &[Stance], [root, middle, end]: [usize; 3], along: Vec3, h
             stance.between(root, middle).normalize_or_zero().cross(stance.between(middle, end).normalize_or_zero());
         (stance.rotations[root] * calibration[root]).conjugate() * normal
     });
-    let seen = bends.sum::<Vec3>() / frames.len() as f32;
+    let mean = bends.clone().sum::<Vec3>() / frames.len() as f32;
+    let seen: Vec3 = bends.filter(|bend| bend.length() > PAST_SLACK).sum();
     let roll = libm::atan2f(hinge.cross(seen).dot(along), hinge.dot(seen));
-    if seen.length() > CLEAR_BEND && roll.abs() > DISAGREEMENT {
+    if mean.length() > CLEAR_BEND && seen != Vec3::ZERO && roll.abs() > DISAGREEMENT {
         [root, middle].into_iter().for_each(|joint| calibration[joint] *= Quat::from_axis_angle(along, roll));
     }
 }

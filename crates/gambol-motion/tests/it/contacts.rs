@@ -209,3 +209,19 @@ fn a_clap_that_stops_just_short_on_its_performer_closes() {
     let solved = gap(&character, &character.perform(&performer.graph, &nearly, true).clip);
     assert!(solved.abs() < NEAR, "{solved}");
 }
+
+#[test]
+fn a_cycle_that_does_not_quite_close_keeps_its_seam_and_gains_none() {
+    let performer = PLAIN.body();
+    let mut walk = performer.walk(31);
+    let wrist = walk.tracks.iter_mut().find(|track| track.node == performer.joints[7]).unwrap();
+    let mut values = wrist.keys.values.to_vec();
+    (Quat::from_slice(&values[120..]) * Quat::from_rotation_y(0.1)).write_to_slice(&mut values[120..]);
+    wrist.keys.values = values.into();
+    let character = PLAIN.body().stretch(10, 0.7).stretch(11, 0.7).dress(SLIM);
+    let clip = character.perform(&performer.graph, &walk, true).clip;
+    let [first, last] = [0.0, 1.0].map(|time| character.positions(&clip, time));
+    let seam = |joint: usize| (last[joint] - last[0]).distance(first[joint] - first[0]);
+    assert!([10, 11, 18, 19].iter().all(|&joint| seam(joint) < 1e-3), "{:?}", [10, 11, 18, 19].map(seam));
+    assert!((seam(8) - 0.1 * 0.25).abs() < 0.005, "{}", seam(8));
+}

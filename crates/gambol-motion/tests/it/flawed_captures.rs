@@ -120,3 +120,16 @@ fn a_skinned_performer_that_ends_under_its_floor_does_not_start_above_it() {
         assert!(character.skin(&clip, time, [FOOT]).min.y.abs() < 5e-3, "at {time}");
     }
 }
+
+#[test]
+fn a_knee_that_is_locked_backwards_or_knocked_does_not_turn_its_leg_round() {
+    let (performer, character) = (PLAIN.body(), PLAIN.body().dress(SLIM));
+    for bend in [Quat::from_rotation_x(-0.2), Quat::from_rotation_z(0.2)] {
+        let locked = standing(&performer, &[(SHIN, &|_| bend), (FOOT, &|_| bend.conjugate())]);
+        let clip = character.perform(&performer.graph, &locked, false).clip;
+        for joint in [THIGH, FOOT] {
+            let facing = rotations(&character, &clip, joint)[30] * Vec3::Z;
+            assert!(facing.z > 0.95, "joint {joint} faces {facing}");
+        }
+    }
+}

@@ -7,7 +7,7 @@ use gambol_motion::retarget::{Actor, retarget};
 use gambol_scene::{Channel, Clip, Keys, Node, Scene, Track, Trs};
 use glam::{Quat, Vec3};
 
-use crate::rigs::{Body, Build, NAMINGS, PLAIN};
+use crate::rigs::{Body, Build, NAMINGS, PLAIN, SLIM};
 
 fn carried(from: &Body, clip: &Clip, to: &Body) -> Clip {
     let rigs = [to, from].map(|body| Rig::new(&body.graph));
@@ -248,4 +248,61 @@ fn joined_clips_carry_on_and_root_motion_comes_off() {
     let hips =
         extracted.tracks.iter().find(|track| track.node == body.joints[0] && track.channel == Channel::Translation);
     assert!(hips.unwrap().keys.sample_vec3(0.65).z.abs() < 1e-4);
+}
+
+#[test]
+fn a_mirror_pairs_limbs_by_shape_and_stands_where_the_skin_was_bound() {
+    for facing in [Quat::IDENTITY, Quat::from_rotation_y(std::f32::consts::FRAC_PI_2)] {
+        let mut body = PLAIN.body().dress(SLIM);
+        let clip = body.walk(31);
+        for (k, &joint) in body.joints.iter().enumerate() {
+            body.graph[joint].name = format!("Bone.{k:03}");
+        }
+        // The stored pose is some frame: the hips are off the middle, and an arm hangs.
+        body.graph[body.joints[0]].local.trs_mut().translation.x = 0.04;
+        body.graph[body.joints[6]].local.trs_mut().rotation = Quat::from_rotation_z(-1.2);
+        for root in body.graph.roots().collect::<Vec<_>>() {
+            body.graph[root].local.trs_mut().rotation = facing;
+        }
+        let original = body.positions(&clip, 0.2);
+        let reflected: Vec<Vec3> =
+            (0..5).chain(13..21).chain(5..13).map(|twin| original[twin].reflect(facing * Vec3::X)).collect();
+        let mirrored = body.positions(&edited(&body, |editor| editor.mirrored(&clip)), 0.2);
+        assert!(farthest(&mirrored, &reflected, 1.0) < 1e-4);
+    }
+}
+
+#[test]
+fn a_skin_on_the_hands_alone_does_not_turn_the_bind_pose() {
+    let mut body = PLAIN.body().dress(SLIM);
+    let bound: Vec<Vec3> = body.joints.iter().map(|&joint| body.graph.world(joint).translation.into()).collect();
+    let (mesh, node) = body.graph.iter().find(|(_, node)| node.skin.is_some()).unwrap();
+    let mut geometry = (*node.model.as_ref().unwrap().parts()[0].geometry).clone();
+    geometry.influences.as_mut().unwrap().joints.fill(8);
+    body.graph[mesh].model = Some(gambol_scene::Model::single(geometry, gambol_scene::Material::default()).into());
+    body.graph[mesh].local.trs_mut().translation.y = 5.0;
+    body.graph[body.joints[7]].local.trs_mut().rotation = Quat::from_rotation_y(-1.4);
+    let rig = Rig::new(&body.graph);
+    let found: Vec<Vec3> =
+        body.joints.iter().map(|&joint| rig.position(rig.hierarchy.index_of(joint).unwrap())).collect();
+    assert!(farthest(&found, &bound, 1.0) < 1e-5);
+}
+
+#[test]
+fn closing_a_loop_does_not_sink_the_feet() {
+    // It starts standing and ends in a squat, with its soles on the floor throughout.
+    let body = PLAIN.body().dress(SLIM);
+    let times: Vec<f32> = (0..=30).map(|k| k as f32 / 30.0).collect();
+    let keyed = |joint: usize, channel, value: &dyn Fn(f32) -> Vec<f32>| {
+        let values: Vec<f32> = times.iter().flat_map(|&time| value(1.2 * (2.0 * time).min(1.0))).collect();
+        Track { node: body.joints[joint], channel, keys: Keys::linear(times.clone(), values) }
+    };
+    let mut tracks = vec![keyed(0, Channel::Translation, &|bend| vec![0.0, 0.14 + 0.84 * bend.cos(), 0.0])];
+    for (joint, share) in [(9, -1.0), (10, 2.0), (11, -1.0), (17, -1.0), (18, 2.0), (19, -1.0)] {
+        tracks.push(keyed(joint, Channel::Rotation, &|bend| Quat::from_rotation_x(share * bend).to_array().to_vec()));
+    }
+    let squat = Clip { name: "squat".to_owned(), duration: 1.0, rate: Some(30.0), tracks };
+    let looped = edited(&body, |editor| editor.looped(&squat, 1));
+    let lowest = times.iter().map(|&time| body.skin(&looped, time.into(), [11, 19]).min.y).fold(0.0, f32::min);
+    assert!(lowest > -0.01, "{lowest}");
 }

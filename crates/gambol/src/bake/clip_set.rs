@@ -10,6 +10,7 @@ use crate::clips::edit::Step;
 use crate::clips::graph::StateGraph;
 use crate::clips::layer::Overlay;
 use crate::motion::Playback;
+use crate::stage::Script;
 use crate::stage::ShelvedClip;
 use crate::{ClipEdit, Result, RootMotion, Scene};
 
@@ -143,7 +144,7 @@ impl Bake {
         if is_driven {
             messages.extend(unrecorded::warnings(scene, &content.graph, takes.iter().any(|take| !take.is_recorded)));
         }
-        self.clips.apply(&mut takes, &mut content.graph)?;
+        self.clips.apply(&mut takes, &mut content.graph, &scene.script)?;
         distinguish(&mut takes, &content.graph, messages);
         for take in takes.iter_mut().filter(|take| take.is_new && !take.is_recorded && scene.script.implied.is_some()) {
             springs::add_tracks(&mut take.clip, &content.graph, self.key_tolerance())?;
@@ -188,6 +189,9 @@ impl Bake {
             script,
             stop: scene.stop.clone(),
             inputs: scene.inputs.clone(),
+            // These say which body it is and where its floor is, which no edit of a clip changes.
+            smpl: scene.smpl.clone(),
+            joint_data: scene.joint_data.clone(),
             ..Scene::default()
         }))
     }
@@ -275,7 +279,7 @@ fn distinguish(takes: &mut [Take], graph: &Graph, messages: &mut Vec<Diagnostic>
 }
 
 impl ClipSet {
-    fn apply(&self, takes: &mut Vec<Take>, graph: &mut Graph) -> Result<()> {
+    fn apply(&self, takes: &mut Vec<Take>, graph: &mut Graph, script: &Script) -> Result<()> {
         // All are found before any is renamed, so that two clips can swap names.
         let renamed = self.names.iter().map(|(old, new)| Ok((find(takes, Some(old))?, old, new)));
         let renamed = renamed.collect::<Result<Vec<_>>>()?;
@@ -304,14 +308,14 @@ impl ClipSet {
                 }
                 let has_root_motion = edit.has_root_motion() || self.root_motion_of(takes, index).is_some();
                 for step in &edit.steps {
-                    edit_take(takes, index, &step.with_root_motion(has_root_motion), graph)?;
+                    edit_take(takes, index, &step.with_root_motion(has_root_motion), graph, script)?;
                 }
             }
         }
         self.root_motions.iter().try_for_each(|(name, _)| find(takes, name.as_deref()).map(drop))?;
         for index in 0..takes.len() {
             if let Some(what) = self.root_motion_of(takes, index) {
-                edit_take(takes, index, &Step::RootMotion(what), graph)?;
+                edit_take(takes, index, &Step::RootMotion(what), graph, script)?;
             }
         }
         Ok(())
@@ -325,10 +329,10 @@ impl ClipSet {
     }
 }
 
-fn edit_take(takes: &mut [Take], index: usize, step: &Step, graph: &mut Graph) -> Result<()> {
+fn edit_take(takes: &mut [Take], index: usize, step: &Step, graph: &mut Graph, script: &Script) -> Result<()> {
     let known: Vec<Clip> = takes.iter().map(|take| take.clip.clone()).collect();
     let take = &mut takes[index];
-    let edited = step.apply(&take.clip, graph, take.character, take.axes_unknown, &known);
+    let edited = step.apply(&take.clip, graph, take.character, take.axes_unknown, &known, script);
     take.clip = edited.map_err(|fault| fault.at(format!("clip \"{}\"", take.clip.name)))?;
     Ok(())
 }

@@ -2,8 +2,11 @@
 
 use gambol_motion::Rig;
 use gambol_motion::clips::{Editor, retimed, trimmed};
+use gambol_motion::humanoid::Humanoid;
+use gambol_motion::jointed::{conform, obeys};
 use gambol_scene::{Clip, Diagnostic, Graph, Local, Node, NodeId};
 
+use crate::stage::Script;
 use crate::{Result, Scene};
 
 /// What to do with a clip's travel across the floor.
@@ -114,6 +117,7 @@ impl Scene {
                 None,
                 self.content.axes_unknown,
                 clips,
+                &self.script,
             )?;
         }
         match &edit.name {
@@ -162,18 +166,20 @@ impl Step {
         top: Option<NodeId>,
         axes_unknown: bool,
         clips: &[Clip],
+        script: &Script,
     ) -> std::result::Result<Clip, Diagnostic> {
         let own = isolated(graph, top);
         let rig = Rig::new(&own);
         let editor = Editor { rig: &rig, axes_unknown };
+        let limited = |edited: Clip| within_limits(&editor, script, clip, edited);
         match self {
             Self::Trim(from, to) => trimmed(clip, *from, *to),
             Self::TrimToStart(from, to) => editor.trimmed_to_start(clip, *from, *to),
             Self::Speed(factor) => retimed(clip, *factor),
-            Self::Loop(count) => editor.looped(clip, *count),
+            Self::Loop(count) => limited(editor.looped(clip, *count)?),
             Self::Resample(rate) => editor.resampled(clip, *rate),
-            Self::Mirror => editor.mirrored(clip),
-            Self::Append(next, fade) => editor.joined(clip, &clips[super::find(clips, next)?], *fade),
+            Self::Mirror => limited(editor.mirrored(clip)?),
+            Self::Append(next, fade) => limited(editor.joined(clip, &clips[super::find(clips, next)?], *fade)?),
             Self::RootMotion(RootMotion::Remove) => editor.in_place(clip),
             Self::RootMotion(RootMotion::Extract) => {
                 let Some(hips) = editor.traveller(clip) else { return Ok(clip.clone()) };
@@ -184,8 +190,25 @@ impl Step {
                 }
                 let carrier = graph.add(top, Node { is_joint: true, ..Node::named("root") });
                 graph.set_parent(ids[hips], Some(carrier)).map_err(|fault| Diagnostic::error(fault.to_string()))?;
-                self.apply(clip, graph, top, axes_unknown, clips)
+                self.apply(clip, graph, top, axes_unknown, clips, script)
             }
         }
     }
+}
+
+/// An edited clip that obeys a character's declared joints, if its original did. A mirror puts the free knee's motion on
+/// the limited one. A robot's table has its own check of its limits.
+fn within_limits(
+    editor: &Editor,
+    script: &Script,
+    original: &Clip,
+    edited: Clip,
+) -> std::result::Result<Clip, Diagnostic> {
+    let rig = editor.rig;
+    let joints = script.declared_joints(&rig.hierarchy);
+    if joints.is_empty() || script.is_robot(&rig.hierarchy, &joints) || !obeys(rig, &joints, original)? {
+        return Ok(edited);
+    }
+    let conformed = conform(rig, &joints, Humanoid::find(rig).ok().as_ref(), !editor.axes_unknown, &edited)?;
+    Ok(conformed.map_or(edited, |tracked| tracked.clip))
 }

@@ -71,7 +71,7 @@ impl Sprites {
         Self::default()
     }
 
-    /// How many directions. In the first the character faces the viewer, and it turns clockwise, seen from above.
+    /// How many directions. In the first the character at rest faces the viewer, and it turns clockwise, seen from above.
     pub fn directions(self, directions: u32) -> Self {
         Self { directions, ..self }
     }
@@ -200,7 +200,9 @@ impl Sprites {
     fn turns(&self, stage: &Stage) -> Vec<Quat> {
         let mut facing = Vec3::Z;
         if stage.content.graph.iter().any(|(_, node)| node.is_joint) {
-            let axes = Axes::of(&stage.content, stage.clip());
+            // All of a character's sheets must agree, though a strafe starts sideways. A bare capture has only its clip.
+            let has_mesh = stage.content.graph.iter().any(|(_, node)| node.model.is_some());
+            let axes = Axes::of(&stage.content, stage.clip().filter(|_| !has_mesh));
             facing = axes.rotation() * axes.facing;
         }
         let axis = facing.abs().max_position();

@@ -120,3 +120,19 @@ fn a_warning_about_one_of_several_clips_names_it() {
     let said: String = scene.messages().iter().map(ToString::to_string).collect();
     assert!(said.contains("\"library/dip\" goes") && !said.contains("walk\" goes"), "{said}");
 }
+
+#[test]
+fn a_fall_with_no_floor_is_not_taken_for_getting_up() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut frames = walker::walk(1);
+    let count = frames.len() as f32;
+    for (k, frame) in frames.iter_mut().enumerate() {
+        frame.iter_mut().for_each(|joint| joint.1 = Quat::IDENTITY);
+        let fallen = (10.0 * k as f32 / count - 0.8).clamp(0.0, 1.0);
+        frame[0] = (Vec3::new(0.0, -0.8 * fallen, 1.5 * fallen), Quat::from_rotation_x(1.57 * fallen));
+    }
+    std::fs::write(folder.path().join("fall.bvh"), walker::bvh(&frames)).unwrap();
+    let scene = OpenOptions::new().open_all([people("stout.glb"), folder.path().join("fall.bvh")]).unwrap();
+    let trunk = starts(&scene, "Head")[0] - starts(&scene, "Hips")[0];
+    assert!(trunk.normalize().y > 0.9, "{trunk}");
+}

@@ -217,6 +217,19 @@ fn puppet(knee: &str) -> String {
 fn retargeting_keeps_to_declared_hinges_with_their_own_values_counted() {
     let mut scene = Scene::parse(&puppet("15 min=10 max=30")).unwrap();
     scene.add_motion("dance", &Scene::open(sample("dance.bvh")).unwrap()).unwrap();
+    assert_left_knee_reaches_but_keeps_its_limits(&scene);
+}
+
+#[test]
+fn a_mirrored_clip_keeps_to_a_limit_that_only_one_knee_has() {
+    let text = puppet("15 min=10 max=30").replace("RightLeg y=-0.42 { hinge x 15 min=10 max=30;", "RightLeg y=-0.42 {");
+    let mut scene = Scene::parse(&text).unwrap();
+    scene.add_motion("dance", &Scene::open(sample("dance.bvh")).unwrap()).unwrap();
+    scene.edit_clip("dance", &gambol::ClipEdit::new().mirror()).unwrap();
+    assert_left_knee_reaches_but_keeps_its_limits(&scene);
+}
+
+fn assert_left_knee_reaches_but_keeps_its_limits(scene: &Scene) {
     let stage = scene.compile().unwrap();
     let mut player = stage.player().unwrap();
     let mut most = 0_f32;

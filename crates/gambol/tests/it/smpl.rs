@@ -215,12 +215,14 @@ fn parameters_come_back_as_they_went_in_with_or_without_a_body_model() {
         for options in
             [OpenOptions::new(), OpenOptions::new().body_model(save(folder.path().join("model.npz"), &model.entries()))]
         {
-            Bake::new().write(&options.open(&take).unwrap(), &written).unwrap();
-            for (key, given) in &parameters {
-                let found = load(&written, key);
-                assert!(*key == "betas" || found.shape == given.shape, "{key}");
-                let error = found.values.iter().zip(&given.values).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max);
-                assert!(error < 1e-3, "{key} of {} joints is {error} off", model.joints.len());
+            for bake in [Bake::new(), Bake::new().rename_clip("take", "other")] {
+                bake.write(&options.open(&take).unwrap(), &written).unwrap();
+                for (key, given) in &parameters {
+                    let found = load(&written, key);
+                    assert!(*key == "betas" || found.shape == given.shape, "{key}");
+                    let error = found.values.iter().zip(&given.values).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max);
+                    assert!(error < 1e-3, "{key} of {} joints is {error} off", model.joints.len());
+                }
             }
         }
     }

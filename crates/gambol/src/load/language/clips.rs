@@ -44,7 +44,7 @@ fn clip(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     let has_root_motion = s.children.iter().any(|step| step.keyword == "root-motion");
     cx.run_only(block, s, &STEPS, |cx, block, s| {
         let step = step(cx.arguments(block, s), &s.keyword)?.with_root_motion(has_root_motion);
-        let edited = step.apply(&clip, &mut cx.scene.content.graph, Some(root), axes_unknown, &known);
+        let edited = step.apply(&clip, &mut cx.scene.content.graph, Some(root), axes_unknown, &known, &cx.scene.script);
         clip = edited.map_err(|fault| s.origin.locate(fault))?;
         Ok(())
     });

@@ -71,7 +71,7 @@ pub(crate) struct BoneMaps {
 
 impl BoneMaps {
     pub(crate) fn read(files: &mut Files, path: &Path) -> Result<Self, Diagnostic> {
-        let source = Arc::new(SourceText { file: Some(path.to_owned()), text: files.read_text(path)? });
+        let source = Arc::new(SourceText { file: Some(path.to_owned()), text: files.read_own_text(path)? });
         let at = |span: Range<usize>| Origin { source: Some(source.clone()), span };
         let place =
             |node: &KdlNode| at(node.name().span().offset()..node.name().span().offset() + node.name().span().len());
@@ -185,6 +185,7 @@ impl Section {
             }
         }
         body.from_shape = false;
+        body.is_misnamed = false;
         Ok(if body.missing().next().is_none() { Ok(body) } else { Err(Unmapped::Partial(body)) })
     }
 }

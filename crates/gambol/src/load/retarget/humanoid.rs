@@ -141,6 +141,12 @@ impl Receiver<'_> {
                 let basis = if actor.body.from_shape { ", from its shape" } else { "" };
                 self.note(Diagnostic::note(format!("the bones of {whose}{basis}")).with_lines(outline.clone()));
                 self.outlined.push(outline);
+                if actor.body.is_misnamed {
+                    let swapped = format!("left and right were swapped in {whose}, as its feet would point backwards");
+                    self.note(
+                        Diagnostic::warning(swapped).with_help("if its names are right, correct it with --bone-map"),
+                    );
+                }
             }
         }
         let mut note = format!("{file} was retargeted");

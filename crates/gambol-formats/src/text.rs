@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{BIG5, EUC_JP, EUC_KR, Encoding, GBK, SHIFT_JIS, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{BIG5, EUC_JP, EUC_KR, Encoding, GBK, IBM866, KOI8_U, SHIFT_JIS, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 /// Decodes text in the encoding that its byte order mark states, or else in the likeliest one. CR and CRLF become LF,
 /// and the padding that some programs leave at the end (NUL, Ctrl-Z) is dropped.
@@ -21,11 +21,14 @@ pub fn decode_own(bytes: &[u8]) -> String {
     tidy(&String::from_iter(parts.flat_map(|part| [part.valid().into(), WINDOWS_1252.decode(part.invalid()).0])))
 }
 
-/// What a name in one of gambol's own files may stand for, if it is the Windows-1252 reading of another file's bytes.
+/// What a name in a file that gambol wrote or keeps may stand for, if it is the Windows-1252 reading of another file's bytes.
 pub fn other_readings(name: &str) -> impl Iterator<Item = String> + '_ {
     let (bytes, _, is_unmappable) = WINDOWS_1252.encode(name);
-    let single_byte = (1250..=1257).filter_map(|page| Encoding::for_label(format!("windows-{page}").as_bytes()));
-    let encodings = [SHIFT_JIS, GBK, BIG5, EUC_KR, EUC_JP].into_iter().chain(single_byte);
+    // Those that the detector can choose.
+    let pages = [874].into_iter().chain(1250..=1258).map(|page| format!("windows-{page}"));
+    let parts = [2, 4, 5, 6, 7, 8, 13].map(|part| format!("iso-8859-{part}"));
+    let numbered = pages.chain(parts).filter_map(|label| Encoding::for_label(label.as_bytes()));
+    let encodings = [SHIFT_JIS, GBK, BIG5, EUC_KR, EUC_JP, KOI8_U, IBM866].into_iter().chain(numbered);
     encodings.filter(move |_| !is_unmappable && !name.is_ascii()).map(move |it| it.decode(&bytes).0.into_owned())
 }
 

@@ -158,6 +158,8 @@ impl Scenery {
     /// Takes the plane afresh if a point in front of it has moved more than `tolerance` along it.
     #[inline]
     pub(crate) fn refresh(&self, support: &mut Support, point: DVec3, time: f64, tolerance: f64) {
+        // Planes are kept for the solid as it would have moved unpushed. A ball that a net has stopped would be through it.
+        let point = point - self.given(support, point);
         let offset = point - support.origin - support.velocity * time;
         let height = offset.dot(support.normal);
         if offset.length_squared() - height * height > tolerance * tolerance && height > -tolerance {

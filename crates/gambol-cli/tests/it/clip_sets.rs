@@ -69,6 +69,10 @@ fn a_scenes_unplayed_clips_follow_its_own_which_lasts_whole_laps() {
     assert_eq!(after["nodes"].as_array().unwrap()[..20], before["nodes"].as_array().unwrap()[..20]);
     bake(folder.path(), "set.kdl --keep-clips -o set.glb");
     assert_eq!(names(&path), ["scene", "Hail", "Walk", "Wave"]);
+    let hail = clips(&path)[1].clone();
+    let hand = place(&path, "Hail", "hand.R", 0.5);
+    bake(folder.path(), "set.kdl --clip Hail -o set.glb");
+    assert!(clips(&path)[0] == hail && place(&path, "Hail", "hand.R", 0.5).distance(hand) < 0.01);
 }
 
 #[test]

@@ -97,6 +97,12 @@ fn read_table(text: &str) -> Result<Table, Diagnostic> {
         let taken = format!("took the column \"{}\" as the time", headings[column].replace('\n', " "));
         joints.remarks.push(Diagnostic::note(taken));
         headings[column] = usual;
+    } else if !headings.iter().any(|heading| time_unit(heading).is_some())
+        && let Some(heading) = headings.iter().find(|heading| plain(heading).contains("time"))
+    {
+        let passed =
+            Diagnostic::note(format!("the column \"{}\" was not taken as the time", heading.replace('\n', " ")));
+        joints.remarks.push(passed.with_help("if it is that, head it \"time\""));
     }
     let header: Row = headings.iter().map(String::as_str).collect();
     match person_column(&header, &data) {
@@ -123,14 +129,20 @@ fn person_column(header: &Row, data: &[&Row]) -> Option<usize> {
         column_of(header, &["id"]).filter(|_| is_shared && points(header).is_ok_and(|points| points.len() > 1))
     };
     let stated = header.iter().position(|cell| PERSON.contains(&plain(cell).trim_end_matches("id")));
-    stated.or_else(by_id).filter(|&column| data.iter().any(|row| row[column] != data[0][column]))
+    stated.or_else(by_id).filter(|&column| {
+        let mut filled = data.iter().map(|row| row[column]).filter(|cell| !cell.is_empty());
+        filled.next().is_some_and(|first| filled.any(|cell| cell != first))
+    })
 }
 
 /// Reads each person's rows as a table of their own, in the order in which they first appear.
 fn people(text: &str, header: &Row, data: &[&Row], column: usize, shared: Joints) -> Result<Table, Diagnostic> {
     let mut groups: Vec<Vec<&Row>> = Vec::new();
+    let mut person = "";
     for &row in data {
-        if let Some(group) = groups.iter_mut().find(|group| group[0][column] == row[column]) {
+        // Merged cells are saved as one name and then blanks.
+        person = if row[column].is_empty() { person } else { row[column] };
+        if let Some(group) = groups.iter_mut().find(|group| group[0][column] == person) {
             group.push(row);
         } else if groups.len() == MOST_PEOPLE {
             return Err(fault(text, row[column], format!("this person is over the limit of {MOST_PEOPLE}")));
@@ -186,8 +198,8 @@ fn time_unit(heading: &str) -> Option<Option<f64>> {
     rests.find_map(|rest| if rest.is_empty() { Some(None) } else { unit(rest) }).or_else(alone)
 }
 
-/// Where no heading is a usual one for time, a column that speaks of it in other words and never falls, as
-/// `Elapsed time (ms, from start)` does. It comes with its usual heading.
+/// Where no heading is a usual one for time, a column that never falls and whose heading starts like one, as
+/// `Elapsed time (ms, from start)` does and `exposure_time` does not. It comes with its usual heading.
 fn described_time(headings: &[String], data: &[&Row]) -> Option<(usize, String)> {
     if headings.iter().any(|heading| time_unit(heading).is_some()) {
         return None;
@@ -199,8 +211,11 @@ fn described_time(headings: &[String], data: &[&Row]) -> Option<(usize, String)>
     headings.iter().enumerate().find_map(|(column, heading)| {
         let heading = heading.replace(['µ', 'μ'], "u").to_lowercase();
         let mut words = heading.split(|letter: char| !letter.is_ascii_alphabetic());
+        let speaks_of_time = words
+            .clone()
+            .find(|word| !word.is_empty())
+            .is_some_and(|word| word == "elapsed" || TIME[..2].contains(&word));
         let unit = words.find(|word| TICKS_A_SECOND.iter().any(|unit| unit.0.contains(word)));
-        let speaks_of_time = ["time", "elapsed", "second"].iter().any(|word| heading.contains(word));
         (speaks_of_time && rises(column)).then(|| (column, format!("time {}", unit.unwrap_or_default())))
     })
 }
@@ -322,6 +337,7 @@ mod tests {
             "timestamp,a,,,b,,\n,x,y,z,x,y,z\n0,1.5,2,3,4,5,6\n40000,7,8,9,10,11,12\n",
             "\"Time (ms, from start)\",\"a.x\n(m)\",\"a.y\n(m)\",\"a.z\n(m)\",b.x,b.y,b.z\n0,1.5,2,3,4,5,6\n40,7,8,9,10,11,12\n",
             "inference_time,\"Elapsed\ntime\",a.x,a.y,a.z,b.x,b.y,b.z\n9,0,1.5,2,3,4,5,6\n8,0.04,7,8,9,10,11,12\n",
+            "\"Walk\n2024\nlab B\"\nsubject,\"time\n(ms)\",a.x,a.y,a.z,b.x,b.y,b.z\nAnna,0,1.5,2,3,4,5,6\n,40,7,8,9,10,11,12\n",
             "0 1.5 2 3 4 5 6\n0.04 7 8 9 10 11 12\n",
         ] {
             let joints = parse(text).unwrap();
@@ -329,6 +345,13 @@ mod tests {
             assert_eq!(joints.rate, Some(25.0), "{text}");
             assert!(joints.names == ["a", "b"] || text.starts_with('0'), "{text}");
         }
+    }
+
+    #[test]
+    fn a_column_that_only_mentions_time_is_not_the_clock() {
+        let joints = parse("frame,exposure_time,a_x,a_y,a_z\n0,8,1,2,3\n1,8,1,2,3\n2,9,1,2,3\n").unwrap();
+        assert_eq!((joints.array.shape[0], joints.rate), (3, None));
+        assert!(joints.remarks[0].message().contains("exposure_time"));
     }
 
     #[test]

@@ -31,9 +31,11 @@ fn split(text: &str, separator: u8) -> Vec<Row<'_>> {
             ReadFieldResult::Field { record_end } => {
                 let cell = text[start..end - usize::from(!record_end)].trim();
                 // A stray quote, as in a note or a ditto mark, would take other rows into its cell, or the rest of its own.
-                if cell.contains('\n')
-                    && cell.lines().any(|line| is_data(&line.split(char::from(separator)).map(str::trim).collect()))
-                {
+                let is_row = |line: &str| {
+                    let cells: Row = line.split(char::from(separator)).map(str::trim).collect();
+                    cells.len() >= 3 && is_data(&cells)
+                };
+                if cell.contains('\n') && cell.lines().any(is_row) {
                     return text.lines().flat_map(|line| split(line, separator)).collect();
                 }
                 if cell.strip_prefix('"').is_some_and(|rest| !rest.contains('"')) {

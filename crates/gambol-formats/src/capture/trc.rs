@@ -47,7 +47,9 @@ fn labels(text: &str, heading: &Row, expected: &[usize]) -> Vec<String> {
     let is_clock = |word: &&str| {
         let word = word.to_lowercase();
         let words = word.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
-        words.into_iter().all(|word| ["frame", "frames", "time", "s", "sec", "seconds"].contains(&word))
+        words.into_iter().all(|word| {
+            ["frame", "frames", "t", "s", "ms", "sec", "seconds"].contains(&word) || word.starts_with("time")
+        })
     };
     let parted = |words: Vec<&str>| -> Vec<String> {
         let words = words.into_iter().map(str::trim).skip_while(is_clock);
@@ -187,6 +189,7 @@ mod tests {
             (settings, "Frame#\tTime\tr_knee   l_knee", "\t"),
             (settings, "Frame#\tTime\tr_knee l_knee", "\t"),
             (settings, "Frame#\tTimestamp\tr knee\t\t\tl knee", "\t"),
+            ("DataRate\tNumMarkers\tUnits\n50\t3\tmm", "Frame#\tTimes\t\tr knee\t\tl knee", "\t"),
             (settings, "Frame#\tt\tr knee\tr knee\tr knee\tl knee\tl knee\tl knee", "\t"),
             (settings, "Frame #  Time (s)  r knee  l knee", "\t"),
             (settings, "Frame#\tTime\tr knee\t\t\tl knee", " "),

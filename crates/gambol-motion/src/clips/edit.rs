@@ -12,6 +12,9 @@ use super::underside::Underside;
 use crate::Rig;
 use crate::retarget::series::{ease, smoothed};
 
+/// The share of their height by which hips may end ahead of a root bone, and not be travelling.
+const SWAY: f32 = 0.04;
+
 type Edited = Result<Clip, Diagnostic>;
 
 /// The part between two times, starting at 0.
@@ -166,14 +169,37 @@ impl Editor<'_> {
 
     /// The clip on the spot. The hips keep their sway about the path.
     pub fn in_place(&self, clip: &Clip) -> Edited {
-        self.with_path_on(clip, None)
+        self.on_root(clip, false).unwrap_or_else(|| self.with_path_on(clip, None))
+    }
+
+    /// For a clip whose root bone travels: with all its travel on that bone, or with none at all. The hips may travel too.
+    pub fn on_root(&self, clip: &Clip, keeps_travel: bool) -> Option<Edited> {
+        let bound = self.rig.hierarchy.bind(clip);
+        let travel = Travel::new(self.rig, &[clip], self.axes_unknown);
+        let mut wanted = channels(&[&bound], &travel);
+        wanted.extend(self.rig.hierarchy.children(travel.root?).map(|child| (child, Channel::Translation)));
+        let start = travel.root_place(&self.pose(&bound, 0.0));
+        Some(self.path(clip, &travel).and_then(|path| {
+            self.record(clip, [(clip, 0.0)], wanted, |time| {
+                let mut pose = self.pose(&bound, time);
+                let offset = path.sample_vec3(time as f32);
+                let removed = if keeps_travel { Vec3::ZERO } else { offset };
+                travel.carry(self.rig, &mut pose, &Affine3A::from_translation(-removed));
+                travel.put_root(self.rig, &mut pose, start + offset - removed);
+                pose
+            })
+        }))
     }
 
     /// The part between two times, moved back by the travel before it, so that it starts where the whole clip does.
     pub fn trimmed_to_start(&self, clip: &Clip, from: f64, to: f64) -> Edited {
         let part = trimmed(clip, from, to)?;
         let travel = Travel::new(self.rig, &[clip], self.axes_unknown);
-        let back = Affine3A::from_translation(-self.path(clip, &travel)?.sample_vec3(from as f32));
+        let whole = self.rig.hierarchy.bind(clip);
+        let back = Affine3A::from_translation(match travel.root {
+            Some(_) => travel.root_place(&self.pose(&whole, 0.0)) - travel.root_place(&self.pose(&whole, from)),
+            None => -self.path(clip, &travel)?.sample_vec3(from as f32),
+        });
         let bound = self.rig.hierarchy.bind(&part);
         self.record(&part, [(&part, 0.0)], channels(&[&bound], &travel), |time| {
             let mut pose = self.pose(&bound, time);
@@ -182,19 +208,27 @@ impl Editor<'_> {
         })
     }
 
-    /// How far the clip has got across the floor in each frame, without the hips' sway.
+    /// How far the clip has got across the floor in each frame, without the hips' sway. A root bone's path is taken as it is,
+    /// with whatever the hips gain on it.
     fn path(&self, clip: &Clip, travel: &Travel) -> Result<Keys, Diagnostic> {
         let bound = self.rig.hierarchy.bind(clip);
         let times = frame_times(clip.duration, clip.rate, clip.tracks.len())?;
         let poses = || times.iter().map(|&time| self.pose(&bound, time.into()));
-        let places: Vec<Vec3> = poses().map(|pose| travel.place(&pose)).collect();
-        let path = if clip.duration > 0.0 && travel.keeps_a_foot_planted(self.rig, poses()) {
+        let places: Vec<Vec3> = poses().map(|pose| travel.place(&pose) - travel.root_place(&pose)).collect();
+        let roots: Vec<Vec3> =
+            poses().take_while(|_| travel.root.is_some()).map(|pose| travel.root_place(&pose)).collect();
+        let height = travel.probe.map_or(0.0, |probe| self.rig.position(probe).dot(travel.up));
+        let path = if travel.root.is_some() && places[0].distance(places[places.len() - 1]) < SWAY * height {
+            vec![places[0]; places.len()]
+        } else if clip.duration > 0.0 && travel.keeps_a_foot_planted(self.rig, poses()) {
             // The hips of an idle or a blow lean out and come back. To take that for travel would slide the foot.
             times.iter().map(|&time| places[0].lerp(places[places.len() - 1], time / clip.duration as f32)).collect()
         } else {
             steadied(&places, (0.5 * clip.rate.unwrap_or(DEFAULT_RATE)) as usize)
         };
-        let offsets: Vec<f32> = path.into_iter().flat_map(|place| (place - places[0]).to_array()).collect();
+        let rooted = |k: usize| roots.get(k).map_or(Vec3::ZERO, |root| root - roots[0]);
+        let offsets: Vec<f32> =
+            path.into_iter().enumerate().flat_map(|(k, place)| (place - places[0] + rooted(k)).to_array()).collect();
         Ok(Keys::linear(times, offsets))
     }
 

@@ -12,6 +12,8 @@ const LEAST_TURN: f32 = 0.35;
 /// As shares of the rig's size: how far above its lowest joint a foot may be, and how far a planted one may stray.
 const FOOT_HEIGHT: f32 = 0.1;
 const PLANTED: f32 = 0.02;
+/// A root bone is lower than this share of the hips' height.
+const ROOT_HEIGHT: f32 = 0.25;
 
 #[derive(Clone, Debug)]
 pub(super) struct Travel {
@@ -22,6 +24,8 @@ pub(super) struct Travel {
     pub tops: Vec<usize>,
     /// The nodes whose translation changes.
     pub moving: Vec<usize>,
+    /// A bone on the floor, above the probe, that travels.
+    pub root: Option<usize>,
 }
 
 impl Travel {
@@ -57,13 +61,36 @@ impl Travel {
             }
         }
         let up = if axes_unknown { Axes::of_rig(rig, body.as_ref(), clips.first().copied(), true).up } else { Vec3::Y };
-        Self { up, probe, tops, moving }
+        let is_root = |&top: &usize| {
+            let height = |node: usize| rig.position(node).dot(up);
+            moving.contains(&top)
+                && probe
+                    .is_some_and(|probe| rig.is_above(top, probe) && height(top).abs() < ROOT_HEIGHT * height(probe))
+        };
+        let root = tops.iter().copied().find(is_root);
+        Self { up, probe, tops, moving, root }
     }
 
     /// Where on the floor a pose stands.
     pub fn place(&self, pose: &Pose) -> Vec3 {
         self.probe
             .map_or(Vec3::ZERO, |probe| Vec3::from(pose.worlds[probe].translation).reject_from_normalized(self.up))
+    }
+
+    /// Where on the floor its root bone is; the origin if it has none.
+    pub fn root_place(&self, pose: &Pose) -> Vec3 {
+        self.root.map_or(Vec3::ZERO, |root| Vec3::from(pose.worlds[root].translation).reject_from_normalized(self.up))
+    }
+
+    /// Slides the root bone to a place on the floor, and leaves all below it where it is.
+    pub fn put_root(&self, rig: &Rig, pose: &mut Pose, place: Vec3) {
+        let Some(root) = self.root else { return };
+        let by = place - self.root_place(pose);
+        let before = pose.worlds[root];
+        set_world(rig, pose, root, before.matrix3, Some(Vec3::from(before.translation) + by));
+        let back = before.inverse().transform_vector3(-by);
+        rig.hierarchy.children(root).for_each(|child| pose.locals[child].trs_mut().translation += back);
+        rig.hierarchy.update_range(pose, rig.hierarchy.subtree(root));
     }
 
     /// Whether one of the lowest joints of the first pose stays where it is in all the others.

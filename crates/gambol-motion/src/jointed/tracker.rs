@@ -29,9 +29,9 @@ const COLD_STEPS: usize = 60;
 /// this many times, until no value changes by more than this.
 const SETTLING_ROUNDS: usize = 40;
 const SETTLED: f64 = 2e-3;
-/// A cycle is led into through this many seconds of the laps before it, so that it starts as it will finish.
-const LEAD_SECONDS: f64 = 3.0;
-const MOST_LAPS: usize = 8;
+/// A cycle is led into through whole laps, so that it starts as it will finish: this many seconds, or this many laps.
+const LEAD_SECONDS: f32 = 2.0;
+const MOST_LAPS: f32 = 8.0;
 /// A cycle whose seam is under this many radians is given none at all.
 const CLOSED: f32 = 0.03;
 /// Starting poses that are tried for the first frame: of the whole figure, and then of each limb.
@@ -230,8 +230,9 @@ impl<'a> Tracker<'a> {
         let seconds = |k: usize| f64::from(times[k.max(1)] - times[k.max(1) - 1]);
         let last = times.len() - 1;
         let is_cycle = last > 2 && is_cycle(original);
-        let lead_frames = if is_cycle { ((LEAD_SECONDS / seconds(1)) as usize).min(MOST_LAPS * last) } else { 0 };
-        let lead = (1..=lead_frames).rev().map(|back| (last - back % last) % last);
+        let laps = if is_cycle { (LEAD_SECONDS / times[last]).ceil().min(MOST_LAPS) as usize } else { 0 };
+        let lead_frames = laps * last;
+        let lead = (0..last).cycle().take(lead_frames);
 
         let mut solved: Vec<Vec<f64>> = Vec::with_capacity(lead_frames + times.len());
         let mut guide: Option<Vec<f64>> = None;

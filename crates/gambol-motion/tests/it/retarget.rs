@@ -306,3 +306,22 @@ fn closing_a_loop_does_not_sink_the_feet() {
     let lowest = times.iter().map(|&time| body.skin(&looped, time.into(), [11, 19]).min.y).fold(0.0, f32::min);
     assert!(lowest > -0.01, "{lowest}");
 }
+
+#[test]
+fn travel_that_a_root_bone_shares_with_the_hips_all_comes_off_or_goes_to_the_root() {
+    let mut body = PLAIN.body();
+    let root = body.graph.parent(body.joints[0]).unwrap();
+    body.graph[root].is_joint = true;
+    let mut clip = body.walk(31);
+    let keys = Keys::linear([0.0, 1.0], [0.0, 0.0, 0.0, 0.0, 0.0, 0.5]);
+    clip.tracks.push(Track { node: root, channel: Channel::Translation, keys });
+    let ahead = |clip: &Clip, time: f64| [root, body.joints[0]].map(|node| body.world(clip, time, node).translation.z);
+    let is_at = |found: [f32; 2], expected: f32| found.iter().all(|z| (z - expected).abs() < 1e-3);
+    let removed = edited(&body, |editor| editor.in_place(&clip));
+    let extracted = edited(&body, |editor| editor.on_root(&clip, true).unwrap());
+    for time in [0.0, 0.4, 1.0] {
+        assert!(is_at(ahead(&removed, time), 0.0) && is_at(ahead(&extracted, time), 1.7 * time as f32), "at {time}");
+    }
+    let part = edited(&body, |editor| editor.trimmed_to_start(&clip, 0.4, 1.0));
+    assert!(ahead(&part, 0.0)[0].abs() < 1e-5);
+}

@@ -33,7 +33,9 @@ impl Cycle<'_> {
 pub(super) fn whole_laps<'a>(scene: &'a Scene, messages: &mut Vec<Diagnostic>) -> Result<Cow<'a, Scene>> {
     let cycles = cycles(scene);
     let longest = cycles.iter().max_by(|a, b| a.period.total_cmp(&b.period));
-    let Some(longest) = longest.filter(|_| scene.script.seconds.is_none()) else { return Ok(Cow::Borrowed(scene)) };
+    let Some(longest) = longest.filter(|_| scene.script.seconds.is_none() && scene.chosen_statement().is_none()) else {
+        return Ok(Cow::Borrowed(scene));
+    };
     let least = scene.compile()?.duration();
     let laps = ((least - longest.start - SLACK) / longest.period).ceil().max(1.0);
     let end = |more: usize| longest.start + (laps + more as f64) * longest.period;

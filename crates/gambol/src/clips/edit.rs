@@ -182,6 +182,9 @@ impl Step {
             Self::Append(next, fade) => limited(editor.joined(clip, &clips[super::find(clips, next)?], *fade)?),
             Self::RootMotion(RootMotion::Remove) => editor.in_place(clip),
             Self::RootMotion(RootMotion::Extract) => {
+                if let Some(rooted) = editor.on_root(clip, true) {
+                    return rooted;
+                }
                 let Some(hips) = editor.traveller(clip) else { return Ok(clip.clone()) };
                 let ids = rig.hierarchy.ids();
                 let mut carriers = editor.carrier(clip, hips).into_iter().chain(rig.hierarchy.parent(hips));

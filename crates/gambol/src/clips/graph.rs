@@ -95,6 +95,10 @@ impl StateGraph {
 }
 
 impl Recipe for StateGraph {
+    fn plays_clips(&self) -> bool {
+        true
+    }
+
     fn compile(&self, compiler: &mut Compiler<'_>) -> Result<(), Diagnostic> {
         let clips: Vec<&Clip> = self.states.iter().flat_map(|motion| &motion.clips).map(|entry| &entry.0).collect();
         let rig = Rig::new(compiler.graph);

@@ -14,11 +14,7 @@ pub use edit::{ClipEdit, RootMotion};
 pub(crate) fn find(clips: &[Clip], choice: &str) -> Result<usize, Diagnostic> {
     let names = || clips.iter().map(|clip| clip.name.as_str());
     let by_index = || choice.parse().ok().filter(|&index| index < clips.len());
-    // The clips of a motion file are called `file/clip`, and the second part is enough where it is unique.
-    let by_tail = || {
-        let mut found = (0..clips.len()).filter(|&k| clips[k].name.split_once('/').is_some_and(|it| it.1 == choice));
-        found.next().filter(|_| found.next().is_none())
-    };
+    let by_tail = || crate::stage::by_own_name(&names().collect::<Vec<_>>(), choice);
     names().position(|name| name == choice).or_else(by_index).or_else(by_tail).ok_or_else(|| {
         let listed: Vec<String> = names().take(20).map(|name| format!("\"{name}\"")).collect();
         let help = if listed.is_empty() {

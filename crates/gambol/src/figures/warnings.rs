@@ -6,7 +6,7 @@ use glam::DVec3;
 use super::FigureRoot;
 use super::assemble::Assembly;
 use super::spec::{FigureSpec, Links};
-use crate::physics::Prospects;
+use crate::physics::{Prospects, is_movable};
 use crate::stage::Compiler;
 
 /// The share of a starting velocity that may be lost to rounding.
@@ -49,6 +49,12 @@ impl FigureSpec {
             let origin = compiler.origin.clone();
             let cause = "the root cannot move in the way that its velocity or spin says";
             compiler.warn(&origin, cause, "leave that part out, or give it root free");
+        }
+        for tether in &self.tethers {
+            if compiler.index(&tether.anchor).is_ok_and(|anchor| is_movable(compiler, anchor)) {
+                let cause = "a figure hangs from this node, but its weight does not pull on it";
+                compiler.warn(&tether.spot.node.origin, cause, "make both bodies, and join them with connect");
+            }
         }
         for (shove, force) in self.shoves.iter().zip(&figure.shoves) {
             if shove.force.iter().all(|part| part.as_constant() == Some(0.0)) {

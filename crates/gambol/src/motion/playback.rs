@@ -14,6 +14,10 @@ pub(crate) struct Playback {
 }
 
 impl Recipe for Playback {
+    fn plays_clips(&self) -> bool {
+        true
+    }
+
     fn compile(&self, compiler: &mut Compiler<'_>) -> Result<(), Diagnostic> {
         let clip = compiler.hierarchy.bind(&self.clip);
         compiler.lasts_until(self.clip.duration);

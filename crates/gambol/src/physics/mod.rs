@@ -69,7 +69,7 @@ pub(crate) use scenery::Scenery;
 pub use settings::{BroadPhase, Overshoot, Settings};
 pub use soft::{Blob, Cloth, Contact, Grain, Jelly};
 pub use springs::SpringBones;
-pub(crate) use world::{gravity, has_movable_things, soft_nodes};
+pub(crate) use world::{gravity, has_movable_things, is_movable, soft_nodes};
 
 use crate::syntax::Origin;
 use crate::{NodeId, Result, Scene};

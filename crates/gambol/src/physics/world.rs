@@ -186,3 +186,13 @@ pub(crate) fn has_movable_things(compiler: &Compiler<'_>) -> bool {
     let falls = |(_, component): (usize, &PhysicsComponent)| matches!(component, PhysicsComponent::Body(body) if body.can_fall());
     shared_components(compiler).any(falls) || !soft_nodes(compiler).is_empty()
 }
+
+/// Whether a node rides on a body, a grain or a jelly that a pull could move.
+pub(crate) fn is_movable(compiler: &Compiler<'_>, node: usize) -> bool {
+    use PhysicsComponent::{Body, Grain, Jelly};
+    let gives_way = |component: &PhysicsComponent| match component {
+        Body(body) => body.can_fall(),
+        other => matches!(other, Grain(_) | Jelly(_)),
+    };
+    shared_components(compiler).any(|(top, it)| gives_way(it) && compiler.hierarchy.subtree(top).contains(&node))
+}

@@ -43,7 +43,7 @@ pub use node_id::NodeId;
 pub(crate) use operator::*;
 pub use player::Player;
 pub use scene::Scene;
-pub(crate) use scene::ShelvedClip;
+pub(crate) use scene::{ShelvedClip, by_own_name};
 use schedule::Schedule;
 pub(crate) use script::*;
 pub(crate) use signal::{Command, Signal, key_name, key_press};
@@ -163,7 +163,10 @@ impl Scene {
             has_scenery,
             clip: self.chosen_clip.unwrap_or(0),
             has_timeline: script.seconds.is_some() || script.fps.is_some() || endless,
-            duration: script.seconds.unwrap_or(end.unwrap_or(0.0).max(least)),
+            duration: script
+                .seconds
+                .or(self.chosen_statement().map(|it| it.clip.duration))
+                .unwrap_or(end.unwrap_or(0.0).max(least)),
             rate: script.fps.or(clip.and_then(|clip| clip.rate)),
             messages: messages.into_iter().map(Message).collect(),
             cuts,

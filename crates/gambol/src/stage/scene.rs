@@ -45,6 +45,12 @@ pub(crate) struct ShelvedClip {
 }
 
 impl Scene {
+    /// The `clip` statement whose clip has been chosen to play.
+    pub(crate) fn chosen_statement(&self) -> Option<&ShelvedClip> {
+        let chosen = self.content.clips.get(self.chosen_clip?)?;
+        self.shelf.iter().find(|shelved| shelved.is_named && shelved.clip == *chosen)
+    }
+
     /// Makes these the scene's only clips, and shelves those that it had.
     pub(crate) fn replace_clips(&mut self, clips: Vec<gambol_scene::Clip>) {
         let axes_unknown = self.content.axes_unknown;
@@ -80,15 +86,29 @@ impl Scene {
         }
         let names: Vec<&str> = self.content.clips.iter().map(|clip| clip.name.as_str()).collect();
         let by_index = || choice.parse().ok().filter(|&index| index < names.len());
-        self.chosen_clip = Some(names.iter().position(|&name| name == choice).or_else(by_index).ok_or_else(|| {
-            let listed: Vec<String> = names.iter().enumerate().map(|(k, name)| format!("{k} \"{name}\"")).collect();
-            Diagnostic::error(format!("there is no clip \"{choice}\""))
-                .with_help(match listed.len() {
-                    0 => "the input has no clips".to_owned(),
-                    _ => format!("the clips are {}", listed.join(", ")),
-                })
-                .suggesting(choice, names.iter().copied())
-        })?);
+        self.chosen_clip = Some(
+            names
+                .iter()
+                .position(|&name| name == choice)
+                .or_else(by_index)
+                .or_else(|| by_own_name(&names, choice))
+                .ok_or_else(|| {
+                    let listed: Vec<String> =
+                        names.iter().enumerate().map(|(k, name)| format!("{k} \"{name}\"")).collect();
+                    Diagnostic::error(format!("there is no clip \"{choice}\""))
+                        .with_help(match listed.len() {
+                            0 => "the input has no clips".to_owned(),
+                            _ => format!("the clips are {}", listed.join(", ")),
+                        })
+                        .suggesting(choice, names.iter().copied())
+                })?,
+        );
         Ok(())
     }
+}
+
+/// The clips of a motion file are called `file/clip`, and the second part is enough where it is unique.
+pub(crate) fn by_own_name(names: &[&str], choice: &str) -> Option<usize> {
+    let mut found = (0..names.len()).filter(|&k| names[k].split_once('/').is_some_and(|(_, own)| own == choice));
+    found.next().filter(|_| found.next().is_none())
 }

@@ -21,6 +21,11 @@ pub(crate) const MAX_TICK_RATE: f64 = 100_000.0;
 pub(crate) trait Recipe: CloneRecipe + Any + Debug + Send + Sync {
     fn compile(&self, compiler: &mut Compiler<'_>) -> Result<(), Diagnostic>;
 
+    /// Whether it chooses the clips that its owner plays.
+    fn plays_clips(&self) -> bool {
+        false
+    }
+
     /// Warns of what can have no effect, once every recipe has compiled and all that events can do is known.
     fn review(&self, _compiler: &mut Compiler<'_>) {}
 }

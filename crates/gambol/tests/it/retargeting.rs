@@ -136,3 +136,20 @@ fn a_fall_with_no_floor_is_not_taken_for_getting_up() {
     let trunk = starts(&scene, "Head")[0] - starts(&scene, "Hips")[0];
     assert!(trunk.normalize().y > 0.9, "{trunk}");
 }
+
+#[test]
+fn a_name_that_was_stored_as_it_reads_in_windows_1252_still_finds_its_joint() {
+    let folder = tempfile::tempdir().unwrap();
+    let bvh = |name: &str| {
+        format!(
+            "HIERARCHY\nROOT {name}\n{{\nOFFSET 0 0 0\nCHANNELS 3 Xposition Yposition Zposition\nEnd Site\n{{\nOFFSET 0 1 0\n}}\n}}\n\
+            MOTION\nFrames: 2\nFrame Time: 1\n0.5 0 0\n0.5 0 0\n"
+        )
+    };
+    let stored = "ƒZƒ“ƒ^\u{81}[";
+    std::fs::write(folder.path().join("stored.bvh"), bvh(stored).replace("0.5 ", "0 ")).unwrap();
+    std::fs::write(folder.path().join("motion.bvh"), bvh("センター")).unwrap();
+    let scene = OpenOptions::new().open_all(["stored.bvh", "motion.bvh"].map(|it| folder.path().join(it))).unwrap();
+    assert_eq!(starts(&scene, stored)[0].x, 0.5);
+    assert!(Scene::open(folder.path().join("motion.bvh")).unwrap().find(stored).is_ok());
+}

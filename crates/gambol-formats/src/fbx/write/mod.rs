@@ -34,9 +34,10 @@ pub fn encode(scene: &Scene, upright: Quat, metres_per_unit: f32) -> Result<Enco
     let graph = crate::skins::shared(&scene.graph, |_| true);
     let mut writer = Writer { centimetres: 100.0 * metres_per_unit, ..Writer::default() };
     let placed = writer.tree(&graph, upright)?;
-    let rate =
-        scene.clips.iter().filter_map(|clip| clip.rate).filter(|rate| (10.0..=240.0).contains(rate)).reduce(f64::max);
-    let rate = rate.unwrap_or(30.0);
+    // A file has one rate, and importers resample to it. So it is that of most clips, or the highest of those that tie.
+    let rates = || scene.clips.iter().filter_map(|clip| clip.rate).filter(|rate| (10.0..=240.0).contains(rate));
+    let votes = |rate: f64| rates().filter(|other| (other - rate).abs() < 0.01).count();
+    let rate = rates().max_by(|&a, &b| votes(a).cmp(&votes(b)).then(a.total_cmp(&b))).unwrap_or(30.0);
     let takes = writer.takes(&graph, &scene.clips, &placed, rate)?;
     writer.note_losses(scene);
     let duration = scene.clips.first().map_or(0.0, |clip| clip.duration);

@@ -5,7 +5,7 @@
 
 use gambol_formats::capture::results::{Entry, Holds, Record, Results};
 use gambol_formats::capture::sidecar::Sidecar;
-use gambol_scene::Diagnostic;
+use gambol_scene::{Diagnostic, Severity};
 
 use super::identify::{self, Clues, Identity};
 use super::takes::Source;
@@ -116,7 +116,10 @@ impl<'a> Reading<'a> {
         };
         let has_travel = poses.as_ref().is_ok_and(|poses| poses.translations.is_some());
         match record.positions().filter(|_| !wants_poses).map(identified) {
-            Some(Ok(mut own)) if own.identity.doubt.is_none() && (!has_travel || travels(&own)) => {
+            Some(Ok(mut own))
+                if own.identity.doubt.as_ref().is_none_or(|doubt| doubt.severity() == Severity::Note)
+                    && (!has_travel || travels(&own)) =>
+            {
                 if !has_fingers(&own) && identified(poses).is_ok_and(|poses| has_fingers(&poses)) {
                     let doubt = Diagnostic::warning("took the file's positions, but only its rotations have fingers");
                     own.identity.doubt = Some(doubt.with_help("--rig smpl-pose takes the rotations"));

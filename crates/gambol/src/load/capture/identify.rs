@@ -4,7 +4,7 @@
 use gambol_formats::capture::Array;
 use gambol_formats::capture::results::Holds;
 use gambol_motion::mocap::{BodyPaths, Encoding, Form, Path, Preset, smpl};
-use gambol_scene::Diagnostic;
+use gambol_scene::{Diagnostic, listed};
 use glam::{Quat, Vec3};
 
 use super::layout::Layout;
@@ -253,7 +253,15 @@ pub(super) fn identify(array: &Array, clues: Clues) -> Outcome<Identity> {
         true => rivalry(best, others)?,
         false => rivalry(best, others).map(|_| Some(implausibility(array, best, is_stated)))?,
     };
-    Ok(Identity { doubt, ..best.clone() })
+    Ok(Identity { doubt: doubt.or_else(|| unknown_names(names, best)), ..best.clone() })
+}
+
+/// A note of the joints that are left out, where the names are all that says what each is.
+fn unknown_names(names: &[String], identity: &Identity) -> Option<Diagnostic> {
+    let unknown = names.iter().zip(&identity.landmarks).filter(|(_, landmark)| landmark.is_empty());
+    let unknown: Vec<&String> = unknown.map(|(name, _)| name).collect();
+    (identity.preset.is_none() && !unknown.is_empty())
+        .then(|| Diagnostic::note(format!("left out joints whose names are not known: {}", listed(&unknown))))
 }
 
 /// Keeps the rigs that the joints' names agree with. If there are none, the names themselves are the rig.

@@ -25,6 +25,8 @@ const BY_JOINT: [(&str, &str); 20] = [
     ("thorax", "Neck"),
     ("spine", "Spine1"),
 ];
+/// Where SMPL has been made a MuJoCo humanoid, as in PHC and ProtoMotions, these come first.
+const SIMULATED_SMPL: [(&str, &str); 3] = [("torso", "Spine"), ("chest", "Spine2"), ("thorax", "Shoulder")];
 /// Names by segment, as simulators have them. A segment starts at its joint.
 const BY_SEGMENT: [(&str, &str); 12] = [
     ("pelvis", "Hips"),
@@ -69,6 +71,7 @@ pub(super) fn landmarks(names: &[String]) -> Vec<String> {
     };
     let names: Vec<String> = names.iter().map(plain).collect();
     let by_joint: &[_] = if names.iter().any(|name| name.contains("knee")) { &BY_JOINT } else { &BY_SEGMENT };
+    let own: &[_] = if names.iter().any(|name| name == "lthorax") { &SIMULATED_SMPL } else { &[] };
     let mut found: Vec<String> = Vec::new();
     for name in &names {
         let sides = [("", ""), ("left", "Left"), ("right", "Right"), ("l", "Left"), ("r", "Right")];
@@ -77,11 +80,22 @@ pub(super) fn landmarks(names: &[String]) -> Vec<String> {
             .flat_map(|&(mark, side)| [name.strip_prefix(mark), name.strip_suffix(mark)].map(|word| (word, side)));
         let mut meanings = words.filter_map(|(word, side)| {
             let word = word?;
-            let mut known = by_joint.iter().copied().chain(BY_BONE.split_whitespace().map(|bone| (bone, bone)));
+            let mut known =
+                own.iter().chain(by_joint).copied().chain(BY_BONE.split_whitespace().map(|bone| (bone, bone)));
             let meaning = known.find(|known| known.0.eq_ignore_ascii_case(word)).map(|known| known.1.to_owned());
             Some(format!("{side}{}", meaning.or_else(|| finger(word))?))
         });
         found.push(meanings.find(|name| landmark(name).is_some() && !found.contains(name)).unwrap_or_default());
     }
     found
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_simulated_smpl_has_its_whole_trunk() {
+        let names = ["Pelvis", "L_Knee", "Torso", "Spine", "Chest", "Neck", "L_Thorax", "L_Shoulder", "Tail"];
+        let expected = ["Hips", "LeftLeg", "Spine", "Spine1", "Spine2", "Neck", "LeftShoulder", "LeftArm", ""];
+        assert_eq!(super::landmarks(&names.map(String::from)), expected);
+    }
 }

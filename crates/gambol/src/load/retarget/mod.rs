@@ -5,13 +5,16 @@ mod cast;
 mod humanoid;
 mod jointed;
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use gambol_formats::Files;
+use gambol_formats::text::other_readings;
 use gambol_motion::Rig;
 use gambol_motion::humanoid::{Humanoid, Unmapped};
 use gambol_motion::retarget::{Namesakes, carry_morphs, is_facial};
-use gambol_scene::{Channel, Clip, Diagnostic, listed};
+use gambol_scene::{Channel, Clip, Diagnostic, Graph, listed};
 
 pub(crate) use bone_map::BoneMaps;
 use bone_map::Section;
@@ -186,6 +189,23 @@ impl<'a> Receiver<'a> {
         })
     }
 
+    /// A motion's nodes under the character's own spellings. One that was baked by the first release has the names of its
+    /// source as they read in Windows-1252.
+    fn respelt<'g>(&self, motion: &'g Graph) -> Cow<'g, Graph> {
+        let mut spellings = BTreeMap::new();
+        for (_, node) in self.rig.graph.iter() {
+            spellings.extend(other_readings(&node.name).map(|reading| (reading, &node.name)));
+        }
+        self.rig.graph.iter().for_each(|(_, node)| _ = spellings.remove(&node.name));
+        let mut graph = Cow::Borrowed(motion);
+        for (id, node) in motion.iter() {
+            if let Some(&own) = spellings.get(&node.name) {
+                graph.to_mut()[id].name.clone_from(own);
+            }
+        }
+        graph
+    }
+
     /// Appends a motion's clips, under names that none of `clips` has.
     pub(crate) fn take(
         &mut self,
@@ -199,7 +219,8 @@ impl<'a> Receiver<'a> {
             return Err(Diagnostic::error(format!("{file} has no animation"))
                 .with_help("give the character first, and then its motions"));
         }
-        let rig = Rig::new(&motion.graph);
+        let graph = self.respelt(&motion.graph);
+        let rig = Rig::new(&graph);
         let body = self.map_of(&rig, file)?;
         for (index, original) in originals.iter().enumerate() {
             let stem = match (originals.len(), original.name.as_str()) {

@@ -36,6 +36,7 @@ fn a_setting_that_can_do_nothing_is_warned_of_at_its_line() {
         ("figure velocity=\"0 0 1\" { root planar; box; }", "cannot move"),
         ("figure a { box; shove a at=1; }", "no force"),
         ("figure a { root fixed; box; shove a at=1 x=9; }", "fixed root"),
+        ("box name=b y=3 { body; }; figure a y=1 { box; string a b; }", "does not pull"),
         ("marker a; flock count=2 gait=walk { follow a height=2; }", "do not fly"),
         ("marker a; marker b; flock count=2 { follow a; follow b; }", "never followed"),
         ("particles", "ever born"),

@@ -77,3 +77,14 @@ fn particles_do_not_leak_through_a_rising_sheet() {
         assert!(lowest > 1.45, "{sheet}: {lowest}");
     }
 }
+
+#[test]
+fn a_net_stops_a_hard_shot() {
+    for speed in [10, 30, 40] {
+        let text = format!(
+            "plane 2 segments=24 axis=z y=1.2 {{ cloth {{ pin \"abs(x) > 0.99 or abs(y) > 0.99\"; }}; }}
+            sphere name=ball radius=0.11 x=0.13 y=1.3 z=-1.1 {{ body mass=0.43 velocity=\"0 0 {speed}\"; }}"
+        );
+        assert!(at(&text, 0.4, "ball").z < 0.3, "at {speed} m/s: {}", at(&text, 0.4, "ball"));
+    }
+}

@@ -12,6 +12,7 @@ use crate::Scenery;
 use crate::collision::closest::blend;
 use crate::mesh::{area_normal, gather};
 use crate::scenery::Support;
+use crate::solid::Solid;
 
 /// Half the density of air times a flat plate's drag coefficient, in kilograms a cubic metre.
 const AIR: f64 = 0.6;
@@ -28,6 +29,8 @@ pub(super) const LEAST_LEVERAGE: f64 = 0.05;
 /// The substeps a second that a load needs, in units of the root of its weight over a vertex's mass and an edge. At
 /// this many, the edges under the load stretch by a few per cent.
 const LOAD_RATE: f64 = 4.0;
+/// A fast body loads cloth with its mass times its speed squared over this many metres, where that is more than its weight.
+const BRAKING_LENGTH: f64 = 2.0;
 /// The most substeps a second that a load asks for.
 const MOST_RATE: f64 = 30_000.0;
 
@@ -159,12 +162,12 @@ fn rate_for_load(
     let touching = near.filter(|_| !fabric.pins.is_empty()).map(|solid| &scenery.solids()[solid]);
     let holders = fastenings.iter().map(|fastening| scenery.holder(fastening.holder));
     let movable = touching.chain(holders).filter(|solid| solid.inverse_mass > 0.0);
-    let masses: std::collections::BTreeMap<_, _> =
-        movable.map(|solid| (solid.body, solid.inverse_mass.recip())).collect();
-    if masses.is_empty() {
+    let load = |solid: &Solid| (solid.twist.linear.length_squared() / BRAKING_LENGTH).max(9.81) / solid.inverse_mass;
+    let loads: std::collections::BTreeMap<_, _> = movable.map(|solid| (solid.body, load(solid))).collect();
+    if loads.is_empty() {
         return 0.0;
     }
-    let weight = 9.81 * masses.values().sum::<f64>();
+    let weight = loads.values().sum::<f64>();
     let vertex = fabric.masses.iter().sum::<f64>() / fabric.masses.len() as f64;
     (LOAD_RATE * (weight / (vertex * fabric.short_edge)).sqrt()).min(MOST_RATE)
 }

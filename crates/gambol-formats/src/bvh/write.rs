@@ -81,13 +81,22 @@ fn tip(joints: &[BvhJoint], leaf: &BvhJoint) -> Vec3 {
     let size = leaf.offset.length();
     let axis = leaf.offset.abs().max_position();
     let along = Vec3::AXES[axis] * leaf.offset[axis].signum();
-    if along == Vec3::NEG_Y && ["foot", "ankle"].iter().any(|word| leaf.name.to_lowercase().contains(word)) {
+    let mentions = |joint: &BvhJoint, words: &[&str]| words.iter().any(|word| joint.name.to_lowercase().contains(word));
+    let is_foot = |joint: &BvhJoint| mentions(joint, &["foot", "ankle"]);
+    if along == Vec3::NEG_Y && is_foot(leaf) {
         // The left ankle of a body that faces +Z lies at +X.
         let chain = std::iter::successors(Some(leaf), |joint| Some(&joints[joint.parent?]));
         let x: f32 = chain.filter(|joint| joint.parent.is_some()).map(|joint| joint.offset.x).sum();
         let name = leaf.name.to_lowercase();
         let is_left = name.starts_with('l') || name.contains("left") || name.ends_with('l');
         return Vec3::Z * 0.3 * size * if is_left == (x > 0.0) { 1.0 } else { -1.0 };
+    }
+    // Readers take a site for the next joint. The offset of a foot that hangs from the root says nothing of its toes, and
+    // a shin with no foot is about as long as its thigh.
+    if is_foot(leaf) && !leaf.parent.is_some_and(|parent| is_foot(&joints[parent])) {
+        return Vec3::ZERO;
+    } else if mentions(leaf, &["leg", "shin", "calf", "knee"]) {
+        return along * size;
     }
     along
         * if size > above.length() * 0.6 && axis != 1 {

@@ -113,7 +113,7 @@ impl Editor<'_> {
         let bound = self.rig.hierarchy.bind(clip);
         let travel = Travel::new(self.rig, &[clip], self.axes_unknown);
         let (mut first, last) = (self.pose(&bound, 0.0), self.pose(&bound, clip.duration));
-        let stride = travel.between(&first, &last);
+        let stride = Affine3A::from_translation(travel.climb(self.rig, clip)) * travel.between(&first, &last);
         travel.carry(self.rig, &mut first, &stride);
         let underside = Underside::on_floor(self.rig, [&first, &last]).filter(|_| !self.axes_unknown);
         // Whole frames in each lap, so that every lap has the same keys.
@@ -155,6 +155,9 @@ impl Editor<'_> {
         let travel = Travel::new(self.rig, &[first, second], self.axes_unknown);
         let start = first.duration - fade;
         let onwards = travel.between(&self.pose(&b, 0.5 * fade), &self.pose(&a, start + 0.5 * fade));
+        let climbed = |clip: &Clip, time: f64| travel.climb(self.rig, clip) * (time / clip.duration.max(1e-9)) as f32;
+        let onwards =
+            Affine3A::from_translation(climbed(first, start + 0.5 * fade) - climbed(second, 0.5 * fade)) * onwards;
         let rate = first.rate.into_iter().chain(second.rate).reduce(f64::max);
         let shape = Clip { duration: start + second.duration, rate, ..first.clone() };
         self.record(&shape, [(first, 0.0), (second, start)], channels(&[&a, &b], &travel), |time| {

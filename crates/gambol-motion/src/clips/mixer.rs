@@ -59,10 +59,11 @@ impl Mixer {
             let times = frame_times(clip.duration, clip.rate, 1)?;
             let mut above: Vec<usize> = travel.probe.into_iter().flat_map(|probe| editor.rig.lineage(probe)).collect();
             above.reverse();
+            let climb = travel.climb(editor.rig, clip) / clip.duration.max(1e-9) as f32;
             let places = times.iter().flat_map(|&time| {
                 bound.sample(time.into(), &mut pose);
                 above.iter().for_each(|&node| hierarchy.update_range(&mut pose, node..node + 1));
-                travel.place(&pose).to_array()
+                (travel.place(&pose) + climb * time).to_array()
             });
             paths.push(Keys::linear(times.clone(), places.collect::<Vec<_>>()));
         }

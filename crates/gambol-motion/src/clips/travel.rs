@@ -3,6 +3,7 @@
 use gambol_scene::{Aabb, Channel, Clip, Pose, Trs};
 use glam::{Affine3A, Quat, Vec3};
 
+use super::seam;
 use crate::Rig;
 use crate::humanoid::{Axes, Bone, Humanoid};
 use crate::retarget::character::set_world;
@@ -75,6 +76,26 @@ impl Travel {
     pub fn place(&self, pose: &Pose) -> Vec3 {
         self.probe
             .map_or(Vec3::ZERO, |probe| Vec3::from(pose.worlds[probe].translation).reject_from_normalized(self.up))
+    }
+
+    /// How far a cycle climbs or descends in a lap, as on stairs. A clip that ends higher in another pose has only jumped
+    /// or stood up.
+    pub fn climb(&self, rig: &Rig, clip: &Clip) -> Vec3 {
+        /// Radians within which every joint ends as it starts, and the least share of the body's size that is a step.
+        const ALIKE: f32 = 0.35;
+        const STEP: f32 = 0.05;
+        let Some(probe) = self.probe.filter(|_| seam(clip) < ALIKE) else { return Vec3::ZERO };
+        let bound = rig.hierarchy.bind(clip);
+        let [first, last] = [0.0, clip.duration].map(|time| {
+            let mut pose = rig.rest.clone();
+            bound.sample(time, &mut pose);
+            rig.hierarchy.update(&mut pose);
+            pose.worlds[probe].translation.dot(self.up.into())
+        });
+        let body = Aabb::of(rig.hierarchy.subtree(probe).map(|node| rig.position(node)));
+        let is_jointed = rig.is_joint(probe) && rig.hierarchy.subtree(probe).len() > 1;
+        let is_step = is_jointed && (last - first).abs() > STEP * body.size().max_element();
+        if is_step { self.up * (last - first) } else { Vec3::ZERO }
     }
 
     /// Where on the floor its root bone is; the origin if it has none.

@@ -26,6 +26,8 @@ use crate::retarget::sole::vertices_below;
 const BACKWARD_FEET: f32 = 0.03;
 /// Leg lengths by which a knee must be ahead of its hip and ankle to overrule the feet.
 const FORWARD_KNEES: f32 = 0.06;
+/// Leg lengths from the ankle within which a joint is no toe.
+const SHORTEST_FOOT: f32 = 0.005;
 /// A quadruped's trunk is at least 63° from its legs, and its arms hang within 37° of them. As cosines.
 const TRUNK_ACROSS_LEGS: f32 = 0.45;
 const ARMS_ALONG_LEGS: f32 = 0.8;
@@ -95,8 +97,9 @@ impl Humanoid {
             trunk::find(rig, &names, &branches, &mut body);
             body
         };
-        let named = with_trunk(names.limbs());
+        let mut named = with_trunk(names.limbs());
         let body = if named.is_complete(rig) {
+            named.forget_toes_at_ankles(rig);
             if named.has_its_sides_misnamed(rig) { named.mirrored() } else { named }
         } else if named.lacks_only_extremities() && named.missing().next().is_some() {
             // By shape, the elbow of an arm without a hand would be taken for its wrist.
@@ -203,6 +206,18 @@ impl Humanoid {
         self.missing().next().is_none()
             && nodes.windows(2).all(|pair| pair[0] != pair[1])
             && self.leg_length(&rig.bind).is_finite()
+    }
+
+    /// Toes that lie at their ankle, as an End Site of no length does, show no direction.
+    fn forget_toes_at_ankles(&mut self, rig: &Rig) {
+        let least = SHORTEST_FOOT * self.leg_length(&rig.bind);
+        for side in Side::BOTH {
+            let ankle = rig.position(self.required(Bone::Foot(side)));
+            self.set(
+                Bone::Toes(side),
+                self.get(Bone::Toes(side)).filter(|&toes| rig.position(toes).distance(ankle) > least),
+            );
+        }
     }
 
     /// Some riggers name the sides as the viewer sees them. Taken at their word, the feet point backwards, and the

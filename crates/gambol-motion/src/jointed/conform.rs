@@ -10,6 +10,7 @@ use crate::Rig;
 use crate::clips::frame_times;
 use crate::humanoid::{Bone, Humanoid, Side};
 use crate::ik::{DeclaredJoints, Task};
+use crate::retarget::series::ease;
 
 // The weight of a radian of error. Where a bone points matters more than how it is twisted, and the trunk is not to be
 // dragged by a limb that cannot follow.
@@ -18,6 +19,42 @@ const BONE_TURN: f64 = 0.5;
 const BONE_DIRECTION: f64 = 1.5;
 /// The weight of a leg length of error in the place of the hips.
 const HIPS_PLACE: f64 = 4.0;
+/// A wrist within this many leg lengths of the floor may be resting on it, and its place then has this weight.
+const RESTING_HAND: f64 = 0.15;
+const RESTING_HAND_PLACE: f64 = 20.0;
+/// Leg lengths by which a wrist or an ankle may be moved before a contact of it is likely to be lost.
+const STRAYING: f32 = 0.04;
+
+/// The most that obeying the joints has moved a wrist or an ankle.
+#[derive(Clone, Copy, Debug)]
+pub struct Stray {
+    pub node: usize,
+    /// In the character's units, and in seconds.
+    pub distance: f32,
+    pub time: f32,
+}
+
+/// The wrists and ankles that are clearly elsewhere in a conformed clip than in its original.
+pub fn strays(rig: &Rig, body: &Humanoid, clips: [&Clip; 2]) -> Result<Vec<Stray>, Diagnostic> {
+    let ends = Side::BOTH.into_iter().flat_map(|side| [body.arm(side)[2], body.leg(side)[2]]);
+    let mut strays: Vec<Stray> = ends.map(|node| Stray { node, distance: 0.0, time: 0.0 }).collect();
+    let bound = clips.map(|clip| rig.hierarchy.bind(clip));
+    let mut poses = [rig.rest.clone(), rig.rest.clone()];
+    for time in frame_times(clips[0].duration, clips[0].rate, 1)? {
+        for (bound, pose) in bound.iter().zip(&mut poses) {
+            bound.sample(time.into(), pose);
+            rig.hierarchy.update(pose);
+        }
+        for stray in &mut strays {
+            let distance = poses[0].worlds[stray.node].translation.distance(poses[1].worlds[stray.node].translation);
+            if distance > stray.distance {
+                *stray = Stray { distance, time, ..*stray };
+            }
+        }
+    }
+    strays.retain(|stray| stray.distance > STRAYING * body.leg_length(&rig.rest.worlds));
+    Ok(strays)
+}
 
 /// Nothing if the clip obeys them already. The bones of a `body` that have no joint make up for those that do,
 /// and with `is_on_floor` its feet keep their places on the floor at zero, and no part goes further under that.
@@ -55,6 +92,7 @@ pub fn conform(
     let standing = body.filter(|_| is_on_floor);
     let mut hulls = standing.map_or(Vec::new(), |_| hull::of_nodes(rig, &rig.bind));
     let feet = standing.map_or(Vec::new(), |body| feet(rig, &tracker, body, &hulls, size));
+    let wrists: Vec<usize> = standing.into_iter().flat_map(|body| Side::BOTH.map(|side| body.arm(side)[2])).collect();
     let bulk: Vec<(usize, Vec<DVec3>)> = (bones.iter().filter(|_| standing.is_some()))
         .map(|&bone| (bone, std::mem::take(&mut hulls[bone]).iter().map(|at| at.as_dvec3()).collect()))
         .collect();
@@ -80,6 +118,12 @@ pub fn conform(
             let target = (world(tip).translation - world(bone).translation).normalize_or_zero();
             let vector = world(bone).inverse().transform_vector3(target);
             tasks.push(Task::Direction { link: tracker.link(bone), vector, target, weight: BONE_DIRECTION });
+        }
+        for &wrist in &wrists {
+            let target = world(wrist).translation;
+            let load = f64::from(ease((2.0 - target.y / (RESTING_HAND * size)) as f32));
+            let weights = DVec3::splat(load * RESTING_HAND_PLACE / size);
+            tasks.push(Task::Point { link: tracker.link(wrist), point: DVec3::ZERO, target, weights });
         }
         for (node, foot) in &feet {
             foot.add_tasks(&world(*node), None, tasks);

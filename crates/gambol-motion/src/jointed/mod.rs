@@ -15,7 +15,7 @@ pub(crate) mod tracker;
 
 pub(crate) use biped::drawn_pose;
 pub use biped::{Biped, NotBiped};
-pub use conform::{conform, obeys};
+pub use conform::{Stray, conform, obeys, strays};
 pub use limb::HingedLeg;
 pub use stand_in::StandIn;
 pub use tracker::Tracked;

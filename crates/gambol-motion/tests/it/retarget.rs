@@ -325,3 +325,24 @@ fn travel_that_a_root_bone_shares_with_the_hips_all_comes_off_or_goes_to_the_roo
     let part = edited(&body, |editor| editor.trimmed_to_start(&clip, 0.4, 1.0));
     assert!(ahead(&part, 0.0)[0].abs() < 1e-5);
 }
+
+#[test]
+fn a_cycle_that_climbs_goes_on_climbing() {
+    let body = PLAIN.body();
+    let mut stairs = body.walk(31);
+    stairs.tracks.last_mut().unwrap().keys = Keys::linear([0.0, 1.0], [0.0, 0.96, 0.0, 0.0, 1.36, 0.6]);
+    let looped = edited(&body, |editor| editor.looped(&stairs, 3));
+    let joined = edited(&body, |editor| editor.joined(&stairs, &stairs, 0.0));
+    for (clip, time) in [(&looped, 0.9), (&looped, 2.5), (&joined, 1.5)] {
+        assert!((body.positions(clip, time)[0].y - 0.96 - 0.4 * time as f32).abs() < 1e-3, "at {time}");
+    }
+    let rig = Rig::new(&body.graph);
+    let mixer = gambol_motion::clips::Mixer::new(&Editor { rig: &rig, axes_unknown: false }, &[&stairs]).unwrap();
+    assert!(mixer.stride(0).distance(Vec3::new(0.0, 0.4, 0.6)) < 1e-4);
+}
+
+#[test]
+fn toes_at_the_ankle_are_no_toes() {
+    let body = PLAIN.body().stretch(12, 1e-7);
+    assert_eq!(Humanoid::find(&Rig::new(&body.graph)).unwrap().get(Bone::Toes(Side::Left)), None);
+}

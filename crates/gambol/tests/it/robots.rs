@@ -218,6 +218,10 @@ fn retargeting_keeps_to_declared_hinges_with_their_own_values_counted() {
     let mut scene = Scene::parse(&puppet("15 min=10 max=30")).unwrap();
     scene.add_motion("dance", &Scene::open(sample("dance.bvh")).unwrap()).unwrap();
     assert_left_knee_reaches_but_keeps_its_limits(&scene);
+    let stiff = puppet("").replace("ForeArm x=0.25 {", "ForeArm x=0.25 { hinge x min=0 max=1;");
+    let mut scene = Scene::parse(&stiff).unwrap();
+    scene.add_motion("dance", &Scene::open(sample("dance.bvh")).unwrap()).unwrap();
+    assert!(said(&scene).contains("limits move"), "{}", said(&scene));
 }
 
 #[test]

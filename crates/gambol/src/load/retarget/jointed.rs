@@ -3,7 +3,7 @@
 use gambol_motion::Rig;
 use gambol_motion::humanoid::Side;
 use gambol_motion::ik::DeclaredJoints;
-use gambol_motion::jointed::{Biped, NotBiped, StandIn, Tracked, conform};
+use gambol_motion::jointed::{Biped, NotBiped, StandIn, Stray, Tracked, conform, strays};
 use gambol_motion::quadruped::{Quadruped, transfer};
 use gambol_motion::retarget::Namesakes;
 use gambol_scene::{Channel, Clip, Diagnostic, Track, listed};
@@ -59,8 +59,25 @@ impl Receiver<'_> {
         let carried = self.carry(rig, body, axes_unknown, clip, file)?;
         let body = self.body.as_ref().ok().filter(|_| !is_robot);
         match conform(self.rig, &self.joints.declared, body, !self.axes_unknown, &carried)? {
-            Some(tracked) => Ok(self.with_limits_noted(tracked, file)),
+            Some(tracked) => {
+                let moved = body.map(|body| strays(self.rig, body, [&carried, &tracked.clip])).transpose()?;
+                self.warn_of_strays(&moved.unwrap_or_default(), file);
+                Ok(self.with_limits_noted(tracked, file))
+            }
             None => Ok(carried),
+        }
+    }
+
+    fn warn_of_strays(&mut self, strays: &[Stray], file: &str) {
+        let line = |&Stray { node, distance, time }: &Stray| {
+            format!("{} by up to {distance:.3}, at {time:.2} s", self.rig.name(node))
+        };
+        if !strays.is_empty() {
+            let moved = format!(
+                "the joints' limits move these from their places in {}, and any contact with them",
+                self.subject(file)
+            );
+            self.note(Diagnostic::warning(moved).with_lines(strays.iter().map(line).collect()));
         }
     }
 

@@ -99,7 +99,7 @@ impl Coupling {
                     membership: None,
                     deformation: None,
                 };
-                solids.push(Published { kind: SolidKind::Link, node, solid }.with_pending(signals));
+                solids.push(Published { kind: SolidKind::Link, node, solid }.with_pending(signals, self.tick_seconds));
             }
         }
     }
@@ -108,13 +108,18 @@ impl Coupling {
     pub fn receive(&self, simulation: &mut Simulation, tick: &mut Tick<'_>, pose: &Pose) {
         let mut loads = vec![(DVec3::ZERO, DVec3::ZERO); self.nodes.len()];
         let just_sent = tick.take_reactions(|node| self.nodes.binary_search(&node).is_ok());
-        for signal in tick.signals.iter().chain(&just_sent) {
-            if let Signal::Reaction { node, point, impulse, angular } = *signal
+        let late = tick.signals.iter().map(|signal| (signal, true));
+        for (signal, is_late) in late.chain(just_sent.iter().map(|signal| (signal, false))) {
+            if let Signal::Reaction { node, point, impulse, angular, is_blow } = *signal
                 && let Ok(link) = self.nodes.binary_search(&node)
             {
-                loads[link].0 += impulse / tick.seconds;
-                loads[link].1 +=
-                    (angular + (point - link_as_body(simulation, link).center).cross(impulse)) / tick.seconds;
+                let angular = angular + (point - link_as_body(simulation, link).center).cross(impulse);
+                if is_blow {
+                    strike(simulation, link, [impulse, angular], is_late, tick.seconds);
+                } else {
+                    loads[link].0 += impulse / tick.seconds;
+                    loads[link].1 += angular / tick.seconds;
+                }
             }
         }
         for (link, displacement) in self.displacements.iter().enumerate() {
@@ -134,6 +139,26 @@ impl Coupling {
     }
 }
 
+/// Gives a link an impulse and an angular impulse at the start of a tick. One that is a tick late is doubled, and half of it
+/// is taken back at the tick's end, which makes up the distance that the link would have gone.
+fn strike(simulation: &mut Simulation, link: usize, [impulse, angular]: [DVec3; 2], is_late: bool, tick_seconds: f64) {
+    /// The share of a tick that a blow lasts: less than any step.
+    const INSTANT: f64 = 1e-4;
+    let site = Site { link, point: simulation.figure().mechanism.links()[link].center };
+    let seconds = INSTANT * tick_seconds;
+    let blows: &[(f64, f64)] = if is_late { &[(2.0, 0.0), (-1.0, 1.0 - 2.0 * INSTANT)] } else { &[(1.0, 0.0)] };
+    for &(share, when) in blows {
+        let start = simulation.time() + when * tick_seconds;
+        simulation.push(Push {
+            site,
+            force: impulse * (share / seconds),
+            torque: angular * (share / seconds),
+            start,
+            seconds,
+        });
+    }
+}
+
 /// Sends the solids that can be pushed their share of the last step's contacts.
 pub(super) fn react(
     simulation: &Simulation,
@@ -148,6 +173,7 @@ pub(super) fn react(
                 point,
                 impulse,
                 angular: DVec3::ZERO,
+                is_blow: false,
             }));
         }
     }

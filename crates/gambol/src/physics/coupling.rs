@@ -92,9 +92,13 @@ impl Surroundings {
                     }
                     None => world.kick(body, impulse, angular),
                 },
-                Some(Owner::Link(node, point)) => {
-                    tick.commands.push(Command::Signal(Signal::Reaction { node, point, impulse, angular }))
-                }
+                Some(Owner::Link(node, point)) => tick.commands.push(Command::Signal(Signal::Reaction {
+                    node,
+                    point,
+                    impulse,
+                    angular,
+                    is_blow: true,
+                })),
                 Some(Owner::SoftBody(body)) => kick(body, impulse, angular),
             }
         }

@@ -276,7 +276,7 @@ impl RigidSimulation {
         let just_sent = tick.take_reactions(|node| own_body(node).is_some());
         let mut islands = None;
         for signal in tick.signals.iter().chain(&just_sent) {
-            if let Signal::Reaction { node, point, impulse, angular } = *signal
+            if let Signal::Reaction { node, point, impulse, angular, .. } = *signal
                 && let Some(body) = own_body(node)
             {
                 let angular = angular + (point - world.center(body)).cross(impulse);
@@ -383,7 +383,9 @@ impl RigidSimulation {
             }
             if let Some(binding) = solid.body.and_then(|body| self.bindings.list.get(body)).filter(|it| it.is_shared())
             {
-                solids.push(Published { kind: SolidKind::Body, node: binding.node, solid }.with_pending(signals));
+                solids.push(
+                    Published { kind: SolidKind::Body, node: binding.node, solid }.with_pending(signals, self.seconds),
+                );
             }
         }
     }

@@ -19,7 +19,15 @@ pub(crate) enum Signal {
     /// As `Impulse`, but at a point in the node's own space, or else at the body's centre of mass.
     LocalImpulse { node: usize, point: Option<DVec3>, impulse: DVec3 },
     /// A published solid was pushed: an impulse at a point, and an angular impulse besides, all in the world.
-    Reaction { node: usize, point: DVec3, impulse: DVec3, angular: DVec3 },
+    Reaction {
+        node: usize,
+        point: DVec3,
+        impulse: DVec3,
+        angular: DVec3,
+        /// Whether it counts as a blow at the start of the tick that it was sent in, and not as a force throughout that.
+        /// The push of something springy must, or it would feed the spring energy.
+        is_blow: bool,
+    },
     /// The body or ragdoll at a node is let go with a velocity.
     Throw { node: usize, velocity: DVec3 },
     /// The joints that were added to a node break.

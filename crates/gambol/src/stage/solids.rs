@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use gambol_physics::Twist;
 use gambol_physics::linkage::Wrench;
 use gambol_physics::solid::Solid;
 
@@ -33,15 +34,24 @@ pub(crate) struct Published {
 }
 
 impl Published {
-    /// Counts the pushes that are on their way to it as felt, or whoever gave them would give them again.
-    pub(crate) fn with_pending(mut self, signals: &[Signal]) -> Self {
+    /// Counts the pushes that are on their way to it as felt, or whoever gave them would give them again. A blow
+    /// has had a tick to move it too.
+    pub(crate) fn with_pending(mut self, signals: &[Signal], tick_seconds: f64) -> Self {
         for signal in signals {
-            if let Signal::Reaction { node, point, impulse, angular } = *signal
+            if let Signal::Reaction { node, point, impulse, angular, is_blow } = *signal
                 && node == self.node
                 && self.solid.membership.is_none()
             {
                 let angular = angular + (point - self.solid.center).cross(impulse);
+                let Solid { placement, center, twist: before, .. } = self.solid;
                 self.solid.kick(Wrench { linear: impulse, angular });
+                if is_blow {
+                    let after = self.solid.twist;
+                    let gained =
+                        Twist { linear: after.linear - before.linear, angular: after.angular - before.angular };
+                    self.solid.placement = placement.advanced(gained, tick_seconds);
+                    self.solid.center += gained.at(center - placement.position) * tick_seconds;
+                }
             }
         }
         self

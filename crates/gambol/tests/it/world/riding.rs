@@ -88,3 +88,15 @@ fn a_net_stops_a_hard_shot() {
         assert!(at(&text, 0.4, "ball").z < 0.3, "at {speed} m/s: {}", at(&text, 0.4, "ball"));
     }
 }
+
+#[test]
+fn a_figure_settles_on_a_net_as_a_body_does() {
+    // A body in the scene makes the figure step before the cloth.
+    for other in ["", "box 0.4 x=5 y=0.2 { body; }"] {
+        let net = "plane 20 { solid; }; plane 1.5 segments=16 y=1 { cloth { pin \"abs(z) > 0.74\"; }; }";
+        let [early, late] = played(&format!("{net}; figure load y=1.6 mass=1 {{ box 0.4; }}; {other}"), [2.8, 3.0]);
+        let body = at(&format!("{net}; box 0.4 name=load y=1.6 {{ body mass=1; }}"), 3.0, "load");
+        let [early, late] = [early, late].map(|nodes| place(&nodes, "load"));
+        assert!(late.distance(early) < 0.02 && late.distance(body) < 0.1, "{early} {late} {body} beside {other}");
+    }
+}

@@ -23,6 +23,10 @@ const LOPSIDED: f32 = 0.01;
 /// misses its own by.
 const LIKENESS: f32 = 0.5;
 
+/// Radians by which the bones of a skeleton without a mesh may differ from their twins. Past that it rests in a frame of its clip.
+const POSED: f32 = 0.15;
+const ON_A_CHARACTER: &str = "put the motion on a character that was bound in a T- or an A-pose, and mirror that";
+
 struct Mirror {
     normal: Vec3,
     center: Vec3,
@@ -119,14 +123,30 @@ impl Mirror {
             }) {
                 let message =
                     format!("\"{}\" and \"{}\" are not mirror images in the rest pose", rig.name(node), rig.name(twin));
-                return Err(Diagnostic::error(message)
-                    .with_help("put the motion on a character that was bound in a T- or an A-pose, and mirror that"));
+                return Err(Diagnostic::error(message).with_help(ON_A_CHARACTER));
             }
             let is_central = |twin| twin == node && names[node].side.is_none();
             mirror.twins[node] =
                 best.filter(|&twin| opposite(node, twin) || is_central(twin) || twin != node && miss(twin) < slack);
         }
-        Ok(mirror)
+        match mirror.posed_bone(rig, slack).filter(|_| !rig.moves_mesh.contains(&true) && Humanoid::find(rig).is_ok()) {
+            Some(bone) => {
+                let message =
+                    format!("this skeleton rests in a lopsided pose, as at \"{}\", and has no other", rig.name(bone));
+                Err(Diagnostic::error(message).with_help(ON_A_CHARACTER))
+            }
+            None => Ok(mirror),
+        }
+    }
+
+    /// The start of a bone, longer than `least`, that points unlike the reflection of its twin.
+    fn posed_bone(&self, rig: &Rig, least: f32) -> Option<usize> {
+        (0..self.twins.len()).filter(|&tip| rig.is_joint(tip)).find_map(|tip| {
+            let bone = |tip: usize| Some(rig.position(tip) - rig.position(rig.hierarchy.parent(tip)?));
+            let (own, twin) = bone(tip).zip(self.twins[tip].filter(|&twin| twin != tip).and_then(bone))?;
+            let is_posed = own.length() > least && own.angle_between(twin.reflect(self.normal)) > POSED;
+            rig.hierarchy.parent(tip).filter(|_| is_posed)
+        })
     }
 
     /// The reflection of a pose, in the channels that are keyed.

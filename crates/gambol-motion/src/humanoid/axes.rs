@@ -85,6 +85,11 @@ impl Axes {
         Affine3A::from_mat3_translation(matrix, Vec3::NEG_Y * self.floor * self.metres_per_unit)
     }
 
+    /// As [`Axes::upright_from_file`], but where the file has its floor at 0, a body floats or sinks as it does there.
+    pub fn upright_at_own_height(&self) -> Affine3A {
+        Self { floor: if self.floor_is_at_zero { 0.0 } else { self.floor }, ..*self }.upright_from_file()
+    }
+
     /// For a note, such as "Z up, 0.01 m a unit".
     pub fn describe(&self) -> String {
         let axis = self.up.abs().max_position();

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use glam::Vec3;
 
+use super::names::Name;
 use super::{Bone, Humanoid, Side};
 use crate::Rig;
 
@@ -32,10 +33,12 @@ struct Proportions {
     half_width: f32,
     /// Past the wrist or the ankle.
     extremity: f32,
+    /// What its third joint may be called.
+    end_words: [&'static str; 2],
 }
 
-const ARM: Proportions = Proportions { half_width: 0.33, extremity: 0.22 };
-const LEG: Proportions = Proportions { half_width: 0.12, extremity: 0.2 };
+const ARM: Proportions = Proportions { half_width: 0.33, extremity: 0.22, end_words: ["wrist", "hand"] };
+const LEG: Proportions = Proportions { half_width: 0.12, extremity: 0.2, end_words: ["ankle", "foot"] };
 
 /// The joints that shape the body, with the longest way down from each.
 pub(super) struct Branches<'a> {
@@ -146,6 +149,13 @@ impl<'a> Branches<'a> {
         let count = chains[0].len().min(chains[1].len());
         let span = |from: usize, to: usize| self.distance(chains[0][from], chains[0][to]);
         let cuts = (0..count).flat_map(|a| (a + 1..count).flat_map(move |b| (b + 1..count).map(move |c| [a, b, c])));
+        // A name outranks the proportions, though the other joints' names said too little.
+        let is_called = |k: usize, word: &str| {
+            let name = Name::parse(self.rig.name(chains[0][k]));
+            name.is(name.side, word)
+        };
+        let named_end = ideal.end_words.iter().find_map(|word| (2..count).find(|&k| is_called(k, word)));
+        let cuts = cuts.filter(|cut| named_end.is_none_or(|end| cut[2] == end));
         let misfit = |[a, b, c]: [usize; 3]| {
             let length = span(a, b) + span(b, c);
             let width = self.distance(chains[0][a], chains[1][a]) / (2.0 * length) - ideal.half_width;

@@ -80,7 +80,7 @@ impl Performer {
         let body = Humanoid::find(&rig).map_err(|unmapped| unmapped.diagnostic("the skeleton"))?;
         let mut upright = Affine3A::IDENTITY;
         if axes_unknown {
-            upright = Axes::of_rig(&rig, Some(&body), scene.clips.first(), true).upright_from_file();
+            upright = Axes::of_rig(&rig, Some(&body), scene.clips.first(), true).upright_at_own_height();
         }
         let (mut paths, turns) = motion.world();
         paths.iter_mut().flatten().for_each(|point| *point = upright.transform_point3(*point));

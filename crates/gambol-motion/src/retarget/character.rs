@@ -7,7 +7,7 @@ use glam::{Affine3A, Mat3A, Quat, Vec3};
 
 use super::figure::{Figure, Stance, frame, swung};
 use super::sole::Sole;
-use super::{Actor, followers};
+use super::{Actor, followers, palm};
 use crate::Rig;
 use crate::humanoid::names::Name;
 use crate::humanoid::{Axes, Bone, Side};
@@ -61,7 +61,13 @@ impl<'a> Character<'a> {
         let axes = frame(up, if at_home { left } else { Vec3::X });
         let world_from_space = Affine3A::from_scale_rotation_translation(Vec3::splat(leg), axes, home);
         let space = world_from_space.inverse();
-        let calibration = figure.calibration(&figure.stance(&rig.bind, &space));
+        let mut calibration = figure.calibration(&figure.stance(&rig.bind, &space));
+        let as_if_palms_down = figure.stance(&rig.bind, &space).calibrated(&calibration);
+        for side in Side::BOTH {
+            if let Some(roll) = palm::roll(rig, &figure, side, &as_if_palms_down, &space) {
+                calibration[figure.arm(side)[2]] *= Quat::from_rotation_x(roll);
+            }
+        }
         let [bind, rest] =
             [&rig.bind, &rig.rest.worlds].map(|worlds| figure.stance(worlds, &space).calibrated(&calibration));
 

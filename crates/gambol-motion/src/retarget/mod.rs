@@ -13,6 +13,7 @@ mod figure;
 mod followers;
 mod footing;
 mod morphs;
+mod palm;
 mod performance;
 mod root_motion;
 pub(crate) mod series;
@@ -171,14 +172,19 @@ pub fn retarget_group(cast: &[Casting], clip: &Clip, options: Options) -> Result
     })
 }
 
+/// Whether a body was bound, or else rests, standing straight and symmetrical, as in a T- or an A-pose.
+pub fn rests_neutrally(rig: &Rig, body: &Humanoid) -> bool {
+    let figure = Figure::new(rig, body);
+    figure.is_neutral(&figure.stance(&rig.bind, &Affine3A::IDENTITY))
+}
+
 /// The cosine of 70°, by which a clip may start turned from its rig's rest pose and still be taken to face that way.
 const STRAFING: f32 = 0.34;
 
 /// The heading of a clip that starts facing `start`, in a file that states its axes.
 fn stated_heading(rig: &Rig, body: &Humanoid, start: Vec3) -> Vec3 {
     // A file without a skin may rest in a frame of its clip, which shows no heading. The front is then the format's, +Z.
-    let figure = Figure::new(rig, body);
-    if start.z > -STRAFING && !figure.is_neutral(&figure.stance(&rig.bind, &Affine3A::IDENTITY)) {
+    if start.z > -STRAFING && !rests_neutrally(rig, body) {
         return Vec3::Z;
     }
     // A game's clip is made for its own rig, and a strafe turns the hips well aside without being off its heading.

@@ -346,3 +346,13 @@ fn toes_at_the_ankle_are_no_toes() {
     let body = PLAIN.body().stretch(12, 1e-7);
     assert_eq!(Humanoid::find(&Rig::new(&body.graph)).unwrap().get(Bone::Toes(Side::Left)), None);
 }
+
+#[test]
+fn a_bare_skeleton_that_rests_in_mid_stride_is_not_mirrored() {
+    let mut body = PLAIN.body();
+    body.graph[body.joints[9]].local.trs_mut().rotation = Quat::from_rotation_x(-0.3);
+    let rig = Rig::new(&body.graph);
+    let fault = Editor { rig: &rig, axes_unknown: false }.mirrored(&body.walk(31)).unwrap_err();
+    assert!(fault.message().contains("lopsided") && fault.message().contains("UpLeg"), "{fault}");
+    assert!(!gambol_motion::retarget::rests_neutrally(&rig, &Humanoid::find(&rig).unwrap()));
+}

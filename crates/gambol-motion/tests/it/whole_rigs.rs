@@ -311,3 +311,37 @@ fn morph_weights_and_expressions_go_by_name() {
     assert_eq!(carried.tracks[0].keys.sample_vec3(1.0), Vec3::new(0.4, 0.25, 1.0));
     assert_eq!(carried.left_out, ["shapes.snarl"]);
 }
+
+#[test]
+fn a_joint_called_hand_is_the_wrist_whatever_the_proportions() {
+    let mut body = Build { naming: 8, ..PLAIN }.body();
+    for (wrist, name) in [(8, "hand_L"), (16, "hand_R")] {
+        body.graph[body.joints[wrist]].name = name.to_owned();
+        // The forearm is cut short, so that a knuckle lies where a wrist would.
+        let along = body.graph[body.joints[wrist]].local.trs().translation;
+        body.graph[body.joints[wrist]].local.trs_mut().translation = 0.7 * along;
+        let mut parent = body.joints[wrist];
+        for share in [0.3, 0.4] {
+            let local = Trs::from_translation(share * along).into();
+            parent = body.graph.add(Some(parent), Node { local, is_joint: true, ..Default::default() });
+        }
+    }
+    let rig = Rig::new(&body.graph);
+    assert_eq!(rig.name(Humanoid::find(&rig).unwrap().arm(Side::Left)[2]), "hand_L");
+}
+
+#[test]
+fn a_flat_hand_that_was_bound_rolled_lies_as_the_performers_does() {
+    let mut body = PLAIN.body().dress(SLIM);
+    let (mesh, node) = body.graph.iter().find(|(_, node)| node.skin.is_some()).unwrap();
+    let mut geometry = (*node.model.as_ref().unwrap().parts()[0].geometry).clone();
+    let owners = geometry.influences.clone().unwrap().joints;
+    let wrist = Vec3::new(0.0, 1.44, 0.0);
+    for (at, _) in geometry.positions.iter_mut().zip(owners).filter(|(_, joint)| *joint == 8) {
+        *at = wrist + Quat::from_rotation_x(0.8) * ((*at - wrist) * Vec3::new(1.0, 0.3, 1.5));
+    }
+    body.graph[mesh].model = Some(Model::single(geometry, Material::default()).into());
+    let performer = PLAIN.body();
+    let clip = body.perform(&performer.graph, &performer.held(Vec3::Y * 0.98, &[]), false).clip;
+    assert!((body.skin(&clip, 0.5, [8]).size().y - 0.3 * 2.0 * crate::rigs::LIMB).abs() < 1e-3);
+}

@@ -127,7 +127,7 @@ fn in_order(stage: &Stage, sampled: &Sampled, preset: &Preset) -> Result<Vec<Pat
     let rig = Rig::new(&stage.content.graph);
     let body = Humanoid::find(&rig).map_err(|unmapped| unmapped.diagnostic("the skeleton"))?;
     let axes = Axes::of_rig(&rig, Some(&body), stage.content.clips.first(), stage.content.axes_unknown);
-    let upright = if stage.content.axes_unknown { axes.upright_from_file() } else { glam::Affine3A::IDENTITY };
+    let upright = if stage.content.axes_unknown { axes.upright_at_own_height() } else { glam::Affine3A::IDENTITY };
     let hips = rig.position(body.required(Bone::Hips));
     let shoulders = body.between(Bone::UpperArm, &rig.bind);
     let up = (shoulders - body.between(Bone::Foot, &rig.bind)).normalize_or(Vec3::Y);

@@ -5,6 +5,7 @@ use std::path::Path;
 use gambol_formats::bvh;
 use gambol_formats::capture::{npy, sidecar};
 use gambol_formats::output::{self, Output};
+use gambol_motion::humanoid::Axes;
 use gambol_scene::Diagnostic;
 
 use super::sampled::Sampled;
@@ -28,6 +29,10 @@ pub(crate) fn skeleton(scene: &Scene, bake: &Bake, path: &Path) -> Result<Vec<Me
         "npz" => [left_out(&stage, "an .npz"), super::smpl::write(scene, &stage, bake, path)?].concat(),
         _ => bvh(&stage, bake.fps, path)?,
     };
+    let is_stood_up = bake.rig.is_some() || gambol_formats::files::extension(path) == "npz";
+    if is_stood_up && stage.content.axes_unknown && !Axes::of(&stage.content, stage.clip()).floor_is_at_zero {
+        remarks.push(Diagnostic::note("the input has no floor at height 0, so the body was stood on one"));
+    }
     remarks.splice(..0, stage.messages().iter().map(|message| message.0.clone()));
     if let ([first, _, ..], None) = (&scene.content.clips[..], scene.chosen_clip) {
         let only =

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use gambol_formats::gltf::{self, Container, Details};
 use gambol_motion::Rig;
 use gambol_motion::humanoid::{Axes, Bone, Humanoid, Side};
+use gambol_motion::retarget::rests_neutrally;
 use gambol_scene::{Channel, Clip, Diagnostic, Keys, Node, Track, Trs, listed};
 use glam::{Affine3A, Mat3, Quat, Vec3};
 
@@ -55,6 +56,10 @@ pub(super) fn encode(scene: &Scene, bake: &Bake, messages: &mut Vec<Diagnostic>)
     } else {
         Affine3A::IDENTITY
     };
+    if !rests_neutrally(&rig, &body) {
+        let posed = "the skeleton rests in no T or A pose, so its feet, hands and trunk will be off by how they rest";
+        messages.push(Diagnostic::warning(posed).with_help("give a character first, as in `bake hero.glb walk.fbx`"));
+    }
     let bones = human_bones(&body);
     messages.extend(left_out(&rig, &bones, clip));
 

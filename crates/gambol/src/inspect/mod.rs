@@ -10,7 +10,7 @@ mod trajectories;
 
 pub use check::{Check, Fault, Report};
 pub use measure::{Measurements, Metrics};
-pub(crate) use people::are_people;
+pub(crate) use people::{are_landmarks, are_people};
 pub use snapshot::PlacedNode;
 pub use summary::{ClipSummary, Summary};
 pub(crate) use trajectories::Take;

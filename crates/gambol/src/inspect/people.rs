@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use gambol_motion::Rig;
 use gambol_motion::humanoid::Humanoid;
-use gambol_motion::mocap::JointData;
+use gambol_motion::mocap::{JointData, landmark};
 
 use crate::Scene;
 
@@ -39,4 +39,9 @@ pub(super) fn joint_data(scene: &Scene) -> &[JointData] {
 pub(crate) fn are_people(data: &[JointData]) -> bool {
     let is_one = |data: &JointData| data.names.iter().collect::<BTreeSet<_>>().len() == data.names.len();
     !data.is_empty() && data.iter().all(is_one)
+}
+
+/// Whether every joint has a name that says what it is. A skeleton file may have others, such as a root on the floor.
+pub(crate) fn are_landmarks(data: &[JointData]) -> bool {
+    data.iter().flat_map(|person| &person.names).all(|name| landmark(name).is_some())
 }

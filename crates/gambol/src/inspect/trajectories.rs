@@ -8,7 +8,7 @@ use gambol_motion::humanoid::{Axes, Bone, FINGERS, Humanoid, Side};
 use gambol_motion::mocap::JointData;
 use gambol_scene::Diagnostic;
 
-use super::people::{humanoids, joint_data};
+use super::people::{are_landmarks, humanoids, joint_data};
 use crate::{Message, Result, Scene};
 
 /// The rate of a scene that has none of its own.
@@ -54,7 +54,10 @@ impl Trajectories {
             let clip = scene.content.clips.get(scene.chosen_clip.unwrap_or(0)).map_or("", |clip| &clip.name);
             let people = match joint_data(&scene) {
                 [] => sampled(&scene, &mut messages)?,
-                data => data.to_vec(),
+                data if are_landmarks(data) || humanoids(&scene, &Rig::new(&scene.content.graph)).is_empty() => {
+                    data.to_vec()
+                }
+                _ => sampled(&scene, &mut messages)?,
             };
             takes.extend(Take::of_people(clip, None, people));
         }

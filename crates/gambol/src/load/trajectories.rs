@@ -4,7 +4,7 @@ use std::path::Path;
 
 use gambol_formats::{Files, files};
 
-use crate::inspect::{Take, are_people};
+use crate::inspect::{Take, are_landmarks, are_people};
 use crate::{Message, OpenOptions, Result, Trajectories};
 
 impl OpenOptions {
@@ -33,7 +33,7 @@ impl OpenOptions {
         let mut messages: Vec<Message> = files.take_messages().into_iter().map(Message).collect();
         for (index, sample) in samples.into_iter().enumerate() {
             let sample = sample.map_err(|fault| fault.in_file(path))?;
-            if !are_people(&sample.joint_data) {
+            if !are_people(&sample.joint_data) || !are_landmarks(&sample.joint_data) {
                 return Ok(None);
             }
             let summary = sample.summary().filter(|_| index == 0);

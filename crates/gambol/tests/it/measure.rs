@@ -82,3 +82,20 @@ fn two_people_stay_two_rows_in_the_files_that_are_baked_from_them() {
         assert_eq!(options.open_trajectories(&path).unwrap().measure(None).unwrap().rows().len(), 2, "{path:?}");
     }
 }
+
+#[test]
+fn floating_outlasts_every_conversion() {
+    let folder = tempfile::tempdir().unwrap();
+    let lifted = shifted(|_| Vec3::Y * 0.1);
+    let floating = |name: &str| measured(&Scene::open(folder.path().join(name)).unwrap(), None).floating_mm.unwrap();
+    let bake = gambol::Bake::new;
+    bake().write(&lifted, folder.path().join("up.bvh")).unwrap();
+    bake().root_motion(None, gambol::RootMotion::Extract).write(&lifted, folder.path().join("rooted.npy")).unwrap();
+    let bvh = Scene::open(folder.path().join("up.bvh")).unwrap();
+    bake().to_rig("smpl22").write(&bvh, folder.path().join("ordered.npy")).unwrap();
+    bake().write(&bvh, folder.path().join("poses.npz")).unwrap();
+    let expected = measured(&lifted, None).floating_mm.unwrap();
+    for (name, slack) in [("up.bvh", 1.0), ("rooted.npy", 1.0), ("ordered.npy", 1.0), ("poses.npz", 30.0)] {
+        assert!((floating(name) - expected).abs() < slack, "{name}: {} is not {expected}", floating(name));
+    }
+}

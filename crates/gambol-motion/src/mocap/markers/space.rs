@@ -125,7 +125,10 @@ fn up_axis(boxes: &[Aabb], size: Vec3, stance: Option<Vec3>, screen_up: Option<U
         let above = mean(boxes.iter().map(|aabb| aabb.center())).map_or(1.0, |centre| centre[axis] + 0.25 * size[axis]);
         let up = Up::nearest(Vec3::AXES[axis] * above.signum());
         // It may as well hang under its origin, as an arm does from its shoulder.
-        return (up, (above < 0.0).then_some(along(axis)));
+        // A file's screen axes are often a library's default, so markers that stand twice as tall on another floor cast doubt.
+        let tallest = size.max_position();
+        let is_taller = has_floor(tallest) && size[tallest] > 2.0 * size[axis];
+        return (up, (above < 0.0).then_some(along(axis)).or(is_taller.then_some(along(tallest))));
     };
     let standing = stance.abs().max_position();
     // Nobody takes X as up, so a body along it lies on whatever floor there is.

@@ -34,6 +34,8 @@ pub enum Quality {
 /// which makes later frames faster and never different.
 pub struct Renderer {
     pub quality: Quality,
+    /// Whether small meshes are drawn simplified, at the standard quality.
+    pub simplifies: bool,
     /// The instruction set to use.
     pub level: Level,
     storage: Storage,
@@ -73,6 +75,7 @@ impl Renderer {
     pub fn new(quality: Quality) -> Self {
         Self {
             quality,
+            simplifies: true,
             level: Level::new(),
             storage: Storage::default(),
             lamps: Vec::new(),
@@ -96,7 +99,8 @@ impl Renderer {
     }
 
     fn draw_with<S: Simd>(&mut self, simd: S, frame: &Frame, lens: Lens, size: IVec2, pixels: &mut [[u8; 4]]) -> bool {
-        let world = self.storage.world(simd, frame, (self.quality == Quality::Standard).then_some(lens));
+        let world =
+            self.storage.world(simd, frame, (self.simplifies && self.quality == Quality::Standard).then_some(lens));
         lights::prepare(&frame.lights, world.bounds().center(), &mut self.lamps);
         self.surroundings.update(simd, &frame.environment);
         self.pages.clear();

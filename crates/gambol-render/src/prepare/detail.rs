@@ -23,6 +23,10 @@ const FEWEST_WORTH_SIMPLIFYING: usize = 256;
 const PIXELS_A_TRIANGLE: f32 = 8.0;
 /// Radians by which a skin's joints are taken to turn, when its error is judged. More keeps rounder bends, and more triangles.
 const BEND: f32 = 0.5;
+/// The most times that a pose and a turn can lengthen the diagonal of a mesh's bounds.
+const WIDEST_POSE: f32 = 4.0;
+/// A simpler version whose texture runs this many times as fast across it has been joined across seams that matter.
+const MOST_SMEAR: f32 = 2.0;
 
 /// The simpler versions of one geometry, in a back end's own form. Each is made when first needed.
 pub struct LodChain<T> {
@@ -46,7 +50,11 @@ impl<T> LodChain<T> {
         }
         let m = world_from_mesh.matrix3;
         let stretch = m.x_axis.length_squared().max(m.y_axis.length_squared()).max(m.z_axis.length_squared()).sqrt();
-        self.size.length() * stretch / lens.smallest_pixel(world_bounds())
+        let diagonal = self.size.length() * stretch;
+        let bounds = world_bounds();
+        // The joint that stands for a skin may have been shrunk to hide its own part, and then says nothing of the rest.
+        let is_typical = bounds.size().length() <= WIDEST_POSE * diagonal;
+        if is_typical { diagonal / lens.smallest_pixel(bounds) } else { f32::INFINITY }
     }
 
     /// The version to draw at that many pixels, made from its indices; nothing for the whole mesh.
@@ -85,6 +93,24 @@ fn trial_moves(positions: &[Vec3], influences: &Influences) -> Vec<Vec3> {
     positions.iter().enumerate().map(blended).collect()
 }
 
+/// How fast texture coordinates change along the edges of some triangles, as a mean over their area.
+fn texture_rate(geometry: &Geometry, indices: &[u32]) -> f32 {
+    let Some(uvs) = geometry.uvs.first().filter(|uvs| uvs.len() == geometry.positions.len()) else { return 0.0 };
+    let mut weighted = 0.0;
+    let mut total = f32::MIN_POSITIVE;
+    for corners in indices.as_chunks::<3>().0 {
+        let [a, b, c] = corners.map(|corner| geometry.positions[corner as usize]);
+        let [p, q, r] = corners.map(|corner| uvs[corner as usize]);
+        let area = (b - a).cross(c - a).length();
+        if area > 0.0 {
+            let around = a.distance(b) + b.distance(c) + c.distance(a);
+            weighted += area * (p.distance(q) + q.distance(r) + r.distance(p)) / around;
+            total += area;
+        }
+    }
+    weighted / total
+}
+
 fn simplify(geometry: &Geometry, size: Vec3, version: u32) -> Option<Vec<u32>> {
     let error = size.length() / (1 << version) as f32;
     // Shading must not stray either: a unit change in an attribute counts as this much distance.
@@ -104,17 +130,47 @@ fn simplify(geometry: &Geometry, size: Vec3, version: u32) -> Option<Vec<u32>> {
         .collect();
     // The library measures attributes against a mesh scaled to unit size.
     let weights: Vec<f32> = weights.iter().map(|weight| weight / size.max_element()).collect();
-    let indices = meshopt::simplify_with_attributes_and_locks(
-        &geometry.indices,
-        &vertex_adapter(&geometry.positions),
-        &attributes,
-        &weights,
-        size_of_val(weights.as_slice()),
-        &vec![false; geometry.positions.len()],
-        0,
-        error,
-        meshopt::SimplifyOptions::ErrorAbsolute | meshopt::SimplifyOptions::Permissive,
-        None,
-    );
+    let simplified = |options| {
+        meshopt::simplify_with_attributes_and_locks(
+            &geometry.indices,
+            &vertex_adapter(&geometry.positions),
+            &attributes,
+            &weights,
+            size_of_val(weights.as_slice()),
+            &vec![false; geometry.positions.len()],
+            0,
+            error,
+            meshopt::SimplifyOptions::ErrorAbsolute | options,
+            None,
+        )
+    };
+    // Flat-shaded meshes are all seams, so those may collapse. But a face between two colours of a palette shows all between.
+    let mut indices = simplified(meshopt::SimplifyOptions::Permissive);
+    if texture_rate(geometry, &indices) > MOST_SMEAR * texture_rate(geometry, &geometry.indices) {
+        indices = simplified(meshopt::SimplifyOptions::None);
+    }
     (!indices.is_empty() && indices.len() < geometry.indices.len() * 3 / 4).then_some(indices)
+}
+
+#[cfg(test)]
+mod tests {
+    use glam::Vec2;
+
+    use super::*;
+
+    #[test]
+    fn no_face_is_drawn_between_two_colours_of_a_palette() {
+        let mut geometry = Geometry { uvs: vec![Vec::new()], ..Geometry::default() };
+        for (x, y) in (0..32).flat_map(|x| (0..32).map(move |y| (x as f32, y as f32))) {
+            let first = geometry.positions.len() as u32;
+            geometry
+                .positions
+                .extend([(0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0)].map(|(u, v)| Vec3::new(x + u, y + v, 0.0)));
+            geometry.uvs[0].extend([Vec2::X * (y / 8.0).floor() / 32.0; 4]);
+            geometry.indices.extend([0, 1, 2, 0, 2, 3].map(|corner| first + corner));
+        }
+        let indices = simplify(&geometry, Vec3::new(32.0, 32.0, 0.0), 5).unwrap_or(geometry.indices.clone());
+        let uv = |corner: &u32| geometry.uvs[0][*corner as usize];
+        assert!(indices.chunks(3).all(|face| face.iter().all(|corner| uv(corner) == uv(&face[0]))));
+    }
 }

@@ -40,6 +40,13 @@ impl FrameRenderer {
         }
     }
 
+    /// For pictures that are kept as assets, where every pixel counts for more than time.
+    pub(super) fn with_whole_meshes() -> Self {
+        let mut renderer = Renderer::new(gambol_render::Quality::Standard);
+        renderer.simplifies = false;
+        Self::Cpu(Box::new(renderer))
+    }
+
     /// What the user should know about it.
     pub(super) fn note(&self) -> Option<Diagnostic> {
         match self {

@@ -18,7 +18,7 @@ use serde_json::{Map, Value, json};
 use super::backend::FrameRenderer;
 use super::film::{check_rate, check_size};
 use super::studio::{Studio, StudioOptions};
-use super::{Backend, Background, Framing, Picture, Quality};
+use super::{Background, Framing, Picture};
 use crate::stage::range::within;
 use crate::{ClipEdit, Message, Result, RootMotion, Scene, Stage};
 
@@ -142,7 +142,7 @@ impl Sprites {
         }
         let framed = self.framed(bounds, &seen, &turns, &mut messages)?;
 
-        let mut renderer = FrameRenderer::new(Backend::Cpu, Quality::Standard)?;
+        let mut renderer = FrameRenderer::with_whole_meshes();
         let mut sheet = Picture::new(size);
         let mut cell = Picture::new(self.cell);
         let corner = |direction: u32, frame: u32| {

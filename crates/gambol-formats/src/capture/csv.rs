@@ -14,8 +14,8 @@ const TICKS_A_SECOND: [(&[&str], f64); 4] = [
     (&["us", "usec", "microseconds"], 1e6),
     (&["ns", "nanoseconds"], 1e9),
 ];
-const JOINT: [&str; 9] =
-    ["joint", "jointid", "jointname", "landmark", "landmarkid", "keypoint", "marker", "name", "id"];
+const JOINT: [&str; 10] =
+    ["joint", "jointid", "jointname", "landmark", "landmarkid", "keypoint", "pointid", "marker", "name", "id"];
 
 /// Each may be followed by `id`.
 const PERSON: [&str; 6] = ["person", "subject", "track", "actor", "body", "player"];
@@ -103,6 +103,12 @@ fn read_table(text: &str) -> Result<Table, Diagnostic> {
         let passed =
             Diagnostic::note(format!("the column \"{}\" was not taken as the time", heading.replace('\n', " ")));
         joints.remarks.push(passed.with_help("if it is that, head it \"time\""));
+    }
+    if let Some(column) = described_counter(&headings, &data) {
+        joints
+            .remarks
+            .push(Diagnostic::note(format!("took the column \"{}\" as the frames' numbers", headings[column])));
+        headings[column] = FRAME[0].to_owned();
     }
     let header: Row = headings.iter().map(String::as_str).collect();
     match person_column(&header, &data) {
@@ -204,10 +210,6 @@ fn described_time(headings: &[String], data: &[&Row]) -> Option<(usize, String)>
     if headings.iter().any(|heading| time_unit(heading).is_some()) {
         return None;
     }
-    let rises = |column: usize| {
-        let stamps: Option<Vec<f64>> = data.iter().map(|row| crate::text::number(row.get(column)?)).collect();
-        stamps.is_some_and(|stamps| stamps.is_sorted() && stamps.first() < stamps.last())
-    };
     headings.iter().enumerate().find_map(|(column, heading)| {
         let heading = heading.replace(['µ', 'μ'], "u").to_lowercase();
         let mut words = heading.split(|letter: char| !letter.is_ascii_alphabetic());
@@ -216,8 +218,21 @@ fn described_time(headings: &[String], data: &[&Row]) -> Option<(usize, String)>
             .find(|word| !word.is_empty())
             .is_some_and(|word| word == "elapsed" || TIME[..2].contains(&word));
         let unit = words.find(|word| TICKS_A_SECOND.iter().any(|unit| unit.0.contains(word)));
-        (speaks_of_time && rises(column)).then(|| (column, format!("time {}", unit.unwrap_or_default())))
+        (speaks_of_time && rises(data, column)).then(|| (column, format!("time {}", unit.unwrap_or_default())))
     })
+}
+
+/// Where no column is a usual clock, one that never falls and is headed like a counter, as `sync_index` is.
+fn described_counter(headings: &[String], data: &[&Row]) -> Option<usize> {
+    let is_counter =
+        |heading: &str| heading.contains("frame") || heading.ends_with("index") || heading.ends_with("idx");
+    let has_clock = clock_column(&headings.iter().map(String::as_str).collect()).is_some();
+    (0..headings.len()).find(|&column| !has_clock && is_counter(&plain(&headings[column])) && rises(data, column))
+}
+
+fn rises(data: &[&Row], column: usize) -> bool {
+    let stamps: Option<Vec<f64>> = data.iter().map(|row| crate::text::number(row.get(column)?)).collect();
+    stamps.is_some_and(|stamps| stamps.is_sorted() && stamps.first() < stamps.last())
 }
 
 fn plain(cell: &str) -> String {
@@ -352,6 +367,11 @@ mod tests {
         let joints = parse("frame,exposure_time,a_x,a_y,a_z\n0,8,1,2,3\n1,8,1,2,3\n2,9,1,2,3\n").unwrap();
         assert_eq!((joints.array.shape[0], joints.rate), (3, None));
         assert!(joints.remarks[0].message().contains("exposure_time"));
+    }
+
+    #[test]
+    fn a_counter_under_another_heading_shows_skipped_frames() {
+        assert_eq!(parse("sync_index,a_x,a_y,a_z\n0,7,8,9\n1,1,2,3\n2,1,2,3\n5,1,2,3\n").unwrap().array.shape[0], 6);
     }
 
     #[test]

@@ -159,7 +159,11 @@ impl Mirror {
                 let turn = now.rotation * bind.rotation.conjugate();
                 let turn = Quat::from_vec4((-turn.xyz().reflect(self.normal)).extend(turn.w));
                 let lopsided = turn * (rig.position(node) - self.reflect(bind.translation));
-                let place = has(Channel::Translation).then(|| self.reflect(now.translation) + lopsided);
+                let slid = self.slid_like_twin(rig, original, node, twin).filter(|_| has(Channel::Translation));
+                let place = has(Channel::Translation).then(|| match slid {
+                    Some((parent, offset)) => pose.worlds[parent].transform_point3(offset),
+                    None => self.reflect(now.translation) + lopsided,
+                });
                 pose.locals[node] = rig.rest.locals[node];
                 if has(Channel::Scale) {
                     let growth = original.locals[twin].trs().scale / rig.rest.locals[twin].trs().scale;
@@ -173,6 +177,17 @@ impl Mirror {
         }
         self.twin_weights.iter().for_each(|&(left, right)| pose.weights.swap(left, right));
         pose
+    }
+
+    /// For a joint of a limb: its parent, and its offset from that once it has slid as its twin has. So a bone keeps its own
+    /// length, though its twin's differs.
+    fn slid_like_twin(&self, rig: &Rig, original: &Pose, node: usize, twin: usize) -> Option<(usize, Vec3)> {
+        let (parent, twin_parent) = rig.hierarchy.parent(node).zip(rig.hierarchy.parent(twin))?;
+        (parent != twin_parent && self.twins[parent] == Some(twin_parent)).then(|| {
+            let as_bound = rig.bind[twin_parent].transform_point3(original.locals[twin].trs().translation);
+            let slide = (as_bound - rig.position(twin)).reflect(self.normal);
+            (parent, rig.bind[parent].inverse().transform_point3(rig.position(node) + slide))
+        })
     }
 
     /// The channels that differ from their twins' in the stored pose, which may be any frame of an animation. A clip

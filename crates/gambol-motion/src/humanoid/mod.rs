@@ -111,13 +111,19 @@ impl Humanoid {
         if body.is_on_all_fours(rig) { Err(Unmapped::Quadruped) } else { Ok(body) }
     }
 
-    /// Whether only its shape made it a humanoid, and its trunk leans far from its legs, as a bird's or a dinosaur's does.
+    /// Whether only its shape made it a humanoid, and its trunk leans far from its legs, as a bird's or a dinosaur's does,
+    /// or much of its skin lies outside that humanoid, as the hind quarters do when forelegs were taken for legs.
     pub fn is_creature(&self, rig: &Rig) -> bool {
         /// The cosine of 25°.
         const ERECT: f32 = 0.9;
         let [feet, hips, shoulders] =
             [Bone::Foot, Bone::UpperLeg, Bone::UpperArm].map(|bone| self.between(bone, &rig.bind));
-        self.from_shape && (shoulders - hips).normalize_or_zero().dot((hips - feet).normalize_or_zero()) < ERECT
+        /// The share of the joints that move its skin.
+        const OUTSIDE: f32 = 0.15;
+        let leans = (shoulders - hips).normalize_or_zero().dot((hips - feet).normalize_or_zero()) < ERECT;
+        let deforming = |nodes: Range<usize>| nodes.filter(|&node| rig.deforms[node]).count() as f32;
+        let inside = deforming(rig.hierarchy.subtree(self.required(Bone::Hips)));
+        self.from_shape && (leans || inside < (1.0 - OUTSIDE) * deforming(0..rig.hierarchy.len()))
     }
 
     /// Whether its file names its bones as VRM does, and so states that it rests in a T pose.

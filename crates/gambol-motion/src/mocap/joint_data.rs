@@ -35,6 +35,8 @@ pub struct JointData {
     pub rate: f64,
     /// How many frames its file has before these, of padding or with nobody in them.
     pub skipped: usize,
+    /// Whether those are known to be frames of the recording, and no padding.
+    pub is_on_clock: bool,
     pub floor: Floor,
     /// Whether its file was left-handed, so that it has been mirrored.
     pub is_mirrored: bool,

@@ -1,7 +1,7 @@
 //! Finds four legs, a spine, a neck and a tail in a rig that stands on the floor.
 //!
 //! A leg is a chain that comes down to the floor and has a twin: another of as many bones and as long, as a tail or a
-//! trunk has not. Names only help to tell the front from the back, and the head from the neck.
+//! trunk has not. Names only help to tell the sides, the front from the back, and the head from the neck.
 
 use gambol_scene::{Clip, Trs};
 use glam::{Affine3A, Mat3, Quat, Vec3};
@@ -234,10 +234,16 @@ impl<'a> Search<'a> {
         let apart = |&[one, other]: &[usize; 2]| {
             let tops = self.branch(one, other).first().copied().zip(self.branch(other, one).first().copied());
             let is_uneven = self.rig.lineage(one).count() != self.rig.lineage(other).count();
-            let penalty = if is_uneven { longest } else { 0.0 };
+            let side = |end: usize| self.rig.lineage(end).find_map(|node| Name::parse(self.rig.name(node)).side);
+            let is_one_side = side(one).is_some() && side(one) == side(other);
+            let penalty = longest * (f32::from(u8::from(is_uneven)) + 4.0 * f32::from(u8::from(is_one_side)));
             self.at(one).distance(self.at(other)) + tops.map_or(0.0, |(a, b)| self.at(a).distance(self.at(b))) + penalty
         };
-        let cost = |pairs: &[[usize; 2]; 2]| pairs.iter().map(apart).sum::<f32>();
+        // A squat animal may be wider than it is long, but its two pairs still hang from two joints.
+        let cost = |pairs: &[[usize; 2]; 2]| {
+            let [front, hind] = pairs.map(|[one, other]| self.rig.common_ancestor(one, other));
+            pairs.iter().map(apart).sum::<f32>() + if front == hind { 4.0 * longest } else { 0.0 }
+        };
         [[[a, b], [c, d]], [[a, c], [b, d]], [[a, d], [b, c]]].into_iter().min_by(|a, b| cost(a).total_cmp(&cost(b)))
     }
 

@@ -356,3 +356,22 @@ fn a_bare_skeleton_that_rests_in_mid_stride_is_not_mirrored() {
     assert!(fault.message().contains("lopsided") && fault.message().contains("UpLeg"), "{fault}");
     assert!(!gambol_motion::retarget::rests_neutrally(&rig, &Humanoid::find(&rig).unwrap()));
 }
+
+#[test]
+fn a_mirror_keeps_the_length_of_a_bone_whose_twin_is_longer() {
+    let mut body = PLAIN.body();
+    body.graph[body.joints[7]].local.trs_mut().translation *= 1.1;
+    let mut clip = body.walk(31);
+    for joint in [7, 15] {
+        let offset = body.graph[body.joints[joint]].local.trs().translation.to_array();
+        clip.tracks.push(Track {
+            node: body.joints[joint],
+            channel: Channel::Translation,
+            keys: Keys::linear([0.0], offset),
+        });
+    }
+    let places = body.positions(&edited(&body, |editor| editor.mirrored(&clip)), 0.0);
+    assert!(
+        (places[7].distance(places[6]) - 0.308).abs() < 1e-4 && (places[15].distance(places[14]) - 0.28).abs() < 1e-4
+    );
+}

@@ -277,12 +277,16 @@ fn compare(
         ours.names.iter().zip(&ours.paths).filter_map(|(name, path)| Some((name, path, path_of(truth, name)?)));
     let is_resampled = (truth.rate / ours.rate - 1.0).abs() > SAME_RATE;
     let step = if is_resampled { truth.rate / ours.rate } else { 1.0 };
-    let mut shared: Vec<_> =
-        shared.map(|(name, path, truth)| (name.as_str(), &path[..], resampled(truth, step))).collect();
+    // A faster reference is sampled from the first of its frames that falls on one of ours.
+    let is_on_clock = ours.is_on_clock || truth.is_on_clock;
+    let phase = if is_on_clock { (-(truth.skipped as f64)).rem_euclid(step).round() as usize } else { 0 };
+    let sampled = |truth: &[Vec3]| resampled(&truth[phase.min(truth.len() - 1)..], step);
+    let mut shared: Vec<_> = shared.map(|(name, path, truth)| (name.as_str(), &path[..], sampled(truth))).collect();
     // Frames that one of them lacks at its start are passed over in the other. But if what is left of both is equally
     // long, the zeros were put before the motion, and not in place of its start.
-    let delay = (ours.skipped as f64 - truth.skipped as f64 / step).round() as isize;
-    if delay != 0 && shared.first().is_some_and(|(_, path, reference)| path.len() != reference.len()) {
+    let delay = (ours.skipped as f64 - (truth.skipped + phase) as f64 / step).round() as isize;
+    let is_padding = !is_on_clock && shared.first().is_none_or(|(_, path, reference)| path.len() == reference.len());
+    if delay != 0 && !is_padding {
         for (_, path, reference) in &mut shared {
             if delay > 0 {
                 reference.drain(..delay.unsigned_abs().min(reference.len()));

@@ -120,6 +120,8 @@ fn sampled(scene: &Scene, messages: &mut Vec<Message>) -> Result<Vec<JointData>>
             parents: joints.iter().map(|&(node, _)| parent(node)).collect(),
             paths: vec![Vec::new(); joints.len()],
             rate,
+            skipped: scene.first_frame,
+            is_on_clock: scene.first_frame > 0,
             ..JointData::default()
         }
     };

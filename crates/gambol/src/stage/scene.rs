@@ -25,6 +25,8 @@ pub struct Scene {
     pub(crate) inputs: Vec<std::path::PathBuf>,
     /// If it was opened from a joint array, each body's joints before a skeleton was fitted to them.
     pub(crate) joint_data: std::sync::Arc<[gambol_motion::mocap::JointData]>,
+    /// If it was opened from markers, the frame of their recording at which it starts.
+    pub(crate) first_frame: usize,
     /// The options that it was read with, as text, to tell one render of its files from another.
     pub(crate) overrides: String,
     /// If it was opened from SMPL parameters or put on a body model, each person as the model has them.

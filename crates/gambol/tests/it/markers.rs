@@ -244,3 +244,23 @@ fn the_oxford_foot_model_s_hindfoot_is_not_taken_for_a_head() {
     assert_eq!(warnings(&scene), "");
     assert!(error(&scene, 0, LEGS, Vec3::ZERO, 0) < plug_in_gait_error());
 }
+
+#[test]
+fn a_recording_that_starts_late_is_compared_at_the_same_instants() {
+    let mut late = record(PLUG_IN_GAIT, "", |point| point);
+    let whole = gambol::Trajectories::of(&open(OpenOptions::new(), &late).unwrap()).unwrap();
+    late.iter_mut().for_each(|(_, path)| path[..20].fill(Vec3::NAN));
+    let late = gambol::Trajectories::of(&open(OpenOptions::new(), &late).unwrap()).unwrap();
+    assert!(late.measure(Some(&whole)).unwrap().rows()[0].mpjpe_mm.unwrap() < 10.0);
+}
+
+#[test]
+fn a_keypoint_that_is_seen_once_does_not_cut_the_recording() {
+    let mut recording = record(KEYPOINTS, "", |point| point);
+    let mut ear = vec![Vec3::NAN; truth().len()];
+    ear[30] = recording[0].1[30];
+    recording.push(("LEar".to_owned(), ear));
+    recording.iter_mut().for_each(|(_, path)| path[10..20].fill(Vec3::NAN));
+    let scene = open(OpenOptions::new(), &recording).unwrap();
+    assert!(!warnings(&scene).contains("kept frames"), "{}", warnings(&scene));
+}

@@ -317,12 +317,13 @@ fn a_quadruped_takes_another_s_steps_at_its_own_size() {
             "joint z={z} {{ joint x=-0.06 y=-0.2 {{ joint x=0.1 y=-0.15 {{ joint {name} x=-0.04 y=-0.15; }}; }}; }}\n"
         )
     };
+    // It is wider than it is long.
     let character = format!(
         "gambol 1\njoint x=0.5 y=0.5 {{\n{}{}joint x=-0.5 {{ joint x=-0.5 {{\n{}{}joint x=-0.2 y=0.1 {{ joint x=-0.1 y=0.1; }}\n}}; }}\n}}",
-        leg("p", 0.15),
-        leg("q", -0.15),
-        leg("r", 0.15),
-        leg("s", -0.15)
+        leg("p", 0.7),
+        leg("q", -0.7),
+        leg("r", 0.7),
+        leg("s", -0.7)
     );
     let mut scene = Scene::parse(&character).unwrap();
     scene.add_motion("lean", &Scene::open(folder.path().join("lean.glb")).unwrap()).unwrap();

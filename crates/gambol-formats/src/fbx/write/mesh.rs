@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use gambol_scene::color::srgb_from_linear;
-use gambol_scene::{Geometry, Local, Model, Node, NodeId, Part, Skin, Skinning, Topology};
+use gambol_scene::{Geometry, Local, Model, Node, NodeId, Part, Skin, Skinning, Topology, Trs};
 use glam::{Affine3A, Vec2, Vec3, Vec4};
 
 use super::binding::Binding;
@@ -199,6 +199,13 @@ impl Writer {
             let Some(bone) = placed.get(&skin.joints[index]) else { continue };
             let world_from_bone = binding.world_from_joints[index].unwrap_or(bone.world);
             bind_pose.entry(bone.model).or_insert(world_from_bone);
+            let in_armature = bone.armature.unwrap_or_default().inverse() * world_from_bone;
+            let scale = Trs::nearest(&in_armature).scale.abs();
+            if !indices.is_empty() && !scale.abs_diff_eq(Vec3::ONE, 0.05) {
+                self.lose(
+                    "some bones were bound at another scale than their skeleton's, which Blender may pose wrongly",
+                );
+            }
             let mut children = vec![record!("Version", 100), record!("UserData", "", "")];
             if !indices.is_empty() {
                 children.extend([record!("Indexes", indices), record!("Weights", doubles(weights))]);

@@ -59,8 +59,15 @@ impl Markers {
     }
 }
 
+pub struct Solved {
+    /// Each under the name of their subject.
+    pub people: Vec<(String, Motion)>,
+    /// The frame of the recording at which they start.
+    pub first_frame: usize,
+}
+
 /// Solves each subject, on one clock. One that cannot be solved is left out with a warning, unless none can.
-pub fn solve(subjects: &[Subject], remarks: &mut Vec<Diagnostic>) -> Result<Vec<(String, Motion)>, Diagnostic> {
+pub fn solve(subjects: &[Subject], remarks: &mut Vec<Diagnostic>) -> Result<Solved, Diagnostic> {
     let mut solved = Vec::new();
     let mut first_fault = None;
     for subject in subjects {
@@ -103,7 +110,7 @@ pub fn solve(subjects: &[Subject], remarks: &mut Vec<Diagnostic>) -> Result<Vec<
         }
         people.push((subject.name.clone(), motion));
     }
-    Ok(people)
+    Ok(Solved { people, first_frame: kept.start })
 }
 
 /// Stretches values for the frames `seen` over the frames `wanted`, by repeating the first and the last.
@@ -198,6 +205,13 @@ impl Figure {
         };
         match self {
             Self::Human(mut body) => {
+                // A toe or an ear that is seldom seen would leave no frames to measure the rest in.
+                let seen = |path: &Path| path.iter().filter(|at| at.is_finite()).count();
+                let usual = body.paths.get("LeftUpLeg").map_or(0, seen);
+                let is_optional = |name: &str| {
+                    ["ToeBase", "Middle1", "Eye", "Ear", "Nose", "HeadTop"].iter().any(|end| name.ends_with(end))
+                };
+                body.paths.retain(|name, path| !is_optional(name) || 4 * seen(path) >= usual);
                 let frames = complete(body.paths.values().collect())?;
                 body.paths.values_mut().for_each(|path| pick(path, &frames));
                 body.guides.values_mut().for_each(|guide| pick(guide, &frames));

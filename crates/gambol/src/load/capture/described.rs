@@ -58,6 +58,7 @@ impl Reading<'_> {
                     paths: paths.clone(),
                     rate,
                     skipped: timeline.first,
+                    is_on_clock: false,
                     floor: Floor::Unstated,
                     lacks_shape: false,
                     is_mirrored: false,

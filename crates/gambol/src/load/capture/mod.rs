@@ -218,18 +218,17 @@ impl Hints {
             self.reading(files, path, bytes, |reading| reading.chosen())?.fit(&name)
         } else {
             self.chosen_sample(1, &mut Vec::new()).map_err(in_file)?;
-            let (content, remarks) = self.fit(files, path, bytes).map_err(in_file)?;
-            Scene { content, messages: remarks.into_iter().map(Message).collect(), ..Scene::default() }
+            self.fit(files, path, bytes).map_err(in_file)?
         };
         scene.messages.drain(..).for_each(|message| files.report(in_file(message.0)));
         Ok(scene)
     }
 
     /// Reads a capture that is not an array.
-    fn fit(&self, files: &mut Files, path: &Path, bytes: &[u8]) -> Fitted {
+    fn fit(&self, files: &mut Files, path: &Path, bytes: &[u8]) -> Outcome<Scene> {
         let name = files::stem(path);
         match files::extension(path).as_str() {
-            "asf" | "amc" => self.read_acclaim(files, path, bytes),
+            "asf" | "amc" => self.read_acclaim(files, path, bytes).map(with_messages),
             "c3d" => self.solve(c3d::parse(bytes)?, &name),
             "trc" => self.solve(trc::parse(&text::decode(bytes))?, &name),
             _ => Err(Diagnostic::error("the file's extension names no capture that gambol reads")),
@@ -325,6 +324,10 @@ impl Hints {
 fn parse_up(text: &str) -> Outcome<Up> {
     let unknown = || Diagnostic::error(format!("\"{text}\" is not an axis")).with_help("give x, y, z, -x, -y or -z");
     Up::parse(text).ok_or_else(unknown)
+}
+
+fn with_messages((content, remarks): (gambol_scene::Scene, Vec<Diagnostic>)) -> Scene {
+    Scene { content, messages: remarks.into_iter().map(Message).collect(), ..Scene::default() }
 }
 
 /// A folder can only be one of frames.

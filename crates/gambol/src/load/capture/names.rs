@@ -54,6 +54,11 @@ fn finger(word: &str) -> Option<String> {
         .find(|name| word.starts_with(&name.to_lowercase()))?;
     match word[name.len()..].trim_start_matches('0') {
         segment @ ("1" | "2" | "3") => Some(format!("Hand{name}{segment}")),
+        // The thumb starts a joint nearer to the wrist than the fingers do.
+        anatomical @ ("cmc" | "mcp" | "ip" | "pip" | "dip") => {
+            let joints = if name == "Thumb" { ["cmc", "mcp", "ip"] } else { ["mcp", "pip", "dip"] };
+            Some(format!("Hand{name}{}", 1 + joints.iter().position(|&joint| joint == anatomical)?))
+        }
         "4" | "tip" => Some(format!("Hand{name}Tip")),
         _ => None,
     }
@@ -97,5 +102,11 @@ mod tests {
         let names = ["Pelvis", "L_Knee", "Torso", "Spine", "Chest", "Neck", "L_Thorax", "L_Shoulder", "Tail"];
         let expected = ["Hips", "LeftLeg", "Spine", "Spine1", "Spine2", "Neck", "LeftShoulder", "LeftArm", ""];
         assert_eq!(super::landmarks(&names.map(String::from)), expected);
+    }
+
+    #[test]
+    fn fingers_may_be_named_by_their_anatomy() {
+        let names = ["left_index_finger_MCP", "left_thumb_MCP", "right_pinky_DIP"];
+        assert_eq!(super::landmarks(&names.map(String::from)), ["LeftHandIndex1", "LeftHandThumb2", "RightHandPinky3"]);
     }
 }

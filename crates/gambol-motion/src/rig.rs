@@ -67,6 +67,13 @@ impl<'a> Rig<'a> {
         node.model.is_some() && node.skin.is_none()
     }
 
+    /// A copy whose `rest` has the world transforms of the bind pose, for what judges a rig by how it stands.
+    pub fn as_bound(&self) -> Self {
+        let mut bound = self.clone();
+        bound.rest.worlds.clone_from(&self.bind);
+        bound
+    }
+
     /// Where a node is in the bind pose.
     pub fn position(&self, node: usize) -> Vec3 {
         self.bind[node].translation.into()
@@ -145,6 +152,8 @@ impl<'a> Rig<'a> {
         const FAR_BETTER: f32 = 0.5;
         /// The share of the most that the pose has moved any joint by which it may have moved the whole body.
         const SWAY: f32 = 0.25;
+        /// Radians by which a stance may turn the hips, as in aiming a rifle. Past 45° they would square up to the wrong axis.
+        const STANCE: f32 = 1.2;
         let bound: Vec<(usize, Vec3A)> =
             joints.iter().map(|&(node, matrix)| (node, matrix.inverse().translation)).collect();
         let miss = |world_from_mesh: &Affine3A, &(node, position): &(usize, Vec3A)| {
@@ -164,9 +173,14 @@ impl<'a> Rig<'a> {
             }
         }
         let posed = bound.iter().map(|joint| miss(&best, joint)).fold(0.0, f32::max);
+        let unsquared = Trs::nearest(&(self.rest.worlds[first.0] * first.1));
         let fits = |exact: &Affine3A| {
-            exact.matrix3.abs_diff_eq(best.matrix3, 1e-3 * best.matrix3.x_axis.length())
-                && exact.translation.distance(best.translation) < SWAY * posed
+            let own = Trs::nearest(exact);
+            let is_alike = exact.matrix3.abs_diff_eq(best.matrix3, 1e-3 * best.matrix3.x_axis.length());
+            let is_within_stance = own.rotation.angle_between(unsquared.rotation) < STANCE
+                && own.scale.abs_diff_eq(unsquared.scale, 1e-3 * unsquared.scale.length());
+            is_alike && exact.translation.distance(best.translation) < SWAY * posed
+                || !is_alike && is_within_stance && miss(exact, &bound[0]) < SWAY * posed
         };
         [self.rest.worlds[mesh], Affine3A::IDENTITY].into_iter().find(fits).or(Some(best))
     }

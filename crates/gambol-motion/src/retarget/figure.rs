@@ -176,7 +176,10 @@ impl Figure {
         let lopsided = limbs(Side::Left).zip(limbs(Side::Right)).map(|(a, b)| at(a).distance(at(b).with_x(-at(b).x)));
         let leg = self.leg_length(stance);
         let feet = level * (self.middle(stance, Bone::Foot) - seat);
-        (lopsided.sum::<f32>() / 6.0 + (STRAIGHT_LEGS * leg + feet.y).max(0.0) + LEAN_WEIGHT * feet.z.abs()) / leg
+        // A zero pose with every bone along one axis, as LaFAN1's, has straight legs too, with its trunk between them.
+        let folded = (level * (seat - self.middle(stance, Bone::UpperArm))).y;
+        let slumped = (STRAIGHT_LEGS * leg + feet.y).max(0.0) + folded.max(0.0);
+        (lopsided.sum::<f32>() / 6.0 + slumped + LEAN_WEIGHT * feet.z.abs()) / leg
     }
 
     pub fn is_neutral(&self, stance: &Stance) -> bool {

@@ -375,3 +375,28 @@ fn a_mirror_keeps_the_length_of_a_bone_whose_twin_is_longer() {
         (places[7].distance(places[6]) - 0.308).abs() < 1e-4 && (places[15].distance(places[14]) - 0.28).abs() < 1e-4
     );
 }
+
+#[test]
+fn a_character_that_is_saved_in_a_turned_stance_faces_as_it_was_bound() {
+    let mut body = PLAIN.body().dress(SLIM);
+    body.graph[body.joints[0]].local.trs_mut().rotation = Quat::from_rotation_y(-0.9);
+    let rig = Rig::new(&body.graph);
+    let hand = rig.position(rig.hierarchy.index_of(body.joints[8]).unwrap());
+    assert!(hand.distance(Vec3::new(0.71, 1.44, 0.0)) < 1e-5, "{hand}");
+}
+
+#[test]
+fn a_zero_pose_with_the_legs_folded_along_the_trunk_is_not_taken_for_standing() {
+    let (plain, mut folded) = (PLAIN.body(), PLAIN.body());
+    let walk = plain.walk(31);
+    for thigh in [9, 17] {
+        folded.graph[folded.joints[thigh]].local.trs_mut().rotation = Quat::from_rotation_x(std::f32::consts::PI);
+    }
+    let rig = Rig::new(&folded.graph);
+    assert!(!gambol_motion::retarget::rests_neutrally(&rig, &Humanoid::find(&rig).unwrap()));
+    let result = carried(&folded, &walk, &plain);
+    for time in [0.0, 0.3, 0.7] {
+        let miss = farthest(&shape(&plain, &result, time), &shape(&folded, &walk, time), 1.0);
+        assert!(miss < 0.08, "{miss} m at {time}");
+    }
+}

@@ -63,7 +63,9 @@ pub(super) fn encode(scene: &Scene, bake: &Bake, messages: &mut Vec<Diagnostic>)
     let bones = human_bones(&body);
     messages.extend(left_out(&rig, &bones, clip));
 
-    let body_from_file = facing_z(&body, &rig.rest.worlds);
+    let is_avatar = body.is_declared(&rig);
+    let standing = if is_avatar { rig.clone() } else { rig.as_bound() };
+    let body_from_file = facing_z(&body, &standing.rest.worlds);
     let body_from_upright = body_from_file * Trs::nearest(&upright_from_file).rotation.conjugate();
     // An avatar that rests facing another way, as those of VRM 0.x do, takes its motion round with it.
     let stands = (body_from_upright * Vec3::Y).y > ALONG_AXIS;
@@ -74,8 +76,7 @@ pub(super) fn encode(scene: &Scene, bake: &Bake, messages: &mut Vec<Diagnostic>)
     };
     let vrm_from_file = Affine3A::from_quat(heading) * upright_from_file;
     // Players take a VRM's own rest pose as its T pose, and scale the hips' path by their height there.
-    let is_avatar = body.is_declared(&rig);
-    let (mut places, turns) = t_pose(&rig, &bones, body_from_file, axes.metres_per_unit, is_avatar);
+    let (mut places, turns) = t_pose(&standing, &bones, body_from_file, axes.metres_per_unit, is_avatar);
     let leg = body.leg_length(&rig.rest.worlds) * axes.metres_per_unit;
     let lowest = places.iter().map(|place| place.y).fold(0.0, f32::min);
     let resting = vrm_from_file.transform_point3(rig.position(bones[0].node));

@@ -9,7 +9,8 @@ use std::path::Path;
 
 use gambol_formats::output::{self, Output};
 use gambol_formats::{files, picture};
-use gambol_motion::humanoid::Axes;
+use gambol_motion::Rig;
+use gambol_motion::humanoid::{Axes, Humanoid};
 use gambol_render::{Frame, View};
 use gambol_scene::{Aabb, Camera, Diagnostic, Image};
 use glam::{Affine3A, Quat, Vec2, Vec3};
@@ -202,7 +203,9 @@ impl Sprites {
         if stage.content.graph.iter().any(|(_, node)| node.is_joint) {
             // All of a character's sheets must agree, though a strafe starts sideways. A bare capture has only its clip.
             let has_mesh = stage.content.graph.iter().any(|(_, node)| node.model.is_some());
-            let axes = Axes::of(&stage.content, stage.clip().filter(|_| !has_mesh));
+            let rig = Rig::new(&stage.content.graph).as_bound();
+            let clip = stage.clip().filter(|_| !has_mesh);
+            let axes = Axes::of_rig(&rig, Humanoid::find(&rig).ok().as_ref(), clip, stage.content.axes_unknown);
             facing = axes.rotation() * axes.facing;
         }
         let axis = facing.abs().max_position();

@@ -264,3 +264,11 @@ fn a_keypoint_that_is_seen_once_does_not_cut_the_recording() {
     let scene = open(OpenOptions::new(), &recording).unwrap();
     assert!(!warnings(&scene).contains("kept frames"), "{}", warnings(&scene));
 }
+
+#[test]
+fn ankles_that_no_markers_turn_are_named() {
+    let mut recording = record(PLUG_IN_GAIT, "", |point| point);
+    recording.retain(|(label, _)| !label.ends_with("TOE") && !label.ends_with("HEE"));
+    let scene = open(OpenOptions::new(), &recording).unwrap();
+    assert!(scene.messages().iter().any(|message| message.text().contains("left ankle, right ankle")));
+}

@@ -219,10 +219,14 @@ impl Figure {
                 let has_face = ["HeadTop", "Nose", "LeftEar"].iter().any(|&name| body.paths.contains_key(name));
                 let is_shown = |name: &str| body.paths.contains_key(name) || (name == "Head" && has_face);
                 let absent = parts.iter().filter(|part| !is_shown(part.0));
-                let absent: Vec<&str> = absent.map(|part| part.1).collect();
+                let feet = [("Left", "left ankle"), ("Right", "right ankle")].into_iter().filter(|(side, _)| {
+                    !body.paths.contains_key(&format!("{side}ToeBase"))
+                        && !body.guides.contains_key(&format!("{side}Foot"))
+                });
+                let absent: Vec<&str> = absent.map(|part| part.1).chain(feet.map(|part| part.1)).collect();
                 if !absent.is_empty() {
                     remarks.push(Diagnostic::note(format!(
-                        "no markers show these, so they are at rest: {}",
+                        "no markers with known labels show these, so they are at rest: {}",
                         absent.join(", ")
                     )));
                 }

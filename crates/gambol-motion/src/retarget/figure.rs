@@ -182,6 +182,18 @@ impl Figure {
         (lopsided.sum::<f32>() / 6.0 + slumped + LEAN_WEIGHT * feet.z.abs()) / leg
     }
 
+    /// The frame of a clip that best stands in for a bind pose. A stoop in it would be taken out of every frame, so
+    /// the chest and the head must be over the hips too.
+    pub fn straightest<'a>(&self, frames: &'a [Stance]) -> Option<&'a Stance> {
+        let cost = |stance: &Stance| {
+            let (up, seat) = (self.body_frame(stance) * Vec3::Y, self.middle(stance, Bone::UpperLeg));
+            let aside = |&joint: &usize| (stance.positions[joint] - seat).reject_from_normalized(up).length();
+            let stoop = self.neck.iter().map(aside).fold(0.0, f32::max);
+            self.distance_from_neutral(stance) + stoop / self.leg_length(stance)
+        };
+        frames.iter().map(|stance| (cost(stance), stance)).min_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
+    }
+
     pub fn is_neutral(&self, stance: &Stance) -> bool {
         self.distance_from_neutral(stance) < NEUTRAL
     }

@@ -65,11 +65,9 @@ impl Performance {
         let calibration_frames = calibration_frames(&frames);
         let bind = figure.stance(&rig.bind, &space);
         let is_neutral = figure.is_neutral(&bind);
-        let most_neutral =
-            || frames.iter().min_by(|a, b| figure.distance_from_neutral(a).total_cmp(&figure.distance_from_neutral(b)));
         let mut calibration = match is_neutral {
             true => figure.calibration(&bind),
-            false => figure.calibration_when_posed(most_neutral().unwrap_or(&bind)),
+            false => figure.calibration_when_posed(figure.straightest(&frames).unwrap_or(&bind)),
         };
         let first = frames[calibration_frames].clone();
         frames[..calibration_frames].fill(first);

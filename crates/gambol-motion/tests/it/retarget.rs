@@ -400,3 +400,27 @@ fn a_zero_pose_with_the_legs_folded_along_the_trunk_is_not_taken_for_standing() 
         assert!(miss < 0.08, "{miss} m at {time}");
     }
 }
+
+#[test]
+fn a_stoop_is_kept_though_it_is_the_most_symmetrical_frame() {
+    let (plain, mut posed) = (PLAIN.body(), Build { axes: 3, ..PLAIN }.body());
+    let turned = |body: &Body, joint: usize, angle: f32| {
+        let rig = Rig::new(&body.graph);
+        let node = rig.hierarchy.index_of(body.joints[joint]).unwrap();
+        let [own, parent] =
+            [node, rig.hierarchy.parent(node).unwrap()].map(|node| Trs::nearest(&rig.rest.worlds[node]).rotation);
+        parent.conjugate() * Quat::from_rotation_x(angle) * own
+    };
+    // It stands with its legs a little apart, and then stoops with them together.
+    let tracks = [(1, [0.0, 0.6]), (9, [-0.05, 0.0]), (17, [0.05, 0.0])].map(|(joint, angles)| {
+        let values: Vec<f32> = angles.into_iter().flat_map(|angle| turned(&posed, joint, angle).to_array()).collect();
+        Track { node: posed.joints[joint], channel: Channel::Rotation, keys: Keys::linear(vec![0.0, 1.0], values) }
+    });
+    let clip = Clip { tracks: tracks.into(), ..posed.walk(31) };
+    posed.graph[posed.joints[9]].local.trs_mut().rotation = turned(&posed, 9, -1.5);
+    let result = carried(&posed, &clip, &plain);
+    for time in [0.0, 1.0] {
+        let miss = shape(&plain, &result, time)[4].distance(shape(&posed, &clip, time)[4]);
+        assert!(miss < 0.03, "the head is {miss} m off at {time}");
+    }
+}

@@ -5,13 +5,31 @@
 const MAX_SWEEPS: usize = 16;
 
 /// Eigenvalues of a symmetric matrix, smallest first, each with its unit vector.
-pub fn symmetric_eigen<const N: usize>(mut matrix: [[f64; N]; N]) -> [(f64, [f64; N]); N] {
-    let mut vectors: [[f64; N]; N] = std::array::from_fn(|i| std::array::from_fn(|j| f64::from(i == j)));
+pub fn symmetric_eigen<const N: usize>(matrix: [[f64; N]; N]) -> [(f64, [f64; N]); N] {
     let negligible = 1e-13 * matrix.iter().flatten().map(|value| value.abs()).sum::<f64>();
+    let mut pairs = jacobi(matrix, |entry, _| entry.abs() <= negligible);
+    pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    pairs
+}
+
+/// Eigenvectors in the order of the axes that they were turned from, by the least turns, so they form a rotation.
+///
+/// Two axes are left alone if their entry is within `tolerance` of the geometric mean of their diagonal ones. Where
+/// eigenvalues coincide, noise in the matrix would otherwise choose the vectors.
+pub fn nearest_eigenvectors<const N: usize>(matrix: [[f64; N]; N], tolerance: f64) -> [[f64; N]; N] {
+    jacobi(matrix, |entry, [a, b]| entry.abs() <= tolerance * (a * b).abs().sqrt()).map(|(_, vector)| vector)
+}
+
+/// `is_negligible` is given an entry off the diagonal, and the diagonal entries of its row and its column.
+fn jacobi<const N: usize>(
+    mut matrix: [[f64; N]; N],
+    is_negligible: impl Fn(f64, [f64; 2]) -> bool,
+) -> [(f64, [f64; N]); N] {
+    let mut vectors: [[f64; N]; N] = std::array::from_fn(|i| std::array::from_fn(|j| f64::from(i == j)));
     for _ in 0..MAX_SWEEPS {
         let mut settled = true;
         for (p, q) in (0..N).flat_map(|p| (p + 1..N).map(move |q| (p, q))) {
-            if matrix[p][q].abs() <= negligible {
+            if is_negligible(matrix[p][q], [matrix[p][p], matrix[q][q]]) {
                 continue;
             }
             settled = false;
@@ -34,9 +52,7 @@ pub fn symmetric_eigen<const N: usize>(mut matrix: [[f64; N]; N]) -> [(f64, [f64
             break;
         }
     }
-    let mut pairs = std::array::from_fn(|k| (matrix[k][k], vectors[k]));
-    pairs.sort_by(|a: &(f64, [f64; N]), b| a.0.total_cmp(&b.0));
-    pairs
+    std::array::from_fn(|k| (matrix[k][k], vectors[k]))
 }
 
 #[cfg(test)]

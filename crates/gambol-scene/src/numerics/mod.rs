@@ -8,5 +8,5 @@ mod eigen;
 mod random;
 
 pub use band_matrix::{BandMatrix, dot};
-pub use eigen::symmetric_eigen;
+pub use eigen::{nearest_eigenvectors, symmetric_eigen};
 pub use random::{Random, Span};

@@ -1,5 +1,5 @@
-//! The range check of the features' settings, and the usual ranges of those in single precision. The language's
-//! arguments have checks of their own, which point at a place in the text.
+//! The range check of the features' settings and of the language's arguments, and the usual ranges of settings in
+//! single precision. The language then points each refusal at its place in the text.
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;
@@ -32,7 +32,30 @@ where
     } else {
         format!("from {least} to {most}")
     };
-    Err(Diagnostic::error(format!("{name} must be {rule}, but is {value}")))
+    Err(refusal(name, &rule, value))
+}
+
+/// The value, however large, if it is more than 0.
+pub(crate) fn above_zero(name: &str, value: f64) -> Result<f64, Diagnostic> {
+    if value > 0.0 { Ok(value) } else { Err(refusal(name, "more than 0", value)) }
+}
+
+/// The value, however large, if it is 0 or more.
+pub(crate) fn zero_or_more(name: &str, value: f64) -> Result<f64, Diagnostic> {
+    if value >= 0.0 { Ok(value) } else { Err(refusal(name, "0 or more", value)) }
+}
+
+/// The whole number from 0 to `most` that the value is, but for a formula's rounding.
+pub(crate) fn count(name: &str, value: f64, most: usize) -> Result<usize, Diagnostic> {
+    const ROUNDING: f64 = 1e-9;
+    if (value - value.round()).abs() < ROUNDING && (0.0..=most as f64).contains(&value.round()) {
+        return Ok(value.round() as usize);
+    }
+    Err(refusal(name, &format!("a whole number from 0 to the limit of {most}"), value))
+}
+
+fn refusal(name: &str, rule: &str, value: impl Display) -> Diagnostic {
+    Diagnostic::error(format!("{name} must be {rule}, but is {value}"))
 }
 
 pub(crate) fn bounded(name: &str, value: f32) -> Result<f32, Diagnostic> {

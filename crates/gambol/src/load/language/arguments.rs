@@ -11,7 +11,7 @@ use glam::{DVec3, Vec3};
 use super::context::{Head, Reference};
 use super::values::constant;
 use super::{Lowered, Scope};
-use crate::stage::NodeRef;
+use crate::stage::{NodeRef, range};
 use crate::syntax::{Entry, Origin, Statement};
 
 /// The input slot of a figure's first sensor or parameter while a file is read, clear of every variable's.
@@ -109,22 +109,20 @@ impl<'s> Arguments<'s> {
     }
 
     pub(crate) fn positive(&mut self, slot: impl Into<Slot<'s>>) -> Lowered<Option<f64>> {
-        self.checked(slot.into(), |value| value > 0.0, || "more than 0".to_owned())
+        self.checked(slot.into(), range::above_zero)
     }
 
     pub(crate) fn non_negative(&mut self, slot: impl Into<Slot<'s>>) -> Lowered<Option<f64>> {
-        self.checked(slot.into(), |value| value >= 0.0, || "0 or more".to_owned())
+        self.checked(slot.into(), range::zero_or_more)
     }
 
     pub(crate) fn within(&mut self, slot: impl Into<Slot<'s>>, min: f64, max: f64) -> Lowered<Option<f64>> {
-        self.checked(slot.into(), |value| (min..=max).contains(&value), || format!("from {min} to {max}"))
+        self.checked(slot.into(), |name, value| range::within(name, value, min, max))
     }
 
     /// A whole number from 0 to `max`.
     pub(crate) fn count(&mut self, slot: impl Into<Slot<'s>>, max: usize) -> Lowered<Option<usize>> {
-        let whole = |value: f64| (value - value.round()).abs() < 1e-9 && (0.0..=max as f64).contains(&value.round());
-        let value = self.checked(slot.into(), whole, || format!("a whole number from 0 to the limit of {max}"))?;
-        Ok(value.map(|value| value.round() as usize))
+        self.checked(slot.into(), |name, value| range::count(name, value, max))
     }
 
     pub(crate) fn flag(&mut self, slot: impl Into<Slot<'s>>) -> Lowered<Option<bool>> {
@@ -292,14 +290,11 @@ impl<'s> Arguments<'s> {
         .map(|(index, _)| index)
     }
 
-    fn checked(&mut self, slot: Slot<'s>, ok: impl Fn(f64) -> bool, rule: impl Fn() -> String) -> Lowered<Option<f64>> {
-        match self.number(slot)? {
-            Some(value) if !ok(value) => {
-                let what = if let Slot::Key(key) = slot { key } else { "this" };
-                Err(self.origin(slot).error(format!("{what} must be {}, but is {value}", rule())))
-            }
-            value => Ok(value),
-        }
+    /// A number that passes one of the checks in [`range`].
+    fn checked<T>(&mut self, slot: Slot<'s>, check: impl Fn(&str, f64) -> Lowered<T>) -> Lowered<Option<T>> {
+        let Some(value) = self.number(slot)? else { return Ok(None) };
+        let name = if let Slot::Key(key) = slot { key } else { "this" };
+        check(name, value).map(Some).map_err(|fault| self.origin(slot).locate(fault))
     }
 }
 

@@ -352,6 +352,8 @@ fn find(takes: &[Take], name: Option<&str>) -> Result<Vec<usize>> {
     ];
     match candidates.into_iter().find(|found| !found.is_empty()) {
         Some(found) => Ok(found),
-        None => Ok(vec![crate::clips::find(&takes.iter().map(|take| take.clip.clone()).collect::<Vec<_>>(), name)?]),
+        None => {
+            Ok(vec![crate::stage::find_clip(&takes.iter().map(|take| take.clip.clone()).collect::<Vec<_>>(), name)?])
+        }
     }
 }

@@ -93,7 +93,7 @@ impl Play {
         }
         let known = &scene.content.clips;
         let number = |text: &str| scene.script.parse(text, Type::Number);
-        let clips = self.clips.iter().map(|(name, at)| Ok((known[super::find(known, name)?].clone(), *at)));
+        let clips = self.clips.iter().map(|(name, at)| Ok((known[crate::stage::find_clip(known, name)?].clone(), *at)));
         let by = self.by.as_deref().map(number).transpose()?;
         let speed = number(&self.speed)?;
         Ok(Motion { clips: clips.collect::<Result<_>>()?, by, speed, looped: self.looped, in_place: self.in_place })
@@ -229,7 +229,7 @@ impl Scene {
         if !layer.at.is_finite() {
             return Err(Diagnostic::error(format!("a layer cannot start at {}", layer.at)).into());
         }
-        let clip = self.content.clips[super::find(&self.content.clips, &layer.clip)?].clone();
+        let clip = self.content.clips[crate::stage::find_clip(&self.content.clips, &layer.clip)?].clone();
         let mask = layer.mask.iter().map(|&id| Ok(self.resolve(id)?.into())).collect::<Result<_>>()?;
         let weight = self.script.parse(&layer.weight, Type::Number)?;
         let &Layer { additive, looped, at, .. } = layer;

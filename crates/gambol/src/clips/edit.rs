@@ -108,7 +108,7 @@ impl Scene {
     pub fn edit_clip(&mut self, clip: &str, edit: &ClipEdit) -> Result<()> {
         let mut graph = self.content.graph.clone();
         let clips = &mut self.content.clips;
-        let index = super::find(clips, clip)?;
+        let index = crate::stage::find_clip(clips, clip)?;
         let mut edited = clips[index].clone();
         for step in &edit.steps {
             edited = step.with_root_motion(edit.has_root_motion()).apply(
@@ -179,7 +179,9 @@ impl Step {
             Self::Loop(count) => limited(editor.looped(clip, *count)?),
             Self::Resample(rate) => editor.resampled(clip, *rate),
             Self::Mirror => limited(editor.mirrored(clip)?),
-            Self::Append(next, fade) => limited(editor.joined(clip, &clips[super::find(clips, next)?], *fade)?),
+            Self::Append(next, fade) => {
+                limited(editor.joined(clip, &clips[crate::stage::find_clip(clips, next)?], *fade)?)
+            }
             Self::RootMotion(RootMotion::Remove) => editor.in_place(clip),
             Self::RootMotion(RootMotion::Extract) => {
                 if let Some(rooted) = editor.on_root(clip, true) {

@@ -43,7 +43,7 @@ pub use node_id::NodeId;
 pub(crate) use operator::*;
 pub use player::Player;
 pub use scene::Scene;
-pub(crate) use scene::{ShelvedClip, by_own_name};
+pub(crate) use scene::{ShelvedClip, find_clip};
 use schedule::Schedule;
 pub(crate) use script::*;
 pub(crate) use signal::{Command, Signal, key_name, key_press};

@@ -86,31 +86,30 @@ impl Scene {
         {
             self.content.clips.push(shelved.clip.clone());
         }
-        let names: Vec<&str> = self.content.clips.iter().map(|clip| clip.name.as_str()).collect();
-        let by_index = || choice.parse().ok().filter(|&index| index < names.len());
-        self.chosen_clip = Some(
-            names
-                .iter()
-                .position(|&name| name == choice)
-                .or_else(by_index)
-                .or_else(|| by_own_name(&names, choice))
-                .ok_or_else(|| {
-                    let listed: Vec<String> =
-                        names.iter().enumerate().map(|(k, name)| format!("{k} \"{name}\"")).collect();
-                    Diagnostic::error(format!("there is no clip \"{choice}\""))
-                        .with_help(match listed.len() {
-                            0 => "the input has no clips".to_owned(),
-                            _ => format!("the clips are {}", listed.join(", ")),
-                        })
-                        .suggesting(choice, names.iter().copied())
-                })?,
-        );
+        self.chosen_clip = Some(find_clip(&self.content.clips, choice)?);
         Ok(())
     }
 }
 
-/// The clips of a motion file are called `file/clip`, and the second part is enough where it is unique.
-pub(crate) fn by_own_name(names: &[&str], choice: &str) -> Option<usize> {
-    let mut found = (0..names.len()).filter(|&k| names[k].split_once('/').is_some_and(|(_, own)| own == choice));
-    found.next().filter(|_| found.next().is_none())
+/// The index of a clip, given its name or else its index. The clips of a motion file are called `file/clip`, and the
+/// second part is enough where it is unique.
+pub(crate) fn find_clip(clips: &[gambol_scene::Clip], choice: &str) -> std::result::Result<usize, Diagnostic> {
+    const MOST_LISTED: usize = 20;
+    let names = || clips.iter().map(|clip| clip.name.as_str());
+    let by_index = || choice.parse().ok().filter(|&index| index < clips.len());
+    let by_own_name = || {
+        let mut found =
+            (0..clips.len()).filter(|&k| clips[k].name.split_once('/').is_some_and(|(_, own)| own == choice));
+        found.next().filter(|_| found.next().is_none())
+    };
+    names().position(|name| name == choice).or_else(by_index).or_else(by_own_name).ok_or_else(|| {
+        let listed: Vec<String> =
+            names().take(MOST_LISTED).enumerate().map(|(k, name)| format!("{k} \"{name}\"")).collect();
+        let help = match clips.len() {
+            0 => "there are no clips".to_owned(),
+            1..=MOST_LISTED => format!("the clips are {}", listed.join(", ")),
+            count => format!("the clips are {} and {} more", listed.join(", "), count - MOST_LISTED),
+        };
+        Diagnostic::error(format!("there is no clip \"{choice}\"")).with_help(help).suggesting(choice, names())
+    })
 }

@@ -67,7 +67,7 @@ fn from_file(cx: &mut Context, block: &Block, a: &mut Arguments, file: &str, fro
     let read = super::import::read(cx.files, |files| options.read_motion(files, &path, &own, &cx.scene.script))?;
     let mut motion = crate::load::capture::on_its_floor(&read).into_owned();
     motion.clips.retain(|clip| !clip.tracks.is_empty());
-    let chosen = crate::clips::find(&motion.clips, from.as_deref().unwrap_or("0"))
+    let chosen = crate::stage::find_clip(&motion.clips, from.as_deref().unwrap_or("0"))
         .map_err(|fault| a.origin("file").locate(fault))?;
     motion.clips = vec![motion.clips.swap_remove(chosen)];
     let maps = match a.text("bone-map")? {

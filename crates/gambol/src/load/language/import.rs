@@ -10,7 +10,7 @@ use gambol_scene::{Clip, Diagnostic, NodeId, Track};
 use super::{Arguments, Block, Context, Keyword, Lowered};
 use crate::motion::{Base, Drive};
 use crate::paths::Paths;
-use crate::stage::ShelvedClip;
+use crate::stage::{ShelvedClip, find_clip};
 use crate::syntax::Statement;
 use crate::{OpenOptions, Scene};
 
@@ -170,14 +170,6 @@ impl Import {
 
     /// A clip, by its name or else by its index from 0.
     pub(crate) fn clip(&self, choice: &str) -> Lowered<&Clip> {
-        let names = || self.clips.iter().map(|clip| clip.name.as_str());
-        let by_index = || self.clips.get(choice.parse::<usize>().ok()?);
-        self.clips.iter().find(|clip| clip.name == choice).or_else(by_index).ok_or_else(|| {
-            let help = match names().collect::<Vec<_>>().join("\", \"") {
-                _ if self.clips.is_empty() => "the file has no clips".to_owned(),
-                listed => format!("its clips are \"{listed}\""),
-            };
-            Diagnostic::error(format!("the model has no clip \"{choice}\"")).with_help(help).suggesting(choice, names())
-        })
+        Ok(&self.clips[find_clip(&self.clips, choice)?])
     }
 }

@@ -37,8 +37,7 @@ impl Library {
             // A library's textures lie beside it, and are looked for from the model.
             let folder = file.parent().and_then(|folder| folder.strip_prefix(model.parent()?).ok());
             let bytes = files.read(&file)?;
-            let encoding = text::likeliest_encoding(&bytes);
-            let text = text::decode(&bytes);
+            let (text, encoding) = text::decode_with_encoding(&bytes);
             for (word, rest) in statements(&text) {
                 let keyword = keyword(word);
                 if keyword == "newmtl" {

@@ -10,8 +10,7 @@ use crate::mtl::Library;
 use crate::{Files, fbx, files, text};
 
 pub(crate) fn read(bytes: &[u8], path: &Path, files: &mut Files) -> Result<Scene, Diagnostic> {
-    let written = text::decode(bytes);
-    let encoding = text::likeliest_encoding(bytes);
+    let (written, encoding) = text::decode_with_encoding(bytes);
     // Continued lines are joined without moving a byte, so a place in one text is that in the other.
     // A Shift JIS letter can end in the byte of a backslash.
     let is_continued =

@@ -8,7 +8,13 @@ use encoding_rs::{BIG5, EUC_JP, EUC_KR, Encoding, GBK, IBM866, KOI8_U, SHIFT_JIS
 /// Decodes text in the encoding that its byte order mark states, or else in the likeliest one. CR and CRLF become LF,
 /// and the padding that some programs leave at the end (NUL, Ctrl-Z) is dropped.
 pub fn decode(bytes: &[u8]) -> String {
-    tidy(&likeliest_encoding(bytes).decode(bytes).0)
+    decode_with_encoding(bytes).0
+}
+
+/// As [`decode`], with the encoding that was guessed.
+pub(crate) fn decode_with_encoding(bytes: &[u8]) -> (String, &'static Encoding) {
+    let encoding = likeliest_encoding(bytes);
+    (tidy(&encoding.decode(bytes).0), encoding)
 }
 
 /// As [`decode`], for gambol's own formats. Nothing is guessed, as their version 1 reads as Windows-1252 whatever is neither
@@ -52,7 +58,7 @@ fn utf_16(bytes: &[u8]) -> Option<&'static Encoding> {
     }
 }
 
-pub(crate) fn likeliest_encoding(bytes: &[u8]) -> &'static Encoding {
+fn likeliest_encoding(bytes: &[u8]) -> &'static Encoding {
     if let Some(encoding) = utf_16(bytes) {
         return encoding;
     }

@@ -109,6 +109,15 @@ fn a_motion_changes_nothing_but_the_animations() {
 }
 
 #[test]
+fn an_empty_copyright_is_no_loss() {
+    for (copyright, is_lost) in [("Ann", true), ("", false)] {
+        let folder = samples(&["hero.glb"]);
+        rewrite(folder.path().join("hero.glb"), |json| json["asset"]["copyright"] = copyright.into());
+        assert_eq!(bake(folder.path(), "hero.glb -o out.fbx").contains("its copyright"), is_lost);
+    }
+}
+
+#[test]
 fn a_dropped_clip_takes_its_keys_with_it() {
     let folder = samples(&["hero.glb"]);
     bake(folder.path(), "hero.glb --clip Wave -o wave.glb");

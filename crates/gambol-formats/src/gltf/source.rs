@@ -115,7 +115,8 @@ pub fn undrawn_contents(scene: &Scene) -> Vec<(String, Vec<String>)> {
     let contents = Source::all_of(scene).into_iter().map(|source| {
         let json = &source.json;
         let mut kept = BTreeSet::new();
-        kept.extend(json["asset"].get("copyright").map(|_| "its copyright".to_owned()));
+        let has_copyright = json["asset"]["copyright"].as_str().is_some_and(|text| !text.trim().is_empty());
+        kept.extend(has_copyright.then(|| "its copyright".to_owned()));
         kept.extend(has_extras(json).then(|| "its extras".to_owned()));
         let is_double_sided = items(json, "materials").iter().any(|material| material["doubleSided"] == true);
         kept.extend(is_double_sided.then(|| "which materials are double-sided".to_owned()));

@@ -132,8 +132,8 @@ impl Writer {
             let own = member(&mut self.document.root, &["asset", "copyright"]);
             match own.as_str() {
                 Some(ours) if ours.contains(theirs) => {}
-                Some(ours) => *own = format!("{ours}; {theirs}").into(),
-                None => *own = theirs.into(),
+                Some(ours) if !ours.trim().is_empty() => *own = format!("{ours}; {theirs}").into(),
+                _ => *own = theirs.into(),
             }
         }
     }

@@ -8,6 +8,7 @@ mod encoding;
 mod features;
 mod fit;
 mod joint_data;
+mod knees;
 pub mod markers;
 pub(crate) mod path;
 mod preset;

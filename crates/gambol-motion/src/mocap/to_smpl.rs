@@ -1,13 +1,14 @@
 //! SMPL parameters for any humanoid's motion, in closed form, where SMPLify would optimise for minutes.
 //!
 //! Each of the model's joints first takes the turn of the performer's. The legs are seldom of one length, so the pelvis
-//! is then moved towards the feet or away from them, and two-bone IK puts the ankles back on the performer's: the path
-//! and the foot contacts stay as they were.
+//! is then moved to where both knees bend most nearly as the performer's do, and two-bone IK puts the ankles back on the
+//! performer's: the path and the foot contacts stay as they were.
 
 use gambol_scene::numerics::BandMatrix;
 use gambol_scene::{Diagnostic, Scene, Trs};
 use glam::{Affine3A, Quat, Vec3};
 
+use super::knees;
 use super::path::{between, distance, quantile};
 use super::smpl::{Model, Poses};
 use super::{Motion, Path, SkeletonJoint, Up, landmark};
@@ -25,6 +26,8 @@ const SIMILAR_SIZE: std::ops::Range<f32> = 0.75..1.33;
 const SINGLE_SUPPORT: f32 = 0.2;
 /// An ankle within this many metres of its target is left alone, so that a model's own poses come back as they were.
 const ON_TARGET: f64 = 1e-4;
+/// Metres by which a knee is taken to be further forwards than it is, so that one that is quite straight bends that way.
+const FORWARD_BIAS: f64 = 1e-3;
 /// The toes are on the floor in at least this share of the frames.
 const GROUNDED: f32 = 0.1;
 /// The cosine of the widest angle between a limb at rest and that of a T-pose.
@@ -264,18 +267,24 @@ impl Performer {
             let support =
                 ankles[0].lerp(ankles[1], (0.5 + 0.5 * (ankles[0].y - ankles[1].y) / SINGLE_SUPPORT).clamp(0.0, 1.0));
             let to_hips = turns[0][frame] * (rest[LEGS[0][0]].midpoint(rest[LEGS[1][0]]) - rest[0]);
-            pelvis.push(support + (hips * scale - support) * ratio - to_hips);
+            let scaled = support + (hips * scale - support) * ratio - to_hips;
+            let limbs_from = |pelvis: Vec3, turns: &[Vec<Quat>]| {
+                LEGS.map(|[hip, knee, ankle, _]| {
+                    let bone = |from: usize, to: usize| (turns[from][frame] * (rest[to] - rest[from])).as_dvec3();
+                    let root = pelvis.as_dvec3() + bone(0, hip);
+                    let middle = root + bone(hip, knee);
+                    // A knee that straightens past its stop keeps to its own side of the leg, and does not snap across.
+                    let hint = bone(hip, knee) + (turns[hip][frame] * Vec3::Z).as_dvec3() * FORWARD_BIAS;
+                    Limb { root, middle, end: middle + bone(knee, ankle), hint }
+                })
+            };
+            // That suits the leg that it stands on. The stride is not scaled, so the other may be left short of its ankle.
+            let shift = knees::pelvis_shift(&limbs_from(scaled, turns), ankles.map(|ankle| ankle.as_dvec3()));
+            pelvis.push(scaled + shift.as_vec3());
             let mut lowest = f32::INFINITY;
-            for ([hip, knee, ankle, toes], target) in LEGS.into_iter().zip(ankles) {
+            let limbs = limbs_from(pelvis[frame], turns);
+            for (([hip, knee, ankle, toes], target), limb) in LEGS.into_iter().zip(ankles).zip(limbs) {
                 let bone = |from: usize, to: usize| (turns[from][frame] * (rest[to] - rest[from])).as_dvec3();
-                let root = pelvis[frame].as_dvec3() + bone(0, hip);
-                let middle = root + bone(hip, knee);
-                let limb = Limb {
-                    root,
-                    middle,
-                    end: middle + bone(knee, ankle),
-                    hint: (turns[hip][frame] * Vec3::Z).as_dvec3(),
-                };
                 if limb.end.distance(target.as_dvec3()) < ON_TARGET {
                     lowest = lowest.min((limb.end + bone(ankle, toes)).y as f32);
                     continue;

@@ -259,6 +259,39 @@ fn any_humanoid_keeps_its_path_and_its_footsteps_as_smpl_poses() {
 }
 
 #[test]
+fn a_tall_performer_s_stride_does_not_lock_the_model_s_knees() {
+    let folder = tempfile::tempdir().unwrap();
+    let written = folder.path().join("written.npz");
+    // Legs of 0.97 m take long steps, with the knees bent by 20° at the least.
+    let mut walk = walker::walk(1);
+    for (k, frame) in walk.iter_mut().enumerate() {
+        let swing = 0.45 * (std::f32::consts::TAU * k as f32 / walker::RATE).sin();
+        frame[0].0.y = 1.16 * (0.14 + 0.83 * swing.cos());
+        for (side, sign) in [("Left", 1.0), ("Right", -1.0)] {
+            let bend = 0.35 + 0.2 * (sign * swing).max(0.0);
+            for (joint, angle) in [("UpLeg", sign * swing - bend / 2.0), ("Leg", bend), ("Foot", 0.0)] {
+                frame[walker::index(&format!("{side}{joint}"))].1 = Quat::from_rotation_x(angle);
+            }
+        }
+        frame.iter_mut().skip(1).for_each(|joint| joint.0 *= 1.16);
+    }
+    let text = walker::bvh(&walk).replace("OFFSET 0 -0.42 0", "OFFSET 0 -0.4872 0");
+    let original = walker::open("walk.bvh", &text);
+    Bake::new().write(&original, &written).unwrap();
+    let back = Scene::open(&written).unwrap();
+    for frame in (0..walk.len()).step_by(3) {
+        let at = joint_at(&back, frame);
+        for side in ["Left", "Right"] {
+            let [hip, knee, ankle] = ["UpLeg", "Leg", "Foot"].map(|joint| at(&format!("{side}{joint}")));
+            let given = walk[frame][walker::index(&format!("{side}Leg"))].1.to_axis_angle().1;
+            let error = ((knee - hip).angle_between(ankle - knee) - given).to_degrees();
+            assert!(error.abs() < 8.0, "the {side} knee is {error}° off in frame {frame}");
+        }
+    }
+    assert!(differences(&original, &back, walk.len(), str::to_owned).1 < 0.005);
+}
+
+#[test]
 fn a_shape_is_fitted_to_joints_and_written_with_their_poses() {
     let folder = tempfile::tempdir().unwrap();
     let model = Model::new(24);

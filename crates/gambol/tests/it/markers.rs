@@ -272,3 +272,48 @@ fn ankles_that_no_markers_turn_are_named() {
     let scene = open(OpenOptions::new(), &recording).unwrap();
     assert!(scene.messages().iter().any(|message| message.text().contains("left ankle, right ankle")));
 }
+
+#[test]
+fn ior_labels_and_metatarsal_heads_give_feet_that_point_ahead() {
+    const IOR: &[Placed] = &[
+        ("*ASIS", "Hips", [0.125, 0.02, 0.06]),
+        ("*PSIS", "Hips", [0.05, 0.05, -0.11]),
+        ("*GT", "UpLeg", [0.08, -0.02, 0.0]),
+        ("*LE", "UpLeg", [0.055, -0.42, 0.0]),
+        ("*ME", "UpLeg", [-0.055, -0.42, 0.0]),
+        ("*HF", "Leg", [0.05, -0.06, -0.01]),
+        ("*TT", "Leg", [0.0, -0.08, 0.05]),
+        ("*LM", "Leg", [0.04, -0.42, 0.0]),
+        ("*MM", "Leg", [-0.04, -0.42, 0.0]),
+        ("*CA", "Foot", [0.0, -0.03, -0.06]),
+    ];
+    for [inner, outer] in [["*IMH", "*VMH"], ["*FM", "*VM"], ["*_MTP1", "*_MTP5"]] {
+        let forefoot = [(inner, "Foot", [-0.04, -0.05, 0.14]), (outer, "Foot", [0.04, -0.05, 0.14])];
+        let scene = open(OpenOptions::new(), &record(&[IOR, &forefoot].concat(), "", |point| point)).unwrap();
+        let error = error(&scene, 0, &["Leg", "Foot", "ToeBase"], Vec3::ZERO, 0);
+        assert!(error < 0.015 && warnings(&scene).is_empty(), "{inner}: {error} {}", warnings(&scene));
+    }
+}
+
+#[test]
+fn joints_that_were_found_from_the_motion_alone_are_doubted() {
+    let mut recording = record(DAVIS, "", |point| point);
+    recording.iter_mut().enumerate().for_each(|(number, (label, _))| *label = format!("M{number}"));
+    let said = warnings(&open(OpenOptions::new(), &recording).unwrap());
+    assert!(said.contains("may be misplaced") && said.contains("label the pelvis"), "{said}");
+}
+
+#[test]
+fn an_arm_that_a_cluster_moves_is_not_said_to_be_at_rest() {
+    const ABOVE_THE_ELBOWS: &[Placed] = &[
+        ("*ACR", "Arm", [0.0; 3]),
+        ("*UA1", "Arm", [0.1, 0.05, 0.0]),
+        ("*UA2", "Arm", [0.18, 0.05, 0.03]),
+        ("*UA3", "Arm", [0.18, 0.05, -0.03]),
+    ];
+    let scene =
+        open(OpenOptions::new(), &record(&[PLUG_IN_GAIT, ABOVE_THE_ELBOWS].concat(), "", |point| point)).unwrap();
+    for words in ["at rest: head", "from an assumed pose: left arm, right arm"] {
+        assert!(scene.messages().iter().any(|message| message.text().ends_with(words)), "{:?}", scene.messages());
+    }
+}

@@ -85,6 +85,18 @@ impl Labelled {
         centre(&found.map(|(_, path)| path).filter(|path| path.iter().any(|p| p.is_finite())).collect::<Vec<_>>())
     }
 
+    /// The centre of a forefoot's markers. One that is seen less than half as often as another is left out, or the
+    /// centre would be known only in its few frames.
+    fn forefoot(&self, side: &str) -> Option<Path> {
+        let seen = |path: &Path| path.iter().filter(|point| point.is_finite()).count();
+        let is_it = |meaning: &Meaning| meaning.place == "toe" && meaning.side == side;
+        let found = self.meanings.iter().zip(&self.paths).filter(|(meaning, _)| meaning.as_ref().is_some_and(is_it));
+        let mut paths: Vec<&Path> = found.map(|(_, path)| path).collect();
+        let most = paths.iter().map(|path| seen(path)).max().filter(|&most| most > 0)?;
+        paths.retain(|path| 2 * seen(path) >= most);
+        centre(&paths)
+    }
+
     /// The middle of a joint that has markers on both sides, or else one `depth` metres in from the outer one.
     fn inside(&self, side: &str, joint: &str, inwards: &[Vec3], depth: f32) -> Option<Path> {
         self.at(side, &format!("{joint} centre")).or_else(|| {
@@ -163,7 +175,7 @@ impl Labelled {
             body.set(side, "Leg", self.inside(side, "knee", &inwards, KNEE_DEPTH * width).unwrap_or(knee));
             body.set(side, "Foot", self.inside(side, "ankle", &inwards, ANKLE_DEPTH * width).unwrap_or(ankle));
             body.set(side, "UpLeg", hip);
-            if let Some(toe) = self.at(side, "toe") {
+            if let Some(toe) = self.forefoot(side) {
                 body.set(side, "ToeBase", toe);
             }
         }

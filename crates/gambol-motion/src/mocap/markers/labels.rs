@@ -1,5 +1,5 @@
-//! What the labels of common marker sets stand for: Plug-in Gait, the Oxford Foot Model, Helen Hayes, Davis, CAST, HBM,
-//! OpenSim, OpenCap, CMU, Shōgun, Motive and Qualisys's; and the keypoints of pose estimators.
+//! What the labels of common marker sets stand for: Plug-in Gait, the Oxford Foot Model, Helen Hayes, Davis, CAST, IOR,
+//! HBM, OpenSim, OpenCap, CMU, Shōgun, Motive and Qualisys's; and the keypoints of pose estimators.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -40,9 +40,15 @@ const KNOWN: &[(&str, &str, &str)] = &[
     ("*Leg", "", "TIB TB SH SK SHA SHN SHIN SHINFRONTHIGH SHANK SHANKUPPER SHANKFRONT SHANKREAR TIAP TIAD TTC FAX"),
     ("*Leg", "", "BAR2 KNE2 KNEE2 HF HFB TT TUB SHANKANTSUP"),
     ("*Foot", "toe", "TOE MT MET 5META TOETIP TOELAT TOEMED TOEIN TOEOUT BIGTOE SMALLTOE FOOTINDEX FOREFOOT FM"),
+    ("*Foot", "toe", "MTP MTH FMH SMH VMH IMH IIMH IIT"),
     ("*Foot", "heel", "HEE HEEL HEELBACK CAL CALC CALCA FCC"),
-    ("*Foot", "", "MIDFOOTSUP MIDFOOTLAT CPG STL LCA PCA P1M P5M D1M D5M"),
+    ("*Foot", "", "MIDFOOTSUP MIDFOOTLAT CPG STL LCA PCA P1M P5M D1M D5M FMB SMB VMB"),
 ];
+
+/// The labels of the Rizzoli institute's (IOR) and CAST's sets that are too short to know by themselves: elsewhere `RLE`
+/// is an elbow, and `LA` anything. Each follows an `L` or an `R`, and is given with a label above that means the same.
+const SHORT: [(&str, &str); 6] =
+    [("A", "ACR"), ("LE", "FLE"), ("ME", "FME"), ("CA", "FCC"), ("SM", "SMH"), ("VM", "VMH")];
 
 static BY_WORD: LazyLock<BTreeMap<&str, (&str, &str)>> = LazyLock::new(|| {
     KNOWN.iter().flat_map(|&(joint, place, words)| words.split(' ').map(move |word| (word, (joint, place)))).collect()
@@ -91,8 +97,20 @@ pub(super) fn meaning(label: &str) -> Option<Meaning> {
 
 /// What each of one subject's labels stands for.
 pub(super) fn meanings(labels: &[String]) -> Vec<Option<Meaning>> {
-    let own = |label: &String| meaning(label.rsplit(':').next().unwrap_or(label));
-    let mut meanings: Vec<Option<Meaning>> = labels.iter().map(own).collect();
+    let own: Vec<String> = labels.iter().map(|label| plain(label.rsplit(':').next().unwrap_or(label))).collect();
+    let mut meanings: Vec<Option<Meaning>> = own.iter().map(|label| meaning(label)).collect();
+    // Those sets show by their names for the fibula's head or the tibia's tuberosity, beside a knee with no other name.
+    let has = |word: &str| own.iter().any(|label| label.strip_prefix(['L', 'R']) == Some(word));
+    if (has("HF") || has("TT")) && !meanings.iter().flatten().any(|meaning| meaning.place == "knee") {
+        let spelt_out = |label: &str| {
+            let (side, word) = label.split_at_checked(1).filter(|(side, _)| ["L", "R"].contains(side))?;
+            let (_, long) = SHORT.iter().find(|short| short.0 == word)?;
+            meaning(&format!("{side}{long}"))
+        };
+        for (meaning, label) in meanings.iter_mut().zip(&own).filter(|(meaning, _)| meaning.is_none()) {
+            *meaning = spelt_out(label);
+        }
+    }
     if labels.iter().any(|label| is_predicted(label)) {
         // Beside predicted markers, a plain elbow is a keypoint: the joint's centre, and not a marker on its side.
         let keypoints = meanings.iter_mut().zip(labels).filter(|(_, label)| !is_predicted(label));
@@ -151,6 +169,13 @@ mod tests {
         }
         assert_eq!(meaning("WaistRFront"), meaning("RASI"));
         assert_eq!((meaning("M017"), meaning("KNEE")), (None, None));
+    }
+
+    #[test]
+    fn short_labels_count_only_in_their_own_set() {
+        let first = |labels: &str| meanings(&labels.split(' ').map(String::from).collect::<Vec<_>>()).swap_remove(0);
+        assert_eq!(first("RLE RHF RLM"), meaning("RKNE"));
+        assert_eq!((first("RLE RWRA"), first("RLE RHF RKNE")), (None, None));
     }
 
     #[test]

@@ -134,7 +134,17 @@ impl Subject {
                 "no markers show the knees, so they lie between the clusters; one that hardly bends may be 5 cm or more off",
             ));
         }
-        let (frames, start) = figure.fit(self.rate, remarks)?;
+        if method == "motion" {
+            let doubt = Diagnostic::warning(
+                "the joints were found from the motion alone, so one that barely turns, or turns about one axis as \
+                 knees and ankles do, may be misplaced and its segment misdirected",
+            );
+            remarks.push(doubt.with_help(
+                "label the pelvis, knees, ankles and feet (as LASI, LPSI, LKNE, LANK, LHEE, LTOE and so on), \
+                 or record every joint turning through its whole range",
+            ));
+        }
+        let (frames, start) = figure.fit(self.rate, &carriers, remarks)?;
         let carriers: Vec<Option<usize>> = carriers.iter().map(|name| start.index_of(name.as_ref()?)).collect();
         let tracked = tracking::track(&start, &frames, &carriers, &bridged);
         let seen: Vec<Path> = self.paths.iter().map(|path| path[tracked.frames.clone()].to_vec()).collect();
@@ -191,9 +201,39 @@ fn first_flip(motion: &Motion) -> Option<(usize, usize)> {
     motion.rotations.iter().enumerate().filter_map(flip).min()
 }
 
+/// Notes on the parts of a body whose joints no markers place. `carriers` names the joint that carries each marker.
+fn unmeasured_parts(body: &BodyPaths, carriers: &[Option<String>]) -> Vec<Diagnostic> {
+    let has = |landmark: &str| body.paths.contains_key(landmark);
+    let has_foot = |side: &str| has(&format!("{side}ToeBase")) || body.guides.contains_key(&format!("{side}Foot"));
+    // Each part, whether it was measured, and the joints whose markers would move it all the same.
+    let parts: [(&str, bool, &[&str]); 5] = [
+        ("left arm", has("LeftHand"), &["LeftArm", "LeftForeArm", "LeftHand"]),
+        ("right arm", has("RightHand"), &["RightArm", "RightForeArm", "RightHand"]),
+        ("head", ["Head", "HeadTop", "Nose", "LeftEar"].into_iter().any(has), &["Head"]),
+        ("left ankle", has_foot("Left"), &["LeftFoot"]),
+        ("right ankle", has_foot("Right"), &["RightFoot"]),
+    ];
+    let is_marked = |joints: &[&str]| carriers.iter().flatten().any(|carrier| joints.contains(&carrier.as_str()));
+    let causes = [
+        (false, "no markers with known labels show these, so they are at rest"),
+        (true, "too few markers with known labels show these, so they move with those from an assumed pose"),
+    ];
+    let note = |(marked, cause): (bool, &str)| {
+        let found = parts.iter().filter(|&&(_, is_measured, joints)| !is_measured && is_marked(joints) == marked);
+        let names: Vec<&str> = found.map(|part| part.0).collect();
+        (!names.is_empty()).then(|| Diagnostic::note(format!("{cause}: {}", names.join(", "))))
+    };
+    causes.into_iter().filter_map(note).collect()
+}
+
 impl Figure {
     /// Fits a skeleton to the frames in which every joint centre is known, and returns those frames too.
-    fn fit(self, rate: f64, remarks: &mut Vec<Diagnostic>) -> Result<(Vec<usize>, Motion), Diagnostic> {
+    fn fit(
+        self,
+        rate: f64,
+        carriers: &[Option<String>],
+        remarks: &mut Vec<Diagnostic>,
+    ) -> Result<(Vec<usize>, Motion), Diagnostic> {
         fn pick<T: Copy>(values: &mut Vec<T>, frames: &[usize]) {
             *values = frames.iter().map(|&frame| values[frame]).collect();
         }
@@ -215,21 +255,7 @@ impl Figure {
                 let frames = complete(body.paths.values().collect())?;
                 body.paths.values_mut().for_each(|path| pick(path, &frames));
                 body.guides.values_mut().for_each(|guide| pick(guide, &frames));
-                let parts = [("LeftHand", "left arm"), ("RightHand", "right arm"), ("Head", "head")];
-                let has_face = ["HeadTop", "Nose", "LeftEar"].iter().any(|&name| body.paths.contains_key(name));
-                let is_shown = |name: &str| body.paths.contains_key(name) || (name == "Head" && has_face);
-                let absent = parts.iter().filter(|part| !is_shown(part.0));
-                let feet = [("Left", "left ankle"), ("Right", "right ankle")].into_iter().filter(|(side, _)| {
-                    !body.paths.contains_key(&format!("{side}ToeBase"))
-                        && !body.guides.contains_key(&format!("{side}Foot"))
-                });
-                let absent: Vec<&str> = absent.map(|part| part.1).chain(feet.map(|part| part.1)).collect();
-                if !absent.is_empty() {
-                    remarks.push(Diagnostic::note(format!(
-                        "no markers with known labels show these, so they are at rest: {}",
-                        absent.join(", ")
-                    )));
-                }
+                remarks.extend(unmeasured_parts(&body, carriers));
                 Ok((frames, body.fit(rate).0))
             }
             Self::Other(mut joints, mut paths, mut guides) => {

@@ -181,11 +181,16 @@ fn place_floor(stage: &Stage, axes: Option<Axes>, survey: &mut Survey, messages:
     };
     if has_floor {
         return Some(survey.stand_over_zero());
-    } else if lowest.abs() > UNMOVED {
-        messages.push(Diagnostic::note(format!(
-            "the motion has no floor at height 0, so one is drawn under the body, at {lowest:.2} m"
-        )));
+    } else if lowest.abs() <= UNMOVED {
+        return Some(lowest);
     }
+    // With no floor in the data, a low moment is no dip: a body whose hips are pinned is lowest just when it stands.
+    let lowest = survey.floor_under_all_but(0.0)?;
+    // Adding 0 drops the sign of a height that rounds to nothing.
+    let shown = (100.0 * lowest).round() / 100.0 + 0.0;
+    messages.push(Diagnostic::note(format!(
+        "the motion has no floor at height 0, so one is drawn under the body where it is lowest, at {shown:.2} m"
+    )));
     Some(lowest)
 }
 

@@ -246,12 +246,16 @@ impl Survey {
         /// A foot or a prop dips now and then, and the figure should not hover the rest of the time. So this share
         /// of the moments may be under the floor.
         const DIPS: f32 = 0.1;
+        self.floor_under_all_but(if self.is_capture || self.has_characters { DIPS } else { 0.0 })
+    }
+
+    /// As [`Survey::floor_height`], where a given share of the moments may be under the floor.
+    pub(super) fn floor_under_all_but(&self, dips: f32) -> Option<f32> {
         /// As shares of its size, the lowest heights of something that was made to move over y = 0.
         const OVER_ZERO: std::ops::Range<f32> = -0.04..0.12;
         let mut heights = self.lowest.clone();
         heights.sort_by(f32::total_cmp);
-        let dips = if self.is_capture || self.has_characters { (DIPS * heights.len() as f32) as usize } else { 0 };
-        let lowest = *heights.get(dips).filter(|_| !self.has_ground)?;
+        let lowest = *heights.get((dips * heights.len() as f32) as usize).filter(|_| !self.has_ground)?;
         let size = self.subject_size();
         let moves = self.samples.len() > 1;
         let is_over_zero = moves && !self.is_capture && OVER_ZERO.contains(&(lowest / size));

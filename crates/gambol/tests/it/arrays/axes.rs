@@ -145,6 +145,24 @@ fn the_floor_is_drawn_where_the_data_has_it_or_else_a_note_says_so() {
 }
 
 #[test]
+fn a_floor_that_is_drawn_under_a_body_is_under_its_briefest_stand() {
+    // The hips are pinned at the origin. After a tenth of a second of standing, the legs are held out in front.
+    let mut frames = holding(Quat::IDENTITY, -1.3, 0.0);
+    for frame in &mut frames[6..] {
+        for thigh in ["LeftUpLeg", "RightUpLeg"] {
+            frame[index(thigh)].1 = Quat::from_rotation_x(-0.9);
+        }
+    }
+    let frames: Vec<_> = frames.iter().chain(&frames[6..]).cloned().collect();
+    let scene = open(&OpenOptions::new().up("y"), &centred(&in_order(&frames, "smpl22"))).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let rendered = Render::new().size(16, 16).write(&scene.compile().unwrap(), folder.path().join("a.png")).unwrap();
+    let said = rendered.messages().iter().find_map(|message| message.text().split_once("lowest, at ")).unwrap().1;
+    let below_ankle = path(&scene, "LeftFoot")[0].y - said.trim_end_matches(" m").parse::<f32>().unwrap();
+    assert!((0.02..0.12).contains(&below_ankle), "{said}");
+}
+
+#[test]
 fn a_motion_with_no_floor_stands_its_character_on_the_ground() {
     // AIST++'s dancers are some way above the origin of its cameras.
     let text = format!(r#"{{"smpl_poses": {:?}, "smpl_trans": [0, 190, 0], "smpl_scaling": 100}}"#, [[0.0; 72]; 3]);

@@ -22,6 +22,8 @@ const ASIDE: f64 = 0.04;
 const LEAST_DROP: f64 = 0.3;
 /// The share of an arm's length from which a chain is a limb, and not a neck.
 const OTHER_LIMB: f64 = 0.25;
+/// From the middle of a forearm to its wrist, as a share of the way from its elbow to that middle.
+const TO_WRIST: f64 = 0.6;
 /// A hinge parallel to the ankle's is a toe's if that ankle is within this share of the height from the floor.
 const LOW_ANKLE: f64 = 0.1;
 /// The say that each sign has in which way a robot faces, and the share of a leg by which toes lead to have all theirs.
@@ -263,12 +265,18 @@ impl<'a> Search<'a> {
         }
         let last = hinges.last().filter(|_| hinges.len() >= ARM_HINGES)?;
         let hand = gambol_scene::Aabb::of(self.points(self.rig.hierarchy.subtree(last.node)));
-        let mut tip = hand.min.midpoint(hand.max).as_dvec3();
+        let tip = hand.min.midpoint(hand.max).as_dvec3();
         let mut arm = JointedLimb::new(&hinges, tip)?;
+        // If the last link is a forearm, that was its middle, and the wrist is most of the way to its end.
+        let ending_in_forearm = |elbow: DVec3| JointedLimb::new(&hinges, tip + TO_WRIST * (tip - elbow));
         if !arm.has_end_joint() {
-            // That was the middle of the forearm, and the wrist is most of the way to its end.
-            tip += 0.6 * (tip - arm.points[1]);
-            arm = JointedLimb::new(&hinges, tip)?;
+            arm = ending_in_forearm(arm.points[1])?;
+        } else if let Some(other) = ending_in_forearm(last.anchor) {
+            // Half a forearm is a short lever, which a shoulder's hinge can rival if it stands off from the first.
+            // An upper arm and a forearm are of about one length, and that decides.
+            if !other.has_end_joint() && other.evenness() > arm.evenness() {
+                arm = other;
+            }
         }
         // Unless its limits say otherwise, an elbow brings the hand forwards, or up if it points forwards already.
         let swing = arm.axis.cross(arm.points[2] - arm.points[1]);

@@ -104,6 +104,12 @@ impl JointedLimb {
         self.lengths().iter().sum()
     }
 
+    /// The shorter bone's length over the longer's.
+    pub fn evenness(&self) -> f64 {
+        let [upper, lower] = self.lengths();
+        upper.min(lower) / upper.max(lower)
+    }
+
     pub fn has_end_joint(&self) -> bool {
         self.nodes[2] != self.nodes[1]
     }

@@ -144,6 +144,22 @@ fn a_robot_walks_within_its_limits_whatever_its_links_are_called() {
 }
 
 #[test]
+fn a_shoulder_s_offset_hinge_is_not_taken_for_the_elbow_of_an_arm_with_no_wrist() {
+    let folder = tempfile::tempdir().unwrap();
+    let text = fs::read_to_string(tin()).unwrap();
+    // The shoulders roll 9 cm down the arm from where they pitch.
+    let offset = text.replace("0.01 0\">", "0.01 -0.09\">");
+    let [plain, offset] = [text, offset].map(|text| {
+        let scene = OpenOptions::new().open_all([file(folder.path(), "tin.xml", &text), sample("walk.bvh")]).unwrap();
+        assert!(said(&scene).contains("left arm: left_upper_arm, left_forearm"), "{}", said(&scene));
+        let (header, rows, _) = table(&scene);
+        let elbow = header.iter().position(|name| name == "left_elbow").unwrap();
+        rows.iter().map(|row| row[elbow].to_degrees()).sum::<f64>() / rows.len() as f64
+    });
+    assert!(plain < -10.0 && (plain - offset).abs() < 5.0, "{plain} {offset}");
+}
+
+#[test]
 fn a_robot_that_holds_a_pose_does_not_start_wound_up() {
     let folder = tempfile::tempdir().unwrap();
     let text = fs::read_to_string(sample("dance.bvh")).unwrap();

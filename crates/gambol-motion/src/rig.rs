@@ -94,6 +94,19 @@ impl<'a> Rig<'a> {
         self.lineage(a).find(|&above| self.hierarchy.subtree(above).contains(&b))
     }
 
+    /// By node: whether it deforms a mesh in a skin that also has a joint at or below `top`.
+    pub(crate) fn skinned_with(&self, top: usize) -> Vec<bool> {
+        let body = self.hierarchy.subtree(top);
+        let mut is_kin = vec![false; self.hierarchy.len()];
+        for skin in self.graph.iter().filter_map(|(_, node)| node.skin.as_ref()) {
+            let joints = || skin.joints.iter().filter_map(|&joint| self.hierarchy.index_of(joint));
+            if joints().any(|joint| body.contains(&joint)) {
+                joints().for_each(|joint| is_kin[joint] = self.deforms[joint]);
+            }
+        }
+        is_kin
+    }
+
     fn mark_deforming_joints(&mut self) {
         for (_, node) in self.graph.iter() {
             let (Some(model), Some(skin)) = (&node.model, &node.skin) else { continue };

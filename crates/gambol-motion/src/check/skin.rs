@@ -1,4 +1,5 @@
-//! A humanoid's posed mesh: skin under the floor, a limb inside the body, and a part that is left behind.
+//! A humanoid's posed mesh: skin under the floor, a limb inside the body, and a part that is left behind. The last is
+//! looked for on a quadruped too.
 //!
 //! These are measured on the triangles themselves, and share nothing with the proxies that retargeting solves on.
 //! Limits are shares of the character's height.
@@ -13,6 +14,8 @@ use rayon::prelude::*;
 use super::winding::{Solid, sort_into_clusters};
 use super::{Finding, Kind, Observed};
 use crate::humanoid::{Bone, Humanoid, Side};
+use crate::ik::DeclaredJoints;
+use crate::quadruped::Quadruped;
 use crate::retarget::series::runs;
 use crate::surface::Surface;
 
@@ -56,12 +59,9 @@ struct Mesh {
 type Measure = (f32, usize);
 
 pub(super) fn findings(motion: &Observed) -> Vec<Finding> {
-    let Some(body) = motion.body else { return Vec::new() };
     let rest: Vec<Affine3A> = motion.rig.rest.worlds.iter().map(|&world| motion.upright * world).collect();
-    let mesh = Mesh::new(motion, body, &rest);
-    if mesh.parts.is_empty() {
-        return Vec::new();
-    }
+    let mesh = motion.body.map(|body| Mesh::new(motion, body, &rest)).or_else(|| Mesh::of_quadruped(motion));
+    let Some(mesh) = mesh.filter(|mesh| !mesh.parts.is_empty()) else { return Vec::new() };
     let at_rest = mesh.surface.positions(&rest);
     let height = Aabb::of(mesh.parts.iter().flat_map(|part| &part.1).map(|&vertex| at_rest[vertex].into())).size().y;
     // A character may be stored lying down, or be little more than a pair of shoes.
@@ -78,9 +78,10 @@ pub(super) fn findings(motion: &Observed) -> Vec<Finding> {
     };
     let rows: Vec<Vec<Measure>> = motion.worlds.par_iter().step_by(stride).map(measure).collect();
 
-    let hips = body.required(Bone::Hips);
-    let has_floor = !motion.floor.is_not_at_zero()
-        && (0..count).any(|frame| motion.position(frame, hips).length() > 0.15 * motion.leg);
+    let leaves_origin = |body: &Humanoid| {
+        (0..count).any(|frame| motion.position(frame, body.required(Bone::Hips)).length() > 0.15 * motion.leg)
+    };
+    let has_floor = !motion.floor.is_not_at_zero() && motion.body.is_some_and(leaves_origin);
     let mut tests = vec![
         (Kind::FloorPenetration, if has_floor { UNDER_FLOOR } else { f32::INFINITY }),
         (Kind::LeftBehind, LEFT_BEHIND),
@@ -175,6 +176,19 @@ impl Mesh {
             probes,
             feet: Side::BOTH.map(|side| below(Bone::Foot(side))),
         }
+    }
+
+    /// The skin of an animal on four legs, which has no limbs or feet to test.
+    fn of_quadruped(motion: &Observed) -> Option<Self> {
+        let rig = Some(motion.rig).filter(|rig| rig.deforms.contains(&true))?;
+        let own = rig.skinned_with(Quadruped::find(rig, &DeclaredJoints::new(), false)?.top());
+        let surface = Surface::new(rig, |node| own[node]);
+        let mut parts: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+        for vertex in (0..surface.len()).filter(|&vertex| own[surface.owner(vertex)]) {
+            parts.entry(surface.owner(vertex)).or_default().push(vertex);
+        }
+        let parts = parts.into_iter().collect();
+        Some(Self { surface, parts, others: Vec::new(), probes: Vec::new(), feet: Default::default() })
     }
 
     fn depth_under_floor(&self, positions: &[Vec3A]) -> Measure {

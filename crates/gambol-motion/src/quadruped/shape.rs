@@ -25,6 +25,8 @@ const SOLE_DEPTH: f32 = 0.04;
 const GIRDLE: f32 = 0.45;
 /// In choosing a neck or a tail, straying to the side counts this many times against its length.
 const ASIDE: f32 = 4.0;
+/// A joint whose skin is further than this share of a leg's height from all the body's is no part of the body.
+const FARTHEST_PART: f32 = 0.5;
 /// The most ends of chains that are compared, lowest first.
 const MOST_ENDS: usize = 256;
 /// Frames of a clip that are tried, if a rig does not stand at rest.
@@ -116,6 +118,41 @@ impl Quadruped {
     /// The first joint of each leg, in a pose.
     pub(super) fn hips(&self, pose: &[Affine3A]) -> [Vec3; 4] {
         self.legs.each_ref().map(|leg| pose[leg.bones[0]].translation.into())
+    }
+
+    /// The node that carries the whole animal, but for what is detached.
+    pub fn top(&self) -> usize {
+        self.spine[0]
+    }
+
+    /// The joints that belong on a bone which they do not hang from, each with that bone: first the loose paws, and then
+    /// any other that has skin of its own and that nothing carries, with the bone whose skin is nearest.
+    pub(super) fn detached(&self, rig: &Rig) -> Vec<(usize, usize)> {
+        let loose = self.legs.iter().filter(|leg| leg.is_loose);
+        let mut detached: Vec<(usize, usize)> = loose.map(|leg| (leg.paw[0], leg.bones[leg.bones.len() - 1])).collect();
+        let mut is_carried = vec![false; rig.hierarchy.len()];
+        for top in detached.iter().map(|pair| pair.0).chain([self.top()]) {
+            is_carried[rig.hierarchy.subtree(top)].fill(true);
+        }
+        let skin = |node: usize| hull::gathered(&self.hulls, &self.standing, [node]);
+        let bones = (0..is_carried.len()).filter(|&node| is_carried[node]);
+        let body: Vec<(usize, Vec3)> =
+            bones.flat_map(|bone| skin(bone).into_iter().map(move |at| (bone, at))).collect();
+        let is_kin = rig.skinned_with(self.top());
+        for node in (0..is_kin.len()).filter(|&node| is_kin[node]) {
+            if is_carried[node] || self.hulls[node].is_empty() || rig.is_above(node, self.top()) {
+                continue;
+            }
+            let own = skin(node);
+            let middle = own.iter().sum::<Vec3>() / own.len() as f32;
+            let nearest = body.iter().min_by(|a, b| a.1.distance(middle).total_cmp(&b.1.distance(middle)));
+            let farthest = FARTHEST_PART * self.height(&self.legs[0]);
+            if let Some(&(bone, _)) = nearest.filter(|near| own.iter().any(|at| at.distance(near.1) < farthest)) {
+                detached.push((node, bone));
+                is_carried[rig.hierarchy.subtree(node)].fill(true);
+            }
+        }
+        detached
     }
 
     /// Whether a node is part of a leg, from its girdle to its toes.
@@ -262,7 +299,14 @@ impl<'a> Search<'a> {
             }) || self.rig.hierarchy.subtree(chain[0]).contains(&node)
         };
         let tips = self.points(self.rig.hierarchy.subtree(end));
-        let is_near = |node: usize| tips.iter().any(|tip| tip.distance(self.at(node)) < LOOSE_FOOT * height);
+        // A paw's own skin may reach well up the leg, so it is that which meets the leg's, and not the paw's joint.
+        // The skin of what hangs from the trunk, such as a low tail, may brush a leg and says nothing.
+        let trunk = feet.iter().try_fold(end, |above, &foot| self.rig.common_ancestor(above, foot));
+        let is_near = |node: usize| {
+            let is_on_trunk = trunk.is_some_and(|trunk| self.rig.is_above(trunk, node));
+            let own = if is_on_trunk { vec![self.at(node)] } else { self.points(node..node + 1) };
+            tips.iter().any(|tip| own.iter().any(|at| tip.distance(*at) < LOOSE_FOOT * height))
+        };
         let is_low = |node: usize| self.at(node).y - floor < PAW * height;
         let is_nearest = |node: usize| {
             let away = |foot: usize| {

@@ -43,7 +43,8 @@ pub fn transfer(
     let times = frame_times(clip.duration, clip.rate, rig.hierarchy.len().max(their_rig.hierarchy.len()))?;
     let performance = Performance::new(their_rig, performer, knows_its_floor, clip, &times)?;
     let is_robot = !rig.deforms.contains(&true) && character.legs.iter().all(|leg| joints.contains_key(&leg.bones[0]));
-    let graph = working_graph(rig, character, joints, is_robot);
+    let detached = character.detached(rig);
+    let graph = working_graph(rig, character, &detached, joints, is_robot);
     let working = Rig::new(&graph);
     let index: Vec<usize> = rig.hierarchy.ids().iter().filter_map(|&id| working.hierarchy.index_of(id)).collect();
     let mut counterparts = counterparts::find(character, performer);
@@ -76,12 +77,18 @@ pub fn transfer(
     for (node, _) in &mut tracked.at_limits {
         *node = imitation.index.iter().position(|index| index == node).unwrap_or_default();
     }
-    restore(rig, character, &working, &times, &mut tracked.clip);
+    restore(rig, &detached, &working, &times, &mut tracked.clip);
     Ok(Transferred { tracked, used })
 }
 
-/// A copy of the character that is simple to solve: it stands in its own space, with each foot on the end of its leg.
-fn working_graph(rig: &Rig, character: &Quadruped, joints: &DeclaredJoints, is_robot: bool) -> Graph {
+/// A copy of the character that is simple to solve: it stands in its own space, with each detached joint on its bone.
+fn working_graph(
+    rig: &Rig,
+    character: &Quadruped,
+    detached: &[(usize, usize)],
+    joints: &DeclaredJoints,
+    is_robot: bool,
+) -> Graph {
     let ids = rig.hierarchy.ids();
     let mut graph = rig.graph.clone();
     let mut space = character.space_from_world;
@@ -90,17 +97,19 @@ fn working_graph(rig: &Rig, character: &Quadruped, joints: &DeclaredJoints, is_r
         space.translation.y = 0.0;
     }
     let top = graph.add(None, Node { local: Local::from_matrix(space), ..Node::default() });
+    // The paws go first, since one may hang from a joint that is to follow it.
+    for &(node, bone) in detached {
+        graph.set_parent(ids[node], Some(ids[bone])).expect("a detached joint is not above its bone");
+    }
     for node in 0..ids.len() {
-        let leg = character.legs.iter().find(|leg| leg.is_loose && leg.paw[0] == node);
-        let parent = leg.and_then(|leg| leg.bones.last().copied()).or(rig.hierarchy.parent(node));
-        if parent.is_none() || leg.is_some() {
-            graph
-                .set_parent(ids[node], Some(parent.map_or(top, |parent| ids[parent])))
-                .expect("a foot is not above its leg");
+        let bone = detached.iter().find(|pair| pair.0 == node).map(|pair| pair.1);
+        let parent = bone.or(rig.hierarchy.parent(node));
+        if parent.is_none() {
+            graph.set_parent(ids[node], Some(top)).expect("a new node is below no other");
         }
         let above = parent.map_or(character.space_from_world, |parent| character.standing[parent]);
         let standing = above.inverse() * character.standing[node];
-        if !joints.contains_key(&node) && standing.is_finite() && (leg.is_some() || rig.is_joint(node)) {
+        if !joints.contains_key(&node) && standing.is_finite() && (bone.is_some() || rig.is_joint(node)) {
             graph.set_local(ids[node], Trs::nearest(&standing).into());
         }
         graph[ids[node]].skin = None;
@@ -109,9 +118,9 @@ fn working_graph(rig: &Rig, character: &Quadruped, joints: &DeclaredJoints, is_r
 }
 
 /// Makes a clip of the working copy one of the character itself.
-fn restore(rig: &Rig, character: &Quadruped, working: &Rig, times: &[f32], clip: &mut Clip) {
+fn restore(rig: &Rig, detached: &[(usize, usize)], working: &Rig, times: &[f32], clip: &mut Clip) {
     let ids = rig.hierarchy.ids();
-    let loose: Vec<usize> = character.legs.iter().filter(|leg| leg.is_loose).map(|leg| leg.paw[0]).collect();
+    let loose: Vec<usize> = detached.iter().map(|pair| pair.0).collect();
     let channels = loose.iter().flat_map(|&foot| [(foot, Channel::Translation), (foot, Channel::Rotation)]);
     let mut recorder = Recorder::new(&rig.hierarchy, channels);
     let bound = working.hierarchy.bind(clip);

@@ -19,6 +19,7 @@ mod root_motion;
 pub(crate) mod series;
 pub(crate) mod sole;
 mod standing;
+mod unmoved;
 
 use std::ops::Range;
 
@@ -29,6 +30,7 @@ pub use by_name::Namesakes;
 pub use contacts::Miss;
 pub use footing::Sink;
 pub use morphs::{Morphs, carry_morphs, is_facial};
+pub use unmoved::unmoved_joints;
 
 use crate::Rig;
 use crate::clips::{Recorder, frame_times};

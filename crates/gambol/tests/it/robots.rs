@@ -302,9 +302,8 @@ fn reach_and_aim_meet_their_targets_under_uneven_scale() {
     }
 }
 
-#[test]
-fn a_quadruped_takes_another_s_steps_at_its_own_size() {
-    // The performer leans 0.2 forwards over its planted feet, and lifts its front left foot by 0.1.
+/// A quadruped that leans 0.2 forwards over its planted feet, and lifts its front left foot by 0.1.
+fn leaning_quadruped() -> Scene {
     let mut text = String::from(
         "gambol 1\ntimeline seconds=1 fps=10\njoint a { translate y=\"1 - 0.1 * t\" z=\"0.2 * t - 0.6\"\n",
     );
@@ -326,7 +325,11 @@ fn a_quadruped_takes_another_s_steps_at_its_own_size() {
     }
     let folder = tempfile::tempdir().unwrap();
     Bake::new().write(&Scene::parse(&text).unwrap(), folder.path().join("lean.glb")).unwrap();
+    Scene::open(folder.path().join("lean.glb")).unwrap()
+}
 
+#[test]
+fn a_quadruped_takes_another_s_steps_at_its_own_size() {
     // The character is half as tall, faces -X, and has a bone more in each leg.
     let leg = |name: &str, z: f32| {
         format!(
@@ -342,12 +345,66 @@ fn a_quadruped_takes_another_s_steps_at_its_own_size() {
         leg("s", -0.7)
     );
     let mut scene = Scene::parse(&character).unwrap();
-    scene.add_motion("lean", &Scene::open(folder.path().join("lean.glb")).unwrap()).unwrap();
+    scene.add_motion("lean", &leaning_quadruped()).unwrap();
     for foot in ["p", "q", "s"] {
         let [start, end] = [0.0, 1.0].map(|time| at(&scene, time, foot));
         assert!(is_near(start, end, 0.003) && start[1].abs() < 0.003, "{foot}: {start:?} {end:?}");
     }
     assert!((at(&scene, 1.0, "r")[1] - 0.05).abs() < 0.005, "{:?}", at(&scene, 1.0, "r"));
+}
+
+/// A skinned quadruped whose paws, saddle and distant toy hang from no bone. Each paw's skin reaches half way to its knee.
+/// `motion` is written in the block of its back.
+fn dog_in_pieces(motion: &str) -> String {
+    let mut points = String::new();
+    let mut count = 0;
+    let mut skin = |joint: &str, x: f32, [low, high]: [f32; 2], z: f32| {
+        for (x, y) in [(x - 0.05, low), (x + 0.05, low), (x, high)] {
+            points += &format!("point {x} {y} {z} {{ weight {joint}; }}\n");
+        }
+        points += &format!("face {count} {} {}\n", count + 1, count + 2);
+        count += 3;
+    };
+    let mut legs = Vec::new();
+    let mut paws = String::new();
+    for (k, (x, z)) in [(0.2, -0.6), (-0.2, -0.6), (0.2, 0.6), (-0.2, 0.6)].into_iter().enumerate() {
+        legs.push(format!("joint thigh{k} x={x} {{ joint shin{k} y=-0.4 z=0.1; }}\n"));
+        paws += &format!("joint paw{k} x={x} y=0.08 z={z}\n");
+        skin(&format!("thigh{k}"), x, [0.6, 1.0], z);
+        skin(&format!("shin{k}"), x, [0.3, 0.6], z);
+        skin(&format!("paw{k}"), x, [0.0, 0.3], z);
+    }
+    for (joint, y, z) in [("back", 1.0, -0.6), ("chest", 1.0, 0.6), ("head", 1.3, 1.0), ("saddle", 1.2, -0.5)] {
+        skin(joint, 0.0, [y, y + 0.1], z);
+    }
+    skin("toy", 1.2, [0.5, 0.6], 0.0);
+    let [hind, front] = [legs[..2].concat(), legs[2..].concat()];
+    format!(
+        "gambol 1\nskin dog {{\njoint back y=1 z=-0.6 {{\n{motion}\n{hind}joint chest z=1.2 {{\n{front}\
+         joint head y=0.3 z=0.4\n}}\n}}\n{paws}joint saddle y=1.2 z=-0.5\njoint toy x=1.2 y=0.5\nmesh {{\n{points}}}\n}}\n"
+    )
+}
+
+#[test]
+fn a_quadruped_s_detached_joints_follow_it_or_are_named() {
+    let mut scene = Scene::parse(&dog_in_pieces("")).unwrap();
+    scene.add_motion("lean", &leaning_quadruped()).unwrap();
+    assert!(said(&scene).contains("front left: thigh2, shin2, paw2"), "{}", said(&scene));
+    let gap = |time: f64, [a, b]: [&str; 2]| glam::Vec3::from(at(&scene, time, a)).distance(at(&scene, time, b).into());
+    for pair in [["shin2", "paw2"], ["back", "saddle"]] {
+        assert!((gap(1.0, pair) - gap(0.0, pair)).abs() < 1e-3, "{pair:?}");
+    }
+    assert!(at(&scene, 1.0, "paw2")[1] > at(&scene, 0.0, "paw2")[1] + 0.05);
+    assert!(said(&scene).contains("their skin is left behind: toy"), "{}", said(&scene));
+}
+
+#[test]
+fn check_sees_a_quadruped_leave_its_paws_behind() {
+    for (height, is_faulty) in [(0.0, false), (3.0, true)] {
+        let text = dog_in_pieces(&format!("translate y=\"{height} * t\"")) + "timeline seconds=1\n";
+        let report = gambol::Check::new().run(&Scene::parse(&text).unwrap()).unwrap();
+        assert_eq!(report.faults().iter().any(|fault| fault.kind == "left-behind"), is_faulty);
+    }
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Retargets a clip between humanoids, and says what was assumed and what could not be kept.
 
 use gambol_motion::Rig;
-use gambol_motion::humanoid::Side;
+use gambol_motion::humanoid::{Bone, Side};
 use gambol_motion::retarget::{Actor, Casting, Options, Retargeted, Sink, carry_morphs, retarget_group};
 use gambol_scene::{Clip, Diagnostic};
 
@@ -161,7 +161,14 @@ impl Receiver<'_> {
         }
         self.note(Diagnostic::note(note));
         self.leave_out(result.left_out.iter().map(|&node| performer.rig.name(node)));
+        self.warn_of_unmoved(character.rig, character.body.required(Bone::Hips), &result.clip);
         let clip = self.subject(file);
+        if result.quarter_turns > 0 {
+            let turn = ["90° to the left", "180°", "90° to the right"][usize::from(result.quarter_turns) - 1];
+            self.note(Diagnostic::note(format!(
+                "{clip} was turned {turn} to face the character's way; --no-recentre (recentre=#false in a scene) keeps its heading"
+            )));
+        }
         if let Some(Sink { depth, time }) = result.sink {
             let cause = format!(
                 "{clip} goes {:.0} cm under its floor at {time:.2} s, and the character is kept above its own",

@@ -205,6 +205,7 @@ impl Receiver<'_> {
         let lost: Vec<&str> = moved.filter(is_lost).map(|node| rig.name(node)).collect();
         tracks.extend(extras);
         self.leave_out(lost);
+        self.warn_of_unmoved(self.rig, ours.top(), &result.tracked.clip);
         Ok(Some(self.with_limits_noted(result.tracked, file)))
     }
 

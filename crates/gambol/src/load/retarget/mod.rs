@@ -13,7 +13,7 @@ use gambol_formats::Files;
 use gambol_formats::text::other_readings;
 use gambol_motion::Rig;
 use gambol_motion::humanoid::{Humanoid, Unmapped};
-use gambol_motion::retarget::{Namesakes, carry_morphs, is_facial};
+use gambol_motion::retarget::{Namesakes, carry_morphs, is_facial, unmoved_joints};
 use gambol_scene::{Channel, Clip, Diagnostic, Graph, listed};
 
 pub(crate) use bone_map::BoneMaps;
@@ -260,6 +260,17 @@ impl<'a> Receiver<'a> {
             if !self.left_out.iter().any(|known| known == name) {
                 self.left_out.push(name.to_owned());
             }
+        }
+    }
+
+    /// Names the joints whose skin a retargeted clip leaves behind. `top` carries the rest of the character's body.
+    fn warn_of_unmoved(&mut self, rig: &Rig, top: usize, clip: &Clip) {
+        let names: Vec<&str> = unmoved_joints(rig, top, clip).into_iter().map(|node| rig.name(node)).collect();
+        if !names.is_empty() {
+            let cause = format!("no mapped bone carries these, so their skin is left behind: {}", listed(&names));
+            let help =
+                "in the character's file, hang them from the bones that they belong with, or weight that skin to those";
+            self.note(Diagnostic::warning(cause).with_help(help));
         }
     }
 

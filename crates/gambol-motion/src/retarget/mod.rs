@@ -35,6 +35,7 @@ pub use unmoved::unmoved_joints;
 use crate::Rig;
 use crate::clips::{Recorder, frame_times};
 use crate::humanoid::{Axes, Bone, Humanoid};
+use crate::rig::nearest_axis;
 use character::Character;
 use drape::Drape;
 use figure::{Figure, Stance};
@@ -69,6 +70,9 @@ pub struct Options {
     pub skin_contacts: bool,
     /// Whether to move and turn the motion so that it starts where the character stands.
     pub recentre: bool,
+    /// Whether the performer's file states its axes and has its own rig, so that a turn from the rest pose is meant.
+    /// The skeleton that is fitted to a capture rests facing any way.
+    pub states_heading: bool,
     /// The character's units for each metre that a performer travels. By default it is the ratio of their legs.
     pub travel_scale: Option<f32>,
 }
@@ -80,6 +84,8 @@ pub struct Retargeted {
     pub axes: Axes,
     /// Frames at the start that held a calibration pose, and now repeat the first real one.
     pub calibration_frames: usize,
+    /// Quarter turns to the left, from 0 to 3, by which recentring turned the motion about the vertical.
+    pub quarter_turns: u8,
     /// As in [`Options`].
     pub travel_scale: f32,
     /// The performer's nodes that move, and that nothing of the character moves with.
@@ -92,7 +98,11 @@ pub struct Retargeted {
 /// One performer's motion, by directions and planted feet alone.
 pub fn retarget(character: &Actor, performer: &Actor, clip: &Clip) -> Result<Retargeted, Diagnostic> {
     let casting = Casting { character: *character, nodes: 0..character.rig.hierarchy.len(), performer: *performer };
-    retarget_group(&[casting], clip, Options { skin_contacts: false, recentre: true, travel_scale: None })
+    retarget_group(
+        &[casting],
+        clip,
+        Options { skin_contacts: false, recentre: true, states_heading: false, travel_scale: None },
+    )
 }
 
 /// The motion of one or more performers, who keep their places and their contacts with each other.
@@ -102,7 +112,7 @@ pub fn retarget_group(cast: &[Casting], clip: &Clip, options: Options) -> Result
     if cast.iter().any(|part| !part.character.body.leg_length(&part.character.rig.rest.worlds).is_normal()) {
         return Err(Diagnostic::error("the character's legs have no length"));
     }
-    let mut performances = performances(cast, clip, &times, options.recentre)?;
+    let mut performances = performances(cast, clip, &times, options)?;
     let is_at_home = options.recentre && cast.len() == 1;
     let characters: Vec<Character> =
         cast.iter().map(|part| Character::among(&part.character, part.nodes.clone(), is_at_home)).collect();
@@ -167,6 +177,7 @@ pub fn retarget_group(cast: &[Casting], clip: &Clip, options: Options) -> Result
         clip: result,
         axes,
         calibration_frames: performances[0].calibration_frames,
+        quarter_turns: quarter_turns(&axes, &cast[0].character, &characters[0]),
         travel_scale,
         left_out: extras::left_out(theirs, clip, &is_carried),
         misses,
@@ -183,23 +194,46 @@ pub fn rests_neutrally(rig: &Rig, body: &Humanoid) -> bool {
 /// The cosine of 70°, by which a clip may start turned from its rig's rest pose and still be taken to face that way.
 const STRAFING: f32 = 0.34;
 
-/// The heading of a clip that starts facing `start`, in a file that states its axes.
-fn stated_heading(rig: &Rig, body: &Humanoid, start: Vec3) -> Vec3 {
+/// The cosine of 20°, within which a rest pose faces clearly along an axis.
+const ALONG_AXIS: f32 = 0.94;
+
+/// The heading of a clip that starts facing `start`, in a file that states its axes. `is_own_rig` is false for a capture.
+fn stated_heading(rig: &Rig, body: &Humanoid, start: Vec3, is_own_rig: bool) -> Vec3 {
+    let is_neutral = rests_neutrally(rig, body);
     // A file without a skin may rest in a frame of its clip, which shows no heading. The front is then the format's, +Z.
-    if start.z > -STRAFING && !rests_neutrally(rig, body) {
+    if start.z > -STRAFING && !is_neutral {
         return Vec3::Z;
     }
     // A game's clip is made for its own rig, and a strafe turns the hips well aside without being off its heading.
     let at_rest = Axes::of_rig(rig, Some(body), None, false).facing;
-    if start.dot(at_rest) > STRAFING { at_rest } else { start }
+    let is_stated = is_own_rig && is_neutral && at_rest.dot(nearest_axis(at_rest)) > ALONG_AXIS;
+    if is_stated || start.dot(at_rest) > STRAFING { at_rest } else { start }
 }
 
-/// Everybody's motion in the axes of the first, which are turned to face +Z if `recentre` is set.
-fn performances(cast: &[Casting], clip: &Clip, times: &[f32], recentre: bool) -> Result<Vec<Performance>, Diagnostic> {
+/// Quarter turns to the left from the way that a motion with these axes faces to the way that its character plays it.
+fn quarter_turns(axes: &Axes, actor: &Actor, character: &Character) -> u8 {
+    let theirs = nearest_axis(axes.rotation() * axes.facing);
+    let upright = Axes::of_rig(actor.rig, Some(actor.body), None, actor.axes_unknown).rotation();
+    let ours = upright * character.world_from_space.transform_vector3(Vec3::Z);
+    let angle = libm::atan2f(theirs.cross(ours).y, theirs.dot(ours));
+    (angle / std::f32::consts::FRAC_PI_2).round().rem_euclid(4.0) as u8
+}
+
+/// Everybody's motion in the axes of the first, which are turned to face +Z if it is recentred.
+fn performances(
+    cast: &[Casting],
+    clip: &Clip,
+    times: &[f32],
+    options: Options,
+) -> Result<Vec<Performance>, Diagnostic> {
     let Actor { rig, body, axes_unknown } = cast[0].performer;
     let axes = Axes::of_rig(rig, Some(body), Some(clip), axes_unknown);
-    let axes = if axes_unknown { axes } else { Axes { facing: stated_heading(rig, body, axes.facing), ..axes } };
-    let axes = if recentre { axes } else { Axes { facing: axes.rotation().conjugate() * Vec3::Z, ..axes } };
+    let axes = if axes_unknown {
+        axes
+    } else {
+        Axes { facing: stated_heading(rig, body, axes.facing, options.states_heading), ..axes }
+    };
+    let axes = if options.recentre { axes } else { Axes { facing: axes.rotation().conjugate() * Vec3::Z, ..axes } };
     let read = |part: &Casting| {
         let performance = Performance::with_axes(&part.performer, clip, times, axes);
         match performance.frames.iter().position(|stance| !stance.positions.iter().all(|at| at.is_finite())) {

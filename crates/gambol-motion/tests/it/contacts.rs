@@ -138,7 +138,7 @@ fn two_people_of_unequal_size_keep_their_places_and_their_hands_meet() {
         nodes: ours[k].0.clone(),
         performer: Actor { rig: &rigs[1], body: &theirs[k].1, axes_unknown: false },
     };
-    let options = Options { skin_contacts: true, recentre: true, travel_scale: None };
+    let options = Options { skin_contacts: true, recentre: true, states_heading: false, travel_scale: None };
     let result = retarget_group(&[casting(0), casting(1)], &clip, options).unwrap().clip;
     let other = |joint: usize| first.world(&result, 0.5, copies[second.joints[joint].slot()].unwrap());
     assert!((other(0).translation.x - first.positions(&result, 0.5)[0].x - apart).abs() < 1e-3);

@@ -244,6 +244,11 @@ impl Body {
         let bodies = rigs.each_ref().map(|rig| Humanoid::find(rig).unwrap());
         let [character, performer] = [0, 1].map(|k| Actor { rig: &rigs[k], body: &bodies[k], axes_unknown: false });
         let cast = [Casting { character, nodes: 0..self.graph.len(), performer }];
-        retarget_group(&cast, clip, Options { skin_contacts, recentre: true, travel_scale: None }).unwrap()
+        retarget_group(
+            &cast,
+            clip,
+            Options { skin_contacts, recentre: true, states_heading: false, travel_scale: None },
+        )
+        .unwrap()
     }
 }

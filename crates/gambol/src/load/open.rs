@@ -138,8 +138,9 @@ impl OpenOptions {
             }
             _ => {
                 let mut content = gambol_formats::parse_model(files, path, &bytes)?;
+                let states_heading = !content.axes_unknown;
                 self.capture.stand_up(files, path, &mut content)?;
-                let mut scene = Scene { content, ..Scene::default() };
+                let mut scene = Scene { content, states_heading, ..Scene::default() };
                 scene.imply_springs();
                 scene
             }

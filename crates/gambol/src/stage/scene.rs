@@ -27,6 +27,8 @@ pub struct Scene {
     pub(crate) joint_data: std::sync::Arc<[gambol_motion::mocap::JointData]>,
     /// If it was opened from markers, the frame of their recording at which it starts.
     pub(crate) first_frame: usize,
+    /// Whether it was opened from a model file that states its axes, whose clips are turned from its rest pose on purpose.
+    pub(crate) states_heading: bool,
     /// The options that it was read with, as text, to tell one render of its files from another.
     pub(crate) overrides: String,
     /// If it was opened from SMPL parameters or put on a body model, each person as the model has them.

@@ -62,6 +62,36 @@ fn a_motion_keeps_its_place_when_it_is_not_recentred() {
 }
 
 #[test]
+fn a_clip_keeps_the_heading_that_its_file_states_and_a_note_tells_of_any_turn() {
+    let folder = tempfile::tempdir().unwrap();
+    // A walk along +X, with the hips turned that way.
+    let mut frames = walker::walk(1);
+    let aside = Quat::from_rotation_y(std::f32::consts::FRAC_PI_2);
+    frames.iter_mut().for_each(|frame| frame[0] = (aside * frame[0].0, aside * frame[0].1));
+    let [capture, clip] = ["strafe.bvh", "strafe.glb"].map(|name| folder.path().join(name));
+    std::fs::write(&capture, walker::bvh(&frames)).unwrap();
+    Bake::new()
+        .write(&OpenOptions::new().recentre(false).open_all([sample("ogre.fbx"), capture.clone()]).unwrap(), &clip)
+        .unwrap();
+
+    for (motion, recentre, way) in [(&clip, true, Vec3::X), (&capture, true, Vec3::Z), (&capture, false, Vec3::X)] {
+        let scene = OpenOptions::new().recentre(recentre).open_all([&people("stout.glb"), motion]).unwrap();
+        let stage = scene.compile().unwrap();
+        let mut player = stage.player().unwrap();
+        player.seek(1.0).unwrap();
+        let travel = Vec3::from(crate::ik::place(&player, "Hips")) - starts(&scene, "Hips")[0];
+        assert!(travel.normalize().dot(way) > 0.99, "{motion:?}: {travel}");
+        let said: String = scene.messages().iter().map(|message| message.text()).collect();
+        assert_eq!(said.contains("was turned"), way == Vec3::Z, "{said}");
+        assert_eq!(
+            said.contains("turned 90° to the right") && said.contains("--no-recentre"),
+            way == Vec3::Z,
+            "{said}"
+        );
+    }
+}
+
+#[test]
 fn clips_that_keep_their_places_share_the_scale_of_the_first() {
     let folder = tempfile::tempdir().unwrap();
     let walk = write_walk(folder.path(), "walk.bvh", 3.0);

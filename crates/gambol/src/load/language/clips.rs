@@ -79,7 +79,7 @@ fn from_file(cx: &mut Context, block: &Block, a: &mut Arguments, file: &str, fro
     let rig = Rig::new(&own);
     let mut clips = Vec::new();
     let mut receiver = Receiver::new(&rig, import.axes_unknown, &maps)?.with_joints(&cx.scene.script);
-    receiver.settings = settings;
+    receiver.settings = Settings { states_heading: read.states_heading, ..settings };
     receiver.take(&motion, "", &file_name(&path), &mut clips).map_err(|fault| a.origin("file").locate(fault))?;
     cx.caches.travel_scale = receiver.settings.travel_scale;
     for note in receiver.notes.into_iter().map(Message).chain(read.messages) {
@@ -105,6 +105,7 @@ fn retargeting(cx: &Context, a: &mut Arguments) -> Lowered<Settings> {
         recentre,
         people,
         travel_scale: cx.caches.travel_scale,
+        ..given
     })
 }
 

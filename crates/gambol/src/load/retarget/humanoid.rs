@@ -28,6 +28,8 @@ pub(crate) enum People {
 pub(crate) struct Settings {
     pub contacts: Contacts,
     pub recentre: bool,
+    /// As in [`Options`], for the motion that is being taken.
+    pub states_heading: bool,
     pub people: People,
     /// The scale of travel of the first clip that kept its place, which later ones share.
     pub travel_scale: Option<f32>,
@@ -35,7 +37,13 @@ pub(crate) struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { contacts: Contacts::default(), recentre: true, people: People::First, travel_scale: None }
+        Self {
+            contacts: Contacts::default(),
+            recentre: true,
+            states_heading: false,
+            people: People::First,
+            travel_scale: None,
+        }
     }
 }
 
@@ -80,6 +88,7 @@ impl Receiver<'_> {
         let options = Options {
             skin_contacts: self.settings.contacts == Contacts::Skin,
             recentre: self.settings.recentre,
+            states_heading: self.settings.states_heading,
             travel_scale: self.settings.travel_scale.filter(|_| keeps_place),
         };
         let mut result = retarget_group(&cast, clip, options)?;

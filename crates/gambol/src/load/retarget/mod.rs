@@ -116,6 +116,7 @@ impl OpenOptions {
         let mut clips = Vec::new();
         for &(path, motion) in motions {
             receiver.notes.extend(motion.messages.iter().map(|message| message.0.clone()));
+            receiver.settings.states_heading = motion.states_heading;
             let blame = if receiver.body.is_ok() { path } else { character };
             let name = gambol_formats::files::stem(path);
             receiver
@@ -143,6 +144,7 @@ impl Scene {
         let rig = Rig::new(&self.content.graph);
         let maps = BoneMaps::default();
         let mut receiver = Receiver::new(&rig, self.content.axes_unknown, &maps)?.with_joints(&self.script);
+        receiver.settings.states_heading = motion.states_heading;
         let mut clips = self.content.clips.clone();
         receiver.take(&super::capture::on_its_floor(motion), name, name, &mut clips)?;
         self.messages.extend(receiver.notes.into_iter().map(Message));

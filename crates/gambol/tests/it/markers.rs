@@ -317,3 +317,13 @@ fn an_arm_that_a_cluster_moves_is_not_said_to_be_at_rest() {
         assert!(scene.messages().iter().any(|message| message.text().ends_with(words)), "{:?}", scene.messages());
     }
 }
+
+#[test]
+fn markers_that_are_left_out_are_named_with_their_own_causes() {
+    let mut recording = record(PLUG_IN_GAIT, "", |point| point);
+    recording.extend(record(&[("*QQQ", "Hand", [0.0; 3])], "", |point| point));
+    recording.push(("STRN".to_owned(), vec![Vec3::NAN; truth().len()]));
+    let said = warnings(&open(OpenOptions::new(), &recording).unwrap());
+    assert!(said.contains("labels are unknown, and that no known segment carries: LQQQ, RQQQ"), "{said}");
+    assert!(said.contains("never seen: STRN"), "{said}");
+}

@@ -11,6 +11,7 @@ mod subjects;
 mod tracking;
 mod tree;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use gambol_scene::{Diagnostic, listed};
@@ -145,18 +146,25 @@ impl Subject {
             ));
         }
         let (frames, start) = figure.fit(self.rate, &carriers, remarks)?;
-        let carriers: Vec<Option<usize>> = carriers.iter().map(|name| start.index_of(name.as_ref()?)).collect();
-        let tracked = tracking::track(&start, &frames, &carriers, &bridged);
+        let joints: Vec<Option<usize>> = carriers.iter().map(|name| start.index_of(name.as_ref()?)).collect();
+        let tracked = tracking::track(&start, &frames, &joints, &bridged);
         let seen: Vec<Path> = self.paths.iter().map(|path| path[tracked.frames.clone()].to_vec()).collect();
         let compared = tracked.markers.iter().map(|(marker, path)| (*marker, path, &seen[*marker]));
         let residual = Residual::between(compared);
         let is_used = |marker: usize| tracked.markers.iter().any(|used| used.0 == marker);
-        let unused: Vec<String> = (0..seen.len()).filter(|&m| !is_used(m)).map(|m| self.labels[m].clone()).collect();
-        if !unused.is_empty() {
-            remarks.push(Diagnostic::warning(format!(
-                "left out markers that are never seen or move with no segment: {}",
-                listed(&unused)
-            )));
+        let mut unused = BTreeMap::<&str, Vec<&str>>::new();
+        for marker in (0..seen.len()).filter(|&marker| !is_used(marker)) {
+            let cause = match (&carriers[marker], joints[marker]) {
+                _ if !self.paths[marker].iter().any(|at| at.is_finite()) => "that are never seen",
+                (None, _) if method == "labels" => "whose labels are unknown, and that no known segment carries",
+                (None, _) => "that move with no rigid segment",
+                (Some(_), None) => "on parts that the skeleton has no joint for",
+                (Some(_), Some(_)) => "that are seen only while the rest of the body is not",
+            };
+            unused.entry(cause).or_default().push(&self.labels[marker]);
+        }
+        for (cause, labels) in unused {
+            remarks.push(Diagnostic::warning(format!("left out markers {cause}: {}", listed(&labels))));
         }
         remarks.push(Diagnostic::note(format!(
             "solved {} joints from {} markers, grouped by their {method}, bridging {filled} missing samples; \

@@ -42,6 +42,8 @@ pub struct JointData {
     pub is_mirrored: bool,
     /// Whether these are an average body's joints, though its file gives the performer's own shape.
     pub lacks_shape: bool,
+    /// Whether its file has a joint for each hand that only repeats the wrist's, and is not among these.
+    pub has_hands_on_wrists: bool,
 }
 
 impl JointData {

@@ -137,8 +137,19 @@ fn in_order(stage: &Stage, sampled: &Sampled, preset: &Preset) -> Result<Vec<Pat
     let trunk: Vec<usize> = std::iter::once(body.required(Bone::Hips)).chain(body.spine.iter().copied()).collect();
     let chest = trunk[trunk.len() - 1];
     let node_of = |name: &str| body.get(bone(name)?);
+    // A skeleton that came from any of SMPL's layouts has that trunk already, whatever it has for hands.
+    let namesake = |name: &str| sampled.nodes.iter().copied().find(|&node| rig.name(node) == name);
+    let smpl22 = Preset::ALL[0].landmarks();
+    let is_smpl = preset.answers_to("smpl")
+        && smpl22.iter().all(|name| namesake(name).is_some())
+        && (sampled.nodes.len() == smpl22.len() || stage.joint_data.len() == 1);
+    let has_hands_on_wrists = stage.joint_data.first().is_some_and(|data| data.has_hands_on_wrists);
     let place = |name: &str| {
         let mark = landmark(name)?;
+        let own = if has_hands_on_wrists { name.trim_end_matches("Middle1") } else { name };
+        if let Some(node) = namesake(own).filter(|_| is_smpl) {
+            return Some((node, rig.position(node)));
+        }
         let on_spine = |share: f32| {
             let at = hips.lerp(shoulders, share);
             (trunk.iter().rev().copied().find(|&node| (at - rig.position(node)).dot(up) >= 0.0).unwrap_or(trunk[0]), at)

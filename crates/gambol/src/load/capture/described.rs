@@ -61,6 +61,7 @@ impl Reading<'_> {
                     is_on_clock: false,
                     floor: Floor::Unstated,
                     lacks_shape: false,
+                    has_hands_on_wrists: false,
                     is_mirrored: false,
                 });
             }

@@ -120,7 +120,7 @@ impl Reading<'_> {
         let mut posed = Vec::new();
         let mut joint_data = Vec::new();
         for mut person in people {
-            person.stand_up(&axes, &mut remarks);
+            let has_hands_on_wrists = person.stand_up(&axes, &mut remarks);
             let (poses, motion) = person.posed.unzip();
             // Fingers that are all at zero only fill the layout, and would outweigh the body in a mean over joints.
             if poses.as_ref().is_some_and(Poses::has_blank_fingers) {
@@ -130,6 +130,7 @@ impl Reading<'_> {
             let data = JointData {
                 is_mirrored: axes.left_handed,
                 lacks_shape: has_shape && self.hints.body_model.is_none(),
+                has_hands_on_wrists,
                 skipped: timeline.first,
                 ..JointData::of_landmarks(person.joints, rate, floor)
             };
@@ -224,18 +225,30 @@ fn is_in_camera(source: &Source) -> bool {
 }
 
 impl Person {
-    fn stand_up(&mut self, axes: &Axes, remarks: &mut Vec<Diagnostic>) {
+    /// Returns whether the file has its hands on its wrists.
+    fn stand_up(&mut self, axes: &Axes, remarks: &mut Vec<Diagnostic>) -> bool {
+        /// Metres within which one joint is a copy of another.
+        const SAME_PLACE: f32 = 0.002;
         if let Some((poses, motion)) = &mut self.posed {
             motion.stand_up(axes.up, !poses.translations.is_empty());
             self.joints.iter_mut().zip(motion.world().0).for_each(|(joint, path)| joint.1 = path);
-            return;
+            return false;
         }
         let ours_from_theirs = axes.ours_from_theirs();
         self.joints.iter_mut().flat_map(|(_, path)| path).for_each(|point| *point = ours_from_theirs * *point);
         let strays = gambol_motion::mocap::stray_details(&self.joints);
+        let path = |name: String| self.joints.iter().find(|joint| joint.0 == name).map(|joint| &joint.1);
+        let is_on_wrist = |side: &str| {
+            let paths = path(format!("{side}HandMiddle1")).zip(path(format!("{side}Hand")));
+            paths.is_some_and(|(hand, wrist)| hand.iter().zip(wrist).all(|(a, b)| a.distance(*b) < SAME_PLACE))
+        };
+        let has_hands_on_wrists = is_on_wrist("Left") && is_on_wrist("Right");
         if strays.iter().any(|name| name.contains("Hand") && name.ends_with('2')) {
             remarks.push(Diagnostic::warning("some fingers are not where a hand has them, and were left out"));
+        } else if has_hands_on_wrists {
+            remarks.push(Diagnostic::note("the two hand joints only repeat the wrists, and were left out"));
         }
         self.joints.retain(|(name, _)| !strays.contains(name));
+        has_hands_on_wrists
     }
 }

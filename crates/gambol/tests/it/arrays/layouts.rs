@@ -252,3 +252,20 @@ fn velocities_and_joints_given_from_the_pelvis_are_not_taken_in_silence() {
         assert!(said.contains(words), "{said}");
     }
 }
+
+#[test]
+fn smpl_s_joints_come_back_in_their_places_whatever_it_has_for_hands() {
+    // A shorter lowest bone than the average body's shows a spine that was placed afresh.
+    let mut smpl22 = walk();
+    smpl22.iter_mut().for_each(|frame| frame[3] = frame[0].lerp(frame[3], 0.7));
+    let on_wrists = picked(&smpl22, &(0..22).chain([20, 21]).collect::<Vec<_>>());
+    for given in [smpl22, on_wrists] {
+        let scene = open(&OpenOptions::new(), &given).unwrap();
+        assert_eq!(scene.messages().iter().any(|it| it.text().contains("repeat the wrists")), given[0].len() == 24);
+        let written = scene.compile().unwrap().joint_positions(Some("smpl24"), None).unwrap();
+        for joint in 0..given[0].len() {
+            let path: Vec<Vec3> = written.values().chunks(3).skip(joint).step_by(24).map(Vec3::from_slice).collect();
+            assert_near(&path, given.iter().map(|frame| frame[joint]), 0.005);
+        }
+    }
+}

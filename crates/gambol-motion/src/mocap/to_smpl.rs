@@ -8,7 +8,7 @@ use gambol_scene::numerics::BandMatrix;
 use gambol_scene::{Diagnostic, Scene, Trs};
 use glam::{Affine3A, Quat, Vec3};
 
-use super::knees;
+use super::knees::{Stance, pelvis_shifts};
 use super::path::{between, distance, quantile};
 use super::smpl::{Model, Poses};
 use super::{Motion, Path, SkeletonJoint, Up, landmark};
@@ -260,29 +260,36 @@ impl Performer {
         let ratio = leg_length(rest) / (scale * self.leg_length());
         let legs = [Side::Left, Side::Right].map(|side| self.leg(side));
         let hips = between(legs[0][0], legs[1][0], 0.5);
+        let ankles_in = |frame: usize| legs.map(|[.., ankle]| ankle[frame] * scale);
+        let limbs_in = |frame: usize, pelvis: Vec3, turns: &[Vec<Quat>]| {
+            LEGS.map(|[hip, knee, ankle, _]| {
+                let bone = |from: usize, to: usize| (turns[from][frame] * (rest[to] - rest[from])).as_dvec3();
+                let root = pelvis.as_dvec3() + bone(0, hip);
+                let middle = root + bone(hip, knee);
+                // A knee that straightens past its stop keeps to its own side of the leg, and does not snap across.
+                let hint = bone(hip, knee) + (turns[hip][frame] * Vec3::Z).as_dvec3() * FORWARD_BIAS;
+                Limb { root, middle, end: middle + bone(knee, ankle), hint }
+            })
+        };
         let mut pelvis = Path::new();
-        let mut lowest_toes = Vec::new();
+        let mut stances = Vec::new();
         for (frame, hips) in hips.into_iter().enumerate() {
-            let ankles = legs.map(|[.., ankle]| ankle[frame] * scale);
+            let ankles = ankles_in(frame);
             let support =
                 ankles[0].lerp(ankles[1], (0.5 + 0.5 * (ankles[0].y - ankles[1].y) / SINGLE_SUPPORT).clamp(0.0, 1.0));
             let to_hips = turns[0][frame] * (rest[LEGS[0][0]].midpoint(rest[LEGS[1][0]]) - rest[0]);
-            let scaled = support + (hips * scale - support) * ratio - to_hips;
-            let limbs_from = |pelvis: Vec3, turns: &[Vec<Quat>]| {
-                LEGS.map(|[hip, knee, ankle, _]| {
-                    let bone = |from: usize, to: usize| (turns[from][frame] * (rest[to] - rest[from])).as_dvec3();
-                    let root = pelvis.as_dvec3() + bone(0, hip);
-                    let middle = root + bone(hip, knee);
-                    // A knee that straightens past its stop keeps to its own side of the leg, and does not snap across.
-                    let hint = bone(hip, knee) + (turns[hip][frame] * Vec3::Z).as_dvec3() * FORWARD_BIAS;
-                    Limb { root, middle, end: middle + bone(knee, ankle), hint }
-                })
-            };
-            // That suits the leg that it stands on. The stride is not scaled, so the other may be left short of its ankle.
-            let shift = knees::pelvis_shift(&limbs_from(scaled, turns), ankles.map(|ankle| ankle.as_dvec3()));
-            pelvis.push(scaled + shift.as_vec3());
+            let departure = (hips * scale - support) * (ratio - 1.0);
+            pelvis.push(hips * scale + departure - to_hips);
+            let limbs = limbs_in(frame, pelvis[frame], turns);
+            stances.push(Stance::new(&limbs, ankles.map(|ankle| ankle.as_dvec3()), departure.as_dvec3()));
+        }
+        // That suits the leg that it stands on. The stride is not scaled, so the other may be left short of its ankle.
+        let mut lowest_toes = Vec::new();
+        for (frame, shift) in pelvis_shifts(&stances, self.rate()).into_iter().enumerate() {
+            pelvis[frame] += shift.as_vec3();
+            let ankles = ankles_in(frame);
             let mut lowest = f32::INFINITY;
-            let limbs = limbs_from(pelvis[frame], turns);
+            let limbs = limbs_in(frame, pelvis[frame], turns);
             for (([hip, knee, ankle, toes], target), limb) in LEGS.into_iter().zip(ankles).zip(limbs) {
                 let bone = |from: usize, to: usize| (turns[from][frame] * (rest[to] - rest[from])).as_dvec3();
                 if limb.end.distance(target.as_dvec3()) < ON_TARGET {

@@ -292,6 +292,31 @@ fn a_tall_performer_s_stride_does_not_lock_the_model_s_knees() {
 }
 
 #[test]
+fn a_trembling_knee_does_not_shake_the_model_s_pelvis() {
+    let folder = tempfile::tempdir().unwrap();
+    let written = folder.path().join("written.npz");
+    // The pelvis glides at one speed, while nearly straight legs swing and their knees tremble.
+    let mut walk = walker::walk(1);
+    for (k, frame) in walk.iter_mut().enumerate() {
+        let time = k as f32 / walker::RATE;
+        let swing = 0.3 * (std::f32::consts::TAU * time).sin();
+        frame[0].0.y = 0.98;
+        for (side, sign) in [("Left", 1.0), ("Right", -1.0)] {
+            let bend = 0.25 + 0.06 * (50.0 * time + sign).sin();
+            for (joint, angle) in [("UpLeg", sign * swing), ("Leg", bend), ("Foot", 0.0)] {
+                frame[walker::index(&format!("{side}{joint}"))].1 = Quat::from_rotation_x(angle);
+            }
+        }
+    }
+    Bake::new().write(&walker::open("walk.bvh", &walker::bvh(&walk)), &written).unwrap();
+    let back = Scene::open(&written).unwrap();
+    let pelvis: Vec<Vec3> = (0..walk.len()).map(|frame| joint_at(&back, frame)("Hips")).collect();
+    let acceleration = |[a, b, c]: &[Vec3; 3]| (a - 2.0 * b + c).length() * walker::RATE * walker::RATE;
+    let peak = pelvis.array_windows().map(acceleration).fold(0.0, f32::max);
+    assert!(peak < 1.0, "{peak} m/s²");
+}
+
+#[test]
 fn a_shape_is_fitted_to_joints_and_written_with_their_poses() {
     let folder = tempfile::tempdir().unwrap();
     let model = Model::new(24);

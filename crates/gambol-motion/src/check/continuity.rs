@@ -2,11 +2,14 @@
 
 use std::ops::Range;
 
+use gambol_scene::Aabb;
 use glam::Vec3;
 
 use super::names::word_among;
 use super::{Finding, Kind, Observed, degrees_between};
-use crate::mocap::rigid::rotation_vector;
+use crate::mocap::JointData;
+use crate::mocap::rigid::{rotation_vector, swing};
+use crate::retarget::performance::frames_before_jump;
 
 /// Degrees, and leg lengths, that a joint may jump in a frame whatever happens around it.
 const POP: (f32, f32) = (20.0, 0.08);
@@ -50,9 +53,35 @@ fn turning(motion: &Observed, node: usize) -> Vec<Vec3> {
 
 /// Whether several joints jump at once after the first frame.
 pub(super) fn opens_with_calibration(motion: &Observed) -> bool {
-    let jumps_first =
-        |&&node: &&usize| jumps(&turning(motion, node), POP.0 / 2.0).next().is_some_and(|(frames, _)| frames == (0..2));
-    motion.joints.iter().filter(jumps_first).count() >= 3
+    several_jump_first(motion.joints.iter().map(|&node| turning(motion, node)))
+}
+
+fn several_jump_first(turnings: impl Iterator<Item = Vec<Vec3>>) -> bool {
+    let jumps_first = |steps: &Vec<Vec3>| jumps(steps, POP.0 / 2.0).next().is_some_and(|(frames, _)| frames == (0..2));
+    turnings.filter(jumps_first).count() >= 3
+}
+
+/// How many frames of a calibration pose some joints' paths open with: by the test that retargeting makes, or else by
+/// the one above, on the directions of the bones.
+pub fn calibration_frames(data: &JointData) -> usize {
+    /// Neither test looks further than this many frames.
+    const OPENING: usize = 10;
+    let paths = &data.paths;
+    let count = paths[0].len().min(OPENING);
+    if count < 2 {
+        return 0;
+    }
+    // Half of a body's extent is about a leg's length, and needs no names.
+    let leg = 0.5 * Aabb::of(paths.iter().map(|path| path[count - 1])).size().length();
+    let step = |k: usize| paths.iter().map(|path| path[k].distance(path[k + 1])).sum::<f32>() / paths.len() as f32;
+    let leaping = if leg.is_normal() { frames_before_jump(count, |k| step(k) / leg) } else { 0 };
+    let turning = |(path, parent): (&Vec<Vec3>, &Option<usize>)| {
+        let above = &paths[(*parent)?];
+        let bones: Vec<Vec3> = (0..count).map(|k| path[k] - above[k]).collect();
+        let turn = |[from, to]: &[Vec3; 2]| rotation_vector(swing(*from, *to)).map(f32::to_degrees);
+        bones.iter().all(|bone| bone.length() > LEAST_JUMP).then(|| bones.array_windows().map(turn).collect())
+    };
+    leaping.max(usize::from(several_jump_first(paths.iter().zip(&data.parents).filter_map(turning))))
 }
 
 pub(super) fn pops(motion: &Observed) -> Vec<Finding> {

@@ -12,6 +12,7 @@ mod winding;
 
 use std::ops::Range;
 
+pub use continuity::calibration_frames;
 use gambol_scene::{Pose, Trs};
 use glam::{Affine3A, Quat, Vec3};
 pub use weights::stray_weights;

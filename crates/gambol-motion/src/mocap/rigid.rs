@@ -30,7 +30,7 @@ pub(super) fn mean_rotation(rotations: impl IntoIterator<Item = Quat>) -> Quat {
 }
 
 /// The shortest turn between two directions of any length; none if either is nothing.
-pub(super) fn swing(from: Vec3, to: Vec3) -> Quat {
+pub(crate) fn swing(from: Vec3, to: Vec3) -> Quat {
     let (Some(from), Some(to)) = (from.try_normalize(), to.try_normalize()) else { return Quat::IDENTITY };
     // Unlike `from_rotation_arc`, this keeps turns of less than a milliradian.
     let halfway = from.cross(to).extend(1.0 + from.dot(to));

@@ -14,7 +14,7 @@ mod followers;
 mod footing;
 mod morphs;
 mod palm;
-mod performance;
+pub(crate) mod performance;
 mod root_motion;
 pub(crate) mod series;
 pub(crate) mod sole;

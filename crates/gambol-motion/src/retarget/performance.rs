@@ -123,8 +123,13 @@ fn calibration_frames(frames: &[Stance]) -> usize {
         let moves = frames[k].positions.iter().zip(&frames[k + 1].positions).map(|(a, b)| a.distance(*b));
         moves.sum::<f32>() / frames[k].positions.len() as f32
     };
+    frames_before_jump(frames.len(), step)
+}
+
+/// As [`calibration_frames`], given the joints' mean step from each frame to the next, in leg lengths.
+pub(crate) fn frames_before_jump(count: usize, step: impl Fn(usize) -> f32) -> usize {
     let is_jump = |&k: &usize| {
-        frames.len() > k + 6
+        count > k + 6
             && step(k) > CALIBRATION_JUMP
             && (k + 1..k + 6).all(|later| step(k) > CALIBRATION_CONTRAST * step(later))
     };

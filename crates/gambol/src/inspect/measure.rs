@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use gambol_motion::check::calibration_frames;
 use gambol_motion::metrics::{self, JointErrors};
 use gambol_motion::mocap::{Floor, JointData};
 use gambol_scene::Diagnostic;
@@ -206,6 +207,7 @@ fn measure_alone(take: &Take, remarks: &mut Vec<Diagnostic>) -> Metrics {
         jerk_m_s3: metrics::jerk(&paths, joints.rate),
         ..Metrics::default()
     };
+    remarks.extend(doubts_about_the_start(take));
     if joints.floor.is_not_at_zero() {
         remarks.push(Diagnostic::warning(
             "the data has no floor at height 0, so skating, slide, floating and penetration are left out",
@@ -226,6 +228,26 @@ fn measure_alone(take: &Take, remarks: &mut Vec<Diagnostic>) -> Metrics {
         remarks.push(Diagnostic::warning("there is no humanoid, so only acceleration and jerk are measured"));
     }
     row
+}
+
+/// Every frame is measured, as the papers do, though the jump out of a calibration pose may outweigh all the rest.
+fn doubts_about_the_start(take: &Take) -> Option<Diagnostic> {
+    let JointData { paths, rate, skipped, .. } = &take.joints;
+    let count = calibration_frames(&take.joints);
+    let (frames, verb) = match count {
+        0 => return None,
+        1 => (format!("frame {skipped}"), "looks"),
+        _ => (format!("frames {skipped} to {}", skipped + count - 1), "look"),
+    };
+    let sample = take.sample.map(|sample| format!(", sample {sample},")).unwrap_or_default();
+    let doubt = format!(
+        "{frames} of \"{}\"{sample} {verb} like a calibration pose, and the jump from it counts in the measures",
+        take.clip
+    );
+    let [from, to] = [count, paths[0].len() - 1].map(|frame| (frame as f64 / rate) as f32);
+    Some(Diagnostic::warning(doubt).with_help(format!(
+        "to leave it out, delete it from the file, or measure a copy made by `gambol bake --trim {from}:{to}`"
+    )))
 }
 
 /// The measures against the floor are taken as the papers take them, whatever the data, but may then mean little.

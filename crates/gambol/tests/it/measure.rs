@@ -99,3 +99,21 @@ fn floating_outlasts_every_conversion() {
         assert!((floating(name) - expected).abs() < slack, "{name}: {} is not {expected}", floating(name));
     }
 }
+
+#[test]
+fn a_calibration_frame_is_measured_and_warned_of() {
+    let mut frames = walker::walk(2);
+    let table =
+        |frames: &[walker::Frame]| Trajectories::of(&walker::open("take.bvh", &walker::bvh(frames)))?.measure(None);
+    let clean = table(&frames).unwrap();
+    assert!(clean.messages().iter().all(|it| it.is_note()), "{:?}", clean.messages());
+    frames[0].iter_mut().for_each(|joint| joint.1 = glam::Quat::IDENTITY);
+    let posed = table(&frames).unwrap();
+    assert!(posed.rows()[0].frames == frames.len() && posed.rows()[0].jerk_m_s3 > clean.rows()[0].jerk_m_s3);
+    let elsewhere = shifted(|t| if t == 0.0 { Vec3::X * 3.0 } else { Vec3::ZERO });
+    let elsewhere = Trajectories::of(&elsewhere).unwrap().measure(None).unwrap();
+    for (table, trim) in [(posed, "--trim 0.01666"), (elsewhere, "--trim 0.05:3`")] {
+        let said: String = table.messages().iter().filter(|it| !it.is_note()).map(ToString::to_string).collect();
+        assert!(said.contains("frame 0 of") && said.contains("calibration") && said.contains(trim), "{said}");
+    }
+}

@@ -399,6 +399,13 @@ fn a_quadruped_s_detached_joints_follow_it_or_are_named() {
 }
 
 #[test]
+fn a_character_with_no_skeleton_is_told_so() {
+    let mut statue = Scene::parse("gambol 1\nbox 1 1 2").unwrap();
+    let fault = statue.add_motion("lean", &leaning_quadruped()).unwrap_err().to_string();
+    assert!(fault.contains("the character has no skeleton"), "{fault}");
+}
+
+#[test]
 fn check_sees_a_quadruped_leave_its_paws_behind() {
     for (height, is_faulty) in [(0.0, false), (3.0, true)] {
         let text = dog_in_pieces(&format!("translate y=\"{height} * t\"")) + "timeline seconds=1\n";

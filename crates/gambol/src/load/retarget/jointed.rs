@@ -30,6 +30,10 @@ impl Receiver<'_> {
         self
     }
 
+    pub(super) fn has_declared_joints(&self) -> bool {
+        !self.joints.declared.is_empty()
+    }
+
     /// As [`Receiver::carry`], for any kind of character.
     pub(super) fn carry_any(
         &mut self,
@@ -39,7 +43,7 @@ impl Receiver<'_> {
         clip: &Clip,
         file: &str,
     ) -> Outcome<Clip> {
-        let has_joints = !self.joints.declared.is_empty();
+        let has_joints = self.has_declared_joints();
         // A table was read straight onto the character's own nodes.
         if has_joints && rig.graph.lineage() == self.rig.graph.lineage() {
             return Ok(clip.clone());
@@ -142,7 +146,7 @@ impl Receiver<'_> {
         let Some(carried) = receiver.carry_humanoid(rig, body, axes_unknown, clip, file)? else {
             // The robot would take a person's motion, so the fault is not its own.
             return match body {
-                Err(why) if !Namesakes::new(self.rig, rig).cover(clip) => Err(unmapped(why, file)),
+                Err(why) if !Namesakes::new(self.rig, rig).cover(clip) => Err(unmapped(why, rig, file)),
                 _ => Ok(None),
             };
         };

@@ -320,8 +320,11 @@ impl<'a> Receiver<'a> {
         }
         let (carried, how) = match (&self.body, body) {
             _ if is_copy => (namesakes.copy(clip), "has the character's own skeleton, so its keys were copied"),
-            (Err(why), _) if !namesakes.cover(clip) => return Err(unmapped(why, "the character")),
-            (_, Err(why)) if !namesakes.cover(clip) => return Err(unmapped(why, file)),
+            (Err(why), _) if !namesakes.cover(clip) && self.has_declared_joints() => {
+                return Err(with_remedy(why, "the character"));
+            }
+            (Err(why), _) if !namesakes.cover(clip) => return Err(unmapped(why, self.rig, "the character")),
+            (_, Err(why)) if !namesakes.cover(clip) => return Err(unmapped(why, rig, file)),
             _ => (namesakes.follow(clip)?, "was matched to the character by its joints' names"),
         };
         self.note(Diagnostic::note(format!("{file} {how}")));
@@ -348,7 +351,19 @@ impl<'a> Receiver<'a> {
     }
 }
 
-fn unmapped(why: &Unmapped, whose: &str) -> Diagnostic {
+/// Why a rig can neither give nor take a motion.
+fn unmapped(why: &Unmapped, rig: &Rig, whose: &str) -> Diagnostic {
+    // A puppet of plain nodes has no joints either, but then some of its parts were found.
+    let shows_nothing = matches!(why, Unmapped::Partial(found) if found.nodes().next().is_none());
+    if shows_nothing && !(0..rig.hierarchy.len()).any(|node| rig.is_joint(node)) {
+        return Diagnostic::error(format!("{whose} has no skeleton")).with_help(
+            "rig it in a modelling program; or, if it has a node for each limb, name those with --bone-map",
+        );
+    }
+    with_remedy(why, whose)
+}
+
+fn with_remedy(why: &Unmapped, whose: &str) -> Diagnostic {
     why.diagnostic(whose).with_help(match why {
         Unmapped::Quadruped => {
             "such a rig takes motions from another quadruped, or from a skeleton with the same joint names"

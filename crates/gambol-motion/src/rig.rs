@@ -20,6 +20,8 @@ pub struct Rig<'a> {
     pub deforms: Vec<bool>,
     /// Whether each node moves any mesh: by weights or as a parent, itself or through a node below it.
     pub moves_mesh: Vec<bool>,
+    /// By node: the bone that it is a helper of, or else itself.
+    bones: Vec<usize>,
 }
 
 /// The share by which a bone may differ in length between the bind pose and the stored one, and still agree.
@@ -30,9 +32,11 @@ impl<'a> Rig<'a> {
         let hierarchy = Hierarchy::new(graph);
         let rest = hierarchy.rest_pose(graph);
         let unset = vec![false; hierarchy.len()];
-        let mut rig =
-            Self { graph, bind: rest.worlds.clone(), deforms: unset.clone(), moves_mesh: unset, hierarchy, rest };
+        let bones = (0..hierarchy.len()).collect();
+        let bind = rest.worlds.clone();
+        let mut rig = Self { graph, bind, deforms: unset.clone(), moves_mesh: unset, bones, hierarchy, rest };
         rig.mark_deforming_joints();
+        rig.find_helpers();
         for node in (0..rig.hierarchy.len()).rev() {
             rig.moves_mesh[node] |= rig.deforms[node] || rig.has_rigid_mesh(node);
             if let Some(parent) = rig.hierarchy.parent(node) {
@@ -48,6 +52,40 @@ impl<'a> Rig<'a> {
 
     pub fn name(&self, node: usize) -> &'a str {
         &self.graph[self.hierarchy.ids()[node]].name
+    }
+
+    /// What a message calls a node, which is never blank. A helper goes by its bone's name.
+    pub fn label(&self, node: usize) -> String {
+        match self.name(self.bone_of(node)) {
+            "" => format!("#{node}"),
+            name => name.to_owned(),
+        }
+    }
+
+    /// The bone that a node is a helper of, or else the node itself.
+    ///
+    /// Reading FBX puts a bone's scale on an unnamed child, where the bones below must not inherit it. That helper then
+    /// carries the bone's skin, and any bones that do inherit it, but it is no bone of its own.
+    pub fn bone_of(&self, node: usize) -> usize {
+        self.bones[node]
+    }
+
+    pub fn is_helper(&self, node: usize) -> bool {
+        self.bones[node] != node
+    }
+
+    /// Whether any vertex is weighted to a node or to a helper of it.
+    pub fn has_skin(&self, node: usize) -> bool {
+        self.deforms[node] || self.hierarchy.children(node).any(|child| self.is_helper(child) && self.deforms[child])
+    }
+
+    /// A node's children, with each helper's own children in its place.
+    pub(crate) fn children_past_helpers(&self, node: usize) -> impl Iterator<Item = usize> + '_ {
+        self.hierarchy.children(node).flat_map(|child| {
+            let own = (!self.is_helper(child)).then_some(child);
+            let below = own.is_none().then(|| self.hierarchy.children(child));
+            own.into_iter().chain(below.into_iter().flatten())
+        })
     }
 
     pub fn is_joint(&self, node: usize) -> bool {
@@ -126,6 +164,27 @@ impl<'a> Rig<'a> {
         }
     }
 
+    /// A helper is known by its form, which outlasts a change of format: no name, under a node that has one, and at most
+    /// a scale from there.
+    fn find_helpers(&mut self) {
+        const UNMOVED: f32 = 1e-6;
+        let is_skinned = self.deforms.contains(&true);
+        for node in (0..self.hierarchy.len()).filter(|&node| self.graph[self.hierarchy.ids()[node]].name.is_empty()) {
+            let Some(parent) = self.hierarchy.parent(node) else { continue };
+            let local = self.rest.locals[node].trs();
+            let only_scales = local.translation.length() < UNMOVED && local.rotation.xyz().length() < UNMOVED;
+            let is_plain = self.role(node).is_none() && self.graph[self.hierarchy.ids()[node]].model.is_none();
+            // With no skin to carry, a helper is not marked as a joint.
+            let is_bare_joint = !is_skinned && self.is_joint(node);
+            // The root of a skeleton that has no names may also lie at the origin of a named group.
+            let is_root =
+                !self.is_joint(parent) && self.hierarchy.children(node).any(|child| self.name(child).is_empty());
+            if !self.name(parent).is_empty() && only_scales && is_plain && !is_bare_joint && !is_root {
+                self.bones[node] = parent;
+            }
+        }
+    }
+
     /// Each skin has a space of its own, so the largest is placed first and the others join on to it.
     fn bind_pose(&self) -> Vec<Affine3A> {
         let skinned = self.hierarchy.ids().iter().enumerate();
@@ -147,6 +206,12 @@ impl<'a> Rig<'a> {
             for (node, joint_from_mesh) in joints {
                 known[node].get_or_insert(world_from_mesh * joint_from_mesh.inverse());
             }
+        }
+        // A skin that is bound to a helper says where its bone was too.
+        for helper in (0..known.len()).filter(|&node| self.is_helper(node)) {
+            let bone = self.bone_of(helper);
+            let world_from_bone = known[helper].map(|world| world * self.rest.locals[helper].matrix().inverse());
+            known[bone] = known[bone].or(world_from_bone.filter(Affine3A::is_finite));
         }
         let mut bind: Vec<Affine3A> = Vec::with_capacity(known.len());
         for (node, known) in known.into_iter().enumerate() {
@@ -200,7 +265,7 @@ impl<'a> Rig<'a> {
 
     /// Inverse bind matrices may hold more than a pose, in which case they say nothing of the skeleton.
     fn has_rest_proportions(&self, bind: &[Affine3A]) -> bool {
-        let bones = (0..bind.len()).filter(|&node| self.deforms[node]);
+        let bones = (0..bind.len()).filter(|&node| self.deforms[node]).map(|node| self.bone_of(node));
         let votes = bones.filter_map(|node| Some((node, self.hierarchy.parent(node)?))).map(|(node, parent)| {
             let length = |worlds: &[Affine3A]| worlds[node].translation.distance(worlds[parent].translation);
             let stored = length(&self.rest.worlds);

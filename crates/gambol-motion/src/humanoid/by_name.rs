@@ -82,7 +82,7 @@ impl<'a> Names<'a> {
         let matches = self.entries.iter().filter_map(|(node, name)| {
             let rank = words.iter().position(|word| name.is(side, word)).filter(|_| allowed(*node))?;
             let rig = self.rig;
-            Some((!rig.is_joint(*node), !rig.moves_mesh[*node], rank, name.is_spacer, !rig.deforms[*node], *node))
+            Some((!rig.is_joint(*node), !rig.moves_mesh[*node], rank, name.is_spacer, !rig.has_skin(*node), *node))
         });
         matches.min().map(|(.., node)| node)
     }
@@ -144,7 +144,7 @@ impl<'a> Names<'a> {
         let ankles = self.ankles(side);
         let is_bare = !self.rig.deforms.contains(&true);
         let carries_ankle =
-            |node| (is_bare || self.rig.deforms[node]) && ankles.iter().any(|&ankle| self.rig.is_above(node, ankle));
+            |node| (is_bare || self.rig.has_skin(node)) && ankles.iter().any(|&ankle| self.rig.is_above(node, ankle));
         let named = knee(&carries_ankle).or_else(|| knee(&|_| true));
         let Some(lower) = named.or_else(|| self.best(Some(side), LOWER, |_| true)) else { return };
         let foot = self.below(lower, side, ANKLE).or_else(|| self.continuation(lower));
@@ -163,7 +163,8 @@ impl<'a> Names<'a> {
     /// The farthest child joint, for a limb whose last bone has no telling name.
     fn continuation(&self, node: usize) -> Option<usize> {
         let reach = |child: usize| self.rig.position(child).distance(self.rig.position(node));
-        let joints = self.rig.hierarchy.children(node).filter(|&child| self.rig.is_joint(child) && reach(child) > 0.0);
+        let joints =
+            self.rig.children_past_helpers(node).filter(|&child| self.rig.is_joint(child) && reach(child) > 0.0);
         joints.max_by(|&a, &b| reach(a).total_cmp(&reach(b)))
     }
 

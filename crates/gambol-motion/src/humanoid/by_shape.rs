@@ -59,12 +59,12 @@ impl<'a> Branches<'a> {
     pub fn new(rig: &'a Rig<'a>, nodes: Range<usize>) -> Self {
         let is_skinned = nodes.clone().any(|node| rig.deforms[node]);
         let counts = |node: usize| {
-            let is_tip =
-                rig.hierarchy.subtree(node).len() == 1 && rig.hierarchy.parent(node).is_some_and(|p| rig.deforms[p]);
-            rig.is_joint(node) && (!is_skinned || rig.deforms[node] || is_tip)
+            let is_tip = rig.children_past_helpers(node).next().is_none()
+                && rig.hierarchy.parent(node).is_some_and(|parent| rig.has_skin(parent));
+            rig.has_skin(node) || rig.is_joint(node) && (!is_skinned || is_tip)
         };
         let mut branches = Self { rig, nodes: nodes.clone(), reach: vec![None; rig.hierarchy.len()] };
-        for node in nodes.rev() {
+        for node in nodes.rev().filter(|&node| !rig.is_helper(node)) {
             let longest = branches.children(node).first().map(|&(length, child)| (length, Some(child)));
             branches.reach[node] = longest.or(counts(node).then_some((0.0, None)));
         }
@@ -74,7 +74,7 @@ impl<'a> Branches<'a> {
     /// The children that are part of the body, longest branch first.
     pub fn children(&self, node: usize) -> Vec<(f32, usize)> {
         let length = |child: usize| Some((self.reach[child]?.0 + self.distance(node, child), child));
-        let mut children: Vec<(f32, usize)> = self.rig.hierarchy.children(node).filter_map(length).collect();
+        let mut children: Vec<(f32, usize)> = self.rig.children_past_helpers(node).filter_map(length).collect();
         children.sort_by(|a, b| b.0.total_cmp(&a.0));
         children.truncate(CANDIDATES);
         children
@@ -91,7 +91,7 @@ impl<'a> Branches<'a> {
 
     fn pairs(&self) -> Vec<Pair> {
         let mut pairs = Vec::new();
-        for fork in self.nodes.clone() {
+        for fork in self.nodes.clone().filter(|&node| !self.rig.is_helper(node)) {
             let mut limbs = self.children(fork);
             limbs.retain(|&(_, top)| self.chain(top).len() >= 3);
             for (k, &(length, a)) in limbs.iter().enumerate() {

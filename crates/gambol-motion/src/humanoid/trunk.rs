@@ -16,19 +16,19 @@ pub(super) fn find(rig: &Rig, names: &Names, branches: &Branches, body: &mut Hum
     let middle = |[a, b]: [usize; 2]| rig.position(a).midpoint(rig.position(b));
     let seat = middle(legs);
     let collar = middle(arms);
-    let arms_fork = rig.common_ancestor(arms[0], arms[1])?;
+    let arms_fork = rig.bone_of(rig.common_ancestor(arms[0], arms[1])?);
     let rise = |node: usize| (rig.position(node) - collar).dot((collar - seat).normalize_or_zero());
 
     let is_in_limb = |node: usize| body.bones().any(|(_, bone)| bone == node || rig.is_above(bone, node));
     let is_past_the_arms = |node| rig.is_above(arms_fork, node) && !is_in_limb(node) && !rig.is_above(node, arms[0]);
     // Rigify hangs the limbs from its controls, and the spine that moves the skin from its root.
     let is_on_another_branch =
-        |node: usize| rig.deforms[node] && rise(node) > 0.0 && !is_in_limb(node) && !rig.is_above(node, arms[0]);
+        |node: usize| rig.has_skin(node) && rise(node) > 0.0 && !is_in_limb(node) && !rig.is_above(node, arms[0]);
     let named_heads = [names.head(is_past_the_arms), names.head(is_on_another_branch)];
     let named_head = named_heads.into_iter().flatten().min_by_key(|&head| !rig.moves_mesh[head]);
     let head = named_head.or_else(|| head_by_shape(rig, branches, arms_fork, is_past_the_arms, rise));
 
-    let mut path: Vec<usize> = rig.lineage(head.unwrap_or(arms_fork)).collect();
+    let mut path: Vec<usize> = rig.lineage(head.unwrap_or(arms_fork)).filter(|&node| !rig.is_helper(node)).collect();
     path.reverse();
     let carries = |node: usize, limbs: [usize; 2]| limbs.iter().all(|&limb| rig.is_above(node, limb));
     let from_seat = |node: usize| rig.position(node).distance(seat);
@@ -82,7 +82,7 @@ fn head_by_shape(
     let mut chain = chains.max_by(|a, b| height(a).total_cmp(&height(b)))?;
     if let Some(face) = chain.iter().position(|&node| branches.children(node).len() > 1) {
         chain.truncate(face + 1);
-    } else if chain.len() > 1 && chain.last().is_some_and(|&tip| !rig.deforms[tip]) {
+    } else if chain.len() > 1 && chain.last().is_some_and(|&tip| !rig.has_skin(tip)) {
         chain.pop();
     }
     chain.last().copied()

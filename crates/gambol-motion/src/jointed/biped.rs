@@ -100,12 +100,13 @@ impl Biped {
 
     /// What was found, a line for each part.
     pub fn outline(&self, rig: &Rig) -> Vec<String> {
-        let mut lines = vec![format!("pelvis: {}", rig.name(self.pelvis)), format!("chest: {}", rig.name(self.chest))];
-        lines.extend(self.head.map(|head| format!("head: {}", rig.name(head))));
+        let mut lines =
+            vec![format!("pelvis: {}", rig.label(self.pelvis)), format!("chest: {}", rig.label(self.chest))];
+        lines.extend(self.head.map(|head| format!("head: {}", rig.label(head))));
         for (kind, pair) in [("arm", &self.arms), ("leg", &self.legs)] {
             for (side, limb) in ["left", "right"].into_iter().zip(pair.iter().flatten()) {
                 let count = if limb.has_end_joint() { 3 } else { 2 };
-                let names: Vec<&str> = limb.nodes[..count].iter().map(|&node| rig.name(node)).collect();
+                let names: Vec<String> = limb.nodes[..count].iter().map(|&node| rig.label(node)).collect();
                 lines.push(format!("{side} {kind}: {}", names.join(", ")));
             }
         }

@@ -139,7 +139,7 @@ impl Quadruped {
         let body: Vec<(usize, Vec3)> =
             bones.flat_map(|bone| skin(bone).into_iter().map(move |at| (bone, at))).collect();
         let is_kin = rig.skinned_with(self.top());
-        for node in (0..is_kin.len()).filter(|&node| is_kin[node]) {
+        for node in (0..is_kin.len()).filter(|&node| is_kin[node]).map(|node| rig.bone_of(node)) {
             if is_carried[node] || self.hulls[node].is_empty() || rig.is_above(node, self.top()) {
                 continue;
             }
@@ -158,7 +158,7 @@ impl Quadruped {
     /// Whether a node is part of a leg, from its girdle to its toes.
     pub fn is_in_leg(&self, rig: &Rig, node: usize) -> bool {
         self.legs.iter().any(|leg| {
-            let top = rig.lineage(leg.bones[0]).take_while(|&above| above != leg.fork).last();
+            let top = rig.lineage(leg.bones[0]).take_while(|&above| rig.bone_of(above) != leg.fork).last();
             top.iter().chain(leg.paw.first()).any(|&top| rig.hierarchy.subtree(top).contains(&node))
         })
     }
@@ -169,7 +169,7 @@ impl Quadruped {
         let parts = [self.spine.clone(), self.neck.clone(), self.tail.clone()].into_iter().chain(legs);
         let titles = ["spine", "neck", "tail", "front left", "front right", "hind left", "hind right"];
         let line = |(title, nodes): (&str, Vec<usize>)| {
-            format!("{title}: {}", nodes.iter().map(|&node| rig.name(node)).collect::<Vec<_>>().join(", "))
+            format!("{title}: {}", nodes.iter().map(|&node| rig.label(node)).collect::<Vec<_>>().join(", "))
         };
         titles.into_iter().zip(parts).filter(|(_, nodes)| !nodes.is_empty()).map(line).collect()
     }
@@ -189,12 +189,19 @@ impl<'a> Search<'a> {
     fn new(rig: &'a Rig<'a>, worlds: &[Affine3A], up: Quat) -> Self {
         let upright_from_world = Affine3A::from_quat(up);
         let worlds: Vec<Affine3A> = worlds.iter().map(|world| upright_from_world * *world).collect();
-        let hulls = hull::of_nodes(rig, &worlds);
+        let mut hulls = hull::of_nodes(rig, &worlds);
+        for helper in (0..worlds.len()).filter(|&node| rig.is_helper(node)) {
+            let bone = rig.bone_of(helper);
+            let bone_from_helper = worlds[bone].inverse() * worlds[helper];
+            let skin = std::mem::take(&mut hulls[helper]).into_iter().map(|at| bone_from_helper.transform_point3(at));
+            hulls[bone].extend(skin.filter(|at| at.is_finite()));
+        }
         let has_shapes = hulls.iter().any(|hull| !hull.is_empty());
         let mut is_bone = vec![false; worlds.len()];
         for node in (0..worlds.len()).rev() {
-            let shows = if has_shapes { rig.deforms[node] || !hulls[node].is_empty() } else { rig.is_joint(node) };
-            is_bone[node] = shows || rig.hierarchy.children(node).any(|child| is_bone[child]);
+            let shows = if has_shapes { rig.has_skin(node) || !hulls[node].is_empty() } else { rig.is_joint(node) };
+            let carries = rig.children_past_helpers(node).any(|child| is_bone[child]);
+            is_bone[node] = !rig.is_helper(node) && (shows || carries);
         }
         Self { rig, upright_from_world, worlds, hulls, is_bone }
     }
@@ -204,7 +211,21 @@ impl<'a> Search<'a> {
     }
 
     fn children(&self, node: usize) -> impl Iterator<Item = usize> + '_ {
-        self.rig.hierarchy.children(node).filter(|&child| self.is_bone[child])
+        self.rig.children_past_helpers(node).filter(|&child| self.is_bone[child])
+    }
+
+    /// A bone, the one that it hangs from, and so on.
+    fn lineage(&self, node: usize) -> impl Iterator<Item = usize> + '_ {
+        self.rig.lineage(node).filter(|&above| !self.rig.is_helper(above))
+    }
+
+    /// The lowest bone that carries both.
+    fn common_bone(&self, a: usize, b: usize) -> Option<usize> {
+        self.rig.common_ancestor(a, b).map(|node| self.rig.bone_of(node))
+    }
+
+    fn is_joint(&self, node: usize) -> bool {
+        self.rig.is_joint(node) || self.rig.has_skin(node)
     }
 
     /// The origins and the hulls of some nodes.
@@ -221,7 +242,7 @@ impl<'a> Search<'a> {
     /// The nodes from below the fork of two ends down to the first.
     fn branch(&self, end: usize, other: usize) -> Vec<usize> {
         let mut branch: Vec<usize> =
-            self.rig.lineage(end).take_while(|&node| !self.rig.hierarchy.subtree(node).contains(&other)).collect();
+            self.lineage(end).take_while(|&node| !self.rig.hierarchy.subtree(node).contains(&other)).collect();
         branch.reverse();
         branch
     }
@@ -270,7 +291,7 @@ impl<'a> Search<'a> {
         // Twins start nearer to each other than to the other pair.
         let apart = |&[one, other]: &[usize; 2]| {
             let tops = self.branch(one, other).first().copied().zip(self.branch(other, one).first().copied());
-            let is_uneven = self.rig.lineage(one).count() != self.rig.lineage(other).count();
+            let is_uneven = self.lineage(one).count() != self.lineage(other).count();
             let side = |end: usize| self.rig.lineage(end).find_map(|node| Name::parse(self.rig.name(node)).side);
             let is_one_side = side(one).is_some() && side(one) == side(other);
             let penalty = longest * (f32::from(u8::from(is_uneven)) + 4.0 * f32::from(u8::from(is_one_side)));
@@ -278,7 +299,7 @@ impl<'a> Search<'a> {
         };
         // A squat animal may be wider than it is long, but its two pairs still hang from two joints.
         let cost = |pairs: &[[usize; 2]; 2]| {
-            let [front, hind] = pairs.map(|[one, other]| self.rig.common_ancestor(one, other));
+            let [front, hind] = pairs.map(|[one, other]| self.common_bone(one, other));
             pairs.iter().map(apart).sum::<f32>() + if front == hind { 4.0 * longest } else { 0.0 }
         };
         [[[a, b], [c, d]], [[a, c], [b, d]], [[a, d], [b, c]]].into_iter().min_by(|a, b| cost(a).total_cmp(&cost(b)))
@@ -286,7 +307,7 @@ impl<'a> Search<'a> {
 
     fn leg(&self, end: usize, twin: usize, feet: &[usize], floor: f32) -> Option<Leg> {
         let mut chain = self.branch(end, twin);
-        let fork = self.rig.hierarchy.parent(*chain.first()?)?;
+        let fork = self.lineage(*chain.first()?).nth(1)?;
         let height = self.drop(&chain) + self.lowest(end) - floor;
         let descends =
             |pair: &[usize]| self.at(pair[0]).y - self.at(pair[1]).y > GIRDLE * self.length(pair).max(0.05 * height);
@@ -294,14 +315,14 @@ impl<'a> Search<'a> {
 
         // A foot with another parent is a bone near the floor, under this leg, that no leg carries.
         let is_in_a_leg = |node: usize| {
-            feet.iter().any(|&foot| {
-                self.rig.common_ancestor(node, foot).is_some_and(|it| it == node || self.rig.is_above(fork, it))
-            }) || self.rig.hierarchy.subtree(chain[0]).contains(&node)
+            feet.iter()
+                .any(|&foot| self.common_bone(node, foot).is_some_and(|it| it == node || self.rig.is_above(fork, it)))
+                || self.rig.hierarchy.subtree(chain[0]).contains(&node)
         };
         let tips = self.points(self.rig.hierarchy.subtree(end));
         // A paw's own skin may reach well up the leg, so it is that which meets the leg's, and not the paw's joint.
         // The skin of what hangs from the trunk, such as a low tail, may brush a leg and says nothing.
-        let trunk = feet.iter().try_fold(end, |above, &foot| self.rig.common_ancestor(above, foot));
+        let trunk = feet.iter().try_fold(end, |above, &foot| self.common_bone(above, foot));
         let is_near = |node: usize| {
             let is_on_trunk = trunk.is_some_and(|trunk| self.rig.is_above(trunk, node));
             let own = if is_on_trunk { vec![self.at(node)] } else { self.points(node..node + 1) };
@@ -319,7 +340,7 @@ impl<'a> Search<'a> {
         };
         let is_loose_foot = |&node: &usize| {
             self.is_bone[node]
-                && self.rig.is_joint(node)
+                && self.is_joint(node)
                 && is_low(node)
                 && is_near(node)
                 && !is_in_a_leg(node)
@@ -374,11 +395,11 @@ impl<'a> Search<'a> {
             let tops = legs.iter().flat_map(|leg| [leg.bones[0]].into_iter().chain(leg.paw.first().copied()));
             tops.clone().any(|top| self.rig.hierarchy.subtree(top).contains(&node))
         };
-        let top = self.rig.common_ancestor(legs[0].fork, legs[2].fork)?;
+        let top = self.common_bone(legs[0].fork, legs[2].fork)?;
         // The chain from the trunk that reaches farthest past a girdle, and keeps to the middle as a wing does not.
         let appendage = |direction: Vec3| {
             let reach = |end: usize| (self.at(end) - centre).dot(direction) / direction.length_squared();
-            let ends = self.ends().filter(|&end| !is_limb(end) && reach(end) > 0.5 && self.rig.is_joint(end));
+            let ends = self.ends().filter(|&end| !is_limb(end) && reach(end) > 0.5 && self.is_joint(end));
             let chain =
                 |end: usize| feet.iter().map(|&foot| self.branch(end, foot)).min_by_key(Vec::len).unwrap_or_default();
             let left = Vec3::Y.cross(direction).normalize();
@@ -406,12 +427,12 @@ impl<'a> Search<'a> {
             .take_while(|pair| (self.at(pair[1]) - centre).dot(forward) < 0.5 * forward.length_squared())
             .count();
         let mut spine: Vec<usize> = neck.drain(..in_trunk).collect();
-        let ends = spine.iter().chain(&neck).chain(&tail).filter_map(|&node| self.rig.hierarchy.parent(node));
-        let top = ends.fold(top, |top, node| self.rig.common_ancestor(top, node).unwrap_or(top));
+        let ends = spine.iter().chain(&neck).chain(&tail).filter_map(|&node| self.lineage(node).nth(1));
+        let top = ends.fold(top, |top, node| self.common_bone(top, node).unwrap_or(top));
         spine.extend(
             [legs[0].fork, legs[2].fork]
                 .into_iter()
-                .flat_map(|fork| self.rig.lineage(fork).take_while(|&node| node >= top)),
+                .flat_map(|fork| self.lineage(fork).take_while(|&node| node >= top)),
         );
         spine.sort_unstable();
         spine.dedup();

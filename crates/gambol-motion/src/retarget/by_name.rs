@@ -188,25 +188,28 @@ impl<'a> Namesakes<'a> {
     }
 
     /// The names of the joints that slide or change scale in a clip, and do not in what was made of it.
-    pub fn held_still(&self, clip: &Clip, carried: &Clip) -> Vec<&'a str> {
-        let is_lost = |track: &&Track| {
-            self.moved_over(track).is_some_and(|ours| {
-                !carried.tracks.iter().any(|kept| (kept.node, kept.channel) == (ours.node, ours.channel))
-            })
+    pub fn held_still(&self, clip: &Clip, carried: &Clip) -> Vec<String> {
+        let is_lost = |track: &&Track| match self.moved_over(track) {
+            Some(ours) => !carried.tracks.iter().any(|kept| (kept.node, kept.channel) == (ours.node, ours.channel)),
+            // A helper holds its bone's scale, and has no name to be matched by.
+            None => self
+                .motion
+                .hierarchy
+                .index_of(track.node)
+                .is_some_and(|node| self.motion.is_helper(node) && self.twins[self.motion.bone_of(node)].is_some()),
         };
         let vectors = clip.tracks.iter().filter(|track| matches!(track.channel, Channel::Translation | Channel::Scale));
-        vectors
-            .filter(|track| varies(track))
-            .filter(is_lost)
-            .map(|track| self.motion.graph[track.node].name.as_str())
-            .collect()
+        let lost = vectors.filter(|track| varies(track)).filter(is_lost);
+        let nodes = lost.filter_map(|track| self.motion.hierarchy.index_of(track.node));
+        let mut names: Vec<String> = nodes.map(|node| self.motion.label(node)).collect();
+        names.dedup();
+        names
     }
 
     /// The names of the nodes whose tracks have nowhere to go.
-    pub fn left_out(&self, clip: &Clip) -> Vec<&'a str> {
-        let lost =
-            clip.tracks.iter().filter(|track| !is_facial(self.motion, track) && self.moved_over(track).is_none());
-        let mut names: Vec<&str> = lost.map(|track| self.motion.graph[track.node].name.as_str()).collect();
+    pub fn left_out(&self, clip: &Clip) -> Vec<String> {
+        let lost = self.moved(clip).into_iter().filter(|&node| self.twins[self.motion.bone_of(node)].is_none());
+        let mut names: Vec<String> = lost.map(|node| self.motion.label(node)).collect();
         names.sort_unstable();
         names.dedup();
         names

@@ -119,7 +119,8 @@ pub(super) fn left_out(rig: &Rig, clip: &Clip, is_carried: &[bool]) -> Vec<usize
         rig.hierarchy.index_of(track.node).is_some_and(|node| {
             let is_seen = rig.moves_mesh[node] || !is_skinned;
             let is_expression = matches!(rig.role(node), Some(Role::Expression(_)));
-            !is_carried[node] && is_seen && !is_expression && !Name::parse(rig.name(node)).is_helper
+            let is_helper = rig.is_helper(node) || Name::parse(rig.name(node)).is_helper;
+            !is_carried[node] && is_seen && !is_expression && !is_helper
         })
     };
     let tracks = clip.tracks.iter().filter(matters).filter(moves);

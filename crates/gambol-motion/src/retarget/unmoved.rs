@@ -15,8 +15,11 @@ pub fn unmoved_joints(rig: &Rig, top: usize, clip: &Clip) -> Vec<usize> {
     let is_kin = rig.skinned_with(top);
     let is_still = |node: usize| is_moved[top] && is_kin[node] && !is_moved[node];
     let surface = Surface::new(rig, is_still);
-    let mut joints: Vec<usize> =
-        (0..surface.len()).map(|vertex| surface.owner(vertex)).filter(|&node| is_still(node)).collect();
+    let mut joints: Vec<usize> = (0..surface.len())
+        .map(|vertex| surface.owner(vertex))
+        .filter(|&node| is_still(node))
+        .map(|node| rig.bone_of(node))
+        .collect();
     joints.sort_unstable();
     joints.dedup();
     joints

@@ -2,6 +2,7 @@
 
 mod contacts;
 mod flawed_captures;
+mod helper_nodes;
 mod ik;
 mod panda;
 mod retarget;

@@ -227,7 +227,7 @@ pub(super) fn write(scene: &Scene, bake: &Bake, path: &Path) -> Result<Vec<Messa
     output::write(path, &stage.inputs, coordinates.layout.write(&rows).as_bytes())?;
 
     let mut remarks: Vec<Diagnostic> = stage.messages().iter().map(|message| message.0.clone()).collect();
-    let strays: Vec<&str> = strays.into_iter().map(|node| rig.name(node)).collect();
+    let strays: Vec<String> = strays.into_iter().map(|node| rig.label(node)).collect();
     if !strays.is_empty() {
         let lost =
             format!("the table holds only motion along the joints' axes, and leaves out some of {}", listed(&strays));

@@ -238,7 +238,7 @@ fn left_out(rig: &Rig, bones: &[HumanBone], clip: &Clip) -> Option<Diagnostic> {
             Channel::Scale => "scale",
             Channel::Weights => "morph weights",
         };
-        lost.extend(changes.then(|| format!("the {what} of \"{}\"", rig.name(node))));
+        lost.extend(changes.then(|| format!("the {what} of \"{}\"", rig.label(node))));
     }
     let listed = listed(&lost);
     let warning = format!("a VRM animation turns a humanoid's bones and moves its hips, so this is left out: {listed}");

@@ -175,7 +175,7 @@ impl Fault {
         let Finding { kind, node, frames, amount, text } = finding;
         let name =
             |node: usize| if rig.name(node).is_empty() { format!("node {node}") } else { rig.name(node).to_owned() };
-        let joint = node.map(name);
+        let joint = node.map(|node| name(rig.bone_of(node)));
         Self {
             kind: match kind {
                 Kind::FootSlide => "foot-slide",

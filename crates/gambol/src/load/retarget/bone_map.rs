@@ -180,7 +180,7 @@ impl Section {
                     .find(|other| *other != slot && other.nodes(&body).contains(&node))
                     .unwrap_or(slot)
                     .name();
-                let message = format!("\"{}\" is both {} and {other}", rig.name(node), slot.name());
+                let message = format!("\"{}\" is both {} and {other}", rig.label(node), slot.name());
                 return Err(origin.error(message).with_help(format!("give {other} another joint, or none")));
             }
         }
@@ -208,10 +208,7 @@ pub(super) fn section(title: &str, rig: &Rig, body: &Humanoid) -> String {
 /// The map in a few lines, for a note.
 pub(super) fn outline(rig: &Rig, body: &Humanoid) -> Vec<String> {
     let line = |part: &str, nodes: Vec<usize>| {
-        let name = |node| {
-            Some(rig.name(node)).filter(|name| !name.is_empty()).map_or_else(|| format!("#{node}"), str::to_owned)
-        };
-        format!("{part:<10} {}", nodes.into_iter().map(name).collect::<Vec<_>>().join(" > "))
+        format!("{part:<10} {}", nodes.into_iter().map(|node| rig.label(node)).collect::<Vec<_>>().join(" > "))
     };
     let trunk = Slot::all().take(4).flat_map(|slot| slot.nodes(body)).collect();
     let limbs: Vec<Bone> = Bone::all().skip(2).take(16).collect();

@@ -169,7 +169,7 @@ impl Receiver<'_> {
             note += "; it has no legs, so the character stands on the spot";
         }
         self.note(Diagnostic::note(note));
-        self.leave_out(result.left_out.iter().map(|&node| performer.rig.name(node)));
+        self.leave_out(result.left_out.iter().map(|&node| performer.rig.label(node)));
         self.warn_of_unmoved(character.rig, character.body.required(Bone::Hips), &result.clip);
         let clip = self.subject(file);
         if result.quarter_turns > 0 {

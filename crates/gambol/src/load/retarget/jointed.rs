@@ -74,7 +74,7 @@ impl Receiver<'_> {
 
     fn warn_of_strays(&mut self, strays: &[Stray], file: &str) {
         let line = |&Stray { node, distance, time }: &Stray| {
-            format!("{} by up to {distance:.3}, at {time:.2} s", self.rig.name(node))
+            format!("{} by up to {distance:.3}, at {time:.2} s", self.rig.label(node))
         };
         if !strays.is_empty() {
             let moved = format!(
@@ -160,7 +160,7 @@ impl Receiver<'_> {
         }
         let outline = stand_in.biped().outline(self.rig);
         self.note(Diagnostic::note("the links of the robot, from its structure").with_lines(outline));
-        self.leave_out(receiver.left_out.iter().map(String::as_str));
+        self.leave_out(receiver.left_out);
         receiver.notes.into_iter().for_each(|note| self.note(note));
         Ok(Some(self.with_limits_noted(tracked, file)))
     }
@@ -204,9 +204,13 @@ impl Receiver<'_> {
         let moves = |track: &&Track| track.channel == Channel::Rotation && track.keys.times.len() > 1;
         let moved = clip.tracks.iter().filter(moves).filter_map(|track| rig.hierarchy.index_of(track.node));
         let is_lost = |&node: &usize| {
-            rig.deforms[node] && !result.used.contains(&node) && !theirs.is_in_leg(rig, node) && !follows(node)
+            rig.has_skin(node)
+                && !rig.is_helper(node)
+                && !result.used.contains(&node)
+                && !theirs.is_in_leg(rig, node)
+                && !follows(node)
         };
-        let lost: Vec<&str> = moved.filter(is_lost).map(|node| rig.name(node)).collect();
+        let lost: Vec<String> = moved.filter(is_lost).map(|node| rig.label(node)).collect();
         tracks.extend(extras);
         self.leave_out(lost);
         self.warn_of_unmoved(self.rig, ours.top(), &result.tracked.clip);

@@ -257,17 +257,17 @@ impl<'a> Receiver<'a> {
     }
 
     /// Keeps the names for one warning about all of a file's clips.
-    fn leave_out<'n>(&mut self, names: impl IntoIterator<Item = &'n str>) {
+    fn leave_out(&mut self, names: impl IntoIterator<Item = String>) {
         for name in names {
-            if !self.left_out.iter().any(|known| known == name) {
-                self.left_out.push(name.to_owned());
+            if !self.left_out.contains(&name) {
+                self.left_out.push(name);
             }
         }
     }
 
     /// Names the joints whose skin a retargeted clip leaves behind. `top` carries the rest of the character's body.
     fn warn_of_unmoved(&mut self, rig: &Rig, top: usize, clip: &Clip) {
-        let names: Vec<&str> = unmoved_joints(rig, top, clip).into_iter().map(|node| rig.name(node)).collect();
+        let names: Vec<String> = unmoved_joints(rig, top, clip).into_iter().map(|node| rig.label(node)).collect();
         if !names.is_empty() {
             let cause = format!("no mapped bone carries these, so their skin is left behind: {}", listed(&names));
             let help =

@@ -6,6 +6,7 @@ use glam::{Affine3A, DVec3, Vec3};
 use super::Quadruped;
 use super::counterparts::{self, Counterpart, Part, Source};
 use super::shape::Leg;
+use super::snaps::{self, Snap};
 use super::steps::{self, Sample};
 use crate::Rig;
 use crate::clips::{Recorder, frame_times, is_cycle};
@@ -29,6 +30,8 @@ pub struct Transferred {
     pub tracked: Tracked,
     /// The performer's nodes whose motion was used.
     pub used: Vec<usize>,
+    /// The largest sudden turn of a leg that is not the performer's.
+    pub snap: Option<Snap>,
 }
 
 /// The performer's clip, on the character's nodes. `knows_its_floor` is whether the motion's floor is the one that
@@ -78,7 +81,8 @@ pub fn transfer(
         *node = imitation.index.iter().position(|index| index == node).unwrap_or_default();
     }
     restore(rig, &detached, &working, &times, &mut tracked.clip);
-    Ok(Transferred { tracked, used })
+    let snap = snaps::largest((rig, character), &tracked.clip, performer, &imitation.performance.frames, &times);
+    Ok(Transferred { tracked, used, snap })
 }
 
 /// A copy of the character that is simple to solve: it stands in its own space, with each detached joint on its bone.

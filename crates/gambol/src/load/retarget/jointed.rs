@@ -4,7 +4,7 @@ use gambol_motion::Rig;
 use gambol_motion::humanoid::Side;
 use gambol_motion::ik::DeclaredJoints;
 use gambol_motion::jointed::{Biped, NotBiped, StandIn, Stray, Tracked, conform, strays};
-use gambol_motion::quadruped::{Quadruped, transfer};
+use gambol_motion::quadruped::{Quadruped, Snap, transfer};
 use gambol_motion::retarget::Namesakes;
 use gambol_scene::{Channel, Clip, Diagnostic, Track, listed};
 
@@ -181,6 +181,16 @@ impl Receiver<'_> {
             self.note(Diagnostic::note(format!("the bones of {whose}, from its shape")).with_lines(outline));
         }
         self.note(Diagnostic::note(format!("{file} was retargeted as a quadruped's motion")));
+        if let Some(Snap { node, degrees, time }) = result.snap {
+            let snap = Diagnostic::warning(format!(
+                "{} turns by {degrees:.0}° at once at {time:.2} s in {}, far more than the performer's leg does",
+                self.rig.label(node),
+                self.subject(file)
+            ));
+            self.note(snap.with_help(
+                "the leg is too folded or stretched to take that step smoothly; try a performer of a closer build",
+            ));
+        }
 
         // Ears, jaws and the like have no place in the map, and go by name.
         let tracks = &mut result.tracked.clip.tracks;
@@ -220,7 +230,7 @@ impl Receiver<'_> {
     fn with_limits_noted(&mut self, tracked: Tracked, file: &str) -> Clip {
         let often = tracked.at_limits.iter().filter(|(_, share)| *share > OFTEN);
         let names: Vec<String> =
-            often.map(|&(node, share)| format!("{} ({:.0}%)", self.rig.name(node), 100.0 * share)).collect();
+            often.map(|&(node, share)| format!("{} ({:.0}%)", self.rig.label(node), 100.0 * share)).collect();
         if !names.is_empty() {
             let clip = self.subject(file);
             self.note(Diagnostic::note(format!("these are at a limit for much of {clip}: {}", listed(&names))));

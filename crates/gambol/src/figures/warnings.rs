@@ -1,4 +1,4 @@
-//! Warnings of what is said of a figure but can have no effect on it.
+//! Warnings of what is said of a figure but can have no effect on it, and of what it cannot stand on.
 
 use gambol_control::figure::Drive;
 use glam::DVec3;
@@ -6,14 +6,17 @@ use glam::DVec3;
 use super::FigureRoot;
 use super::assemble::Assembly;
 use super::spec::{FigureSpec, Links};
-use crate::physics::{Prospects, is_movable};
+use crate::physics::{Prospects, is_movable, lightest_jointed_body};
 use crate::stage::Compiler;
 
 /// The share of a starting velocity that may be lost to rounding.
 const ROUNDING: f64 = 1e-4;
+/// The ticks a second at which two figures can share a light jointed body.
+const SHARING_TICKS: f64 = 240.0;
 
 impl FigureSpec {
     pub(super) fn warn_of_idle_settings(&self, assembly: &Assembly, compiler: &mut Compiler<'_>) {
+        self.warn_of_a_shared_body(compiler);
         let figure = &assembly.figure;
         let scene = compiler.scene;
         let written = scene.script.recipes::<Links>().next().map(|links| &links.settings);
@@ -62,6 +65,33 @@ impl FigureSpec {
             } else if is_fixed && force.site.link == 0 {
                 compiler.warn(&shove.spot.node.origin, "a shove cannot move a fixed root", "name another link");
             }
+        }
+    }
+
+    /// Each figure meets a jointed body as if no other figure were on it, which fails if the body is lighter than both.
+    /// The first figure looks on behalf of all.
+    fn warn_of_a_shared_body(&self, compiler: &mut Compiler<'_>) {
+        let scene = compiler.scene;
+        let figures = || {
+            let all = scene.script.recipes::<FigureSpec>();
+            all.filter(|figure| !figure.touches_only_scenery && figure.spacetime.is_none())
+        };
+        let is_first = figures().next().is_some_and(|first| std::ptr::eq(first, self));
+        if !is_first || figures().nth(1).is_none() || compiler.tick_seconds.recip().round() >= SHARING_TICKS {
+            return;
+        }
+        let Some((mass, name, origin)) = lightest_jointed_body(compiler) else { return };
+        let is_heavier =
+            |assembly: &Assembly| assembly.figure.mechanism.links().iter().map(|link| link.mass).sum::<f64>() > mass;
+        if figures().filter_map(|figure| Assembly::new(figure, compiler).ok()).filter(is_heavier).nth(1).is_some() {
+            let cause = format!(
+                "\"{name}\" is jointed and lighter than two figures, which may sink through it or be thrown off if both stand on it"
+            );
+            compiler.warn(
+                &origin,
+                cause,
+                format!("make it as heavy as a figure, or set timeline ticks={SHARING_TICKS}"),
+            );
         }
     }
 }

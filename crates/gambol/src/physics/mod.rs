@@ -69,6 +69,7 @@ pub(crate) use scenery::Scenery;
 pub use settings::{BroadPhase, Overshoot, Settings};
 pub use soft::{Blob, Cloth, Contact, Grain, Jelly};
 pub use springs::SpringBones;
+pub(crate) use warnings::lightest_jointed_body;
 pub(crate) use world::{gravity, has_movable_things, is_movable, soft_nodes};
 
 use crate::syntax::Origin;

@@ -2,12 +2,14 @@
 
 use glam::DVec3;
 
-use super::bindings::{ComponentList, PlacedComponent};
+use super::bindings::{BodyBindings, ComponentList, PlacedComponent};
 use super::body::Kind;
+use super::joint::JointBinding;
 use super::pins::is_worn;
 use super::rigid::RigidSimulation;
 use super::{Collide, Mode, PhysicsComponent, PhysicsRecipe, Settings};
 use crate::stage::Compiler;
+use crate::syntax::Origin;
 
 impl PhysicsRecipe {
     /// `water` is the first node that has waves.
@@ -63,6 +65,28 @@ impl PhysicsRecipe {
             );
         }
     }
+}
+
+/// Of the bodies that have a joint and that a figure can push, the lightest: its mass, its name and its line.
+pub(crate) fn lightest_jointed_body(compiler: &Compiler<'_>) -> Option<(f64, String, Origin)> {
+    let setup = compiler.scene.script.recipes::<PhysicsRecipe>().next()?;
+    setup.members.iter().find(|member| matches!(member.component, PhysicsComponent::Joint(_)))?;
+    // Whatever is wrong with the bodies is reported when they are compiled.
+    let components = ComponentList::new(setup, compiler).ok()?;
+    let bindings = BodyBindings::new(&components, compiler).ok()?;
+    let world = RigidSimulation::bare_world(&bindings, &setup.settings, compiler.tick_seconds, compiler.rest);
+    let joints = components.members.iter().filter_map(|member| match member.component {
+        PhysicsComponent::Joint(joint) => {
+            JointBinding::new(compiler, &bindings, member.node, member.origin, joint).ok()
+        }
+        _ => None,
+    });
+    let jointed = joints.flat_map(|joint| joint.bodies.0.into_iter().chain([joint.bodies.1]));
+    let pushed =
+        jointed.filter(|&body| bindings.list[body].is_shared() && world.mode(body) == gambol_rigid::Mode::Dynamic);
+    let (mass, body) = pushed.map(|body| (world.mass_and_inertia(body).0, body)).min_by(|a, b| a.0.total_cmp(&b.0))?;
+    let binding = &bindings.list[body];
+    Some((mass, binding.name.clone(), binding.origin.clone()))
 }
 
 /// Whether nothing of its own holds it up.

@@ -1,6 +1,6 @@
 //! Figures, jelly and grains on light bodies that joints hold.
 
-use super::{G, assert_near, at, place, played};
+use super::{G, assert_near, at, compiled, place, played};
 
 /// 70 kg in a cube of 0.4 m, as each kind, with its middle at a place.
 fn loads(place: &str) -> [String; 4] {
@@ -63,6 +63,22 @@ fn a_seesaw_tips_to_the_greater_moment() {
             let expected = 0.5 + rise + 0.25 * tilt.cos();
             assert!((place(&end, name).y - expected).abs() < 0.015, "{name} at {}: {text}", place(&end, name));
         }
+    }
+}
+
+#[test]
+fn two_figures_and_a_lighter_jointed_body_are_warned_of() {
+    for (ticks, plank, second, warns) in
+        [(60, 10, 70, true), (240, 10, 70, false), (60, 80, 70, false), (60, 10, 5, false)]
+    {
+        let stage = compiled(&format!(
+            "timeline ticks={ticks}
+            box 4 0.1 0.6 name=seesaw y=0.5 {{ body mass={plank}; connect hinge axis=z min=-10 max=10; }}
+            figure x=-1.5 y=0.75 mass=70 {{ box 0.4; }}; figure x=1.5 y=0.75 mass={second} {{ box 0.4; }}"
+        ));
+        let lines =
+            stage.messages().iter().filter(|it| it.text().contains("two figures")).map(|it| it.position().unwrap().0);
+        assert_eq!(lines.collect::<Vec<_>>(), if warns { vec![3] } else { vec![] }, "{ticks} {plank} {second}");
     }
 }
 

@@ -20,4 +20,4 @@ pub mod strands;
 
 pub use mesh::Mesh;
 pub use placement::{Placement, Twist};
-pub use scenery::{Reaction, Scenery};
+pub use scenery::{Reaction, Scenery, Stance};

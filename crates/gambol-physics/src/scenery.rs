@@ -7,9 +7,13 @@ use std::sync::Arc;
 
 use glam::DVec3;
 
+use crate::Twist;
 use crate::collision::{Box3, Tree};
 use crate::linkage::{LinkageMotion, Wrench};
-use crate::solid::Solid;
+use crate::solid::{Footprint, Solid};
+
+/// A load of up to this many times a body's weight is steady. Whatever is more is a blow.
+const STEADY_LOAD: f64 = 2.0;
 
 /// The plane that touches a solid where it is nearest to some point.
 #[derive(Clone, Copy, Debug)]
@@ -30,8 +34,21 @@ pub struct Reaction {
     pub impulse: DVec3,
     /// About its centre of mass.
     pub angular_impulse: DVec3,
+    /// A further impulse, which is to be spread over the step as its weight is.
+    pub pressure: Wrench,
+    /// What that and its weight together add to its motion.
+    sinking: Twist,
     shift: DVec3,
     turn: DVec3,
+}
+
+/// What weighs on a rigid body, and what it stands on.
+#[derive(Clone, Debug, Default)]
+pub struct Stance {
+    /// The impulse of its weight and of what it carries during the step, as far as its solids' velocity leaves that out.
+    /// Cloth under it must bear this, or it would sink in every step.
+    pub burden: Wrench,
+    pub footprint: Option<Arc<Footprint>>,
 }
 
 /// A solid that cloth is fastened to.
@@ -54,6 +71,8 @@ pub struct Scenery {
     linkages: Vec<LinkageMotion>,
     /// By rigid body, its linkage among those, and its place in that.
     members: Vec<Option<(usize, usize)>>,
+    /// By rigid body; may be empty.
+    stances: Vec<Stance>,
 }
 
 impl Scenery {
@@ -73,7 +92,28 @@ impl Scenery {
             pushed: Vec::new(),
             linkages: Vec::new(),
             members: vec![None; bodies],
+            stances: Vec::new(),
         }
+    }
+
+    /// Says how each rigid body stands, which only cloth that is pinched needs to know.
+    pub fn set_stances(&mut self, stances: Vec<Stance>) {
+        self.stances = stances;
+    }
+
+    fn stance(&self, support: &Support) -> Option<&Stance> {
+        self.stances.get(self.solids[support.solid].body?)
+    }
+
+    /// What its burden would add to the motion of a solid's centre of mass in the step.
+    pub(crate) fn fall(&self, support: &Support) -> Twist {
+        self.stance(support).map_or(Twist::default(), |stance| self.solids[support.solid].response(stance.burden))
+    }
+
+    /// The same plane, but firm if a load on it goes through its solid into the ground.
+    pub(crate) fn grounded(&self, support: Support) -> Support {
+        let footprint = self.stance(&support).and_then(|stance| stance.footprint.as_ref());
+        Support { is_firm: footprint.is_some_and(|it| it.bears(support.origin, support.normal)), ..support }
     }
 
     pub fn seconds(&self) -> f64 {
@@ -120,11 +160,8 @@ impl Scenery {
 
     /// Each body that was pushed, and how.
     pub fn reactions(&self) -> impl Iterator<Item = (usize, Reaction)> + '_ {
-        self.reactions
-            .iter()
-            .copied()
-            .enumerate()
-            .filter(|(_, reaction)| [reaction.impulse, reaction.angular_impulse] != [DVec3::ZERO; 2])
+        let is_felt = |it: &Reaction| [it.impulse, it.angular_impulse, it.pressure.linear] != [DVec3::ZERO; 3];
+        self.reactions.iter().copied().enumerate().filter(move |(_, reaction)| is_felt(reaction))
     }
 
     /// Whether a body that was pushed gave way as part of a linkage.
@@ -169,6 +206,20 @@ impl Scenery {
         }
     }
 
+    /// Takes the plane afresh where a point has come to, if that is more than `tolerance` along it and outside the solid.
+    pub(crate) fn retake(&self, support: &mut Support, point: DVec3, time: f64, tolerance: f64) {
+        let point = point - self.given(support, point);
+        let offset = point - support.origin - support.velocity * time;
+        if offset.reject_from_normalized(support.normal).length_squared() > tolerance * tolerance
+            && let Some(fresh) = self.support(support.solid, point, time, f64::INFINITY)
+            && fresh.normal.dot(point - fresh.origin - fresh.velocity * time) > 0.0
+            // The point may have gone round an edge, but not through to the far side.
+            && fresh.normal.dot(support.normal) > -0.5
+        {
+            *support = fresh;
+        }
+    }
+
     /// How far a point is in front of a plane, `time` into the step.
     #[inline]
     pub(crate) fn gap(&self, support: &Support, point: DVec3, time: f64) -> f64 {
@@ -192,7 +243,8 @@ impl Scenery {
                 return support.velocity + gained.unwrap_or_default().at(point - solid.center);
             }
             let spin = solid.inverse_inertia * pushed.angular_impulse;
-            support.velocity + pushed.impulse * solid.inverse_mass + spin.cross(point - solid.center)
+            let sinking = pushed.sinking.at(point - solid.center);
+            support.velocity + pushed.impulse * solid.inverse_mass + spin.cross(point - solid.center) + sinking
         })
     }
 
@@ -229,6 +281,29 @@ impl Scenery {
         pushed.turn += solid.inverse_inertia * angular * elapsed;
     }
 
+    /// Gives a free body, at the start of the step, all that it bears through pinched cloth. If it `is_borne`, that
+    /// holds it against its fall; if not, whatever it stands on is taken to bear the steady part.
+    pub(crate) fn load(&mut self, support: &Support, impulse: Wrench, gravity: DVec3, is_borne: bool) {
+        let solid = &self.solids[support.solid];
+        let Some(body) = solid.body.filter(|_| self.gives_way(support) && impulse.linear != DVec3::ZERO) else {
+            return;
+        };
+        let fall = self.fall(support);
+        let weight = fall.linear.length().max(gravity.length() * self.seconds) / solid.inverse_mass;
+        let steady = (STEADY_LOAD * weight / impulse.linear.length()).min(1.0);
+        let pushed = &mut self.reactions[body];
+        if *pushed == Reaction::default() {
+            self.pushed.push(support.solid);
+        }
+        pushed.pressure = Wrench { linear: impulse.linear * steady, angular: impulse.angular * steady };
+        pushed.impulse += impulse.linear - pushed.pressure.linear;
+        pushed.angular_impulse += impulse.angular - pushed.pressure.angular;
+        if is_borne {
+            let lift = solid.response(pushed.pressure);
+            pushed.sinking = Twist { linear: fall.linear + lift.linear, angular: fall.angular + lift.angular };
+        }
+    }
+
     /// Notes where every body is that shares a linkage with a solid.
     fn enrol(&mut self, solid: usize, linkage: usize) {
         let Some(pushed) = &self.solids[solid].membership else { return };
@@ -254,10 +329,15 @@ impl Scenery {
         }
         for solid in self.pushed.iter().map(|&solid| &self.solids[solid]) {
             if let Some(pushed) = solid.body.map(|body| &mut self.reactions[body]) {
-                pushed.shift += pushed.impulse * (solid.inverse_mass * seconds);
-                pushed.turn += solid.inverse_inertia * pushed.angular_impulse * seconds;
+                pushed.shift += pushed.impulse * (solid.inverse_mass * seconds) + pushed.sinking.linear * seconds;
+                pushed.turn += (solid.inverse_inertia * pushed.angular_impulse + pushed.sinking.angular) * seconds;
             }
         }
+    }
+
+    /// Whether a push at a plane moves its solid.
+    pub(crate) fn gives_way(&self, support: &Support) -> bool {
+        self.yielding(support).is_some()
     }
 
     #[inline]

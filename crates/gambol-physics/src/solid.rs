@@ -330,6 +330,12 @@ impl Solid {
         self.inverse_mass + lever.dot(self.inverse_inertia * lever)
     }
 
+    /// What an impulse adds to the motion of its centre of mass, as a free body.
+    #[inline]
+    pub(crate) fn response(&self, impulse: Wrench) -> Twist {
+        Twist { linear: impulse.linear * self.inverse_mass, angular: self.inverse_inertia * impulse.angular }
+    }
+
     /// Gives it an impulse, as a free body.
     #[inline]
     pub fn kick(&mut self, impulse: Wrench) {

@@ -6,6 +6,7 @@
 use glam::DVec3;
 
 use super::Fabric;
+use super::pinch::{Backing, Site};
 use super::relax::{ESCAPE_SPEED, LEAST_LEVERAGE, reach_of};
 use crate::Scenery;
 use crate::collision::Box3;
@@ -26,6 +27,7 @@ pub(super) struct FaceContact {
     pub(super) support: Support,
     first_gap: f64,
     friction: f64,
+    pub(super) backing: Option<Box<Backing>>,
 }
 
 pub(super) fn near_solids(
@@ -89,7 +91,12 @@ impl FaceContact {
             support: scenery.support(solid, blend(triangle, weights), 0.0, f64::INFINITY)?,
             first_gap: nearest.distance,
             friction: fabric.frictions[corners[0] as usize].min(scenery.solids()[solid].friction),
+            backing: None,
         })
+    }
+
+    pub(super) fn site(&self) -> Site {
+        Site { corners: self.corners, weights: self.weights }
     }
 
     /// As for a vertex, with the correction shared among the corners by their weights.
@@ -103,7 +110,7 @@ impl FaceContact {
         step: f64,
     ) {
         let point = blend(gather(positions, self.corners), self.weights);
-        let wanted = fabric.thickness.min(self.first_gap + ESCAPE_SPEED * time);
+        let mut wanted = fabric.thickness.min(self.first_gap + ESCAPE_SPEED * time);
         let inverse = gather(&fabric.inverse_masses, self.corners);
         let lightest = inverse.into_iter().fold(0.0, f64::max);
         if scenery.gap(&self.support, point, time) >= wanted || lightest == 0.0 {
@@ -111,6 +118,9 @@ impl FaceContact {
         }
         let earlier = blend(gather(before, self.corners), self.weights);
         scenery.refresh(&mut self.support, earlier, time - step, fabric.thickness);
+        if let Some(backing) = &self.backing {
+            wanted = wanted.min(backing.gap_left(fabric, &mut self.support, point, time, scenery));
+        }
         let support = &self.support;
         let depth = (wanted - scenery.gap(support, point, time)).max(0.0);
         let slip = (point - earlier - scenery.velocity(support, point) * step).reject_from_normalized(support.normal);

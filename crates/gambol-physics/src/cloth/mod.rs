@@ -4,11 +4,13 @@
 //! A step solves stretch, bend and contacts once in each of many short substeps (`relax`). Position constraints stay
 //! stable however stiff the cloth is, and short substeps leave less stretch than as many iterations of one long step
 //! would. It then sweeps the straight motion from its start to its end for crossings (`sweep`), so every position
-//! between two steps is free of crossings too. Cloth that starts crossed is worked free by `untangle`.
+//! between two steps is free of crossings too. Cloth that starts crossed is worked free by `untangle`. Where it is
+//! caught between two solids, `pinch` passes the load from one to the other.
 
 mod fabric;
 mod faces;
 mod pairs;
+mod pinch;
 mod relax;
 mod sweep;
 mod untangle;

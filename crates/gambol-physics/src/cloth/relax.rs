@@ -7,6 +7,8 @@
 use glam::DVec3;
 
 use super::fabric::{BendingConstraint, DistanceConstraint, Tether};
+use super::faces::FaceContact;
+use super::pinch::{self, Backing, Search, Site};
 use super::{Cloth, Fabric, Fastening, Surroundings, faces};
 use crate::Scenery;
 use crate::collision::closest::blend;
@@ -90,7 +92,10 @@ struct SolidContact {
     vertex: usize,
     support: Support,
     first_gap: f64,
+    /// The gap to keep: the thickness, unless the vertex is squeezed.
+    gap: f64,
     friction: f64,
+    backing: Option<Box<Backing>>,
 }
 
 pub(super) fn relax(
@@ -111,6 +116,13 @@ pub(super) fn relax(
     };
     resting.retain(|near| !is_held_by(near.vertex as u32, &near.support));
     faces.retain(|face| !face.corners.iter().any(|&corner| is_held_by(corner, &face.support)));
+    let mut pinches = Vec::new();
+    if resting.iter().map(|it| &it.support).chain(faces.iter().map(|it| &it.support)).any(|it| scenery.gives_way(it)) {
+        let mut search = Search::new(fabric, [positions, velocities], contacts, scenery, around.gravity);
+        find_backings(&mut search, &mut resting, &mut faces, positions, scenery);
+        pinches = search.finish(is_held_by);
+        pinch::bear(&mut pinches, scenery, around.gravity);
+    }
     let near = resting.iter().map(|it| it.support.solid).chain(faces.iter().map(|it| it.support.solid));
     let substeps = (seconds * fabric.rate.max(rate_for_load(fabric, near, around.fastenings, scenery))).ceil().max(2.0);
     let step = seconds / substeps;
@@ -136,6 +148,7 @@ pub(super) fn relax(
             .iter_mut()
             .for_each(|near| rest(fabric, near, &mut positions[near.vertex], before[near.vertex], scenery, time, step));
         faces.iter_mut().for_each(|face| face.resolve(fabric, positions, &before, scenery, time, step));
+        pinches.iter().for_each(|pinch| pinch.rub(fabric, positions, &before, scenery, step));
         for (&Fastening { vertex, holder, goal }, start) in around.fastenings.iter().zip(&fastened_starts) {
             let anchor = start.lerp(goal, time / seconds);
             scenery.fasten(
@@ -148,6 +161,35 @@ pub(super) fn relax(
         }
     }
     (0..positions.len()).for_each(|vertex| velocities[vertex] = (positions[vertex] - before[vertex]) / step);
+}
+
+/// Tells each contact with a solid that gives way what is behind the cloth, and centres the vertices that are squeezed.
+fn find_backings(
+    search: &mut Search<'_>,
+    resting: &mut [SolidContact],
+    faces: &mut Vec<FaceContact>,
+    positions: &[DVec3],
+    scenery: &Scenery,
+) {
+    for of_vertex in resting.chunk_by_mut(|a, b| a.vertex == b.vertex) {
+        for k in 0..of_vertex.len() {
+            let SolidContact { vertex, support, .. } = of_vertex[k];
+            let Some(mut backing) = search.visit(Site::vertex(vertex as u32), &support) else { continue };
+            if let Some(gap) = backing.squeezed_gap(&support, positions[vertex], scenery) {
+                backing.kept = gap;
+                let pair = [support.solid, backing.support.solid];
+                for near in of_vertex.iter_mut().filter(|near| pair.contains(&near.support.solid)) {
+                    near.gap = near.gap.min(gap);
+                }
+            }
+            of_vertex[k].backing = Some(Box::new(backing));
+        }
+    }
+    // A face that lies flat is left to the pinches. It cannot dip under a solid that has sunk, and would shove its side.
+    faces.retain_mut(|face| {
+        face.backing = search.visit(face.site(), &face.support).map(Box::new);
+        !face.backing.as_ref().is_some_and(|backing| backing.bears(face.site().of(positions), scenery))
+    });
 }
 
 /// One pass makes an edge as stiff as its vertices' mass over the substep squared. So light cloth turns to rubber under a
@@ -188,7 +230,9 @@ fn near_solids(fabric: &Fabric, positions: &[DVec3], velocities: &[DVec3], scene
                 vertex,
                 support,
                 first_gap: scenery.gap(&support, positions[vertex], 0.0),
+                gap: fabric.thickness,
                 friction,
+                backing: None,
             });
         });
     }
@@ -265,11 +309,14 @@ fn rest(
     time: f64,
     step: f64,
 ) {
-    let wanted = fabric.thickness.min(near.first_gap + ESCAPE_SPEED * time);
+    let mut wanted = near.gap.min(near.first_gap + ESCAPE_SPEED * time);
     if scenery.gap(&near.support, *position, time) >= wanted {
         return;
     }
     scenery.refresh(&mut near.support, before, time - step, fabric.short_edge);
+    if let Some(backing) = &near.backing {
+        wanted = wanted.min(backing.gap_left(fabric, &mut near.support, *position, time, scenery));
+    }
     let support = &near.support;
     let own = fabric.inverse_masses[near.vertex];
     let depth = (wanted - scenery.gap(support, *position, time)).max(0.0);

@@ -1,7 +1,9 @@
 //! What rests on what, from the contacts of the last step. Other solvers need this to push a body as it will really move.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use gambol_physics::linkage::Wrench;
 use gambol_physics::solid::Footprint;
 use glam::DVec3;
 
@@ -106,6 +108,43 @@ impl World {
             from_vector(acceleration) * (TRAVEL_SHARE * self.seconds)
         };
         (0..self.len()).map(fall).collect()
+    }
+
+    /// For each body, its weight with that of all that is stacked on it, and their moment about its centre of mass.
+    pub fn stacked_weights(&self) -> Vec<Wrench> {
+        let up = self.up();
+        let gravity = from_vector(self.inner.gravity);
+        let own = |body: usize| {
+            let mass = if self.is_free(body) { self.held(body).mass_properties().local_mprops.mass() } else { 0.0 };
+            Wrench::at(DVec3::ZERO, gravity * f64::from(mass))
+        };
+        let mut weights: Vec<Wrench> = (0..self.len()).map(own).collect();
+        // For each body, those under it, and where they touch it.
+        let mut stands: BTreeMap<usize, Vec<(usize, DVec3)>> = BTreeMap::new();
+        for Touching { bodies: [first, second], point, normal, .. } in self.touching() {
+            let [above, below] = if normal.dot(up) > 0.0 { [second, first] } else { [first, second] };
+            if normal.dot(up).abs() > CARRYING && self.is_free(above) {
+                stands.entry(above).or_default().push((below, point));
+            }
+        }
+        let middle = |points: &[(usize, DVec3)]| points.iter().map(|it| it.1).sum::<DVec3>() / points.len() as f64;
+        let mut stands: Vec<_> = stands.into_iter().map(|(body, points)| (body, middle(&points), points)).collect();
+        stands.sort_by(|a, b| b.1.dot(up).total_cmp(&a.1.dot(up)));
+        for (above, middle, points) in stands {
+            let offset = self.center(above) - middle;
+            let spread = points.iter().map(|it| it.1.distance(middle)).fold(f64::from(TOUCHING), f64::max);
+            // One that only leans on them has its weight somewhere else.
+            if offset.reject_from_normalized(up).length() <= spread {
+                let share = (points.len() as f64).recip();
+                let Wrench { linear, angular } = weights[above];
+                for (below, point) in points {
+                    let arm = point + offset - self.center(below);
+                    weights[below].linear += linear * share;
+                    weights[below].angular += (angular + arm.cross(linear)) * share;
+                }
+            }
+        }
+        weights
     }
 
     /// For each body, its mass with that of all that it carries, lies on or is jointed to, as far as they are free.

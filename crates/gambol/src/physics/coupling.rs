@@ -1,12 +1,17 @@
 //! The solids that cloth, grains and jelly move among for a step, and handing each push back to its owner.
 
-use gambol_physics::Scenery;
+use gambol_physics::linkage::Wrench;
 use gambol_physics::solid::Solid;
+use gambol_physics::{Scenery, Stance};
 use gambol_rigid::{Layer, World};
 use glam::DVec3;
 
 use super::Collide;
 use crate::stage::{Command, Published, Signal, SolidKind, Tick};
+
+/// The share of a steady load that a figure gets as a blow, if it gets the load a tick late. On time, the load would have
+/// moved it 1.5 ticks' worth by the end of that tick. A late blow moves it 2, and a late load a half.
+const LATE_BLOW: f64 = 2.0 / 3.0;
 
 /// Who takes the reaction on a solid.
 #[derive(Clone, Copy)]
@@ -71,6 +76,28 @@ impl Surroundings {
         Self { scenery: Scenery::new(solids, tick.seconds), owners }
     }
 
+    /// Tells the scenery what weighs on each body and what it stands on, for cloth that is pinched between two.
+    pub(super) fn weigh(&mut self, world: &World, gravity: DVec3) {
+        let seconds = self.scenery.seconds();
+        let stance = |(weight, footprint): (Wrench, _)| Stance {
+            burden: Wrench { linear: weight.linear * seconds, angular: weight.angular * seconds },
+            footprint,
+        };
+        let mut stances: Vec<Stance> =
+            world.stacked_weights().into_iter().zip(world.footprints()).map(stance).collect();
+        // A link is published with its fall, and so needs no burden.
+        stances.resize(world.len() + self.owners.len(), Stance::default());
+        for solid in self.scenery.solids() {
+            if let Some(body) = solid.body.filter(|&body| body >= world.len())
+                && let Owner::SoftBody(_) = self.owners[body - world.len()]
+            {
+                // It takes all its load at the start, so it stays in place if that stops its mean velocity.
+                stances[body].burden.linear = gravity * (0.5 * seconds / solid.inverse_mass);
+            }
+        }
+        self.scenery.set_stances(stances);
+    }
+
     /// Gives each owner what the step did to it. `kick` takes a soft body, an impulse and an angular impulse.
     /// Returns those that rigid bodies are still to get once they have moved.
     pub(super) fn react(
@@ -83,7 +110,12 @@ impl Surroundings {
         for (body, reaction) in self.scenery.reactions() {
             let impulse = reaction.impulse;
             let angular = reaction.angular_impulse;
-            match body.checked_sub(world.len()).map(|other| self.owners[other]) {
+            let Wrench { linear: pressure, angular: angular_pressure } = reaction.pressure;
+            let owner = body.checked_sub(world.len()).map(|other| self.owners[other]);
+            if owner.is_none() {
+                world.press(body, pressure, angular_pressure);
+            }
+            match owner {
                 None if self.scenery.is_linked(body) => world.press(body, impulse, angular),
                 None => match self.scenery.early_reaction(body) {
                     Some([early, early_angular]) => {
@@ -92,14 +124,21 @@ impl Surroundings {
                     }
                     None => world.kick(body, impulse, angular),
                 },
-                Some(Owner::Link(node, point)) => tick.commands.push(Command::Signal(Signal::Reaction {
-                    node,
-                    point,
-                    impulse,
-                    angular,
-                    is_blow: true,
-                })),
-                Some(Owner::SoftBody(body)) => kick(body, impulse, angular),
+                Some(Owner::Link(node, point)) => {
+                    // A reaction that is heard as a signal is one that its figure could not take in the same tick.
+                    let is_late =
+                        tick.signals.iter().any(|it| matches!(it, Signal::Reaction { node: to, .. } if *to == node));
+                    let struck = if is_late { LATE_BLOW } else { 0.0 };
+                    let blow = (impulse + pressure * struck, angular + angular_pressure * struck, true);
+                    let steady = (pressure * (1.0 - struck), angular_pressure * (1.0 - struck), false);
+                    for (impulse, angular, is_blow) in [blow, steady] {
+                        if [impulse, angular] != [DVec3::ZERO; 2] {
+                            let signal = Signal::Reaction { node, point, impulse, angular, is_blow };
+                            tick.commands.push(Command::Signal(signal));
+                        }
+                    }
+                }
+                Some(Owner::SoftBody(body)) => kick(body, impulse + pressure, angular + angular_pressure),
             }
         }
         late

@@ -100,6 +100,7 @@ impl Simulation for World {
             let world_of = |(node, carrier)| self.rigid.carried(world, pose, node, carrier);
             let wearers = sheets.wearers(own, tick.seconds, world_of);
             let mut around = Surroundings::new(world, tick, sheets.collide, wearers, soft_solids, None);
+            around.weigh(world, self.gravity);
             sheets.step(own, &tick.now, self.gravity, &mut around.scenery, world, world_of)?;
             late_kicks.extend(around.react(world, tick, |body, impulse, angular| {
                 if let Some((bodies, state)) = &mut soft {

@@ -9,6 +9,7 @@ mod jointed;
 mod pairs;
 mod riding;
 mod springs;
+mod tablecloths;
 mod water;
 
 use gambol::{Scene, Stage};

@@ -108,9 +108,10 @@ impl Upright {
         let by = senses.link(self.by);
         let Some(held) = mechanism.links()[by].parent else { return };
         let flip = if senses.mirrored { -1.0 } else { 1.0 };
-        let [roll, yaw, pitch] = self.tilt.each_ref().map(|angle| senses.eval(angle).to_radians());
-        let wanted =
-            DQuat::from_rotation_y(flip * yaw) * DQuat::from_rotation_x(flip * roll) * DQuat::from_rotation_z(pitch);
+        let [roll, _, pitch] = self.tilt.each_ref().map(|angle| senses.eval(angle).to_radians());
+        // Roll is from the body's own side, but yaw is a heading in the world, whichever foot it stands on.
+        let yaw = Senses { keeps_signs: true, ..*senses }.eval(&self.tilt[1]).to_radians();
+        let wanted = DQuat::from_rotation_y(yaw) * DQuat::from_rotation_x(flip * roll) * DQuat::from_rotation_z(pitch);
         let error = rotation_vector(wanted * at.frames[held].rotation.conjugate());
         let siblings: DVec3 = (mechanism.dofs().iter().enumerate())
             .filter(|(_, dof)| dof.link != by && mechanism.links()[dof.link].parent == Some(held))

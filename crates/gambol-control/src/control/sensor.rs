@@ -105,6 +105,8 @@ pub struct Senses<'a> {
     pub work: f64,
     pub skill: usize,
     pub mirrored: bool,
+    /// Whether what is sideways keeps its sign even so, for an expression that gives a heading in the world.
+    pub keeps_signs: bool,
 }
 
 impl Senses<'_> {
@@ -125,7 +127,7 @@ impl Senses<'_> {
     /// The actuator that a controller means, and the factor from the controller's units to its own.
     pub fn actuator(&self, actuator: usize) -> (usize, f64) {
         let (actuator, sign) = if self.mirrored { self.figure.mirror.actuators[actuator] } else { (actuator, 1.0) };
-        (actuator, sign * self.figure.unit(actuator))
+        (actuator, if self.keeps_signs { 1.0 } else { sign } * self.figure.unit(actuator))
     }
 
     /// The turn about the vertical that the root has made. Its sideways axis decides, so that pitching
@@ -137,7 +139,7 @@ impl Senses<'_> {
 
     pub fn read(&self, sensor: Sensor) -> f64 {
         let at = self.kinematics;
-        let flip = if self.mirrored { -1.0 } else { 1.0 };
+        let flip = if self.mirrored && !self.keeps_signs { -1.0 } else { 1.0 };
         let vector = DVec3::new(1.0, 1.0, flip);
         let turn = DVec3::new(flip, flip, 1.0);
         let ahead = |world: DVec3| self.heading().conjugate() * world;

@@ -85,6 +85,7 @@ impl State {
             work,
             skill: 0,
             mirrored: false,
+            keeps_signs: false,
         }
     }
 

@@ -7,14 +7,14 @@ use gambol_physics::solid::{Shape, Solid};
 use gambol_physics::{Placement, Twist};
 use gambol_rigid::{Mode, RigidBodyDesc, World};
 use gambol_scene::{Diagnostic, Hierarchy, Local, Pose};
-use glam::Affine3A;
+use glam::{Affine3A, DVec3};
 
 use super::bindings::{BodyBinding, BodyBindings, ComponentList};
 use super::body::Kind;
 use super::holding::{Grip, Holding};
 use super::joint::JointBinding;
 use super::world::diverged;
-use super::{PhysicsComponent, Settings, not_negative};
+use super::{PhysicsComponent, Settings, not_negative, ragdoll};
 use crate::events::Actions;
 use crate::stage::{Compiler, Moment, Published, Signal, SolidKind, Tick};
 
@@ -55,6 +55,8 @@ pub(super) struct RigidState {
     targets: Vec<Option<Placement>>,
     /// For each ragdoll that is limp, the locals of its joints that have no body.
     frozen: Vec<Option<Vec<Local>>>,
+    /// For each ragdoll, from its animation to where it last lay.
+    shifts: Vec<Placement>,
     /// One for each holding.
     grips: Vec<Grip>,
 }
@@ -192,7 +194,8 @@ impl RigidSimulation {
         let targets = before.iter().map(|entry| Some(entry.0)).collect();
         let frozen = vec![None; self.bindings.ragdolls.len()];
         let grips = vec![Grip::default(); self.holdings.len()];
-        let mut state = RigidState { world, before, targets, frozen, grips };
+        let shifts = vec![Placement::IDENTITY; frozen.len()];
+        let mut state = RigidState { world, before, targets, frozen, shifts, grips };
         (0..self.bindings.ragdolls.len()).for_each(|ragdoll| self.settle_ragdoll(&mut state, ragdoll, pose));
         self.refuse_stuck_copies(&state.world).map(|()| state)
     }
@@ -292,13 +295,28 @@ impl RigidSimulation {
         self.holdings.binary_search_by_key(&body, |holding| holding.body).ok()
     }
 
+    fn ragdoll_of(&self, body: usize) -> Option<usize> {
+        self.bindings.ragdolls.iter().position(|ragdoll| ragdoll.bindings.contains(&body))
+    }
+
+    /// What a body's animation is moved by, if it is part of a ragdoll that has got up somewhere else.
+    fn shift(&self, shifts: &[Placement], body: usize) -> Option<Placement> {
+        self.ragdoll_of(body).map(|ragdoll| shifts[ragdoll]).filter(|&shift| shift != Placement::IDENTITY)
+    }
+
     /// Sets the mode of a body, or of the whole ragdoll that it is part of.
     fn set_mode(&self, state: &mut RigidState, body: usize, mode: Mode, pose: &Pose) {
         if let Some(holding) = self.holding_of(body) {
             state.grips[holding].let_go();
         }
-        match self.bindings.ragdolls.iter().position(|ragdoll| ragdoll.bindings.contains(&body)) {
+        match self.ragdoll_of(body) {
             Some(ragdoll) => {
+                if state.world.mode(body) == Mode::Dynamic && mode != Mode::Dynamic {
+                    let bodies = self.bindings.ragdolls[ragdoll].bindings.clone();
+                    let lying: Vec<DVec3> = bodies.clone().map(|part| state.world.placement(part).position).collect();
+                    let animated = bodies.map(|part| pose.worlds[self.bindings.list[part].node].translation.as_dvec3());
+                    state.shifts[ragdoll] = ragdoll::resumption(&animated.collect::<Vec<_>>(), &lying);
+                }
                 self.bindings.ragdolls[ragdoll].bindings.clone().for_each(|part| state.world.set_mode(part, mode));
                 self.settle_ragdoll(state, ragdoll, pose);
             }
@@ -349,6 +367,9 @@ impl RigidSimulation {
                 continue;
             }
             let mut target = Placement::of(&self.carried(world, pose, binding.node, self.carriers[body]));
+            if let Some(shift) = self.shift(&state.shifts, body) {
+                target = shift * target;
+            }
             if let Some(holding) = self.holding_of(body) {
                 target = state.grips[holding].place(&target);
             }
@@ -455,7 +476,9 @@ impl RigidSimulation {
             let binding = &self.bindings.list[body];
             let (before, mode) = state.before[body];
             // A body that follows its animation shows the animation itself, which is exact between ticks.
-            let is_placed_here = binding.kind == Kind::DisplayCopy || self.holding_of(body).is_some();
+            let is_placed_here = binding.kind == Kind::DisplayCopy
+                || self.holding_of(body).is_some()
+                || self.shift(&state.shifts, body).is_some();
             if is_placed_here || [mode, state.world.mode(body)] != [Mode::Kinematic; 2] {
                 now.set_world(
                     pose,

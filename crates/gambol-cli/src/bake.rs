@@ -174,7 +174,7 @@ pub fn run(args: &Args) -> Outcome {
 
 fn bake(args: &Args, mut scene: gambol::Scene, names: &[(String, String)], output: &Path) -> Outcome {
     console::report(scene.messages().iter().filter(|message| !Bake::keeps(message, output)));
-    args.input.prepare(&mut scene)?;
+    args.input.prepare_all_clips(&mut scene)?;
     let mut bake = args.clips.apply(Bake::new().exact(args.exact).compress(args.compress));
     for (clip, name) in names {
         bake = bake.rename_clip(clip, name);

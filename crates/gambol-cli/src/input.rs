@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use gambol::figures::Simulate;
 use gambol::{OpenOptions, Scene, Skinning};
 
 use crate::batch::Item;
@@ -31,6 +32,9 @@ pub struct Input {
     /// Which of a motion's contacts a character keeps
     #[arg(long, value_name = "WHICH", default_value = "skin")]
     contacts: Kept,
+    /// Have a body perform the motion by its own muscles, on a level floor
+    #[arg(long)]
+    pub simulate: bool,
     /// Keep motions in their own places and headings, at one scale
     #[arg(long)]
     no_recentre: bool,
@@ -158,11 +162,20 @@ impl Input {
 
     /// Whether any flag is given that [`Input::prepare`] applies to the motion.
     pub fn changes_what_plays(&self) -> bool {
-        self.clip.is_some() || self.replay.is_some()
+        self.clip.is_some() || self.replay.is_some() || self.simulate
     }
 
-    /// Applies the other flags to a scene that has been read.
+    /// Applies the other flags to a scene that has been read, of which one clip is to be played.
     pub fn prepare(&self, scene: &mut Scene) -> gambol::Result<()> {
+        if self.simulate && self.clip.is_none() {
+            // Without a clip this fails, and simulating says why.
+            scene.select_clip("0").ok();
+        }
+        self.prepare_all_clips(scene)
+    }
+
+    /// As [`Input::prepare`], where every clip is used unless one was chosen.
+    pub fn prepare_all_clips(&self, scene: &mut Scene) -> gambol::Result<()> {
         if let Some(clip) = &self.clip {
             scene.select_clip(clip)?;
         }
@@ -173,6 +186,10 @@ impl Input {
             Some(Method::Linear) => scene.set_skinning(Skinning::Linear),
             Some(Method::DualQuaternion) => scene.set_skinning(Skinning::DualQuaternion),
             None => {}
+        }
+        if self.simulate {
+            let bar = crate::progress::bar(Path::new("simulating"));
+            console::report(scene.simulate_clips(&Simulate::new(), move |done, total| _ = bar(done, total))?);
         }
         Ok(())
     }

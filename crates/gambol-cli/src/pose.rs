@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use gambol::figures::Simulate;
 use gambol::{Bounds, Player};
 use serde_json::{Value, json};
 
@@ -27,13 +28,21 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let stage = args.input.open()?.compile()?;
+    // The body is simulated as it plays, and not recorded first, so that it can be reported as a figure.
+    let mut input = args.input.clone();
+    let is_simulated = std::mem::take(&mut input.simulate);
+    let mut scene = input.open()?;
+    if is_simulated {
+        console::report(scene.simulate_on_floor(&Simulate::new())?);
+    }
+    let stage = scene.compile()?;
     console::report(stage.messages());
     let mut player = stage.player()?;
     if stage.duration() > 0.0 && args.time > stage.duration() + 1e-3 {
         console::report([format!("warning: {} s is past the end, at {:.3} s", args.time, stage.duration())]);
     }
     player.seek(args.time)?;
+    console::report(player.messages());
     console::write(|out| if args.json { as_json(out, &player) } else { as_text(out, &player) })?;
     Ok(Exit::Success)
 }

@@ -17,9 +17,9 @@ use crate::figure::Friction;
 /// Metres or radians of overlap that are left alone, so that a resting contact does not come and go.
 const SLACK: f64 = 1e-4;
 /// The time constant of Baumgarte stabilisation, with which overlap is removed.
-const RECOVERY_SECONDS: f64 = 0.04;
+pub const RECOVERY_SECONDS: f64 = 0.04;
 /// The most speed that removing overlap may give, in metres or radians a second.
-const FASTEST_RECOVERY: f64 = 0.5;
+pub const FASTEST_RECOVERY: f64 = 0.5;
 
 /// Asks that `speed + softness · impulse` be `wanted`, as far as the impulse's bounds allow.
 #[derive(Clone, Copy, Debug)]

@@ -21,6 +21,7 @@ use glam::DVec3;
 use crate::articulated::{Kinematics, Spatial};
 use crate::control::{Command, ControllerState, Senses};
 use crate::figure::{Drive, Figure, Method, Site};
+pub use constraints::{FASTEST_RECOVERY, RECOVERY_SECONDS};
 use contacts::{Contact, Contacts};
 use displacement::Displacement;
 use reduced::Reduced;
@@ -33,6 +34,8 @@ const MOST_TURN: f64 = 0.05;
 const MOST_PARTS: f64 = 32.0;
 /// Radians in one step beyond which a limp joint whips.
 const WHIPPING_TURN: f64 = 0.01;
+/// Radians a second beyond which any joint of a figure that follows setpoints whips. Only a blow turns one so fast.
+const STRUCK_SPEED: f64 = 30.0;
 
 /// The link that ran away, in a simulation that can no longer go on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +59,15 @@ pub struct Reaction {
     pub impulse: DVec3,
 }
 
+/// Commands for every degree of freedom, at even steps from a time on. The last hold once they have run out.
+#[derive(Clone, Debug, Default)]
+pub struct Setpoints {
+    pub start: f64,
+    pub step: f64,
+    /// By step, and then by degree of freedom.
+    pub commands: Arc<[Command]>,
+}
+
 #[derive(Clone, Debug)]
 enum Solver {
     Reduced(Box<Reduced>),
@@ -70,6 +82,7 @@ pub struct Simulation {
     solver: Solver,
     contacts: Contacts,
     pushes: Vec<Push>,
+    setpoints: Setpoints,
     /// The goals of the last three ticks, the newest last.
     goals: [Vec<f64>; 3],
     ticks: u64,
@@ -96,6 +109,7 @@ impl Simulation {
             solver,
             contacts: Contacts::default(),
             pushes: Vec::new(),
+            setpoints: Setpoints::default(),
             goals: [(); 3].map(|()| goal.to_vec()),
             ticks: 0,
             trial: trial as f64,
@@ -123,6 +137,10 @@ impl Simulation {
 
     pub fn position(&self) -> &[f64] {
         &self.state.q
+    }
+
+    pub fn velocity(&self) -> &[f64] {
+        &self.state.v
     }
 
     pub fn kinematics(&self) -> &Kinematics {
@@ -185,6 +203,19 @@ impl Simulation {
         self.pushes.push(push);
     }
 
+    /// A copy that nothing will push.
+    pub fn unpushed(&self) -> Self {
+        Self { pushes: Vec::new(), ..self.clone() }
+    }
+
+    /// Has its motors take their commands from a table, and not from the goal.
+    pub fn follow(&mut self, setpoints: Setpoints) {
+        self.setpoints = setpoints;
+        if let Solver::Reduced(solver) = &mut self.solver {
+            solver.shares.get_or_insert_with(|| vec![1.0; self.figure.freedoms.len()]);
+        }
+    }
+
     /// Advances in equal steps, none longer than the figure's own.
     ///
     /// `goal` is where the animation is at the tick's end: a target for each degree of freedom, then the
@@ -219,6 +250,10 @@ impl Simulation {
     fn whip_speed(&self) -> f64 {
         if !self.figure.controller.skills.is_empty() || self.figure.method == Method::Displacement {
             return 0.0;
+        }
+        if !self.setpoints.commands.is_empty() {
+            let fastest = self.state.v.iter().fold(0.0, |fastest, speed| speed.abs().max(fastest));
+            return if fastest > STRUCK_SPEED { fastest } else { 0.0 };
         }
         let dofs = self.figure.mechanism.dofs().iter().zip(&self.state.drives).zip(&self.state.v);
         let limp = dofs.filter(|((dof, drive), _)| dof.link > 0 && dof.axis.turns() && **drive == Drive::Passive);
@@ -271,6 +306,11 @@ impl Simulation {
             let speed = (state.goal[dof] - state.last_goal[dof]) / seconds;
             commands[dof] =
                 Command { target, speed, stiffness: freedom.stiffness, damping: freedom.damping, force: 0.0 };
+        }
+        let Setpoints { start, step, commands: table } = &self.setpoints;
+        let rows = table.chunks(figure.freedoms.len().max(1));
+        if let Some(row) = rows.take(((state.time + 0.5 * seconds - start) / step).ceil() as usize).next_back() {
+            commands[..row.len()].copy_from_slice(row);
         }
         let senses = state.senses(figure, self.trial);
         for (command, muscle) in commands[figure.freedoms.len()..].iter_mut().zip(&figure.muscles) {

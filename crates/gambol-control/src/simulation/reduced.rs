@@ -19,6 +19,9 @@ pub(super) struct Reduced {
     constraints: Constraints,
     /// For each motor: 0 within its limit, or the sign of the limit at which it is held.
     saturation: Vec<f64>,
+    /// If motors are weakened in place of being held: the share of its servo's force that each gives. A light link that is
+    /// held at a full torque has no damping left, which the long steps of a planned figure cannot bear.
+    pub shares: Option<Vec<f64>>,
     diagonal: Vec<f64>,
     /// The velocity, with imposed entries already at their next values; then the rest of its change.
     known: Vec<f64>,
@@ -52,6 +55,7 @@ impl Reduced {
             dynamics: Dynamics::new(&figure.mechanism),
             constraints: Constraints::new(zeros.len(), tether_slot(figure, figure.tethers.len())),
             saturation: zeros.clone(),
+            shares: None,
             diagonal: zeros.clone(),
             known: zeros.clone(),
             acceleration: zeros.clone(),
@@ -80,8 +84,12 @@ impl Reduced {
         self.constraints.impulses.resize(tether_slot(figure, figure.tethers.len()) + self.self_contacts.len(), 0.0);
         for round in 0.. {
             self.solve(figure, state, contacts, seconds);
-            // After the first rounds motors are only ever added to those held, so this ends.
-            if !self.revise_saturation(figure, state, round < 2, seconds) {
+            // After the first rounds motors are only ever added to those held, or weakened further, so this ends.
+            let is_revised = match self.shares {
+                Some(_) => self.revise_shares(figure, state, round, seconds),
+                None => self.revise_saturation(figure, state, round < 2, seconds),
+            };
+            if !is_revised {
                 break;
             }
             self.constraints.retract(contacts);
@@ -106,7 +114,11 @@ impl Reduced {
 
     fn motor(&self, figure: &Figure, state: &State, dof: usize, seconds: f64) -> ImplicitForce {
         match state.drives[dof] {
-            Drive::Motor if self.saturation[dof] == 0.0 => state.servo(dof, seconds),
+            Drive::Motor if self.saturation[dof] == 0.0 => {
+                let share = self.shares.as_ref().map_or(1.0, |shares| shares[dof]);
+                let servo = state.servo(dof, seconds);
+                ImplicitForce { at_rest: share * servo.at_rest, resistance: share * servo.resistance }
+            }
             Drive::Motor => {
                 ImplicitForce { at_rest: self.saturation[dof] * figure.freedoms[dof].strength, resistance: 0.0 }
             }
@@ -215,6 +227,23 @@ impl Reduced {
                 changed = true;
             } else if *held != 0.0 && may_free && (wanted.is_nan() || wanted * *held < strength) {
                 *held = 0.0;
+                changed = true;
+            }
+        }
+        changed
+    }
+
+    /// Weakens the motors that passed their limits, at first also restores those that need less, and says whether any changed.
+    fn revise_shares(&mut self, figure: &Figure, state: &State, round: u32, seconds: f64) -> bool {
+        /// A weakened servo lags more, and so asks for more. It is aimed this much lower in each round, to end them soon.
+        const MARGIN: f64 = 0.98;
+        let Some(shares) = &mut self.shares else { return false };
+        let mut changed = false;
+        for dof in (0..state.q.len()).filter(|&dof| state.drives[dof] == Drive::Motor) {
+            let wanted = state.servo(dof, seconds).at(self.known[dof] + self.change[dof]).abs();
+            let allowed = figure.freedoms[dof].strength / wanted;
+            if shares[dof] > allowed || round < 2 && shares[dof] < 1.0 {
+                shares[dof] = (allowed * libm::pow(MARGIN, f64::from(round * round))).min(1.0);
                 changed = true;
             }
         }

@@ -4,6 +4,7 @@
 //! with its own bone lengths (`character`), its feet are put on the floor (`footing`), and its other contacts are solved
 //! on its own skin (`contacts`). What lies outside the humanoid goes by name (`extras`, `morphs`).
 
+mod anatomy;
 mod by_name;
 pub(crate) mod character;
 mod contacts;
@@ -26,6 +27,7 @@ use std::ops::Range;
 use gambol_scene::{Channel, Clip, Diagnostic};
 use glam::{Affine3A, Vec3};
 
+pub use anatomy::{Anatomy, Segment, SegmentKind};
 pub use by_name::Namesakes;
 pub use contacts::Miss;
 pub use footing::Sink;

@@ -18,6 +18,8 @@ pub struct JointPositions {
     pub(super) sidecar: Sidecar,
     names: Vec<String>,
     people_left_out: usize,
+    /// Of what happened as the stage played.
+    pub(super) messages: Vec<Diagnostic>,
 }
 
 impl JointPositions {
@@ -46,10 +48,16 @@ impl JointPositions {
         self.people_left_out
     }
 
-    fn new(names: Vec<String>, paths: &[Path], sidecar: Sidecar) -> Self {
+    fn new(names: Vec<String>, paths: &[Path], sidecar: Sidecar, messages: Vec<Diagnostic>) -> Self {
         let frames = paths[0].len();
         let values = (0..frames).flat_map(|frame| paths.iter().flat_map(move |path| path[frame].to_array())).collect();
-        Self { array: Array { shape: vec![frames, paths.len(), 3], values }, sidecar, names, people_left_out: 0 }
+        Self {
+            array: Array { shape: vec![frames, paths.len(), 3], values },
+            sidecar,
+            names,
+            people_left_out: 0,
+            messages,
+        }
     }
 }
 
@@ -94,12 +102,16 @@ impl Stage {
                     sampled.joints.into_iter().map(|joint| joint.name).collect(),
                     &sampled.paths,
                     sidecar,
+                    sampled.messages,
                 ));
             }
         };
         sidecar.rig = Some(preset.name.to_owned());
         let people_left_out = Humanoid::several(&Rig::new(&self.content.graph)).len().saturating_sub(1);
-        Ok(JointPositions { people_left_out, ..JointPositions::new(preset.landmarks(), &paths, sidecar) })
+        Ok(JointPositions {
+            people_left_out,
+            ..JointPositions::new(preset.landmarks(), &paths, sidecar, sampled.messages)
+        })
     }
 }
 

@@ -227,6 +227,7 @@ pub(super) fn write(scene: &Scene, bake: &Bake, path: &Path) -> Result<Vec<Messa
     output::write(path, &stage.inputs, coordinates.layout.write(&rows).as_bytes())?;
 
     let mut remarks: Vec<Diagnostic> = stage.messages().iter().map(|message| message.0.clone()).collect();
+    remarks.extend(player.remarks());
     let strays: Vec<String> = strays.into_iter().map(|node| rig.label(node)).collect();
     if !strays.is_empty() {
         let lost =

@@ -42,6 +42,7 @@ pub fn record(scene: &Scene, options: &Bake, messages: &mut Vec<Diagnostic>) -> 
         player.fill(&mut frame);
         recording.add(&player, &frame)?;
     }
+    messages.extend(player.remarks());
     // An exact bake has a target for each frame, and every frame has a weight for each target.
     if options.exact {
         recording.spend((4 * times.len() * times.len()).saturating_mul(recording.meshes.len()))?;

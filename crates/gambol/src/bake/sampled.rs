@@ -23,6 +23,8 @@ pub(super) struct Sampled {
     pub turns: Vec<Vec<Quat>>,
     /// Whether any joint's scale changes.
     pub scales: bool,
+    /// Of what happened as it played.
+    pub messages: Vec<Diagnostic>,
 }
 
 impl Sampled {
@@ -48,7 +50,8 @@ impl Sampled {
         };
         let paths = vec![Path::new(); nodes.len()];
         let turns = vec![Vec::new(); nodes.len()];
-        let mut sampled = Self { joints: nodes.iter().map(joint).collect(), nodes, rate, paths, turns, scales: false };
+        let joints = nodes.iter().map(joint).collect();
+        let mut sampled = Self { joints, nodes, rate, paths, turns, scales: false, messages: Vec::new() };
         let rest: Vec<Trs> = sampled.nodes.iter().map(|&node| Trs::nearest(&rig.bind[node])).collect();
         let mut player = stage.player()?;
         for frame in 0..frames as usize {
@@ -60,6 +63,7 @@ impl Sampled {
                 sampled.scales |= now.scale.distance(rest.scale) > 0.01 * rest.scale.length();
             }
         }
+        sampled.messages = player.remarks();
         sampled.find_slides_and_hinges();
         Ok(sampled)
     }

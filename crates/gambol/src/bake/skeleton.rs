@@ -57,7 +57,7 @@ fn bvh(stage: &Stage, fps: Option<f64>, path: &Path) -> Result<Vec<Diagnostic>> 
         .collect();
     let (text, renamed) = bvh::write(&joints, motion.rate);
     output::write(path, &stage.inputs, text.as_bytes())?;
-    let mut remarks = left_out(stage, "BVH");
+    let mut remarks = [left_out(stage, "BVH"), sampled.messages].concat();
     if sampled.scales {
         remarks.push(Diagnostic::warning(
             "BVH has no scale: joints keep their places, but their changes of scale are left out",
@@ -89,7 +89,7 @@ fn npy(stage: &Stage, rig: Option<&str>, fps: Option<f64>, path: &Path) -> Resul
     output::commit_all([array, skeleton])?;
     let [frames, joints, _] = positions.shape();
     let rate = (positions.fps() * 1e3).round() / 1e3;
-    let mut remarks = left_out(stage, "an array");
+    let mut remarks = [left_out(stage, "an array"), positions.messages.clone()].concat();
     if positions.people_left_out() > 0 {
         let first = Diagnostic::warning("a rig's order of joints is for one body, so only the first was written");
         remarks.push(first.with_help("pick another with --person, or leave out --to-rig to write them all"));

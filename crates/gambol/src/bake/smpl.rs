@@ -24,7 +24,8 @@ pub(super) fn write(scene: &Scene, stage: &Stage, bake: &Bake, path: &Path) -> R
             .with_help("give smpl, smplh or smplx, or write an .npy")
     };
     let wanted = bake.rig.as_deref().map(|rig| Model::named(rig).ok_or_else(|| unknown(rig))).transpose()?;
-    let performers = performers(stage, bake.fps)?;
+    let sampled = Sampled::new(stage, bake.fps)?;
+    let performers = Performer::all(sampled.motion(), stage.content.axes_unknown)?;
     let [performer] = &performers[..] else {
         let several = Diagnostic::error(format!("an .npz holds one person, and there are {}", performers.len()));
         return Err(several.with_help("choose one with --person").into());
@@ -60,7 +61,7 @@ pub(super) fn write(scene: &Scene, stage: &Stage, bake: &Bake, path: &Path) -> R
     let mut remarks = vec![Diagnostic::note(format!(
         "wrote {frames} frames of {model} poses at {rate} a second, with Z up and {shape}"
     ))];
-    remarks.extend(scaled(performer, &rest));
+    remarks.extend(scaled(performer, &rest).into_iter().chain(sampled.messages));
     if scene.joint_data.first().is_some_and(|body| body.floor.is_not_at_zero()) {
         remarks.push(Diagnostic::note("the heights are the input's, so unlike in AMASS, height 0 is not the floor"));
     }

@@ -1,15 +1,18 @@
 //! Makes the kernel's figure out of nodes, joints and shapes, and carries poses between the two.
 
+use std::ops::Range;
+
 use gambol_control::articulated::{Axis, Dynamics, JointModel, Link, Mechanism};
 use gambol_control::figure::{DofSettings, Drive, Figure, Method, Site};
 use gambol_physics::Placement;
 use gambol_physics::penalty::Law;
-use gambol_scene::{Diagnostic, Local, Pose};
+use gambol_scene::{Diagnostic, Hierarchy, Local, Pose};
 use glam::{Affine3A, DVec3};
 
-use super::FigureRoot;
+use super::character::CharacterBinding;
 use super::mass_properties::LinkShapes;
 use super::spec::{FigureSpec, Links, Name, Reading, Settings, SiteSpec};
+use super::{FigureRoot, Simulate};
 use crate::stage::{Compiler, Dof, Moment, NodeJoint};
 
 /// How a link stands to its node.
@@ -31,6 +34,13 @@ pub(super) struct LinkBinding {
 pub(super) struct Assembly {
     pub figure: Figure,
     pub bindings: Vec<LinkBinding>,
+    /// The node that it was written on, and all below that.
+    pub nodes: Range<usize>,
+    /// For a humanoid, what poses its rig in place of the bindings.
+    pub character: Option<CharacterBinding>,
+    pub has_skin: bool,
+    /// By node of its own: its place at rest in the link that carries it.
+    places: Vec<Affine3A>,
     /// Every named node of the figure, with the link that carries it and its place there.
     landmarks: Vec<(String, usize, Affine3A)>,
 }
@@ -49,6 +59,8 @@ impl Assembly {
         // For each node: its link, and whether it is only drawn.
         let mut carriers = Vec::<(usize, bool)>::new();
         let mut landmarks = Vec::new();
+        let mut has_skin = false;
+        let mut places = Vec::new();
         for node in hierarchy.subtree(root) {
             let id = hierarchy.ids()[node];
             let above = hierarchy.parent(node).filter(|_| node != root);
@@ -95,9 +107,11 @@ impl Assembly {
             };
             let link_from_node = Placement::of(&worlds[bindings[link].node]).inverse().matrix() * worlds[node];
             if let Some(model) = compiler.graph[id].model.as_ref().filter(|_| !is_drawn) {
+                has_skin |= compiler.graph[id].skin.is_some();
                 link_shapes[link].add(model, &link_from_node, || compiler.path(node))?;
             }
             carriers.push((link, is_drawn));
+            places.push(link_from_node);
             landmarks.extend((!name.is_empty()).then(|| (name.clone(), link, link_from_node)));
         }
         let dofs: usize = links.iter().map(|link| link.joint.axes().len()).sum();
@@ -110,10 +124,67 @@ impl Assembly {
             let located = |fault| settings.origin.locate(bindings[index].joint.origin.locate(fault));
             parts.extend(shapes.apply_mass_properties(index, link, settings).map_err(located)?);
         }
-        let mut assembly = Self { figure: Figure { parts, ..Figure::new(Mechanism::new(links)) }, bindings, landmarks };
+        let figure = Figure { parts, ..Figure::new(Mechanism::new(links)) };
+        let mut assembly =
+            Self { figure, bindings, nodes: hierarchy.subtree(root), character: None, has_skin, places, landmarks };
         assembly.describe_freedoms(&settings);
         assembly.adopt(spec, compiler);
         Ok(assembly)
+    }
+
+    /// Of the humanoid below the spec's node.
+    pub fn of_character(
+        spec: &FigureSpec,
+        simulate: &Simulate,
+        compiler: &mut Compiler<'_>,
+    ) -> Result<Self, Diagnostic> {
+        let root = compiler.index(&spec.node)?;
+        let (character, mut figure) = CharacterBinding::new(root, simulate, spec.studio, compiler)?;
+        figure.variables = compiler.first_inputs().split_off(1);
+        let same = Affine3A::IDENTITY;
+        let binding = |node| LinkBinding {
+            node,
+            joint: NodeJoint::default(),
+            scale: 1.0,
+            link_from_parent: same,
+            link_from_node: same,
+        };
+        let bindings = character.link_nodes().map(binding).collect();
+        let frames = character.frames(compiler.rest);
+        let space_from_world = character.space_from_world;
+        let nodes = compiler.hierarchy.subtree(root);
+        let character = Some(character);
+        let mut assembly =
+            Self { figure, bindings, nodes, character, has_skin: true, places: vec![], landmarks: vec![] };
+        for node in assembly.nodes.clone() {
+            let link = assembly.carrier(compiler.hierarchy, node).unwrap_or(0);
+            let link_from_node = frames[link].inverse().matrix() * space_from_world * compiler.rest.worlds[node];
+            assembly.places.push(link_from_node);
+            assembly.landmarks.push((
+                compiler.graph[compiler.hierarchy.ids()[node]].name.clone(),
+                link,
+                link_from_node,
+            ));
+        }
+        Ok(assembly)
+    }
+
+    /// The nodes that [`Assembly::show`] poses.
+    pub fn posed_nodes(&self) -> Vec<usize> {
+        let links = || self.bindings.iter().map(|binding| binding.node).collect();
+        self.character.as_ref().map_or_else(links, |character| character.posed_nodes().collect())
+    }
+
+    /// The link that carries a node of the figure. What hangs from none is the root's.
+    pub fn carrier(&self, hierarchy: &Hierarchy, node: usize) -> Option<usize> {
+        let mut upwards = std::iter::successors(Some(node), |&node| hierarchy.parent(node));
+        let link = upwards.find_map(|node| self.bindings.iter().position(|binding| binding.node == node));
+        link.or(self.nodes.contains(&node).then_some(0))
+    }
+
+    /// A point of a node's space, in the frame of the link that carries it.
+    pub fn in_link(&self, node: usize, point: DVec3) -> DVec3 {
+        self.places[node - self.nodes.start].as_daffine3().transform_point3(point)
     }
 
     fn describe_freedoms(&mut self, settings: &[Settings]) {
@@ -148,7 +219,8 @@ impl Assembly {
     fn adopt(&mut self, spec: &FigureSpec, compiler: &Compiler<'_>) {
         let figure = &mut self.figure;
         let lightest = figure.mechanism.links().iter().map(|link| link.mass).fold(f64::INFINITY, f64::min);
-        figure.step = spec.rate.map_or(Figure::STEP, f64::recip);
+        let usual_step = if spec.simulate.is_some() { gambol_tracking::STEP } else { Figure::STEP };
+        figure.step = spec.rate.map_or(usual_step, f64::recip);
         figure.gravity = spec.gravity.unwrap_or(crate::physics::gravity(compiler));
         figure.penalty = spec.penalty.map(|stiffness| Law::damped(stiffness, lightest / 4.0, 0.5, 0.0));
         figure.method = spec.method;
@@ -209,6 +281,9 @@ impl Assembly {
 
     /// Replaces `q` with the coordinates nearest to it that give a pose.
     pub fn measure(&self, mechanism: &Mechanism, now: &Moment<'_>, pose: &Pose, q: &mut [f64]) {
+        if let Some(character) = &self.character {
+            return character.measure(mechanism, pose, q);
+        }
         for (link, binding) in self.bindings.iter().enumerate() {
             let above = if link == 0 { now.parent_world(pose, binding.node) } else { binding.link_from_parent };
             mechanism.measure(link, &Placement::of(&(above * pose.locals[binding.node].matrix())), q);
@@ -217,6 +292,9 @@ impl Assembly {
 
     /// Poses the nodes.
     pub fn show(&self, mechanism: &Mechanism, q: &[f64], now: &Moment<'_>, pose: &mut Pose) {
+        if let Some(character) = &self.character {
+            return character.show(mechanism, q, now, pose);
+        }
         for (link, binding) in self.bindings.iter().enumerate() {
             let above = if link == 0 { now.parent_world(pose, binding.node) } else { binding.link_from_parent };
             let local = above.inverse() * mechanism.local(link, q).matrix() * binding.link_from_node;

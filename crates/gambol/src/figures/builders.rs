@@ -153,7 +153,7 @@ impl Figure {
         }
         *scene = run_script(scene, &self.script, &mut spec)?;
         scene.script.shared::<Links>().settings.extend(links);
-        scene.script.add(Some(node), Origin::default(), spec);
+        scene.add_figure_spec(node, Origin::default(), spec);
         Ok(())
     }
 }

@@ -3,6 +3,8 @@
 //! To the others each link is a free body of its own mass. That is the least mass that it can seem to have, so they
 //! never push it too hard. Of two figures, the earlier in the scene resolves their contacts for both.
 
+use std::ops::Range;
+
 use gambol_control::figure::{Drive, Figure, Site};
 use gambol_control::simulation::{Push, Reaction, Simulation};
 use gambol_physics::Twist;
@@ -19,8 +21,8 @@ use crate::stage::{Access, Command, Compiler, Published, Signal, SolidKind, Tick
 pub(super) struct Coupling {
     /// The node of each link.
     nodes: Vec<usize>,
-    /// The end of the range of nodes at and below its root.
-    end: usize,
+    /// All the nodes that are its own.
+    own: Range<usize>,
     /// Whether it touches only scenery.
     is_apart: bool,
     waters: Vec<Water>,
@@ -43,7 +45,7 @@ impl Coupling {
         };
         let displacements = (0..nodes.len()).filter(|_| !waters.is_empty()).map(displacement).collect();
         Ok(Self {
-            end: compiler.hierarchy.subtree(nodes[0]).end,
+            own: assembly.nodes.clone(),
             nodes,
             is_apart,
             waters,
@@ -55,7 +57,7 @@ impl Coupling {
     pub fn declare(&self, mut access: Access, compiler: &Compiler<'_>) -> Access {
         let count = compiler.hierarchy.len();
         if compiler.scene.script.recipes::<FigureSpec>().nth(1).is_some() {
-            access = access.reads_solids(SolidKind::Link, self.end..count);
+            access = access.reads_solids(SolidKind::Link, self.own.end..count);
         }
         access.reads_solids(SolidKind::Kinematic, 0..count).reads(self.waters.iter().map(|water| water.node))
     }
@@ -63,12 +65,12 @@ impl Coupling {
     /// The published solids that it meets.
     pub fn neighbors<'a>(&self, solids: &'a [Published]) -> Vec<&'a Published> {
         let is_met =
-            |it: &&Published| it.kind == SolidKind::Kinematic || it.kind == SolidKind::Link && it.node >= self.end;
+            |it: &&Published| it.kind == SolidKind::Kinematic || it.kind == SolidKind::Link && it.node >= self.own.end;
         solids.iter().filter(|it| !self.is_apart && is_met(it)).collect()
     }
 
     pub fn publish(&self, simulation: &Simulation, wanted: &Wanted, signals: &[Signal], solids: &mut Vec<Published>) {
-        if self.is_apart || !wanted.any(SolidKind::Link, self.nodes[0]..self.end) {
+        if self.is_apart || !wanted.any(SolidKind::Link, self.own.clone()) {
             return;
         }
         let figure = simulation.figure();
@@ -107,11 +109,11 @@ impl Coupling {
     /// Turns the others' pushes, and the water, into forces for the coming step.
     pub fn receive(&self, simulation: &mut Simulation, tick: &mut Tick<'_>, pose: &Pose) {
         let mut loads = vec![(DVec3::ZERO, DVec3::ZERO); self.nodes.len()];
-        let just_sent = tick.take_reactions(|node| self.nodes.binary_search(&node).is_ok());
+        let just_sent = tick.take_reactions(|node| self.nodes.contains(&node));
         let late = tick.signals.iter().map(|signal| (signal, true));
         for (signal, is_late) in late.chain(just_sent.iter().map(|signal| (signal, false))) {
             if let Signal::Reaction { node, point, impulse, angular, is_blow } = *signal
-                && let Ok(link) = self.nodes.binary_search(&node)
+                && let Some(link) = self.nodes.iter().position(|&own| own == node)
             {
                 let angular = angular + (point - link_as_body(simulation, link).center).cross(impulse);
                 if is_blow {
@@ -137,6 +139,28 @@ impl Coupling {
             }
         }
     }
+}
+
+/// Carries out a shove or an impulse, if it is aimed at one of the figure's nodes.
+pub(super) fn hear(signal: &Signal, assembly: &Assembly, simulation: &mut Simulation, tick: &Tick<'_>) {
+    let (Signal::Shove { node, .. } | Signal::Impulse { node, .. } | Signal::LocalImpulse { node, .. }) = *signal
+    else {
+        return;
+    };
+    let Some(link) = assembly.carrier(tick.now.hierarchy, node) else { return };
+    let body = link_as_body(simulation, link);
+    let (point, impulse) = match *signal {
+        Signal::Impulse { point, impulse, .. } => (point, impulse),
+        Signal::LocalImpulse { point, impulse, .. } => {
+            (point.map_or(body.center, |point| body.placement.point(assembly.in_link(node, point))), impulse)
+        }
+        Signal::Shove { force, seconds, .. } => {
+            let site = Site { link, point: simulation.figure().mechanism.links()[link].center };
+            return simulation.push(Push { site, force, torque: DVec3::ZERO, start: simulation.time(), seconds });
+        }
+        _ => return,
+    };
+    strike(simulation, link, [impulse, (point - body.center).cross(impulse)], false, tick.seconds);
 }
 
 /// Gives a link an impulse and an angular impulse at the start of a tick. One that is a tick late is doubled, and half of it

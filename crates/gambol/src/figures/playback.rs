@@ -3,8 +3,8 @@
 
 use std::sync::Arc;
 
-use gambol_control::figure::{Figure, Method, Site};
-use gambol_control::simulation::{self as kernel, Diverged, Push};
+use gambol_control::figure::{Figure, Method};
+use gambol_control::simulation::{self as kernel, Diverged};
 use gambol_physics::Placement;
 use gambol_physics::solid::Solid;
 use gambol_scene::{Diagnostic, Pose};
@@ -13,13 +13,20 @@ use glam::{Affine3A, DVec3, Quat, Vec3};
 use super::assemble::Assembly;
 use super::coupling::{self, Coupling};
 use super::spec::FigureSpec;
+use super::tracking::{self, Tracked, Tracking};
 use crate::physics::Scenery;
 use crate::stage::{Access, Channels, Compiler, Moment, Published, Recipe, Role, Signal, Simulation, Tick, Wanted};
 
 impl Recipe for FigureSpec {
     fn compile(&self, compiler: &mut Compiler<'_>) -> Result<(), Diagnostic> {
-        let mut assembly = Assembly::new(self, compiler)?;
+        let mut assembly = match self.simulate.as_ref().filter(|_| self.is_character) {
+            Some(simulate) => Assembly::of_character(self, simulate, compiler)?,
+            None => Assembly::new(self, compiler)?,
+        };
         assembly.wire(self)?;
+        if self.simulate.is_some() {
+            tracking::check(self, &assembly.figure)?;
+        }
         self.warn_of_idle_settings(&assembly, compiler);
         if self.touches_itself {
             if self.method == Method::Displacement || self.spacetime.is_some() {
@@ -30,13 +37,17 @@ impl Recipe for FigureSpec {
             assembly.figure.start = start;
             assembly.figure.enable_self_contact();
         }
-        let root = assembly.bindings[0].node;
+        let own = assembly.nodes.clone();
+        let root = own.start;
         let path = compiler.path(root);
-        let own = compiler.hierarchy.subtree(root);
         let is_apart = self.touches_only_scenery;
         let scenery = Scenery::new(compiler, |node, is_body| !(own.contains(&node) || is_body && is_apart))?;
-        let links = assembly.bindings.iter().map(|binding| binding.node);
-        let access = Access::new(Role::Physics, format!("figure \"{path}\"")).writes(links, Channels::TRANSFORM);
+        let posed = assembly.posed_nodes();
+        let mut access =
+            Access::new(Role::Physics, format!("figure \"{path}\"")).writes(posed.clone(), Channels::TRANSFORM);
+        if self.simulate.is_some() {
+            access = access.reads(posed).foresees();
+        }
         if let Some(request) = &self.spacetime {
             return super::plan::compile(request, assembly, &scenery, is_apart, access, compiler);
         }
@@ -54,6 +65,11 @@ impl Recipe for FigureSpec {
         let access = coupling.declare(scenery.declare(access), compiler);
         let motion = [self.velocity, self.spin];
         let rest = compiler.rest.locals[root].matrix();
+        let tracking = self.simulate.as_ref().map(|simulate| Tracking {
+            tick_seconds: compiler.tick_seconds,
+            seed: compiler.seed(root).into(),
+            effort: simulate.effort.unwrap_or(1.0),
+        });
         compiler.simulation(
             access,
             FigureSimulation {
@@ -65,6 +81,8 @@ impl Recipe for FigureSpec {
                 motion,
                 rest,
                 is_goal_only: self.is_goal_only,
+                tracking,
+                floor: self.studio.map(|_| tracking::floor()),
             },
         );
         Ok(())
@@ -83,6 +101,9 @@ pub(super) struct FigureSimulation {
     /// The root's place in its parent.
     rest: Affine3A,
     is_goal_only: bool,
+    tracking: Option<Tracking>,
+    /// One of its own, if it is in no scene.
+    floor: Option<Solid>,
 }
 
 #[derive(Clone)]
@@ -92,6 +113,7 @@ pub(super) struct SimulatedFigure {
     pub solids: Vec<Solid>,
     /// The position at the tick before.
     before: Vec<f64>,
+    pub tracked: Option<Tracked>,
 }
 
 impl FigureSimulation {
@@ -135,7 +157,10 @@ impl Simulation for FigureSimulation {
 
     fn start(&self, now: &Moment<'_>, pose: &Pose) -> Result<SimulatedFigure, Diagnostic> {
         let mut figure = self.assembly.figure.clone();
-        figure.mechanism.set_root_rest(self.mount(now, pose));
+        match &self.assembly.character {
+            Some(character) => figure.mechanism = character.fitted(&figure.mechanism, pose),
+            None => figure.mechanism.set_root_rest(self.mount(now, pose)),
+        }
         let dofs = figure.freedoms.len();
         let mut goal = vec![0.0; dofs + 3 * self.anchors.len()];
         self.assembly.joint_values(now.inputs, &mut goal);
@@ -156,33 +181,34 @@ impl Simulation for FigureSimulation {
             let taut = tether.site.place(&at).distance(DVec3::from_slice(anchor));
             tether.string = tether.string.map(|length| if length > 0.0 { length } else { taut });
         }
-        let before = figure.start.clone();
         let solids = self.scenery.placed(pose);
-        Ok(SimulatedFigure { simulation: kernel::Simulation::new(Arc::new(figure), &goal, 0), goal, solids, before })
+        let (tracked, simulation) = match &self.tracking {
+            Some(tracking) => {
+                let around: Vec<Solid> = solids.iter().chain(&self.floor).cloned().collect();
+                tracking.start(&self.assembly, figure, now, &around).map(|(tracked, it)| (Some(tracked), it))?
+            }
+            None => (None, kernel::Simulation::new(Arc::new(figure), &goal, 0)),
+        };
+        Ok(SimulatedFigure { before: simulation.position().to_vec(), simulation, goal, solids, tracked })
     }
 
     fn step(&self, simulated: &mut SimulatedFigure, tick: &mut Tick<'_>, pose: &Pose) -> Result<(), Diagnostic> {
-        let SimulatedFigure { simulation, goal, solids, before } = simulated;
+        let SimulatedFigure { simulation, goal, solids, before, tracked } = simulated;
         self.find_goal(simulation.figure(), &tick.now, pose, goal)?;
         if self.is_goal_only {
             return Ok(());
         }
-        for signal in tick.signals {
-            let Signal::Shove { node, force, seconds } = *signal else { continue };
-            let mut upwards = std::iter::successors(Some(node), |&node| tick.now.hierarchy.parent(node));
-            if let Some(link) =
-                upwards.find_map(|node| self.assembly.bindings.iter().position(|binding| binding.node == node))
-            {
-                let site = Site { link, point: simulation.figure().mechanism.links()[link].center };
-                simulation.push(Push { site, force, torque: DVec3::ZERO, start: simulation.time(), seconds });
-            }
-        }
+        tick.signals.iter().for_each(|signal| coupling::hear(signal, &self.assembly, simulation, tick));
         before.copy_from_slice(simulation.position());
         simulation.set_variables(&tick.now.inputs[1..]);
         self.coupling.receive(simulation, tick, pose);
         let mut around = self.scenery.during(solids, tick, pose);
         let neighbors = self.coupling.neighbors(tick.solids);
         around.extend(neighbors.iter().map(|neighbor| neighbor.solid.clone()));
+        around.extend(self.floor.clone());
+        if let Some(tracked) = tracked {
+            tracked.command(&self.assembly, simulation, (&tick.now, goal), &around)?;
+        }
         simulation.tick(tick.seconds, goal, &around).map_err(|fault| self.diverged(fault, tick.now.time))?;
         let node_of = |solid: usize| {
             solid.checked_sub(solids.len()).map_or_else(|| self.scenery.node(solid), |k| neighbors[k].node)
@@ -194,7 +220,12 @@ impl Simulation for FigureSimulation {
     fn bytes(&self, simulated: &SimulatedFigure) -> usize {
         let mechanism = &simulated.simulation.figure().mechanism;
         let chains: usize = (0..mechanism.links().len()).map(|link| mechanism.chain(link).len()).sum();
-        4096 + 1024 * mechanism.links().len() + 64 * chains + size_of_val(&simulated.solids[..])
+        let rehearsal = simulated.tracked.as_ref().map_or(0, |tracked| tracked.tracker.bytes());
+        4096 + 1024 * mechanism.links().len() + 64 * chains + size_of_val(&simulated.solids[..]) + rehearsal
+    }
+
+    fn messages(&self, simulated: &SimulatedFigure) -> Vec<Diagnostic> {
+        simulated.tracked.as_ref().map_or_else(Vec::new, |tracked| tracked.messages(&self.path))
     }
 
     fn publish(&self, simulated: &SimulatedFigure, wanted: &Wanted, signals: &[Signal], solids: &mut Vec<Published>) {

@@ -43,12 +43,12 @@ impl FigureState {
         &self.path
     }
 
-    /// The name of the controller that is in charge.
+    /// The name of the controller that is in charge, or `simulate`.
     pub fn controller(&self) -> Option<&str> {
         Some(&self.doing.as_ref()?.0)
     }
 
-    /// The name of that controller's state, if it is a pose graph.
+    /// The name of that controller's state, if it is a pose graph. Under `simulate` it is `following`, `fallen` or `rising`.
     pub fn state(&self) -> Option<&str> {
         self.doing.as_ref()?.1.as_deref()
     }
@@ -86,11 +86,13 @@ impl Player<'_> {
         let simulated = self.simulations::<FigureSimulation>().map(|(figure_simulation, simulated)| {
             let now = &simulated.simulation;
             let doing = now.doing().map(|(skill, state)| (skill.to_owned(), state.map(str::to_owned)));
+            let tracking =
+                simulated.tracked.as_ref().map(|it| ("simulate".to_owned(), Some(it.tracker.doing().to_owned())));
             let load = now.senses().loads.iter().sum();
-            FigureState {
-                doing,
-                ..FigureState::new(&figure_simulation.path, now.figure(), now.kinematics(), now.forces(), load)
-            }
+            let state = FigureState::new(&figure_simulation.path, now.figure(), now.kinematics(), now.forces(), load);
+            let character = figure_simulation.assembly.character.as_ref();
+            let in_world = character.map(|it| it.space_from_world.inverse().transform_point3(state.center.glam()));
+            FigureState { doing: doing.or(tracking), center: in_world.map_or(state.center, Point::from_glam), ..state }
         });
         let planned = self.stage.operators::<Planned>().map(|Planned { path, assembly, solution }| {
             let figure = &assembly.figure;
@@ -111,11 +113,9 @@ impl Player<'_> {
         let stage = self.stage;
         let force = force.into().glam().as_dvec3();
         let node = stage.hierarchy.index_of(stage.paths().find(&stage.content.graph, path)?);
-        let holds = |figure_simulation: &FigureSimulation, node| {
-            stage.hierarchy.subtree(figure_simulation.assembly.bindings[0].node).contains(&node)
-        };
         let node = node.filter(|&node| {
-            self.simulations::<FigureSimulation>().any(|(figure_simulation, _)| holds(figure_simulation, node))
+            self.simulations::<FigureSimulation>()
+                .any(|(figure_simulation, _)| figure_simulation.assembly.nodes.contains(&node))
         });
         let node = node.ok_or_else(|| Diagnostic::error(format!("\"{path}\" is not part of a simulated figure")))?;
         if !force.is_finite() || !seconds.is_finite() || seconds < 0.0 {

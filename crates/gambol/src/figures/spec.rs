@@ -9,7 +9,9 @@ use gambol_scene::expr::Expr;
 use gambol_scene::{Diagnostic, NodeId};
 use glam::DVec3;
 
-use super::{FigureRoot, Search};
+use super::character::Studio;
+use super::{FigureRoot, Search, Simulate};
+use crate::Scene;
 use crate::stage::{Compiler, NodeRef, Recipe};
 use crate::syntax::Origin;
 
@@ -204,4 +206,22 @@ pub(crate) struct FigureSpec {
     pub train: Option<TrainSpec>,
     /// Follow the animation's goals without simulating, so that training can record them.
     pub is_goal_only: bool,
+    /// Whether its motors plan their torques so that all of it follows its animation, the root too.
+    pub simulate: Option<Simulate>,
+    /// Whether its links are the bones of the humanoid below its node, and where that performs if not in a scene.
+    pub is_character: bool,
+    pub studio: Option<Studio>,
+}
+
+impl FigureSpec {
+    pub(crate) fn of_character(simulate: Simulate) -> Self {
+        Self { simulate: Some(simulate), is_character: true, ..Self::default() }
+    }
+}
+
+impl Scene {
+    pub(crate) fn add_figure_spec(&mut self, node: NodeId, origin: Origin, spec: FigureSpec) {
+        self.script.figures.push(node);
+        self.script.add(Some(node), origin, FigureSpec { node: node.into(), ..spec });
+    }
 }

@@ -33,10 +33,18 @@ impl FigureSpec {
                 compiler.warn(&own.origin, cause, "give it mode=motor; a limp joint takes spring and drag");
             }
         }
+        if assembly.has_skin && assembly.bindings.len() == 1 {
+            let origin = compiler.origin.clone();
+            let cause = "the character in this figure has no links, so it falls as one rigid lump";
+            compiler.warn(&origin, cause, "write simulate in the block of its import, in place of the figure");
+        }
         let is_fixed = self.root == Some(FigureRoot::Fixed);
         let mut root_drives = figure.freedoms[figure.mechanism.dofs_of(0)].iter().flat_map(|freedom| &freedom.drives);
         let is_free = !is_fixed && root_drives.all(|drive| drive.1 == Drive::Passive);
-        if is_free && let Some((cause, help)) = Prospects::new(compiler).unheeded(compiler, assembly.bindings[0].node) {
+        if is_free
+            && self.simulate.is_none()
+            && let Some((cause, help)) = Prospects::new(compiler).unheeded(compiler, assembly.bindings[0].node)
+        {
             let origin = compiler.origin.clone();
             compiler.warn(&origin, cause, help);
         }

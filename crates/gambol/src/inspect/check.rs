@@ -147,6 +147,7 @@ impl Check {
                 report.faults.push(Fault { text: format!("{who}{}", fault.text), ..fault });
             }
         }
+        report.notes.extend(player.messages());
         report.faults.extend(contacts.faults(&player, name));
         report.clips += usize::from(frames > 1.0);
         Ok(())

@@ -135,6 +135,7 @@ fn sampled(scene: &Scene, messages: &mut Vec<Message>) -> Result<Vec<JointData>>
             }
         }
     }
+    messages.extend(player.messages());
     Ok(data)
 }
 

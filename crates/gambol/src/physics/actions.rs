@@ -28,7 +28,7 @@ impl Action {
         Self::of(BodyAction { target: Target::Id(body), command: BodyCommand::Mode(mode) })
     }
 
-    /// Strikes a body, or a ragdoll's bone, with so many newton seconds along world axes. The blow falls at a point
+    /// Strikes a body, or a ragdoll's or a figure's bone, with so many newton seconds along world axes. The blow falls at a point
     /// in the node's space, or else at the centre of mass.
     pub fn impulse(body: NodeId, impulse: impl Into<Vector>, point: Option<Point>) -> Self {
         Self::of(BodyAction {
@@ -56,7 +56,11 @@ impl FeatureAction for BodyAction {
             }
             _ => false,
         };
-        if !compiler.scene.script.recipes::<PhysicsRecipe>().flat_map(|setup| &setup.members).any(takes_it) {
+        let script = &compiler.scene.script;
+        let mut upwards = std::iter::once(id).chain(compiler.graph.ancestors(id));
+        let strikes_a_figure =
+            matches!(command, BodyCommand::Impulse(..)) && upwards.any(|it| script.figures.contains(&it));
+        if !strikes_a_figure && !script.recipes::<PhysicsRecipe>().flat_map(|setup| &setup.members).any(takes_it) {
             let lack = if matches!(command, BodyCommand::Release) {
                 "has no joint to release"
             } else {

@@ -204,6 +204,11 @@ impl<'a> Film<'a> {
             Some(Message(warning.maybe_in_file(panel.player.stage.inputs.first())))
         })
     }
+
+    /// What has happened in its scenes, up to the last moment that was drawn.
+    pub(super) fn happenings(&self) -> impl Iterator<Item = Message> {
+        self.panels.iter().flat_map(|panel| panel.player.messages())
+    }
 }
 
 impl<'a> Panel<'a> {

@@ -159,7 +159,7 @@ pub(super) fn write(render: &Render, stages: &[(&str, &Stage)], path: &Path) -> 
         Some(sheet) => job.write_sheet(sheet, sink),
         None => job.write_frames(sink),
     })?;
-    messages.extend(job.film.empty_panels());
+    messages.extend(job.film.empty_panels().chain(job.film.happenings()));
     let animating = job.film.animating;
     let writing = start.elapsed().saturating_sub(job.drawing);
     Ok(Rendered { frames: job.done, animating, drawing: job.drawing.saturating_sub(animating), writing, messages })

@@ -31,6 +31,8 @@ pub(super) struct Task {
     pub(super) lagged: Vec<Lagged>,
     /// Whether it is a simulation, or one depends on it.
     pub(super) runs_each_tick: bool,
+    /// Whether a simulation that looks ahead depends on it.
+    pub(super) is_foreseen: bool,
 }
 
 /// A simulation as a task sees it before its turn.
@@ -177,6 +179,7 @@ impl Compiler<'_> {
             refresh: Vec::new(),
             lagged: Vec::new(),
             runs_each_tick,
+            is_foreseen: false,
         });
     }
 

@@ -7,6 +7,7 @@ mod checkpoints;
 mod compiler;
 mod components;
 mod declared;
+mod foresight;
 mod formula;
 mod input_log;
 mod joint;
@@ -32,6 +33,7 @@ use std::fmt;
 use std::sync::OnceLock;
 
 pub(crate) use compiler::Compiler;
+pub(crate) use foresight::{Forecast, Foresight};
 pub(crate) use formula::Expression;
 pub use formula::Formula;
 use gambol_scene::{Diagnostic, Graph, Hierarchy, Pose};

@@ -8,7 +8,7 @@ use gambol_render::Frame;
 use gambol_scene::{Camera, Diagnostic, Hierarchy, Light, Local, Model, Pose};
 use glam::Affine3A;
 
-use super::{Command, Published, Signal, SolidKind, Wanted};
+use super::{Command, Foresight, Published, Signal, SolidKind, Wanted};
 
 /// A set of one node's channels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -74,6 +74,7 @@ pub(crate) struct Access {
     pub(super) reads: Vec<(usize, Channels)>,
     pub(super) reads_previous: bool,
     pub(super) is_early: bool,
+    pub(super) foresees: bool,
     pub(super) solids: Vec<(SolidKind, Range<usize>)>,
 }
 
@@ -86,6 +87,7 @@ impl Access {
             reads: Vec::new(),
             reads_previous: false,
             is_early: false,
+            foresees: false,
             solids: Vec::new(),
         }
     }
@@ -121,6 +123,12 @@ impl Access {
         self
     }
 
+    /// The simulation looks ahead at what it reads, with [`Moment::foresight`].
+    pub(crate) fn foresees(mut self) -> Self {
+        self.foresees = true;
+        self
+    }
+
     /// The simulation uses [`Tick::previous`], which orders nothing and so makes no cycle.
     pub(crate) fn reads_previous_tick(mut self) -> Self {
         self.reads_previous = true;
@@ -142,6 +150,8 @@ pub(crate) struct Moment<'a> {
     pub(crate) drawn: &'a [usize],
     /// While simulations start and step: whether a GPU will carry out those that are only for display.
     pub(crate) has_gpu: bool,
+    /// While a simulation whose access [foresees](Access::foresees) starts and steps.
+    pub(crate) foresight: Option<Foresight<'a>>,
 }
 
 impl Moment<'_> {
@@ -218,6 +228,11 @@ pub(crate) trait Simulation: Any + Send + Sync {
     /// Adds the solids of its own that are wanted, as they stand before a step in which it will hear `signals`.
     fn publish(&self, _state: &Self::State, _wanted: &Wanted, _signals: &[Signal], _solids: &mut Vec<Published>) {}
 
+    /// What the user should know of all that has happened so far.
+    fn messages(&self, _state: &Self::State) -> Vec<Diagnostic> {
+        Vec::new()
+    }
+
     /// As [`Operator::apply`].
     fn apply(&self, _state: &Self::State, _now: &Moment<'_>, _pose: &mut Pose) {}
 
@@ -287,6 +302,7 @@ pub(super) trait AnySimulation: Any + Send + Sync {
     fn step(&self, state: &mut dyn AnyState, tick: &mut Tick<'_>, pose: &Pose) -> Result<(), Diagnostic>;
     fn bytes(&self, state: &dyn AnyState) -> usize;
     fn publish(&self, state: &dyn AnyState, wanted: &Wanted, signals: &[Signal], solids: &mut Vec<Published>);
+    fn messages(&self, state: &dyn AnyState) -> Vec<Diagnostic>;
     fn apply(&self, state: &dyn AnyState, now: &Moment<'_>, pose: &mut Pose);
     fn show(&self, state: &dyn AnyState, now: &Moment<'_>, pose: &Pose, shown: &mut Shown);
     fn draw(&self, state: &dyn AnyState, now: &Moment<'_>, pose: &Pose, frame: &mut Frame);
@@ -308,6 +324,10 @@ impl<S: Simulation> AnySimulation for S {
 
     fn publish(&self, state: &dyn AnyState, wanted: &Wanted, signals: &[Signal], solids: &mut Vec<Published>) {
         Simulation::publish(self, state_of::<S>(state), wanted, signals, solids);
+    }
+
+    fn messages(&self, state: &dyn AnyState) -> Vec<Diagnostic> {
+        Simulation::messages(self, state_of::<S>(state))
     }
 
     fn apply(&self, state: &dyn AnyState, now: &Moment<'_>, pose: &mut Pose) {

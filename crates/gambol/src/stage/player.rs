@@ -12,7 +12,7 @@ use super::compiler::Work;
 use super::operator::state_of;
 use super::state::State;
 use super::{Command, Moment, Shown, Simulation, Stage};
-use crate::Result;
+use crate::{Message, Result};
 
 /// The furthest that a simulation is stepped: over three days at the default rate.
 const MAX_TICKS: u64 = 1 << 24;
@@ -117,6 +117,22 @@ impl Player<'_> {
         self.shown.lights.sort_by_key(|entry| entry.0);
         self.shown.cameras.sort_by_key(|entry| entry.0);
         Ok(())
+    }
+
+    /// Warnings and notes of what has happened up to now, such as a simulated character losing its animation.
+    pub fn messages(&self) -> Vec<Message> {
+        self.remarks().into_iter().map(Message).collect()
+    }
+
+    pub(crate) fn remarks(&self) -> Vec<Diagnostic> {
+        let mut messages = Vec::new();
+        for task in &self.stage.schedule.tasks {
+            if let Work::Simulated(simulation, index) = &task.work {
+                let own = simulation.messages(self.state.of(*index));
+                messages.extend(own.into_iter().map(|message| task.origin.locate(message)));
+            }
+        }
+        messages
     }
 
     /// The value of a variable now.

@@ -60,6 +60,7 @@ impl Schedule {
         for &index in order.iter().rev() {
             for &needed in &needs[index] {
                 tasks[needed].runs_each_tick |= tasks[index].runs_each_tick;
+                tasks[needed].is_foreseen |= tasks[index].is_foreseen || tasks[index].access.foresees;
             }
         }
         let mut unplaced: Vec<Option<Task>> = tasks.into_iter().map(Some).collect();

@@ -108,6 +108,8 @@ pub(crate) struct Script {
     pub(crate) implied: Option<Box<dyn Recipe>>,
     pub(crate) variables: Vec<Variable>,
     pub(crate) joints: BTreeMap<NodeId, NodeJoint>,
+    /// The top node of each figure, for the actions that may strike one.
+    pub(crate) figures: Vec<NodeId>,
     /// The kind of each marker.
     pub(crate) markers: BTreeMap<NodeId, String>,
     pub(crate) cuts: Vec<Cut>,

@@ -6,7 +6,7 @@ use gambol_scene::{Diagnostic, Local, Pose};
 
 use super::compiler::{Task, Work};
 use super::operator::AnyState;
-use super::{Command, Moment, Published, Signal, Stage, TIME, Tick};
+use super::{Command, Foresight, Moment, Published, Signal, Stage, TIME, Tick};
 
 #[derive(Clone)]
 pub(super) struct State {
@@ -24,7 +24,11 @@ pub(super) struct State {
 
 impl State {
     pub(super) fn of(&self, simulation: usize) -> &dyn AnyState {
-        self.simulations[simulation].as_deref().expect("simulations start with the state")
+        self.held(simulation).expect("simulations start with the state")
+    }
+
+    pub(super) fn held(&self, simulation: usize) -> Option<&dyn AnyState> {
+        self.simulations[simulation].as_deref()
     }
 }
 
@@ -101,7 +105,8 @@ impl Stage {
     }
 
     pub(super) fn moment<'a>(&'a self, inputs: &'a [f64], blend: f32) -> Moment<'a> {
-        Moment { time: inputs[TIME], inputs, blend, hierarchy: &self.hierarchy, drawn: &self.drawn, has_gpu: false }
+        let Self { hierarchy, drawn, .. } = self;
+        Moment { time: inputs[TIME], inputs, blend, hierarchy, drawn, has_gpu: false, foresight: None }
     }
 
     pub(super) fn state_bytes(&self, state: &State) -> usize {
@@ -131,17 +136,23 @@ impl Stage {
         let now = Moment { has_gpu: state.has_gpu, ..self.moment(&inputs, 1.0) };
         let solids = &self.publish(state, signals);
         self.return_to_rest(pose);
-        for task in self.schedule.tasks.iter().filter(|task| task.runs_each_tick) {
+        for (turn, task) in self.schedule.tasks.iter().enumerate().filter(|(_, task)| task.runs_each_tick) {
             self.refresh(task, state, &now, pose);
             if let Work::Simulated(simulation, index) = &task.work {
                 let number = state.tick;
                 let seconds = 1.0 / self.tick_rate;
-                let commands = &mut state.pending;
-                let mut tick = Tick { now, number, seconds, signals, solids, previous, commands };
-                let outcome = match &mut state.simulations[*index] {
+                // What it changes is taken out, so that it can be shown the rest of the state.
+                let mut commands = std::mem::take(&mut state.pending);
+                let mut own = state.simulations[*index].take();
+                let foresight = Foresight { stage: self, state, task: turn, solids, previous };
+                let now = Moment { foresight: task.access.foresees.then_some(foresight), ..now };
+                let mut tick = Tick { now, number, seconds, signals, solids, previous, commands: &mut commands };
+                let outcome = match &mut own {
                     Some(held) => simulation.step(&mut **held, &mut tick, pose),
                     unstarted => simulation.start(&now, pose).map(|held| *unstarted = Some(held)),
                 };
+                state.pending = commands;
+                state.simulations[*index] = own;
                 outcome.map_err(|fault| task.origin.locate(fault))?;
             }
             self.apply(task, state, &now, pose)?;
@@ -149,7 +160,7 @@ impl Stage {
         Ok(())
     }
 
-    fn return_to_rest(&self, pose: &mut Pose) {
+    pub(super) fn return_to_rest(&self, pose: &mut Pose) {
         self.schedule.written.iter().for_each(|&node| pose.locals[node] = self.rest.locals[node]);
         pose.weights.copy_from_slice(&self.rest.weights);
     }
@@ -168,7 +179,7 @@ impl Stage {
     }
 
     /// Brings the world transforms that a task reads up to date.
-    fn refresh(&self, task: &Task, state: &State, now: &Moment<'_>, pose: &mut Pose) {
+    pub(super) fn refresh(&self, task: &Task, state: &State, now: &Moment<'_>, pose: &mut Pose) {
         // A lagged simulation poses its nodes only for this, since it has yet to read their animation as its target.
         let mut animated = Vec::new();
         for lagged in &task.lagged {
@@ -185,7 +196,13 @@ impl Stage {
         }
     }
 
-    fn apply(&self, task: &Task, state: &State, now: &Moment<'_>, pose: &mut Pose) -> Result<(), Diagnostic> {
+    pub(super) fn apply(
+        &self,
+        task: &Task,
+        state: &State,
+        now: &Moment<'_>,
+        pose: &mut Pose,
+    ) -> Result<(), Diagnostic> {
         match &task.work {
             Work::Pure(operator) => operator.apply(now, pose).map_err(|fault| task.origin.locate(fault))?,
             Work::Simulated(simulation, index) => simulation.apply(state.of(*index), now, pose),

@@ -4,6 +4,7 @@
 mod faults;
 mod gaits;
 mod mechanics;
+mod muscles;
 mod spacetime;
 mod training;
 

@@ -1,4 +1,4 @@
-//! The statements `figure`, `link` and `decoration`, and those that only a figure's block holds.
+//! The statements `figure`, `link`, `decoration` and `simulate`, and those that only a figure's block holds.
 
 mod controller;
 mod forces;
@@ -9,13 +9,14 @@ use gambol_control::figure::{Drive, Method};
 use gambol_scene::Diagnostic;
 
 use crate::figures::spec::{FigureSpec, Links, Name, RATES, Settings, SiteSpec};
-use crate::figures::{Figure, FigureRoot};
+use crate::figures::{Figure, FigureRoot, Simulate};
 use crate::load::language::{Arguments, Block, Context, Keyword, Lowered, Slot};
 use crate::physics::Collide;
 use crate::syntax::Statement;
 use crate::{NodeId, Scene};
 
-pub(crate) const KEYWORDS: &[Keyword] = &[("figure", figure), ("link", link), ("decoration", decoration)];
+pub(crate) const KEYWORDS: &[Keyword] =
+    &[("figure", figure), ("link", link), ("decoration", decoration), ("simulate", simulate), ("shove", shove)];
 
 const MODES: [(&str, Drive); 3] = [("dynamic", Drive::Passive), ("motor", Drive::Motor), ("kinematic", Drive::Imposed)];
 const METHODS: [(&str, Method); 3] =
@@ -44,7 +45,7 @@ fn figure(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     a.finish()?;
     let node = cx.add_node(block, head, s, |cx, block, child| spec.statement(cx, block, child))?;
     cx.scene.content.graph[node].is_joint = true;
-    cx.scene.script.add(Some(node), s.origin.clone(), FigureSpec { node: node.into(), ..spec });
+    cx.scene.add_figure_spec(node, s.origin.clone(), spec);
     Ok(())
 }
 
@@ -68,6 +69,36 @@ fn decoration(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()>
     a.finish()?;
     let node = cx.add_node(block, head, s, |_, _, _| Ok(false))?;
     cx.scene.script.shared::<Links>().decorations.insert(node);
+    Ok(())
+}
+
+/// In the block of a character. That of a figure is one of the figure's own statements.
+fn simulate(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
+    let node = cx.node(block)?;
+    let mut a = cx.arguments(block, s);
+    let simulate = Simulate {
+        mass: a.positive("mass")?,
+        strength: a.positive("strength")?,
+        friction: a.non_negative("friction")?,
+        effort: a.positive("effort")?,
+    };
+    simulate.check()?;
+    let mut spec = FigureSpec::of_character(simulate);
+    a.finish()?;
+    cx.run_only(block, s, &["shove"], |cx, block, child| spec.shove(cx, block, child));
+    cx.scene.add_figure_spec(node, s.origin.clone(), spec);
+    Ok(())
+}
+
+/// After `simulate`, in the block of a character.
+fn shove(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
+    let node = Some(cx.node(block)?);
+    let own = |spec: &&mut FigureSpec| spec.is_character && spec.node.get() == node;
+    let Some(mut spec) = cx.scene.script.recipes_mut().find(own).cloned() else {
+        return Err(Diagnostic::error("shove belongs in a figure's own block, or after simulate in a character's"));
+    };
+    spec.shove(cx, block, s)?;
+    cx.scene.script.recipes_mut().filter(own).for_each(|own| own.clone_from(&spec));
     Ok(())
 }
 
@@ -146,9 +177,18 @@ impl FigureSpec {
             "network" => Self::network,
             "spacetime" => Self::spacetime,
             "train" => Self::train,
+            "simulate" => Self::simulate,
             _ => return Ok(false),
         };
         run(self, cx, block, s).map(|()| true)
+    }
+
+    fn simulate(&mut self, cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
+        let mut a = cx.arguments(block, s);
+        let simulate = Simulate { effort: a.positive("effort")?, ..Simulate::default() };
+        simulate.check()?;
+        self.simulate = Some(simulate);
+        a.finish_leaf()
     }
 
     /// `root KIND`, with the settings of the root link itself.

@@ -1,0 +1,186 @@
+//! Having a character, or any figure, perform its animation by its own muscles.
+
+use gambol_motion::Rig;
+use gambol_motion::clips::{Recorder, frame_times};
+use gambol_motion::humanoid::{Axes, Humanoid};
+use gambol_scene::{Channel, Clip, Diagnostic, Track};
+use glam::{Affine3A, Vec3};
+
+use super::character::{LEG_LENGTHS, Studio};
+use super::playback::FigureSimulation;
+use super::spec::FigureSpec;
+use crate::stage::range::within;
+use crate::syntax::Origin;
+use crate::{Message, NodeId, Result, Scene};
+
+/// Ticks a second of a character that is in no scene: one for each step, so that a fast capture's frames are all true ones.
+const STUDIO_TICK_RATE: f64 = 120.0;
+/// The legs, in metres, at which a character of no likely size is simulated.
+const USUAL_LEG: f32 = 0.85;
+
+/// A body that follows its animation by the torques of its joints alone, and so can be pushed, trip and get up.
+///
+/// ```no_run
+/// let mut scene = gambol::OpenOptions::new().open_all(["hero.glb", "dance.bvh"])?;
+/// for message in scene.simulate_clips(&gambol::figures::Simulate::new().mass(70.0), |_, _| {})? {
+///     eprintln!("{message}");
+/// }
+/// gambol::Bake::new().write(&scene, "out.glb")?;
+/// # Ok::<(), gambol::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Simulate {
+    pub(crate) mass: Option<f64>,
+    pub(crate) strength: Option<f64>,
+    pub(crate) friction: Option<f64>,
+    pub(crate) effort: Option<f64>,
+}
+
+impl Simulate {
+    /// A fit adult's strength, and the mass of the character's own volume of water.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// In kilograms.
+    pub fn mass(self, mass: f64) -> Self {
+        Self { mass: Some(mass), ..self }
+    }
+
+    /// A factor on the strength of every joint, which already grows with mass and size.
+    pub fn strength(self, strength: f64) -> Self {
+        Self { strength: Some(strength), ..self }
+    }
+
+    /// Coulomb's coefficient of its skin; by default 1.
+    pub fn friction(self, friction: f64) -> Self {
+        Self { friction: Some(friction), ..self }
+    }
+
+    /// A factor, from 0.25 to 16, on the plans that are tried, and so on the time that it takes.
+    pub fn effort(self, effort: f64) -> Self {
+        Self { effort: Some(effort), ..self }
+    }
+
+    pub(crate) fn check(&self) -> std::result::Result<(), Diagnostic> {
+        let ranges = [
+            ("mass", self.mass, 0.1, 10_000.0),
+            ("strength", self.strength, 0.01, 100.0),
+            ("friction", self.friction, 0.0, 10.0),
+            ("effort", self.effort, 0.25, 16.0),
+        ];
+        for (name, value, least, most) in ranges {
+            value.map(|value| within(name, value, least, most)).transpose()?;
+        }
+        Ok(())
+    }
+}
+
+impl Scene {
+    /// Has the humanoid at or below a node perform whatever animates it. It becomes a figure, and stands only on what is
+    /// solid in the scene.
+    pub fn simulate(&mut self, character: NodeId, simulate: &Simulate) -> Result<()> {
+        simulate.check()?;
+        let node = self.resolve(character)?;
+        self.add_figure_spec(node, Origin::default(), FigureSpec::of_character(simulate.clone()));
+        Ok(())
+    }
+
+    /// As [`Scene::simulate`] for every humanoid of a model or a capture, on a level floor under its clip. Gives notes
+    /// of what was assumed.
+    pub fn simulate_on_floor(&mut self, simulate: &Simulate) -> Result<Vec<Message>> {
+        simulate.check()?;
+        if !self.script.is_idle() {
+            let fault = Diagnostic::error("a scene says itself who is simulated");
+            return Err(fault.with_help("write simulate in the block of the character's import").into());
+        }
+        let clip = self.content.clips.get(self.chosen_clip.unwrap_or(0));
+        let no_clip =
+            || Diagnostic::error("there is no clip to simulate").with_help("give a motion after the character");
+        let clip = clip.ok_or_else(no_clip)?;
+        let rig = Rig::new(&self.content.graph);
+        let first = Humanoid::find(&rig).map_err(|unmapped| unmapped.diagnostic("the character"))?;
+        let axes = Axes::of_rig(&rig, Some(&first), Some(clip), self.content.axes_unknown);
+        let mut space_from_world =
+            if self.content.axes_unknown { axes.upright_from_file() } else { axes.upright_at_own_height() };
+        let mut notes = Vec::new();
+        let leg = first.leg_length(&rig.bind) * axes.metres_per_unit;
+        if !LEG_LENGTHS.contains(&leg) {
+            space_from_world = Affine3A::from_scale(Vec3::splat(USUAL_LEG / leg)) * space_from_world;
+            let note = format!("the legs are {leg:.2} m long, so the body is simulated as if they were {USUAL_LEG} m");
+            notes.push(Message(Diagnostic::note(note)));
+        }
+        let mut tops: Vec<usize> = Humanoid::several(&rig).into_iter().map(|(nodes, _)| nodes.start).collect();
+        if tops.is_empty() {
+            tops.extend(first.nodes().next().and_then(|hips| rig.lineage(hips).last()));
+        }
+        let tops: Vec<_> = tops.into_iter().map(|top| rig.hierarchy.ids()[top]).collect();
+        self.script.seconds = Some(clip.duration);
+        self.script.ticks = Some(STUDIO_TICK_RATE);
+        for top in tops {
+            let spec =
+                FigureSpec { studio: Some(Studio { space_from_world }), ..FigureSpec::of_character(simulate.clone()) };
+            self.add_figure_spec(top, Origin::default(), spec);
+        }
+        Ok(notes)
+    }
+
+    /// Replaces the chosen clip, or else every clip, with what [`Scene::simulate_on_floor`] makes of it. Gives a warning
+    /// for each time that a clip could not be followed. `progress` is told the frames done, and their number.
+    pub fn simulate_clips(&mut self, simulate: &Simulate, progress: impl Fn(u64, u64)) -> Result<Vec<Message>> {
+        let chosen = self.chosen_clip.map_or(0..self.content.clips.len().max(1), |clip| clip..clip + 1);
+        let clips = chosen.clone().filter_map(|index| self.content.clips.get(index));
+        let times = clips.map(|clip| frame_times(clip.duration, clip.rate, self.content.graph.len()));
+        let times: Vec<Vec<f32>> = times.collect::<std::result::Result<_, _>>()?;
+        let total = times.iter().map(|times| times.len() as u64).sum();
+        let mut done = 0;
+        let mut messages = Vec::new();
+        let mut performed = self.content.clips.clone();
+        for (place, index) in chosen.enumerate() {
+            let mut alone = Self { chosen_clip: Some(index), ..self.clone() };
+            // A VRM's springs are left to whoever plays the clip.
+            alone.script.implied = None;
+            let notes = alone.simulate_on_floor(simulate)?;
+            messages.extend(notes.into_iter().filter(|_| place == 0));
+            let stage = alone.compile()?;
+            let posed = stage.simulators::<FigureSimulation>().flat_map(|figure| figure.assembly.posed_nodes());
+            let channels = posed.flat_map(|node| [(node, Channel::Translation), (node, Channel::Rotation)]);
+            let mut recorder = Recorder::new(&stage.hierarchy, channels);
+            let mut player = stage.player()?;
+            for &time in &times[place] {
+                player.seek(time.into())?;
+                recorder.record(&player.pose);
+                done += 1;
+                progress(done, total);
+            }
+            for figure in player.figures().iter().filter(|_| place == 0) {
+                let body = format!("{:.0} kg and {} degrees of freedom", figure.mass(), figure.degrees_of_freedom());
+                messages.push(Message(Diagnostic::note(format!(
+                    "\"{}\" was simulated as a body of {body}",
+                    figure.path()
+                ))));
+            }
+            let clip = &mut performed[index];
+            let named = |message: Message| Message(message.0.at(format!("clip \"{}\"", clip.name)));
+            messages.extend(player.messages().into_iter().map(named));
+            self.replace_tracks(clip, recorder.finish(clip, &times[place]).tracks);
+        }
+        self.content.clips = performed;
+        // What was read is no longer what moves the skeleton, and must not be measured in its place.
+        self.joint_data = Default::default();
+        self.smpl = Default::default();
+        self.overrides = format!("{} {simulate:?}", self.overrides);
+        Ok(messages)
+    }
+
+    /// Puts tracks in place of a clip's own on the same channels, but for translations that only repeat the rest pose.
+    fn replace_tracks(&self, clip: &mut Clip, tracks: Vec<Track>) {
+        clip.tracks.retain(|own| !tracks.iter().any(|new| (new.node, new.channel) == (own.node, own.channel)));
+        let is_idle = |track: &Track| {
+            let rest = self.content.graph[track.node].local.trs().translation.to_array();
+            track.channel == Channel::Translation && track.keys.values.chunks(3).all(|key| key == rest)
+        };
+        clip.tracks.extend(tracks.into_iter().filter(|track| !is_idle(track)));
+    }
+}

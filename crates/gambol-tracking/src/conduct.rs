@@ -166,7 +166,7 @@ pub struct Body<'a> {
 impl Body<'_> {
     fn is_down(&self, performer: &Performer) -> bool {
         let root = self.simulation.kinematics().frames[0].position;
-        self.ground.clearance(root, DOWN * performer.leg_length).is_some()
+        self.ground.clearance(root, DOWN * performer.usual_leg()).is_some()
     }
 
     fn is_at_rest(&self, performer: &Performer) -> bool {

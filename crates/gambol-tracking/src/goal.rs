@@ -123,7 +123,7 @@ impl GoalFrame {
         let feet = performer.lowest(performer.legs.iter().map(|leg| leg.foot), at);
         let on_feet = within(at.frames[0].position.y - floor, UPRIGHT) * (1.0 - within(feet - floor, OFF_FEET));
         // The capture point lies ahead by the excess velocity times an inverted pendulum's time constant.
-        let capture = (leg_length / Figure::GRAVITY.length()).sqrt() / leg_length;
+        let capture = (performer.usual_leg() / Figure::GRAVITY.length()).sqrt() / leg_length;
         for leg in &performer.legs {
             let rise = within(performer.lowest([leg.foot], at) - floor, SWING_HEIGHT);
             let swing = within(self.links[leg.foot].velocity.length().into(), SWING_SPEED).max(rise).max(is_airborne);

@@ -66,7 +66,7 @@ impl Verdict {
         (goal, reached): (&Goal, usize),
         lead: f64,
     ) -> Self {
-        let leg = performer.leg_length;
+        let leg = performer.usual_leg();
         let at = simulation.kinematics();
         let root = at.frames[0];
         let wanted = &goal.frames[reached].links;

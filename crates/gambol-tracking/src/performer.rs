@@ -44,6 +44,8 @@ pub struct Performer {
     pub(crate) legs: Vec<Leg>,
     /// In metres. For a figure with no known legs it is that of an adult of the same bulk.
     pub(crate) leg_length: f64,
+    /// Its lengths as a whole, as a multiple of an adult's. A cartoon's legs say little of that.
+    pub(crate) size: f64,
     /// What it needs to stand and to get up, if it is a humanoid.
     pub(crate) human: Option<Human>,
 }
@@ -66,6 +68,7 @@ impl Performer {
             emphases: Vec::new(),
             legs: Vec::new(),
             leg_length: LEG_IN_RADII * radius,
+            size: LEG_IN_RADII * radius / ADULT_LEG,
             human: None,
             figure: Arc::new(figure),
         };
@@ -90,6 +93,7 @@ impl Performer {
         if let Some(leg) = legs.first() {
             performer.leg_length =
                 leg.windows(2).map(|pair| at.frames[pair[0]].position.distance(at.frames[pair[1]].position)).sum();
+            performer.size = performer.leg_length / ADULT_LEG;
         }
         performer.legs = legs.iter().map(|leg| Leg { foot: leg[0], thigh: leg[leg.len() - 1] }).collect();
         performer
@@ -124,9 +128,9 @@ impl Performer {
         self.controls.len()
     }
 
-    /// Its lengths, as a multiple of an adult's.
-    pub(crate) fn size(&self) -> f64 {
-        self.leg_length / ADULT_LEG
+    /// The metres of leg that an adult of its size would have.
+    pub(crate) fn usual_leg(&self) -> f64 {
+        self.size * ADULT_LEG
     }
 
     /// The centre and the radius of each sphere by which a link touches the ground.

@@ -33,6 +33,9 @@ const CARE: u64 = 3;
 const UNFORESEEN: f64 = 1e-5;
 /// Leg lengths a second by which its velocity must differ from that for it to have been pushed, and not just touched.
 const PUSH: f64 = 0.1;
+/// Metres a second, on an adult, of the blow that fells a humanoid outright. The planner can sometimes catch one, but only by
+/// lunging as no person could.
+const FELLING: f64 = 2.2;
 /// Seconds after a push: when it starts to head back to its animation, and when the push is no longer to blame for a fall.
 const AFTERMATH: [f64; 2] = [1.0, 2.5];
 /// Seconds within which a lapse of the same cause is the same lapse.
@@ -163,8 +166,21 @@ impl Tracker {
             self.reference.push(&self.performer, animated.clone());
             animation.restart();
         }
-        if self.notice_disturbance(simulation) || is_redirected {
+        let blow = self.unforeseen_speed(simulation);
+        if blow.is_some() || is_redirected {
             let mut end = self.present.end.clone();
+            let time = simulation.time();
+            if blow.is_some_and(|speed| speed > PUSH * self.performer.leg_length) {
+                self.pushed = time;
+            }
+            if blow.is_some_and(|speed| speed > FELLING * self.performer.size.sqrt()) && self.performer.human.is_some()
+            {
+                end.conduct = Conduct::Fallen {
+                    since: time,
+                    posture: Posture::of(&simulation.figure().mechanism, simulation.position()),
+                };
+                self.report(Lapse { time, cause: Cause::Pushed });
+            }
             end.simulation = simulation.unpushed();
             self.present = Arc::new(Take { setpoints: Setpoints::default(), end });
             self.rehearsed.clear();
@@ -189,15 +205,14 @@ impl Tracker {
         Ok(())
     }
 
-    /// Whether the figure is not where the rehearsal had it. Notes the time, if the difference is that of a push.
-    fn notice_disturbance(&mut self, simulation: &Simulation) -> bool {
+    /// If the figure is not where the rehearsal had it, the level speed that its centre of mass has been given.
+    fn unforeseen_speed(&self, simulation: &Simulation) -> Option<f64> {
         let rehearsed = &self.present.end.simulation;
-        let [momentum, expected] = [simulation, rehearsed].map(|it| it.kinematics().momentum().linear);
-        if momentum.distance(expected) > PUSH * self.performer.leg_length * simulation.figure().mechanism.mass() {
-            self.pushed = simulation.time();
-        }
         let differ = |a: &[f64], b: &[f64]| a.iter().zip(b).any(|(a, b)| (a - b).abs() > UNFORESEEN);
-        differ(simulation.position(), rehearsed.position()) || differ(simulation.velocity(), rehearsed.velocity())
+        let is_disturbed =
+            differ(simulation.position(), rehearsed.position()) || differ(simulation.velocity(), rehearsed.velocity());
+        let [momentum, expected] = [simulation, rehearsed].map(|it| it.kinematics().momentum().linear);
+        is_disturbed.then(|| (momentum - expected).with_y(0.0).length() / simulation.figure().mechanism.mass())
     }
 
     fn report(&mut self, Lapse { time, cause }: Lapse) {

@@ -46,7 +46,7 @@ impl Span {
     pub fn new(performer: &Performer, settings: &Settings, window: u64, attempt: usize) -> Self {
         let seconds = settings.window_seconds();
         let committed = (seconds / performer.figure.step).round().max(1.0) as usize;
-        let knots = (HORIZONS[attempt] * performer.size().sqrt().max(1.0) / seconds).round().max(2.0) as usize;
+        let knots = (HORIZONS[attempt] * performer.size.sqrt().max(1.0) / seconds).round().max(2.0) as usize;
         Self { time: window as f64 * seconds, step: seconds / committed as f64, count: knots * committed, committed }
     }
 

@@ -51,6 +51,8 @@ pub(super) struct Flesh {
     pub lumps: Vec<Lump>,
     /// As in `Human`.
     pub arm_spread: f64,
+    /// From the hip joints up to the shoulder joints.
+    pub trunk_length: f64,
 }
 
 struct Fitter<'a> {
@@ -68,7 +70,13 @@ impl Flesh {
         let width = fitter.fit_trunk(&mut lumps);
         let [shoulder, elbow] = [Bone::UpperArm, Bone::LowerArm].map(|bone| fitter.place(bone(Side::Left)));
         let overhang = width + UPPER_ARM_RADIUS * fitter.size - (shoulder.x - joints[0].x);
-        Self { joints, lumps, arm_spread: libm::asin((overhang / shoulder.distance(elbow)).clamp(0.14, 0.8)) }
+        let trunk_length = (shoulder.y - fitter.place(Bone::UpperLeg(Side::Left)).y).abs();
+        Self {
+            joints,
+            lumps,
+            trunk_length,
+            arm_spread: libm::asin((overhang / shoulder.distance(elbow)).clamp(0.14, 0.8)),
+        }
     }
 }
 

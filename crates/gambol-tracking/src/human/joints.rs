@@ -13,7 +13,7 @@ pub(super) struct Joint {
     pub neutral: DQuat,
     /// Degrees about X, Y and Z from there.
     pub ranges: [[f64; 2]; 3],
-    /// Newton metres, and those for each radian, at 70 kg with legs of 0.85 m.
+    /// Newton metres, and those for each radian, on an adult of 70 kg.
     pub strength: f64,
     pub stiffness: f64,
     /// Radians about X, Y and Z by which the search varies its target at the most.

@@ -17,14 +17,15 @@ use gambol_physics::Placement;
 use glam::{DMat3, DQuat, DVec3};
 pub(crate) use rising::GetUp;
 
-use crate::performer::{ADULT_LEG, Control, Emphasis, Leg};
+use crate::performer::{Control, Emphasis, Leg};
 use crate::rollout::Model;
 use crate::{Performer, STEP};
 use flesh::Flesh;
 use joints::Joint;
 
-/// Kilograms of the adult whose strengths are listed.
+/// The adult whose strengths are listed: kilograms, and metres from the ankles to the shoulders.
 const ADULT_MASS: f64 = 70.0;
+pub const ADULT_STATURE: f64 = 1.35;
 const WATER: f64 = 1000.0;
 /// No link has less than this share of the mass.
 const LIGHTEST: f64 = 0.003;
@@ -55,6 +56,8 @@ pub struct Human {
     /// Radians by which its arms must stand off its trunk, to hang clear of it.
     arm_spread: f64,
     leg_length: f64,
+    /// From its ankles to its shoulders, as a multiple of an adult's.
+    size: f64,
 }
 
 impl Human {
@@ -62,7 +65,8 @@ impl Human {
     pub fn new(anatomy: &Anatomy, names: &[String], build: &Build) -> (Self, Figure) {
         let flesh = Flesh::new(anatomy, build.leg_length);
         let kinds: Vec<SegmentKind> = anatomy.segments.iter().map(|segment| segment.kind).collect();
-        let human = Self { kinds, arm_spread: flesh.arm_spread, leg_length: build.leg_length };
+        let size = (build.leg_length + flesh.trunk_length) / ADULT_STATURE;
+        let human = Self { kinds, arm_spread: flesh.arm_spread, leg_length: build.leg_length, size };
         let volume: f64 = flesh.lumps.iter().map(|lump| lump.volume).sum();
         let shares: Vec<f64> = flesh.lumps.iter().map(|lump| lump.volume.max(LIGHTEST * volume)).collect();
         let density = build.mass.unwrap_or(WATER * volume) / shares.iter().sum::<f64>();
@@ -108,7 +112,7 @@ impl Human {
     fn give_motors(&self, figure: &mut Figure, build: &Build) {
         let at = figure.at_start();
         let mechanism = &figure.mechanism;
-        let scale = build.strength * mechanism.mass() / ADULT_MASS * build.leg_length / ADULT_LEG;
+        let scale = build.strength * mechanism.mass() / ADULT_MASS * self.size;
         for (k, dof) in mechanism.dofs().iter().enumerate().skip(6) {
             let link = &mechanism.links()[dof.link];
             let place = k - mechanism.dofs_of(dof.link).start;
@@ -161,6 +165,7 @@ impl Human {
             emphases,
             legs: Side::BOTH.into_iter().filter_map(leg).collect(),
             leg_length: self.leg_length,
+            size: self.size,
             human: Some(self.clone()),
             figure: Arc::new(figure),
         }

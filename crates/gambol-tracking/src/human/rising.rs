@@ -120,7 +120,7 @@ impl Human {
         }
         keys.extend(FROM_THE_FRONT.iter().map(|&(key, support)| self.fitted(performer, key, support)));
         // A larger body takes longer, as a longer pendulum does.
-        let pace = performer.size().sqrt().max(1.0);
+        let pace = performer.size.sqrt().max(1.0);
         let mut time = 0.0;
         let timed = |key: Key| {
             time += pace * key.seconds;

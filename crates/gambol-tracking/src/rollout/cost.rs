@@ -30,7 +30,7 @@ pub fn measure<S: Simd>(
     (goal, homing): (&GoalFrame, f32),
     residuals: &mut Vec<[f32; LANES]>,
 ) {
-    let metre = goal.weight * performer.size().recip() as f32;
+    let metre = goal.weight * performer.size.recip() as f32;
     let mut drift = batch.links[0].position - Vector::splat(simd, goal.links[0].position);
     drift.y = Number::splat(simd, 0.0);
     for ((link, wanted), emphasis) in batch.links.iter().zip(&goal.links).zip(&performer.emphases) {

@@ -15,8 +15,8 @@ use glam::{Affine3A, DQuat, Mat3A};
 use super::Simulate;
 use crate::stage::{Compiler, Moment};
 
-/// The legs, in metres, of the bodies that can move as a person does under a person's gravity.
-pub(super) const LEG_LENGTHS: std::ops::RangeInclusive<f32> = 0.2..=2.0;
+/// The legs, in metres, beyond which a character must be in other units.
+const LEG_LENGTHS: std::ops::RangeInclusive<f32> = 0.1..=4.0;
 /// Leg lengths within which a node is left where its animation has it in its parent, so that rounding gives it no track.
 const IN_PLACE: f32 = 1e-4;
 

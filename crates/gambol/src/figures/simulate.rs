@@ -2,11 +2,12 @@
 
 use gambol_motion::Rig;
 use gambol_motion::clips::{Recorder, frame_times};
-use gambol_motion::humanoid::{Axes, Humanoid};
+use gambol_motion::humanoid::{Axes, Bone, Humanoid};
 use gambol_scene::{Channel, Clip, Diagnostic, Track};
+use gambol_tracking::human::ADULT_STATURE;
 use glam::{Affine3A, Vec3};
 
-use super::character::{LEG_LENGTHS, Studio};
+use super::character::Studio;
 use super::playback::FigureSimulation;
 use super::spec::FigureSpec;
 use crate::stage::range::within;
@@ -15,8 +16,9 @@ use crate::{Message, NodeId, Result, Scene};
 
 /// Ticks a second of a character that is in no scene: one for each step, so that a fast capture's frames are all true ones.
 const STUDIO_TICK_RATE: f64 = 120.0;
-/// The legs, in metres, at which a character of no likely size is simulated.
-const USUAL_LEG: f32 = 0.85;
+/// The sizes, as multiples of an adult's, at which a character in no scene is taken as it is. A person's timing is wrong for
+/// a giant or a doll, so those are simulated at an adult's size.
+const HUMAN_SIZES: std::ops::RangeInclusive<f32> = 0.7..=1.3;
 
 /// A body that follows its animation by the torques of its joints alone, and so can be pushed, trip and get up.
 ///
@@ -105,11 +107,13 @@ impl Scene {
         let mut space_from_world =
             if self.content.axes_unknown { axes.upright_from_file() } else { axes.upright_at_own_height() };
         let mut notes = Vec::new();
-        let leg = first.leg_length(&rig.bind) * axes.metres_per_unit;
-        if !LEG_LENGTHS.contains(&leg) {
-            space_from_world = Affine3A::from_scale(Vec3::splat(USUAL_LEG / leg)) * space_from_world;
-            let note = format!("the legs are {leg:.2} m long, so the body is simulated as if they were {USUAL_LEG} m");
-            notes.push(Message(Diagnostic::note(note)));
+        let trunk = first.between(Bone::UpperLeg, &rig.bind).distance(first.between(Bone::UpperArm, &rig.bind));
+        let size = (first.leg_length(&rig.bind) + trunk) * axes.metres_per_unit / ADULT_STATURE as f32;
+        if !HUMAN_SIZES.contains(&size) {
+            space_from_world = Affine3A::from_scale(Vec3::splat(size.recip())) * space_from_world;
+            let note =
+                format!("the character is {size:.2} times an adult's size, and is simulated as if it were an adult's");
+            notes.push(Message(Diagnostic::note(note).with_help("in a scene, it is simulated at its own size")));
         }
         let mut tops: Vec<usize> = Humanoid::several(&rig).into_iter().map(|(nodes, _)| nodes.start).collect();
         if tops.is_empty() {

@@ -46,6 +46,7 @@ mod overlaps;
 mod parts;
 mod pins;
 mod ragdoll;
+mod resumption;
 mod rigid;
 mod scenery;
 mod settings;

@@ -172,24 +172,6 @@ impl Ragdoll {
     }
 }
 
-/// What takes an animation to where a limp ragdoll lies, given the joints of each, with the hips and the trunk first.
-pub(super) fn resumption(animated: &[DVec3], lying: &[DVec3]) -> Placement {
-    /// The share of a trunk's length that must be level for it to show a heading, and the share of the body's size by which
-    /// its lowest joint must be off for it to lie on another floor.
-    const LEVEL: f64 = 0.7;
-    const OTHER_FLOOR: f64 = 0.3;
-    let heading = |joints: &[DVec3]| {
-        let trunk = (joints[2] - joints[0]).normalize_or_zero().with_y(0.0);
-        (trunk.length() > LEVEL).then(|| libm::atan2(trunk.x, trunk.z))
-    };
-    let turn = heading(lying).zip(heading(animated)).map_or(0.0, |(own, theirs)| own - theirs);
-    let rotation = DQuat::from_rotation_y(turn);
-    let lowest = |joints: &[DVec3]| joints.iter().map(|joint| joint.y).fold(f64::INFINITY, f64::min);
-    let size = animated.iter().map(|joint| joint.distance(animated[0])).fold(0.0, f64::max);
-    let drop = Some(lowest(lying) - lowest(animated)).filter(|drop| drop.abs() > OTHER_FLOOR * size);
-    Placement { position: (lying[0] - rotation * animated[0]).with_y(drop.unwrap_or(0.0)), rotation }
-}
-
 /// The hips, the spine, the head and the limbs, each after that which carries it.
 fn segments(rig: &Rig<'_>, body: &Humanoid) -> Vec<Segment> {
     let hips = body.required(Bone::Hips);

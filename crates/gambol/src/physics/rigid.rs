@@ -7,14 +7,15 @@ use gambol_physics::solid::{Shape, Solid};
 use gambol_physics::{Placement, Twist};
 use gambol_rigid::{Mode, RigidBodyDesc, World};
 use gambol_scene::{Diagnostic, Hierarchy, Local, Pose};
-use glam::{Affine3A, DVec3};
+use glam::Affine3A;
 
 use super::bindings::{BodyBinding, BodyBindings, ComponentList};
 use super::body::Kind;
 use super::holding::{Grip, Holding};
 use super::joint::JointBinding;
+use super::resumption::Resumption;
 use super::world::diverged;
-use super::{PhysicsComponent, Settings, not_negative, ragdoll};
+use super::{PhysicsComponent, Settings, not_negative};
 use crate::events::Actions;
 use crate::stage::{Compiler, Moment, Published, Signal, SolidKind, Tick};
 
@@ -55,8 +56,8 @@ pub(super) struct RigidState {
     targets: Vec<Option<Placement>>,
     /// For each ragdoll that is limp, the locals of its joints that have no body.
     frozen: Vec<Option<Vec<Local>>>,
-    /// For each ragdoll, from its animation to where it last lay.
-    shifts: Vec<Placement>,
+    /// For each ragdoll that has been limp, and has taken up its animation again.
+    resumptions: Vec<Option<Resumption>>,
     /// One for each holding.
     grips: Vec<Grip>,
 }
@@ -194,8 +195,8 @@ impl RigidSimulation {
         let targets = before.iter().map(|entry| Some(entry.0)).collect();
         let frozen = vec![None; self.bindings.ragdolls.len()];
         let grips = vec![Grip::default(); self.holdings.len()];
-        let shifts = vec![Placement::IDENTITY; frozen.len()];
-        let mut state = RigidState { world, before, targets, frozen, shifts, grips };
+        let resumptions = vec![None; frozen.len()];
+        let mut state = RigidState { world, before, targets, frozen, resumptions, grips };
         (0..self.bindings.ragdolls.len()).for_each(|ragdoll| self.settle_ragdoll(&mut state, ragdoll, pose));
         self.refuse_stuck_copies(&state.world).map(|()| state)
     }
@@ -300,8 +301,8 @@ impl RigidSimulation {
     }
 
     /// What a body's animation is moved by, if it is part of a ragdoll that has got up somewhere else.
-    fn shift(&self, shifts: &[Placement], body: usize) -> Option<Placement> {
-        self.ragdoll_of(body).map(|ragdoll| shifts[ragdoll]).filter(|&shift| shift != Placement::IDENTITY)
+    fn shift(&self, resumptions: &[Option<Resumption>], body: usize) -> Option<Placement> {
+        Some(resumptions[self.ragdoll_of(body)?].as_ref()?.shift)
     }
 
     /// Sets the mode of a body, or of the whole ragdoll that it is part of.
@@ -313,9 +314,8 @@ impl RigidSimulation {
             Some(ragdoll) => {
                 if state.world.mode(body) == Mode::Dynamic && mode != Mode::Dynamic {
                     let bodies = self.bindings.ragdolls[ragdoll].bindings.clone();
-                    let lying: Vec<DVec3> = bodies.clone().map(|part| state.world.placement(part).position).collect();
-                    let animated = bodies.map(|part| pose.worlds[self.bindings.list[part].node].translation.as_dvec3());
-                    state.shifts[ragdoll] = ragdoll::resumption(&animated.collect::<Vec<_>>(), &lying);
+                    let lying = bodies.map(|part| state.world.placement(part).position).collect();
+                    state.resumptions[ragdoll] = Some(Resumption::new(lying));
                 }
                 self.bindings.ragdolls[ragdoll].bindings.clone().for_each(|part| state.world.set_mode(part, mode));
                 self.settle_ragdoll(state, ragdoll, pose);
@@ -352,6 +352,12 @@ impl RigidSimulation {
             let signals = tick.signals.iter().filter(|signal| matches!(signal, Signal::SetMode { .. }) == wants_modes);
             signals.for_each(|signal| self.receive(state, signal, tick.now.hierarchy, pose));
         }
+        for (ragdoll, resumption) in self.bindings.ragdolls.iter().zip(&mut state.resumptions) {
+            let joint = |part: usize| pose.worlds[self.bindings.list[part].node].translation.as_dvec3();
+            if let Some(resumption) = resumption {
+                resumption.follow(ragdoll.bindings.clone().map(joint), self.seconds);
+            }
+        }
         self.take_reactions(&mut state.world, tick);
         for (index, link) in self.links.iter().enumerate() {
             link.drive(tick.now.inputs)?.into_iter().for_each(|(drive, force)| state.world.drive(index, drive, force));
@@ -367,7 +373,7 @@ impl RigidSimulation {
                 continue;
             }
             let mut target = Placement::of(&self.carried(world, pose, binding.node, self.carriers[body]));
-            if let Some(shift) = self.shift(&state.shifts, body) {
+            if let Some(shift) = self.shift(&state.resumptions, body) {
                 target = shift * target;
             }
             if let Some(holding) = self.holding_of(body) {
@@ -478,7 +484,7 @@ impl RigidSimulation {
             // A body that follows its animation shows the animation itself, which is exact between ticks.
             let is_placed_here = binding.kind == Kind::DisplayCopy
                 || self.holding_of(body).is_some()
-                || self.shift(&state.shifts, body).is_some();
+                || self.shift(&state.resumptions, body).is_some();
             if is_placed_here || [mode, state.world.mode(body)] != [Mode::Kinematic; 2] {
                 now.set_world(
                     pose,

@@ -65,10 +65,10 @@ fn its_momentum_is_that_of_gravity_and_contact_and_its_torques_are_within_their_
         ankle =
             figure.torques().filter(|(name, _)| name.starts_with("foot")).fold(ankle, |most, it| most.max(it.1.abs()));
     }
-    let leg = [["thigh.L", "shin.L"], ["shin.L", "foot.L"]]
-        .map(|[a, b]| (position(&player, a) - position(&player, b)).length());
-    let limit = 0.6 * 180.0 * f64::from(leg[0] + leg[1]) / 0.85;
-    assert!((0.5 * limit..1.001 * limit).contains(&ankle), "{ankle} of {limit}");
+    let rest = walker("marker none", "");
+    let [shoulder, ankle_joint] = ["upper_arm.L", "foot.L"].map(|joint| position(&at(&rest, 0.0), joint).y);
+    let limit = 0.6 * 180.0 * f64::from(shoulder - ankle_joint) / 1.35;
+    assert!((0.5 * limit..1.01 * limit).contains(&ankle), "{ankle} of {limit}");
 }
 
 #[test]
@@ -160,7 +160,7 @@ fn what_cannot_be_simulated_is_refused_with_its_cause() {
     let hero = format!(r#"import "{SAMPLES}/hero.glb""#);
     let faults = [
         ("box { simulate; }".to_owned(), "cannot be mapped as a humanoid"),
-        (format!("{hero} scale=100 {{ simulate; }}"), "a scene is in metres"),
+        (format!("{hero} {{ scale 100; simulate; }}"), "a scene is in metres"),
         (format!("{hero} {{ simulate effort=100; }}"), "effort must be from 0.25 to 16"),
         (format!("{hero} {{ shove hips x=1 at=1; }}"), "after simulate"),
         (format!("{hero} {{ simulate; shove hip x=1 at=1; }}"), "did you mean \"hips\""),

@@ -3,11 +3,13 @@
 
 use std::ops::Range;
 
+use gambol_scene::Aabb;
 use glam::Vec3;
 
 use super::names::Name;
 use super::{Bone, Humanoid, Side};
 use crate::Rig;
+use crate::retarget::sole::vertices_below;
 
 /// No limb has more joints than this, which also bounds the search along it.
 const LONGEST_LIMB: usize = 16;
@@ -130,7 +132,9 @@ impl<'a> Branches<'a> {
         let leg_joints = self.cut(legs, &LEG)?;
         let arm_joints = self.cut(arms, &ARM)?;
         let up = (self.rig.position(arms.fork) - self.rig.position(legs.fork)).normalize_or_zero();
-        let left = up.cross(self.forward(&leg_joints, up));
+        // Names that say too little for a map may still say the sides, and those outrank a guess.
+        let named_left = self.named_left(&leg_joints).or_else(|| self.named_left(&arm_joints));
+        let left = named_left.unwrap_or_else(|| up.cross(self.forward(&leg_joints, up)));
         let mut body = Humanoid::default();
         for (side, [_, upper, lower, foot, toes]) in self.sided(leg_joints, left) {
             Bone::leg(side).into_iter().zip([upper, lower, foot]).for_each(|(bone, node)| body.set(bone, node));
@@ -140,7 +144,7 @@ impl<'a> Branches<'a> {
             Bone::arm(side).into_iter().zip([upper, lower, hand]).for_each(|(bone, node)| body.set(bone, node));
             body.set(Bone::Shoulder(side), shoulder);
         }
-        Some(body)
+        Some(if named_left.is_some() && body.has_its_sides_misnamed(self.rig) { body.mirrored() } else { body })
     }
 
     /// For each limb of a pair: the joint before it, its three joints, and the one after it.
@@ -180,15 +184,30 @@ impl<'a> Branches<'a> {
         }))
     }
 
-    /// Toes and knees point forwards. Where neither does, glTF's convention decides.
+    /// Toes and knees point forwards, and so does the skin of a foot that has no toes. Where none does, glTF's convention
+    /// decides.
     fn forward(&self, legs: &[Limb; 2], up: Vec3) -> Vec3 {
+        /// The share of a leg's length, from its sole up, that is its foot.
+        const FOOT: f32 = 0.12;
         let cues = legs.iter().map(|leg| {
             let [_, hip, knee, ankle, toes] = leg.map(|node| node.map(|node| self.rig.position(node)));
-            let (Some(hip), Some(knee), Some(ankle)) = (hip, knee, ankle) else { return Vec3::ZERO };
-            let cue = toes.map_or(Vec3::ZERO, |toes| toes - ankle) + (knee - hip).reject_from(ankle - hip);
-            cue / hip.distance(ankle)
+            let (Some(hip), Some(knee), Some(ankle), Some(top)) = (hip, knee, ankle, leg[1]) else { return Vec3::ZERO };
+            let middle_of_foot = || {
+                let skin: Vec<Vec3> = vertices_below(self.rig, top).into_iter().map(|(_, at)| at).collect();
+                let sole = skin.iter().map(|at| at.dot(up)).reduce(f32::min)?;
+                Some(Aabb::of(skin.into_iter().filter(|at| at.dot(up) <= sole + FOOT * hip.distance(ankle))).center())
+            };
+            let cue = toes.or_else(middle_of_foot).map_or(Vec3::ZERO, |ahead| ahead - ankle);
+            (cue + (knee - hip).reject_from(ankle - hip)) / hip.distance(ankle)
         });
         (cues.sum::<Vec3>() + 0.01 * (Vec3::Z - Vec3::Y)).reject_from_normalized(up)
+    }
+
+    /// The way from the right limb of a pair to the left, if their names say which is which.
+    fn named_left(&self, limbs: &[Limb; 2]) -> Option<Vec3> {
+        let [a, b] = [limbs[0][1]?, limbs[1][1]?];
+        let [own, other] = [a, b].map(|node| Name::parse(self.rig.name(node)).side);
+        (own? != other?).then_some((self.rig.position(a) - self.rig.position(b)) * own?.sign())
     }
 
     fn sided(&self, [a, b]: [Limb; 2], left: Vec3) -> [(Side, Limb); 2] {

@@ -51,6 +51,21 @@ fn every_naming_convention_and_none_give_the_same_map() {
 }
 
 #[test]
+fn sides_in_names_outrank_a_knee_that_bends_a_hair_backwards() {
+    let mut body = Build { naming: NAMINGS.len() - 1, ..PLAIN }.body();
+    for (thigh, name) in [(9, "a.L"), (17, "a.R")] {
+        body.graph[body.joints[thigh]].name = name.to_owned();
+        body.graph[body.joints[thigh + 1]].local.trs_mut().translation.z -= 0.01;
+        body.graph[body.joints[thigh + 2]].local.trs_mut().translation.z += 0.01;
+        body.graph.remove(body.joints[thigh + 3]).unwrap();
+    }
+    let rig = Rig::new(&body.graph);
+    let found = Humanoid::find(&rig).unwrap();
+    assert!(found.from_shape && !found.is_misnamed);
+    assert!([found.leg(Side::Left)[0], found.arm(Side::Left)[0]].iter().all(|&node| rig.position(node).x > 0.0));
+}
+
+#[test]
 fn a_rig_with_one_arm_is_told_what_it_lacks() {
     let mut body = PLAIN.body();
     body.graph.remove(body.joints[13]).unwrap();

@@ -366,7 +366,12 @@ fn unmapped(why: &Unmapped, rig: &Rig, whose: &str) -> Diagnostic {
 fn with_remedy(why: &Unmapped, whose: &str) -> Diagnostic {
     why.diagnostic(whose).with_help(match why {
         Unmapped::Quadruped => {
-            "such a rig takes motions from another quadruped, or from a skeleton with the same joint names"
+            "such a rig takes motions from another quadruped, with two joints or more in each leg, or from a skeleton \
+             with the same joint names"
+        }
+        Unmapped::Partial(found) if found.nodes().next().is_none() => {
+            "for a humanoid, write the map with --save-bone-map FILE, fill it in, and pass it with --bone-map FILE; an \
+             animal is mapped only if it was bound standing on four legs, each a chain of two joints or more"
         }
         Unmapped::Partial(_) => "write the map with --save-bone-map FILE, fill it in, and pass it with --bone-map FILE",
     })

@@ -42,7 +42,9 @@ def model(links: list[dict[str, Any]], step: float) -> mujoco.MjModel:
         for gear in ("1 0 0", "0 1 0", "0 0 1")[: link["dofs"] % 6]:
             limit = f'forcerange="{-strength} {strength}"'
             motors.append(f'<position joint="j{index}" gear="{gear}" kp="{stiffness}" {limit}/>')
-        inertial = f'<inertial pos="{words(link["center"])}" mass="{link["mass"]}" diaginertia="{words(link["inertia"])}"/>'
+        inertial = (
+            f'<inertial pos="{words(link["center"])}" mass="{link["mass"]}" diaginertia="{words(link["inertia"])}"/>'
+        )
         children = "".join(body(child) for child, other in enumerate(links) if other["parent"] == index)
         inside = joint + inertial + "".join(map(geom, link["shapes"])) + children
         return f'<body pos="{words(link["position"])}" quat="{w} {x} {y} {z}">{inside}</body>'

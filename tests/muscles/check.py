@@ -89,7 +89,8 @@ def follow(options: argparse.Namespace, pool: ThreadPoolExecutor) -> None:
     followed = np.array([result[1:] for result in results if result[0]])
     errors, jitters = followed.T
     print(f"{len(followed)} of {len(results)} are followed to the end, {(errors < 0.06).sum()} of them within 6 cm.")
-    print(f"Their mean error is {100 * errors.mean():.1f} cm, and their median jerk {np.median(jitters):.2f} of the clip's;")
+    jitter = np.median(jitters)
+    print(f"Their mean error is {100 * errors.mean():.1f} cm, and their median jerk {jitter:.2f} of the clip's;")
     print(f"{(jitters <= 1).sum()} have no more than it.")
 
 
@@ -129,7 +130,9 @@ def terrain(options: argparse.Namespace, pool: ThreadPoolExecutor) -> None:
         return f"group ground {{ {pieces}; solid; }}"
 
     def slope(degrees: float) -> str:
-        return ground(f"box 6 0.2 6 y=-0.1 z=-2; group {{ translate z=1; rotate x={-degrees}; box 6 0.2 20 y=-0.1 z=10; }}")
+        return ground(
+            f"box 6 0.2 6 y=-0.1 z=-2; group {{ translate z=1; rotate x={-degrees}; box 6 0.2 20 y=-0.1 z=10; }}"
+        )
 
     def stairs(rise: float) -> str:
         size = '6 2 "0.35 + 20 * floor(i / 7)"'

@@ -60,9 +60,10 @@ impl Conduct {
         }
     }
 
-    /// Metres along the ground from a body's root to its animation's.
-    pub fn lead(&self, root: DVec3) -> f64 {
-        if let Self::Following(course) = self { (course.place - root).with_y(0.0).length() } else { 0.0 }
+    /// Metres along the ground from a body's root to its animation's, if it is following that.
+    pub fn lead(&self, root: DVec3) -> Option<f64> {
+        let Self::Following(course) = self else { return None };
+        Some((course.place - root).with_y(0.0).length())
     }
 
     /// The postures of a span, for a body whose root is at `root`, with a share of the leash. It moves on past the

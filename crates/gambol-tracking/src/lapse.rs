@@ -1,7 +1,7 @@
 //! The ways in which a figure can fail to follow its animation, which are all reported.
 
 use gambol_control::simulation::Simulation;
-use glam::DVec3;
+use glam::{DVec3, Vec3};
 
 use crate::Performer;
 use crate::goal::{Goal, GoalFrame, clearance};
@@ -27,6 +27,8 @@ pub enum Cause {
     Flies,
     /// No torques were found that keep it up.
     Unbalanced,
+    /// The animation walks on the spot, its planted feet sliding back as on a treadmill.
+    InPlace,
     /// It stays up, in another pose.
     Strayed,
     /// It is far from where the animation has gone.
@@ -57,14 +59,14 @@ impl Verdict {
     }
 
     /// The next, for a figure that should have reached frame `reached` of its goal, and whose animation is `lead` metres
-    /// away along the ground.
+    /// away along the ground, unless it is getting up.
     pub fn next(
         &self,
         performer: &Performer,
         simulation: &Simulation,
         ground: &Ground,
         (goal, reached): (&Goal, usize),
-        lead: f64,
+        lead: Option<f64>,
     ) -> Self {
         let leg = performer.usual_leg();
         let at = simulation.kinematics();
@@ -87,9 +89,38 @@ impl Verdict {
             (Cause::NoGround, flies && sink > 0.0 && clearance(performer, ground, at).is_none()),
             (Cause::Flies, flies),
             (Cause::Unbalanced, is_lost),
+            (Cause::InPlace, lead.is_some() && is_in_place(performer, goal)),
             (Cause::Strayed, error > STRAYED * leg * wanted.len() as f64),
-            (Cause::Behind, lead > BEHIND * leg),
+            (Cause::Behind, lead.is_some_and(|lead| lead > BEHIND * leg)),
         ];
         Self { trouble: troubles.into_iter().find(|trouble| trouble.1).map(|trouble| trouble.0), is_lost, grounded }
     }
+}
+
+/// Whether the lower foot of an upright goal keeps sliding one way, while its root stays where it is.
+fn is_in_place(performer: &Performer, goal: &Goal) -> bool {
+    /// Leg lengths: the most clearance of a body on the ground, and the least height of an upright root over its foot.
+    const GROUNDED: f64 = 0.03;
+    const UPRIGHT: f32 = 0.6;
+    /// The least share of the frames that must show it, and the least mean speed of the foot, in leg lengths a second.
+    const FRAMES: f32 = 0.3;
+    const SLIDING: f32 = 0.7;
+    /// The most speed of the root, as a share of the foot's.
+    const STILL: f32 = 0.2;
+    let leg = performer.leg_length as f32;
+    let mut slide = Vec3::ZERO;
+    let mut travel = Vec3::ZERO;
+    let mut count = 0.0;
+    for frame in goal.frames.iter().filter(|it| it.clearance.is_some_and(|gap| gap < GROUNDED * performer.leg_length)) {
+        let feet = performer.legs.iter().map(|leg| &frame.links[leg.foot]);
+        let lower = feet.min_by(|a, b| a.position.y.total_cmp(&b.position.y));
+        if let Some(foot) = lower.filter(|foot| frame.links[0].position.y - foot.position.y > UPRIGHT * leg) {
+            slide += foot.velocity.with_y(0.0);
+            travel += frame.links[0].velocity.with_y(0.0);
+            count += 1.0;
+        }
+    }
+    count > FRAMES * goal.frames.len() as f32
+        && slide.length() > SLIDING * leg * count
+        && travel.length() < STILL * slide.length()
 }

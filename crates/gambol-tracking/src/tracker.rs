@@ -222,6 +222,7 @@ impl Tracker {
             // Staggering, and ending up somewhere else, are what a push is for.
             Cause::Strayed if is_reeling => return,
             Cause::Behind if self.pushed.is_finite() => return,
+            Cause::InPlace if self.lapses.iter().any(|known| known.cause == cause) => return,
             cause => cause,
         };
         if self.lapses.last().is_some_and(|last| last.cause == Cause::Strayed && time - last.time < AFTERMATH[0]) {

@@ -5,10 +5,10 @@
 use gambol_control::articulated::{Kinematics, Mechanism};
 use gambol_control::figure::Figure;
 use gambol_motion::Rig;
-use gambol_motion::humanoid::Humanoid;
+use gambol_motion::humanoid::{Humanoid, Unmapped};
 use gambol_motion::retarget::{Actor, Anatomy};
 use gambol_physics::Placement;
-use gambol_scene::{Diagnostic, Pose, Trs};
+use gambol_scene::{Diagnostic, NodeId, Pose, Trs};
 use gambol_tracking::human::{Build, Human};
 use glam::{Affine3A, DQuat, Mat3A};
 
@@ -39,6 +39,18 @@ pub(super) struct CharacterBinding {
     leg_length: f32,
 }
 
+/// The top node of each humanoid below a node, if the scene has several.
+pub(super) fn several(root: usize, compiler: &Compiler<'_>) -> Vec<NodeId> {
+    let own = compiler.hierarchy.subtree(root);
+    let tops = Humanoid::several(&Rig::new(compiler.graph)).into_iter().map(|(nodes, _)| nodes.start);
+    tops.filter(|top| own.contains(top)).map(|top| compiler.hierarchy.ids()[top]).collect()
+}
+
+/// Why a rig cannot be given a body. `what` names it.
+pub(super) fn refusal(unmapped: &Unmapped, what: &str) -> Diagnostic {
+    unmapped.diagnostic(what).with_help("simulate needs a humanoid with hips, and three joints in each arm and leg")
+}
+
 impl CharacterBinding {
     /// For the humanoid at or below a node.
     pub fn new(
@@ -57,8 +69,8 @@ impl CharacterBinding {
             ))
             .with_help("make it a figure with motors, and put simulate in that"));
         }
-        let body = Humanoid::find_among(&rig, nodes.clone())
-            .map_err(|unmapped| unmapped.diagnostic(&format!("\"{path}\"")))?;
+        let body =
+            Humanoid::find_among(&rig, nodes.clone()).map_err(|unmapped| refusal(&unmapped, &format!("\"{path}\"")))?;
         let scene = compiler.scene;
         let shelved = scene.shelf.iter().find(|shelved| shelved.character == Some(ids[root]));
         let clip = shelved.map(|shelved| &shelved.clip).or(scene.content.clips.get(scene.chosen_clip.unwrap_or(0)));

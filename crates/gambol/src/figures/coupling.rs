@@ -56,7 +56,9 @@ impl Coupling {
 
     pub fn declare(&self, mut access: Access, compiler: &Compiler<'_>) -> Access {
         let count = compiler.hierarchy.len();
-        if compiler.scene.script.recipes::<FigureSpec>().nth(1).is_some() {
+        // One statement may simulate several characters.
+        let mut specs = compiler.scene.script.recipes::<FigureSpec>();
+        if specs.next().is_some_and(|first| first.is_character) || specs.next().is_some() {
             access = access.reads_solids(SolidKind::Link, self.own.end..count);
         }
         access.reads_solids(SolidKind::Kinematic, 0..count).reads(self.waters.iter().map(|water| water.node))

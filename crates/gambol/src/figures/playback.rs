@@ -11,6 +11,7 @@ use gambol_scene::{Diagnostic, Pose};
 use glam::{Affine3A, DVec3, Quat, Vec3};
 
 use super::assemble::Assembly;
+use super::character;
 use super::coupling::{self, Coupling};
 use super::spec::FigureSpec;
 use super::tracking::{self, Tracked, Tracking};
@@ -19,6 +20,16 @@ use crate::stage::{Access, Channels, Compiler, Moment, Published, Recipe, Role, 
 
 impl Recipe for FigureSpec {
     fn compile(&self, compiler: &mut Compiler<'_>) -> Result<(), Diagnostic> {
+        let people =
+            if self.is_character { character::several(compiler.index(&self.node)?, compiler) } else { Vec::new() };
+        if people.len() > 1 {
+            if let Some(shove) = self.shoves.first() {
+                let fault =
+                    shove.spot.node.origin.error("several characters are simulated here, and a shove is for one");
+                return Err(fault.with_help("give each its own simulate, in a node block"));
+            }
+            return people.into_iter().try_for_each(|top| Self { node: top.into(), ..self.clone() }.compile(compiler));
+        }
         let mut assembly = match self.simulate.as_ref().filter(|_| self.is_character) {
             Some(simulate) => Assembly::of_character(self, simulate, compiler)?,
             None => Assembly::new(self, compiler)?,

@@ -7,7 +7,7 @@ use gambol_scene::{Channel, Clip, Diagnostic, Track};
 use gambol_tracking::human::ADULT_STATURE;
 use glam::{Affine3A, Vec3};
 
-use super::character::Studio;
+use super::character::{Studio, refusal};
 use super::playback::FigureSimulation;
 use super::spec::FigureSpec;
 use crate::stage::range::within;
@@ -102,7 +102,7 @@ impl Scene {
             || Diagnostic::error("there is no clip to simulate").with_help("give a motion after the character");
         let clip = clip.ok_or_else(no_clip)?;
         let rig = Rig::new(&self.content.graph);
-        let first = Humanoid::find(&rig).map_err(|unmapped| unmapped.diagnostic("the character"))?;
+        let first = Humanoid::find(&rig).map_err(|unmapped| refusal(&unmapped, "the character"))?;
         let axes = Axes::of_rig(&rig, Some(&first), Some(clip), self.content.axes_unknown);
         let mut space_from_world =
             if self.content.axes_unknown { axes.upright_from_file() } else { axes.upright_at_own_height() };
@@ -111,8 +111,10 @@ impl Scene {
         let size = (first.leg_length(&rig.bind) + trunk) * axes.metres_per_unit / ADULT_STATURE as f32;
         if !HUMAN_SIZES.contains(&size) {
             space_from_world = Affine3A::from_scale(Vec3::splat(size.recip())) * space_from_world;
-            let note =
-                format!("the character is {size:.2} times an adult's size, and is simulated as if it were an adult's");
+            let metres = size * ADULT_STATURE as f32;
+            let note = format!(
+                "the character is {metres:.2} m from ankles to shoulders, and is simulated at an adult's {ADULT_STATURE} m"
+            );
             notes.push(Message(Diagnostic::note(note).with_help("in a scene, it is simulated at its own size")));
         }
         let mut tops: Vec<usize> = Humanoid::several(&rig).into_iter().map(|(nodes, _)| nodes.start).collect();
@@ -146,7 +148,7 @@ impl Scene {
             // A VRM's springs are left to whoever plays the clip.
             alone.script.implied = None;
             let notes = alone.simulate_on_floor(simulate)?;
-            messages.extend(notes.into_iter().filter(|_| place == 0));
+            messages.extend(notes.iter().filter(|_| place == 0).cloned());
             let stage = alone.compile()?;
             let posed = stage.simulators::<FigureSimulation>().flat_map(|figure| figure.assembly.posed_nodes());
             let channels = posed.flat_map(|node| [(node, Channel::Translation), (node, Channel::Rotation)]);
@@ -158,7 +160,8 @@ impl Scene {
                 done += 1;
                 progress(done, total);
             }
-            for figure in player.figures().iter().filter(|_| place == 0) {
+            // The mass of a body that was resized is not the character's.
+            for figure in player.figures().iter().filter(|_| place == 0 && notes.is_empty()) {
                 let body = format!("{:.0} kg and {} degrees of freedom", figure.mass(), figure.degrees_of_freedom());
                 messages.push(Message(Diagnostic::note(format!(
                     "\"{}\" was simulated as a body of {body}",

@@ -119,6 +119,12 @@ impl Tracked {
                 Cause::Unbalanced => {
                     Diagnostic::warning(format!("{lost}: no torques were found that keep its balance")).with_help(more)
                 }
+                Cause::InPlace => Diagnostic::warning(format!(
+                    "{lost}: the animation walks on the spot, with its feet sliding"
+                ))
+                .with_help(
+                    "a body must travel to walk: use a clip that does, or in a scene move the import at its pace",
+                ),
                 Cause::Strayed => {
                     Diagnostic::warning(format!("{lost}: it stays up, but in another pose")).with_help(more)
                 }

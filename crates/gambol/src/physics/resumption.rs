@@ -5,8 +5,8 @@ use glam::{DQuat, DVec3};
 
 /// Seconds for which the animation is held there, so that a clip which is only fading in starts there too.
 const HELD_SECONDS: f64 = 0.35;
-/// The share of a trunk's length that must be level for it to show a heading.
-const LEVEL: f64 = 0.7;
+/// The share of a trunk's length that must be level for it to show a heading. A large head props a trunk up steeply.
+const LEVEL: f64 = 0.35;
 /// The share of the body's size by which its lowest joint must be off the animation's, for it to lie on another floor.
 const OTHER_FLOOR: f64 = 0.3;
 
@@ -24,10 +24,10 @@ impl Resumption {
         Self { shift: Placement::IDENTITY, lying, elapsed: 0.0 }
     }
 
-    /// Advances by a tick, at whose end the animation has the same joints at these places.
-    pub fn follow(&mut self, animated: impl Iterator<Item = DVec3>, seconds: f64) {
+    /// Advances by a tick, at whose end the animation has the same joints at these places. Says whether it is still held.
+    pub fn follow(&mut self, animated: impl Iterator<Item = DVec3>, seconds: f64) -> bool {
         if self.elapsed > HELD_SECONDS {
-            return;
+            return false;
         }
         self.elapsed += seconds;
         let animated: Vec<DVec3> = animated.collect();
@@ -42,5 +42,6 @@ impl Resumption {
         let drop = Some(lowest(&self.lying) - lowest(&animated)).filter(|drop| drop.abs() > OTHER_FLOOR * size);
         self.shift =
             Placement { position: (self.lying[0] - rotation * animated[0]).with_y(drop.unwrap_or(0.0)), rotation };
+        true
     }
 }

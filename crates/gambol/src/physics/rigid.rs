@@ -354,8 +354,9 @@ impl RigidSimulation {
         }
         for (ragdoll, resumption) in self.bindings.ragdolls.iter().zip(&mut state.resumptions) {
             let joint = |part: usize| pose.worlds[self.bindings.list[part].node].translation.as_dvec3();
-            if let Some(resumption) = resumption {
-                resumption.follow(ragdoll.bindings.clone().map(joint), self.seconds);
+            if resumption.as_mut().is_some_and(|it| it.follow(ragdoll.bindings.clone().map(joint), self.seconds)) {
+                // A change in the shift is no motion of the animation's, for the motors to keep up with.
+                state.targets[ragdoll.bindings.clone()].fill(None);
             }
         }
         self.take_reactions(&mut state.world, tick);

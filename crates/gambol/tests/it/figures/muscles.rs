@@ -94,6 +94,25 @@ fn an_animation_that_flies_is_reported_and_the_body_stays_down() {
 }
 
 #[test]
+fn a_walk_on_the_spot_is_reported() {
+    let stage = walker(
+        "clip spot from=walk { root-motion remove; }; play spot; simulate effort=0.25",
+        &format!("{FLOOR}\ntimeline seconds=0.5"),
+    );
+    assert!(said(&at(&stage, 0.5)).contains("walks on the spot"));
+}
+
+#[test]
+fn every_humanoid_below_a_node_is_simulated() {
+    let pair = [-1, 1].map(|x| format!(r#"import "{SAMPLES}/hero.glb" name=hero{} x={x}"#, x + 1)).join("\n");
+    let stage = parsed(&format!("timeline seconds=0.1\ngroup {{ {pair}\nsimulate; }}")).unwrap().compile().unwrap();
+    let player = at(&stage, 0.5);
+    let places: Vec<f32> = player.figures().iter().map(|figure| figure.center_of_mass().x.round()).collect();
+    assert_eq!(places, [-1.0, 1.0]);
+    assert!(player.nodes().filter(|node| node.name() == "head").all(|head| head.position().y < 0.7));
+}
+
+#[test]
 fn a_push_is_not_foreseen_and_is_caught() {
     let calm = walker("play walk; simulate mass=45", FLOOR);
     let pushed = walker("play walk; simulate mass=45; shove hips x=200 at=0.5 seconds=0.2", FLOOR);

@@ -1,19 +1,19 @@
-//! Finds where a leg of the character snaps round, though the performer's does not.
+//! Finds where a leg, the neck or the tail of the character snaps round, though the performer's does not.
 //!
 //! A leg that is folded tight or stretched straight must turn its bones a long way to move its foot a little. So a foot
-//! that lands where the character's build has no room for it can whip the knee round.
+//! that lands where the character's build has no room for it can whip the knee round. A long tail that meets the floor
+//! end first can buckle.
 
 use gambol_scene::{Clip, Trs};
 use glam::{Affine3A, Quat};
 
 use super::Quadruped;
-use super::shape::Leg;
 use crate::Rig;
 
 /// A snap is a turn of over so many degrees within so many seconds, or within one frame if that is longer.
 const LEAST_DEGREES: f32 = 45.0;
 const SECONDS: f32 = 1.0 / 30.0;
-/// It is also so many times the turn of any joint of the performer's leg, then or just before or after.
+/// It is also so many times the turn of any joint of the performer's same part, then or just before or after.
 const CONTRAST: f32 = 2.0;
 
 /// A sudden turn that the transfer has made.
@@ -42,7 +42,7 @@ pub(super) fn largest(
         played.push(pose.worlds.clone());
     }
     let mut snaps = Vec::new();
-    for (ours, theirs) in character.legs.iter().zip(&performer.legs) {
+    for (ours, theirs) in chains(character).iter().zip(&chains(performer)) {
         let theirs = steps(theirs, performed, span);
         for (node, steps) in steps(ours, &played, span) {
             for (frame, &degrees) in steps.iter().enumerate() {
@@ -57,9 +57,14 @@ pub(super) fn largest(
     snaps.into_iter().max_by(|a, b| a.degrees.total_cmp(&b.degrees))
 }
 
-/// Each joint of a leg, with the degrees by which it turns on the one above from each frame to that `span` later.
-fn steps(leg: &Leg, frames: &[Vec<Affine3A>], span: usize) -> Vec<(usize, Vec<f32>)> {
-    let chain = [&[leg.fork][..], &leg.bones, &leg.paw[..leg.paw.len().min(1)]].concat();
+/// The legs, the neck and the tail, each from the top down.
+fn chains(animal: &Quadruped) -> Vec<Vec<usize>> {
+    let legs = animal.legs.iter().map(|leg| [&[leg.fork][..], &leg.bones, &leg.paw[..leg.paw.len().min(1)]].concat());
+    legs.chain([animal.neck.clone(), animal.tail.clone()]).collect()
+}
+
+/// Each joint of a chain, with the degrees by which it turns on the one above from each frame to that `span` later.
+fn steps(chain: &[usize], frames: &[Vec<Affine3A>], span: usize) -> Vec<(usize, Vec<f32>)> {
     let of_joint = |&[above, node]: &[usize; 2]| {
         let turn = |worlds: &Vec<Affine3A>| {
             Trs::nearest(&worlds[above]).rotation.conjugate() * Trs::nearest(&worlds[node]).rotation
@@ -106,5 +111,10 @@ mod tests {
         assert!(rig.hierarchy.ids()[snap.node] == knee && snap.time == 0.1 && (snap.degrees - 80.0).abs() < 0.1);
         performed[2][snap.node] *= Affine3A::from_rotation_x(1.0);
         assert!(largest((&rig, &animal), &clip, &animal, &performed, &times).is_none());
+
+        // The same turn, as that of a tail which the performer lacks.
+        let mut tailed = Quadruped::find(&rig, &DeclaredJoints::new(), false).unwrap();
+        tailed.tail = vec![snap.node - 1, snap.node];
+        assert_eq!(largest((&rig, &tailed), &clip, &animal, &performed, &times).unwrap().node, snap.node);
     }
 }

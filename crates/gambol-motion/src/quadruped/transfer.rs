@@ -30,7 +30,7 @@ pub struct Transferred {
     pub tracked: Tracked,
     /// The performer's nodes whose motion was used.
     pub used: Vec<usize>,
-    /// The largest sudden turn of a leg that is not the performer's.
+    /// The largest sudden turn of a leg, the neck or the tail that is not the performer's.
     pub snap: Option<Snap>,
 }
 

@@ -183,12 +183,12 @@ impl Receiver<'_> {
         self.note(Diagnostic::note(format!("{file} was retargeted as a quadruped's motion")));
         if let Some(Snap { node, degrees, time }) = result.snap {
             let snap = Diagnostic::warning(format!(
-                "{} turns by {degrees:.0}° at once at {time:.2} s in {}, far more than the performer's leg does",
+                "{} turns by {degrees:.0}° at once at {time:.2} s in {}, far more than in the performer",
                 self.rig.label(node),
                 self.subject(file)
             ));
             self.note(snap.with_help(
-                "the leg is too folded or stretched to take that step smoothly; try a performer of a closer build",
+                "a leg is too folded or stretched for that step, or a tail meets the floor end first; try a performer of a closer build",
             ));
         }
 

@@ -12,6 +12,8 @@ use crate::{Mesh, Placement, Twist};
 
 /// How far a half-space's bounds reach, in metres.
 pub(crate) const HORIZON: f64 = 1e4;
+/// The most steps towards a convex shape along a segment. Only one that grazes it needs more than a few.
+const ADVANCEMENTS: usize = 16;
 
 /// A shape about its own origin. Capsules and cylinders lie along Y.
 #[derive(Clone, Debug)]
@@ -77,6 +79,34 @@ impl Shape {
             Self::Hull(ref surface) | Self::Mesh(ref surface) => surface.distance(point, reach)?,
         };
         (distance <= reach).then_some((distance, normal))
+    }
+
+    /// Where a segment that starts outside first meets the surface, and the normal there on the side that it came from.
+    pub(crate) fn entry(&self, from: DVec3, to: DVec3) -> Option<(DVec3, DVec3)> {
+        let path = to - from;
+        if !Box3::around([from, to]).overlaps(&self.bounds()) {
+            return None;
+        }
+        if let Self::Mesh(surface) = self {
+            surface.distance(from, path.length()).filter(|found| (0.0..=path.length()).contains(&found.0))?;
+            let (along, normal) = surface.cast(from, path).filter(|hit| hit.0 <= 1.0)?;
+            return Some((from + path * along, normal * -normal.dot(path).signum()));
+        }
+        // Conservative advancement: the rest are convex, so none reaches past the plane at its nearest point.
+        let mut along = 0.0;
+        for _ in 0..ADVANCEMENTS {
+            let point = from + path * along;
+            let (distance, normal) = self.distance(point, path.length())?;
+            let closing = -normal.dot(path);
+            if closing <= 0.0 || along == 0.0 && distance < 0.0 || distance > closing * (1.0 - along) {
+                return None;
+            }
+            if distance < 1e-6 * path.length() {
+                return Some((point, normal));
+            }
+            along += distance / closing;
+        }
+        None
     }
 }
 

@@ -3,6 +3,8 @@
 //! Each bone's tail is a particle on a damped spring to its animated place. Neighbours pull on each other equally, so a
 //! chain gains no energy of its own; following the leader, the usual method, amplifies a shake from bone to bone.
 //! Springs are stepped implicitly, and so are stable at any frequency.
+//!
+//! A distance cannot tell the two sides of a thin solid apart, so each tail's path is also swept against scenery.
 
 use glam::{DQuat, DVec3};
 
@@ -15,6 +17,10 @@ const RATE: f64 = 240.0;
 const PASSES: usize = 2;
 /// Substeps without inertia at the start, in which a chain is pushed out of the first pose's limbs.
 const SETTLING: usize = 40;
+/// A bone that is pushed within this sine (3°) of its own axis would stand as a column, and be shortened.
+const END_ON: f64 = 0.05;
+/// The share of a bone's length that a swept tail is kept clear of a surface, if the bone has no radius.
+const LEAST_CLEARANCE: f64 = 1e-3;
 
 #[derive(Clone, Debug)]
 pub struct Bone {
@@ -47,6 +53,8 @@ pub struct Target {
 pub struct Obstacle<'a> {
     pub shape: &'a Shape,
     pub path: [Placement; 2],
+    /// Whether a tail must stay on the side of it that it came from. A limb is better slipped past than hung on.
+    pub is_swept: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -54,6 +62,17 @@ pub struct Strands {
     pub tails: Vec<DVec3>,
     velocities: Vec<DVec3>,
     targets: Vec<Target>,
+    /// Each tail as its contacts last left it, before its length could draw it through anything.
+    cleared: Vec<DVec3>,
+}
+
+/// The obstacles during one pass over the constraints.
+struct Surroundings<'a> {
+    obstacles: &'a [Obstacle<'a>],
+    placements: &'a [Placement],
+    /// Where they were in the pass before.
+    earlier: &'a [Placement],
+    near: &'a Near,
 }
 
 impl Target {
@@ -72,15 +91,18 @@ impl Strands {
         let mut tails: Vec<DVec3> = targets.iter().map(|target| target.tail).collect();
         let near = near_pairs(bones, &targets, &tails, obstacles, 0.0);
         let placements: Vec<Placement> = obstacles.iter().map(|obstacle| obstacle.path[1]).collect();
+        let around = Surroundings { obstacles, placements: &placements, earlier: &placements, near: &near };
+        let mut cleared = tails.clone();
         for _ in 0..SETTLING {
-            constrain(bones, &targets, &mut tails, (obstacles, &placements), &near);
+            constrain(bones, &targets, &mut tails, &mut cleared, &around);
         }
-        Self { velocities: vec![DVec3::ZERO; tails.len()], tails, targets }
+        Self { velocities: vec![DVec3::ZERO; tails.len()], tails, targets, cleared }
     }
 
     /// Moves a bone with its animation's jump at a cut, so that it feels nothing of it.
     pub fn shift(&mut self, bone: usize, by: DVec3) {
         self.tails[bone] += by;
+        self.cleared[bone] += by;
         self.targets[bone].head += by;
         self.targets[bone].tail += by;
     }
@@ -92,6 +114,7 @@ impl Strands {
         let fastest = self.velocities.iter().map(|velocity| velocity.length()).fold(0.0, f64::max);
         let near = near_pairs(bones, &targets, &self.tails, obstacles, fastest * seconds);
         let mut before = self.tails.clone();
+        let mut earlier: Vec<Placement> = obstacles.iter().map(|obstacle| obstacle.path[0]).collect();
         for substep in 1..=substeps as usize {
             let amount = substep as f64 / substeps;
             let now: Vec<Target> = self.targets.iter().zip(&targets).map(|(from, to)| from.lerp(to, amount)).collect();
@@ -108,9 +131,12 @@ impl Strands {
                 let velocity = (self.velocities[k] + pull * step) / (1.0 + (damping + bone.drag) * step + implicit);
                 self.tails[k] += velocity * step;
             }
-            for _ in 0..PASSES {
-                constrain(bones, &now, &mut self.tails, (obstacles, &placements), &near);
+            for pass in 0..PASSES {
+                let earlier = if pass == 0 { &earlier } else { &placements };
+                let around = Surroundings { obstacles, placements: &placements, earlier, near: &near };
+                constrain(bones, &now, &mut self.tails, &mut self.cleared, &around);
             }
+            earlier = placements;
             for (velocity, (tail, before)) in self.velocities.iter_mut().zip(self.tails.iter().zip(&before)) {
                 *velocity = (tail - before) / step;
             }
@@ -134,18 +160,55 @@ fn near_pairs(bones: &[Bone], targets: &[Target], tails: &[DVec3], obstacles: &[
     bones.iter().zip(targets).zip(tails).map(of_bone).collect()
 }
 
+impl Surroundings<'_> {
+    /// What puts a tail that has gone through an obstacle since the last pass back on its own side, `gap` clear of it.
+    /// It is let through if what it is `held_from` has gone too, or a chain would be left behind by its root.
+    fn way_back(&self, obstacle: usize, held_from: DVec3, [from, to]: [DVec3; 2], gap: f64) -> DVec3 {
+        let shape = self.obstacles[obstacle].shape;
+        let placement = &self.placements[obstacle];
+        let to = placement.local_point(to);
+        match shape.entry(self.earlier[obstacle].local_point(from), to) {
+            Some((point, normal)) if normal.dot(placement.local_point(held_from) - point) > 0.0 => {
+                placement.rotation * normal * (gap + normal.dot(point - to))
+            }
+            _ => DVec3::ZERO,
+        }
+    }
+}
+
+/// Turns two bones against each other about a `hinge`, so that the joint between them bends `excess` radians less.
+///
+/// Each of their three ends moves along the angle's gradient, the first only if it is a tail too. Moving the last alone
+/// would be a follower force, and a chain that is held at its limits would flutter for ever.
+fn unbend(
+    tails: &mut [DVec3],
+    (first, middle, last): (Option<usize>, usize, usize),
+    spans: [DVec3; 2],
+    hinge: DVec3,
+    excess: f64,
+) {
+    let [upper, lower] = spans.map(|span| hinge.cross(span) / span.length_squared());
+    let gradients = [(first, upper), (Some(middle), -upper - lower), (Some(last), lower)];
+    let free = gradients.into_iter().filter_map(|(tail, gradient)| Some((tail?, gradient)));
+    let multiplier = excess / free.clone().map(|(_, gradient)| gradient.length_squared()).sum::<f64>();
+    if multiplier.is_normal() {
+        free.for_each(|(tail, gradient)| tails[tail] -= gradient * multiplier);
+    }
+}
+
 /// One pass from the roots outwards: each bone's limit, then its contacts, which outrank that, and then its length.
 fn constrain(
     bones: &[Bone],
     targets: &[Target],
     tails: &mut [DVec3],
-    (obstacles, placements): (&[Obstacle<'_>], &[Placement]),
-    near: &Near,
+    cleared: &mut [DVec3],
+    around: &Surroundings<'_>,
 ) {
+    let Surroundings { obstacles, placements, near, .. } = *around;
     // Each bone's head, and its turn from its animated direction.
     let mut placed: Vec<(DVec3, DQuat)> = Vec::with_capacity(bones.len());
     for (k, (bone, target)) in bones.iter().zip(targets).enumerate() {
-        let (head, carried) = match bone.parent {
+        let (mut head, carried) = match bone.parent {
             Some(parent) if bone.is_joined => (tails[parent], placed[parent].1),
             Some(parent) => {
                 (placed[parent].0 + placed[parent].1 * (target.head - targets[parent].head), placed[parent].1)
@@ -158,8 +221,18 @@ fn constrain(
         let (sine, cosine) = libm::sincos(bone.limit);
         if direction.dot(axis) < cosine {
             let across = direction.reject_from_normalized(axis).normalize_or(axis.any_orthonormal_vector());
-            tails[k] = head + (axis * cosine + across * sine) * reached;
+            match bone.parent.filter(|_| bone.is_joined) {
+                Some(parent) => {
+                    let excess = libm::acos(direction.dot(axis).max(-1.0)) - bone.limit;
+                    let root = bones[parent].parent.filter(|_| bones[parent].is_joined);
+                    let spans = [tails[parent] - placed[parent].0, tails[k] - head];
+                    unbend(tails, (root, parent, k), spans, axis.cross(across), excess);
+                    head = tails[parent];
+                }
+                None => tails[k] = head + (axis * cosine + across * sine) * reached,
+            }
         }
+        let unpushed = tails[k];
         for &(obstacle, gaps) in &near[k] {
             let placement = &placements[obstacle];
             for (along, gap) in [1.0, 0.5].into_iter().zip(gaps) {
@@ -169,6 +242,18 @@ fn constrain(
                 }
             }
         }
+        let held_from = bone.parent.map_or(target.head, |parent| cleared[parent]);
+        for &(obstacle, _) in near[k].iter().filter(|it| obstacles[it.0].is_swept) {
+            let gap = bone.radius.max(LEAST_CLEARANCE * length);
+            tails[k] += around.way_back(obstacle, held_from, [cleared[k], tails[k]], gap);
+        }
+        // A column buckles at its least imperfection, which a chain that hangs plumb lacks.
+        let push = tails[k] - unpushed;
+        if push.dot(direction) < 0.0 && push.cross(direction).length() < END_ON * push.length() {
+            let aside = direction.reject_from(push).try_normalize();
+            tails[k] += aside.unwrap_or(push.normalize().any_orthonormal_vector()) * push.length().min(END_ON * length);
+        }
+        cleared[k] = tails[k];
         let direction = (tails[k] - head).normalize_or(axis);
         let excess = tails[k] - (head + direction * length);
         match bone.parent.filter(|_| bone.is_joined) {

@@ -144,14 +144,15 @@ impl Chains {
 
     /// The hulls, between two sets of places, and then some solids as they move for `seconds`.
     fn obstacles<'a>(&'a self, [from, to]: [&[Placement]; 2], solids: &'a [Solid], seconds: f64) -> Vec<Obstacle<'a>> {
-        let hulls = self
-            .hulls
-            .iter()
-            .zip(from.iter().zip(to))
-            .map(|((_, shape), (&from, &to))| Obstacle { shape, path: [from, to] });
+        let hulls = self.hulls.iter().zip(from.iter().zip(to)).map(|((_, shape), (&from, &to))| Obstacle {
+            shape,
+            path: [from, to],
+            is_swept: false,
+        });
         let moving = |solid: &'a Solid| Obstacle {
             shape: &solid.shape,
             path: [solid.placement, solid.placement.advanced(solid.twist, seconds)],
+            is_swept: true,
         };
         hulls.chain(solids.iter().map(moving)).collect()
     }

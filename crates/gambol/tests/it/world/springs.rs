@@ -158,3 +158,32 @@ fn a_vrms_hair_lies_on_the_floor_that_it_would_hang_through() {
     let tip = place(&moments(&stage, [1.0])[0], "tip");
     assert!(tip.distance(Vec3::new(0.4, 2.0, 0.0)) < 0.005, "{tip}");
 }
+
+#[test]
+fn a_chain_that_is_lowered_end_first_stays_on_its_side_of_a_thin_solid() {
+    for solid in ["plane 4", "plane 4 segments=8", "box 4 0.004 4 y=-0.002", "cylinder radius=2 height=0.004 y=-0.002"]
+    {
+        for (bones, speed, side) in [(1, 0.5, 1.0), (6, 0.5, 1.0), (6, 4.0, 1.0), (6, 0.5, -1.0), (20, 1.0, 1.0)] {
+            let text = format!(
+                "{solid} {{ solid; }}; group x=0.1 z=0.2 {{ translate y=\"{side} * max(0.8 - {speed} * t, 0.35)\"; {}; }}
+                spring-bones c0 radius=0.01 limit=90",
+                chain(bones, &format!("y={}", -side * 0.6 / bones as f32))
+            );
+            let [earlier, nodes] = played(&text, [3.9, 4.0]);
+            assert!(place(&earlier, "tip").distance(place(&nodes, "tip")) < 0.01, "{text}: it does not settle");
+            let heights = nodes.iter().filter(|node| node.0 == "tip" || node.0[1..].parse::<u32>().is_ok());
+            let lowest = heights.map(|node| side * node.1.y).fold(f32::MAX, f32::min);
+            // It is too long to hang clear, so it lies at its radius from the surface.
+            assert!((0.005..0.02).contains(&lowest), "{text}: {lowest}");
+        }
+    }
+}
+
+#[test]
+fn a_chain_follows_its_root_through_a_plane() {
+    let text = format!(
+        "plane 4 {{ solid; }}; group {{ translate y=\"max(0.8 - t, -1)\"; {}; }}; spring-bones c0",
+        chain(6, "y=-0.1")
+    );
+    assert!(at(&text, 6.0, "tip").distance(Vec3::NEG_Y * 1.6) < 0.02);
+}

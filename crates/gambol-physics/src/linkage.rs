@@ -35,6 +35,14 @@ impl Wrench {
         Self { linear: DVec3::ZERO, angular }
     }
 
+    pub(crate) fn scaled(self, factor: f64) -> Self {
+        Self { linear: self.linear * factor, angular: self.angular * factor }
+    }
+
+    pub(crate) fn lerp(self, other: Self, amount: f64) -> Self {
+        Self { linear: self.linear.lerp(other.linear, amount), angular: self.angular.lerp(other.angular, amount) }
+    }
+
     pub fn power(&self, twist: &Twist) -> f64 {
         self.linear.dot(twist.linear) + self.angular.dot(twist.angular)
     }

@@ -5,15 +5,17 @@
 
 use std::sync::Arc;
 
-use glam::DVec3;
+use glam::{DQuat, DVec3};
 
-use crate::Twist;
 use crate::collision::{Box3, Tree};
 use crate::linkage::{LinkageMotion, Wrench};
 use crate::solid::{Footprint, Solid};
+use crate::{Placement, Twist};
 
 /// A load of up to this many times a body's weight is steady. Whatever is more is a blow.
 const STEADY_LOAD: f64 = 2.0;
+/// A ball lies on the ground if the gap between them is under this share of its radius.
+const LYING_GAP: f64 = 0.05;
 
 /// The plane that touches a solid where it is nearest to some point.
 #[derive(Clone, Copy, Debug)]
@@ -36,8 +38,12 @@ pub struct Reaction {
     pub angular_impulse: DVec3,
     /// A further impulse, which is to be spread over the step as its weight is.
     pub pressure: Wrench,
-    /// What that and its weight together add to its motion.
+    /// What that and its weight together add to its motion, or what has held it up so far.
     sinking: Twist,
+    /// What holds it up adds this to its motion in a whole step.
+    lift: Twist,
+    /// How far from its place it started the step.
+    offset: Twist,
     shift: DVec3,
     turn: DVec3,
 }
@@ -73,6 +79,12 @@ pub struct Scenery {
     members: Vec<Option<(usize, usize)>>,
     /// By rigid body; may be empty.
     stances: Vec<Stance>,
+    /// By rigid body, whether anything has pressed on it.
+    touched: Vec<bool>,
+    /// By solid, how its surface runs along itself to undo creep; may be empty.
+    belts: Vec<Twist>,
+    /// How long the solids have moved, for the lever arms of pushes. It stays 0 for points that are taken at the start.
+    elapsed: f64,
 }
 
 impl Scenery {
@@ -93,12 +105,97 @@ impl Scenery {
             linkages: Vec::new(),
             members: vec![None; bodies],
             stances: Vec::new(),
+            touched: vec![false; bodies],
+            belts: Vec::new(),
+            elapsed: 0.0,
         }
     }
 
     /// Says how each rigid body stands, which only cloth that is pinched needs to know.
     pub fn set_stances(&mut self, stances: Vec<Stance>) {
         self.stances = stances;
+    }
+
+    pub(crate) fn set_belts(&mut self, belts: impl Iterator<Item = (usize, Twist)>) {
+        for (solid, motion) in belts {
+            self.belts.resize(self.tangible, Twist::default());
+            self.belts[solid] = motion;
+        }
+    }
+
+    /// The velocity of a solid's belt at a point of its surface. It lies across the `normal`.
+    #[inline]
+    pub(crate) fn belt_velocity(&self, solid: usize, point: DVec3, normal: DVec3) -> DVec3 {
+        let Some(belt) = self.belts.get(solid) else { return DVec3::ZERO };
+        let solid = &self.solids[solid];
+        belt.at(self.arm(solid, point) + solid.center - solid.placement.position).reject_from_normalized(normal)
+    }
+
+    /// Gives a free body impulses that are not handed back to its solver: one at once, and one spread over the step.
+    pub(crate) fn hold(&mut self, body: usize, at_once: Wrench, spread: Wrench) {
+        let solids = self.solids.iter_mut().enumerate();
+        for (index, solid) in solids.filter(|(_, solid)| solid.body == Some(body) && solid.membership.is_none()) {
+            solid.kick(at_once);
+            let lift = solid.response(spread);
+            if self.reactions[body] == Reaction::default() && lift != Twist::default() {
+                self.reactions[body].lift = lift;
+                self.pushed.push(index);
+            }
+        }
+    }
+
+    /// Has a free body that is held start the step `offset` from its place, and come back to that by the end.
+    pub(crate) fn ease_in(&mut self, body: usize, offset: Twist) {
+        let reaction = &mut self.reactions[body];
+        if reaction.lift != Twist::default() {
+            reaction.offset = offset;
+            reaction.shift = offset.linear;
+            reaction.turn = offset.angular;
+            reaction.sinking = Twist { linear: -offset.linear / self.seconds, angular: -offset.angular / self.seconds };
+        }
+    }
+
+    /// Says how far into the step the points are that will be asked about. A small solid soon moves by more than its size.
+    pub(crate) fn set_elapsed(&mut self, seconds: f64) {
+        self.elapsed = seconds;
+    }
+
+    /// From where a solid's centre of mass has come to, to a point.
+    #[inline]
+    fn arm(&self, solid: &Solid, point: DVec3) -> DVec3 {
+        if self.elapsed == 0.0 {
+            return point - solid.center;
+        }
+        point - solid.center - solid.twist.at(solid.center - solid.placement.position) * self.elapsed
+    }
+
+    pub(crate) fn was_touched(&self, body: usize) -> bool {
+        self.touched[body]
+    }
+
+    /// Where the step has taken a solid, with all that it gave to pushes.
+    pub(crate) fn final_placement(&self, solid: usize) -> Placement {
+        let Reaction { shift, turn, .. } = self.reaction_on(solid);
+        self.moved(solid, shift, turn)
+    }
+
+    /// Where the same motion would have taken a solid from its own place, had it not been eased in.
+    pub(crate) fn final_placement_from_place(&self, solid: usize) -> Placement {
+        let Reaction { shift, turn, offset, .. } = self.reaction_on(solid);
+        self.moved(solid, shift - offset.linear, turn - offset.angular)
+    }
+
+    fn reaction_on(&self, solid: usize) -> Reaction {
+        self.solids[solid].body.map(|body| self.reactions[body]).unwrap_or_default()
+    }
+
+    fn moved(&self, solid: usize, shift: DVec3, turn: DVec3) -> Placement {
+        let solid = &self.solids[solid];
+        let unpushed = solid.placement.advanced(solid.twist, self.seconds);
+        Placement {
+            position: unpushed.position + shift + turn.cross(solid.placement.position - solid.center),
+            rotation: DQuat::from_scaled_axis(turn) * unpushed.rotation,
+        }
     }
 
     fn stance(&self, support: &Support) -> Option<&Stance> {
@@ -129,6 +226,7 @@ impl Scenery {
         let bodies = solid.body.map_or(0, |body| body + 1).max(self.reactions.len());
         self.reactions.resize(bodies, Reaction::default());
         self.members.resize(bodies, None);
+        self.touched.resize(bodies, false);
         self.solids.push(solid);
         Holder(self.solids.len() - 1)
     }
@@ -185,8 +283,38 @@ impl Scenery {
         self.tree.for_each(|bounds| bounds.overlaps(&around), &mut try_solid);
     }
 
+    /// Visits the solids that may come into a box during the step.
+    pub(crate) fn for_each_solid_in(&self, around: &Box3, visit: impl FnMut(usize)) {
+        self.tree.for_each(|bounds| bounds.overlaps(around), visit);
+    }
+
+    /// The plane with some outward `normal` on a ball within a solid. Its velocity is only that of a change of shape.
+    /// A ball or a rod has no footprint, but if it `is_light` it is firm too where it is pressed against the ground.
+    pub(crate) fn ridge_support(
+        &self,
+        solid: usize,
+        center: DVec3,
+        radius: f64,
+        normal: DVec3,
+        is_light: bool,
+    ) -> Support {
+        let own = &self.solids[solid];
+        let origin = center + normal * radius;
+        let mut is_firm = own.footprint.as_ref().is_some_and(|it| it.bears(origin, normal));
+        if is_light && radius > 0.0 && own.membership.is_none() {
+            self.for_each_near(center, (1.0 + LYING_GAP) * radius, |ground| {
+                is_firm |= !self.gives_way(&ground)
+                    && ground.solid != solid
+                    && ground.normal.dot(normal) > Footprint::LEVEL
+                    && self.gap(&ground, center, 0.0) < (1.0 + LYING_GAP) * radius;
+            });
+        }
+        Support { solid, normal, velocity: own.deformation_velocity(origin), origin, is_firm }
+    }
+
     pub(crate) fn support(&self, solid: usize, point: DVec3, time: f64, reach: f64) -> Option<Support> {
-        let touch = self.solids[solid].touch_after(time, point, reach)?;
+        let mut touch = self.solids[solid].touch_after(time, point, reach)?;
+        touch.velocity += self.belt_velocity(solid, point - touch.normal * touch.distance, touch.normal);
         let origin = point - touch.normal * touch.distance - touch.velocity * time;
         let is_firm = self.solids[solid].footprint.as_ref().is_some_and(|it| it.bears(origin, touch.normal));
         Some(Support { solid, normal: touch.normal, velocity: touch.velocity, origin, is_firm })
@@ -228,23 +356,24 @@ impl Scenery {
 
     /// How far pushing has moved the solid at a point.
     #[inline]
-    fn given(&self, support: &Support, point: DVec3) -> DVec3 {
+    pub(crate) fn given(&self, support: &Support, point: DVec3) -> DVec3 {
         self.yielding(support)
-            .map_or(DVec3::ZERO, |(solid, pushed)| pushed.shift + pushed.turn.cross(point - solid.center))
+            .map_or(DVec3::ZERO, |(solid, pushed)| pushed.shift + pushed.turn.cross(self.arm(solid, point)))
     }
 
     /// The velocity of the solid at a point, with what pushing has added to it.
     #[inline]
     pub(crate) fn velocity(&self, support: &Support, point: DVec3) -> DVec3 {
         self.yielding(support).map_or(support.velocity, |(solid, pushed)| {
+            let arm = self.arm(solid, point);
             if solid.membership.is_some() {
                 let member = solid.body.and_then(|body| self.members[body]);
                 let gained = member.map(|(linkage, member)| self.linkages[linkage].gained()[member]);
-                return support.velocity + gained.unwrap_or_default().at(point - solid.center);
+                return support.velocity + gained.unwrap_or_default().at(arm);
             }
             let spin = solid.inverse_inertia * pushed.angular_impulse;
-            let sinking = pushed.sinking.at(point - solid.center);
-            support.velocity + pushed.impulse * solid.inverse_mass + spin.cross(point - solid.center) + sinking
+            let sinking = pushed.sinking.at(arm);
+            support.velocity + pushed.impulse * solid.inverse_mass + spin.cross(arm) + sinking
         })
     }
 
@@ -258,10 +387,13 @@ impl Scenery {
     #[inline]
     pub(crate) fn push(&mut self, support: &Support, point: DVec3, impulse: DVec3, elapsed: f64) {
         let solid = &self.solids[support.solid];
-        let is_moved = solid.inverse_mass > 0.0 && !support.is_firm && impulse != DVec3::ZERO;
-        let Some(body) = solid.body.filter(|_| is_moved) else { return };
+        let Some(body) = solid.body.filter(|_| impulse != DVec3::ZERO) else { return };
+        self.touched[body] = true;
+        if solid.inverse_mass == 0.0 || support.is_firm {
+            return;
+        }
+        let angular = self.arm(solid, point).cross(impulse);
         let pushed = &mut self.reactions[body];
-        let angular = (point - solid.center).cross(impulse);
         if let Some(membership) = &solid.membership {
             pushed.impulse += impulse;
             pushed.angular_impulse += angular;
@@ -288,6 +420,7 @@ impl Scenery {
         let Some(body) = solid.body.filter(|_| self.gives_way(support) && impulse.linear != DVec3::ZERO) else {
             return;
         };
+        self.touched[body] = true;
         let fall = self.fall(support);
         let weight = fall.linear.length().max(gravity.length() * self.seconds) / solid.inverse_mass;
         let steady = (STEADY_LOAD * weight / impulse.linear.length()).min(1.0);
@@ -329,6 +462,8 @@ impl Scenery {
         }
         for solid in self.pushed.iter().map(|&solid| &self.solids[solid]) {
             if let Some(pushed) = solid.body.map(|body| &mut self.reactions[body]) {
+                pushed.sinking.linear += pushed.lift.linear * (seconds / self.seconds);
+                pushed.sinking.angular += pushed.lift.angular * (seconds / self.seconds);
                 pushed.shift += pushed.impulse * (solid.inverse_mass * seconds) + pushed.sinking.linear * seconds;
                 pushed.turn += (solid.inverse_inertia * pushed.angular_impulse + pushed.sinking.angular) * seconds;
             }

@@ -14,6 +14,10 @@ use crate::{Mesh, Placement, Twist};
 pub(crate) const HORIZON: f64 = 1e4;
 /// The most steps towards a convex shape along a segment. Only one that grazes it needs more than a few.
 const ADVANCEMENTS: usize = 16;
+/// Radians by which a surface must bend at an edge for that to be a crease, however wide its faces are.
+const CREASE_ANGLE: f64 = 0.25;
+/// A surface that curves with a radius of under this many spacings bulges between points by over 3% of a spacing.
+const CREASE_RADIUS: f64 = 4.0;
 
 /// A shape about its own origin. Capsules and cylinders lie along Y.
 #[derive(Clone, Debug)]
@@ -166,6 +170,24 @@ impl Surface {
 
     pub fn is_closed(&self) -> bool {
         self.is_closed
+    }
+
+    /// The edges of a triangle that would stand out between points `spacing` apart: borders, and convex edges where the
+    /// surface bends sharply or curves tightly. Only one of the two triangles at an edge gives it.
+    pub(crate) fn creases(&self, triangle: usize, spacing: f64) -> impl Iterator<Item = [u32; 2]> + '_ {
+        let corners = self.mesh.corners(triangle);
+        let (normal, doubled_area) = area_normal(corners).normalize_and_length();
+        (0..3).filter_map(move |facing| {
+            let [from, to] = [(facing + 1) % 3, (facing + 2) % 3];
+            let ends = [from, to].map(|corner| self.mesh.triangles[triangle][corner]);
+            let neighbor = self.edge_normals[triangle][facing] - normal;
+            let is_border = neighbor.length_squared() < 0.5;
+            // An open mesh is met from both sides, so each of its folds is convex on one.
+            let is_convex = !self.is_closed || neighbor.dot(corners[facing] - corners[from]) <= 0.0;
+            let width = doubled_area / corners[from].distance(corners[to]);
+            let is_bent = normal.distance(neighbor) > CREASE_ANGLE.min(width / (CREASE_RADIUS * spacing));
+            (doubled_area > 0.0 && (is_border || ends[0] < ends[1] && is_convex && is_bent)).then_some(ends)
+        })
     }
 
     /// The least distance to the triangles of another mesh, which `placement` brings into this one's space.

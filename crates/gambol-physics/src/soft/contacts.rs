@@ -4,6 +4,7 @@
 
 use glam::DVec3;
 
+use super::faces::FaceContact;
 use super::{Bodies, Masses, Probe};
 use crate::Scenery;
 use crate::collision::{Box3, Mover, Tree};
@@ -26,6 +27,11 @@ pub(super) enum Other {
     Solid(Support),
     /// With the normal, if either is jelly.
     Probe(usize, Option<DVec3>),
+    /// Something on a face of the jelly, whose first probe stands for it. The `name` outlasts the step.
+    Face {
+        index: usize,
+        name: u64,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -59,11 +65,22 @@ pub(super) struct ProbeStates {
     pub velocities: Vec<DVec3>,
 }
 
+/// How far a thing of some speed may go in a step. Half as far again, and a metre a second more, allows for what the step
+/// may add.
+pub(super) fn travel(speed: f64, scenery: &Scenery) -> f64 {
+    (1.5 * speed + 1.0) * scenery.seconds()
+}
+
 impl Contact {
-    fn key(&self) -> (usize, bool, usize) {
+    pub fn face_key(probe: usize, name: u64) -> (usize, u8, u64) {
+        (probe, 2, name)
+    }
+
+    pub fn key(&self) -> (usize, u8, u64) {
         match self.other {
-            Other::Solid(support) => (self.probe, false, support.solid),
-            Other::Probe(other, _) => (self.probe, true, other),
+            Other::Solid(support) => (self.probe, 0, support.solid as u64),
+            Other::Probe(other, _) => (self.probe, 1, other as u64),
+            Other::Face { name, .. } => Self::face_key(self.probe, name),
         }
     }
 
@@ -76,8 +93,16 @@ impl Contact {
         }
     }
 
+    /// The `faces` must have been measured already.
     #[inline]
-    pub fn measure(&mut self, bodies: &Bodies, probed: &ProbeStates, scenery: &Scenery, time: f64) -> ContactState {
+    pub fn measure(
+        &mut self,
+        bodies: &Bodies,
+        probed: &ProbeStates,
+        faces: &[FaceContact],
+        scenery: &Scenery,
+        time: f64,
+    ) -> ContactState {
         let position = probed.positions[self.probe];
         let velocity = probed.velocities[self.probe];
         let own = bodies.owner(self.probe);
@@ -91,6 +116,7 @@ impl Contact {
                     velocity,
                 }
             }
+            &mut Other::Face { index, .. } => faces[index].state,
             &mut Other::Probe(other, normal) => {
                 let offset = position - probed.positions[other];
                 let theirs = bodies.owner(other);
@@ -131,9 +157,14 @@ impl Bodies {
     pub(super) fn near_solids(&self, probed: &ProbeStates, scenery: &Scenery) -> Vec<Contact> {
         let mut contacts = Vec::new();
         for (index, probe) in self.probes.iter().enumerate() {
-            let reach = self.owner(index).reach + (1.5 * probed.velocities[index].length() + 1.0) * scenery.seconds();
+            let own = self.owner(index);
+            let reach = own.reach + travel(probed.velocities[index].length(), scenery);
             scenery.for_each_near(probed.positions[index], reach, |support| {
                 let solid = &scenery.solids()[support.solid];
+                // The faces bear a fine solid. A probe would see it as a whole plane, and trip it as it rolls by.
+                if probe.facing.is_some() && solid.shape.is_finer_than(own.spacing()) {
+                    return;
+                }
                 // Many probes of jelly may lean on one body, which must not seem light to all of them at once.
                 let crowd = if probe.facing.is_some() { JELLY_CROWD } else { 1.0 };
                 let mass = 1.0
@@ -151,7 +182,7 @@ impl Bodies {
         contacts
     }
 
-    /// Replaces the contacts with some against solids and all between probes. Those that go on keep their memory.
+    /// Replaces the contacts with some against solids and faces, and all between probes. Those that go on keep their memory.
     /// `folded` marks the cells that may touch their own body.
     pub(super) fn relist(
         &self,
@@ -211,6 +242,9 @@ impl Bodies {
         if first.body == second.body && !is_fold() {
             return None;
         }
+        if self.owner(a).is_finer_than(self.owner(b)) || self.owner(b).is_finer_than(self.owner(a)) {
+            return None;
+        }
         let normal_of = |probe: &Probe| probe.facing.map(|(cell, rest)| self.cells[cell].normal(positions, rest));
         // A probe of jelly meets several of the other body's at once, and each takes a share.
         let (normal, share) = match (normal_of(first), normal_of(second)) {
@@ -224,7 +258,7 @@ impl Bodies {
         Some(self.contact(a, Other::Probe(b, normal), mass, stiffness, self.owner(b).material.friction))
     }
 
-    fn contact(&self, probe: usize, other: Other, mass: f64, stiffness: f64, friction: f64) -> Contact {
+    pub(super) fn contact(&self, probe: usize, other: Other, mass: f64, stiffness: f64, friction: f64) -> Contact {
         let own = self.owner(probe);
         let damped = Law::damped(stiffness, mass, own.damping_ratio, own.material.friction.min(friction));
         Contact {

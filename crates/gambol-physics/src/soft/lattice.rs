@@ -4,9 +4,11 @@
 //! The mesh follows the lattice by trilinear interpolation, as in a free-form deformation.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use glam::{DMat3, DVec3, IVec3};
 
+use super::surface::{JellySurface, SurfacePoint};
 use super::{Bodies, ContactMaterial, Probe, SoftBody};
 use crate::collision::cells_between;
 use crate::collision::closest::blend;
@@ -17,8 +19,10 @@ use crate::solid::Surface;
 const BULK: f64 = 40.0;
 /// How far a probe sinks under its own weight by default, as a share of the body's size.
 const JELLY_SINK: f64 = 2e-5;
-/// How far around itself a probe answers for the surface, in cells. Probes are half a cell apart, so these overlap.
-const PROBE_REACH: f64 = 0.3;
+/// How far apart probes are, in cells.
+pub(super) const PROBE_SPACING: f64 = 0.5;
+/// How far around itself a probe answers for the surface, in cells. Those of neighbours overlap.
+pub(super) const PROBE_REACH: f64 = 0.3;
 /// Radians of a probe's contact oscillation in one shortened step.
 const JELLY_RESOLUTION: f64 = 0.6;
 
@@ -62,6 +66,13 @@ pub struct Embedded {
 impl Embedded {
     pub fn position(&self, masses: &[DVec3]) -> DVec3 {
         blend(gather(masses, self.corners), self.weights)
+    }
+
+    /// Shares an impulse among the masses, as changes of velocity.
+    pub(super) fn spread(&self, velocities: &mut [DVec3], inverse_masses: &[f64], impulse: DVec3) {
+        for (mass, weight) in self.corners.into_iter().zip(self.weights) {
+            velocities[mass as usize] += impulse * (weight * inverse_masses[mass as usize]);
+        }
     }
 }
 
@@ -108,7 +119,7 @@ impl Bodies {
             counts: counts.as_ivec3(),
             cells: BTreeMap::new(),
         };
-        let samples = samples(surface, 0.5 * pitch);
+        let samples = samples(surface, PROBE_SPACING * pitch);
         let is_inside = |cell: &IVec3| {
             surface
                 .distance(grid.origin + (cell.as_dvec3() + 0.5) * size, 0.0)
@@ -129,15 +140,25 @@ impl Bodies {
         let surface_cells: BTreeSet<usize> = embedded.iter().map(|((cell, _), _)| *cell).collect();
         let mut loads = vec![0.0; self.rest.len()];
         embedded.iter().for_each(|((_, at), _)| (0..8).for_each(|k| loads[at.corners[k] as usize] += at.weights[k]));
+        let stiffness_for =
+            |mass: f64| jelly.material.stiffness.unwrap_or(mass * 9.81 / (JELLY_SINK * extent.max_element()));
         for ((cell, at), normal) in embedded {
             let carriers: Vec<(u32, f64)> =
                 at.corners.into_iter().zip(at.weights).filter(|carrier| carrier.1 > 1e-9).collect();
             // Shared out so that the contacts are stable even if every probe touches at once.
             let mass = 1.0
                 / carriers.iter().map(|&(k, w)| w * loads[k as usize] * self.inverse_masses[k as usize]).sum::<f64>();
-            let stiffness = jelly.material.stiffness.unwrap_or(mass * 9.81 / (JELLY_SINK * extent.max_element()));
+            let stiffness = stiffness_for(mass);
             self.probes.push(Probe { body, carriers, mass, stiffness, facing: Some((cell, normal)) });
         }
+        let surface_point = |&point: &DVec3| {
+            let (cell, at) = grid.embed(&self.cells, point);
+            let mobilities = at.corners.map(|k| loads[k as usize].max(1.0) * self.inverse_masses[k as usize]);
+            let mass = 1.0 / (0..8).map(|k| at.weights[k] * mobilities[k]).sum::<f64>();
+            SurfacePoint { at, cell, mass, stiffness: stiffness_for(mass) }
+        };
+        let points: Vec<SurfacePoint> = mesh.points.iter().map(surface_point).collect();
+        let places = points.iter().map(|point| point.at).collect();
         let masses = first_mass..self.rest.len();
         let probes = first_probe..self.probes.len();
         let material = jelly.material;
@@ -146,13 +167,14 @@ impl Bodies {
             masses,
             probes,
             surface_cells: surface_cells.into_iter().collect(),
+            surface: Some(Arc::new(JellySurface::new(surface, points, PROBE_SPACING * pitch))),
             material,
             damping_ratio,
             radius: 0.0,
             reach: PROBE_REACH * pitch,
             resolution: JELLY_RESOLUTION,
         });
-        (body, mesh.points.iter().map(|&point| grid.embed(&self.cells, point).1).collect())
+        (body, places)
     }
 
     /// Makes the masses, springs and cells of a grid, and numbers its cells.

@@ -1,18 +1,22 @@
 //! Point masses under penalty contact: grains, which are single masses, and jelly, which is a lattice of them.
 //!
 //! Bodies touch through probes: a grain is one, and jelly has many over its surface, each carried by the eight
-//! masses around it.
+//! masses around it. What could pass between those meets the faces and edges of the jelly's surface.
 //!
 //! Jelly is a mass-spring system, stepped explicitly. Contacts are penalty springs, so that any number of them act at
 //! once with no system to solve; the price is a short step, which [`Remedy`] deals with.
 
 mod contacts;
+mod face_search;
+mod faces;
 mod folds;
 mod lattice;
 mod rigid_view;
 mod stepping;
+mod surface;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use glam::DVec3;
 
@@ -24,6 +28,10 @@ use crate::collision::{BroadPhase, PairFinder};
 const GRAIN_SINK: f64 = 0.002;
 /// Radians of a grain's contact oscillation in one shortened step. Less gives a truer bounce, and takes longer.
 const GRAIN_RESOLUTION: f64 = 0.25;
+/// A grain could slip between a jelly's probes if its radius is under this many of their reaches.
+const FINE_GRAIN: f64 = 2.0;
+/// Likewise another jelly, by the reach of its own probes.
+const FINE_JELLY: f64 = 0.6;
 
 /// What to do about a step so long that a contact overshoots, and its spring throws the body back too hard.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -94,6 +102,8 @@ struct SoftBody {
     probes: Range<usize>,
     /// The cells that hold probes, in order.
     surface_cells: Vec<usize>,
+    /// Of jelly.
+    surface: Option<Arc<surface::JellySurface>>,
     material: ContactMaterial,
     damping_ratio: f64,
     /// Of a grain; zero for jelly.
@@ -127,6 +137,8 @@ pub struct Masses {
     pub positions: Vec<DVec3>,
     pub velocities: Vec<DVec3>,
     contacts: Vec<contacts::Contact>,
+    /// Those that the contacts name.
+    faces: Vec<faces::FaceContact>,
     finder: PairFinder,
     time: f64,
 }
@@ -148,6 +160,7 @@ impl Bodies {
             masses,
             probes,
             surface_cells: Vec::new(),
+            surface: None,
             material,
             damping_ratio,
             radius,
@@ -175,7 +188,27 @@ impl Bodies {
     pub fn start(&self) -> Masses {
         let positions = self.rest.clone();
         let velocities = vec![DVec3::ZERO; self.rest.len()];
-        Masses { positions, velocities, contacts: Vec::new(), finder: PairFinder::new(self.broad_phase), time: 0.0 }
+        Masses {
+            positions,
+            velocities,
+            contacts: Vec::new(),
+            faces: Vec::new(),
+            finder: PairFinder::new(self.broad_phase),
+            time: 0.0,
+        }
+    }
+}
+
+impl SoftBody {
+    /// How far apart a jelly's probes are.
+    fn spacing(&self) -> f64 {
+        self.reach * (lattice::PROBE_SPACING / lattice::PROBE_REACH)
+    }
+
+    /// Whether it meets the faces of another body, and not its probes.
+    fn is_finer_than(&self, other: &Self) -> bool {
+        let limit = if self.surface.is_some() { FINE_JELLY } else { FINE_GRAIN };
+        other.surface.is_some() && self.reach < limit * other.reach
     }
 }
 

@@ -4,6 +4,7 @@
 use glam::DVec3;
 
 use super::contacts::{Contact, ContactState, Other, ProbeStates};
+use super::faces::FaceContact;
 use super::{Bodies, Masses, Remedy};
 use crate::Scenery;
 
@@ -29,15 +30,18 @@ impl Masses {
         let mut listed = probed.positions.clone();
         let folded = bodies.folded_cells(self, seconds);
         let has_pairs = bodies.bodies.len() > 1 || !folded.is_empty();
-        bodies.relist(self, &probed, bodies.near_solids(&probed, scenery), &folded, 0.0);
+        let mut contacts = bodies.near_solids(&probed, scenery);
+        self.faces = bodies.near_faces(self, &probed, scenery, &mut contacts);
+        bodies.relist(self, &probed, contacts, &folded, 0.0);
         let mut time = 0.0;
         while seconds - time > 1e-9 * seconds {
             if has_pairs && bodies.needs_new_neighbors(&listed, &probed.positions) {
-                let against_solids = self.contacts.iter().filter(|contact| matches!(contact.other, Other::Solid(_)));
-                bodies.relist(self, &probed, against_solids.copied().collect(), &folded, time);
+                let lasting = self.contacts.iter().filter(|contact| !matches!(contact.other, Other::Probe(..)));
+                bodies.relist(self, &probed, lasting.copied().collect(), &folded, time);
                 listed.clone_from(&probed.positions);
             }
             time += self.substep(bodies, &probed, gravity, scenery, time, full.min(seconds - time));
+            scenery.set_elapsed(time);
             let is_sound = |body: usize| {
                 self.velocities[bodies.masses(body)].iter().all(|v| v.length_squared() < RUNAWAY_SPEED * RUNAWAY_SPEED)
             };
@@ -52,6 +56,12 @@ impl Masses {
         Ok(())
     }
 
+    fn measure_faces(&mut self, bodies: &Bodies, probed: &ProbeStates, scenery: &Scenery, time: f64) {
+        for face in &mut self.faces {
+            face.measure(bodies, [&self.positions, &self.velocities], probed, scenery, time);
+        }
+    }
+
     /// Advances by up to `full` seconds, and says by how many.
     fn substep(
         &mut self,
@@ -62,8 +72,12 @@ impl Masses {
         time: f64,
         full: f64,
     ) -> f64 {
-        let measures: Vec<ContactState> =
-            self.contacts.iter_mut().map(|contact| contact.measure(bodies, probed, scenery, time)).collect();
+        self.measure_faces(bodies, probed, scenery, time);
+        let measures: Vec<ContactState> = self
+            .contacts
+            .iter_mut()
+            .map(|contact| contact.measure(bodies, probed, &self.faces, scenery, time))
+            .collect();
         let measured = || self.contacts.iter().zip(&measures);
         let wanted = match bodies.remedy {
             Remedy::Adapt => {
@@ -82,7 +96,7 @@ impl Masses {
         }
         for (contact, now) in self.contacts.iter_mut().zip(&measures) {
             let force = contact.force(now, bodies.remedy, step);
-            contact.deliver(bodies, probed, &mut self.velocities, Some(scenery), force * step);
+            contact.deliver(bodies, probed, &self.faces, &mut self.velocities, Some(scenery), force * step);
         }
         self.positions.iter_mut().zip(&self.velocities).for_each(|(position, &velocity)| *position += velocity * step);
         scenery.drift(step);
@@ -91,7 +105,7 @@ impl Masses {
                 self.contacts.iter().zip(&measures).filter(|(_, now)| now.is_arriving() && now.time_to_touch() <= step)
             {
                 let bounce = now.normal * (contact.mass * (1.0 + contact.restitution) * now.approach());
-                contact.deliver(bodies, probed, &mut self.velocities, Some(scenery), bounce);
+                contact.deliver(bodies, probed, &self.faces, &mut self.velocities, Some(scenery), bounce);
             }
         }
         step
@@ -99,16 +113,18 @@ impl Masses {
 
     /// Moving a body out without stopping it would let it keep its speed and gain height: free energy.
     fn project(&mut self, bodies: &Bodies, probed: &ProbeStates, scenery: &mut Scenery, time: f64) {
+        self.measure_faces(bodies, probed, scenery, time);
         for contact in &mut self.contacts {
-            let now = contact.measure(bodies, probed, scenery, time);
+            let now = contact.measure(bodies, probed, &self.faces, scenery, time);
             let excess = now.depth - SLOP * bodies.owner(contact.probe).reach;
             if excess > 0.0 {
                 // A grain may be in several contacts, each of which would move it all the way.
                 let mass = contact.mass * if matches!(contact.other, Other::Solid(_)) { 1.0 } else { 0.5 };
-                contact.deliver(bodies, probed, &mut self.positions, None, now.normal * (mass * excess));
+                contact.deliver(bodies, probed, &self.faces, &mut self.positions, None, now.normal * (mass * excess));
                 contact.deliver(
                     bodies,
                     probed,
+                    &self.faces,
                     &mut self.velocities,
                     Some(scenery),
                     now.normal * (mass * now.approach().max(0.0)),
@@ -156,6 +172,7 @@ impl Contact {
         &self,
         bodies: &Bodies,
         probed: &ProbeStates,
+        faces: &[FaceContact],
         values: &mut [DVec3],
         scenery: Option<&mut Scenery>,
         impulse: DVec3,
@@ -163,13 +180,16 @@ impl Contact {
         if impulse == DVec3::ZERO {
             return;
         }
+        if let Other::Face { index, .. } = self.other {
+            return faces[index].deliver(bodies, values, scenery, impulse);
+        }
         bodies.probes[self.probe].spread(values, &bodies.inverse_masses, impulse);
         match (&self.other, scenery) {
             (Other::Probe(other, _), _) => bodies.probes[*other].spread(values, &bodies.inverse_masses, -impulse),
             (Other::Solid(support), Some(scenery)) => {
                 scenery.push(support, probed.positions[self.probe], -impulse, 0.0)
             }
-            (Other::Solid(_), None) => {}
+            (Other::Solid(_), None) | (Other::Face { .. }, _) => {}
         }
     }
 }

@@ -77,7 +77,7 @@ impl Coupling {
         }
         let figure = simulation.figure();
         // Whoever stopped only the present velocity of a falling figure would let it sink a little in each tick.
-        let is_falling = simulation.is_falling() && self.waters.is_empty();
+        let is_falling = simulation.is_falling() && self.waters.is_empty() && is_root_limp(figure, simulation.time());
         let fall = if is_falling { figure.gravity * self.tick_seconds } else { DVec3::ZERO };
         for (link, &node) in self.nodes.iter().enumerate() {
             let Immersed { placement, center, twist, mass, inertia, .. } = link_as_body(simulation, link);
@@ -214,6 +214,11 @@ fn link_as_body(simulation: &Simulation, link: usize) -> Immersed {
     let twist = Twist { linear: at.velocity_at(link, center), angular: at.velocities[link].angular };
     let laden_mass = simulation.figure().mechanism.links().iter().map(|link| link.mass).sum();
     Immersed { placement, center, twist, mass: own.mass, laden_mass, inertia: turn * own.inertia * turn.transpose() }
+}
+
+/// Whether neither its animation nor a motor holds the root up.
+fn is_root_limp(figure: &Figure, time: f64) -> bool {
+    figure.mechanism.dofs_of(0).all(|dof| figure.freedoms[dof].drive(time) == Drive::Passive)
 }
 
 /// Whether every joint between a link and the world follows its animation, so that nothing can push the link.

@@ -2,8 +2,8 @@
 
 use gambol_physics::linkage::Wrench;
 use gambol_physics::solid::Solid;
-use gambol_physics::{Scenery, Stance};
-use gambol_rigid::{Layer, World};
+use gambol_physics::{Bearings, CreepCorrection, Scenery, Stance};
+use gambol_rigid::{Layer, Mode, World};
 use glam::DVec3;
 
 use super::Collide;
@@ -98,12 +98,37 @@ impl Surroundings {
         self.scenery.set_stances(stances);
     }
 
+    /// Holds up the bodies and links that have been bearing a load.
+    pub(super) fn hold(&mut self, world: &World, tick: &Tick<'_>, bearings: &Bearings) {
+        let owners = &self.owners;
+        bearings.apply(&mut self.scenery, |body, load| {
+            let Some(&Owner::Link(link, _)) = body.checked_sub(world.len()).and_then(|other| owners.get(other)) else {
+                return false;
+            };
+            let is_load = |signal: &Signal| match *signal {
+                Signal::Reaction { node, impulse, is_blow, .. } => node == link && impulse == load && !is_blow,
+                _ => false,
+            };
+            tick.signals.iter().any(is_load)
+        });
+    }
+
+    /// Notes where the step has taken the bodies and links that it touched, for the next step to compare.
+    pub(super) fn record(&self, world: &World, creep: &mut CreepCorrection) {
+        creep.record(&self.scenery, |body| match body.checked_sub(world.len()) {
+            Some(other) => matches!(self.owners[other], Owner::Link(..)),
+            // Scenery and kinematic bodies go exactly where they say.
+            None => matches!(world.mode(body), Mode::Dynamic | Mode::Motor),
+        });
+    }
+
     /// Gives each owner what the step did to it. `kick` takes a soft body, an impulse and an angular impulse.
     /// Returns those that rigid bodies are still to get once they have moved.
     pub(super) fn react(
         self,
         world: &mut World,
         tick: &mut Tick<'_>,
+        bearings: &Bearings,
         mut kick: impl FnMut(usize, DVec3, DVec3),
     ) -> Vec<(usize, DVec3, DVec3)> {
         let mut late = Vec::new();
@@ -129,8 +154,11 @@ impl Surroundings {
                     let is_late =
                         tick.signals.iter().any(|it| matches!(it, Signal::Reaction { node: to, .. } if *to == node));
                     let struck = if is_late { LATE_BLOW } else { 0.0 };
-                    let blow = (impulse + pressure * struck, angular + angular_pressure * struck, true);
-                    let steady = (pressure * (1.0 - struck), angular_pressure * (1.0 - struck), false);
+                    let Wrench { linear: load, angular: angular_load } = bearings.sustained(body);
+                    let blow =
+                        (impulse - load + pressure * struck, angular - angular_load + angular_pressure * struck, true);
+                    let steady =
+                        (load + pressure * (1.0 - struck), angular_load + angular_pressure * (1.0 - struck), false);
                     for (impulse, angular, is_blow) in [blow, steady] {
                         if [impulse, angular] != [DVec3::ZERO; 2] {
                             let signal = Signal::Reaction { node, point, impulse, angular, is_blow };

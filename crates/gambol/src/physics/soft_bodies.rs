@@ -152,6 +152,10 @@ impl SoftBodies {
         (0..self.items.len()).map(|body| self.bodies.mass(body)).fold(0.0, f64::max)
     }
 
+    pub(super) fn total_mass(&self) -> f64 {
+        (0..self.items.len()).map(|body| self.bodies.mass(body)).sum()
+    }
+
     pub(super) fn nodes(&self) -> impl Iterator<Item = usize> + '_ {
         self.items.iter().map(|item| item.node)
     }

@@ -4,6 +4,7 @@
 //! bodies move, with those pushes. This is staggered coupling: each material keeps the solver that suits it, and
 //! they exchange equal and opposite impulses once a tick.
 
+use gambol_physics::{Bearings, CreepCorrection};
 use gambol_scene::{Diagnostic, Pose};
 use glam::DVec3;
 
@@ -38,6 +39,10 @@ pub(super) struct State {
     pub(super) rigid: RigidState,
     pub(super) sheets: Vec<ClothState>,
     masses: Vec<SoftBodiesState>,
+    /// One for each of the sheets, and then for each of the masses.
+    creeps: Vec<CreepCorrection>,
+    /// One for each of the masses.
+    bearings: Vec<Bearings>,
 }
 
 impl Recipe for PhysicsRecipe {
@@ -85,7 +90,14 @@ impl Simulation for World {
     fn start(&self, _now: &Moment<'_>, pose: &Pose) -> Result<State, Diagnostic> {
         let sheets = self.sheets.iter().map(|it| it.start(pose)).collect();
         let masses = self.masses.iter().map(|it| it.start(pose)).collect();
-        Ok(State { rigid: self.rigid.start(pose)?, sheets, masses })
+        let creeps = vec![CreepCorrection::default(); self.sheets.len() + self.masses.len()];
+        Ok(State {
+            rigid: self.rigid.start(pose)?,
+            sheets,
+            masses,
+            creeps,
+            bearings: vec![Bearings::default(); self.masses.len()],
+        })
     }
 
     fn step(&self, state: &mut State, tick: &mut Tick<'_>, pose: &Pose) -> Result<(), Diagnostic> {
@@ -93,7 +105,8 @@ impl Simulation for World {
         let world = &mut state.rigid.world;
         self.floating.load(world, tick, pose, self.gravity);
         let mut late_kicks = Vec::new();
-        for (sheets, own) in self.sheets.iter().zip(&mut state.sheets) {
+        let (sheet_creeps, mass_creeps) = state.creeps.split_at_mut(self.sheets.len());
+        for ((sheets, own), creep) in self.sheets.iter().zip(&mut state.sheets).zip(sheet_creeps) {
             let is_met = |bodies: &SoftBodies| [bodies.collide, sheets.collide] == [Collide::Everything; 2];
             let mut soft = self.masses.first().filter(|bodies| is_met(bodies)).zip(state.masses.first_mut());
             let soft_solids = soft.as_ref().map(|(bodies, state)| bodies.solids(state)).unwrap_or_default();
@@ -101,21 +114,28 @@ impl Simulation for World {
             let wearers = sheets.wearers(own, tick.seconds, world_of);
             let mut around = Surroundings::new(world, tick, sheets.collide, wearers, soft_solids, None);
             around.weigh(world, self.gravity);
+            creep.apply(&mut around.scenery);
             sheets.step(own, &tick.now, self.gravity, &mut around.scenery, world, world_of)?;
-            late_kicks.extend(around.react(world, tick, |body, impulse, angular| {
+            around.record(world, creep);
+            late_kicks.extend(around.react(world, tick, &Bearings::default(), |body, impulse, angular| {
                 if let Some((bodies, state)) = &mut soft {
                     bodies.kick(state, body, impulse, angular);
                 }
             }));
         }
-        for (bodies, state) in self.masses.iter().zip(&mut state.masses) {
+        let memories = mass_creeps.iter_mut().zip(&mut state.bearings);
+        for ((bodies, state), (creep, bearings)) in self.masses.iter().zip(&mut state.masses).zip(memories) {
             if bodies.collide == Collide::Everything {
                 bodies.float(state, &self.floating.waters, tick, pose, self.gravity);
             }
             let firm_below = bodies.heaviest() / CRUSHING;
             let mut around = Surroundings::new(world, tick, bodies.collide, Vec::new(), Vec::new(), Some(firm_below));
+            around.hold(world, tick, bearings);
+            creep.apply(&mut around.scenery);
             bodies.step(state, tick.now.time, self.gravity, &mut around.scenery)?;
-            around.react(world, tick, |_, _, _| {});
+            around.record(world, creep);
+            bearings.record(&around.scenery, self.gravity, bodies.total_mass());
+            around.react(world, tick, bearings, |_, _, _| {});
         }
         self.rigid.step(&mut state.rigid, &arrivals, tick)?;
         for (body, impulse, angular) in late_kicks {

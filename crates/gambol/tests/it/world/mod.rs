@@ -3,8 +3,10 @@
 mod aiming;
 mod catching;
 mod garments;
+mod grip;
 mod ground;
 mod idle_lines;
+mod jelly_faces;
 mod jointed;
 mod pairs;
 mod riding;

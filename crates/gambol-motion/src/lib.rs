@@ -2,6 +2,7 @@
 
 pub mod check;
 pub mod clips;
+mod drape;
 pub mod humanoid;
 pub mod ik;
 pub mod jointed;

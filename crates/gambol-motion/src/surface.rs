@@ -66,6 +66,17 @@ impl Surface {
         surface
     }
 
+    /// Hands each rigid mesh to the nearest joint at or above its node.
+    pub fn on_joints(mut self, rig: &Rig) -> Self {
+        for Influence { node, local, .. } in self.influences.iter_mut().filter(|it| !rig.is_joint(it.node)) {
+            if let Some(joint) = rig.lineage(*node).find(|&above| rig.is_joint(above)) {
+                *local = (rig.bind[joint].inverse() * rig.bind[*node]).transform_point3a(*local);
+                *node = joint;
+            }
+        }
+        self
+    }
+
     fn add_rigid(&mut self, geometry: &Geometry, node: usize, node_from_part: &Affine3A) {
         self.add_triangles(geometry);
         for &position in &geometry.positions {

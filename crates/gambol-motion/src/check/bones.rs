@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use gambol_scene::Trs;
+use glam::Vec3;
 
 use super::{Finding, Kind, Observed, degrees_between, spells};
 use crate::humanoid::{Bone, Side};
@@ -33,11 +34,12 @@ pub(super) fn stretched(motion: &Observed) -> Vec<Finding> {
     let others = motion.measured.iter().filter_map(|&(node, parent)| Some((parent?, node)));
     let others = others.filter(|bone| !bones.contains(bone)).map(|bone| (bone, TRUNK_STRETCH));
     let judge = |((from, to), allowed): ((usize, usize), f32)| {
+        let path = path(motion, from, to);
         let rest = match motion.measured.is_empty() {
-            true => motion.upright.transform_vector3(motion.rig.position(to) - motion.rig.position(from)).length(),
+            true => length(&path, |node| motion.upright.transform_point3(motion.rig.position(node))),
             false => usual_length(motion, from, to),
         };
-        let change = |frame: usize| motion.position(frame, from).distance(motion.position(frame, to)) / rest - 1.0;
+        let change = |frame: usize| length(&path, |node| motion.position(frame, node)) / rest - 1.0;
         let changes: Vec<f32> = (0..motion.worlds.len()).filter(|_| rest > SHORTEST * motion.leg).map(change).collect();
         let usual = if motion.measured.is_empty() { "at rest" } else { "usual" };
         let finding = |(frames, how_often): (Range<usize>, String)| {
@@ -50,6 +52,23 @@ pub(super) fn stretched(motion: &Observed) -> Vec<Finding> {
         spells(motion, faulty).into_iter().filter_map(finding).collect::<Vec<_>>()
     };
     bones.iter().map(|&bone| (bone, STRETCH)).chain(others).flat_map(judge).collect()
+}
+
+/// The nodes along which a bone is measured. There may be joints between its two ends, such as one that has no skin,
+/// and a bend there shortens the straight line, though no bone.
+fn path(motion: &Observed, from: usize, to: usize) -> Vec<usize> {
+    let rig = motion.rig;
+    if !motion.measured.is_empty() || !rig.is_above(from, to) {
+        return vec![to, from];
+    }
+    // Within a humanoid's limb, a node that has no skin is a control, and may move off the bone.
+    let between = rig.lineage(to).skip(1).take_while(|&node| node != from);
+    let between = between.filter(|&node| motion.body.is_none() || rig.deforms[node]);
+    [to].into_iter().chain(between).chain([from]).collect()
+}
+
+fn length(path: &[usize], position: impl Fn(usize) -> Vec3) -> f32 {
+    path.array_windows().map(|&[a, b]| position(a).distance(position(b))).sum()
 }
 
 /// Data has no rest pose, so a bone's length there is its median.

@@ -18,6 +18,9 @@ use crate::retarget::series;
 /// The fastest that a declared hinge turns, in radians a second. It is about a sprinter's knee, and it turns any
 /// change of configuration into a quick movement where there would be a jump.
 const TOP_SPEED: f64 = 12.0;
+/// The same for a steady offset, about each axis. A leg that is folded tight, or a head that is pressed to the floor, has
+/// several configurations that are about as good, and would else flip between them in a frame.
+const OFFSET_SPEED: f64 = 9.0;
 /// The cost of a radian squared from the rest pose, where a task of weight 1 costs 1. It settles redundant joints.
 const POSTURE: f64 = 0.004;
 /// Seconds by which a joint lags a task of weight 1. Near a singularity the tasks have little say, and this has more.
@@ -56,6 +59,8 @@ const AT_LIMIT: f64 = 1e-6;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Play {
     Turns,
+    /// Its offset changes no faster than [`OFFSET_SPEED`].
+    TurnsSteadily,
     TurnsAndMoves,
 }
 
@@ -94,6 +99,8 @@ pub(crate) struct Tracker<'a> {
     variables: Vec<Variable>,
     /// By value: whether it is a declared hinge's.
     is_hinge: Vec<bool>,
+    /// By value: the most that it changes in a second, which may be infinite.
+    top_speeds: Vec<f64>,
     size: f64,
 }
 
@@ -114,6 +121,7 @@ impl<'a> Tracker<'a> {
             links: vec![None; rig.hierarchy.len()],
             variables: Vec::new(),
             is_hinge: Vec::new(),
+            top_speeds: Vec::new(),
             size,
         };
         let is_member = members(rig, joints, ends);
@@ -139,7 +147,7 @@ impl<'a> Tracker<'a> {
             Role::Declared(joint) if !joint.axes.is_empty() => {
                 joint.axes.iter().map(|it| (it.motion(), it.limits)).collect()
             }
-            Role::Offset(Play::Turns) => vec![(Motion::Ball, unlimited)],
+            Role::Offset(Play::Turns | Play::TurnsSteadily) => vec![(Motion::Ball, unlimited)],
             Role::Offset(Play::TurnsAndMoves) => {
                 DVec3::AXES.map(Motion::Slide).into_iter().chain([Motion::Ball]).map(|it| (it, unlimited)).collect()
             }
@@ -156,6 +164,12 @@ impl<'a> Tracker<'a> {
             let variable = Variable { bounds, preferred, stiffness: POSTURE / (unit * unit), follows: None };
             self.variables.extend(std::iter::repeat_n(variable, motion.value_count()));
             self.is_hinge.resize(self.variables.len(), matches!(motion, Motion::Turn(_)));
+            let top_speed = match (role, motion) {
+                (_, Motion::Turn(_)) => TOP_SPEED,
+                (Role::Offset(Play::TurnsSteadily), _) => OFFSET_SPEED,
+                _ => f64::INFINITY,
+            };
+            self.top_speeds.resize(self.variables.len(), top_speed);
         }
         self.links[node] = link;
         let first_link = link.map_or(0, |last| last + 1 - motions.len());
@@ -270,7 +284,8 @@ impl<'a> Tracker<'a> {
             *count = solved.iter().filter(|values| self.is_at_limit(member, values)).count();
         }
 
-        // Smoothing takes out a capture's noise and the corners at limits. It moves the feet, so they are put back.
+        // Smoothing takes out a capture's noise and the corners at limits. It moves the feet, and parts
+        // hands that touch, so those are put back.
         let is_smoothed = smooth(&mut solved, times, is_cycle);
         let mut recorder = Recorder::new(&self.rig.hierarchy, self.members.iter().flat_map(Member::channels));
         for k in 0..times.len() {
@@ -414,11 +429,11 @@ impl<'a> Tracker<'a> {
     /// The variables for a frame that is so many seconds after one with these values.
     fn continuing(&self, before: &[f64], seconds: f64) -> Vec<Variable> {
         let inertia = LAG_SECONDS / seconds.max(1e-6) / POSTURE;
-        let reach = TOP_SPEED * seconds;
-        let next = |((variable, &before), &is_hinge): ((&Variable, &f64), &bool)| {
+        let next = |((variable, &before), &top_speed): ((&Variable, &f64), &f64)| {
+            let reach = top_speed * seconds;
             let [min, max] = variable.bounds;
             Variable {
-                bounds: if is_hinge && variable.follows.is_none() {
+                bounds: if top_speed.is_finite() && variable.follows.is_none() {
                     [min.max(before - reach), max.min(before + reach)]
                 } else {
                     [min, max]
@@ -429,7 +444,7 @@ impl<'a> Tracker<'a> {
                 follows: variable.follows,
             }
         };
-        self.variables.iter().zip(before).zip(&self.is_hinge).map(next).collect()
+        self.variables.iter().zip(before).zip(&self.top_speeds).map(next).collect()
     }
 }
 
@@ -495,7 +510,9 @@ impl Member<'_> {
         let turn = |values: &[f64]| DQuat::from_scaled_axis(DVec3::from_slice(values));
         let (from, motion) = match self.role {
             Role::Carried => return,
-            Role::Offset(Play::Turns) => (&pose.locals[self.node], DAffine3::from_quat(turn(values))),
+            Role::Offset(Play::Turns | Play::TurnsSteadily) => {
+                (&pose.locals[self.node], DAffine3::from_quat(turn(values)))
+            }
             Role::Offset(Play::TurnsAndMoves) => (
                 &pose.locals[self.node],
                 DAffine3::from_rotation_translation(turn(&values[3..]), DVec3::from_slice(values)),

@@ -3,6 +3,8 @@
 //! A leg is a chain that comes down to the floor and has a twin: another of as many bones and as long, as a tail or a
 //! trunk has not. Names only help to tell the sides, the front from the back, and the head from the neck.
 
+use std::f32::consts::FRAC_PI_2;
+
 use gambol_scene::{Clip, Trs};
 use glam::{Affine3A, Mat3, Quat, Vec3};
 
@@ -27,6 +29,8 @@ const GIRDLE: f32 = 0.45;
 const ASIDE: f32 = 4.0;
 /// A joint whose skin is further than this share of a leg's height from all the body's is no part of the body.
 const FARTHEST_PART: f32 = 0.5;
+/// An animal whose cosine with an axis is above this is taken to stand along it.
+const ALONG_AXIS: f32 = 0.98;
 /// The most ends of chains that are compared, lowest first.
 const MOST_ENDS: usize = 256;
 /// Frames of a clip that are tried, if a rig does not stand at rest.
@@ -67,7 +71,31 @@ impl Quadruped {
     pub fn find(rig: &Rig, joints: &DeclaredJoints, axes_unknown: bool) -> Option<Self> {
         let is_skinned = rig.deforms.contains(&true);
         let bound = is_skinned.then(|| Self::in_pose(rig, &rig.bind, axes_unknown)).flatten();
-        bound.or_else(|| Self::in_pose(rig, &drawn_pose(rig, joints), axes_unknown))
+        bound.or_else(|| {
+            let stored = Self::in_pose(rig, &drawn_pose(rig, joints), axes_unknown)?;
+            Some(is_skinned.then(|| stored.in_righted_bind_pose(rig)).flatten().unwrap_or(stored))
+        })
+    }
+
+    /// The same animal in its bind pose, if that stands once it is pitched by a quarter turn.
+    ///
+    /// A skin's space is inferred from the stored pose of the hips, to the nearest quarter turn. So an animal that is
+    /// stored crouching, with its hips pitched by over 45°, seems to have been bound on its nose or on its tail. Its
+    /// stored pose still says where the floor is, but legs that start out folded would snap round at every step.
+    fn in_righted_bind_pose(&self, rig: &Rig) -> Option<Self> {
+        let righted = [FRAC_PI_2, -FRAC_PI_2].into_iter().filter_map(|pitch| {
+            let turned_from_world = Affine3A::from_rotation_x(pitch) * self.space_from_world;
+            let worlds: Vec<Affine3A> = rig.bind.iter().map(|&world| turned_from_world * world).collect();
+            Self::in_pose(rig, &worlds, false)
+        });
+        let faces_the_same_way = |found: &Self| found.space_from_world.transform_vector3(Vec3::Z).z > ALONG_AXIS;
+        let mut found = righted.filter(faces_the_same_way).find(|found| found.top() == self.top())?;
+        // Only the skeleton is righted, and not the nodes that it hangs from.
+        let is_in_skeleton = |node: usize| rig.is_joint(node) && !rig.is_above(node, self.top());
+        for node in (0..self.standing.len()).filter(|&node| !rig.lineage(node).any(is_in_skeleton)) {
+            found.standing[node] = self.standing[node];
+        }
+        Some(Self { space_from_world: self.space_from_world, ..found })
     }
 
     /// As [`Quadruped::find`]; or else from the frame of a clip in which it stands most squarely.
@@ -437,8 +465,6 @@ impl<'a> Search<'a> {
         spine.sort_unstable();
         spine.dedup();
 
-        /// An animal whose cosine with an axis is above this is taken to stand along it.
-        const ALONG_AXIS: f32 = 0.98;
         let forward = forward.normalize();
         let forward = if forward.dot(nearest_axis(forward)) > ALONG_AXIS { nearest_axis(forward) } else { forward };
         let left = Vec3::Y.cross(forward);

@@ -1,8 +1,8 @@
 //! Finds where a leg, the neck or the tail of the character snaps round, though the performer's does not.
 //!
 //! A leg that is folded tight or stretched straight must turn its bones a long way to move its foot a little. So a foot
-//! that lands where the character's build has no room for it can whip the knee round. A long tail that meets the floor
-//! end first can buckle.
+//! that lands where the character's build has no room for it can whip the knee round. A neck or a tail that strikes the
+//! floor in a fall can be turned as suddenly.
 
 use gambol_scene::{Clip, Trs};
 use glam::{Affine3A, Quat};

@@ -1,6 +1,8 @@
-//! Poses the character as the performer is posed, and then solves for its feet and for the floor.
+//! Poses the character as the performer is posed, solves for its feet and for the floor, and lays its tail on that.
 
-use gambol_scene::{Channel, Clip, Diagnostic, Graph, Keys, Local, Node, Pose, Track, Trs};
+use std::ops::Range;
+
+use gambol_scene::{Aabb, Channel, Clip, Diagnostic, Graph, Keys, Local, Node, Pose, Track, Trs};
 use glam::{Affine3A, DVec3, Vec3};
 
 use super::Quadruped;
@@ -10,11 +12,13 @@ use super::snaps::{self, Snap};
 use super::steps::{self, Sample};
 use crate::Rig;
 use crate::clips::{Recorder, frame_times, is_cycle};
+use crate::drape::{Drape, Wearer};
 use crate::ik::{DeclaredJoints, Task, posing};
 use crate::jointed::foot::{FLOOR, Foot, unit_axes};
 use crate::jointed::tracker::{Play, Tracker};
 use crate::jointed::{Tracked, hull};
 use crate::retarget::series;
+use crate::surface::Surface;
 
 /// The weight of a radian of error in a bone of the spine, of the neck or the tail, and of a leg.
 const SPINE_TURN: f64 = 2.5;
@@ -66,6 +70,7 @@ pub fn transfer(
     let leg = crouch * character.height(&character.legs[0]).midpoint(character.height(&character.legs[2]));
     // Both pairs take one stride, so the relatively shorter pair sets it.
     let scale = ratio(0).min(ratio(2));
+    let tail = if is_robot { 0..0 } else { free_tail(rig, character, joints) };
     let imitation = Imitation { rig: &working, index, character, performance, counterparts, crouch, scale, leg };
     let renumbered = |(&node, joint): (&usize, &crate::ik::DeclaredJoint)| {
         let mut joint = joint.clone();
@@ -76,13 +81,42 @@ pub fn transfer(
             .for_each(|it| it.leader = imitation.index[it.leader]);
         (imitation.index[node], joint)
     };
-    let mut tracked = imitation.solve(&joints.iter().map(renumbered).collect(), is_robot, clip, &times);
+    let mut tracked = imitation.solve(&joints.iter().map(renumbered).collect(), is_robot, &tail, clip, &times);
     for (node, _) in &mut tracked.at_limits {
         *node = imitation.index.iter().position(|index| index == node).unwrap_or_default();
     }
     restore(rig, &detached, &working, &times, &mut tracked.clip);
+    lay_tail(rig, character, &tail, leg, &mut tracked.clip, &times, is_cycle(clip));
     let snap = snaps::largest((rig, character), &tracked.clip, performer, &imitation.performance.frames, &times);
     Ok(Transferred { tracked, used, snap })
+}
+
+/// The nodes of a tail that is draped on the floor. Whole-body IK would have it prop up the body and then buckle, as a
+/// column does. Only a tail with declared joints is left to that, since a drape knows nothing of limits.
+fn free_tail(rig: &Rig, character: &Quadruped, joints: &DeclaredJoints) -> Range<usize> {
+    let tail = character.tail.first().map(|&top| rig.hierarchy.subtree(top));
+    tail.filter(|tail| joints.range(tail.clone()).all(|(_, joint)| joint.is_free())).unwrap_or_default()
+}
+
+fn lay_tail(
+    rig: &Rig,
+    character: &Quadruped,
+    tail: &Range<usize>,
+    leg: f32,
+    clip: &mut Clip,
+    times: &[f32],
+    is_cycle: bool,
+) {
+    let is_in_tail = |node: usize| tail.contains(&node);
+    let body = Aabb::of(hull::gathered(&character.hulls, &character.standing, 0..rig.hierarchy.len()));
+    let wearer = Wearer {
+        rig,
+        world_from_space: character.space_from_world.inverse() * Affine3A::from_scale(Vec3::splat(leg)),
+        hips: character.legs[2].fork,
+        height: (body.size().y / leg).max(1.0),
+    };
+    let surface = Surface::new(rig, is_in_tail).on_joints(rig);
+    Drape::new(wearer, &surface, is_in_tail, |node| rig.is_joint(node)).apply_link_by_link(clip, times, is_cycle);
 }
 
 /// A copy of the character that is simple to solve: it stands in its own space, with each detached joint on its bone.
@@ -288,16 +322,25 @@ impl Imitation<'_> {
         (node, middle, sole.map(|at| at.as_dvec3()).collect())
     }
 
-    fn solve(&self, joints: &DeclaredJoints, is_robot: bool, clip: &Clip, times: &[f32]) -> Tracked {
+    fn solve(
+        &self,
+        joints: &DeclaredJoints,
+        is_robot: bool,
+        tail: &Range<usize>,
+        clip: &Clip,
+        times: &[f32],
+    ) -> Tracked {
         let Self { rig, index, character, counterparts, .. } = self;
         let leg_length = f64::from(self.leg);
         let top = index[character.spine[0]];
         let mut hulls = vec![Vec::new(); rig.hierarchy.len()];
-        index.iter().zip(&character.hulls).for_each(|(&node, hull)| hulls[node] = hull.clone());
+        for node in (0..index.len()).filter(|node| !tail.contains(node)) {
+            hulls[index[node]].clone_from(&character.hulls[node]);
+        }
         let paws = character.legs.each_ref().map(|leg| self.paw(&hulls, leg, !is_robot && !leg.paw.is_empty()));
         let play = |node: usize| match node == top {
             true => Some(Play::TurnsAndMoves),
-            false => (!is_robot && counterparts.iter().any(|it| index[it.node] == node)).then_some(Play::Turns),
+            false => (!is_robot && counterparts.iter().any(|it| index[it.node] == node)).then_some(Play::TurnsSteadily),
         };
         let ends = counterparts.iter().map(|it| index[it.node]).chain(paws.iter().map(|paw| paw.0));
         let tracker = Tracker::new(rig, joints, ends, play, leg_length);

@@ -6,7 +6,7 @@ use gambol_scene::{Clip, Trs};
 use glam::{Quat, Vec3};
 
 use super::character::Character;
-use super::drape::Drape;
+use super::dangling;
 use super::performance::Performance;
 use super::{Actor, followers};
 use crate::clips::frame_times;
@@ -68,7 +68,7 @@ impl Anatomy {
 
         let mut skins = vec![Vec::new(); figure.nodes.len()];
         let mut props = skins.clone();
-        let dangles = Drape::new(&character, &surface).dangles;
+        let dangles = dangling::find(&character, &surface).0;
         for vertex in (0..surface.len()).filter(|&vertex| !dangles[surface.owner(vertex)]) {
             let Some(joint) = character.carriers[surface.owner(vertex)] else { continue };
             let bound = space_from_world.transform_point3(surface.position(vertex, &rig.bind).into());

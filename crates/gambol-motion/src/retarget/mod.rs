@@ -8,7 +8,7 @@ mod anatomy;
 mod by_name;
 pub(crate) mod character;
 mod contacts;
-mod drape;
+mod dangling;
 mod extras;
 mod figure;
 mod followers;
@@ -39,7 +39,6 @@ use crate::clips::{Recorder, frame_times};
 use crate::humanoid::{Axes, Bone, Humanoid};
 use crate::rig::nearest_axis;
 use character::Character;
-use drape::Drape;
 use figure::{Figure, Stance};
 use performance::Performance;
 use root_motion::RootMotion;
@@ -152,8 +151,8 @@ pub fn retarget_group(cast: &[Casting], clip: &Clip, options: Options) -> Result
     let mut people = Vec::new();
     for (who, character) in characters.iter().enumerate().filter(|_| options.skin_contacts) {
         let surface = character.surface();
-        let drape = Drape::new(character, &surface);
-        let mesh = (&surface, &drape.dangles[..]);
+        let (dangles, drape) = dangling::find(character, &surface);
+        let mesh = (&surface, &dangles[..]);
         people.push(contacts::Person::new(&cast[who].performer, &performances[who], character, mesh, &frames[who]));
         drapes.push(drape);
     }
@@ -170,7 +169,7 @@ pub fn retarget_group(cast: &[Casting], clip: &Clip, options: Options) -> Result
         let mut own = recorded(character, &stances[who], roots[who].as_ref()).finish(clip, &times);
         own.tracks.extend(extras::carry(theirs, &performances[who], character, clip, &times, &mut is_carried));
         if let Some(drape) = drapes.get(who) {
-            let depths = drape.apply(character, &mut own, &times, is_cycle);
+            let depths = drape.apply(&mut own, &times, is_cycle);
             misses.extend(contacts::dangling_misses(who, &times, &depths, performances[who].rate));
         }
         result.tracks.extend(own.tracks);

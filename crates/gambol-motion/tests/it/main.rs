@@ -5,6 +5,7 @@ mod flawed_captures;
 mod helper_nodes;
 mod ik;
 mod panda;
+mod quadrupeds;
 mod retarget;
 mod rigs;
 mod whole_rigs;

@@ -134,6 +134,28 @@ impl Body {
     }
 }
 
+/// Adds a mesh of boxes, each given in the world and bound to one of `joints`. The mesh has so many units to the metre.
+pub fn skin_with_boxes(graph: &mut Graph, joints: &[NodeId], boxes: &[(usize, Aabb)], units: f32) {
+    let mut geometry = Geometry::default();
+    let mut influences = Influences { per_vertex: 1, ..Influences::default() };
+    for &(joint, bounds) in boxes {
+        let first = geometry.positions.len() as u32;
+        let corner = |k: usize| Vec3::select([1, 2, 4].map(|bit| k & bit != 0).into(), bounds.max, bounds.min);
+        geometry.positions.extend((0..8).map(|k| corner(k) * units));
+        for [a, b, c, d] in [[0, 4, 6, 2], [1, 3, 7, 5], [0, 1, 5, 4], [2, 6, 7, 3], [0, 2, 3, 1], [4, 5, 7, 6]] {
+            geometry.indices.extend([a, b, c, a, c, d].map(|k| first + k));
+        }
+        influences.joints.extend([joint as u32; 8]);
+        influences.weights.extend([1.0; 8]);
+    }
+    geometry.influences = Some(influences);
+    let world_from_mesh = Affine3A::from_scale(Vec3::splat(units.recip()));
+    let joint_from_mesh = joints.iter().map(|&joint| graph.world(joint).inverse() * world_from_mesh).collect();
+    let skin = Skin { joints: joints.to_vec(), joint_from_mesh, method: Skinning::Linear };
+    let model = Model::single(geometry, Material::default());
+    graph.add(None, Node { model: Some(model.into()), skin: Some(skin.into()), ..Node::named("skin") });
+}
+
 /// The half sizes of the box on the trunk's joints, for [`Body::dress`].
 pub const SLIM: Vec3 = Vec3::new(0.12, 0.1, 0.09);
 /// The length of a hand's box, and half the thickness of every limb's.
@@ -144,8 +166,7 @@ impl Body {
     /// Skins a plain build with a box on each bone.
     pub fn dress(mut self, trunk: Vec3) -> Self {
         let places: Vec<Vec3> = self.joints.iter().map(|&joint| self.graph.world(joint).translation.into()).collect();
-        let mut geometry = Geometry::default();
-        let mut influences = Influences { per_vertex: 1, ..Influences::default() };
+        let mut boxes = Vec::new();
         for (joint, &place) in places.iter().enumerate() {
             let bounds = match if joint < 13 { joint } else { joint - 8 } {
                 0..=2 => Aabb::of([place - trunk, place + trunk]),
@@ -160,20 +181,9 @@ impl Body {
                 11 => Aabb::of([place + Vec3::new(-0.04, 0.0, -0.05), place.with_y(0.0) + Vec3::new(0.04, 0.0, 0.16)]),
                 _ => continue,
             };
-            let first = geometry.positions.len() as u32;
-            let corner = |k: usize| Vec3::select([1, 2, 4].map(|bit| k & bit != 0).into(), bounds.max, bounds.min);
-            geometry.positions.extend((0..8).map(corner));
-            for [a, b, c, d] in [[0, 4, 6, 2], [1, 3, 7, 5], [0, 1, 5, 4], [2, 6, 7, 3], [0, 2, 3, 1], [4, 5, 7, 6]] {
-                geometry.indices.extend([a, b, c, a, c, d].map(|k| first + k));
-            }
-            influences.joints.extend([joint as u32; 8]);
-            influences.weights.extend([1.0; 8]);
+            boxes.push((joint, bounds));
         }
-        geometry.influences = Some(influences);
-        let joint_from_mesh = self.joints.iter().map(|&joint| self.graph.world(joint).inverse()).collect();
-        let skin = Skin { joints: self.joints.clone(), joint_from_mesh, method: Skinning::Linear };
-        let model = Model::single(geometry, Material::default());
-        self.graph.add(None, Node { model: Some(model.into()), skin: Some(skin.into()), ..Node::named("skin") });
+        skin_with_boxes(&mut self.graph, &self.joints, &boxes, 1.0);
         self
     }
 

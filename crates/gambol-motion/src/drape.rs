@@ -1,29 +1,29 @@
 //! Lays tails, hair, sleeves and skirts on the floor, where they would go through it, so that the body need not rise.
 //!
-//! These are chains of joints outside the humanoid. From the top down, each joint is turned up by the least angle that
+//! These are chains of joints that bear no weight. From the top down, each joint is turned up by the least angle that
 //! lifts its own vertices clear, starting from its turn of the frame before, so that it cannot flip from one side to
 //! the other. The turns are then eased in, and the chains laid again. Nothing swings or sags: that is for a simulation.
 
-use gambol_scene::{Aabb, Channel, Clip, Keys, Pose, Track};
+use gambol_scene::{Channel, Clip, Keys, Pose, Track};
 use glam::{Affine3A, Mat3A, Quat, Vec3};
 
-use super::character::{Character, set_world};
-use super::series;
-use crate::humanoid::Bone;
-use crate::humanoid::names::Name;
+use crate::Rig;
 use crate::lifting::{least_lift, outlines_on};
+use crate::retarget::character::set_world;
+use crate::retarget::series;
 use crate::surface::Surface;
 
-/// A chain dangles if its mesh is longer than this share of the character's height...
-const SHORTEST_CHAIN: f32 = 0.1;
-/// ...and ends outside the flesh of the bone that it hangs from, enlarged by this share of the height.
-const OUTSIDE_FLESH: f32 = 0.015;
 /// The time constant with which a link that is free again goes back to its own pose.
 const RETURN_SECONDS: f32 = 0.1;
 /// Seconds for which the chains settle before a clip starts.
 const SETTLING_SECONDS: f32 = 0.7;
 /// A turn is held for this many seconds each way, and faded over as many.
 const ANTICIPATION_SECONDS: f32 = 0.07;
+/// The same for a chain that is laid link by link, and the most times that each link is lifted and eased.
+const LANDING_SECONDS: f32 = 0.1;
+const EASING_ROUNDS: usize = 3;
+/// Radians above level past which such a link is not raised. A bushy one would stand on end to clear its last tuft.
+const STEEPEST: f32 = 0.35;
 /// The sine of half a turn that counts as none.
 const STRAIGHT: f32 = 1e-4;
 /// A link that is within about this many radians of hanging straight down falls away from the body.
@@ -46,103 +46,106 @@ struct Laid {
     depths: Vec<f32>,
 }
 
+impl Laid {
+    /// Whether no link ever met the floor.
+    fn is_clear(&self) -> bool {
+        self.keys.iter().flatten().all(|key| key.turn == Quat::IDENTITY)
+    }
+
+    /// The keys, with each turn held for so many seconds each way, and faded over as many.
+    fn anticipated(&self, seconds: f32, times: &[f32], is_cycle: bool) -> Vec<Vec<Key>> {
+        let reach = ((seconds / frame_seconds(times)).round() as usize).max(1);
+        self.keys.iter().map(|keys| anticipated(keys, reach, is_cycle)).collect()
+    }
+}
+
 struct Link {
     node: usize,
     /// The outermost of what it lifts, in its own space.
     points: Vec<Vec3>,
 }
 
-pub(super) struct Drape {
-    /// By node.
-    pub dangles: Vec<bool>,
-    links: Vec<Link>,
-    /// The character's, in leg lengths.
-    height: f32,
+/// The character that the chains hang from.
+pub(crate) struct Wearer<'a> {
+    pub rig: &'a Rig<'a>,
+    /// Its space has Y up, the floor at zero, and one leg length a unit.
+    pub world_from_space: Affine3A,
+    /// A chain that hangs straight down falls away from this node.
+    pub hips: usize,
+    /// In leg lengths.
+    pub height: f32,
 }
 
-impl Drape {
-    pub fn new(character: &Character, surface: &Surface) -> Self {
-        let rig = character.rig;
-        let count = rig.hierarchy.len();
-        let nodes = character.nodes_in_space(&character.t_pose());
-        let mut owned: Vec<Vec<Vec3>> = vec![Vec::new(); count];
-        for (vertex, position) in surface.positions(&nodes).into_iter().enumerate() {
-            owned[surface.owner(vertex)].push(position.into());
-        }
-        let bounds: Vec<Aabb> = owned.iter().map(|positions| Aabb::of(positions.iter().copied())).collect();
-        let height = bounds.iter().copied().fold(Aabb::EMPTY, Aabb::union).size().y;
-        // The flesh of a bone includes that of its twist bones and other single helpers.
-        let is_chain = |node: usize| {
-            character.is_free(node)
-                && rig.deforms[node]
-                && rig.hierarchy.subtree(node).skip(1).any(|below| rig.deforms[below])
-        };
-        let mut flesh = vec![Aabb::EMPTY; character.figure.nodes.len()];
-        for node in (0..count).filter(|&node| !bounds[node].is_empty() && !rig.lineage(node).any(is_chain)) {
-            if let Some(joint) = character.carriers[node] {
-                flesh[joint] = flesh[joint].union(bounds[node]);
-            }
-        }
-        let mut dangles = vec![false; count];
-        for top in (0..count).filter(|&node| is_chain(node)) {
-            let Some(joint) = character.carriers[top].filter(|_| !dangles[top]) else { continue };
-            let pivot = Vec3::from(nodes[top].translation);
-            let vertices = rig.hierarchy.subtree(top).flat_map(|node| &owned[node]);
-            let Some(&tip) = vertices.max_by(|a, b| a.distance_squared(pivot).total_cmp(&b.distance_squared(pivot)))
-            else {
-                continue;
-            };
-            // Twist bones, and fingers or toes that were not mapped, are flesh.
-            let is_flesh = Name::parse(rig.name(top)).mentions("twist")
-                || matches!(character.figure.bone(joint), Some(Bone::Hand(_) | Bone::Foot(_)));
-            let flesh = flesh[joint].inflated(OUTSIDE_FLESH * height);
-            let is_outside = !flesh.is_empty() && (tip.cmplt(flesh.min).any() || tip.cmpgt(flesh.max).any());
-            if tip.distance(pivot) > SHORTEST_CHAIN * height && is_outside && !is_flesh {
-                dangles[rig.hierarchy.subtree(top)].fill(true);
-            }
-        }
-        let outlines = outlines_on(rig, surface, |node| dangles[node]);
+pub(crate) struct Drape<'a> {
+    wearer: Wearer<'a>,
+    links: Vec<Link>,
+}
+
+impl<'a> Drape<'a> {
+    /// Lifts the vertices of the nodes that `dangle`, by those of them that `turn`.
+    pub fn new(
+        wearer: Wearer<'a>,
+        surface: &Surface,
+        dangles: impl Fn(usize) -> bool,
+        turns: impl Fn(usize) -> bool,
+    ) -> Self {
+        let outlines = outlines_on(wearer.rig, surface, dangles);
         let links = outlines.into_iter().enumerate().map(|(node, points)| Link { node, points });
-        let links = links.filter(|link| rig.deforms[link.node] && !link.points.is_empty()).collect();
-        Self { links, dangles, height }
+        Self { wearer, links: links.filter(|link| turns(link.node) && !link.points.is_empty()).collect() }
     }
 
     /// Replaces or adds the rotations of the joints that ever meet the floor. Returns how far under it the chains still
     /// are at each time, in shares of the character's height.
-    pub fn apply(&self, character: &Character, clip: &mut Clip, times: &[f32], is_cycle: bool) -> Vec<f32> {
+    pub fn apply(&self, clip: &mut Clip, times: &[f32], is_cycle: bool) -> Vec<f32> {
         if self.links.is_empty() {
             return Vec::new();
         }
-        let rough = self.lay(character, clip, times, is_cycle);
-        if rough.keys.iter().flatten().all(|key| key.turn == Quat::IDENTITY) {
+        let links = &self.links;
+        let rough = self.lay(links, f32::INFINITY, clip, times, is_cycle);
+        if rough.is_clear() {
             return rough.depths;
         }
-        let reach = ((ANTICIPATION_SECONDS / frame_seconds(times)).round() as usize).max(1);
-        let eased: Vec<Vec<Key>> = rough.keys.iter().map(|keys| anticipated(keys, reach, is_cycle)).collect();
-        self.write(character, &eased, clip, times);
-        let fine = self.lay(character, clip, times, is_cycle);
-        self.write(character, &fine.keys, clip, times);
+        self.write(links, &rough.anticipated(ANTICIPATION_SECONDS, times, is_cycle), clip, times);
+        let fine = self.lay(links, f32::INFINITY, clip, times, is_cycle);
+        self.write(links, &fine.keys, clip, times);
         fine.depths
     }
 
+    /// As [`Drape::apply`], for a chain that is long and lands hard, such as a quadruped's tail.
+    ///
+    /// Each link is settled for the whole clip before the next, which so starts from its parent's eased motion. And every
+    /// turn is eased, the last too: a link may graze the floor, but it never jumps.
+    pub fn apply_link_by_link(&self, clip: &mut Clip, times: &[f32], is_cycle: bool) {
+        for link in self.links.chunks(1) {
+            for _ in 0..EASING_ROUNDS {
+                let laid = self.lay(link, STEEPEST, clip, times, is_cycle);
+                if laid.is_clear() {
+                    break;
+                }
+                self.write(link, &laid.anticipated(LANDING_SECONDS, times, is_cycle), clip, times);
+            }
+        }
+    }
+
     /// Goes through a clip. Each link starts from its turn of the frame before, less what has sprung back.
-    fn lay(&self, character: &Character, clip: &Clip, times: &[f32], is_cycle: bool) -> Laid {
-        let hierarchy = &character.rig.hierarchy;
+    fn lay(&self, links: &[Link], steepest: f32, clip: &Clip, times: &[f32], is_cycle: bool) -> Laid {
+        let wearer = &self.wearer;
+        let hierarchy = &wearer.rig.hierarchy;
         let bound = hierarchy.bind(clip);
         let kept = libm::expf(-frame_seconds(times) / RETURN_SECONDS);
         // Before the clip the chains settle: on its first pose, or through the end of the cycle before.
         let settling = ((SETTLING_SECONDS / frame_seconds(times)) as usize).min(times.len() - 1);
         let lead_in = (1..=settling).rev().map(|back| if is_cycle { times[times.len() - 1 - back] } else { 0.0 });
-        let mut turns = vec![Quat::IDENTITY; self.links.len()];
-        let mut laid = Laid { keys: vec![Vec::new(); self.links.len()], depths: Vec::new() };
-        let space_from_world = character.world_from_space.inverse();
-        let mut pose = character.rig.rest.clone();
+        let mut turns = vec![Quat::IDENTITY; links.len()];
+        let mut laid = Laid { keys: vec![Vec::new(); links.len()], depths: Vec::new() };
+        let space_from_world = wearer.world_from_space.inverse();
+        let mut pose = wearer.rig.rest.clone();
         for (frame, time) in lead_in.chain(times.iter().copied()).enumerate() {
-            pose.locals.clone_from(&character.rig.rest.locals);
+            pose.locals.clone_from(&wearer.rig.rest.locals);
             bound.sample(time.into(), &mut pose);
             hierarchy.update(&mut pose);
             let mut depth = 0_f32;
-            for ((link, turn), keys) in self.links.iter().zip(&mut turns).zip(&mut laid.keys) {
+            for ((link, turn), keys) in links.iter().zip(&mut turns).zip(&mut laid.keys) {
                 let own = pose.locals[link.node].trs().rotation;
                 if turn.xyz().length() > STRAIGHT {
                     *turn = Quat::IDENTITY.slerp(*turn, kept);
@@ -151,10 +154,10 @@ impl Drape {
                 } else {
                     *turn = Quat::IDENTITY;
                 }
-                if let Some(left) = link.lift(character, &space_from_world, &mut pose) {
+                if let Some(left) = link.lift(wearer, &space_from_world, steepest, &mut pose) {
                     *turn = (own.conjugate() * pose.locals[link.node].trs().rotation).normalize();
                     *turn *= turn.w.signum();
-                    depth = depth.max(left / self.height);
+                    depth = depth.max(left / wearer.height);
                 }
                 keys.extend((frame >= settling).then_some(Key { own, turn: *turn }));
             }
@@ -164,8 +167,8 @@ impl Drape {
     }
 
     /// Gives a track to each link that is ever turned.
-    fn write(&self, character: &Character, keys: &[Vec<Key>], clip: &mut Clip, times: &[f32]) {
-        for (link, keys) in self.links.iter().zip(keys) {
+    fn write(&self, links: &[Link], keys: &[Vec<Key>], clip: &mut Clip, times: &[f32]) {
+        for (link, keys) in links.iter().zip(keys) {
             if keys.iter().all(|key| key.turn == Quat::IDENTITY) {
                 continue;
             }
@@ -176,7 +179,7 @@ impl Drape {
                 before = rotation * rotation.dot(before).signum();
                 values.extend(before.to_array());
             }
-            let node = character.rig.hierarchy.ids()[link.node];
+            let node = self.wearer.rig.hierarchy.ids()[link.node];
             clip.tracks.retain(|known| (known.node, known.channel) != (node, Channel::Rotation));
             clip.tracks.push(Track { node, channel: Channel::Rotation, keys: Keys::linear(times, values) });
         }
@@ -200,24 +203,29 @@ fn anticipated(keys: &[Key], reach: usize, is_cycle: bool) -> Vec<Key> {
 
 impl Link {
     /// Turns it clear of the floor if it is not, or as near as it can, and then returns how far under it still is.
-    fn lift(&self, character: &Character, space_from_world: &Affine3A, pose: &mut Pose) -> Option<f32> {
+    /// It is not raised to point more than `steepest` radians above level.
+    fn lift(&self, wearer: &Wearer, space_from_world: &Affine3A, steepest: f32, pose: &mut Pose) -> Option<f32> {
         let own = *space_from_world * pose.worlds[self.node];
         let height = own.translation.y;
         let offsets: Vec<Vec3> = self.points.iter().map(|&point| own.transform_vector3(point)).collect();
         let depth = |turn: Quat| offsets.iter().map(|&offset| -height - (turn * offset).y).fold(0.0, f32::max);
-        let hips = space_from_world.transform_point3a(pose.worlds[character.figure.nodes[0]].translation);
+        let hips = space_from_world.transform_point3a(pose.worlds[wearer.hips].translation);
         let outwards = Vec3::from(own.translation - hips).with_y(0.0).normalize_or(Vec3::NEG_Z);
-        let pointing = offsets.iter().sum::<Vec3>().normalize_or_zero().with_y(0.0);
-        let heading = (pointing + OUTWARD_BIAS * outwards).normalize_or(outwards);
+        let pointing = offsets.iter().sum::<Vec3>().normalize_or_zero();
+        let heading = (pointing.with_y(0.0) + OUTWARD_BIAS * outwards).normalize_or(outwards);
         let mut turn = least_lift(&offsets, height, Vec3::Y, heading)?;
         // The turn that comes nearest to a floor out of reach may jump about. One that comes nearly as near does not.
         if depth(turn) > UNDER_FLOOR {
             let lowered = height + (1.0 + SLACK) * depth(turn);
             turn = least_lift(&offsets, lowered, Vec3::Y, heading).unwrap_or(Quat::IDENTITY);
         }
-        let axes = character.world_from_space.matrix3 * Mat3A::from_quat(turn) * own.matrix3;
-        set_world(character.rig, pose, self.node, axes, None);
-        character.rig.hierarchy.update_range(pose, character.rig.hierarchy.subtree(self.node));
+        let most = (steepest - libm::asinf(pointing.y.clamp(-1.0, 1.0))).max(0.0);
+        if turn.to_axis_angle().1 > most {
+            turn = Quat::from_axis_angle(heading.cross(Vec3::Y), most);
+        }
+        let axes = wearer.world_from_space.matrix3 * Mat3A::from_quat(turn) * own.matrix3;
+        set_world(wearer.rig, pose, self.node, axes, None);
+        wearer.rig.hierarchy.update_range(pose, wearer.rig.hierarchy.subtree(self.node));
         Some(depth(turn))
     }
 }

@@ -14,6 +14,8 @@ use super::linkage::{Linkage, Motion, Placement, ball_axes};
 pub enum Task<'a> {
     /// A point in the link's space goes to a target, with a weight along each of the world's axes.
     Point { link: usize, point: DVec3, target: DVec3, weights: DVec3 },
+    /// A point in the link's space is at an offset, in the world's axes, from a point in another link's.
+    Offset { link: usize, point: DVec3, other: usize, other_point: DVec3, offset: DVec3, weight: f64 },
     /// A vector in the link's space lies along a unit vector.
     Direction { link: usize, vector: DVec3, target: DVec3, weight: f64 },
     /// The link's axes lie along the unit columns of a matrix. The error is chordal, so it has no wrap at 180°.
@@ -147,18 +149,30 @@ impl WholeBody {
     /// Returns a task's cost.
     fn add_task(&mut self, linkage: &Linkage, task: &Task) -> f64 {
         let (Task::Point { link, .. }
+        | Task::Offset { link, .. }
         | Task::Direction { link, .. }
         | Task::Rotation { link, .. }
         | Task::Above { link, .. }) = *task;
         let world_from_link = self.placements[link].transform;
         let mut add = |error: DVec3, rate: &dyn Fn(&Twist) -> DVec3| {
-            self.add_rows(linkage, link, error, rate);
+            self.push_columns(linkage, link, rate);
+            self.add_rows(error);
             error.length_squared()
         };
         match *task {
             Task::Point { point, target, weights, .. } => {
                 let at = world_from_link.transform_point3(point);
                 add((target - at) * weights, &|twist| (twist.spin.cross(at) + twist.drift) * weights)
+            }
+            Task::Offset { point, other, other_point, offset, weight, .. } => {
+                let at = world_from_link.transform_point3(point);
+                let from = self.placements[other].transform.transform_point3(other_point);
+                let error = (from + offset - at) * weight;
+                // A joint above both links gets two columns, which add up.
+                self.push_columns(linkage, link, &|twist| (twist.spin.cross(at) + twist.drift) * weight);
+                self.push_columns(linkage, other, &|twist| (twist.spin.cross(from) + twist.drift) * -weight);
+                self.add_rows(error);
+                error.length_squared()
             }
             Task::Direction { vector, target, weight, .. } => {
                 let along = world_from_link.transform_vector3(vector).normalize_or_zero();
@@ -186,19 +200,23 @@ impl WholeBody {
         }
     }
 
-    /// Adds three rows of the Jacobian, which are zero except for the joints above a link.
-    fn add_rows(&mut self, linkage: &Linkage, link: usize, error: DVec3, rate: &dyn Fn(&Twist) -> DVec3) {
-        self.columns.clear();
+    /// Notes the columns of the Jacobian for the joints above a link.
+    fn push_columns(&mut self, linkage: &Linkage, link: usize, rate: &dyn Fn(&Twist) -> DVec3) {
         for above in linkage.lineage(link).map(|above| &linkage.links[above]) {
             let twists = &self.twists[above.index..][..above.motion.value_count()];
             self.columns.extend(twists.iter().map(|twist| (twist.variable, rate(twist))));
         }
+    }
+
+    /// Adds three rows of the Jacobian, which are zero except in the columns that were noted, and forgets those.
+    fn add_rows(&mut self, error: DVec3) {
         for &(row, a) in &self.columns {
             self.slope[row] += a.dot(error);
             for &(column, b) in self.columns.iter().filter(|&&(column, _)| column <= row) {
                 self.hessian.add(row, column, a.dot(b));
             }
         }
+        self.columns.clear();
     }
 
     /// Sets `trial` to the minimum of the damped quadratic model about `values`, within the bounds.

@@ -5,8 +5,8 @@
 
 use std::sync::Arc;
 
-use gambol_scene::{Clip, Diagnostic, Graph, Hierarchy, Local, Model, Node, NodeId, Part, Trs};
-use glam::{DAffine3, DMat3, DVec3, Vec3};
+use gambol_scene::{Aabb, Clip, Diagnostic, Graph, Hierarchy, Local, Model, Node, NodeId, Part, Role, Trs};
+use glam::{DAffine3, DMat3, DVec3, Vec3, Vec3A};
 
 use super::foot::{FLOOR, Foot, unit_axes};
 use super::limb::JointedLimb;
@@ -16,6 +16,7 @@ use crate::Rig;
 use crate::clips::frame_times;
 use crate::humanoid::{Bone, Humanoid, Side};
 use crate::ik::{DeclaredJoints, Task};
+use crate::retarget::{Miss, SelfTouch, SelfTouches};
 
 // The weight of a radian of error in each part. The trunk's are high, so that a limb that cannot follow does not drag it.
 const PELVIS_TURN: f64 = 2.0;
@@ -27,6 +28,8 @@ const HINGE_DIRECTION: f64 = 0.25;
 const HAND_TURN: f64 = 0.2;
 /// The weight of a leg length of error in the place of the hips.
 const PELVIS_PLACE: f64 = 4.0;
+/// The weight of a leg length between a hand and the place on the robot that it touches.
+const TOUCH: f64 = 12.0;
 /// The size of a foot that is only a point, in leg lengths.
 const TIP: f32 = 0.005;
 
@@ -45,11 +48,14 @@ pub struct StandIn {
     biped: Biped,
     pelvis: Segment,
     chest: Segment,
-    head: Option<Segment>,
+    /// On a robot with no neck, its link is the chest.
+    head: Segment,
     /// The three segments of each limb that the robot has, left then right.
     arms: Vec<[Segment; 3]>,
     legs: Vec<[Segment; 3]>,
     leg_length: f64,
+    /// The hulls of the robot's links, each in the space of the bone that carries it.
+    shapes: Vec<(Segment, Vec<Vec3>)>,
 }
 
 impl StandIn {
@@ -73,7 +79,7 @@ impl StandIn {
         let skull = add(Some(ribs), "Head", nape);
         let pelvis = upright(hips, biped.pelvis, seat);
         let chest = upright(ribs, biped.chest, seat.lerp(shoulders, 0.4));
-        let head = biped.head.map(|node| upright(skull, node, chest.world_from_bone.transform_point3(nape)));
+        let head = upright(skull, biped.head.unwrap_or(biped.chest), chest.world_from_bone.transform_point3(nape));
 
         let mut mapped = vec![(Bone::Hips, hips), (Bone::Head, skull)];
         let mut arms = Vec::new();
@@ -105,13 +111,17 @@ impl StandIn {
                 segments(leg, bones, |along| DMat3::from_cols(leg.axis, -along, along.cross(leg.axis)), Some(frame))
             }));
         }
+        // With no wrist, the hand is the end of the forearm's shape.
+        for [.., hand] in arms.iter().filter(|[_, forearm, hand]: &&[Segment; 3]| hand.node == forearm.node) {
+            graph[hand.bone].role = Some(Role::StandIn.into());
+        }
         let hierarchy = Hierarchy::new(&graph);
         let mut body = Humanoid::default();
         body.spine.extend([waist, ribs].into_iter().filter_map(|bone| hierarchy.index_of(bone)));
         for (bone, id) in mapped {
             body.set(bone, hierarchy.index_of(id));
         }
-        let mut stand_in = Self { graph, body, biped, pelvis, chest, head, arms, legs, leg_length };
+        let mut stand_in = Self { graph, body, biped, pelvis, chest, head, arms, legs, leg_length, shapes: Vec::new() };
         stand_in.add_shapes(rig);
         stand_in
     }
@@ -121,7 +131,7 @@ impl StandIn {
     }
 
     fn segments(&self) -> impl Iterator<Item = &Segment> {
-        [&self.chest, &self.pelvis].into_iter().chain(&self.head).chain(self.arms.iter().chain(&self.legs).flatten())
+        [&self.chest, &self.pelvis, &self.head].into_iter().chain(self.arms.iter().chain(&self.legs).flatten())
     }
 
     /// Gives each bone the hulls of its links, so that retargeting knows the soles and the bulk of the robot.
@@ -131,14 +141,25 @@ impl StandIn {
         let mut owners: Vec<(usize, Segment)> = self.segments().map(|segment| (segment.node, *segment)).collect();
         owners.extend(limbs.map(|(limb, segments)| (limb.top, segments[0])));
         let top = self.top(rig);
-        let mut parts: Vec<(NodeId, Part)> = Vec::new();
+        let nape = self.head.world_from_bone.translation.y as f32;
+        let mut shapes = Vec::new();
         for node in rig.hierarchy.subtree(top) {
             let owner = rig.lineage(node).find_map(|above| owners.iter().find(|owner| owner.0 == above));
             let segment = owner.map_or(&self.pelvis, |owner| &owner.1);
-            let bone_from_node = (segment.world_from_bone.inverse() * worlds[node].as_daffine3()).as_affine3a();
-            let points: Vec<_> = hulls[node].iter().map(|&point| bone_from_node.transform_point3(point)).collect();
+            // With no neck, the head is what the chest has above the nape.
+            let holds_head = segment.bone == self.chest.bone && segment.node == self.head.node && arms.is_some();
+            let (head, own): (Vec<Vec3>, Vec<Vec3>) =
+                hull::gathered(hulls, worlds, [node]).into_iter().partition(|at| holds_head && at.y > nape);
+            for (segment, points) in [(*segment, own), (self.head, head)].into_iter().filter(|it| !it.1.is_empty()) {
+                let bone_from_world = segment.world_from_bone.inverse().as_affine3a();
+                shapes.push((segment, points.into_iter().map(|at| bone_from_world.transform_point3(at)).collect()));
+            }
+        }
+        self.shapes = shapes;
+        let mut parts: Vec<(NodeId, Part)> = Vec::new();
+        for (segment, points) in &self.shapes {
             let part = |geometry| (segment.bone, Part { geometry: Arc::new(geometry), material: Arc::default() });
-            parts.extend(hull::mesh(&points).filter(|mesh| !mesh.indices.is_empty()).map(part));
+            parts.extend(hull::mesh(points).filter(|mesh| !mesh.indices.is_empty()).map(part));
         }
         // A leg that ends in a point stands on that, and not on the foot that retargeting would guess.
         for [.., foot] in &self.legs {
@@ -167,6 +188,7 @@ impl StandIn {
         joints: &DeclaredJoints,
         may_move_top: bool,
         clip: &Clip,
+        touches: &SelfTouches,
     ) -> Result<Tracked, Diagnostic> {
         let top = self.top(rig);
         let slides = rig.lineage(top).filter_map(|node| joints.get(&node)).flat_map(|it| &it.axes).any(|it| it.slides);
@@ -200,6 +222,10 @@ impl StandIn {
             }
             frame.add_trunk(tasks);
             frame.add_limbs(tasks);
+            for (touch, weight, points) in touches.at(times[k]) {
+                let segments = self.touching(&hierarchy, touch);
+                tasks.extend(segments.map(|segments| frame.touch(segments, points.map(|at| at.as_dvec3()), weight)));
+            }
             for ([.., segment], foot) in self.legs.iter().zip(&feet) {
                 if walks {
                     foot.add_tasks(
@@ -214,6 +240,46 @@ impl StandIn {
             let weight = FLOOR / self.leg_length;
             tasks.extend(bulk.iter().map(|(link, points)| Task::Above { link: *link, points, height: 0.0, weight }));
         }))
+    }
+
+    /// The touches that the robot falls short of in its own `clip`, measured between the hulls of its links.
+    pub fn misses(&self, rig: &Rig, clip: &Clip, touches: &SelfTouches) -> Vec<Miss> {
+        let Biped { hulls, worlds, .. } = &self.biped;
+        let height = Aabb::of(hull::gathered(hulls, worlds, rig.hierarchy.subtree(self.top(rig)))).size().y;
+        let hierarchy = Hierarchy::new(&self.graph);
+        let bound = rig.hierarchy.bind(clip);
+        let mut pose = rig.rest.clone();
+        touches.misses(clip.duration as f32, |touch, time| {
+            bound.sample(time.into(), &mut pose);
+            rig.hierarchy.update(&mut pose);
+            let Some([hand, part]) = self.touching(&hierarchy, touch) else { return Default::default() };
+            [(hand, true), (part, touch.is_clap())].map(|(segment, is_hand)| {
+                let world_from_bone = pose.worlds[segment.node] * self.link_from_bone(segment).as_affine3a();
+                let placed = |&at: &Vec3| Vec3A::from(world_from_bone.transform_point3(at)) / height;
+                let shapes = self.shapes.iter().filter(|shape| shape.0.bone == segment.bone);
+                let counts = |at: &&Vec3| !is_hand || self.is_past_wrist(segment, **at);
+                let pieces = shapes.map(|(_, points)| points.iter().filter(counts).map(placed).collect::<Vec<_>>());
+                pieces.filter(|piece| !piece.is_empty()).collect()
+            })
+        })
+    }
+
+    /// Whether a point in the space of a hand's bone is on the hand. On an arm with no wrist, that bone is the forearm.
+    fn is_past_wrist(&self, segment: &Segment, point: Vec3) -> bool {
+        self.arms.iter().find(|[_, forearm, _]| forearm.bone == segment.bone).is_none_or(|[_, forearm, hand]| {
+            let wrist = forearm.world_from_bone.inverse().transform_point3(hand.world_from_bone.translation);
+            point.as_dvec3().dot(wrist) >= wrist.length_squared()
+        })
+    }
+
+    /// The segments of the hand and of the part that it touches. `hierarchy` is the stand-in's.
+    fn touching(&self, hierarchy: &Hierarchy, touch: &SelfTouch) -> Option<[&Segment; 2]> {
+        let [hand, part] = touch.nodes.map(|node| self.segments().find(|it| it.bone == hierarchy.ids()[node]));
+        Some([hand?, part?])
+    }
+
+    fn link_from_bone(&self, segment: &Segment) -> DAffine3 {
+        self.biped.worlds[segment.node].as_daffine3().inverse() * segment.world_from_bone
     }
 
     fn foot(&self, rig: &Rig, tracker: &Tracker, [_, shin, foot]: &[Segment; 3]) -> Foot {
@@ -289,7 +355,7 @@ struct Frame<'a> {
 
 impl Frame<'_> {
     fn link_from_bone(&self, segment: &Segment) -> DAffine3 {
-        self.stand_in.biped.worlds[segment.node].as_daffine3().inverse() * segment.world_from_bone
+        self.stand_in.link_from_bone(segment)
     }
 
     /// Where a link would be if it moved with its bone.
@@ -312,6 +378,19 @@ impl Frame<'_> {
         Task::Direction { link: self.tracker.link(segment.node), vector, target, weight }
     }
 
+    /// A point of a hand and one of the part that it touches, each in its bone's space, are as far apart as the
+    /// stand-in's. Either may move, so one hand comes further to a clap that the other cannot reach.
+    fn touch<'t>(&self, [hand, part]: [&Segment; 2], [on_hand, on_part]: [DVec3; 2], weight: f32) -> Task<'t> {
+        Task::Offset {
+            link: self.tracker.link(hand.node),
+            point: self.link_from_bone(hand).transform_point3(on_hand),
+            other: self.tracker.link(part.node),
+            other_point: self.link_from_bone(part).transform_point3(on_part),
+            offset: (self.bone)(hand).transform_point3(on_hand) - (self.bone)(part).transform_point3(on_part),
+            weight: TOUCH * f64::from(weight * weight) / self.stand_in.leg_length,
+        }
+    }
+
     fn add_trunk(&self, tasks: &mut Vec<Task>) {
         let StandIn { pelvis, chest, head, arms, leg_length, .. } = self.stand_in;
         tasks.push(Task::Point {
@@ -324,7 +403,9 @@ impl Frame<'_> {
         if !arms.is_empty() {
             tasks.push(self.rotation(chest, CHEST_TURN));
         }
-        tasks.extend(head.as_ref().map(|head| self.rotation(head, HEAD_TURN)));
+        if head.node != chest.node {
+            tasks.push(self.rotation(head, HEAD_TURN));
+        }
     }
 
     fn add_limbs(&self, tasks: &mut Vec<Task>) {

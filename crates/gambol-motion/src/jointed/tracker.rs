@@ -293,7 +293,7 @@ impl<'a> Tracker<'a> {
             if is_smoothed {
                 tasks.retain(|task| match task {
                     Task::Point { weights, .. } => weights.y * self.size > FIRM,
-                    other => matches!(other, Task::Above { .. }),
+                    other => matches!(other, Task::Above { .. } | Task::Offset { .. }),
                 });
                 let mut variables =
                     if k == 0 { self.variables.clone() } else { self.continuing(&solved[k - 1], seconds(k)) };

@@ -29,7 +29,8 @@ use glam::{Affine3A, Vec3};
 
 pub use anatomy::{Anatomy, Segment, SegmentKind};
 pub use by_name::Namesakes;
-pub use contacts::Miss;
+pub(crate) use contacts::SelfTouch;
+pub use contacts::{Miss, SelfTouches};
 pub use footing::Sink;
 pub use morphs::{Morphs, carry_morphs, is_facial};
 pub use unmoved::unmoved_joints;
@@ -92,6 +93,8 @@ pub struct Retargeted {
     /// The performer's nodes that move, and that nothing of the character moves with.
     pub left_out: Vec<usize>,
     pub misses: Vec<Miss>,
+    /// By character.
+    pub self_touches: Vec<SelfTouches>,
     /// The deepest of any performer.
     pub sink: Option<Sink>,
 }
@@ -156,10 +159,11 @@ pub fn retarget_group(cast: &[Casting], clip: &Clip, options: Options) -> Result
         people.push(contacts::Person::new(&cast[who].performer, &performances[who], character, mesh, &frames[who]));
         drapes.push(drape);
     }
-    let (stances, mut misses) = if people.iter().any(contacts::Person::has_skin) {
+    let contacts::Solved { stances, mut misses, self_touches } = if people.iter().any(contacts::Person::has_skin) {
         contacts::solve(&mut people, wanted)
     } else {
-        (frames.iter().map(|frames| frames[wanted.clone()].to_vec()).collect(), Vec::new())
+        let stances = frames.iter().map(|frames| frames[wanted.clone()].to_vec()).collect();
+        contacts::Solved { stances, misses: Vec::new(), self_touches: vec![SelfTouches::default(); cast.len()] }
     };
 
     let mut result = Recorder::new(&characters[0].rig.hierarchy, []).finish(clip, &times);
@@ -182,6 +186,7 @@ pub fn retarget_group(cast: &[Casting], clip: &Clip, options: Options) -> Result
         travel_scale,
         left_out: extras::left_out(theirs, clip, &is_carried),
         misses,
+        self_touches,
         sink,
     })
 }

@@ -4,7 +4,7 @@ use std::f32::consts::FRAC_PI_2;
 
 use gambol_motion::Rig;
 use gambol_motion::humanoid::Humanoid;
-use gambol_motion::retarget::{Actor, Casting, Options, retarget_group};
+use gambol_motion::retarget::{Actor, Casting, Options, Retargeted, retarget_group};
 use gambol_scene::{Clip, Graph, Track, Trs};
 use glam::{Quat, Vec3};
 
@@ -113,23 +113,19 @@ fn a_corrected_cycle_is_smooth_still_loops_and_is_the_same_on_any_number_of_thre
     }
 }
 
-#[test]
-fn two_people_of_unequal_size_keep_their_places_and_their_hands_meet() {
-    // Side by side, with their elbows low, their forearms level and their fingertips a centimetre apart.
-    let apart = 2.0 * (0.18 + 0.28 * 1_f32.cos() + 0.25 + 0.165) + 0.01;
+/// Two characters in one graph, and their clip for two plain performers who hold one pose at two places.
+fn duet(characters: [Body; 2], places: [Trs; 2], turns: &[(usize, Quat)]) -> ([Body; 2], Retargeted) {
     let performer = PLAIN.body();
     let mut stage = Graph::default();
-    let mut clip = performer.held(STANDING, &[(6, Quat::from_rotation_z(-1.0)), (7, Quat::from_rotation_z(1.0))]);
+    let mut clip = performer.held(STANDING, turns);
     let pose = std::mem::take(&mut clip.tracks);
-    for x in [-0.5 * apart, 0.5 * apart] {
-        let top = stage
-            .add(None, gambol_scene::Node { local: Trs::from_translation(Vec3::X * x).into(), ..Default::default() });
+    for place in places {
+        let top = stage.add(None, gambol_scene::Node { local: place.into(), ..Default::default() });
         let copies = stage.graft(Some(top), &performer.graph);
         clip.tracks
             .extend(pose.iter().map(|track| Track { node: copies[track.node.slot()].unwrap(), ..track.clone() }));
     }
-    let mut first = PLAIN.body().dress(SLIM);
-    let second = PLAIN.body().stretch(8, 0.6).dress(SLIM);
+    let [mut first, second] = characters;
     let copies = first.graph.graft(None, &second.graph);
     let rigs = [&first.graph, &stage].map(Rig::new);
     let [ours, theirs] = rigs.each_ref().map(Humanoid::several);
@@ -139,13 +135,47 @@ fn two_people_of_unequal_size_keep_their_places_and_their_hands_meet() {
         performer: Actor { rig: &rigs[1], body: &theirs[k].1, axes_unknown: false },
     };
     let options = Options { skin_contacts: true, recentre: true, states_heading: false, travel_scale: None };
-    let result = retarget_group(&[casting(0), casting(1)], &clip, options).unwrap().clip;
-    let other = |joint: usize| first.world(&result, 0.5, copies[second.joints[joint].slot()].unwrap());
-    assert!((other(0).translation.x - first.positions(&result, 0.5)[0].x - apart).abs() < 1e-3);
-    let fingertip = other(16).transform_point3(Vec3::NEG_X * HAND);
-    let own = first.world(&result, 0.5, first.joints[8]).transform_point3(Vec3::X * HAND);
+    let result = retarget_group(&[casting(0), casting(1)], &clip, options).unwrap();
+    let joints = second.joints.iter().map(|joint| copies[joint.slot()].unwrap()).collect();
+    let second = Body { graph: first.graph.clone(), joints };
+    ([first, second], result)
+}
+
+#[test]
+fn two_people_of_unequal_size_keep_their_places_and_their_hands_meet() {
+    // Side by side, with their elbows low, their forearms level and their fingertips a centimetre apart.
+    let apart = 2.0 * (0.18 + 0.28 * 1_f32.cos() + 0.25 + 0.165) + 0.01;
+    let ([first, second], Retargeted { clip, .. }) = duet(
+        [PLAIN.body().dress(SLIM), PLAIN.body().stretch(8, 0.6).dress(SLIM)],
+        [-0.5, 0.5].map(|share| Trs::from_translation(Vec3::X * share * apart)),
+        &[(6, Quat::from_rotation_z(-1.0)), (7, Quat::from_rotation_z(1.0))],
+    );
+    assert!((second.positions(&clip, 0.5)[0].x - first.positions(&clip, 0.5)[0].x - apart).abs() < 1e-3);
+    let fingertip = second.world(&clip, 0.5, second.joints[16]).transform_point3(Vec3::NEG_X * HAND);
+    let own = first.world(&clip, 0.5, first.joints[8]).transform_point3(Vec3::X * HAND);
     // Copied angles would leave them 12 cm apart.
     assert!(fingertip.distance(own) < 1.5 * NEAR, "{fingertip} {own}");
+}
+
+#[test]
+fn stout_people_sway_out_of_each_other_over_planted_feet_or_are_reported() {
+    // One stands close behind the other, with its arms out.
+    let queue = |depth: f32| {
+        let places = [-0.2, 0.2].map(|z| Trs::from_translation(Vec3::Z * z));
+        duet([(); 2].map(|()| PLAIN.body().dress(Vec3::new(0.15, 0.1, depth))), places, &[])
+    };
+    // Their trunks would be 16 cm inside each other. Flesh gives by a little.
+    let (people, Retargeted { clip, misses, .. }) = queue(0.28);
+    let [behind, ahead] = people.each_ref().map(|person| person.positions(&clip, 0.5));
+    for joint in 0..3 {
+        assert!(ahead[joint].z - behind[joint].z > 0.56 - 2.0 * NEAR, "{} {}", behind[joint], ahead[joint]);
+    }
+    assert!(behind[0].z < -0.23 && ahead[0].z > 0.23, "both give way: {} {}", behind[0], ahead[0]);
+    assert!((behind[11].z + 0.2).abs() < 0.005 && (ahead[11].z - 0.2).abs() < 0.005, "{} {}", behind[11], ahead[11]);
+    assert!(misses.is_empty(), "{misses:?}");
+
+    let misses = queue(1.0).1.misses;
+    assert!(misses.iter().any(|miss| miss.to_string().contains("body is inside another's")), "{misses:?}");
 }
 
 #[test]

@@ -14,8 +14,13 @@ fn people(name: &str) -> PathBuf {
 
 /// Where each node of this name is at the start.
 fn starts(scene: &Scene, name: &str) -> Vec<Vec3> {
+    places(scene, 0.0, name)
+}
+
+fn places(scene: &Scene, time: f64, name: &str) -> Vec<Vec3> {
     let stage = scene.compile().unwrap();
-    let player = stage.player().unwrap();
+    let mut player = stage.player().unwrap();
+    player.seek(time).unwrap();
     player.nodes().filter(|node| node.name() == name).map(|node| node.position().to_array().into()).collect()
 }
 
@@ -115,6 +120,28 @@ fn each_person_of_a_motion_gets_a_copy_of_the_character() {
     let text = format!("gambol 1\nimport {:?} {{ clip go file={duet:?} person=2; play go; }}", people("stout.glb"));
     let second = starts(&Scene::parse(&text).unwrap(), "Hips");
     assert!(second.len() == 1 && second[0].distance(both[1]) < 1e-3, "{second:?}");
+}
+
+#[test]
+fn characters_that_each_play_one_person_move_as_a_whole_cast_does() {
+    let folder = tempfile::tempdir().unwrap();
+    // Two people walk past each other, too closely for stout characters. A bare skeleton states no heading.
+    let walk = write_walk(folder.path(), "walk.bvh", 0.0);
+    let text = format!(
+        "gambol 1\ntimeline seconds=1\nimport {walk:?} {{ play \"0\"; }}\n\
+        group x=0.45 z=0.9 {{ rotate y=180; import {walk:?} {{ play \"0\"; }}; }}"
+    );
+    let duet = folder.path().join("duet.npy");
+    Bake::new().write(&Scene::parse(&text).unwrap(), &duet).unwrap();
+
+    let cast = OpenOptions::new().open_all([people("stout.glb"), duet.clone()]).unwrap();
+    let import =
+        |person| format!("import {:?} {{ clip go file={duet:?} person={person}; play go; }}\n", people("stout.glb"));
+    let each = Scene::parse(&format!("gambol 1\n{}{}", import(1), import(2))).unwrap();
+    for (time, name) in [(0.0, "Hips"), (0.6, "Hips"), (0.6, "LeftHand")] {
+        let [cast, each] = [&cast, &each].map(|scene| places(scene, time, name));
+        assert!(cast.len() == 2 && (0..2).all(|k| cast[k].distance(each[k]) < 1e-3), "{name}: {cast:?} {each:?}");
+    }
 }
 
 #[test]

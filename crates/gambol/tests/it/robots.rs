@@ -174,6 +174,56 @@ fn a_robot_that_holds_a_pose_does_not_start_wound_up() {
     assert!(drift < 0.1, "a joint turns {drift} rad");
 }
 
+/// The sample robot's file, edited, with a clip that claps at 1.35 s and has its left hand at its face at 3.2 s.
+fn applauding(edit: impl Fn(String) -> String) -> Scene {
+    let folder = tempfile::tempdir().unwrap();
+    let robot = file(folder.path(), "tin.xml", &edit(fs::read_to_string(tin()).unwrap()));
+    OpenOptions::new().open_all([robot, repository().join("examples/people/applause.bvh")]).unwrap()
+}
+
+fn distance(scene: &Scene, time: f64, [a, b]: [&str; 2]) -> f32 {
+    glam::Vec3::from(at(scene, time, a)).distance(at(scene, time, b).into())
+}
+
+#[test]
+fn a_robot_with_no_wrists_claps_even_with_one_stiff_shoulder() {
+    for yaw in ["-110 110", "-25 25"] {
+        let scene = applauding(|text| text.replacen("-110 110", yaw, 1));
+        // Ellipsoids with radii from 2 to 4.5 cm touch when their middles are from 4 to 9 cm apart.
+        let apart = distance(&scene, 1.35, ["left_hand", "right_hand"]);
+        assert!((0.03..0.09).contains(&apart), "{apart} with a yaw of {yaw}");
+        assert!(!said(&scene).contains("short of its right hand"), "{}", said(&scene));
+    }
+}
+
+#[test]
+fn a_robot_with_no_neck_touches_its_face() {
+    let scene = applauding(|text| {
+        let text = text.replace("<joint name=\"neck_yaw\" axis=\"0 0 1\" range=\"-80 80\"/>", "");
+        text.replace(
+            "<geom type=\"box\" size=\"0.06 0.07",
+            "<body name=\"skull\" pos=\"0 0 0.07\"/><geom type=\"box\" size=\"0.06 0.07",
+        )
+    });
+    // The corners of its head are 10.7 cm from the middle.
+    let apart = distance(&scene, 3.2, ["left_hand", "skull"]);
+    assert!((0.07..0.107 + 0.045).contains(&apart), "{apart}");
+}
+
+#[test]
+fn a_robot_that_cannot_reach_a_clap_says_by_how_much() {
+    // Its arms cannot turn inwards at all, so its hands stay as far apart as its shoulders.
+    let scene = applauding(|text| {
+        text.replace("-110 110", "-0.1 0.1").replace("-15 150", "0 150").replace("-150 15", "-150 0")
+    });
+    assert!((distance(&scene, 1.35, ["left_hand", "right_hand"]) - 0.37).abs() < 0.005);
+    let said = said(&scene);
+    let (_, amount) = said.split_once("its left hand is short of its right hand by ").expect(&said);
+    let percent: f32 = amount.split('%').next().unwrap().parse().unwrap();
+    // Each hand is 4 cm thick, and the robot is 1.215 m tall.
+    assert!((percent - 100.0 * (0.37 - 0.04) / 1.215).abs() < 1.0, "{said}");
+}
+
 #[test]
 fn a_robot_that_is_drawn_lying_down_is_refused() {
     let folder = tempfile::tempdir().unwrap();

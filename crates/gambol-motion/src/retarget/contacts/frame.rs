@@ -11,11 +11,12 @@ use gambol_scene::numerics::BandMatrix;
 use glam::{Vec3, Vec3A};
 
 use super::convex::{Separation, gap_along, guided_separation, refined, separation, support};
-use super::detect::{Contacts, Touch};
+use super::detect::{Contacts, Touch, fading};
 use super::kinematics::{BOTH_LEGS, Correction, FREEDOMS, Kinematics, UPPER_BODY, WHOLE_BODY};
 use super::least_squares::{self, Prior, Spring};
 use super::proxy::{Axis, Posed, Proxy, box_gap, direction_between};
 use super::region::{Region, Support};
+use super::self_touch::Meeting;
 use super::{Person, Shortfall};
 use crate::humanoid::Side;
 use crate::retarget::series::ease;
@@ -26,6 +27,13 @@ const SURFACE_FORCE: f32 = 40.0;
 /// The most that a forearm or a leg is pushed aside with. A stout body cannot avoid every such overlap.
 const FOREARM_FORCE: f32 = 6.0;
 const LEG_FORCE: f32 = 2.0;
+/// The most that a part of the trunk, or the head, is pushed out of another person's with, and about how stiffly a
+/// standing body resists that.
+const BODY_FORCE: f32 = 3.0;
+const SWAY_STIFFNESS: f32 = 4.0;
+/// Leg lengths between the middles of two performers. Nearer than the first they are in one place, as takes that were
+/// recorded apart may be, and there is no side to part them to.
+const COINCIDENT: [f32; 2] = [0.08, 0.16];
 /// The most that draws a hand to a body, and slides it to the performer's place on it.
 const TOUCH_FORCE: f32 = 4.0;
 const PLACE_FORCE: f32 = 1.2;
@@ -46,6 +54,7 @@ const PALM_ON_BODY: f32 = 0.2;
 const HAND_GIVE: f32 = 0.007;
 const FOREARM_GIVE: f32 = 0.05;
 pub(super) const LEG_GIVE: f32 = 0.03;
+const BODY_GIVE: f32 = 0.03;
 const FLOOR_GIVE: f32 = 0.01;
 /// A surface within this many body sizes gets a spring, so that a step does not overshoot into it.
 const LOOKAHEAD: f32 = 0.03;
@@ -104,7 +113,7 @@ pub(super) struct Frame<'a> {
     pub holds: [Option<Vec3>; 9],
     /// How firmly each foot is held, from 0 to 1.
     pub planted: [f32; 2],
-    /// Set on the first pass, when a hand goes only half way to the hand of a person who has not moved yet.
+    /// Set on the first pass, when it goes only half way to, or from, a person who has not moved yet.
     pub leads: bool,
     /// How many times as stiff its prior makes the pose.
     firmness: f32,
@@ -116,6 +125,7 @@ pub(super) struct Frame<'a> {
     measured: RefCell<BTreeMap<[usize; 3], (usize, Separation)>>,
     /// In body sizes, as of the last [`Frame::gather`].
     pub shortfalls: Vec<(Shortfall, f32)>,
+    pub meetings: Vec<Meeting>,
 }
 
 /// The stiffness that moves a part this share of the way to its goal, so that contacts fade in evenly.
@@ -140,6 +150,7 @@ impl<'a> Frame<'a> {
             round: 0,
             measured: RefCell::default(),
             shortfalls: Vec::new(),
+            meetings: Vec::new(),
         }
     }
 
@@ -184,21 +195,32 @@ impl<'a> Frame<'a> {
         self.round += 1;
         self.springs.clear();
         self.shortfalls.clear();
+        self.meetings.clear();
         self.keep_above_floor();
         self.rest_on_floor();
         self.hold_feet();
         // A hand between two parts has kept its contact if it is on either.
         let mut nearest: [Option<(Shortfall, f32)>; 2] = [None; 2];
         for touch in &self.contacts.touches {
-            let gap = self.touch(touch).filter(|_| touch.weight > FIRM && touch.gap == 0.0);
-            let known = &mut nearest[touch.side as usize];
-            if let Some(gap) = gap.filter(|&gap| known.is_none_or(|known| gap < known.1)) {
-                *known = Some((Shortfall::Apart(touch.side, touch.person != self.who, touch.region), gap));
+            let Some(apart) = self.touch(touch) else { continue };
+            let &Touch { side, person, region, weight, .. } = touch;
+            let is_firm = weight > FIRM && touch.gap == 0.0;
+            let gap = apart.gap / self.person.proxy.size;
+            let known = &mut nearest[side as usize];
+            if is_firm && known.is_none_or(|known| gap < known.1) {
+                *known = Some((Shortfall::Apart(side, person != self.who, region), gap));
+            }
+            if person == self.who {
+                let points = apart.witnesses.map(|(point, _)| point);
+                self.meetings.push(Meeting { side, region, weight, is_firm, points });
             }
         }
         self.shortfalls.extend(nearest.into_iter().flatten());
         for pair in &self.person.pairs {
             self.keep_apart(pair);
+        }
+        for person in 0..self.neighbours.len() {
+            self.keep_clear_of(person);
         }
         for (freedom, limits) in self.kinematics.hinge_limits() {
             for (limit, sign) in limits.into_iter().zip([1.0, -1.0]) {
@@ -210,22 +232,30 @@ impl<'a> Frame<'a> {
         }
     }
 
-    /// Adds how deep its trunk is in anyone else's. People keep their places, so nothing parts them.
-    pub fn measure_crowding(&mut self) {
-        const TRUNK: [Region; 3] = [Region::Pelvis, Region::Belly, Region::Chest];
+    /// Keeps its trunk and its head out of another person's. It leans or sways aside, over feet that keep their places.
+    fn keep_clear_of(&mut self, person: usize) {
+        const BODY: [Region; 4] = [Region::Pelvis, Region::Belly, Region::Chest, Region::Head];
+        let Some(Neighbour { proxy: their_proxy, axes: their_axes, .. }) = self.neighbours[person] else { return };
         let proxy = &self.person.proxy;
-        let mut deepest = 0_f32;
-        for (person, other) in self.neighbours.iter().enumerate() {
-            let Some(other) = other else { continue };
-            let guide =
-                || direction_between(self.contacts.axes[Region::Belly.index()], other.axes[Region::Belly.index()]);
-            for own in TRUNK.into_iter().flat_map(|region| proxy.part(region).cells.clone()) {
-                for theirs in TRUNK.into_iter().flat_map(|region| other.proxy.part(region).cells.clone()) {
-                    deepest = deepest.max(self.measure(own, person, theirs, 0.0, guide).map_or(0.0, |it| -it.gap));
-                }
-            }
+        let reach = (LOOKAHEAD - BODY_GIVE) * proxy.size;
+        // The first of two to move meets the other half way, as it is about as stiff as such a spring.
+        let stiffness = if self.leads && person > self.who { SWAY_STIFFNESS } else { SURFACE };
+        let [own_middle, their_middle] =
+            [&self.contacts.axes, &their_axes].map(|axes| axes[Region::Belly.index()]).map(|[a, b]| a.midpoint(b));
+        let force = BODY_FORCE * (1.0 - fading(own_middle.distance(their_middle), COINCIDENT));
+        for (own, theirs) in BODY.into_iter().flat_map(|own| BODY.map(|theirs| (own, theirs))) {
+            let guide = || direction_between(self.contacts.axes[own.index()], their_axes[theirs.index()]);
+            let their_cells = their_proxy.part(theirs).cells.clone();
+            let pairs =
+                proxy.part(own).cells.clone().flat_map(|cell| their_cells.clone().map(move |other| [cell, other]));
+            let near = pairs.filter_map(|cells| Some((cells, self.measure(cells[0], person, cells[1], reach, guide)?)));
+            // One spring for two regions, so that the force does not depend on how many cells they were split into.
+            let Some((cells, apart)) = near.min_by(|a, b| a.1.gap.total_cmp(&b.1.gap)) else { continue };
+            let error = apart.gap / proxy.size + BODY_GIVE;
+            let gradient = self.gap_gradient(&apart, cells, person, WHOLE_BODY);
+            self.springs.push(Spring { error, gradient, stiffness, forces: [0.0, force] });
+            self.shortfalls.push((Shortfall::Crowded, -error));
         }
-        self.shortfalls.push((Shortfall::Crowded, deepest / proxy.size - FOREARM_GIVE));
     }
 
     /// How a point moves along a direction, less how another does, if only the freedoms in `allowed` may change.
@@ -401,8 +431,8 @@ impl<'a> Frame<'a> {
         matches!(touch.region, Region::Hand(_))
     }
 
-    /// Draws a hand to the like place on a part, and to the performer's distance from its surface. Returns the gap.
-    fn touch(&mut self, touch: &Touch) -> Option<f32> {
+    /// Draws a hand to the like place on a part, and to the performer's distance from its surface.
+    fn touch(&mut self, touch: &Touch) -> Option<Separation> {
         let Person { proxy, character, .. } = self.person;
         let (their_proxy, theirs, _) = self.body(touch.person)?;
         let hand = proxy.part(Region::Hand(touch.side));
@@ -459,7 +489,7 @@ impl<'a> Frame<'a> {
             self.keep_orientation(character.figure.arm(side)[2], PALM_ON_BODY * weight, UPPER_BODY);
             self.clear_way_between_hands(weight);
         }
-        Some(gap)
+        Some(apart)
     }
 
     /// Pushes the line between two hands out of the head and the trunk, or they would come to rest on either side of a

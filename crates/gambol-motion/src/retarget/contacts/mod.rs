@@ -16,6 +16,7 @@ mod mannequin;
 mod proxy;
 mod region;
 mod report;
+mod self_touch;
 
 use std::ops::Range;
 
@@ -24,6 +25,9 @@ use rayon::prelude::*;
 pub use report::Miss;
 use report::Shortfall;
 pub(super) use report::dangling_misses;
+use self_touch::Meeting;
+pub(crate) use self_touch::SelfTouch;
+pub use self_touch::SelfTouches;
 
 use super::Actor;
 use super::character::Character;
@@ -197,9 +201,24 @@ struct Solution<'a> {
     holds: Vec<Vec<[Option<Vec3>; 9]>>,
 }
 
-/// Each person's corrected poses for the frames `wanted`, and what could not be kept. If there are frames on either side
-/// of those, they are the same cycle again.
-pub(super) fn solve(people: &mut [Person], wanted: Range<usize>) -> (Vec<Vec<Stance>>, Vec<Miss>) {
+pub(super) struct Solved {
+    /// By person, and then by frame.
+    pub stances: Vec<Vec<Stance>>,
+    /// What could not be kept.
+    pub misses: Vec<Miss>,
+    /// By person.
+    pub self_touches: Vec<SelfTouches>,
+}
+
+/// What a key falls short of, and where its hands meet its own body.
+#[derive(Clone, Default)]
+struct Outcome {
+    shortfalls: Vec<(Shortfall, f32)>,
+    meetings: Vec<Meeting>,
+}
+
+/// Corrects the frames `wanted`. If there are frames on either side of those, they are the same cycle again.
+pub(super) fn solve(people: &mut [Person], wanted: Range<usize>) -> Solved {
     let count = people.len();
     for (who, person) in people.iter_mut().enumerate() {
         person.choose_pairs(who, count);
@@ -237,19 +256,24 @@ pub(super) fn solve(people: &mut [Person], wanted: Range<usize>) -> (Vec<Vec<Sta
             remove_jitter(&mut solution.corrections[who], &solution.contacts[who]);
         }
     }
-    let mut misses = Vec::new();
+    let mut solved = Solved { stances: Vec::new(), misses: Vec::new(), self_touches: Vec::new() };
+    let times: Vec<f32> =
+        solution.keys.iter().map(|&frame| (frame as f32 - wanted.start as f32) / frame_rate).collect();
     for who in 0..count {
         if wanted.start > 0 {
             // Every key, also on either side of the cycle, takes its place in the closed one. That may make overlaps too.
             let closed = |&frame: &usize| solution.closed(who, &wanted, wanted.start + frame % (wanted.len() - 1));
             solution.corrections[who] = solution.keys.iter().map(closed).collect();
         }
-        let shortfalls = solution.clear_overlaps(who, reach(ANTICIPATION_SECONDS));
+        let outcomes = solution.clear_overlaps(who, reach(ANTICIPATION_SECONDS));
+        let (shortfalls, meetings): (Vec<_>, Vec<_>) =
+            outcomes.into_iter().map(|it| (it.shortfalls, it.meetings)).unzip();
+        solved.self_touches.push(SelfTouches::new(&solution, who, &meetings, times.clone()));
         let timed = solution.keys.iter().zip(shortfalls).filter(|(frame, _)| wanted.contains(frame));
         let timed = timed.map(|(frame, shortfalls)| ((frame - wanted.start) as f32 / frame_rate, shortfalls));
-        misses.extend(report::misses(who, &timed.collect::<Vec<_>>(), rate));
+        solved.misses.extend(report::misses(who, &timed.collect::<Vec<_>>(), rate));
     }
-    ((0..count).map(|who| solution.stances(who, &wanted)).collect(), misses)
+    Solved { stances: (0..count).map(|who| solution.stances(who, &wanted)).collect(), ..solved }
 }
 
 impl Solution<'_> {
@@ -336,20 +360,20 @@ impl Solution<'_> {
     }
 
     /// Solves the keys that still overlap deeply, and fades what that adds over their neighbours, so that it makes no
-    /// pop. Returns what each key then falls short of.
-    fn clear_overlaps(&mut self, who: usize, reach: usize) -> Vec<Vec<(Shortfall, f32)>> {
-        let mut shortfalls = vec![Vec::new(); self.keys.len()];
+    /// pop. Returns how each key then stands.
+    fn clear_overlaps(&mut self, who: usize, reach: usize) -> Vec<Outcome> {
+        let mut outcomes = vec![Outcome::default(); self.keys.len()];
         let mut is_stale = vec![true; self.keys.len()];
         for round in 0..CLEARINGS + 2 {
-            let addition = |(key, shortfalls): (usize, &mut Vec<(Shortfall, f32)>)| {
+            let addition = |(key, Outcome { shortfalls, meetings }): (usize, &mut Outcome)| {
                 if !is_stale[key] {
                     return [0.0; FREEDOMS];
                 }
                 let own = &self.corrections[who][key];
                 let mut frame = self.frame(who, key);
                 frame.gather(own);
-                frame.measure_crowding();
                 shortfalls.clone_from(&frame.shortfalls);
+                meetings.clone_from(&frame.meetings);
                 if round == CLEARINGS {
                     let under = shortfalls.iter().filter(|(what, _)| matches!(what, Shortfall::UnderFloor(_)));
                     return Kinematics::rise(under.map(|&(_, depth)| depth - DEEP).fold(0.0, f32::max));
@@ -359,7 +383,7 @@ impl Solution<'_> {
                     if is_deep && round < CLEARINGS { frame.solve(own, ANTICIPATION, WARM_STEPS) } else { *own };
                 std::array::from_fn(|k| solved[k] - own[k])
             };
-            let additions: Vec<Correction> = shortfalls.par_iter_mut().enumerate().map(addition).collect();
+            let additions: Vec<Correction> = outcomes.par_iter_mut().enumerate().map(addition).collect();
             if additions.iter().all(|addition| *addition == [0.0; FREEDOMS]) {
                 break;
             }
@@ -370,7 +394,7 @@ impl Solution<'_> {
                 correction.iter_mut().zip(addition).for_each(|(own, more)| *own += more);
             }
         }
-        shortfalls
+        outcomes
     }
 
     /// The correction at a frame. Whatever differs between the two ends of a cycle is spread over it, so that it loops.

@@ -3,6 +3,7 @@
 //! A cell is the hull of its points in whatever pose, so it follows bent knees, curled fingers and stretched skirts,
 //! and it does not matter whether the mesh is closed or has layers.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use gambol_scene::Aabb;
@@ -115,6 +116,16 @@ impl Proxy {
 
     pub fn part(&self, region: Region) -> &Part {
         &self.parts[region.index()]
+    }
+
+    /// The joint that carries most of a region's points.
+    pub fn main_joint(&self, region: Region) -> usize {
+        let part = self.part(region);
+        let mut counts: BTreeMap<usize, usize> = BTreeMap::new();
+        for point in self.cells[part.cells.clone()].iter().flat_map(|cell| &self.points[cell.clone()]) {
+            *counts.entry(point.joint()).or_default() += 1;
+        }
+        counts.into_iter().max_by_key(|&(_, count)| count).map_or(part.joint, |(joint, _)| joint)
     }
 
     /// Whether it has a trunk, a head, hands and legs.

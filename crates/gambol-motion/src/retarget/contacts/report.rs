@@ -14,7 +14,7 @@ const NOTICEABLE_SECONDS: f32 = 0.15;
 pub(super) enum Shortfall {
     Apart(Side, bool, Region),
     Inside(Side, bool, Region),
-    /// Its trunk is in another's.
+    /// Its trunk or its head is in another's.
     Crowded,
     OffFloor(Support),
     UnderFloor(Region),
@@ -37,6 +37,13 @@ pub struct Miss {
     /// At its worst: when, in seconds, and how much, as a share of the character's height.
     pub time: f32,
     pub amount: f32,
+}
+
+impl Miss {
+    /// Whether it is of a hand that falls short of the character's own body.
+    pub fn is_self_touch(&self) -> bool {
+        matches!(self.what, Shortfall::Apart(_, false, _))
+    }
 }
 
 /// `keys` has the time and the shortfalls, in body sizes, of keys that come `rate` to the second.

@@ -41,6 +41,9 @@ fn import(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     }
     let head = a.head(&gambol_formats::files::stem(&path))?;
     let mut options = reading(&mut a)?;
+    if let Some(person) = a.count("person", MOST_VALUES)? {
+        options = options.person(person);
+    }
     if let Some(model) = a.text("body-model")? {
         options = options.body_model(cx.resolve(a.origin("body-model"), &model)?);
     }
@@ -69,7 +72,8 @@ fn import(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     Ok(())
 }
 
-/// What a statement says of the capture that it names.
+/// What a statement says of the capture that it names, but for `person`: a clip reads all the people, so that the one
+/// whom it plays keeps its place among the others, and its contacts with them.
 pub(super) fn reading(a: &mut Arguments<'_>) -> Lowered<OpenOptions> {
     let mut options = OpenOptions::new();
     if let Some(rig) = a.text("rig")? {
@@ -80,9 +84,6 @@ pub(super) fn reading(a: &mut Arguments<'_>) -> Lowered<OpenOptions> {
     }
     if let Some(up) = a.text("up")? {
         options = options.up(up);
-    }
-    if let Some(person) = a.count("person", MOST_VALUES)? {
-        options = options.person(person);
     }
     if let Some(sample) = a.count("sample", MOST_VALUES)? {
         options = options.sample(sample);

@@ -2,7 +2,7 @@
 
 use gambol_motion::Rig;
 use gambol_motion::humanoid::{Bone, Side};
-use gambol_motion::retarget::{Actor, Casting, Options, Retargeted, Sink, carry_morphs, retarget_group};
+use gambol_motion::retarget::{Actor, Casting, Miss, Options, Retargeted, Sink, carry_morphs, retarget_group};
 use gambol_scene::{Clip, Diagnostic};
 
 use super::bone_map::{self, Section};
@@ -57,28 +57,49 @@ impl Receiver<'_> {
         clip: &Clip,
         file: &str,
     ) -> Outcome<Option<Clip>> {
+        let Some(result) = self.retarget_humanoid(rig, body, axes_unknown, clip, file)? else { return Ok(None) };
+        self.warn_of_misses(&result.misses, result.self_touches.len() > 1, file);
+        Ok(Some(result.clip))
+    }
+
+    /// As [`Receiver::carry_humanoid`], but it is left to the caller to tell of the contacts that were missed.
+    /// The result has nothing of the partners of a character that plays one person.
+    pub(super) fn retarget_humanoid(
+        &mut self,
+        rig: &Rig,
+        body: &Mapping,
+        axes_unknown: bool,
+        clip: &Clip,
+        file: &str,
+    ) -> Outcome<Option<Retargeted>> {
         let no_corrections = Section::default();
         let corrections = self.maps.motion(file).unwrap_or(&no_corrections);
         let Some(mut performers) = Bodies::performers(rig, body, corrections, clip)? else { return Ok(None) };
         let people = performers.members.len();
         match self.settings.people {
             People::First => performers.members.truncate(1),
-            People::One(person) if person < people => performers.members.swap(0, person),
-            People::One(person) => {
+            People::One(person) if person >= people => {
                 return Err(Diagnostic::error(format!("there is no person {}: {file} has {people}", person + 1)));
             }
-            People::All => {}
+            People::One(_) | People::All => {}
         }
-        let Some(characters) =
+        let Some(mut characters) =
             Bodies::characters(self.rig, &self.body, &self.maps.character, performers.members.len())?
         else {
             return Ok(None);
         };
+        // The people keep their order whichever is played, so that a scene's characters share one solution.
+        let mut own = 0;
+        if let People::One(person) = self.settings.people {
+            own = person.min(characters.members.len() - 1);
+            performers.members.swap(own, person);
+            characters.members.swap(0, own);
+        }
         let ours = Rig::new(&characters.graph);
         let theirs = Rig::new(&performers.graph);
         let cast: Vec<Casting> = (characters.members.iter().zip(&performers.members))
-            .map(|((nodes, own), (_, body))| Casting {
-                character: Actor { rig: &ours, body: own, axes_unknown: self.axes_unknown },
+            .map(|((nodes, own_body), (_, body))| Casting {
+                character: Actor { rig: &ours, body: own_body, axes_unknown: self.axes_unknown },
                 nodes: nodes.clone(),
                 performer: Actor { rig: &theirs, body, axes_unknown },
             })
@@ -112,12 +133,13 @@ impl Receiver<'_> {
         }
         if self.settings.people != People::All {
             // Copies only stood in for partners that other characters will play.
-            let own = &cast[0].nodes;
+            let nodes = &cast[own].nodes;
             result
                 .clip
                 .tracks
-                .retain(|track| ours.hierarchy.index_of(track.node).is_some_and(|node| own.contains(&node)));
-            result.misses.retain(|miss| miss.person == 0);
+                .retain(|track| ours.hierarchy.index_of(track.node).is_some_and(|node| nodes.contains(&node)));
+            result.misses.retain(|miss| miss.person == own);
+            result.self_touches = vec![result.self_touches.swap_remove(own)];
         } else if cast.len() > 1 {
             self.note(Diagnostic::note(format!("{file} has {people} people, who keep their places at one scale")));
             for (part, (their_nodes, _)) in cast.iter().zip(&performers.members) {
@@ -133,17 +155,17 @@ impl Receiver<'_> {
                 .left_out
                 .retain(|node| performers.members[..cast.len()].iter().any(|member| member.0.contains(node)));
         }
-        self.describe(&cast, &result, file);
+        self.describe(&cast[own], &result, file);
 
         let is_larger = self.ensemble.as_ref().is_none_or(|known| known.graph.len() < characters.graph.len());
         if self.settings.people == People::All && cast.len() > 1 && is_larger {
             self.ensemble = Some(characters);
         }
-        Ok(Some(result.clip))
+        Ok(Some(result))
     }
 
-    fn describe(&mut self, cast: &[Casting], result: &Retargeted, file: &str) {
-        let Casting { character, performer, .. } = &cast[0];
+    fn describe(&mut self, part: &Casting, result: &Retargeted, file: &str) {
+        let Casting { character, performer, .. } = part;
         for (whose, actor) in [("the character", character), (file, performer)] {
             let outline = bone_map::outline(actor.rig, actor.body);
             if !self.outlined.contains(&outline) {
@@ -185,9 +207,13 @@ impl Receiver<'_> {
             );
             self.note(Diagnostic::warning(cause).with_help("to judge the motion itself, check it without a character"));
         }
-        if !result.misses.is_empty() {
-            let is_group = cast.len() > 1 && self.settings.people == People::All;
-            let lines = result.misses.iter().take(LISTED_MISSES).map(|miss| match is_group {
+    }
+
+    /// With `is_group`, each line says whose contact it is.
+    pub(super) fn warn_of_misses(&mut self, misses: &[Miss], is_group: bool, file: &str) {
+        if !misses.is_empty() {
+            let clip = self.subject(file);
+            let lines = misses.iter().take(LISTED_MISSES).map(|miss| match is_group {
                 true => format!("person {}: {miss}", miss.person),
                 false => miss.to_string(),
             });

@@ -143,14 +143,20 @@ impl Receiver<'_> {
             left_out: Vec::new(),
             notes: Vec::new(),
         };
-        let Some(carried) = receiver.carry_humanoid(rig, body, axes_unknown, clip, file)? else {
+        let Some(mut carried) = receiver.retarget_humanoid(rig, body, axes_unknown, clip, file)? else {
             // The robot would take a person's motion, so the fault is not its own.
             return match body {
                 Err(why) if !Namesakes::new(self.rig, rig).cover(clip) => Err(unmapped(why, rig, file)),
                 _ => Ok(None),
             };
         };
-        let tracked = stand_in.follow(self.rig, &self.joints.declared, !self.joints.is_robot, &carried)?;
+        let touches = &carried.self_touches[0];
+        let tracked =
+            stand_in.follow(self.rig, &self.joints.declared, !self.joints.is_robot, &carried.clip, touches)?;
+        // What counts is how near the robot's own hands come, and not the stand-in's.
+        carried.misses.retain(|miss| !miss.is_self_touch());
+        carried.misses.extend(stand_in.misses(self.rig, &tracked.clip, touches));
+        carried.misses.sort_by(|a, b| b.amount.total_cmp(&a.amount));
 
         self.settings.travel_scale = receiver.settings.travel_scale;
         if !self.maps.character.is_empty() {
@@ -162,6 +168,7 @@ impl Receiver<'_> {
         self.note(Diagnostic::note("the links of the robot, from its structure").with_lines(outline));
         self.leave_out(receiver.left_out);
         receiver.notes.into_iter().for_each(|note| self.note(note));
+        self.warn_of_misses(&carried.misses, false, file);
         Ok(Some(self.with_limits_noted(tracked, file)))
     }
 
@@ -188,7 +195,7 @@ impl Receiver<'_> {
                 self.subject(file)
             ));
             self.note(snap.with_help(
-                "a leg is too folded or stretched for that step, or a tail meets the floor end first; try a performer of a closer build",
+                "a leg is too folded or stretched for that step, or the part strikes the floor; try a performer of a closer build",
             ));
         }
 

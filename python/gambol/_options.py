@@ -26,6 +26,7 @@ class Opening(TypedDict, total=False):
     recentre: bool | None
     replay: PathLike | None
     skinning: Literal["linear", "dual-quaternion"] | None
+    simulate: bool
     confine: bool
 
 

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 
 Source = Union[PathLike, "Scene", ArrayLike]
 #: The options that act on a scene once it has been read.
-PLAYING = ("clip", "replay", "skinning")
+PLAYING = ("clip", "replay", "skinning", "simulate")
 Space = Literal["parent", "world"]
 
 
@@ -304,6 +304,7 @@ def open(source: Source, *motions: Source, **options: Unpack[Opening]) -> Scene:
     - `bone_map`: a file that corrects how the motions' bones are matched
     - `contacts`, `recentre`: "feet" to keep only planted feet, and False to leave motions in their own places
     - `replay`, `skinning`: an input log to play back, and "linear" or "dual-quaternion" for every skin
+    - `simulate`: have a body perform the clip, or else every clip, by its own muscles on a level floor
     - `confine`: refuse to read anything outside the folder of the file that asks for it
     """
     return opened(recipe(source, motions, checked(options, Opening)))

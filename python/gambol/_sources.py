@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._messages import Error
+from ._messages import Error, report
 from ._options import Keywords, lowered
 
 #: The files that are not arrays or markers.
@@ -56,6 +56,9 @@ class Recipe:
             scene.select_clip(str(self.options["clip"]))
         if "replay" in self.options or "skinning" in self.options:
             scene.prepare(keywords)
+        if self.options.get("simulate"):
+            scene, remarks = scene.simulated()
+            report(remarks)
         for edit in self.edits:
             arguments = (each.build() if isinstance(each, Recipe) else each for each in edit.arguments)
             getattr(scene, edit.method)(*arguments)

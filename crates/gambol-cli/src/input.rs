@@ -190,6 +190,8 @@ impl Input {
         if self.simulate {
             let bar = crate::progress::bar(Path::new("simulating"));
             console::report(scene.simulate_clips(&Simulate::new(), move |done, total| _ = bar(done, total))?);
+        } else {
+            scene.on_planning(crate::progress::planning());
         }
         Ok(())
     }

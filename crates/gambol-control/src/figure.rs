@@ -304,6 +304,18 @@ impl Figure {
         }
     }
 
+    /// Leaves each wheel, a cylinder on its own hinge, to touch by the lowest points of its rims alone. Contacts are found a
+    /// step early, so over a long step the fixed corners of a fast wheel would strike the ground as they came round.
+    pub fn round_wheels(&mut self) {
+        for part in self.parts.iter_mut().filter(|part| matches!(part.shape, Shape::Cylinder { .. })) {
+            let axle = part.link_from_shape.rotation * DVec3::Y;
+            let is_axle = |hinge: DVec3| hinge.cross(axle).length() < 1e-3;
+            if matches!(*self.mechanism.links()[part.link].joint.axes(), [Axis::Turn(hinge)] if is_axle(hinge)) {
+                part.corners.clear();
+            }
+        }
+    }
+
     pub fn actuator_count(&self) -> usize {
         self.freedoms.len() + self.muscles.len()
     }

@@ -153,6 +153,15 @@ impl Scene {
         })
     }
 
+    /// A scene whose clips a body has performed, and what there is to say of that.
+    fn simulated(&self, py: Python<'_>) -> Result<(Self, Remarks)> {
+        let (scene, messages) = self.compute(py, |mut scene, _| {
+            let messages = scene.simulate_clips(&gambol::figures::Simulate::new(), |_, _| {})?;
+            Ok((scene, messages))
+        })?;
+        Ok((Self(Mutex::new(Version::new(scene))), remarks(&messages)))
+    }
+
     /// Shares all with this scene until either is edited.
     fn copy(&self) -> Self {
         Self(Mutex::new(self.version()))

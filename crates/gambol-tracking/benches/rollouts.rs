@@ -86,7 +86,11 @@ fn main() {
     let figure = Figure { start: standing.coordinates(&figure.mechanism), ..figure };
     let links = described(&figure);
     let simulation = Simulation::new(figure.into(), &standing.angles, 0);
-    let ground = Ground::around(DVec3::ZERO, build.leg_length, &[Solid::fixed(Shape::HalfSpace, Placement::IDENTITY)]);
+    let ground = Ground::around(
+        [DVec3::ZERO, DVec3::Y],
+        build.leg_length,
+        &[Solid::fixed(Shape::HalfSpace, Placement::IDENTITY)],
+    );
     let steps = KNOTS * STEPS_A_KNOT;
     let goal = Goal::new(&performer, &ground, vec![standing; steps + 2], STEP);
     let start = Start::of(&simulation, ground.origin);

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use gambol_control::simulation::Simulation;
 use glam::{DQuat, DVec3};
 
+use crate::get_up::GetUp;
 use crate::ground::Ground;
-use crate::human::{GetUp, heading};
 use crate::lapse::LOST_HEIGHT;
 use crate::posture::ease;
 use crate::reference::Reference;
@@ -20,7 +20,7 @@ const RESUMING_SECONDS: f64 = 0.9;
 /// Radians by which it then turns back towards the animation's heading, for each leg length that it goes.
 const TURNING: f64 = 0.5;
 /// It is down if its root is within this many leg lengths of the ground.
-const DOWN: f64 = 0.6;
+pub(crate) const DOWN: f64 = 0.6;
 /// Seconds for which a fallen body yields, and in which it then stretches out. It lies for no longer than the last.
 const YIELDING_SECONDS: f64 = 0.4;
 const STRETCHING_SECONDS: f64 = 0.7;
@@ -60,10 +60,10 @@ impl Conduct {
         }
     }
 
-    /// Metres along the ground from a body's root to its animation's, if it is following that.
-    pub fn lead(&self, root: DVec3) -> Option<f64> {
+    /// The way along the ground from a point to where its animation is laid, if it is following that.
+    pub fn lead(&self, from: DVec3) -> Option<DVec3> {
         let Self::Following(course) = self else { return None };
-        Some((course.place - root).with_y(0.0).length())
+        Some((course.place - from).with_y(0.0))
     }
 
     /// The postures of a span, for a body whose root is at `root`, with a share of the leash. It moves on past the
@@ -98,22 +98,24 @@ impl Conduct {
 
     /// Goes on to another conduct, if the body's state at a time calls for that.
     pub fn revise(&mut self, performer: &Performer, reference: &Reference, body: &Body, time: f64) {
-        let Some(human) = &performer.human else { return };
+        let Some(stance) = &performer.stance else { return };
         let posture = Posture::of(&performer.figure.mechanism, body.simulation.position());
         match self {
             Self::Fallen { since, .. } => {
                 let lain = time - *since;
                 if lain > LONGEST_LIE || lain > YIELDING_SECONDS + STRETCHING_SECONDS && body.is_at_rest(performer) {
                     let floor = performer.lowest(0..performer.model.links.len(), body.simulation.kinematics());
-                    *self = Self::Rising { since: time, get_up: Arc::new(human.get_up(performer, posture, floor)) };
+                    if let Some(get_up) = performer.get_up(posture, floor) {
+                        *self = Self::Rising { since: time, get_up: Arc::new(get_up) };
+                    }
                 }
             }
             _ if body.is_lost && body.is_down(performer) => *self = Self::Fallen { since: time, posture },
             Self::Rising { since, get_up } if time - *since >= get_up.seconds() => {
                 let standing = get_up.at(performer, time - *since);
                 let animated = reference.at(time);
-                let turn = heading(standing.root.rotation) - heading(animated.root.rotation);
-                let rise = standing.root.position.y - human.standing_in_place_of(performer, &animated).root.position.y;
+                let turn = stance.heading(standing.root.rotation) - stance.heading(animated.root.rotation);
+                let rise = standing.root.position.y - stance.in_place_of(performer, &animated).root.position.y;
                 *self = Self::Following(Course {
                     place: posture.root.position,
                     // Anything less is the animation's own bounce, or is fitted to the ground with each plan.

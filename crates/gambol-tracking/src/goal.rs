@@ -6,6 +6,7 @@ use gambol_control::figure::Figure;
 use glam::{DVec3, Quat, Vec3};
 
 use crate::ground::Ground;
+use crate::memo::Fingerprint;
 use crate::posture::ease;
 use crate::{Performer, Posture};
 
@@ -110,6 +111,16 @@ impl Goal {
         frames.remove(0);
         Self { frames, step, homing: 1.0 }
     }
+
+    /// The rest of a frame follows from these and the performer.
+    pub(crate) fn mark(&self, fingerprint: &mut Fingerprint) {
+        fingerprint.numbers([self.step, self.homing.into()]);
+        for frame in &self.frames {
+            fingerprint.numbers(frame.angles.iter().chain(&frame.speeds).copied());
+            fingerprint.numbers(frame.links[0].position.to_array());
+            fingerprint.numbers([frame.weight.into(), frame.clearance.unwrap_or(f64::INFINITY)]);
+        }
+    }
 }
 
 impl GoalFrame {
@@ -129,11 +140,12 @@ impl GoalFrame {
             let swing = within(self.links[leg.foot].velocity.length().into(), SWING_SPEED).max(rise).max(is_airborne);
             let stance = 1.0 - swing;
             self.links[leg.foot].stance = stance as f32;
-            for (link, tilt, stumble) in
-                [(leg.thigh, stance - swing, swing), (leg.foot, 0.0, -swing - BRAKING * stance)]
+            for (links, tilt, stumble) in
+                [(&leg.hip, stance - swing, swing), (&leg.ankle, 0.0, -swing - BRAKING * stance)]
             {
                 let tilt = (on_feet * tilt) as f32;
-                self.feedback.push(Feedback { link, tilt, stumble: (on_feet * stumble * capture) as f32 });
+                let stumble = (on_feet * stumble * capture) as f32;
+                self.feedback.extend(links.iter().map(|&link| Feedback { link, tilt, stumble }));
             }
         }
     }

@@ -5,6 +5,8 @@ use gambol_physics::collision::Box3;
 use gambol_physics::solid::{Shape, Solid};
 use glam::{DVec3, Mat3, Vec3};
 
+use crate::memo::Fingerprint;
+
 /// Metres: the depth given to a flat floor, and how far from the origin a box is cut off, to keep its top precise.
 const FLOOR_DEPTH: f64 = 2.0;
 const RANGE: f64 = 20.0;
@@ -30,11 +32,25 @@ pub struct Ground {
 }
 
 impl Ground {
-    /// The solids that a figure at a point could reach within a plan. The point becomes the origin.
-    pub fn around(origin: DVec3, leg_length: f64, solids: &[Solid]) -> Self {
+    /// The solids that a figure could reach within a plan. Its root becomes the origin, and its centre of mass says which
+    /// side of a sheet it is on.
+    pub fn around([origin, center]: [DVec3; 2], leg_length: f64, solids: &[Solid]) -> Self {
         let region = Box3::ball(origin, SURROUNDINGS * leg_length);
         let near = solids.iter().filter(|solid| solid.bounds().overlaps(&region));
-        Self { origin, obstacles: near.map(|solid| Obstacle::new(solid, origin)).collect() }
+        Self { origin, obstacles: near.map(|solid| Obstacle::new(solid, origin, center)).collect() }
+    }
+
+    pub(crate) fn mark(&self, fingerprint: &mut Fingerprint) {
+        fingerprint.numbers(self.origin.to_array());
+        for obstacle in &self.obstacles {
+            fingerprint.text(&(obstacle.placement, obstacle.friction));
+            match &obstacle.shape {
+                Shape::Hull(surface) | Shape::Mesh(surface) => {
+                    fingerprint.numbers(surface.mesh().points.iter().flat_map(DVec3::to_array));
+                }
+                primitive => fingerprint.text(primitive),
+            }
+        }
     }
 
     /// From a point of the world to the nearest solid, if that is within `reach`. It is negative inside.
@@ -46,11 +62,11 @@ impl Ground {
 }
 
 impl Obstacle {
-    fn new(solid: &Solid, origin: DVec3) -> Self {
+    fn new(solid: &Solid, origin: DVec3, viewer: DVec3) -> Self {
         let mut placement = Placement { position: solid.placement.position - origin, ..solid.placement };
         let mut shape = solid.shape.clone();
         let mut form = Form::Other;
-        if let Some(whole) = as_box(&shape, placement.local_point(DVec3::ZERO)) {
+        if let Some(whole) = as_box(&shape, solid.placement.local_point(viewer)) {
             let near = whole.intersection(Box3::ball(placement.local_point(DVec3::ZERO), RANGE));
             let half = 0.5 * near.size().max(DVec3::ZERO);
             placement.position = placement.point(near.center());

@@ -81,7 +81,8 @@ impl Verdict {
             error += (frame.position - root.position).distance((link.position - wanted[0].position).as_dvec3());
         }
 
-        let is_aloft = |frame: &GoalFrame| frame.clearance.is_none_or(|gap| gap > ALOFT * leg);
+        let floats = performer.figure.fluid.is_some();
+        let is_aloft = |frame: &GoalFrame| !floats && frame.clearance.is_none_or(|gap| gap > ALOFT * leg);
         let grounded = if is_aloft(&goal.frames[reached]) { self.grounded } else { simulation.time() };
         let flies =
             simulation.time() - grounded > LONGEST_FLIGHT || is_lost && goal.frames[reached..].iter().all(is_aloft);

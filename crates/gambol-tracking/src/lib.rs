@@ -8,19 +8,25 @@
 //! make the figure fall but cannot make it cheat. Space has Y up, in metres.
 
 mod conduct;
+mod get_up;
 pub mod goal;
 pub mod ground;
 pub mod human;
 mod lapse;
+mod memo;
 mod performer;
 mod posture;
 mod reference;
+pub mod robot;
 pub mod rollout;
 mod search;
+mod stance;
 mod tracker;
 mod window;
 
+pub use get_up::NotGetUp;
 pub use lapse::{Cause, Lapse};
+pub use memo::Memo;
 pub use performer::Performer;
 pub use posture::Posture;
 pub use tracker::{Animation, Settings, Tracker};

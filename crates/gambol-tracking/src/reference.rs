@@ -96,7 +96,7 @@ impl Reference {
         if let Some(last) = self.samples.back() {
             let moved = (posture.root.position + last.shift - last.posture.root.position).with_y(0.0);
             let is_striding = last.velocity.length() > STRIDING * performer.leg_length;
-            let is_upright = performer.human.is_some() && (raw.root.rotation * DVec3::Y).y > UPRIGHT;
+            let is_upright = performer.stance.as_ref().is_some_and(|it| it.uprightness(raw.root.rotation) > UPRIGHT);
             let is_halting = is_frozen
                 && self.end() > 0
                 && is_upright
@@ -115,8 +115,8 @@ impl Reference {
         }
         posture.root.position += shift;
         posture.keep_within_limits(&performer.figure);
-        if let Some(human) = performer.human.as_ref().filter(|_| halt > 0.0) {
-            posture.blend(&human.standing_in_place_of(performer, &posture), ease(halt));
+        if let Some(stance) = performer.stance.as_ref().filter(|_| halt > 0.0) {
+            posture.blend(&stance.in_place_of(performer, &posture), ease(halt));
         }
         self.samples.push_back(Arc::new(Sample { raw, posture, shift, velocity, is_frozen, halt }));
     }

@@ -11,14 +11,16 @@ use gambol_control::figure::Figure;
 use gambol_control::simulation::{Diverged, Setpoints, Simulation};
 use gambol_physics::solid::Solid;
 use gambol_scene::Diagnostic;
+use glam::DVec3;
 
 use crate::conduct::Conduct;
 use crate::goal::{Goal, clearance};
 use crate::ground::Ground;
+use crate::memo::Fingerprint;
 use crate::posture::ease;
 use crate::reference::Reference;
 use crate::window::{Situation, Span, Take, Window};
-use crate::{Cause, Lapse, Performer, Posture};
+use crate::{Cause, Lapse, Memo, Performer, Posture};
 
 /// Seconds from one plan to the next, and from one knot to the next, as nearly as whole ticks allow.
 const WINDOW_SECONDS: f64 = 0.1;
@@ -41,7 +43,7 @@ const AFTERMATH: [f64; 2] = [1.0, 2.5];
 /// Seconds within which a lapse of the same cause is the same lapse.
 const SAME_LAPSE: f64 = 3.0;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Settings {
     pub tick_seconds: f64,
     pub seed: u64,
@@ -49,6 +51,7 @@ pub struct Settings {
     pub effort: f64,
     /// Seconds after which the animation is not shown, so that little is given up for what follows.
     pub end: f64,
+    pub memo: Memo,
 }
 
 impl Settings {
@@ -80,6 +83,7 @@ struct Retry {
 #[derive(Clone)]
 pub struct Tracker {
     performer: Arc<Performer>,
+    fingerprint: Fingerprint,
     settings: Settings,
     reference: Reference,
     /// The window that is being played.
@@ -107,7 +111,8 @@ impl Tracker {
         reference.extend(&performer, animation, span)?;
         let conduct = Conduct::at_start(&reference, span.step);
         let root = reference.at(0.0).root.position;
-        let ground = Ground::around(root, performer.leg_length, solids);
+        let ground =
+            Ground::around([root, performer.center(&performer.figure.at_start())], performer.leg_length, solids);
         let postures = conduct.clone().postures(&performer, &reference, (root, 1.0), span);
         let frame = Goal::new(&performer, &ground, postures, span.step).frames.swap_remove(0);
         let mut figure = Figure { start: frame.angles, start_velocity: frame.speeds, ..(*performer.figure).clone() };
@@ -117,6 +122,7 @@ impl Tracker {
         let simulation = Simulation::new(Arc::new(figure), &posture.angles, 0);
         let end = Situation::new(&performer, simulation.unpushed(), conduct);
         let tracker = Self {
+            fingerprint: performer.fingerprint(),
             performer,
             settings,
             reference,
@@ -133,6 +139,13 @@ impl Tracker {
     /// Whether it is following its animation, has fallen or is rising.
     pub fn doing(&self) -> &'static str {
         self.present.end.conduct.name()
+    }
+
+    /// How far along the ground it has taken up its animation from where that really is; nothing while it is down.
+    pub fn displacement(&self) -> Option<DVec3> {
+        let end = &self.present.end;
+        let tick = (end.window * self.settings.ticks_a_window()) as i64;
+        end.conduct.lead(self.reference.raw(tick).root.position)
     }
 
     /// Each time so far that it has failed its animation.
@@ -173,7 +186,7 @@ impl Tracker {
             if blow.is_some_and(|speed| speed > PUSH * self.performer.leg_length) {
                 self.pushed = time;
             }
-            if blow.is_some_and(|speed| speed > FELLING * self.performer.size.sqrt()) && self.performer.human.is_some()
+            if blow.is_some_and(|speed| speed > FELLING * self.performer.size.sqrt()) && self.performer.stance.is_some()
             {
                 end.conduct = Conduct::Fallen {
                     since: time,
@@ -244,8 +257,8 @@ impl Tracker {
         let span = Span::new(&self.performer, &self.settings, from.window, attempt);
         self.reference.extend(&self.performer, animation, span)?;
         let composure = ease((span.time - self.pushed - AFTERMATH[0]) / (AFTERMATH[1] - AFTERMATH[0]));
-        let Self { performer, settings, reference, .. } = self;
-        let window = Window { performer, settings, reference, solids, attempt, composure };
+        let Self { performer, fingerprint, settings, reference, .. } = self;
+        let window = Window { performer, fingerprint, settings, reference, solids, attempt, composure };
         let take = window.take(from, span).map_err(|Diverged(link)| {
             let link = &performer.figure.mechanism.links()[link].name;
             Diagnostic::error(format!("the simulated body diverged at {:.3} s, in its link \"{link}\"", span.time))

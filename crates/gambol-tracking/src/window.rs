@@ -4,11 +4,13 @@ use gambol_control::control::Command;
 use gambol_control::simulation::{Diverged, Setpoints, Simulation};
 use gambol_physics::solid::Solid;
 use gambol_scene::numerics::Random;
+use glam::DVec3;
 
 use crate::conduct::{Body, Conduct};
 use crate::goal::Goal;
 use crate::ground::Ground;
 use crate::lapse::{Cause, Verdict};
+use crate::memo::Fingerprint;
 use crate::reference::Reference;
 use crate::rollout::{LANES, Problem, STEPS_A_MEASUREMENT, Start};
 use crate::search::{Budget, improve};
@@ -76,6 +78,8 @@ pub struct Take {
 /// What planning a window needs, besides the situation at its start.
 pub struct Window<'a> {
     pub performer: &'a Performer,
+    /// The performer's.
+    pub fingerprint: &'a Fingerprint,
     pub settings: &'a Settings,
     pub reference: &'a Reference,
     pub solids: &'a [Solid],
@@ -101,12 +105,13 @@ impl Window<'_> {
         let Self { performer, settings, reference, solids, .. } = *self;
         let mut end = Situation { window: from.window + 1, ..from.clone() };
         let root = from.simulation.kinematics().frames[0].position;
-        let ground = Ground::around(root, performer.leg_length, solids);
+        let center = performer.center(from.simulation.kinematics());
+        let ground = Ground::around([root, center], performer.leg_length, solids);
         let body = Body { simulation: &from.simulation, ground: &ground, is_lost: from.verdict.is_lost };
         end.conduct.revise(performer, reference, &body, span.time);
         let is_fallen = matches!(end.conduct, Conduct::Fallen { .. });
         let span = if is_fallen { Span { count: span.committed, ..span } } else { span };
-        let lead = end.conduct.lead(root);
+        let lead = end.conduct.lead(root).map(DVec3::length);
         let postures = end.conduct.postures(performer, reference, (root, self.composure), span);
         let goal = self.weighted(Goal::new(performer, &ground, postures, span.step), span);
 
@@ -122,11 +127,8 @@ impl Window<'_> {
         } else {
             let start = Start::of(&from.simulation, ground.origin);
             let problem = Problem { performer, ground: &ground, goal: &goal, start, steps_a_knot: span.committed };
-            let random = Random::new(settings.seed).of(from.window).of(self.attempt as u64);
-            let best = improve(&problem, end.plan, from.error, self.budget(from), random);
-            offsets = problem.trace(&best.plan);
-            end.plan = best.plan;
-            end.error = best.error;
+            (end.plan, end.error) = self.search(&problem, from, end.plan);
+            offsets = problem.trace(&end.plan);
         }
         end.plan.drain(..width);
 
@@ -140,6 +142,22 @@ impl Window<'_> {
             false => from.verdict.next(performer, &end.simulation, &ground, (&goal, span.committed), lead),
         };
         Ok(Take { setpoints, end })
+    }
+
+    /// A better plan and its error, which may have been found before.
+    fn search(&self, problem: &Problem, from: &Situation, plan: Vec<f32>) -> (Vec<f32>, f32) {
+        let budget = self.budget(from);
+        let seed = self.settings.seed;
+        let mut inputs = self.fingerprint.clone();
+        inputs.text(&(seed, from.window, self.attempt, from.error, budget, problem.steps_a_knot, &problem.start));
+        inputs.numbers(plan.iter().copied());
+        problem.ground.mark(&mut inputs);
+        problem.goal.mark(&mut inputs);
+        self.settings.memo.recall_or(&inputs, || {
+            let random = Random::new(seed).of(from.window).of(self.attempt as u64);
+            let best = improve(problem, plan, from.error, budget, random);
+            (best.plan, best.error)
+        })
     }
 
     /// Makes the error of a plan the root mean square over its moments.

@@ -28,7 +28,7 @@ mod syntax;
 mod viewer;
 
 pub use bake::{Bake, JointPositions};
-pub use clips::{ClipEdit, Layer, Play, RootMotion, States};
+pub use clips::{ClipEdit, Layer, Play, RootMotion, States, Steer};
 pub use error::{Error, Message, Result};
 pub use ik::{Aim, Reach, Residual};
 pub use inspect::{Check, ClipSummary, Fault, Measurements, Metrics, PlacedNode, Report, Summary, Trajectories};

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Triple = tuple[float, float, float]
 FPS = 30
 #: Each joint's parent, and where it is in the performer's T-pose, in metres. `%` is a side.
 JOINTS = {
@@ -55,7 +56,7 @@ CRAWL |= {"%UpLeg": (0, -82, 0), "%Leg": (0, 105, 0), "%Foot": (0, -35, 0)}
 STANDING = (0, 0.98, 0)
 KNEELING = (0, 0.485, 0.45)
 #: Seconds, the hips' place, and the pose.
-KEYS: list[tuple[float, tuple[float, float, float], Any]] = [
+KEYS: list[tuple[float, Triple, Any]] = [
     (0.0, STANDING, HANG),
     (0.6, STANDING, APART),
     *[(0.85 + 0.25 * k, STANDING, APART if k % 2 else CLAP) for k in range(6)],
@@ -98,18 +99,20 @@ def sphere(rings: int) -> tuple[Array, Array]:
     return points.reshape(-1, 3), (corners + np.array([0, 1, rings + 2, 0, rings + 2, rings + 1])).ravel()
 
 
-def character(rings: int) -> bytes:
-    """A GLB of 16 ellipsoids, each with `(rings + 1) ** 2` vertices."""
+def character(
+    rings: int, flesh: dict[str, Any] = FLESH, stoutness: Triple = STOUTNESS, colour: Triple = (0.8, 0.45, 0.2)
+) -> bytes:
+    """A GLB of ellipsoids, each with `(rings + 1) ** 2` vertices."""
     names = list(PARENTS)
     unit, corners = sphere(rings)
-    parts = sided(FLESH)
-    centres = [PLACES[name] * STOUTNESS + mirror * centre for name, _, mirror, (centre, _) in parts]
+    parts = sided(flesh)
+    centres = [PLACES[name] * stoutness + mirror * centre for name, _, mirror, (centre, _) in parts]
     positions = np.concatenate([centre + unit * part[3][1] for centre, part in zip(centres, parts, strict=True)])
     normals = np.concatenate([unit / part[3][1] for part in parts])
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
     joints = np.repeat([[names.index(part[0]), 0, 0, 0] for part in parts], len(unit), axis=0)
     inverse_binds = np.tile(np.eye(4), (len(names), 1, 1))
-    inverse_binds[:, 3, :3] = [-PLACES[name] * STOUTNESS for name in names]
+    inverse_binds[:, 3, :3] = [-PLACES[name] * stoutness for name in names]
     arrays = [
         (positions.astype("<f4"), "VEC3", 5126),
         (normals.astype("<f4"), "VEC3", 5126),
@@ -129,7 +132,7 @@ def character(rings: int) -> bytes:
     nodes: list[dict[str, Any]] = []
     for name in names:
         below = [names.index(child) for child in children(name)]
-        nodes.append({"name": name, "translation": (offset(name) * STOUTNESS).tolist()})
+        nodes.append({"name": name, "translation": (offset(name) * stoutness).tolist()})
         if below:
             nodes[-1]["children"] = below
     attributes = {"POSITION": 0, "NORMAL": 1, "JOINTS_0": 2, "WEIGHTS_0": 3}
@@ -139,7 +142,7 @@ def character(rings: int) -> bytes:
         "nodes": [*nodes, {"name": "Body", "mesh": 0, "skin": 0}],
         "skins": [{"joints": list(range(len(names))), "inverseBindMatrices": 5}],
         "meshes": [{"primitives": [{"attributes": attributes, "indices": 4, "material": 0}]}],
-        "materials": [{"pbrMetallicRoughness": {"baseColorFactor": [0.8, 0.45, 0.2, 1], "metallicFactor": 0}}],
+        "materials": [{"pbrMetallicRoughness": {"baseColorFactor": [*colour, 1], "metallicFactor": 0}}],
         "buffers": [{"byteLength": len(data)}],
         "bufferViews": views,
         "accessors": accessors,
@@ -150,8 +153,8 @@ def character(rings: int) -> bytes:
     return struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks
 
 
-def motion() -> str:
-    """A BVH in centimetres, eased from key to key."""
+def bvh(frames: list[tuple[Array, dict[str, Array]]], fps: int) -> str:
+    """In centimetres, from each frame's place of the hips and its joints' Y, X and Z degrees."""
     order = []
 
     def block(name: str) -> str:
@@ -164,19 +167,27 @@ def motion() -> str:
         return f"{keyword} {name}\n{{\nOFFSET {place}\nCHANNELS {channels} Yrotation Xrotation Zrotation\n{below}}}\n"
 
     hierarchy = block("Hips")
+    channels = [np.concatenate([100 * hips, *(angles[name] for name in order)]) for hips, angles in frames]
+    rows = [" ".join(f"{round(value, 1) + 0:g}" for value in row) for row in channels]
+    return f"HIERARCHY\n{hierarchy}MOTION\nFrames: {len(rows)}\nFrame Time: {1 / fps:.7f}\n" + "\n".join(rows) + "\n"
+
+
+def motion() -> str:
+    """Eased from key to key."""
     keys = []
     for _, hips, pose in KEYS:
         # A mirror reverses turns about Y and Z.
         angles = {name: np.multiply(turn, mirror[[0, 1, 0]]) for name, _, mirror, turn in sided(pose)}
-        keys.append(np.concatenate([100 * np.array(hips), *(angles.get(name, np.zeros(3)) for name in order)]))
+        keys.append(np.array([hips, *(angles.get(name, np.zeros(3)) for name in PARENTS)]))
     times = [key[0] for key in KEYS]
-    rows = []
+    frames = []
     for frame in range(round(times[-1] * FPS) + 1):
         place = float(np.interp(frame / FPS, times, range(len(times))))
         key = min(int(place), len(times) - 2)
         share = (place - key) ** 2 * (3 - 2 * (place - key))
-        rows.append(" ".join(f"{round(value, 1) + 0:g}" for value in keys[key] + share * (keys[key + 1] - keys[key])))
-    return f"HIERARCHY\n{hierarchy}MOTION\nFrames: {len(rows)}\nFrame Time: {1 / FPS:.7f}\n" + "\n".join(rows) + "\n"
+        between = keys[key] + share * (keys[key + 1] - keys[key])
+        frames.append((between[0], dict(zip(PARENTS, between[1:], strict=True))))
+    return bvh(frames, FPS)
 
 
 if __name__ == "__main__":

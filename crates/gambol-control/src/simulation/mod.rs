@@ -24,6 +24,7 @@ use crate::figure::{Drive, Figure, Method, Site};
 pub use constraints::{FASTEST_RECOVERY, RECOVERY_SECONDS};
 use contacts::{Contact, Contacts};
 use displacement::Displacement;
+pub use fluid::fluid_samples;
 use reduced::Reduced;
 use state::State;
 

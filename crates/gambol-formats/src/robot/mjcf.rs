@@ -9,12 +9,13 @@ use std::sync::Arc;
 use gambol_scene::{Diagnostic, Geometry, NodeId};
 use glam::{DAffine3, DQuat, DVec3};
 use mjcf_rs::Model;
-use mjcf_rs::body::{Body, Geom, GeomType, Joint, JointType};
+use mjcf_rs::body::{Body, Geom, GeomType, InertiaSpec, Joint, JointType};
+use mjcf_rs::compiler::InertiaFromGeom;
 use mjcf_rs::equality::Equality;
 use roxmltree::{Document, Node};
 
 use super::visuals::{Shape, Visual, Visuals};
-use super::{JointKind, Mimic, Robot, ScalarJoint, UNLIMITED, xml};
+use super::{Inertial, JointKind, Mimic, Robot, ScalarJoint, UNLIMITED, efforts, xml};
 use crate::Files;
 
 /// Files in one model.
@@ -25,7 +26,7 @@ const LAST_SHOWN_GROUP: i32 = 2;
 pub(super) fn read(files: &mut Files, path: &Path, document: &Document) -> Result<Robot, Diagnostic> {
     let mut sources = Sources { paths: vec![path.to_owned()], ..Sources::default() };
     let text = format!("<mujoco>{}</mujoco>", sources.splice(files, path, document)?);
-    xml::parse(&text)?;
+    let whole = xml::parse(&text)?;
     if let Some((_, fault)) = sources.used_classes.iter().find(|(class, _)| !sources.has_class(class)) {
         return Err(fault.clone());
     }
@@ -37,7 +38,7 @@ pub(super) fn read(files: &mut Files, path: &Path, document: &Document) -> Resul
     let name = document.root_element().attribute("model").map_or_else(|| crate::files::stem(path), str::to_owned);
     // A body often has the model's name, and a name is of more use on the body.
     let (mut robot, top) = Robot::new(if model.body_id_by_name(&name).is_some() { "world" } else { &name });
-    let mut reader = Reader { model: &model, paths: &sources.paths, visuals: Visuals::default() };
+    let mut reader = Reader { model: &model, whole: &whole, paths: &sources.paths, visuals: Visuals::default() };
     let mut nodes: Vec<NodeId> = Vec::new();
     for (index, entry) in model.bodies.iter().enumerate() {
         let name = entry.body.name.clone().unwrap_or_else(|| format!("body{index}"));
@@ -47,7 +48,13 @@ pub(super) fn read(files: &mut Files, path: &Path, document: &Document) -> Resul
         };
         let shapes = reader.shapes(files, &entry.body)?;
         robot.scene.graph[node].model = reader.visuals.model(files, &name, &shapes)?;
+        reader.inertials(files, &entry.body).into_iter().for_each(|inertial| robot.add_inertial(node, inertial));
         nodes.push(node);
+    }
+    if model.compiler.set_total_mass > 0.0 {
+        let mass: f64 = robot.joints.iter().flat_map(|joint| &joint.inertials).map(|it| it.mass).sum();
+        let inertials = robot.joints.iter_mut().flat_map(|joint| &mut joint.inertials);
+        inertials.for_each(|it| *it = it.times(model.compiler.set_total_mass / mass));
     }
     let is_kept = |constraint: &Equality| match constraint {
         Equality::Joint(it) => !it.common.active || it.joint2.is_some() && it.polycoef[2..] == [0.0; 3],
@@ -153,6 +160,8 @@ impl Sources {
 
 struct Reader<'a> {
     model: &'a Model,
+    /// With its includes spliced in.
+    whole: &'a Document<'a>,
     /// The main file, then those that it includes.
     paths: &'a [PathBuf],
     visuals: Visuals,
@@ -170,12 +179,16 @@ impl Reader<'_> {
             };
             let anchor = if joint.type_ == JointType::Free { DVec3::ZERO } else { DVec3::from_array(joint.pos) };
             let described = Some((joint_name.as_str(), self.kind(joint)));
+            let effort = efforts::of_joint(self.model, self.whole, &joint_name);
             if k + 1 == body.joints.len() && anchor == DVec3::ZERO {
-                return robot.add(parent, name, parent_from_body, described);
+                let node = robot.add(parent, name, parent_from_body, described)?;
+                robot.set_effort(node, effort);
+                return Ok(node);
             }
             let is_taken = joint_name == name || self.model.body_id_by_name(&joint_name).is_some();
             let node_name = if is_taken { format!("{joint_name}_joint") } else { joint_name.clone() };
             parent = robot.add(parent, &node_name, parent_from_body * DAffine3::from_translation(anchor), described)?;
+            robot.set_effort(parent, effort);
             parent_from_body = DAffine3::from_translation(-anchor);
         }
         robot.add(parent, name, parent_from_body, None)
@@ -214,6 +227,32 @@ impl Reader<'_> {
             let offset = joint.ref_ + constant - factor * self.model.bodies[body].body.joints[index].ref_;
             Some(Mimic { leader, offset, factor })
         })
+    }
+
+    /// A body's stated mass, or else its geoms'. A geom that cannot be read has none.
+    fn inertials(&mut self, files: &mut Files, body: &Body) -> Vec<Inertial> {
+        let compiler = &self.model.compiler;
+        match (&body.inertial, &compiler.inertia_from_geom) {
+            (Some(stated), InertiaFromGeom::Auto | InertiaFromGeom::False) => {
+                let tensor = match stated.inertia {
+                    InertiaSpec::Diagonal([xx, yy, zz]) => [xx, yy, zz, 0.0, 0.0, 0.0],
+                    InertiaSpec::Full(tensor) => tensor,
+                };
+                return vec![Inertial::new(stated.mass, tensor).placed(&placement(&stated.pose))];
+            }
+            (None, InertiaFromGeom::False) => return Vec::new(),
+            _ => {}
+        }
+        let mut inertials = Vec::new();
+        for geom in body.geoms.iter().filter(|geom| geom.mass.or(geom.density) != Some(0.0)) {
+            let Ok(Some(visual)) = self.visual(files, geom) else { continue };
+            let solids = self.visuals.solids(files, &visual);
+            let volume: f64 = solids.iter().map(|solid| solid.mass).sum();
+            let density = geom.density.unwrap_or(compiler.inertia_density);
+            let mass = geom.mass.unwrap_or(density * visual.shape.volume().unwrap_or(volume));
+            inertials.extend(solids.into_iter().map(|solid| solid.times(mass / volume)));
+        }
+        inertials
     }
 
     /// What MuJoCo shows of a body, each shape once; or its hidden shapes, if a mesh of those cannot be had.

@@ -3,6 +3,8 @@
 //! A robot is a tree of nodes under one that turns its Z up to Y. Each node has at most one joint, at its own
 //! origin, and a depth-first walk meets the joints in the order of MuJoCo's `qpos`.
 
+mod efforts;
+mod inertial;
 mod mjcf;
 mod stl;
 pub mod table;
@@ -17,6 +19,7 @@ use gambol_scene::{Diagnostic, Node, NodeId, Scene, Trs};
 use glam::{DAffine3, DQuat, DVec3, Quat};
 
 use crate::{Files, text};
+pub use inertial::Inertial;
 
 /// Joints in one robot. Solving for a pose takes time that grows with their cube.
 pub const MAX_JOINTS: usize = 1000;
@@ -32,6 +35,10 @@ pub struct RobotJoint {
     pub node: NodeId,
     pub name: String,
     pub kind: JointKind,
+    /// The most newton metres, or newtons, that its motor gives.
+    pub effort: Option<f64>,
+    /// What moves with its node and no later joint, in that node's frame.
+    pub inertials: Vec<Inertial>,
 }
 
 #[derive(Clone, Debug)]
@@ -130,11 +137,29 @@ impl Robot {
         let node = Node { local: local.into(), is_joint: joint.is_some(), ..Node::named(name) };
         let node = self.scene.graph.add(Some(parent), node);
         if let Some((name, kind)) = joint {
-            self.joints.push(RobotJoint { node, name: name.to_owned(), kind });
+            self.joints.push(RobotJoint { node, name: name.to_owned(), kind, effort: None, inertials: Vec::new() });
         }
         if self.joints.len() > MAX_JOINTS {
             return Err(Diagnostic::error(format!("the robot has more joints than the limit of {MAX_JOINTS}")));
         }
         Ok(node)
+    }
+
+    /// States the strength of a node's joint, which was the last to be added. Files write 0 where none was entered.
+    fn set_effort(&mut self, node: NodeId, effort: Option<f64>) {
+        if let Some(joint) = self.joints.last_mut().filter(|joint| joint.node == node) {
+            joint.effort = effort.filter(|&effort| effort > 0.0 && effort.is_finite());
+        }
+    }
+
+    /// Gives a mass on a node to the joint that carries that.
+    fn add_inertial(&mut self, node: NodeId, mut inertial: Inertial) {
+        let graph = &self.scene.graph;
+        for node in std::iter::successors(Some(node), |&node| graph.parent(node)) {
+            if let Some(joint) = self.joints.iter_mut().rfind(|joint| joint.node == node) {
+                return joint.inertials.extend(Some(inertial).filter(Inertial::is_sound));
+            }
+            inertial = inertial.placed(&graph[node].local.matrix().as_daffine3());
+        }
     }
 }

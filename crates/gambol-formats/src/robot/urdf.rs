@@ -12,7 +12,7 @@ use roxmltree::Document;
 use urdf_rs::{Geometry, JointType};
 
 use super::visuals::{Shape, Visual, Visuals};
-use super::{JointKind, Mimic, Robot, ScalarJoint, UNLIMITED, xml};
+use super::{Inertial, JointKind, Mimic, Robot, ScalarJoint, UNLIMITED, xml};
 use crate::Files;
 
 /// How many folders above the file a `package://` may be.
@@ -32,6 +32,9 @@ pub(super) fn read(files: &mut Files, path: &Path, document: &Document) -> Resul
 
     let (mut robot, top) = Robot::new(&description.name);
     let mut visuals = Visuals::default();
+    let elements = document.root_element().children().filter(|element| element.has_tag_name("link"));
+    let inertials: BTreeMap<&str, Inertial> =
+        elements.filter_map(|link| Some((link.attribute("name")?, inertial(link)?))).collect();
     // A URDF that was prepared for MuJoCo may name its meshes' folder as MJCF does.
     let mesh_folder =
         document.descendants().find(|element| element.has_tag_name("compiler")).and_then(|it| it.attribute("meshdir"));
@@ -47,6 +50,10 @@ pub(super) fn read(files: &mut Files, path: &Path, document: &Document) -> Resul
                 robot.add(parent, &link.name, DAffine3::IDENTITY, floats.then_some(("root", JointKind::Free)))?
             }
         };
+        robot.set_effort(node, joint.map(|joint| joint.limit.effort));
+        if let Some(&inertial) = inertials.get(&*link.name) {
+            robot.add_inertial(node, inertial);
+        }
         let shapes = shapes(files, path, mesh_folder, &description, link, &mut visuals);
         robot.scene.graph[node].model = visuals.model(files, &link.name, &shapes)?;
         let below = joints_below.get(&*link.name).into_iter().flatten().rev();
@@ -118,6 +125,17 @@ fn essentials(document: &Document) -> String {
         }
     }
     kept + &text[from..root.range().end]
+}
+
+/// A link's mass, if it states one. Point masses often have no tensor.
+fn inertial(link: roxmltree::Node) -> Option<Inertial> {
+    let inertial = link.children().find(|element| element.has_tag_name("inertial"))?;
+    let text = |tag: &str, name: &str| inertial.children().find(|element| element.has_tag_name(tag))?.attribute(name);
+    let number = |tag: &str, name: &str| text(tag, name).and_then(xml::numbers).map(|[number]| number);
+    let tensor = ["ixx", "iyy", "izz", "ixy", "ixz", "iyz"].map(|name| number("inertia", name).unwrap_or(0.0));
+    let [xyz, rpy] = ["xyz", "rpy"].map(|name| text("origin", name).and_then(xml::numbers).unwrap_or([0.0; 3]));
+    let origin = urdf_rs::Pose { xyz: urdf_rs::Vec3(xyz), rpy: urdf_rs::Vec3(rpy) };
+    Some(Inertial::new(number("mass", "value")?, tensor).placed(&placement(&origin)))
 }
 
 /// Adds the child link of a joint.

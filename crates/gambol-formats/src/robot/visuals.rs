@@ -9,7 +9,7 @@ use gambol_scene::color::linear_from_srgb;
 use gambol_scene::{Alpha, Diagnostic, Geometry, Material, Model, Part, Topology, normal_matrix, shapes};
 use glam::{Affine3A, DAffine3, DVec3, Vec3};
 
-use super::stl;
+use super::{Inertial, stl};
 use crate::limits::Budget;
 use crate::{Files, files, parse_model};
 
@@ -103,6 +103,14 @@ impl Visuals {
         Ok((!parts.is_empty()).then(|| Arc::new(Model::new(link, parts, Vec::new()))))
     }
 
+    /// Each part of a shape as a solid of unit density, in its link's frame.
+    pub fn solids(&mut self, files: &mut Files, visual: &Visual) -> Vec<Inertial> {
+        let Ok((parts, shape_from_part)) = self.parts(files, &visual.shape) else { return Vec::new() };
+        let link_from_part = visual.link_from_shape.as_affine3a() * shape_from_part;
+        let solids = parts.iter().map(|part| Inertial::of_mesh(&transformed(&part.geometry, &link_from_part)));
+        solids.filter(Inertial::is_sound).collect()
+    }
+
     fn parts(&mut self, files: &mut Files, shape: &Shape) -> Result<(Vec<Part>, Affine3A), Diagnostic> {
         let z_from_y = Affine3A::from_rotation_x(FRAC_PI_2);
         let (geometry, shape_from_part) = match *shape {
@@ -137,6 +145,17 @@ impl Visuals {
 }
 
 impl Shape {
+    /// That of a round primitive, which its facets fall short of.
+    pub fn volume(&self) -> Option<f64> {
+        use std::f64::consts::PI;
+        match *self {
+            Self::Ellipsoid(radii) => Some(4.0 / 3.0 * PI * radii.element_product()),
+            Self::Cylinder { radius, length } => Some(PI * radius * radius * length),
+            Self::Capsule { radius, length } => Some(PI * radius * radius * (length + 4.0 / 3.0 * radius)),
+            Self::Box(_) | Self::File(_) | Self::Inline(_) => None,
+        }
+    }
+
     /// Descriptions mark frames with shapes of no size.
     pub fn is_empty(&self) -> bool {
         match *self {

@@ -82,3 +82,9 @@ pub(super) fn check_numbers(
     }
     Ok(())
 }
+
+/// An attribute's text, if it is exactly so many numbers.
+pub(super) fn numbers<const N: usize>(text: &str) -> Option<[f64; N]> {
+    let numbers: Option<Vec<f64>> = text.split_whitespace().map(|word| word.parse().ok()).collect();
+    numbers?.try_into().ok()
+}

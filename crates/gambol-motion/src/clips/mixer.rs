@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use gambol_scene::{Channel, Clip, Diagnostic, Keys, Pose};
-use glam::{Mat3A, Quat, Vec3, Vec4};
+use glam::{Affine3A, Quat, Vec3, Vec4};
 
 use super::travel::Travel;
 use super::{Editor, frame_times};
@@ -34,7 +34,7 @@ pub struct Mixer {
     /// For each clip, where it stands.
     paths: Vec<Keys>,
     /// The nodes that carry the rig, each with the way from travel to its parent's space.
-    carriers: Vec<(usize, Mat3A)>,
+    carriers: Vec<(usize, Affine3A)>,
 }
 
 impl Mixer {
@@ -67,9 +67,8 @@ impl Mixer {
             });
             paths.push(Keys::linear(times.clone(), places.collect::<Vec<_>>()));
         }
-        let into_parent = |top| {
-            hierarchy.parent(top).map_or(Mat3A::IDENTITY, |parent| editor.rig.rest.worlds[parent].matrix3.inverse())
-        };
+        let into_parent =
+            |top| hierarchy.parent(top).map_or(Affine3A::IDENTITY, |parent| editor.rig.rest.worlds[parent].inverse());
         let carriers =
             travel.tops.iter().map(|&top| (top, into_parent(top))).filter(|carrier| carrier.1.is_finite()).collect();
         Ok(Self {
@@ -147,9 +146,27 @@ impl Mixer {
             }
         }
         let shift = place - playing.iter().map(|part| self.place(part.clip, part.time) * part.weight).sum::<Vec3>();
-        self.carriers
-            .iter()
-            .for_each(|&(node, into_parent)| pose.locals[node].trs_mut().translation += into_parent * shift);
+        for &(node, into_parent) in &self.carriers {
+            pose.locals[node].trs_mut().translation += into_parent.matrix3 * shift;
+        }
+    }
+
+    /// The nodes that [`Mixer::turn`] moves.
+    pub fn carriers(&self) -> impl Iterator<Item = usize> + '_ {
+        self.carriers.iter().map(|carrier| carrier.0)
+    }
+
+    /// Turns a mixed pose by some radians about the vertical through the place where it stands.
+    pub fn turn(&self, angle: f32, place: Vec3, pose: &mut Pose) {
+        for &(node, into_parent) in &self.carriers {
+            // A mirror reverses the sense of a turn.
+            let axis = (into_parent.matrix3 * Vec3::Y).normalize() * into_parent.matrix3.determinant().signum();
+            let turn = Quat::from_axis_angle(axis, angle);
+            let pivot = into_parent.transform_point3(place);
+            let local = pose.locals[node].trs_mut();
+            local.translation = pivot + turn * (local.translation - pivot);
+            local.rotation = turn * local.rotation;
+        }
     }
 
     /// Lays one clip over a pose: it takes the pose's place, or if `additive` adds its change since its first frame.

@@ -32,7 +32,7 @@ const FEWEST_POINTS: usize = 8;
 /// The share of a segment's vertices that may lie outside its box, on each side.
 const OUTLIERS: f64 = 0.02;
 /// A core has this share of its segment's radius, as flesh gives way.
-const CORE: f64 = 0.65;
+pub(crate) const CORE: f64 = 0.65;
 /// The thinnest slice of the trunk that gets a shape, on an adult.
 const THINNEST_SLICE: f64 = 0.03;
 
@@ -281,7 +281,7 @@ pub(super) fn may_meet(a: SegmentKind, b: SegmentKind) -> bool {
         || leg(a) == Some(Side::Left) && leg(b) == Some(Side::Right)
 }
 
-fn capsule(from: DVec3, to: DVec3, radius: f64) -> (Placement, Shape) {
+pub(crate) fn capsule(from: DVec3, to: DVec3, radius: f64) -> (Placement, Shape) {
     match (to - from).try_normalize().filter(|_| from.distance(to) > 0.05 * radius) {
         None => (Placement::at(from), Shape::Sphere { radius }),
         Some(along) => (

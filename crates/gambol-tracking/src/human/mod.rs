@@ -7,18 +7,17 @@ mod flesh;
 mod joints;
 mod rising;
 
-use std::sync::Arc;
-
+pub(crate) use flesh::{CORE, capsule};
 use gambol_control::articulated::{Link, Mechanism};
 use gambol_control::figure::{DofSettings, Drive, Figure, Friction, Part};
 use gambol_motion::humanoid::{Bone, Side};
 use gambol_motion::retarget::{Anatomy, SegmentKind};
 use gambol_physics::Placement;
-use glam::{DMat3, DQuat, DVec3};
-pub(crate) use rising::GetUp;
+use glam::{DMat3, DVec3};
+pub(crate) use rising::KeyedGetUp;
 
 use crate::performer::{Control, Emphasis, Leg};
-use crate::rollout::Model;
+use crate::stance::Stance;
 use crate::{Performer, STEP};
 use flesh::Flesh;
 use joints::Joint;
@@ -30,7 +29,7 @@ const WATER: f64 = 1000.0;
 /// No link has less than this share of the mass.
 const LIGHTEST: f64 = 0.003;
 /// A servo's damping over its stiffness, in seconds.
-const LAG: f64 = 0.08;
+pub(crate) const LAG: f64 = 0.08;
 /// Every joint can hold up this many times what it carries, stretched out level. That matters to a cartoon's neck.
 const LEAST_RESERVE: f64 = 3.0;
 /// Metres a radian at which the attitudes of the pelvis, the chest, the head and the feet count.
@@ -158,27 +157,23 @@ impl Human {
             };
             emphases.push(Emphasis { position: (self.kinds.len() as f32).sqrt().recip(), attitude });
         }
-        let leg = |side| Some(Leg { thigh: self.link(Bone::UpperLeg(side))?, foot: self.link(Bone::Foot(side))? });
-        Performer {
-            model: Model::new(&figure),
+        let leg = |side| {
+            let foot = self.link(Bone::Foot(side))?;
+            Some(Leg { hip: vec![self.link(Bone::UpperLeg(side))?], ankle: vec![foot], foot })
+        };
+        let mut performer = Performer {
             controls,
             emphases,
             legs: Side::BOTH.into_iter().filter_map(leg).collect(),
-            leg_length: self.leg_length,
             size: self.size,
             human: Some(self.clone()),
-            figure: Arc::new(figure),
-        }
+            ..Performer::bare(figure, self.leg_length)
+        };
+        performer.stance = Stance::new(&performer, self.standing(&performer));
+        performer
     }
 
     fn link(&self, bone: Bone) -> Option<usize> {
         self.kinds.iter().position(|&kind| kind == SegmentKind::Bone(bone))
     }
-}
-
-/// Radians by which an upright pelvis is turned from facing +Z. Its sideways axis decides, so that bending over does not
-/// turn it round.
-pub(crate) fn heading(rotation: DQuat) -> f64 {
-    let left = rotation * DVec3::X;
-    libm::atan2(-left.z, left.x)
 }

@@ -9,7 +9,7 @@ use gambol_motion::retarget::SegmentKind;
 use gambol_physics::Placement;
 use glam::{DQuat, DVec3};
 
-use super::{Human, heading};
+use super::Human;
 use crate::posture::ease;
 use crate::{Performer, Posture};
 
@@ -70,7 +70,7 @@ const ROLLING_RADIUS: f64 = 0.16;
 const SETTLING_SECONDS: f64 = 0.4;
 
 #[derive(Debug)]
-pub(crate) struct GetUp {
+pub(crate) struct KeyedGetUp {
     /// Each with its time.
     keys: Vec<(f64, Key)>,
     /// Where it is done: the floor under the first key's root, and the way that the head points.
@@ -87,24 +87,12 @@ impl Human {
         self.on_floor(performer, &STANDING).0
     }
 
-    /// Standing at ease where another posture is, on the same floor and with the same heading.
-    pub(crate) fn standing_in_place_of(&self, performer: &Performer, other: &Posture) -> Posture {
-        let (standing, mut at) = self.on_floor(performer, &STANDING);
-        other.place(&performer.figure.mechanism, &mut at);
-        let floor = performer.lowest(0..self.kinds.len(), &at);
-        let position = other.root.position.with_y(floor + standing.root.position.y);
-        Posture {
-            root: Placement { position, rotation: DQuat::from_rotation_y(heading(other.root.rotation)) },
-            ..standing
-        }
-    }
-
     pub(crate) fn lying(&self, performer: &Performer) -> Posture {
         self.posture(performer, &LYING)
     }
 
     /// The way up from how it lies on a floor at some height.
-    pub(crate) fn get_up(&self, performer: &Performer, lay: Posture, floor: f64) -> GetUp {
+    pub(crate) fn get_up(&self, performer: &Performer, lay: Posture, floor: f64) -> KeyedGetUp {
         let [left, spine, front] = DVec3::AXES.map(|axis| lay.root.rotation * axis);
         let roll = libm::atan2(left.y, -front.y).to_degrees();
         let rolling = |seconds: f64, roll_to: f64, upper: Limbs| {
@@ -127,7 +115,7 @@ impl Human {
             (time, key)
         };
         let rotation = DQuat::from_rotation_y(libm::atan2(spine.x, spine.z));
-        GetUp {
+        KeyedGetUp {
             anchor: self.toes(&self.on_floor(performer, &keys[0]).1),
             keys: keys.into_iter().map(timed).collect(),
             world_from_floor: Placement { position: lay.root.position.with_y(floor), rotation },
@@ -227,7 +215,7 @@ impl Human {
     }
 }
 
-impl GetUp {
+impl KeyedGetUp {
     pub fn seconds(&self) -> f64 {
         self.keys[self.keys.len() - 1].0
     }

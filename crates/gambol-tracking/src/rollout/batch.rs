@@ -10,7 +10,7 @@ use super::contacts::Contacts;
 use super::inertia::{ArticulatedInertia, Elimination, Twist};
 use super::lanes::*;
 use super::model::{DofModel, Model};
-use super::{Start, recovery_speed};
+use super::{Start, fluid, recovery_speed};
 use crate::ground::Ground;
 
 /// Solves in a step. Each starts from the weights of the one before, and the first from those of the last step. With fewer,
@@ -36,6 +36,15 @@ pub struct LinkState<S: Simd> {
     passed: ArticulatedInertia<S>,
     /// Whether a weight has changed at or below it since `passed` was found.
     is_stale: bool,
+}
+
+impl<S: Simd> LinkState<S> {
+    /// Gives it an impulse in the next step, at an arm from its origin.
+    #[inline(always)]
+    pub fn strike(&mut self, arm: Vector<S>, impulse: Vector<S>) {
+        self.own.momentum.linear += impulse;
+        self.own.momentum.angular += arm.cross(impulse);
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -69,6 +78,8 @@ pub struct Batch<'a, S: Simd> {
     pub center_velocity: Vector<S>,
     due: Due<S>,
     contacts: Contacts<'a, S>,
+    /// The height of the ground's origin.
+    datum: f64,
     seconds: f32,
 }
 
@@ -107,7 +118,8 @@ impl<'a, S: Simd> Batch<'a, S> {
         }
         let contacts = Contacts::new(simd, model, ground);
         let due = Due { momentum: Twist::zero(simd), center: zero };
-        let mut batch = Self { model, links, dofs, center: zero, center_velocity: zero, due, contacts, seconds };
+        let datum = ground.origin.y;
+        let mut batch = Self { model, links, dofs, center: zero, center_velocity: zero, due, contacts, datum, seconds };
         batch.due = Due { momentum: place(simd, &mut batch), center: batch.center };
         batch
     }
@@ -115,6 +127,11 @@ impl<'a, S: Simd> Batch<'a, S> {
     /// Advances under the servos' `demand`.
     #[inline(always)]
     pub fn step(&mut self, simd: S) {
+        if let Some(model) = &self.model.fluid {
+            let given = fluid::soak(simd, model, &mut self.links, (self.center, self.datum), self.seconds);
+            self.due.momentum.angular += given.angular;
+            self.due.momentum.linear += given.linear;
+        }
         self.contacts.find(simd, &self.links, self.seconds);
         watch_limits(simd, self);
         for pass in 0..PASSES {

@@ -168,16 +168,14 @@ fn find<S: Simd>(simd: S, contacts: &mut Contacts<S>, links: &[LinkState<S>], se
                 weights[index] = Weights { normal: zero, tangent: zero };
                 continue;
             }
-            let center = link.axes.times_shared(point.center);
-            let mut distance = Number::splat(simd, FAR);
-            let mut normal = Vector::splat(simd, Vec3::Y);
-            let mut friction = zero;
-            for (surface, grip) in near.iter() {
-                let (own, out) = surface.distance(simd, link.position + center);
-                normal = normal.unless_below(own, distance, out);
-                friction = own.simd_lt(distance).select(Number::splat(simd, grip.min(point.friction)), friction);
-                distance = distance.min(own);
+            let mut center = link.axes.times_shared(point.center);
+            if let Some(rim) = point.rim {
+                let axis = link.axes.times_shared(rim.axis);
+                let (_, out, _) = nearest(simd, near, link.position + center);
+                let down = axis * axis.dot(out) - out;
+                center += down * (rim.radius / down.length().max(1e-3));
             }
+            let (distance, normal, friction) = nearest(simd, near, link.position + center);
             let gap = distance - point.radius;
             let is_watched = gap.simd_lt(margin);
             if !is_watched.any_true() {
@@ -189,7 +187,7 @@ fn find<S: Simd>(simd: S, contacts: &mut Contacts<S>, links: &[LinkState<S>], se
                 arm: center - normal * point.radius,
                 normal,
                 least_speed: is_watched.select(recovery_speed(gap, seconds), Number::splat(simd, -FAR)),
-                friction: friction * GRIP_SHARE,
+                friction: friction.min(point.friction) * GRIP_SHARE,
             };
             // A point that bore weight keeps its weights, and any other takes those of its present velocity.
             let mut kept = weights[index];
@@ -208,6 +206,21 @@ fn find<S: Simd>(simd: S, contacts: &mut Contacts<S>, links: &[LinkState<S>], se
         *range = first..list.len();
     }
     *is_cold = false;
+}
+
+/// The signed distance to the nearest of some surfaces, the way out of that, and its friction.
+#[inline(always)]
+fn nearest<S: Simd>(simd: S, surfaces: &[(Surface<S>, f32)], point: Vector<S>) -> (Number<S>, Vector<S>, Number<S>) {
+    let mut distance = Number::splat(simd, FAR);
+    let mut normal = Vector::splat(simd, Vec3::Y);
+    let mut friction = Number::splat(simd, 0.0);
+    for (surface, grip) in surfaces {
+        let (own, out) = surface.distance(simd, point);
+        normal = normal.unless_below(own, distance, out);
+        friction = own.simd_lt(distance).select(Number::splat(simd, *grip), friction);
+        distance = distance.min(own);
+    }
+    (distance, normal, friction)
 }
 
 impl<'a, S: Simd> Surface<'a, S> {

@@ -6,6 +6,7 @@
 mod batch;
 mod contacts;
 mod cost;
+mod fluid;
 mod inertia;
 mod lanes;
 mod model;
@@ -17,7 +18,7 @@ use gambol_control::simulation::Simulation;
 use glam::{DQuat, DVec3, Quat, Vec3};
 pub use lanes::LANES;
 use lanes::*;
-pub(crate) use model::Model;
+pub(crate) use model::{Model, Rim};
 
 use crate::Performer;
 use crate::goal::{Goal, GoalFrame};
@@ -27,6 +28,7 @@ use crate::ground::Ground;
 pub const STEPS_A_MEASUREMENT: usize = 6;
 
 /// The figure's true state, about the ground's origin.
+#[derive(Debug)]
 pub struct Start {
     position: Vec3,
     velocity: Vec3,

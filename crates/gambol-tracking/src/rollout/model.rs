@@ -8,11 +8,14 @@ use gambol_physics::solid::Shape;
 use gambol_scene::numerics::symmetric_eigen;
 use glam::{DVec3, Quat, Vec3};
 
+use super::fluid::FluidModel;
+
 /// A contact acts as this many times the figure's mass. Stiffer, single precision would lose a light link's inertia.
 const CONTACT_MASSES: f64 = 4.0;
 /// A joint's limit acts as the figure's mass at a lever of this many metres.
 const LIMIT_LEVER: f64 = 0.5;
 
+#[derive(Debug)]
 pub struct LinkModel {
     pub parent: usize,
     pub children: Vec<usize>,
@@ -30,7 +33,7 @@ pub struct LinkModel {
     pub reach: f32,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct DofModel {
     pub axis: Vec3,
     pub stiffness: f32,
@@ -44,17 +47,25 @@ pub struct DofModel {
 }
 
 /// A sphere, perhaps of no size, by which a link can touch the ground.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct PointModel {
     pub center: Vec3,
     pub radius: f32,
     pub friction: f32,
     /// One that is not lies along an edge, and matters only where the ground has edges too.
     pub is_corner: bool,
+    /// For a wheel, the circle about its centre, whose nearest point touches.
+    pub rim: Option<Rim>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Rim {
+    pub axis: Vec3,
+    pub radius: f32,
 }
 
 /// A capsule by which a link can touch another.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Core {
     pub link: usize,
     pub ends: [Vec3; 2],
@@ -62,15 +73,23 @@ pub struct Core {
 }
 
 /// Degrees of freedom are numbered as the figure's are, so the first six, the root's, go unused.
+#[derive(Debug)]
 pub struct Model {
     pub links: Vec<LinkModel>,
     pub dofs: Vec<DofModel>,
     pub points: Vec<PointModel>,
     pub self_contacts: Vec<[Core; 2]>,
+    pub fluid: Option<FluidModel>,
     pub mass: f32,
     pub gravity: Vec3,
     pub contact_mass: f32,
     pub limit_inertia: f32,
+}
+
+impl PointModel {
+    fn reach(&self) -> f32 {
+        self.center.length() + self.radius + self.rim.map_or(0.0, |rim| rim.radius)
+    }
 }
 
 impl Model {
@@ -84,10 +103,21 @@ impl Model {
             for part in figure.parts.iter().filter(|part| part.link == index && part.collides) {
                 let radius = part.rounding as f32;
                 let friction = part.grip.sideways as f32;
-                let point =
-                    |center: DVec3, is_corner| PointModel { center: center.as_vec3(), radius, friction, is_corner };
+                let point = |center: DVec3, is_corner| PointModel {
+                    center: center.as_vec3(),
+                    radius,
+                    friction,
+                    is_corner,
+                    rim: None,
+                };
                 points.extend(part.corners.iter().map(|&corner| point(corner, true)));
                 points.extend(along_edges(part).into_iter().map(|between| point(between, false)));
+                if let Shape::Cylinder { radius, half_height } = part.shape {
+                    let axis = (part.link_from_shape.rotation * DVec3::Y).as_vec3();
+                    let rim = Some(Rim { axis, radius: radius as f32 });
+                    let ends = [-half_height, half_height].map(|end| part.link_from_shape.point(DVec3::Y * end));
+                    points.extend(ends.map(|end| PointModel { rim, ..point(end, true) }));
+                }
             }
             let [least, middle, most] = symmetric_eigen(link.inertia.to_cols_array_2d());
             let excess = |(value, axis): (f64, [f64; 3])| (DVec3::from(axis) * (value - least.0).sqrt()).as_vec3();
@@ -105,7 +135,7 @@ impl Model {
                 center: link.center.as_vec3(),
                 isotropic: least.0 as f32,
                 anisotropic: [middle, most].map(excess),
-                reach: points[first..].iter().map(|it| it.center.length() + it.radius).fold(0.0, f32::max),
+                reach: points[first..].iter().map(PointModel::reach).fold(0.0, f32::max),
                 points: first..points.len(),
             });
         }
@@ -133,6 +163,7 @@ impl Model {
             dofs: dofs.collect(),
             points,
             self_contacts: figure.self_contacts.iter().filter_map(|&[a, b]| Some([core(a)?, core(b)?])).collect(),
+            fluid: figure.fluid.as_ref().map(|fluid| FluidModel::new(figure, fluid)),
             mass: mass as f32,
             gravity: figure.gravity.as_vec3(),
             contact_mass: (CONTACT_MASSES * mass) as f32,

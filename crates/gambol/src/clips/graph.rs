@@ -7,13 +7,17 @@ use gambol_motion::Rig;
 use gambol_motion::clips::{Editor, Mixer, Playing};
 use gambol_scene::expr::{Expr, Type};
 use gambol_scene::{Clip, Diagnostic, NodeId, Pose};
-use glam::{DVec3, Mat3A};
+use glam::{Affine3A, DAffine3, DQuat, DVec3};
 
-use crate::stage::{Access, Compiler, Moment, Operator, Recipe, Role, Script, Simulation, TIME, Tick};
+use super::steering::{Course, Helm, Steering};
+use crate::stage::{Access, Channels, Compiler, Moment, Operator, Recipe, Role, Script, Simulation, TIME, Tick};
 use crate::syntax::Origin;
 
 /// Metres a second under which the slowest clip of a blend is one of standing, and so plays by the clock.
 const STANDING_SPEED: f64 = 0.05;
+
+/// The least way that a clip goes from its start to its end, if it travels.
+const LEAST_STRIDE: f32 = 1e-4;
 
 /// The most motions that fade at once. The oldest is dropped for a new one.
 const MAX_FADING: usize = 8;
@@ -92,6 +96,22 @@ impl StateGraph {
         self.last_start = Some(at);
         Ok(())
     }
+
+    fn clips(&self) -> Vec<&Clip> {
+        self.states.iter().flat_map(|motion| &motion.clips).map(|entry| &entry.0).collect()
+    }
+
+    fn mixer(&self, compiler: &Compiler<'_>) -> Result<Mixer, Diagnostic> {
+        let rig = Rig::new(compiler.graph);
+        Mixer::new(&Editor { rig: &rig, axes_unknown: compiler.scene.content.axes_unknown }, &self.clips())
+    }
+
+    /// Whether any of its motions takes the character across the floor.
+    pub(super) fn travels(&self, compiler: &Compiler<'_>) -> Result<bool, Diagnostic> {
+        let mixer = self.mixer(compiler)?;
+        let motions = self.states.iter().flat_map(|motion| motion.clips.iter().map(move |_| motion));
+        Ok(motions.enumerate().any(|(clip, motion)| !motion.in_place && mixer.stride(clip).length() > LEAST_STRIDE))
+    }
 }
 
 impl Recipe for StateGraph {
@@ -100,9 +120,8 @@ impl Recipe for StateGraph {
     }
 
     fn compile(&self, compiler: &mut Compiler<'_>) -> Result<(), Diagnostic> {
-        let clips: Vec<&Clip> = self.states.iter().flat_map(|motion| &motion.clips).map(|entry| &entry.0).collect();
-        let rig = Rig::new(compiler.graph);
-        let mixer = Mixer::new(&Editor { rig: &rig, axes_unknown: compiler.scene.content.axes_unknown }, &clips)?;
+        let clips = self.clips();
+        let mixer = self.mixer(compiler)?;
         let mut first = 0;
         let mut states = Vec::new();
         for motion in &self.states {
@@ -114,18 +133,24 @@ impl Recipe for StateGraph {
             [clip] => format!("clip \"{}\"", clip.name),
             _ => format!("a mix of {} clips", clips.len()),
         };
-        let access =
+        let mut access =
             mixer.channels().fold(Access::new(Role::Source, label).reads(character), |access, (node, channel)| {
                 access.writes([node], channel.into())
             });
-        let rest_from_world = character.map_or(Mat3A::IDENTITY, |node| compiler.rest.worlds[node].matrix3.inverse());
+        let steering = compiler.scene.script.recipes::<Steering>().find(|it| it.character == self.character);
+        let helm = steering.map(|steering| Helm::new(steering, compiler)).transpose()?;
+        if let Some(helm) = &helm {
+            access = helm.declare(access).writes(mixer.carriers(), Channels::PLACEMENT);
+        }
+        let own_from_rest = character.map_or(Affine3A::IDENTITY, |node| compiler.rest.worlds[node].inverse());
         let last = &self.states[self.states.len() - 1];
         let steady = last.speed.as_constant().filter(|_| last.by.is_none());
         if let (Some(start), Some(speed)) = (self.last_start, steady.filter(|&speed| speed > 0.0)) {
             compiler.lasts_until(start + last.clips[0].0.duration / speed);
         }
-        let is_steered = last.looped && !last.in_place && mixer.stride(0).length() > 1e-4;
-        let animator = Animator { mixer, states, transitions: self.transitions.clone(), character, rest_from_world };
+        let is_steered = helm.is_some() || last.looped && !last.in_place && mixer.stride(0).length() > LEAST_STRIDE;
+        let animator =
+            Animator { mixer, states, transitions: self.transitions.clone(), character, own_from_rest, helm };
         match steady.filter(|_| self.states.len() == 1 && self.transitions.is_empty() && !is_steered) {
             Some(speed) => compiler.operator(access, Steady(animator, speed)),
             None => compiler.simulation(access, animator),
@@ -214,6 +239,12 @@ impl Compiled {
         Ok(speed * if is_walking { by / stride } else { duration.max(1e-9).recip() })
     }
 
+    /// How far a cycle takes it.
+    fn stride(&self, mixer: &Mixer, inputs: &[f64]) -> DVec3 {
+        let parts = self.parts(inputs).filter(|_| !self.in_place);
+        parts.map(|(entry, weight)| mixer.stride(entry.clip).as_dvec3() * weight).sum()
+    }
+
     /// The whole laps done, and the time in the clip, after some cycles.
     fn time(&self, mixer: &Mixer, entry: &Entry, phase: f64) -> (f64, f64) {
         let laps = if self.looped { (phase + entry.lag).floor() } else { 0.0 };
@@ -249,7 +280,8 @@ struct Animator {
     states: Vec<Compiled>,
     transitions: Vec<Transition>,
     character: Option<usize>,
-    rest_from_world: Mat3A,
+    own_from_rest: Affine3A,
+    helm: Option<Helm>,
 }
 
 /// A lone clip at a fixed speed, which needs no state.
@@ -283,6 +315,7 @@ struct Progress {
     start: DVec3,
     /// In the world's axes, so that turning the character steers it.
     walked: [DVec3; 2],
+    course: Course,
 }
 
 impl Progress {
@@ -298,9 +331,23 @@ impl Progress {
 }
 
 impl Animator {
-    fn heading(&self, pose: &Pose) -> glam::DMat3 {
-        let turn = self.character.map_or(Mat3A::IDENTITY, |node| pose.worlds[node].matrix3 * self.rest_from_world);
-        if turn.inverse().is_finite() { turn.as_dmat3() } else { glam::DMat3::IDENTITY }
+    /// How the character's own node has moved.
+    fn world_from_rest(&self, pose: &Pose) -> DAffine3 {
+        let moved = self.character.map_or(Affine3A::IDENTITY, |node| pose.worlds[node] * self.own_from_rest);
+        if moved.inverse().is_finite() { moved.as_daffine3() } else { DAffine3::IDENTITY }
+    }
+
+    fn steer(&self, helm: &Helm, progress: &mut Progress, tick: &Tick<'_>, pose: &Pose) -> Result<(), Diagnostic> {
+        let inputs = tick.now.inputs;
+        let mut velocity = DVec3::ZERO;
+        for (fading, share) in progress.shares(1.0) {
+            let state = &self.states[fading.state];
+            velocity += state.stride(&self.mixer, inputs) * (share * state.rate(&self.mixer, inputs)?);
+        }
+        let rest_from_world = self.world_from_rest(pose).inverse();
+        let place = progress.start + rest_from_world.matrix3 * progress.walked[1];
+        helm.steer(&mut progress.course, [place, velocity], &rest_from_world, (tick, pose));
+        Ok(())
     }
 
     /// The first transition that is open from a state, which is at a phase and goes at a rate.
@@ -318,7 +365,8 @@ impl Simulation for Animator {
     fn start(&self, now: &Moment<'_>, _pose: &Pose) -> Result<Progress, Diagnostic> {
         let state = self.next(0, now.inputs, 0.0, 0.0).map_or(0, |transition| transition.to);
         let fading = vec![Fading { state, phase: [0.0; 2], progress: [1.0; 2], fade: 0.0 }];
-        Ok(Progress { fading, start: self.states[state].place(&self.mixer, now.inputs, 0.0), walked: [DVec3::ZERO; 2] })
+        let start = self.states[state].place(&self.mixer, now.inputs, 0.0);
+        Ok(Progress { fading, start, walked: [DVec3::ZERO; 2], course: Course::START })
     }
 
     fn step(&self, progress: &mut Progress, tick: &mut Tick<'_>, pose: &Pose) -> Result<(), Diagnostic> {
@@ -327,8 +375,16 @@ impl Simulation for Animator {
         let hidden = progress.fading.iter().rposition(|fading| fading.progress[1] >= 1.0).unwrap_or(0);
         progress.fading.drain(..hidden.max((progress.fading.len() + 1).saturating_sub(MAX_FADING)));
         progress.fading[0].progress[1] = 1.0;
+        if let Some(helm) = &self.helm {
+            self.steer(helm, progress, tick, pose)?;
+        }
         for fading in &mut progress.fading {
-            rate = self.states[fading.state].rate(&self.mixer, inputs)?;
+            let state = &self.states[fading.state];
+            rate = state.rate(&self.mixer, inputs)?;
+            if progress.course.is_waiting() && state.stride(&self.mixer, inputs).length() * rate.abs() > STANDING_SPEED
+            {
+                rate = 0.0;
+            }
             fading.phase = [fading.phase[1], fading.phase[1] + rate * tick.seconds];
             fading.progress = [fading.progress[1], (fading.progress[1] + tick.seconds / fading.fade).min(1.0)];
         }
@@ -336,7 +392,8 @@ impl Simulation for Animator {
             let [from, to] = fading.phase.map(|phase| self.states[fading.state].place(&self.mixer, inputs, phase));
             (to - from) * share
         });
-        progress.walked = [progress.walked[1], progress.walked[1] + self.heading(pose) * steps.sum::<DVec3>()];
+        let step = DQuat::from_rotation_y(progress.course.turn[1]) * steps.sum::<DVec3>();
+        progress.walked = [progress.walked[1], progress.walked[1] + self.world_from_rest(pose).matrix3 * step];
         let current = &progress.fading[progress.fading.len() - 1];
         if let Some(&Transition { to, fade, .. }) = self.next(current.state, inputs, current.phase[1], rate) {
             progress.fading.push(Fading {
@@ -359,7 +416,12 @@ impl Simulation for Animator {
             let phase = fading.phase[0] + (fading.phase[1] - fading.phase[0]) * blend;
             self.states[fading.state].playing(&self.mixer, now.inputs, phase, share)
         });
-        let walked = self.heading(pose).inverse() * progress.walked[0].lerp(progress.walked[1], blend);
-        self.mixer.mix(&playing.collect::<Vec<_>>(), (progress.start + walked).as_vec3(), pose);
+        let walked = self.world_from_rest(pose).matrix3.inverse() * progress.walked[0].lerp(progress.walked[1], blend);
+        let place = (progress.start + walked).as_vec3();
+        self.mixer.mix(&playing.collect::<Vec<_>>(), place, pose);
+        if self.helm.is_some() {
+            let [from, to] = progress.course.turn;
+            self.mixer.turn((from + (to - from) * blend).rem_euclid(std::f64::consts::TAU) as f32, place, pose);
+        }
     }
 }

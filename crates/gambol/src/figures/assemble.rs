@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gambol_control::articulated::{Axis, Dynamics, JointModel, Link, Mechanism};
-use gambol_control::figure::{DofSettings, Drive, Figure, Method, Site};
+use gambol_control::figure::{DofSettings, Drive, Figure, Method, Part, Site};
 use gambol_physics::Placement;
 use gambol_physics::penalty::Law;
 use gambol_scene::{Diagnostic, Hierarchy, Local, Pose};
@@ -14,6 +14,7 @@ use super::mass_properties::LinkShapes;
 use super::spec::{FigureSpec, Links, Name, Reading, Settings, SiteSpec};
 use super::{FigureRoot, Simulate};
 use crate::stage::{Compiler, Dof, Moment, NodeJoint};
+use crate::syntax::Origin;
 
 /// How a link stands to its node.
 #[derive(Clone, Debug)]
@@ -47,13 +48,26 @@ pub(super) struct Assembly {
 
 impl Assembly {
     pub fn new(spec: &FigureSpec, compiler: &Compiler<'_>) -> Result<Self, Diagnostic> {
+        Self::jointed(spec, compiler.index(&spec.node)?, compiler, |index, link, carried, settings| {
+            let located = |fault| settings.origin.locate(joint_origin(carried[0].0, compiler).locate(fault));
+            LinkShapes::new(carried, compiler)?.apply_mass_properties(index, link, settings).map_err(located)
+        })
+    }
+
+    /// With a link for the root, and for each joint below it. `embody` gives a link its mass and its parts, from its index,
+    /// its solid nodes with their places in it, and its settings. The first of those nodes is its own.
+    pub fn jointed(
+        spec: &FigureSpec,
+        root: usize,
+        compiler: &Compiler<'_>,
+        mut embody: impl FnMut(usize, &mut Link, &[(usize, Affine3A)], &Settings) -> Result<Vec<Part>, Diagnostic>,
+    ) -> Result<Self, Diagnostic> {
         let hierarchy = compiler.hierarchy;
         let worlds = &compiler.rest.worlds;
-        let root = compiler.index(&spec.node)?;
         let mut links = Vec::new();
         let mut bindings = Vec::<LinkBinding>::new();
         let mut settings = vec![];
-        let mut link_shapes = vec![];
+        let mut carried: Vec<Vec<(usize, Affine3A)>> = Vec::new();
         let none = Links::default();
         let notes = compiler.scene.script.recipes::<Links>().next().unwrap_or(&none);
         // For each node: its link, and whether it is only drawn.
@@ -95,7 +109,7 @@ impl Assembly {
                     inertia: Default::default(),
                 });
                 settings.push(own);
-                link_shapes.push(LinkShapes::default());
+                carried.push(Vec::new());
                 let link_from_parent = above.map_or(Affine3A::IDENTITY, |it| parent_from_world.matrix() * worlds[it]);
                 let scale = f64::from(link_from_node.matrix3.x_axis.length());
                 bindings.push(LinkBinding { node, joint, scale, link_from_parent, link_from_node });
@@ -106,9 +120,9 @@ impl Assembly {
                 carrier.map_or(0, |it| it.0)
             };
             let link_from_node = Placement::of(&worlds[bindings[link].node]).inverse().matrix() * worlds[node];
-            if let Some(model) = compiler.graph[id].model.as_ref().filter(|_| !is_drawn) {
+            if !is_drawn || node == root {
                 has_skin |= compiler.graph[id].skin.is_some();
-                link_shapes[link].add(model, &link_from_node, || compiler.path(node))?;
+                carried[link].push((node, link_from_node));
             }
             carriers.push((link, is_drawn));
             places.push(link_from_node);
@@ -120,9 +134,8 @@ impl Assembly {
             return Err(Diagnostic::error(format!("a figure may have at most {limit} links and degrees of freedom")));
         }
         let mut parts = Vec::new();
-        for (index, ((link, shapes), settings)) in links.iter_mut().zip(link_shapes).zip(&settings).enumerate() {
-            let located = |fault| settings.origin.locate(bindings[index].joint.origin.locate(fault));
-            parts.extend(shapes.apply_mass_properties(index, link, settings).map_err(located)?);
+        for (index, link) in links.iter_mut().enumerate() {
+            parts.extend(embody(index, link, &carried[index], &settings[index])?);
         }
         let figure = Figure { parts, ..Figure::new(Mechanism::new(links)) };
         let mut assembly =
@@ -152,21 +165,24 @@ impl Assembly {
         let bindings = character.link_nodes().map(binding).collect();
         let frames = character.frames(compiler.rest);
         let space_from_world = character.space_from_world;
-        let nodes = compiler.hierarchy.subtree(root);
         let character = Some(character);
         let mut assembly =
-            Self { figure, bindings, nodes, character, has_skin: true, places: vec![], landmarks: vec![] };
-        for node in assembly.nodes.clone() {
-            let link = assembly.carrier(compiler.hierarchy, node).unwrap_or(0);
-            let link_from_node = frames[link].inverse().matrix() * space_from_world * compiler.rest.worlds[node];
-            assembly.places.push(link_from_node);
-            assembly.landmarks.push((
-                compiler.graph[compiler.hierarchy.ids()[node]].name.clone(),
-                link,
-                link_from_node,
-            ));
-        }
+            Self { figure, bindings, nodes: 0..0, character, has_skin: true, places: vec![], landmarks: vec![] };
+        assembly.cover(root, |link| frames[link].inverse().matrix() * space_from_world, compiler);
         Ok(assembly)
+    }
+
+    /// Takes a node above its links, and all below that, for its own.
+    pub fn cover(&mut self, top: usize, link_from_world: impl Fn(usize) -> Affine3A, compiler: &Compiler<'_>) {
+        self.nodes = compiler.hierarchy.subtree(top);
+        self.places.clear();
+        self.landmarks.clear();
+        for node in self.nodes.clone() {
+            let link = self.carrier(compiler.hierarchy, node).unwrap_or(0);
+            let link_from_node = link_from_world(link) * compiler.rest.worlds[node];
+            self.places.push(link_from_node);
+            self.landmarks.push((compiler.graph[compiler.hierarchy.ids()[node]].name.clone(), link, link_from_node));
+        }
     }
 
     /// The nodes that [`Assembly::show`] poses.
@@ -228,6 +244,9 @@ impl Assembly {
         figure.parameters = spec.parameters.clone();
         figure.variables = compiler.scene.script.variables.iter().map(|variable| variable.initial).collect();
         figure.merge_hidden_corners();
+        if spec.simulate.is_some() {
+            figure.round_wheels();
+        }
     }
 
     /// The one node of the figure that has a name, as its link and its place there.
@@ -301,6 +320,10 @@ impl Assembly {
             pose.locals[binding.node] = Local::from_matrix(local);
         }
     }
+}
+
+fn joint_origin(node: usize, compiler: &Compiler<'_>) -> Origin {
+    compiler.scene.script.joints.get(&compiler.hierarchy.ids()[node]).map(|it| it.origin.clone()).unwrap_or_default()
 }
 
 fn ambiguous(name: &Name) -> Diagnostic {

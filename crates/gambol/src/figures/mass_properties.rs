@@ -5,30 +5,31 @@ use gambol_control::figure::{Friction, Part};
 use gambol_physics::Placement;
 use gambol_physics::solid::Shape;
 use gambol_rigid::{MassProperties, mass_properties};
-use gambol_scene::{Diagnostic, Model};
+use gambol_scene::Diagnostic;
 use glam::Affine3A;
 
 use super::spec::Settings;
+use crate::stage::Compiler;
 
 const WATER: f64 = 1000.0;
 
-#[derive(Default)]
 pub(super) struct LinkShapes {
     shapes: Vec<(Placement, Shape)>,
 }
 
 impl LinkShapes {
-    pub fn add(
-        &mut self,
-        model: &Model,
-        link_from_model: &Affine3A,
-        path: impl Fn() -> String,
-    ) -> Result<(), Diagnostic> {
-        self.shapes.extend(crate::physics::fit_model(model, link_from_model).map_err(|cause| {
-            let fault = Diagnostic::error(format!("\"{}\" cannot be a solid part of a figure: {cause}", path()));
-            fault.with_help("put it in a decoration block, to have it only drawn")
-        })?);
-        Ok(())
+    /// Those of some nodes, each with its place in the link.
+    pub fn new(carried: &[(usize, Affine3A)], compiler: &Compiler<'_>) -> Result<Self, Diagnostic> {
+        let mut shapes = Vec::new();
+        for (node, link_from_node) in carried {
+            let Some(model) = &compiler.graph[compiler.hierarchy.ids()[*node]].model else { continue };
+            shapes.extend(crate::physics::fit_model(model, link_from_node).map_err(|cause| {
+                let path = compiler.path(*node);
+                let fault = Diagnostic::error(format!("\"{path}\" cannot be a solid part of a figure: {cause}"));
+                fault.with_help("put it in a decoration block, to have it only drawn")
+            })?);
+        }
+        Ok(Self { shapes })
     }
 
     /// Gives the link its mass, and returns the parts that the scenery and any fluid act on.

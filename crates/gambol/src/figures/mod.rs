@@ -14,6 +14,7 @@ mod mass_properties;
 mod plan;
 mod playback;
 mod report;
+mod robot;
 mod simulate;
 pub(crate) mod spec;
 mod tracking;

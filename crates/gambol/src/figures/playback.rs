@@ -11,17 +11,29 @@ use gambol_scene::{Diagnostic, Pose};
 use glam::{Affine3A, DVec3, Quat, Vec3};
 
 use super::assemble::Assembly;
-use super::character;
 use super::coupling::{self, Coupling};
 use super::spec::FigureSpec;
-use super::tracking::{self, Tracked, Tracking};
+use super::tracking::{self, GetUpClip, Tracked, Tracking};
+use super::{character, robot};
 use crate::physics::Scenery;
-use crate::stage::{Access, Channels, Compiler, Moment, Published, Recipe, Role, Signal, Simulation, Tick, Wanted};
+use crate::stage::{
+    Access, Channels, Command, Compiler, Moment, Published, Recipe, Role, Signal, Simulation, Tick, Wanted,
+};
 
 impl Recipe for FigureSpec {
     fn compile(&self, compiler: &mut Compiler<'_>) -> Result<(), Diagnostic> {
-        let people =
-            if self.is_character { character::several(compiler.index(&self.node)?, compiler) } else { Vec::new() };
+        let top = compiler.index(&self.node)?;
+        let mut robots = Vec::new();
+        let mut people = Vec::new();
+        if self.is_character {
+            let nodes = compiler.hierarchy.ids()[compiler.hierarchy.subtree(top)].iter().copied();
+            robots = robot::bases(compiler.graph, &compiler.scene.script, nodes.clone())?;
+            if !robots.is_empty() && nodes.clone().any(|id| compiler.graph[id].skin.is_some()) {
+                return Err(Diagnostic::error("there are both robots and skinned characters here")
+                    .with_help("give each its own simulate"));
+            }
+            people = if robots.is_empty() { character::several(top, compiler) } else { robots.clone() };
+        }
         if people.len() > 1 {
             if let Some(shove) = self.shoves.first() {
                 let fault =
@@ -30,9 +42,10 @@ impl Recipe for FigureSpec {
             }
             return people.into_iter().try_for_each(|top| Self { node: top.into(), ..self.clone() }.compile(compiler));
         }
-        let mut assembly = match self.simulate.as_ref().filter(|_| self.is_character) {
-            Some(simulate) => Assembly::of_character(self, simulate, compiler)?,
-            None => Assembly::new(self, compiler)?,
+        let mut assembly = match (self.simulate.as_ref().filter(|_| self.is_character), robots.first()) {
+            (Some(simulate), Some(&base)) => Assembly::of_robot(self, compiler.index(base)?, simulate, compiler)?,
+            (Some(simulate), None) => Assembly::of_character(self, simulate, compiler)?,
+            (None, _) => Assembly::new(self, compiler)?,
         };
         assembly.wire(self)?;
         if self.simulate.is_some() {
@@ -75,11 +88,15 @@ impl Recipe for FigureSpec {
         let coupling = Coupling::new(&assembly, is_apart, compiler)?;
         let access = coupling.declare(scenery.declare(access), compiler);
         let motion = [self.velocity, self.spin];
-        let rest = compiler.rest.locals[root].matrix();
+        let rest = compiler.rest.locals[assembly.bindings[0].node].matrix();
         let tracking = self.simulate.as_ref().map(|simulate| Tracking {
             tick_seconds: compiler.tick_seconds,
             seed: compiler.seed(root).into(),
             effort: simulate.effort.unwrap_or(1.0),
+            is_robot: !robots.is_empty(),
+            get_ups: self.get_ups.iter().map(|(clip, origin)| GetUpClip::new(clip, origin, compiler)).collect(),
+            memo: self.memo.clone(),
+            progress: compiler.scene.script.planning.clone(),
         });
         compiler.simulation(
             access,
@@ -196,7 +213,7 @@ impl Simulation for FigureSimulation {
         let (tracked, simulation) = match &self.tracking {
             Some(tracking) => {
                 let around: Vec<Solid> = solids.iter().chain(&self.floor).cloned().collect();
-                tracking.start(&self.assembly, figure, now, &around).map(|(tracked, it)| (Some(tracked), it))?
+                tracking.start(&self.assembly, figure, (now, pose), &around).map(|(tracked, it)| (Some(tracked), it))?
             }
             None => (None, kernel::Simulation::new(Arc::new(figure), &goal, 0)),
         };
@@ -217,8 +234,10 @@ impl Simulation for FigureSimulation {
         let neighbors = self.coupling.neighbors(tick.solids);
         around.extend(neighbors.iter().map(|neighbor| neighbor.solid.clone()));
         around.extend(self.floor.clone());
-        if let Some(tracked) = tracked {
+        if let Some((tracked, tracking)) = tracked.as_mut().zip(self.tracking.as_ref()) {
             tracked.command(&self.assembly, simulation, (&tick.now, goal), &around)?;
+            tick.commands.extend(tracked.news(self.assembly.bindings[0].node).map(Command::Signal));
+            tracking.report(tick);
         }
         simulation.tick(tick.seconds, goal, &around).map_err(|fault| self.diverged(fault, tick.now.time))?;
         let node_of = |solid: usize| {

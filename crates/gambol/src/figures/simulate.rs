@@ -9,8 +9,10 @@ use glam::{Affine3A, Vec3};
 
 use super::character::{Studio, refusal};
 use super::playback::FigureSimulation;
+use super::robot;
 use super::spec::FigureSpec;
 use crate::stage::range::within;
+use crate::stage::{Planning, find_clip};
 use crate::syntax::Origin;
 use crate::{Message, NodeId, Result, Scene};
 
@@ -37,6 +39,7 @@ pub struct Simulate {
     pub(crate) strength: Option<f64>,
     pub(crate) friction: Option<f64>,
     pub(crate) effort: Option<f64>,
+    pub(crate) get_ups: Vec<String>,
 }
 
 impl Simulate {
@@ -65,6 +68,13 @@ impl Simulate {
         Self { effort: Some(effort), ..self }
     }
 
+    /// Adds a clip of the character's, by its name or its index, that runs from lying to standing. A fallen body takes the
+    /// one that starts as it lies.
+    pub fn get_up(mut self, clip: impl Into<String>) -> Self {
+        self.get_ups.push(clip.into());
+        self
+    }
+
     pub(crate) fn check(&self) -> std::result::Result<(), Diagnostic> {
         let ranges = [
             ("mass", self.mass, 0.1, 10_000.0),
@@ -80,19 +90,32 @@ impl Simulate {
 }
 
 impl Scene {
-    /// Has the humanoid at or below a node perform whatever animates it. It becomes a figure, and stands only on what is
+    /// Has the humanoid or the robot at or below a node perform whatever animates it. It becomes a figure, and stands only on what is
     /// solid in the scene.
     pub fn simulate(&mut self, character: NodeId, simulate: &Simulate) -> Result<()> {
-        simulate.check()?;
-        let node = self.resolve(character)?;
-        self.add_figure_spec(node, Origin::default(), FigureSpec::of_character(simulate.clone()));
+        let spec = self.simulated(simulate)?;
+        self.add_figure_spec(self.resolve(character)?, Origin::default(), spec);
         Ok(())
     }
 
-    /// As [`Scene::simulate`] for every humanoid of a model or a capture, on a level floor under its clip. Gives notes
+    /// Sets what is told, as each simulated body plans its way through the scene, the ticks done and their number.
+    pub fn on_planning(&mut self, progress: impl Fn(u64, u64) + Send + Sync + 'static) {
+        self.script.planning = Some(Planning(std::sync::Arc::new(progress)));
+    }
+
+    fn simulated(&self, simulate: &Simulate) -> std::result::Result<FigureSpec, Diagnostic> {
+        simulate.check()?;
+        let mut spec = FigureSpec::of_character(simulate.clone());
+        for name in &simulate.get_ups {
+            spec.get_ups.push((self.content.clips[find_clip(&self.content.clips, name)?].clone(), Origin::default()));
+        }
+        Ok(spec)
+    }
+
+    /// As [`Scene::simulate`] for every humanoid or robot of a model or a capture, on a level floor under its clip. Gives notes
     /// of what was assumed.
     pub fn simulate_on_floor(&mut self, simulate: &Simulate) -> Result<Vec<Message>> {
-        simulate.check()?;
+        let spec = self.simulated(simulate)?;
         if !self.script.is_idle() {
             let fault = Diagnostic::error("a scene says itself who is simulated");
             return Err(fault.with_help("write simulate in the block of the character's import").into());
@@ -101,12 +124,27 @@ impl Scene {
         let no_clip =
             || Diagnostic::error("there is no clip to simulate").with_help("give a motion after the character");
         let clip = clip.ok_or_else(no_clip)?;
+        let graph = &self.content.graph;
+        let robots = robot::bases(graph, &self.script, graph.iter().map(|(id, _)| id))?;
+        let mut notes = Vec::new();
+        let (tops, space_from_world) =
+            if robots.is_empty() { self.humanoids(clip, &mut notes)? } else { (robots, Affine3A::IDENTITY) };
+        self.script.seconds = Some(clip.duration);
+        self.script.ticks = Some(STUDIO_TICK_RATE);
+        for top in tops {
+            let spec = FigureSpec { studio: Some(Studio { space_from_world }), ..spec.clone() };
+            self.add_figure_spec(top, Origin::default(), spec);
+        }
+        Ok(notes)
+    }
+
+    /// The top node of each, and the way to the space in which they stand upright at a person's size.
+    fn humanoids(&self, clip: &Clip, notes: &mut Vec<Message>) -> Result<(Vec<gambol_scene::NodeId>, Affine3A)> {
         let rig = Rig::new(&self.content.graph);
         let first = Humanoid::find(&rig).map_err(|unmapped| refusal(&unmapped, "the character"))?;
         let axes = Axes::of_rig(&rig, Some(&first), Some(clip), self.content.axes_unknown);
         let mut space_from_world =
             if self.content.axes_unknown { axes.upright_from_file() } else { axes.upright_at_own_height() };
-        let mut notes = Vec::new();
         let trunk = first.between(Bone::UpperLeg, &rig.bind).distance(first.between(Bone::UpperArm, &rig.bind));
         let size = (first.leg_length(&rig.bind) + trunk) * axes.metres_per_unit / ADULT_STATURE as f32;
         if !HUMAN_SIZES.contains(&size) {
@@ -121,15 +159,7 @@ impl Scene {
         if tops.is_empty() {
             tops.extend(first.nodes().next().and_then(|hips| rig.lineage(hips).last()));
         }
-        let tops: Vec<_> = tops.into_iter().map(|top| rig.hierarchy.ids()[top]).collect();
-        self.script.seconds = Some(clip.duration);
-        self.script.ticks = Some(STUDIO_TICK_RATE);
-        for top in tops {
-            let spec =
-                FigureSpec { studio: Some(Studio { space_from_world }), ..FigureSpec::of_character(simulate.clone()) };
-            self.add_figure_spec(top, Origin::default(), spec);
-        }
-        Ok(notes)
+        Ok((tops.into_iter().map(|top| rig.hierarchy.ids()[top]).collect(), space_from_world))
     }
 
     /// Replaces the chosen clip, or else every clip, with what [`Scene::simulate_on_floor`] makes of it. Gives a warning

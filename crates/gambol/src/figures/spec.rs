@@ -6,7 +6,8 @@ use gambol_control::control::{Sensor, Skill};
 use gambol_control::figure::{Drive, Fluid, Method, Parameter};
 use gambol_control::learning::GenomeEncoding;
 use gambol_scene::expr::Expr;
-use gambol_scene::{Diagnostic, NodeId};
+use gambol_scene::{Clip, Diagnostic, NodeId};
+use gambol_tracking::Memo;
 use glam::DVec3;
 
 use super::character::Studio;
@@ -208,7 +209,10 @@ pub(crate) struct FigureSpec {
     pub is_goal_only: bool,
     /// Whether its motors plan their torques so that all of it follows its animation, the root too.
     pub simulate: Option<Simulate>,
-    /// Whether its links are the bones of the humanoid below its node, and where that performs if not in a scene.
+    /// The clips by which it may get up.
+    pub get_ups: Vec<(Clip, Origin)>,
+    pub memo: Memo,
+    /// Whether its links are those of the humanoid or the robot below its node, and where that performs if not in a scene.
     pub is_character: bool,
     pub studio: Option<Studio>,
 }

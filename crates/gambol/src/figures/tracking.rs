@@ -7,22 +7,78 @@ use gambol_control::figure::{Drive, Figure, Method};
 use gambol_control::simulation::Simulation;
 use gambol_physics::Placement;
 use gambol_physics::solid::{Shape, Solid};
-use gambol_scene::{Diagnostic, Pose};
-use gambol_tracking::{Animation, Cause, Lapse, Performer, Posture, Settings, Tracker};
+use gambol_scene::{BoundClip, Clip, Diagnostic, Pose};
+use gambol_tracking::{Animation, Cause, Lapse, Memo, NotGetUp, Performer, Posture, Settings, Tracker};
+use glam::DVec3;
 
 use super::assemble::Assembly;
 use super::spec::FigureSpec;
-use crate::stage::{Forecast, Foresight, Moment};
+use crate::stage::{Compiler, Forecast, Foresight, Moment, Planning, Signal, Tick};
+use crate::syntax::Origin;
 
 /// A loose body is counted on as ground if it has this share of the figure's mass, and moves no faster than this.
 const FIRM_MASS: f64 = 0.15;
 const FIRM_SPEED: f64 = 0.5;
+/// Metres by which a body's displacement must change for whatever steers it to be told. Each telling voids its rehearsal.
+const NEWSWORTHY: f64 = 0.2;
+/// Seconds between the postures of a get-up, and the most that one may last.
+const GET_UP_STEP: f64 = 1.0 / 60.0;
+const LONGEST_GET_UP: f64 = 60.0;
 
 /// What is constant.
 pub(super) struct Tracking {
     pub tick_seconds: f64,
     pub seed: u64,
     pub effort: f64,
+    pub is_robot: bool,
+    pub get_ups: Vec<GetUpClip>,
+    pub memo: Memo,
+    pub progress: Option<Planning>,
+}
+
+pub(super) struct GetUpClip {
+    name: String,
+    seconds: f64,
+    clip: BoundClip,
+    origin: Origin,
+}
+
+impl GetUpClip {
+    pub fn new(clip: &Clip, origin: &Origin, compiler: &Compiler<'_>) -> Self {
+        let bound = compiler.hierarchy.bind(clip);
+        Self { name: clip.name.clone(), seconds: clip.duration, clip: bound, origin: origin.clone() }
+    }
+
+    fn teach(
+        &self,
+        performer: &mut Performer,
+        assembly: &Assembly,
+        now: &Moment<'_>,
+        pose: &Pose,
+    ) -> Result<(), Diagnostic> {
+        let refusal = |cause: &str| {
+            let fault = self.origin.error(format!("\"{}\" is no get-up: {cause}", self.name));
+            fault.with_help("trim it to run from lying to standing")
+        };
+        if self.seconds > LONGEST_GET_UP {
+            return Err(refusal(&format!("it lasts over {LONGEST_GET_UP} s")));
+        }
+        let mechanism = &performer.figure.mechanism;
+        let mut pose = pose.clone();
+        let mut q = performer.figure.start.clone();
+        let mut postures = Vec::new();
+        for frame in 0..=(self.seconds / GET_UP_STEP) as usize {
+            self.clip.sample(frame as f64 * GET_UP_STEP, &mut pose);
+            now.hierarchy.update_range(&mut pose, assembly.nodes.clone());
+            assembly.measure(mechanism, now, &pose, &mut q);
+            postures.push(Posture::of(mechanism, &q));
+        }
+        performer.learn_get_up(postures, GET_UP_STEP).map_err(|why| match why {
+            NotGetUp::StartsUp => refusal("it does not start on the floor"),
+            NotGetUp::EndsDown => refusal("it does not end standing"),
+            NotGetUp::NoStance => self.origin.error("only a body on two legs can get up"),
+        })
+    }
 }
 
 #[derive(Clone)]
@@ -31,6 +87,8 @@ pub(super) struct Tracked {
     forecast: Forecast,
     /// The stage's time at which the figure started.
     since: f64,
+    /// Its displacement, as that was last made known.
+    told: Option<DVec3>,
 }
 
 struct Ahead<'a> {
@@ -65,24 +123,35 @@ impl Tracking {
         &self,
         assembly: &Assembly,
         figure: Figure,
-        now: &Moment<'_>,
+        (now, pose): (&Moment<'_>, &Pose),
         solids: &[Solid],
     ) -> Result<(Tracked, Simulation), Diagnostic> {
-        let performer = Arc::new(match &assembly.character {
+        let mut performer = match &assembly.character {
             Some(character) => character.human.performer(figure),
+            None if self.is_robot => Performer::of_robot(figure),
             None => Performer::new(figure),
-        });
+        };
+        self.get_ups.iter().try_for_each(|get_up| get_up.teach(&mut performer, assembly, now, pose))?;
+        let performer = Arc::new(performer);
         let Figure { mechanism, start, .. } = &*performer.figure;
         let foresight = foresight(now);
         let mut forecast = foresight.forecast();
         let q = start.clone();
         let mut ahead = Ahead { foresight, forecast: &mut forecast, assembly, mechanism, q, pose: Pose::default() };
-        let Self { tick_seconds, seed, effort } = *self;
-        let settings = Settings { tick_seconds, seed, effort, end: foresight.duration() - now.time };
+        let Self { tick_seconds, seed, effort, .. } = *self;
+        let end = foresight.duration() - now.time;
+        let settings = Settings { tick_seconds, seed, effort, end, memo: self.memo.clone() };
         let first = Posture::of(mechanism, start);
         let ground = firm(solids, mechanism.mass());
         let (tracker, simulation) = Tracker::start(performer.clone(), settings, first, &mut ahead, &ground)?;
-        Ok((Tracked { tracker, forecast, since: now.time }, simulation))
+        Ok((Tracked { tracker, forecast, since: now.time, told: Some(DVec3::ZERO) }, simulation))
+    }
+
+    pub fn report(&self, tick: &Tick<'_>) {
+        if let Some(Planning(progress)) = &self.progress {
+            let total = (foresight(&tick.now).duration() / tick.seconds).ceil() as u64;
+            progress(tick.number.min(total), total);
+        }
     }
 }
 
@@ -101,6 +170,19 @@ impl Tracked {
         let mut ahead =
             Ahead { foresight: foresight(now), forecast, assembly, mechanism, q: goal.to_vec(), pose: Pose::default() };
         self.tracker.command(simulation, &Posture::of(mechanism, goal), &mut ahead, &firm(solids, mechanism.mass()))
+    }
+
+    /// For whatever steers the body at a node, when that has fallen, has got up, or has gone its own way.
+    pub fn news(&mut self, node: usize) -> Option<Signal> {
+        let by = self.tracker.displacement();
+        let is_known = match (by, self.told) {
+            (Some(by), Some(told)) => by.distance(told) < NEWSWORTHY,
+            (by, told) => by == told,
+        };
+        (!is_known).then(|| {
+            self.told = by;
+            Signal::Displaced { node, by }
+        })
     }
 
     /// A message for each time so far that the figure at a path has lost its animation.
@@ -168,7 +250,7 @@ pub(super) fn check(spec: &FigureSpec, figure: &Figure) -> Result<(), Diagnostic
             !spec.skills.is_empty() || spec.spacetime.is_some() || spec.train.is_some(),
         ),
         ("muscle springs, strings or pins", !figure.muscles.is_empty() || !figure.tethers.is_empty()),
-        ("a fluid", figure.fluid.is_some()),
+        ("a fluid's viscosity", figure.fluid.is_some_and(|fluid| fluid.viscosity > 0.0)),
         ("penalty contact or another way to impose", figure.penalty.is_some() || figure.method != Method::Hybrid),
         ("a velocity or a spin, since it starts at its animation's", spec.velocity.length() + spec.spin.length() > 0.0),
     ];

@@ -100,6 +100,16 @@ pub(crate) struct Cut {
     pub(crate) origin: Origin,
 }
 
+/// What is told the ticks that a simulated body has done, and their number.
+#[derive(Clone)]
+pub(crate) struct Planning(pub(crate) std::sync::Arc<dyn Fn(u64, u64) + Send + Sync>);
+
+impl Debug for Planning {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Planning")
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Script {
     pub(super) entries: Vec<Entry>,
@@ -122,6 +132,7 @@ pub(crate) struct Script {
     pub(crate) seed: u64,
     /// Input that every player starts with.
     pub(crate) replayed: Option<super::InputLog>,
+    pub(crate) planning: Option<Planning>,
     #[cfg(feature = "view")]
     pub(crate) source_map: crate::syntax::SourceMap,
 }

@@ -34,6 +34,8 @@ pub(crate) enum Signal {
     Release { node: usize },
     /// The link of a figure that carries a node is pushed at its centre of mass, with newtons along the world's axes.
     Shove { node: usize, force: DVec3, seconds: f64 },
+    /// The simulated body at a node follows its animation from this far away in the world; or it is down, and does not.
+    Displaced { node: usize, by: Option<DVec3> },
 }
 
 /// A change to the state, carried out at the start of a tick.

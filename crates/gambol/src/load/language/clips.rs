@@ -1,15 +1,17 @@
-//! Inside an import: `clip`, which makes a clip, and `play`, `blend`, `states` and `layer`, which play them.
+//! Inside an import: `clip`, which makes a clip, and `play`, `blend`, `states`, `steer` and `layer`, which play them.
 
 use gambol_motion::Rig;
 use gambol_scene::expr::Expr;
 use gambol_scene::{Clip, Diagnostic};
 
 use super::arguments::Arguments;
+use super::points::{CurveKind, Points};
 use super::{Block, Context, Keyword, Lowered};
 use crate::clips::builders::{DEFAULT_FADE, find_state};
 use crate::clips::edit::{Step, isolated, store};
 use crate::clips::graph::{Motion, StateGraph, Transition};
 use crate::clips::layer::Overlay;
+use crate::clips::steering::{Goal, Steering};
 use crate::load::retarget::{BoneMaps, People, Receiver, Settings, file_name};
 use crate::motion::Playback;
 use crate::stage::TIME;
@@ -17,7 +19,7 @@ use crate::syntax::Statement;
 use crate::{Contacts, Message, RootMotion};
 
 pub(super) const KEYWORDS: &[Keyword] =
-    &[("clip", clip), ("play", play), ("blend", play), ("states", states), ("layer", layer)];
+    &[("clip", clip), ("play", play), ("blend", play), ("states", states), ("steer", steer), ("layer", layer)];
 
 const STEPS: [&str; 7] = ["trim", "loop", "resample", "speed", "mirror", "append", "root-motion"];
 const MAX_PEOPLE: usize = 1000;
@@ -129,7 +131,7 @@ fn step(mut a: Arguments, keyword: &str) -> Lowered<Step> {
 }
 
 /// The clip that the first bare value names, or else the first clip.
-fn named_clip(cx: &Context, block: &Block, a: &mut Arguments) -> Lowered<Clip> {
+pub(super) fn named_clip(cx: &Context, block: &Block, a: &mut Arguments) -> Lowered<Clip> {
     let import = cx.import(block)?;
     let name = a.text(0)?;
     import.clip(name.as_deref().unwrap_or("0")).cloned().map_err(|fault| a.origin(0).locate(fault))
@@ -210,6 +212,25 @@ fn states(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     });
     let graph = StateGraph { character, states, transitions: transitions.collect::<Lowered<_>>()?, last_start: None };
     cx.scene.script.add(character, s.origin.clone(), graph);
+    Ok(())
+}
+
+/// `steer NODE`, or `steer` with a block of points.
+fn steer(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
+    let root = cx.import(block)?.root;
+    let mut a = cx.arguments(block, s);
+    let rate = a.positive("rate")?;
+    let within = a.positive("within")?;
+    let goal = match a.node(0)? {
+        Some(target) => a.finish_leaf().map(|()| Goal::Node(target))?,
+        None => {
+            a.need(s.children.first(), "a node to go to, or a block of points")?;
+            let kind = CurveKind::read(&mut a, CurveKind::SPLINE)?;
+            a.finish()?;
+            Goal::Path(kind.through(&Points::of_block(cx, block, s, 3)?.fixed(&s.origin)?)?.into())
+        }
+    };
+    cx.scene.script.add(Some(root), s.origin.clone(), Steering::new(Some(root), goal, rate, within)?);
     Ok(())
 }
 

@@ -81,11 +81,20 @@ fn simulate(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
         strength: a.positive("strength")?,
         friction: a.non_negative("friction")?,
         effort: a.positive("effort")?,
+        ..Simulate::default()
     };
     simulate.check()?;
     let mut spec = FigureSpec::of_character(simulate);
     a.finish()?;
-    cx.run_only(block, s, &["shove"], |cx, block, child| spec.shove(cx, block, child));
+    cx.run_only(block, s, &["shove", "get-up"], |cx, block, child| {
+        if child.keyword == "shove" {
+            return spec.shove(cx, block, child);
+        }
+        let mut a = cx.arguments(block, child);
+        a.need(child.entries.first(), "the name of a clip")?;
+        spec.get_ups.push((super::clips::named_clip(cx, block, &mut a)?, child.origin.clone()));
+        a.finish_leaf()
+    });
     cx.scene.add_figure_spec(node, s.origin.clone(), spec);
     Ok(())
 }

@@ -1,4 +1,5 @@
 import json
+import warnings
 
 import numpy as np
 import pytest
@@ -115,3 +116,13 @@ def test_a_pickled_batch_is_gone_through_and_a_sample_or_a_person_is_picked(join
     assert list(batch.written) == ["results-0", "results-1"]
     pair = np.stack([joints, np.add(joints, [2, 0, 0])], axis=1)
     assert gambol.open(pair, person=1).joints()[0, 0, 0] == pytest.approx(2)
+
+
+def test_an_array_is_simulated_as_the_command_simulates_its_file(joints, tmp_path):
+    np.save(tmp_path / "walk.npy", joints[:10])
+    assert command("bake", tmp_path / "walk.npy", "--simulate", "-o", tmp_path / "theirs.npy").returncode == 0
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        ours = np.load(gambol.bake(joints[:10], tmp_path / "ours.npy", simulate=True))
+    assert np.array_equal(ours, np.load(tmp_path / "theirs.npy"))
+    assert not np.array_equal(ours, np.load(gambol.bake(joints[:10], tmp_path / "animated.npy")))

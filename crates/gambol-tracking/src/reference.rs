@@ -14,8 +14,9 @@ use crate::posture::ease;
 use crate::window::Span;
 use crate::{Animation, Performer, Posture};
 
-/// The deviation of the Gaussian that smooths it, in seconds. That halves motion of 12 Hz and keeps 96% at 3 Hz.
-const SMOOTHING_SECONDS: f64 = 0.015;
+/// The deviation of the Gaussian that smooths it, in seconds. That halves motion of 7 Hz and keeps 94% at 2 Hz,
+/// which leaves room for the jolts that real footfalls add.
+const SMOOTHING_SECONDS: f64 = 0.028;
 /// Leg lengths a second beyond which a root has not moved but jumped, as a loop that starts over does.
 const FASTEST: f64 = 20.0;
 /// Leg lengths a second at which a body that freezes must first come to a stand, and the seconds that this takes.
@@ -110,7 +111,7 @@ impl Reference {
                 shift += velocity * seconds - moved;
             } else {
                 // The last step before a freeze is cut short, so the velocity is a running mean.
-                velocity = velocity.lerp(moved / seconds, (seconds / (4.0 * SMOOTHING_SECONDS)).min(1.0));
+                velocity = velocity.lerp(moved / seconds, (seconds / (2.0 * SMOOTHING_SECONDS)).min(1.0));
             }
         }
         posture.root.position += shift;

@@ -17,7 +17,7 @@ const SPREADS: [f32; 2] = [0.15, 1.0];
 const CORRELATION: f32 = 0.5;
 /// Metres of error that a unit of offset costs, and a unit of change from knot to knot. These keep the motion calm.
 const EFFORT: f32 = 0.003;
-const HASTE: f32 = 0.005;
+const HASTE: f32 = 0.01;
 /// An error, in metres, that is not worth more rounds.
 const GOOD: f32 = 0.05;
 /// A round has stalled if it leaves this share of the error. The spread is then halved, down to the least share of itself,

@@ -38,7 +38,7 @@ LANDING = JUMP + VAULT
 TAKE_OFF = np.array([0, 1.06, PACE * (JUMP - PUNCH) + 0.6])
 LAUNCH = np.array([0, 2.55, 2.4])
 #: Where the left wrist comes down on the buck.
-GRIP = np.array([0.08, 1.09, TAKE_OFF[2] + 0.6])
+GRIP = np.array([0.08, 1.09, TAKE_OFF[2] + 0.62])
 
 #: Seconds, a value, and its rate of change if that is not left to its neighbours.
 Key = tuple[float, Array, Array | None]
@@ -49,7 +49,11 @@ def spline(keys: list[Key], time: float) -> Array:
 
     def rate(k: int) -> Array:
         given = keys[k][2]
-        return np.asarray((keys[k + 1][1] - keys[k - 1][1]) / (keys[k + 1][0] - keys[k - 1][0])) if given is None else given
+        return (
+            np.asarray((keys[k + 1][1] - keys[k - 1][1]) / (keys[k + 1][0] - keys[k - 1][0]))
+            if given is None
+            else given
+        )
 
     k = int(np.clip(np.searchsorted([key[0] for key in keys], time) - 1, 0, len(keys) - 2))
     span = keys[k + 1][0] - keys[k][0]
@@ -101,7 +105,9 @@ def footfalls(sign: int) -> list[Footfall]:
 
 def turn(axis: Array, degrees: float) -> Array:
     cross = np.cross(np.eye(3), axis)
-    return np.asarray(np.eye(3) + np.sin(np.radians(degrees)) * cross + (1 - np.cos(np.radians(degrees))) * cross @ cross)
+    return np.asarray(
+        np.eye(3) + np.sin(np.radians(degrees)) * cross + (1 - np.cos(np.radians(degrees))) * cross @ cross
+    )
 
 
 def center(time: float) -> Array:
@@ -142,8 +148,8 @@ def wrist(sign: int, time: float) -> Array:
     """From its shoulder."""
     swing = -sign * np.cos(np.pi * (time + 0.1) / (STANCE + FLIGHT))
     running = np.array([0.03 * sign, -0.29 + 0.05 * swing, 0.1 + 0.17 * swing])
-    ways = {JUMP - PUNCH: (0.08, -0.45, -0.1), JUMP - 0.03: (0.02, -0.13, 0.4), JUMP + 0.3: (-0.03, -0.5, -0.1)}
-    ways |= {LANDING - 0.05: (0.3, -0.2, 0.3), LANDING + 0.4: (0.15, -0.1, 0.46), LANDING + 1.2: (0.3, 0.4, 0.1)}
+    ways = {JUMP - PUNCH: (0.08, -0.45, -0.1), JUMP - 0.03: (0.02, -0.13, 0.4), JUMP + 0.25: (-0.05, -0.36, 0.28)}
+    ways |= {LANDING - 0.1: (0.05, -0.15, 0.45), LANDING + 0.4: (0.15, -0.1, 0.46), LANDING + 1.2: (0.3, 0.4, 0.1)}
     vaulting = spline([(at, np.multiply(way, (sign, 1, 1)), 0 * Z) for at, way in ways.items()], time)
     return np.asarray(running + eased({JUMP - PUNCH - 0.35: 0, JUMP - PUNCH: 1}, time) * (vaulting - running))
 
@@ -173,12 +179,12 @@ def places(hips: Array, turns: dict[str, Array]) -> dict[str, Array]:
 
 def pose(hips: Array, time: float) -> dict[str, Array]:
     """Each bone's turn from rest, in the world."""
-    leans = {JUMP - PUNCH - 0.1: 10, JUMP + 0.26: 54, LANDING: 36, LANDING + 0.3: 46, LANDING + 1.1: 0}
+    leans: dict[float, float] = {JUMP - PUNCH - 0.1: 10, JUMP + 0.22: 50, LANDING: 36, LANDING + 0.3: 46, LANDING + 1.1: 0}
     lean = eased(leans, time)
     turns = {name: turn(X, share * lean) for name, share in {"Hips": 0.7, "Spine": 0.9, "Chest": 1.15}.items()}
     turns |= {"Neck": turn(X, 0.7 * lean), "Head": turn(X, 0.3 * lean)}
     trunk = places(hips, turns)
-    grip = eased({JUMP - 0.02: 0, JUMP + 0.12: 1, JUMP + 0.23: 1, JUMP + 0.38: 0}, time)
+    grip = eased({JUMP - 0.02: 0, JUMP + 0.12: 1, JUMP + 0.19: 1, JUMP + 0.31: 0}, time)
     straddle = eased({JUMP: 0.1, JUMP + 0.2: 0.7, LANDING: 0.15}, time)
     for side, sign in (("Left", 1), ("Right", -1)):
         ankle, pitch = foot(sign, time)
@@ -197,13 +203,17 @@ def pose(hips: Array, time: float) -> dict[str, Array]:
 
 
 def frame(time: float) -> tuple[Array, dict[str, Array]]:
-    """The hips that put the centre of mass on its path, by fixed-point iteration, and each joint's Y, X and Z degrees."""
+    """The hips that put the centre of mass on its path, and each joint's Y, X and Z degrees."""
     lumps = {name: FLESH.get(name.replace("Left", "%").replace("Right", "%")) for name in PLACES}
     hips = center(time)
     for _ in range(6):
         turns = pose(hips, time)
         joints = places(hips, turns)
-        middles = [joints[name] + turns[name] @ (lump[0] * np.sign(PLACES[name] * X + 1e-9)) for name, lump in lumps.items() if lump]
+        middles = [
+            joints[name] + turns[name] @ (lump[0] * np.sign(PLACES[name] * X + 1e-9))
+            for name, lump in lumps.items()
+            if lump
+        ]
         volumes = [np.prod(lump[1]) for lump in lumps.values() if lump]
         hips = hips + center(time) - np.average(middles, axis=0, weights=volumes)
     turns = pose(hips, time)

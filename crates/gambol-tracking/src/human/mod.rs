@@ -29,7 +29,7 @@ const WATER: f64 = 1000.0;
 /// No link has less than this share of the mass.
 const LIGHTEST: f64 = 0.003;
 /// A servo's damping over its stiffness, in seconds.
-pub(crate) const LAG: f64 = 0.08;
+pub(crate) const LAG: f64 = 0.12;
 /// Every joint can hold up this many times what it carries, stretched out level. That matters to a cartoon's neck.
 const LEAST_RESERVE: f64 = 3.0;
 /// Metres a radian at which the attitudes of the pelvis, the chest, the head and the feet count.

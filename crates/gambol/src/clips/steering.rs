@@ -25,6 +25,8 @@ const RESPONSE_SECONDS: f64 = 0.3;
 const LOOK_AHEAD_SECONDS: f64 = 0.3;
 /// It sets off again when its target is this many times its reach away.
 const HYSTERESIS: f64 = 2.0;
+/// How far inside its tightest turn a point may be as it starts to turn back for that, as a share of its reach.
+const CLEARING: f64 = 0.3;
 /// The steps by which the aim moves along a path, as a share of how far ahead it is.
 const AIM_STEP: f64 = 0.02;
 
@@ -220,7 +222,9 @@ impl Helm {
         // It would circle for ever round a point that lies deep inside its tightest turn, so it first walks clear.
         let radius = speed / self.rate;
         let from_center = libm::hypot(distance * forwards, distance * sideways.abs() - radius);
-        if from_center > radius - 0.5 * self.reach {
+        // The turn starts with a margin, so that it is not broken off again once the point is ahead.
+        let depth = if forwards < 0.0 { CLEARING * self.reach } else { self.reach };
+        if from_center > radius - depth {
             let wanted = libm::atan2(sideways, forwards) / RESPONSE_SECONDS.max(tick.seconds);
             course.turn[1] += wanted.clamp(-self.rate, self.rate) * tick.seconds;
         }

@@ -25,5 +25,6 @@ mod retargeting;
 mod robots;
 mod samples;
 mod smpl;
+mod steering;
 mod walker;
 mod world;

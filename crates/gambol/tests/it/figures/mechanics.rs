@@ -21,12 +21,6 @@ fn timed_legs_triple_a_swing_and_still_ones_do_not() {
 }
 
 #[test]
-fn a_swimmer_gets_nowhere_in_a_vacuum() {
-    assert!(travel(&staged("swimmer", &[]), 8.0).x > 2.0);
-    assert!(travel(&staged("swimmer", &[("water", 0.0), ("g", 0.0)]), 4.0).length() < 1e-6);
-}
-
-#[test]
 fn a_snake_moves_by_its_scales_alone() {
     let length = 17.0 * 0.09;
     let cycles = 0.8 * 5.0;

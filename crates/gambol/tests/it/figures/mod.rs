@@ -5,6 +5,7 @@ mod faults;
 mod gaits;
 mod mechanics;
 mod muscles;
+mod performers;
 mod spacetime;
 mod training;
 

@@ -5,7 +5,7 @@ use gambol::{OpenOptions, Player, Scene, Stage};
 
 use super::{FLOOR, parsed, position, staged, watch};
 
-const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/samples");
+pub(super) const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/samples");
 const GRAVITY: f64 = 9.81;
 const JOINTS: [&str; 7] = ["head", "hand.L", "hand.R", "shin.L", "shin.R", "foot.L", "foot.R"];
 
@@ -15,13 +15,13 @@ fn walker(block: &str, world: &str) -> Stage {
     parsed(&format!("timeline seconds=14\n{hero}\n{world}")).unwrap().compile().unwrap()
 }
 
-fn at(stage: &Stage, time: f64) -> Player<'_> {
+pub(super) fn at(stage: &Stage, time: f64) -> Player<'_> {
     let mut player = stage.player().unwrap();
     player.seek(time).unwrap();
     player
 }
 
-fn said(player: &Player) -> String {
+pub(super) fn said(player: &Player) -> String {
     player.messages().iter().map(ToString::to_string).collect()
 }
 
@@ -141,9 +141,10 @@ fn knocked_onto_its_back_it_gets_up_where_it_fell_and_walks_on() {
 
 #[test]
 fn seeking_equals_playing_on_any_number_of_threads() {
-    let stage =
-        walker("play walk; simulate effort=0.5; shove chest z=150 at=1.05", &format!("{FLOOR}\ntimeline seconds=1.4"));
     let foot = |threads: usize, times: &[f64]| {
+        // A stage remembers its plans, so each run has its own.
+        let block = "play walk; simulate effort=0.5; shove chest z=150 at=1.05";
+        let stage = walker(block, &format!("{FLOOR}\ntimeline seconds=1.4"));
         rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
             let mut player = stage.player().unwrap();
             times.iter().for_each(|&time| player.seek(time).unwrap());
@@ -151,6 +152,25 @@ fn seeking_equals_playing_on_any_number_of_threads() {
         })
     };
     assert_eq!(foot(1, &[1.31]), foot(3, &[0.4, 1.4, 1.02, 1.31]));
+}
+
+#[test]
+fn plans_that_were_found_for_a_scene_are_not_taken_for_an_edited_copy() {
+    let foot = |scene: &Scene| position(&at(&scene.compile().unwrap(), 0.8), "foot.R");
+    let opened = || {
+        let hero = format!(r#"import "{SAMPLES}/hero.glb" {{ play Walk; simulate effort=0.25; }}"#);
+        parsed(&format!("timeline seconds=0.8\n{hero}\n{FLOOR}\nbox 4 0.04 1 name=step z=9 {{ solid; }}")).unwrap()
+    };
+    let edited = |mut scene: Scene| {
+        let step = scene.find("step").unwrap();
+        scene.animate(step, &gambol::Motion::new().translate(0.0, 0.0, -8.1).additive(true)).unwrap();
+        scene
+    };
+    let played = opened();
+    let level = foot(&played);
+    assert_eq!(foot(&played), level);
+    let stepped = foot(&edited(played));
+    assert!(stepped == foot(&edited(opened())) && stepped != level);
 }
 
 #[test]

@@ -90,6 +90,17 @@ impl Bench {
                 scene.replay(log);
                 return scene.compile()?.player()?.seek(0.2);
             }
+            "tflite" => {
+                let [_, outputs] = gambol_vision::network::signature(bytes)?;
+                let mut network = gambol_vision::network::Network::read(bytes, &outputs)?;
+                let input = vec![0.5; network.input().count()];
+                assert_eq!(network.run(&input).len(), outputs.len());
+                return Ok(());
+            }
+            "mp4" => {
+                let footage = gambol_formats::footage::Footage::open_without_ffmpeg(&self.file("input.mp4", bytes))?;
+                return Ok(footage.pictures.take(20).try_for_each(|picture| picture.map(drop))?);
+            }
             "checkpoint" => {
                 let start = || TrainOptions::new().start(&Scene::parse(PLAYABLE).unwrap()).unwrap();
                 return self.training.get_or_init(start).clone().resume(&String::from_utf8_lossy(bytes));

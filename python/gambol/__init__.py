@@ -8,6 +8,7 @@ Space is right-handed with Y up, in metres and seconds. Long calls release the G
 
 from . import _native
 from ._batch import Batch, bake_each, render_each
+from ._capturing import capture
 from ._checking import Fault, check
 from ._measuring import Metrics, measure
 from ._messages import Error, InputWarning
@@ -27,6 +28,7 @@ __all__ = [
     "Video",
     "bake",
     "bake_each",
+    "capture",
     "check",
     "join",
     "measure",

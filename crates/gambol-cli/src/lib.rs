@@ -5,6 +5,7 @@
 
 mod bake;
 mod batch;
+mod capture;
 mod check;
 mod completions;
 mod console;
@@ -26,6 +27,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
+pub use progress::bar as progress_bar;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -50,6 +52,7 @@ enum Command {
     Join(join::Args),
     Bake(bake::Args),
     Sprites(sprites::Args),
+    Capture(capture::Args),
     View(view::Args),
     Example(example::Args),
     Info(info::Args),
@@ -74,7 +77,7 @@ impl Command {
             Self::Check(args) => Some(&mut args.input.paths),
             Self::Measure(args) => Some(&mut args.input.paths),
             Self::Train(args) => Some(&mut args.input.paths),
-            Self::Example(_) | Self::Completions(_) => None,
+            Self::Capture(_) | Self::Example(_) | Self::Completions(_) => None,
         }
     }
 }
@@ -97,6 +100,7 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Join(args) => join::run(&args),
         Command::Bake(args) => bake::run(&args),
         Command::Sprites(args) => sprites::run(&args),
+        Command::Capture(args) => capture::run(&args),
         Command::View(args) => view::run(args),
         Command::Example(args) => example::run(&args),
         Command::Info(args) => info::run(&args),

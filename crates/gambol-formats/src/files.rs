@@ -63,19 +63,15 @@ impl Files {
             return Err(Diagnostic::error("the file lies outside the input's folder, to which reading is confined")
                 .in_file(path));
         }
-        // Asked before opening, because opening a pipe waits for a writer.
-        let metadata = fs::metadata(&canonical).map_err(failed)?;
-        if !metadata.is_file() {
-            let kind = if metadata.is_dir() { "a folder" } else { "a device, a pipe or a socket" };
-            return Err(Diagnostic::error(format!("this is {kind}, not a file")).in_file(path));
-        }
+        let file = open(&canonical).map_err(|fault| fault.in_file(path))?;
+        let metadata = file.metadata().map_err(failed)?;
         if metadata.len() > limits::FILE_BYTES {
             let size = metadata.len() >> 20;
             let limit = limits::FILE_BYTES >> 20;
             return Err(Diagnostic::error(format!("the file has {size} MiB, over the limit of {limit}")).in_file(path));
         }
         let mut bytes = Vec::with_capacity(metadata.len() as usize);
-        File::open(&canonical).and_then(|file| file.take(metadata.len()).read_to_end(&mut bytes)).map_err(failed)?;
+        file.take(metadata.len()).read_to_end(&mut bytes).map_err(failed)?;
         if !self.read.contains(&canonical) {
             self.read.push(canonical);
         }
@@ -145,6 +141,28 @@ impl Files {
     fn allows(&self, canonical: &Path) -> bool {
         self.allowed.as_ref().is_none_or(|folders| folders.iter().any(|folder| canonical.starts_with(folder)))
     }
+}
+
+/// Opens a regular file, of any size.
+pub(crate) fn open(path: &Path) -> Result<File, Diagnostic> {
+    let failed = |cause: io::Error| unreadable(path, &cause);
+    // Asked before opening, because opening a pipe waits for a writer.
+    let metadata = fs::metadata(path).map_err(failed)?;
+    if !metadata.is_file() {
+        let kind = if metadata.is_dir() { "a folder" } else { "a device, a pipe or a socket" };
+        return Err(Diagnostic::error(format!("this is {kind}, not a file")).in_file(path));
+    }
+    File::open(path).map_err(failed)
+}
+
+/// What a folder holds, by name, without hidden files such as the `._` copies that macOS makes.
+pub fn list(folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+    let entries = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let unreadable = |cause| Diagnostic::error(format!("the folder cannot be read: {cause}")).in_file(folder);
+    let mut paths: Vec<PathBuf> = entries.map_err(unreadable)?;
+    paths.retain(|path| !stem(path).starts_with('.'));
+    paths.sort();
+    Ok(paths)
 }
 
 /// A file's name without its extension.

@@ -14,6 +14,10 @@ pub const NODES: usize = 4_000_000;
 pub const PICTURE_SIDE: u32 = 16_384;
 /// Pixels in all the textures of one model.
 pub const PIXELS: u64 = 3 << 27;
+/// Frames in a video that is read: over nine hours at 30 a second.
+pub const VIDEO_FRAMES: u64 = 1_000_000;
+/// Bytes of networks in a pose model's package.
+pub const POSE_MODEL_BYTES: u64 = 1 << 28;
 /// Seconds in a clip.
 pub const CLIP_SECONDS: f64 = 1e6;
 

@@ -6,25 +6,39 @@ use gambol_scene::color::linear_from_srgb;
 use gambol_scene::{Diagnostic, Encoded, Image, Panorama};
 use glam::Vec3;
 use image::codecs::png::PngEncoder;
-use image::{DynamicImage, ExtendedColorType, ImageEncoder, ImageFormat, ImageReader};
+use image::{DynamicImage, ExtendedColorType, ImageDecoder, ImageEncoder, ImageFormat, ImageReader};
 
 use crate::{ktx2, limits};
 
 /// Decodes a texture. A PNG or JPEG file is kept as well, for baking.
 pub fn decode(name: &str, bytes: Vec<u8>) -> Result<Image, Diagnostic> {
-    let rgba = load(&bytes, 4)?.into_rgba8();
+    let picture = unnamed(load(&bytes, 4)?);
     let mime = match format_of(&bytes) {
         ImageFormat::Png => Some("image/png"),
         ImageFormat::Jpeg => Some("image/jpeg"),
         _ => None,
     };
-    Ok(Image {
-        name: name.to_owned(),
+    Ok(Image { name: name.to_owned(), encoded: mime.map(|mime| Encoded { mime, bytes }), ..picture })
+}
+
+/// Decodes a photograph, turned as its EXIF data says. Textures are never turned.
+pub(crate) fn decode_upright(bytes: &[u8]) -> Result<Image, Diagnostic> {
+    let mut picture = load(bytes, 4)?;
+    if let Ok(orientation) = reader(bytes).into_decoder().and_then(|mut decoder| decoder.orientation()) {
+        picture.apply_orientation(orientation);
+    }
+    Ok(unnamed(picture))
+}
+
+fn unnamed(picture: DynamicImage) -> Image {
+    let rgba = picture.into_rgba8();
+    Image {
+        name: String::new(),
         width: rgba.width(),
         height: rgba.height(),
         pixels: bytemuck::try_cast_vec(rgba.into_raw()).unwrap_or_else(|(_, raw)| raw.as_chunks().0.to_vec()),
-        encoded: mime.map(|mime| Encoded { mime, bytes }),
-    })
+        encoded: None,
+    }
 }
 
 /// The media type of a picture, if it is of a kind that glTF or one of its extensions can hold.

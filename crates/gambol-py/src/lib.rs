@@ -2,6 +2,7 @@
 //!
 //! Arrays cross as bytes, so that one build serves every version of Python and of NumPy.
 
+mod capturing;
 mod film;
 mod measuring;
 mod messages;
@@ -19,6 +20,7 @@ mod native {
 
     #[pymodule_export]
     use crate::{
+        capturing::capture,
         film::{Film, join, numbered},
         measuring::measure,
         scene::Scene,

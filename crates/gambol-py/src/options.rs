@@ -72,6 +72,29 @@ pub fn opening(keywords: &Keywords) -> Result<OpenOptions> {
     Ok(options)
 }
 
+pub fn capturing(keywords: &Keywords) -> Result<gambol::Capture> {
+    let mut capture = gambol::Capture::new();
+    if let Some(model) = get::<PathBuf>(keywords, "model")? {
+        capture = capture.model(model);
+    }
+    if let Some(height) = get(keywords, "height")? {
+        capture = capture.height(height);
+    }
+    if let Some(person) = get(keywords, "person")? {
+        capture = capture.person(person);
+    }
+    if let Some(rate) = get(keywords, "rate")? {
+        capture = capture.rate(rate);
+    }
+    if let Some(fov) = get(keywords, "fov")? {
+        capture = capture.fov(fov);
+    }
+    if let Some(overlay) = get::<PathBuf>(keywords, "overlay")? {
+        capture = capture.overlay(overlay);
+    }
+    Ok(capture)
+}
+
 /// Applies the keywords that act on a scene once it has been read.
 pub fn prepare(keywords: &Keywords, scene: &mut gambol::Scene) -> Result<()> {
     if let Some(path) = get::<PathBuf>(keywords, "replay")? {

@@ -24,6 +24,7 @@ mod render;
 mod scene;
 mod stage;
 mod syntax;
+mod video;
 #[cfg(feature = "view")]
 mod viewer;
 
@@ -41,5 +42,6 @@ pub use scene::{
     Shape, Skinning, Space, Texture, Wrap,
 };
 pub use stage::{Ease, Formula, NodeId, Player, Scene, Stage};
+pub use video::Capture;
 #[cfg(feature = "view")]
 pub use viewer::Viewer;

@@ -5,6 +5,7 @@
 use std::sync::Arc;
 
 use gambol_scene::Diagnostic;
+use gambol_scene::numerics::from_half;
 
 use super::Array;
 
@@ -21,7 +22,7 @@ impl Dtype {
     /// From NumPy's name for it, such as `<f4`. PyTorch's bfloat16, which has none, is `bf2`.
     pub fn named(name: &str) -> Result<Self, Diagnostic> {
         let (size, number_from_bits): (usize, fn(u64) -> f64) = match name.trim_start_matches(['<', '>', '|', '=']) {
-            "f2" => (2, half),
+            "f2" => (2, |bits| from_half(bits as u16).into()),
             "bf2" => (2, |bits| f32::from_bits((bits as u32) << 16).into()),
             "f4" => (4, |bits| f32::from_bits(bits as u32).into()),
             "f8" => (8, f64::from_bits),
@@ -46,15 +47,6 @@ impl Dtype {
         let bits = if self.big_endian { item.iter().fold(0, push) } else { item.iter().rev().fold(0, push) };
         (self.number_from_bits)(bits)
     }
-}
-
-/// IEEE 754 binary16: a sign, five bits of exponent and ten of fraction.
-fn half(bits: u64) -> f64 {
-    let sign = if bits >> 15 == 1 { -1.0 } else { 1.0 };
-    let exponent = bits >> 10 & 31;
-    let fraction = bits & 1023;
-    let mantissa = if exponent == 0 { fraction } else { fraction + 1024 };
-    if exponent == 31 { f64::NAN } else { sign * libm::ldexp(mantissa as f64, exponent.max(1) as i32 - 25) }
 }
 
 /// Every index within the shape lies within the bytes.

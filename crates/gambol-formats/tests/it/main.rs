@@ -1,5 +1,6 @@
 //! Tests of the readers and writers.
 
+mod footage;
 mod readers;
 mod samples;
 mod writer;

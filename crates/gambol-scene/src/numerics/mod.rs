@@ -5,8 +5,10 @@
 
 mod band_matrix;
 mod eigen;
+mod half;
 mod random;
 
 pub use band_matrix::{BandMatrix, dot};
 pub use eigen::{nearest_eigenvectors, symmetric_eigen};
+pub use half::from_half;
 pub use random::{Random, Span};

@@ -80,7 +80,7 @@ pub enum Quality {
     High,
 }
 
-type Progress = Arc<dyn Fn(u64, u64) -> bool + Send + Sync>;
+pub(crate) type Progress = Arc<dyn Fn(u64, u64) -> bool + Send + Sync>;
 
 /// How to render. With no settings, whatever the scene lacks is supplied: light, a floor and a camera.
 ///

@@ -26,5 +26,6 @@ mod robots;
 mod samples;
 mod smpl;
 mod steering;
+mod video;
 mod walker;
 mod world;

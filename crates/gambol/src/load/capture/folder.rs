@@ -11,10 +11,8 @@ use gambol_scene::Diagnostic;
 use super::Outcome;
 
 pub(super) fn read(files: &mut Files, folder: &Path) -> Outcome<Results> {
-    let unreadable = |cause: std::io::Error| Diagnostic::error(format!("the folder cannot be read: {cause}"));
     let mut numbered: Vec<(u32, PathBuf)> = Vec::new();
-    for entry in std::fs::read_dir(folder).map_err(unreadable)? {
-        let path = entry.map_err(unreadable)?.path();
+    for path in files::list(folder)? {
         if let (Ok(number), "json") = (files::stem(&path).parse(), files::extension(&path).as_str()) {
             numbered.push((number, path));
         }

@@ -1,0 +1,212 @@
+//! Finds the people in a video, and follows one of them from frame to frame.
+//!
+//! The landmarks of one frame place the crop of the next. The network will happily move over to whoever walks through
+//! that crop, so each sighting must also be near where the person was heading, and have the colours of their clothes.
+
+use gambol_scene::Image;
+use glam::{Vec2, Vec3};
+
+use crate::crop::{self, Crop};
+use crate::landmarks::{ANKLE, ELBOW, HIP, KNEE, SHOULDER, Sighting};
+use crate::model::PoseModel;
+
+const LEAST_PRESENCE: f32 = 0.5;
+/// Seconds between searches of the whole picture in parts, for people too small for the detector.
+const SEARCH_INTERVAL: f64 = 0.5;
+/// Seconds between runs of the detector while nobody is followed.
+const DETECTION_INTERVAL: f64 = 0.1;
+/// Seconds for which a lost person is looked for where they were heading.
+const COASTING: f64 = 1.0;
+/// Sides of the crop by which the hips may be off their course: at once, and for each second since they were seen.
+const STRAY: (f32, f32) = (0.15, 1.0);
+/// How far the clothes' colours may be from those remembered, on average, where black to white is √3.
+const OTHER_CLOTHES: f32 = 0.25;
+/// Seconds over which the remembered colours follow the light, and the heading follows the hips.
+const CLOTHES_MEMORY: f64 = 1.0;
+const HEADING_MEMORY: f64 = 0.1;
+/// Sides of the crop within which two sightings are of one person.
+const SAME_PERSON: f32 = 0.08;
+
+/// The mean colours of the chest, the belly, the upper arms, the thighs and the shins.
+#[derive(Clone, Copy)]
+struct Clothes([Vec3; 5]);
+
+impl Clothes {
+    fn of(picture: &Image, seen: &Sighting) -> Self {
+        const SAMPLES: usize = 8;
+        let along = |from: Vec2, to: Vec2| {
+            let at = |k: usize| from.lerp(to, (k as f32 + 2.0) / (SAMPLES as f32 + 3.0));
+            (0..SAMPLES).map(|k| crop::color_at(picture, at(k))).sum::<Vec3>() / SAMPLES as f32
+        };
+        let pixel = |index: usize| seen.points[index].pixel;
+        let limbs =
+            |from: usize, to: usize| along(pixel(from), pixel(to)).midpoint(along(pixel(from + 1), pixel(to + 1)));
+        let waist = seen.between(SHOULDER).midpoint(seen.between(HIP));
+        let to_waist = |left: usize| along(pixel(left), waist).midpoint(along(pixel(left + 1), waist));
+        Self([to_waist(SHOULDER), to_waist(HIP), limbs(SHOULDER, ELBOW), limbs(HIP, KNEE), limbs(KNEE, ANKLE)])
+    }
+
+    fn distance(&self, other: &Self) -> f32 {
+        self.0.iter().zip(other.0).map(|(a, b)| a.distance(b)).sum::<f32>() / self.0.len() as f32
+    }
+}
+
+/// What is known of the person who is followed.
+struct Trail {
+    time: f64,
+    crop: Crop,
+    /// Pixels a second.
+    heading: Vec2,
+    clothes: Clothes,
+}
+
+impl Trail {
+    fn expected(&self, time: f64) -> Crop {
+        Crop { center: self.crop.center + self.heading * (time - self.time).min(COASTING) as f32, ..self.crop }
+    }
+
+    /// Under 1 for a sighting that may be of this person, and less the likelier that is.
+    fn unlikeness(&self, picture: &Image, time: f64, seen: &Sighting) -> f32 {
+        let allowed = STRAY.0 + STRAY.1 * (time - self.time) as f32;
+        let stray = seen.crop.center.distance(self.expected(time).center) / self.crop.side();
+        // A crop's side doubles when its person's arms go up, so only a gross change of size counts.
+        let growth = 0.25 * libm::logf(seen.crop.side() / self.crop.side()).abs();
+        (stray.max(growth) / allowed).max(self.clothes.distance(&Clothes::of(picture, seen)) / OTHER_CLOTHES)
+    }
+
+    fn extend(&mut self, picture: &Image, time: f64, seen: &Sighting) {
+        let elapsed = time - self.time;
+        let share = |memory: f64| (elapsed / (elapsed + memory)) as f32;
+        self.heading = self.heading.lerp((seen.crop.center - self.crop.center) / elapsed as f32, share(HEADING_MEMORY));
+        for (kept, now) in self.clothes.0.iter_mut().zip(Clothes::of(picture, seen).0) {
+            *kept = kept.lerp(now, share(CLOTHES_MEMORY));
+        }
+        self.crop = seen.crop;
+        self.time = time;
+    }
+}
+
+/// Who was in the picture when the person to follow was chosen.
+#[derive(Clone, Copy, Debug)]
+pub struct Choice {
+    pub time: f64,
+    /// Counted from the left, from 0.
+    pub person: usize,
+    pub people: usize,
+}
+
+pub struct Follower {
+    model: PoseModel,
+    wanted: Option<usize>,
+    trail: Option<Trail>,
+    pub choice: Option<Choice>,
+    /// The most that were seen at once while choosing.
+    pub most_people: usize,
+    /// When the detector last ran, and when it last went over the picture in parts.
+    detected: f64,
+    searched: f64,
+    is_mirroring: bool,
+}
+
+impl Follower {
+    /// Follows the person who is `wanted`, counting from the left, or else the largest.
+    pub fn new(model: PoseModel, wanted: Option<usize>) -> Self {
+        let never = f64::NEG_INFINITY;
+        Self {
+            model,
+            wanted,
+            trail: None,
+            choice: None,
+            most_people: 0,
+            detected: never,
+            searched: never,
+            is_mirroring: false,
+        }
+    }
+
+    /// The person in the next frame, whose `time` is later than the last one's.
+    pub fn follow(&mut self, picture: &Image, time: f64) -> Option<Sighting> {
+        let Some(mut trail) = self.trail.take() else { return self.choose(picture, time) };
+        // Every other crop is mirrored. The network errs differently on those, and the solver averages that out.
+        self.is_mirroring = !self.is_mirroring;
+        let expected = Crop { is_mirrored: self.is_mirroring, ..trail.expected(time) };
+        let is_theirs = |seen: &Sighting| trail.unlikeness(picture, time, seen) < 1.0;
+        let mut seen = (time - trail.time < COASTING).then(|| self.look(picture, expected)).flatten().filter(is_theirs);
+        if seen.is_none() {
+            let nearby = Crop::upright(expected.center, 1.5 * expected.side());
+            let candidates = self.people(picture, time, Some(nearby)).into_iter().filter(is_theirs);
+            seen = candidates
+                .min_by(|a, b| trail.unlikeness(picture, time, a).total_cmp(&trail.unlikeness(picture, time, b)));
+        }
+        if let Some(seen) = &seen {
+            trail.extend(picture, time, seen);
+        }
+        self.trail = Some(trail);
+        seen
+    }
+
+    fn look(&mut self, picture: &Image, crop: Crop) -> Option<Sighting> {
+        self.model.landmarker.look(picture, crop).filter(|seen| seen.presence >= LEAST_PRESENCE)
+    }
+
+    fn choose(&mut self, picture: &Image, time: f64) -> Option<Sighting> {
+        let mut people = self.people(picture, time, None);
+        people.sort_by(|a, b| a.crop.center.x.total_cmp(&b.crop.center.x));
+        self.most_people = self.most_people.max(people.len());
+        // A bystander at the picture's edge may be nearer, but little of them is shown.
+        let size =
+            |k: usize| people[k].crop.side() * people[k].points[SHOULDER..].iter().map(|it| it.visibility).sum::<f32>();
+        let person = self.wanted.or_else(|| (0..people.len()).max_by(|&a, &b| size(a).total_cmp(&size(b))))?;
+        let seen = *people.get(person)?;
+        self.choice = Some(Choice { time, person, people: people.len() });
+        self.trail = Some(Trail { time, crop: seen.crop, heading: Vec2::ZERO, clothes: Clothes::of(picture, &seen) });
+        Some(seen)
+    }
+
+    /// Everyone whom the detector finds, if it is time to run it again.
+    fn people(&mut self, picture: &Image, time: f64, nearby: Option<Crop>) -> Vec<Sighting> {
+        if time - self.detected < DETECTION_INTERVAL {
+            return Vec::new();
+        }
+        self.detected = time;
+        let size = crop::size_of(picture);
+        let whole = Crop::upright(size / 2.0, size.max_element());
+        let mut crops = self.model.detector.find(picture, nearby.unwrap_or(whole));
+        if time - self.searched >= SEARCH_INTERVAL || nearby.is_none() && !crops.is_empty() {
+            self.searched = time;
+            for part in nearby.map(|_| whole).into_iter().chain(tiles(size)) {
+                crops.extend(self.model.detector.find(picture, part));
+            }
+        }
+        let mut people: Vec<Sighting> = Vec::new();
+        for crop in crops {
+            let is_known = |crop: Crop| {
+                people.iter().any(|it| it.crop.center.distance(crop.center) < SAME_PERSON * it.crop.side())
+            };
+            if is_known(crop) {
+                continue;
+            }
+            // The detector's crop is rough. The landmarks give a better one, and a false find seldom passes twice.
+            let seen = self.look(picture, crop).and_then(|first| self.look(picture, first.crop));
+            people.extend(seen.filter(|seen| !people.iter().any(|known| is_same_body(known, seen))));
+        }
+        people
+    }
+}
+
+/// The network may also take a part of a body for a whole one, or see it back to front.
+fn is_same_body(known: &Sighting, seen: &Sighting) -> bool {
+    let is_near =
+        |at: Vec2| known.points.iter().any(|point| point.pixel.distance(at) < SAME_PERSON * known.crop.side());
+    [SHOULDER, HIP, KNEE].into_iter().all(|left| is_near(seen.between(left)))
+}
+
+/// Overlapping squares that cover a picture, of under half its length.
+fn tiles(size: Vec2) -> impl Iterator<Item = Crop> {
+    let side = (0.45 * size.max_element()).min(size.min_element());
+    let centers = move |length: f32| {
+        let steps = ((length - side) / (0.65 * side)).ceil().min(8.0) as usize;
+        (0..=steps).map(move |k| side / 2.0 + (length - side) * k as f32 / steps.max(1) as f32)
+    };
+    centers(size.y).flat_map(move |y| centers(size.x).map(move |x| Crop::upright(Vec2::new(x, y), side)))
+}

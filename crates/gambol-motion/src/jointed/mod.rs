@@ -8,6 +8,7 @@
 mod biped;
 mod conform;
 pub(crate) mod foot;
+mod foot_heading;
 pub(crate) mod hull;
 mod limb;
 mod stand_in;

@@ -6,14 +6,14 @@
 use std::sync::Arc;
 
 use gambol_scene::{Aabb, Clip, Diagnostic, Graph, Hierarchy, Local, Model, Node, NodeId, Part, Role, Trs};
-use glam::{DAffine3, DMat3, DVec3, Vec3, Vec3A};
+use glam::{Affine3A, DAffine3, DMat3, DVec3, Vec3, Vec3A};
 
 use super::foot::{FLOOR, Foot, unit_axes};
 use super::limb::JointedLimb;
 use super::tracker::{Play, Tracked, Tracker};
-use super::{Biped, hull};
+use super::{Biped, foot_heading, hull};
 use crate::Rig;
-use crate::clips::frame_times;
+use crate::clips::{frame_times, is_cycle};
 use crate::humanoid::{Bone, Humanoid, Side};
 use crate::ik::{DeclaredJoints, Task};
 use crate::retarget::{Miss, SelfTouch, SelfTouches};
@@ -32,6 +32,8 @@ const PELVIS_PLACE: f64 = 4.0;
 const TOUCH: f64 = 12.0;
 /// The size of a foot that is only a point, in leg lengths.
 const TIP: f32 = 0.005;
+/// An ankle with this many hinges can yaw its foot.
+const FULL_ANKLE: usize = 3;
 
 /// A bone of the stand-in, and the link of the robot that it stands for.
 #[derive(Clone, Copy)]
@@ -200,6 +202,12 @@ impl StandIn {
         let bulk = if walks { tracker.hulls(&self.biped.hulls, rig.hierarchy.subtree(top)) } else { Vec::new() };
 
         let times = frame_times(clip.duration, clip.rate, joints.len())?;
+        let turns_of = |(leg, foot): (&[Segment; 3], &Foot)| {
+            let ankle = rig.lineage(leg[2].node).take_while(|&node| node != leg[1].node);
+            let hinges: usize = ankle.filter_map(|node| joints.get(&node)).map(|joint| joint.axes.len()).sum();
+            (1..FULL_ANKLE).contains(&hinges).then(|| self.foot_turns(leg, foot, clip, &times))
+        };
+        let foot_turns: Vec<Option<Vec<Affine3A>>> = self.legs.iter().zip(&feet).map(turns_of).collect();
         let hierarchy = Hierarchy::new(&self.graph);
         let bound = hierarchy.bind(clip);
         let mut pose = hierarchy.rest_pose(&self.graph);
@@ -226,10 +234,11 @@ impl StandIn {
                 let segments = self.touching(&hierarchy, touch);
                 tasks.extend(segments.map(|segments| frame.touch(segments, points.map(|at| at.as_dvec3()), weight)));
             }
-            for ([.., segment], foot) in self.legs.iter().zip(&feet) {
+            for (([.., segment], foot), turns) in self.legs.iter().zip(&feet).zip(&foot_turns) {
                 if walks {
+                    let turn = turns.as_ref().map_or(DAffine3::IDENTITY, |turns| turns[k].as_daffine3());
                     foot.add_tasks(
-                        &frame.target(segment),
+                        &(turn * frame.target(segment)),
                         foot.has_ankle.then(|| frame.link_from_bone(segment).matrix3),
                         tasks,
                     );
@@ -240,6 +249,29 @@ impl StandIn {
             let weight = FLOOR / self.leg_length;
             tasks.extend(bulk.iter().map(|(link, points)| Task::Above { link: *link, points, height: 0.0, weight }));
         }))
+    }
+
+    /// At each of `times`, the motion in the robot's world that turns a foot to face as its knee does.
+    fn foot_turns(&self, leg: &[Segment; 3], foot: &Foot, clip: &Clip, times: &[f32]) -> Vec<Affine3A> {
+        let hierarchy = Hierarchy::new(&self.graph);
+        let bound = hierarchy.bind(clip);
+        let mut pose = hierarchy.rest_pose(&self.graph);
+        let space = DAffine3::from_mat3(self.biped.frame).as_affine3a();
+        let bone_from_link = self.link_from_bone(&leg[2]).inverse();
+        let sample = |&time: &f32| {
+            bound.sample(time.into(), &mut pose);
+            hierarchy.update(&mut pose);
+            let bones = leg.map(|it| hierarchy.index_of(it.bone).map_or(space, |bone| space * pose.worlds[bone]));
+            let world_from_link = bones[2].as_daffine3() * bone_from_link;
+            let lowest = foot.sole.iter().map(|&at| world_from_link.transform_point3(at).y).fold(f64::MAX, f64::min);
+            foot_heading::Sample {
+                joints: bones.map(|bone| bone.translation.into()),
+                foot: Trs::nearest(&bones[2]).rotation,
+                clearance: (lowest / self.leg_length) as f32,
+            }
+        };
+        let samples: Vec<_> = times.iter().map(sample).collect();
+        foot_heading::turns(&samples, times.get(1).map_or(1.0, |step| step.recip()), is_cycle(clip))
     }
 
     /// The touches that the robot falls short of in its own `clip`, measured between the hulls of its links.

@@ -165,7 +165,25 @@ pub(super) fn sink(performance: &Performance) -> Option<Sink> {
 pub(super) fn floor(performance: &Performance) -> f32 {
     let floor = series::quantile(lowest_points(performance), BELOW_FLOOR_SHARE);
     let is_airborne = performance.knows_its_floor && (NEAR_FLOOR..HIGHEST_FLIGHT).contains(&floor);
-    if is_airborne || floor < -NEAR_FLOOR && stands_on_zero(performance) { 0.0 } else { floor }
+    if is_airborne || floor < -NEAR_FLOOR && stands_on_zero(performance) {
+        return 0.0;
+    }
+    // A cartoon's head or long arms go through the floor in a roll that was made for a person. Its feet still show
+    // where that floor is, unless the file puts it under the hands, and the feet on a step.
+    let is_stated = performance.knows_its_floor && floor > -NEAR_FLOOR;
+    standing_level(performance).filter(|&level| !is_stated && level > floor + NOTICEABLE_SINK).unwrap_or(floor)
+}
+
+/// The height that the soles keep coming down to, if the performer stands there and they never go much lower.
+fn standing_level(Performance { frames, soles, .. }: &Performance) -> Option<f32> {
+    let lower_sole = |stance: &Stance| soles[0].lowest(stance).min(soles[1].lowest(stance));
+    let level = series::quantile(frames.iter().map(lower_sole), BELOW_FLOOR_SHARE);
+    let stands = |stance: &Stance| {
+        let is_under_hips = |sole: &Sole| stance.between(sole.ankle, 0).normalize_or_zero().y > UNDER_HIPS;
+        soles.iter().any(|sole| sole.lowest(stance) < level + NEAR_FLOOR && is_under_hips(sole))
+    };
+    let is_lowest = frames.iter().all(|stance| lower_sole(stance) > level - NOTICEABLE_SINK);
+    (is_lowest && frames.iter().any(stands)).then_some(level)
 }
 
 /// Whether its mesh was bound standing on the file's zero, and is on that at some time in the clip. What goes under it

@@ -84,7 +84,9 @@ impl<'a> Character<'a> {
         for (joint, (&node, &parent)) in figure.nodes.iter().zip(&figure.parents).enumerate() {
             let carrier =
                 rig.lineage(node).skip(1).find(|&above| figure.nodes.contains(&above) || leaders[above].is_some());
-            let is_placed = carrier != Some(figure.nodes[parent]);
+            // What hangs from a welded wrist in the figure hangs from the forearm in the rig.
+            let bone = if figure.welded.contains(&parent) { figure.parents[parent] } else { parent };
+            let is_placed = carrier != Some(figure.nodes[bone]);
             let stance = if is_placed { &bind } else { &rest };
             offsets.push(stance.rotations[parent].conjugate() * stance.between(parent, joint));
             drives[node] = Some(Drive::Joint { joint, is_placed });
@@ -170,10 +172,29 @@ impl<'a> Character<'a> {
                 (None, _) => rotations[parent],
             };
         }
+        self.straighten_welded_wrists(&mut rotations);
         let mut stance = Stance { positions: vec![Vec3::ZERO; rotations.len()], rotations };
         self.connect(&mut stance);
         stance.shift(performer.middle(theirs, Bone::UpperLeg) - figure.middle(&stance, Bone::UpperLeg));
         stance
+    }
+
+    /// Turns each such hand back to its rest pose on the forearm. Its fingers turn with it, and so keep their curl.
+    fn straighten_welded_wrists(&self, rotations: &mut [Quat]) {
+        let Self { figure, rest, .. } = self;
+        for side in Side::BOTH {
+            let [_, elbow, wrist] = figure.arm(side);
+            if !figure.welded.contains(&wrist) {
+                continue;
+            }
+            let straight = rotations[elbow] * rest.rotations[elbow].conjugate() * rest.rotations[wrist];
+            let turn = straight * rotations[wrist].conjugate();
+            for (&bone, &joint) in &figure.bones {
+                if matches!(bone, Bone::Hand(own) | Bone::Finger(own, ..) if own == side) {
+                    rotations[joint] = (turn * rotations[joint]).normalize();
+                }
+            }
+        }
     }
 
     /// Places every joint but the hips at the end of its bone.

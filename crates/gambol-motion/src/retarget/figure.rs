@@ -23,6 +23,8 @@ pub(super) struct Figure {
     /// The top of the spine, the neck, then the head.
     pub neck: Vec<usize>,
     pub bones: BTreeMap<Bone, usize>,
+    /// The wrists that cannot bend: stand-ins on a forearm that has the fingers' sockets in its own mesh.
+    pub welded: Vec<usize>,
 }
 
 /// Where each joint of a figure is, and how it is turned.
@@ -76,6 +78,14 @@ impl Figure {
             let carrier = std::iter::successors(before(bone), |&bone| before(bone)).find_map(|bone| figure.get(bone));
             let joint = figure.push(node, carrier.unwrap_or_else(usual));
             figure.bones.insert(bone, joint);
+        }
+        for (&bone, &finger) in &figure.bones {
+            let Bone::Finger(side, ..) = bone else { continue };
+            let [_, elbow, wrist] = figure.arm(side);
+            let is_on_forearm = rig.is_above(figure.nodes[elbow], figure.nodes[finger]);
+            if is_on_forearm && rig.is_stand_in(figure.nodes[wrist]) && !figure.welded.contains(&wrist) {
+                figure.welded.push(wrist);
+            }
         }
         figure
     }

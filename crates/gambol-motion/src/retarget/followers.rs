@@ -111,7 +111,9 @@ impl Matcher<'_> {
         let parent = self.rig.hierarchy.parent(node)?;
         let [.., wrist] =
             Side::BOTH.map(|side| self.figure.arm(side)).into_iter().find(|arm| self.figure.nodes[arm[1]] == parent)?;
-        let is_beside = !self.rig.is_above(node, self.figure.nodes[wrist]);
+        // Where there is no hand, the forearm is all that such a joint can belong with.
+        let hand = self.figure.nodes[wrist];
+        let is_beside = !self.rig.is_above(node, hand) && !self.rig.is_stand_in(hand);
         (is_beside && HAND_PARTS.iter().any(|word| name.mentions(word))).then_some(wrist)
     }
 }

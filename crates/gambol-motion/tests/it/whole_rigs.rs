@@ -268,6 +268,46 @@ fn arms_without_hands_point_as_whole_ones_do() {
 }
 
 #[test]
+fn fingers_on_a_forearm_keep_their_sockets_however_the_performer_bends_its_wrist() {
+    let performer = PLAIN.body();
+    let bent = performer.held(Vec3::Y * 0.98, &[(7, Quat::from_rotation_y(-1.0)), (8, Quat::from_rotation_z(1.0))]);
+    let mut character = PLAIN.body();
+    let mut fingers = Vec::new();
+    for (forearm, side, sign) in [(7, "Left", 1.0), (15, "Right", -1.0)] {
+        character.graph.remove(character.joints[forearm + 1]).unwrap();
+        let forearm = character.joints[forearm];
+        for (finger, ahead) in [("Thumb1", 0.03), ("Index1", -0.03)] {
+            let place = Vec3::new(0.76 * sign, 1.44, ahead);
+            fingers.push((forearm, add_joint(&mut character.graph, Some(forearm), &format!("{side}{finger}"), place)));
+        }
+    }
+    character.graph = with_stand_ins(&character.graph);
+    let clip = character.perform(&performer.graph, &bent, false).clip;
+    for (forearm, finger) in fingers {
+        let local = character.world(&clip, 0.5, forearm).inverse() * character.world(&clip, 0.5, finger);
+        assert!(local.abs_diff_eq(character.graph[finger].local.matrix(), 1e-4), "{local}");
+    }
+}
+
+#[test]
+fn long_arms_that_dip_through_the_floor_do_not_lift_the_whole_clip() {
+    // Arms of 2.1 m hang straight down in the second half, from shoulders that are 1.44 m high.
+    let performer = PLAIN.body().stretch(7, 4.0).stretch(8, 4.0);
+    let mut clip = performer.held(Vec3::Y * 0.98, &[]);
+    for (arm, sign) in [(6, -1.0), (14, 1.0)] {
+        let turns = [0.0, 0.0, 1.57].map(|angle| Quat::from_rotation_z(sign * angle).to_array());
+        let keys = Keys::linear([0.0, 0.4, 0.6], turns.concat());
+        clip.tracks.push(Track { node: performer.joints[arm], channel: Channel::Rotation, keys });
+    }
+    let character = PLAIN.body().dress(SLIM);
+    let result = character.perform(&performer.graph, &clip, true).clip;
+    for time in [0.0, 0.3, 0.9] {
+        let sole = character.skin(&result, time, [11]).min.y;
+        assert!(sole.abs() < 0.01, "the sole is at {sole} at {time} s");
+    }
+}
+
+#[test]
 fn an_upper_body_stands_on_the_spot() {
     let mut performer = PLAIN.body();
     let walk = performer.walk(16);

@@ -8,7 +8,7 @@ use gambol_motion::humanoid::{Axes, Humanoid};
 use gambol_scene::{Diagnostic, printable};
 
 use super::interpenetration::OverlapWatch;
-use super::people::{AVERAGE_BODY, humanoids, joint_data};
+use super::people::{AVERAGE_BODY, completed, copy_worlds, humanoids, joint_data};
 use crate::physics::Query;
 use crate::{Message, Result, Scene};
 
@@ -92,7 +92,10 @@ impl Check {
 
     fn clip(&self, scene: &Scene, report: &mut Report) -> Result<()> {
         let stage = scene.compile()?;
-        let rig = Rig::new(&stage.content.graph);
+        let played = Rig::new(&stage.content.graph);
+        let completed = humanoids(scene, &played).is_empty().then(|| completed(scene, &played)).flatten();
+        let completed = completed.as_ref().map(Rig::new);
+        let rig = completed.as_ref().unwrap_or(&played);
         let clip = scene.content.clips.get(scene.chosen_clip.unwrap_or(0));
         let name = clip.map_or("", |clip| &clip.name);
         let rate = stage.fps().unwrap_or(30.0).clamp(10.0, 240.0);
@@ -104,7 +107,7 @@ impl Check {
             );
             return Err(Diagnostic::error(cause).into());
         }
-        let people = humanoids(scene, &rig);
+        let people = humanoids(scene, rig);
         let mut note = |text: String| {
             let note = Message(Diagnostic::note(text));
             report.notes.extend((!report.notes.contains(&note)).then_some(note));
@@ -114,15 +117,17 @@ impl Check {
             note("there is no humanoid, so feet and limbs were not checked".to_owned());
             bodies.push(None);
         }
-        let axes_of = |&body: &Option<&Humanoid>| Axes::of_rig(&rig, body, clip, stage.content.axes_unknown);
+        let axes_of = |&body: &Option<&Humanoid>| Axes::of_rig(rig, body, clip, stage.content.axes_unknown);
         let axes: Vec<Axes> = bodies.iter().map(axes_of).collect();
         let mut observed: Vec<Observed> =
-            bodies.iter().zip(&axes).map(|(&body, axes)| Observed::new(&rig, body, axes, name, rate as f32)).collect();
+            bodies.iter().zip(&axes).map(|(&body, axes)| Observed::new(rig, body, axes, name, rate as f32)).collect();
         let mut player = stage.player()?;
         let mut contacts = OverlapWatch::new(&player, self.overlaps.as_ref());
+        let mut pose = rig.rest.clone();
         for frame in 0..frames as usize {
             player.seek((frame as f64 / rate).min(stage.duration()))?;
-            observed.iter_mut().for_each(|observed| observed.push(&player.pose));
+            copy_worlds((&played, &player.pose), (rig, &mut pose));
+            observed.iter_mut().for_each(|observed| observed.push(&pose));
             contacts.observe(&player)?;
         }
         for (person, mut observed) in observed.into_iter().enumerate() {
@@ -143,7 +148,7 @@ impl Check {
                 note(if name.is_empty() { format!("{who}{text}") } else { format!("in \"{name}\", {who}{text}") });
             }
             for finding in findings {
-                let fault = Fault::new(finding, &rig, Some(name), rate);
+                let fault = Fault::new(finding, rig, Some(name), rate);
                 report.faults.push(Fault { text: format!("{who}{}", fault.text), ..fault });
             }
         }

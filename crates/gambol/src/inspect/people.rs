@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use gambol_motion::Rig;
-use gambol_motion::humanoid::Humanoid;
+use gambol_motion::humanoid::{Humanoid, Unmapped};
 use gambol_motion::mocap::{JointData, landmark};
+use gambol_scene::{Graph, Pose};
 
 use crate::Scene;
 
@@ -27,6 +28,26 @@ pub(super) fn humanoids(scene: &Scene, rig: &Rig) -> Vec<(usize, Humanoid)> {
         found.extend(Humanoid::find(rig).ok().map(|body| (0, body)));
     }
     found
+}
+
+/// A copy of a rig's graph with stand-ins for its hands or feet, if it is a humanoid but for those. Retargeting takes
+/// such a rig for one.
+pub(super) fn completed(scene: &Scene, rig: &Rig) -> Option<Graph> {
+    let is_one_model = scene.script.is_idle() && scene.script.joints.is_empty();
+    match Humanoid::find(rig) {
+        Err(Unmapped::Partial(found)) if is_one_model && !found.is_upper_body() => found.with_stand_ins(rig),
+        _ => None,
+    }
+}
+
+/// Puts the nodes of a [`completed`] rig where a pose of the `original` has them. Stand-ins ride on their bones.
+pub(super) fn copy_worlds((original, from): (&Rig, &Pose), (completed, to): (&Rig, &mut Pose)) {
+    for (node, &id) in completed.hierarchy.ids().iter().enumerate() {
+        match original.hierarchy.index_of(id) {
+            Some(own) => to.worlds[node] = from.worlds[own],
+            None => completed.hierarchy.update_range(to, node..node + 1),
+        }
+    }
 }
 
 /// Each person's joints as their file has them, unless the scene is no longer just the fit of that data.

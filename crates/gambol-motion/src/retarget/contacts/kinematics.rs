@@ -113,6 +113,9 @@ impl<'a> Kinematics<'a> {
                 controls[joints[2]] = ball(first + 4, joints[2]);
             }
         }
+        for &wrist in &figure.welded {
+            controls[wrist] = Control::Fixed;
+        }
         Self { figure, base, size, axes: vec![Mat3A::ZERO; controls.len()], controls, stance: base.clone() }
     }
 

@@ -8,6 +8,7 @@ use std::f32::consts::FRAC_PI_2;
 use gambol_scene::{Clip, Trs};
 use glam::{Affine3A, Mat3, Quat, Vec3};
 
+use super::capture;
 use crate::Rig;
 use crate::humanoid::names::Name;
 use crate::ik::DeclaredJoints;
@@ -25,6 +26,8 @@ const LOOSE_FOOT: f32 = 0.15;
 const SOLE_DEPTH: f32 = 0.04;
 /// A bone at the top of a leg that descends by less than this share of its length is a collarbone or a pelvis.
 const GIRDLE: f32 = 0.45;
+/// The most long bones that a leg has.
+pub(super) const LONG_BONES: usize = 3;
 /// In choosing a neck or a tail, straying to the side counts this many times against its length.
 const ASIDE: f32 = 4.0;
 /// A joint whose skin is further than this share of a leg's height from all the body's is no part of the body.
@@ -33,6 +36,8 @@ const FARTHEST_PART: f32 = 0.5;
 const ALONG_AXIS: f32 = 0.98;
 /// The most ends of chains that are compared, lowest first.
 const MOST_ENDS: usize = 256;
+/// An animal stands squarely if its feet are within this share of a leg's height of their twins' mirror images, in all.
+const SQUARE: f32 = 0.1;
 /// Frames of a clip that are tried, if a rig does not stand at rest.
 const FRAMES_TRIED: usize = 24;
 
@@ -64,6 +69,8 @@ pub struct Quadruped {
     /// Each away from the trunk. The neck ends with the head.
     pub(super) neck: Vec<usize>,
     pub(super) tail: Vec<usize>,
+    /// Whether its standing pose was averaged from a clip, and so says little of where the floor is.
+    pub(super) is_averaged: bool,
 }
 
 impl Quadruped {
@@ -98,18 +105,26 @@ impl Quadruped {
         Some(Self { space_from_world: self.space_from_world, ..found })
     }
 
-    /// As [`Quadruped::find`]; or else from the frame of a clip in which it stands most squarely.
+    /// As [`Quadruped::find`]; or else from a clip. A bare skeleton is then mapped by its bones' lengths, and any other
+    /// from the frame in which it stands most squarely.
     pub fn find_in_motion(rig: &Rig, clip: &Clip, axes_unknown: bool) -> Option<Self> {
-        Self::find(rig, &DeclaredJoints::new(), axes_unknown).or_else(|| {
-            let bound = rig.hierarchy.bind(clip);
-            let mut pose = rig.rest.clone();
-            let found = (0..FRAMES_TRIED).filter_map(|k| {
-                bound.sample(clip.duration * (k as f64 + 0.5) / FRAMES_TRIED as f64, &mut pose);
-                rig.hierarchy.update(&mut pose);
-                Self::in_pose(rig, &pose.worlds, axes_unknown)
-            });
-            found.min_by(|a, b| a.lopsidedness().total_cmp(&b.lopsidedness()))
-        })
+        let at_rest = Self::find(rig, &DeclaredJoints::new(), axes_unknown);
+        if at_rest.as_ref().is_some_and(Self::is_square) {
+            return at_rest;
+        }
+        let posed = at_rest.or_else(|| {
+            let frames = capture::sampled(rig, clip, FRAMES_TRIED);
+            let found = frames.iter().filter_map(|worlds| Self::in_pose(rig, worlds, axes_unknown));
+            found.min_by(|a, b| {
+                b.has_like_twins().cmp(&a.has_like_twins()).then(a.lopsidedness().total_cmp(&b.lopsidedness()))
+            })
+        });
+        // Lengths say nothing of feet that hang from the root.
+        let has_loose_pair = |found: &Self| found.legs.chunks(2).any(|pair| pair.iter().all(|leg| leg.is_loose));
+        if posed.as_ref().is_some_and(has_loose_pair) {
+            return posed;
+        }
+        capture::find(rig, clip, axes_unknown).or(posed)
     }
 
     /// The node at the end of each leg; nothing if a paw does not hang from its leg.
@@ -119,8 +134,17 @@ impl Quadruped {
     }
 
     fn in_pose(rig: &Rig, worlds: &[Affine3A], axes_unknown: bool) -> Option<Self> {
-        let ups = [Quat::IDENTITY, Quat::from_rotation_arc(Vec3::Z, Vec3::Y)];
-        ups.into_iter().take(1 + usize::from(axes_unknown)).find_map(|up| Search::new(rig, worlds, up).quadruped())
+        uprightings(axes_unknown).find_map(|up| Search::new(rig, worlds, up).quadruped())
+    }
+
+    /// Whether each leg is divided into as many bones as its twin.
+    fn has_like_twins(&self) -> bool {
+        self.legs.as_chunks().0.iter().all(|[left, right]| left.bones.len() == right.bones.len())
+    }
+
+    /// Whether it stands as a rig is built, and not as in some frame of a motion.
+    fn is_square(&self) -> bool {
+        self.has_like_twins() && self.lopsidedness() < SQUARE * self.height(&self.legs[0])
     }
 
     /// How far each foot is from the mirror image of its twin.
@@ -141,6 +165,12 @@ impl Quadruped {
     /// How a node has turned from standing, in a pose given in the animal's space.
     pub(super) fn turn(&self, node: usize, pose: &[Affine3A]) -> Quat {
         Trs::nearest(&pose[node]).rotation * Trs::nearest(&self.standing[node]).rotation.conjugate()
+    }
+
+    /// The middle of a leg's sole, in a pose.
+    pub(super) fn sole(&self, leg: &Leg, pose: &[Affine3A]) -> Vec3 {
+        let (node, standing) = leg.sole;
+        (pose[node] * self.standing[node].inverse()).transform_point3(standing)
     }
 
     /// The first joint of each leg, in a pose.
@@ -203,18 +233,25 @@ impl Quadruped {
     }
 }
 
+/// The turns that may take a file's up to Y, the likeliest first.
+pub(super) fn uprightings(axes_unknown: bool) -> impl Iterator<Item = Quat> {
+    [Quat::IDENTITY, Quat::from_rotation_arc(Vec3::Z, Vec3::Y)].into_iter().take(1 + usize::from(axes_unknown))
+}
+
 /// A rig in one pose, turned so that Y is what may be up.
-struct Search<'a> {
+pub(super) struct Search<'a> {
     rig: &'a Rig<'a>,
     upright_from_world: Affine3A,
     worlds: Vec<Affine3A>,
     hulls: Vec<Vec<Vec3>>,
     /// By node: whether it is part of the body, and not a control or a prop.
-    is_bone: Vec<bool>,
+    pub is_bone: Vec<bool>,
+    /// Whether the pose is the mean of some frames of a clip.
+    pub is_averaged: bool,
 }
 
 impl<'a> Search<'a> {
-    fn new(rig: &'a Rig<'a>, worlds: &[Affine3A], up: Quat) -> Self {
+    pub fn new(rig: &'a Rig<'a>, worlds: &[Affine3A], up: Quat) -> Self {
         let upright_from_world = Affine3A::from_quat(up);
         let worlds: Vec<Affine3A> = worlds.iter().map(|world| upright_from_world * *world).collect();
         let mut hulls = hull::of_nodes(rig, &worlds);
@@ -231,19 +268,23 @@ impl<'a> Search<'a> {
             let carries = rig.children_past_helpers(node).any(|child| is_bone[child]);
             is_bone[node] = !rig.is_helper(node) && (shows || carries);
         }
-        Self { rig, upright_from_world, worlds, hulls, is_bone }
+        Self { rig, upright_from_world, worlds, hulls, is_bone, is_averaged: false }
     }
 
-    fn at(&self, node: usize) -> Vec3 {
+    pub fn is_bare(&self) -> bool {
+        self.hulls.iter().all(Vec::is_empty)
+    }
+
+    pub fn at(&self, node: usize) -> Vec3 {
         self.worlds[node].translation.into()
     }
 
-    fn children(&self, node: usize) -> impl Iterator<Item = usize> + '_ {
+    pub fn children(&self, node: usize) -> impl Iterator<Item = usize> + '_ {
         self.rig.children_past_helpers(node).filter(|&child| self.is_bone[child])
     }
 
     /// A bone, the one that it hangs from, and so on.
-    fn lineage(&self, node: usize) -> impl Iterator<Item = usize> + '_ {
+    pub fn lineage(&self, node: usize) -> impl Iterator<Item = usize> + '_ {
         self.rig.lineage(node).filter(|&above| !self.rig.is_helper(above))
     }
 
@@ -268,14 +309,14 @@ impl<'a> Search<'a> {
     }
 
     /// The nodes from below the fork of two ends down to the first.
-    fn branch(&self, end: usize, other: usize) -> Vec<usize> {
+    pub fn branch(&self, end: usize, other: usize) -> Vec<usize> {
         let mut branch: Vec<usize> =
             self.lineage(end).take_while(|&node| !self.rig.hierarchy.subtree(node).contains(&other)).collect();
         branch.reverse();
         branch
     }
 
-    fn length(&self, chain: &[usize]) -> f32 {
+    pub fn length(&self, chain: &[usize]) -> f32 {
         chain.windows(2).map(|pair| self.at(pair[0]).distance(self.at(pair[1]))).sum()
     }
 
@@ -290,7 +331,7 @@ impl<'a> Search<'a> {
     }
 
     /// The ends of exactly four legs: two twins, and the other two.
-    fn feet(&self) -> Option<[[usize; 2]; 2]> {
+    pub fn feet(&self) -> Option<[[usize; 2]; 2]> {
         let mut ends: Vec<(usize, f32)> = self.ends().map(|end| (end, self.lowest(end))).collect();
         ends.sort_by(|a, b| a.1.total_cmp(&b.1));
         ends.truncate(MOST_ENDS);
@@ -380,8 +421,8 @@ impl<'a> Search<'a> {
             None => chain.split_off((1..chain.len()).find(|&k| is_low(chain[k])).unwrap_or(chain.len())),
         };
 
-        // A leg has three long bones at most, and a shoulder blade or a pelvis may slope as they do.
-        if chain.len() > 3 {
+        // A shoulder blade or a pelvis may slope as a long bone does.
+        if chain.len() > LONG_BONES {
             chain.remove(0);
         }
 
@@ -409,7 +450,12 @@ impl<'a> Search<'a> {
         let feet = [a, b, c, d];
         let floor = feet.iter().map(|&foot| self.lowest(foot)).fold(f32::MAX, f32::min);
         let leg = |end, twin| self.leg(end, twin, &feet, floor);
-        let mut legs = [leg(a, b)?, leg(b, a)?, leg(c, d)?, leg(d, c)?];
+        let legs = [leg(a, b)?, leg(b, a)?, leg(c, d)?, leg(d, c)?];
+        self.with_legs(legs, feet)
+    }
+
+    /// The rest of the animal that has these two pairs of legs, which end in `feet`.
+    pub fn with_legs(self, mut legs: [Leg; 4], feet: [usize; 4]) -> Option<Quadruped> {
         let floor = legs.iter().map(|leg| leg.sole.1.y).fold(f32::MAX, f32::min);
         let hip = |leg: &Leg| self.at(leg.bones[0]);
         let girdles = [0, 2].map(|k| hip(&legs[k]).midpoint(hip(&legs[k + 1])));
@@ -435,9 +481,10 @@ impl<'a> Search<'a> {
                 chain.iter().map(|&node| (self.at(node) - centre).dot(left).abs()).fold(0.0, f32::max)
             };
             let extent = |chain: &Vec<usize>| {
-                chain
-                    .last()
-                    .map_or(0.0, |&end| reach(end) + (self.length(chain) - ASIDE * aside(chain)) / direction.length())
+                let Some(&end) = chain.last() else { return 0.0 };
+                // How a chain is held differs from clip to clip, but not its length or where it starts.
+                let (reach, judged) = if self.is_averaged { (0.0, &chain[..1]) } else { (reach(end), &chain[..]) };
+                reach + (self.length(chain) - ASIDE * aside(judged)) / direction.length()
             };
             ends.map(chain).max_by(|a, b| extent(a).total_cmp(&extent(b))).unwrap_or_default()
         };
@@ -485,6 +532,7 @@ impl<'a> Search<'a> {
             spine,
             neck,
             tail,
+            is_averaged: self.is_averaged,
         };
         found.legs.iter().all(|leg| found.height(leg) > 0.0 && found.height(leg).is_normal()).then_some(found)
     }

@@ -7,6 +7,8 @@ use glam::{Affine3A, DVec3, Vec3};
 
 use super::Quadruped;
 use super::counterparts::{self, Counterpart, Part, Source};
+use super::grounding::{self, OffFloor};
+use super::performance::{Performance, centre};
 use super::shape::Leg;
 use super::snaps::{self, Snap};
 use super::steps::{self, Sample};
@@ -17,7 +19,6 @@ use crate::ik::{DeclaredJoints, Task, posing};
 use crate::jointed::foot::{FLOOR, Foot, unit_axes};
 use crate::jointed::tracker::{Play, Tracker};
 use crate::jointed::{Tracked, hull};
-use crate::retarget::series;
 use crate::surface::Surface;
 
 /// The weight of a radian of error in a bone of the spine, of the neck or the tail, and of a leg.
@@ -36,6 +37,8 @@ pub struct Transferred {
     pub used: Vec<usize>,
     /// The largest sudden turn of a leg, the neck or the tail that is not the performer's.
     pub snap: Option<Snap>,
+    /// The farthest that the character is over or under the floor while the performer is on it.
+    pub off_floor: Option<OffFloor>,
 }
 
 /// The performer's clip, on the character's nodes. `knows_its_floor` is whether the motion's floor is the one that
@@ -85,10 +88,12 @@ pub fn transfer(
     for (node, _) in &mut tracked.at_limits {
         *node = imitation.index.iter().position(|index| index == node).unwrap_or_default();
     }
+    let heights = imitation.heights(&tracked.clip, &tail, &times);
+    let off_floor = grounding::farthest(&heights, &imitation.performance, &times);
     restore(rig, &detached, &working, &times, &mut tracked.clip);
     lay_tail(rig, character, &tail, leg, &mut tracked.clip, &times, is_cycle(clip));
     let snap = snaps::largest((rig, character), &tracked.clip, performer, &imitation.performance.frames, &times);
-    Ok(Transferred { tracked, used, snap })
+    Ok(Transferred { tracked, used, snap, off_floor })
 }
 
 /// The nodes of a tail that is draped on the floor. Whole-body IK would have it prop up the body and then buckle, as a
@@ -196,57 +201,6 @@ fn restore(rig: &Rig, detached: &[(usize, usize)], working: &Rig, times: &[f32],
     }
 }
 
-/// The performer in each frame, in its own space.
-struct Performance<'a> {
-    performer: &'a Quadruped,
-    frames: Vec<Vec<Affine3A>>,
-}
-
-impl<'a> Performance<'a> {
-    fn new(
-        rig: &Rig,
-        performer: &'a Quadruped,
-        knows_its_floor: bool,
-        clip: &Clip,
-        times: &[f32],
-    ) -> Result<Self, Diagnostic> {
-        let bound = rig.hierarchy.bind(clip);
-        let mut pose = rig.rest.clone();
-        let mut performance = Self { performer, frames: Vec::new() };
-        for (frame, &time) in times.iter().enumerate() {
-            bound.sample(time.into(), &mut pose);
-            rig.hierarchy.update(&mut pose);
-            if !pose.worlds.iter().all(Affine3A::is_finite) {
-                return Err(Diagnostic::error("a joint is not at a finite position").at(format!("frame {frame}")));
-            }
-            performance.frames.push(pose.worlds.iter().map(|world| performer.space_from_world * *world).collect());
-        }
-        if !knows_its_floor {
-            // A capture starts anywhere in its room, and its floor is where the feet keep coming down to.
-            let lowest =
-                |k: usize| performer.legs.iter().map(|leg| performance.lowest(leg, k)).fold(f32::MAX, f32::min);
-            let floor = series::quantile((0..times.len()).map(lowest), 0.1);
-            let start = centre(performer.hips(&performance.frames[0])).with_y(floor);
-            performance.frames.iter_mut().flatten().for_each(|world| world.translation -= glam::Vec3A::from(start));
-        }
-        Ok(performance)
-    }
-
-    fn sole(&self, leg: &Leg, frame: usize) -> Vec3 {
-        let (node, standing) = leg.sole;
-        (self.frames[frame][node] * self.performer.standing[node].inverse()).transform_point3(standing)
-    }
-
-    fn lowest(&self, leg: &Leg, frame: usize) -> f32 {
-        let points = hull::gathered(&self.performer.hulls, &self.frames[frame], leg.paw.iter().copied());
-        points.iter().map(|at| at.y).fold(self.sole(leg, frame).y, f32::min)
-    }
-}
-
-fn centre(hips: [Vec3; 4]) -> Vec3 {
-    hips.iter().sum::<Vec3>() / 4.0
-}
-
 struct Imitation<'a> {
     /// The working copy, and the index there of each of the character's nodes.
     rig: &'a Rig<'a>,
@@ -268,7 +222,8 @@ impl Imitation<'_> {
 
     /// Gives each bone its counterpart's turn, and puts the middle of the trunk where the performer's is.
     fn copy(&self, frame: usize, pose: &mut Pose) {
-        let Self { rig: Rig { hierarchy, .. }, character, performance: Performance { performer, frames }, .. } = self;
+        let Self { rig: Rig { hierarchy, .. }, character, performance: Performance { performer, frames, .. }, .. } =
+            self;
         hierarchy.update(pose);
         for Counterpart { node, source, .. } in &self.counterparts {
             let rotation = source.turn(performer, &frames[frame]) * Trs::nearest(&character.standing[*node]).rotation;
@@ -286,7 +241,7 @@ impl Imitation<'_> {
     }
 
     /// For each leg and frame, the middle of the sole, at the height of the foot's lowest point.
-    fn foot_paths(&self, clip: &Clip, times: &[f32]) -> [Vec<Vec3>; 4] {
+    fn foot_paths(&self, clip: &Clip) -> [Vec<Vec3>; 4] {
         let Self { character, performance, scale, .. } = self;
         let performer = performance.performer;
         let mut samples: [Vec<Sample>; 4] = Default::default();
@@ -297,18 +252,37 @@ impl Imitation<'_> {
             for (k, samples) in samples.iter_mut().enumerate() {
                 let hanging = |animal: &Quadruped| animal.legs[k].sole.1 - animal.position(animal.legs[k].bones[0]);
                 let own = hanging(character) * Vec3::new(1.0, self.crouch, 1.0);
-                let sole = performance.sole(&performer.legs[k], frame);
+                let sole = performer.sole(&performer.legs[k], theirs);
                 let swing = (sole - performer.hips(theirs)[k]) * *scale;
                 samples.push(Sample {
                     sole: sole * *scale,
-                    clearance: performance.lowest(&performer.legs[k], frame) * scale,
+                    clearance: performance.clearances[k][frame] * scale,
                     under_hip: self.hips(&pose)[k] + swing + trunk * (own - hanging(performer) * *scale),
                 });
             }
         }
-        let rate = if times.len() > 1 { (times.len() - 1) as f32 / times[times.len() - 1] } else { 1.0 };
         let path = if is_cycle(clip) { steps::closed_path } else { steps::path };
-        samples.map(|samples| path(&samples, self.leg, rate))
+        samples.map(|samples| path(&samples, self.leg, performance.rate))
+    }
+
+    /// The height of the lowest point of all but the tail, in heights of a leg, at each time of the working copy's clip.
+    fn heights(&self, clip: &Clip, tail: &Range<usize>, times: &[f32]) -> Vec<f32> {
+        let Self { rig, index, character, .. } = self;
+        let body = rig.hierarchy.subtree(index[character.top()]);
+        let nodes: Vec<usize> =
+            (0..index.len()).filter(|&node| body.contains(&index[node]) && !tail.contains(&node)).collect();
+        let bound = rig.hierarchy.bind(clip);
+        let mut pose = rig.rest.clone();
+        let mut heights = Vec::new();
+        for &time in times {
+            bound.sample(time.into(), &mut pose);
+            rig.hierarchy.update(&mut pose);
+            let worlds: Vec<Affine3A> = index.iter().map(|&node| pose.worlds[node]).collect();
+            let mut points = hull::gathered(&character.hulls, &worlds, nodes.iter().copied());
+            points.extend(character.legs.iter().map(|leg| character.sole(leg, &worlds)));
+            heights.push(Aabb::of(points).min.y / self.leg);
+        }
+        heights
     }
 
     /// The node that a foot's tasks are on, with the middle of its sole and its hull in that node's space.
@@ -351,7 +325,7 @@ impl Imitation<'_> {
             leg_length,
         });
         let bulk = tracker.hulls(&hulls, rig.hierarchy.subtree(top));
-        let paths = self.foot_paths(clip, times);
+        let paths = self.foot_paths(clip);
         tracker.track(clip, times, |frame, pose, tasks| {
             self.copy(frame, pose);
             for Counterpart { node, part, .. } in counterparts {

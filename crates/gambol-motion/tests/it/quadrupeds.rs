@@ -164,3 +164,99 @@ fn a_bend_at_a_joint_with_no_skin_is_no_stretch_and_a_slide_is() {
         assert!(slid.len() == 1 && (slid[0] - 10.0).abs() < 0.1, "{slid:?}");
     }
 }
+
+/// A bare dog whose zero pose has every bone along X, and four seconds in which it lifts its diagonal pairs in turn.
+/// Each toe ends in a marker 45 cm long, which is pitched from straight down by `toes(leg, time)` radians, and each paw
+/// is twisted by `twist(time)`. Its floor is at `floor(time)`.
+fn captured(toes: impl Fn(usize, f32) -> f32, twist: impl Fn(f32) -> f32, floor: impl Fn(f32) -> f32) -> (Body, Clip) {
+    let mut graph = Graph::default();
+    let mut joints: Vec<NodeId> = Vec::new();
+    let mut parents = Vec::new();
+    let mut add = |parent: Option<usize>, name: &str, offset: Vec3| {
+        let node = Node { local: Trs::from_translation(offset).into(), is_joint: true, ..Node::named(name) };
+        joints.push(graph.add(parent.map(|parent| joints[parent]), node));
+        parents.push(parent);
+        Some(joints.len() - 1)
+    };
+    let pelvis = add(None, "pelvis", Vec3::ZERO);
+    let chest = add(pelvis, "chest", Vec3::X * 1.2);
+    let neck = add(chest, "neck", Vec3::X * 0.2);
+    add(neck, "head", Vec3::X * 0.3);
+    for (leg, (girdle, z)) in [(pelvis, 0.2), (pelvis, -0.2), (chest, 0.2), (chest, -0.2)].into_iter().enumerate() {
+        let mut above = add(girdle, &format!("hip{leg}"), Vec3::Z * z);
+        for (name, length) in [("knee", 0.45), ("paw", 0.45), ("toe", 0.1), ("marker", 0.45)] {
+            above = add(above, &format!("{name}{leg}"), Vec3::X * length);
+        }
+    }
+    let pitched = |angle: f32| Quat::from_rotation_z(angle - std::f32::consts::FRAC_PI_2);
+    let in_world = |joint: usize, time: f32| {
+        let Some(place) = joint.checked_sub(4) else { return Quat::IDENTITY };
+        let leg = place / 5;
+        let phase = std::f32::consts::TAU * time * if leg % 3 == 0 { 1.0 } else { -1.0 };
+        let fold = 0.8 * phase.sin().max(0.0);
+        match place % 5 {
+            0 => pitched(fold),
+            1 => pitched(-fold),
+            2 => pitched(0.0) * Quat::from_rotation_x(twist(time)),
+            _ => pitched(toes(leg, time)),
+        }
+    };
+    let times: Vec<f32> = (0..=480).map(|frame| frame as f32 / 120.0).collect();
+    let track = |joint: usize, channel, values: Vec<f32>| Track {
+        node: joints[joint],
+        channel,
+        keys: Keys::linear(times.clone(), values),
+    };
+    let path = times.iter().flat_map(|&time| [0.0, 1.0 + floor(time), 0.0]);
+    let mut tracks = vec![track(0, Channel::Translation, path.collect())];
+    for (joint, parent) in parents.into_iter().enumerate() {
+        let local = |time| parent.map_or(Quat::IDENTITY, |it| in_world(it, time).conjugate()) * in_world(joint, time);
+        tracks.push(track(joint, Channel::Rotation, times.iter().flat_map(|&time| local(time).to_array()).collect()));
+    }
+    (Body { graph, joints }, Clip { duration: 4.0, rate: Some(120.0), tracks, ..Clip::default() })
+}
+
+/// The capture's map, and its motion on a character.
+fn from_capture(character: &Body, (performer, clip): &(Body, Clip)) -> (Vec<String>, Transferred) {
+    let joints = DeclaredJoints::new();
+    let rigs = [character, performer].map(|animal| Rig::new(&animal.graph));
+    let ours = Quadruped::find(&rigs[0], &joints, false).unwrap();
+    let theirs = Quadruped::find_in_motion(&rigs[1], clip, true).unwrap();
+    (theirs.outline(&rigs[1]), transfer((&rigs[0], &ours), &joints, (&rigs[1], &theirs), false, clip).unwrap())
+}
+
+#[test]
+fn a_capture_has_one_map_and_stands_on_the_floor_wherever_its_toes_point() {
+    let character = animal(0.1);
+    let toes: [fn(usize, f32) -> f32; 3] = [
+        |_, _| 1.5,
+        |leg, _| if leg == 2 { 0.0 } else { 2.6 },
+        |leg, time| 1.3 + 1.3 * (5.0 * time + leg as f32).sin(),
+    ];
+    for toes in toes {
+        let (outline, result) = from_capture(&character, &captured(toes, |_| 0.0, |_| 0.3));
+        for (line, leg) in outline[outline.len() - 4..].iter().zip([3, 2, 1, 0]) {
+            assert!(line.ends_with(&format!(": hip{leg}, knee{leg}, paw{leg}")), "{outline:?}");
+        }
+        for time in (0..40).map(|step| f64::from(step) / 10.0) {
+            let lowest = character.skin(&result.tracked.clip, time, HIPS[0]..TAIL.start).min.y;
+            assert!(lowest.abs() < 0.01, "it is at {lowest} at {time} s");
+        }
+        assert!(result.off_floor.is_none());
+    }
+}
+
+#[test]
+fn a_captured_paw_that_flips_over_for_a_moment_makes_no_jump() {
+    let flip = |time: f32| if (2.0..2.05).contains(&time) { 2.8 } else { 0.0 };
+    let clip = from_capture(&animal(0.1), &captured(|_, _| 1.5, flip, |_| 0.0)).1.tracked.clip;
+    assert!(largest_step(&clip) < 20.0, "{}", largest_step(&clip));
+}
+
+#[test]
+fn hovering_over_a_floor_that_was_misjudged_is_reported() {
+    // The capture's floor steps up by 30 cm, and the character's cannot.
+    let floor = |time: f32| 0.3 * (time - 2.0).clamp(0.0, 1.0);
+    let found = from_capture(&animal(0.1), &captured(|_, _| 1.5, |_| 0.0, floor)).1.off_floor.unwrap();
+    assert!((found.height - 0.3).abs() < 0.05 && found.time > 2.5, "{found:?}");
+}

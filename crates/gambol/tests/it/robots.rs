@@ -475,3 +475,36 @@ fn a_trimmed_clip_is_a_part_of_the_whole_table() {
     assert!((part[part.len() - 1][0] - 0.5).abs() < 0.02 && part.len() < whole.len());
     assert!(part.iter().flatten().zip(whole.iter().flatten()).all(|(a, b)| (a - b).abs() < 1e-3));
 }
+
+#[test]
+fn a_seated_robot_keeps_its_thighs_parallel_though_the_performer_s_toes_point_in() {
+    let folder = tempfile::tempdir().unwrap();
+    let text = fs::read_to_string(sample("dance.bvh")).unwrap();
+    let (skeleton, _) = text.split_once("Frames:").unwrap();
+    // Z is up, and each joint has degrees about X, Y and Z.
+    let mut row = String::from("0 0 0.51 0 0 0");
+    for joint in skeleton.lines().filter_map(|line| line.trim().strip_prefix("JOINT ")) {
+        row += match joint {
+            "LeftUpLeg" | "RightUpLeg" => " -90 0 0",
+            "LeftLeg" | "RightLeg" => " 90 0 0",
+            "LeftFoot" => " 0 0 -20",
+            "RightFoot" => " 0 0 20",
+            _ => " 0 0 0",
+        };
+    }
+    let sitting = format!("{skeleton}Frames: 10\nFrame Time: 0.04\n{}", (row + "\n").repeat(10));
+    let scene = OpenOptions::new().open_all([tin(), file(folder.path(), "sitting.bvh", &sitting)]).unwrap();
+    let hips = distance(&scene, 0.2, ["left_hip", "right_hip"]);
+    let knees = distance(&scene, 0.2, ["left_shin", "right_shin"]);
+    assert!((knees - hips).abs() < 0.02, "the knees are {knees} apart, and the hips {hips}");
+}
+
+#[test]
+fn a_motion_without_four_legs_is_blamed_and_not_the_quadruped() {
+    let folder = tempfile::tempdir().unwrap();
+    let text = "HIERARCHY\nROOT stick\n{\nOFFSET 0 0 0\nCHANNELS 1 Xrotation\nEnd Site\n{\nOFFSET 0 1 0\n}\n}\n\
+                MOTION\nFrames: 2\nFrame Time: 0.1\n0\n30\n";
+    let stick = Scene::open(file(folder.path(), "stick.bvh", text)).unwrap();
+    let fault = Scene::parse(&dog_in_pieces("")).unwrap().add_motion("wave", &stick).unwrap_err().to_string();
+    assert!(fault.contains("none were found in wave"), "{fault}");
+}

@@ -4,7 +4,7 @@ use gambol_motion::Rig;
 use gambol_motion::humanoid::Side;
 use gambol_motion::ik::DeclaredJoints;
 use gambol_motion::jointed::{Biped, NotBiped, StandIn, Stray, Tracked, conform, strays};
-use gambol_motion::quadruped::{Quadruped, Snap, transfer};
+use gambol_motion::quadruped::{OffFloor, Quadruped, Snap, transfer};
 use gambol_motion::retarget::Namesakes;
 use gambol_scene::{Channel, Clip, Diagnostic, Track, listed};
 
@@ -60,7 +60,18 @@ impl Receiver<'_> {
                 }
             }
         }
-        let carried = self.carry(rig, body, axes_unknown, clip, file)?;
+        let carried = match self.carry(rig, body, axes_unknown, clip, file) {
+            // The character would take an animal's motion, so the fault is not its own.
+            Err(_) if body.is_err() && self.as_quadruped().is_some() && !Namesakes::new(self.rig, rig).cover(clip) => {
+                let fault =
+                    Diagnostic::error(format!("the character stands on four legs, and none were found in {file}"));
+                return Err(fault.with_help(
+                    "the motion's skeleton must stand on four legs, each of two joints or more, at rest or in some frame; \
+                     or else have the character's joint names",
+                ));
+            }
+            carried => carried?,
+        };
         let body = self.body.as_ref().ok().filter(|_| !is_robot);
         match conform(self.rig, &self.joints.declared, body, !self.axes_unknown, &carried)? {
             Some(tracked) => {
@@ -172,6 +183,10 @@ impl Receiver<'_> {
         Ok(Some(self.with_limits_noted(tracked, file)))
     }
 
+    fn as_quadruped(&self) -> Option<Quadruped> {
+        Quadruped::find(self.rig, &self.joints.declared, self.axes_unknown)
+    }
+
     /// Nothing unless both stand on four legs.
     fn carry_to_quadruped(
         &mut self,
@@ -181,7 +196,7 @@ impl Receiver<'_> {
         clip: &Clip,
         file: &str,
     ) -> Outcome<Option<Clip>> {
-        let Some(ours) = Quadruped::find(self.rig, &self.joints.declared, self.axes_unknown) else { return Ok(None) };
+        let Some(ours) = self.as_quadruped() else { return Ok(None) };
         let Some(theirs) = Quadruped::find_in_motion(rig, clip, axes_unknown) else { return Ok(None) };
         let mut result = transfer((self.rig, &ours), &self.joints.declared, (rig, &theirs), !axes_unknown, clip)?;
         for (whose, outline) in [("the character", ours.outline(self.rig)), (file, theirs.outline(rig))] {
@@ -196,6 +211,17 @@ impl Receiver<'_> {
             ));
             self.note(snap.with_help(
                 "a leg is too folded or stretched for that step, or the part strikes the floor; try a performer of a closer build",
+            ));
+        }
+        if let Some(OffFloor { height, time }) = result.off_floor {
+            let gap = Diagnostic::warning(format!(
+                "the character is {:.0}% of a leg's height {} the floor at {time:.2} s in {}, though the performer stands on it",
+                100.0 * height.abs(),
+                if height > 0.0 { "above" } else { "under" },
+                self.subject(file)
+            ));
+            self.note(gap.with_help(
+                "see that the legs in the notes end at the paws, that the motion's floor is level, and that no joint's limit is in the way",
             ));
         }
 

@@ -55,7 +55,10 @@ impl CreepCorrection {
     /// Notes, after a step, where each solid that was touched should come to, if its body `is_followed`.
     pub fn record(&mut self, scenery: &Scenery, is_followed: impl Fn(usize) -> bool) {
         for (index, solid) in scenery.solids().iter().enumerate() {
-            if solid.body.is_some_and(|body| scenery.was_touched(body) && is_followed(body)) {
+            // A linkage is met as its proxy, which never jumps, and so nothing slips on it.
+            if solid.membership.is_none()
+                && solid.body.is_some_and(|body| scenery.was_touched(body) && is_followed(body))
+            {
                 self.belts.entry(index).or_default().expected = Some(scenery.final_placement_from_place(index));
             }
         }

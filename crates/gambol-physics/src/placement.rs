@@ -1,6 +1,6 @@
 //! Rigid placements and velocities, in double precision.
 
-use std::ops::Mul;
+use std::ops::{Add, Mul};
 
 use glam::{Affine3A, DQuat, DVec3};
 
@@ -85,6 +85,24 @@ impl Mul for Placement {
     #[inline]
     fn mul(self, inner: Self) -> Self {
         Self { position: self.point(inner.position), rotation: self.rotation * inner.rotation }
+    }
+}
+
+impl Add for Twist {
+    type Output = Self;
+
+    #[inline]
+    fn add(self, other: Self) -> Self {
+        Self { linear: self.linear + other.linear, angular: self.angular + other.angular }
+    }
+}
+
+impl Mul<f64> for Twist {
+    type Output = Self;
+
+    #[inline]
+    fn mul(self, factor: f64) -> Self {
+        Self { linear: self.linear * factor, angular: self.angular * factor }
     }
 }
 

@@ -400,7 +400,7 @@ impl Scenery {
             let linkage = LinkageMotion::place_in(&mut self.linkages, &membership.linkage);
             self.linkages[linkage].push(membership.member, Wrench { linear: impulse, angular });
             if self.members[body].is_none() {
-                self.enrol(support.solid, linkage);
+                self.enrol(linkage);
             }
             return;
         }
@@ -437,11 +437,35 @@ impl Scenery {
         }
     }
 
-    /// Notes where every body is that shares a linkage with a solid.
-    fn enrol(&mut self, solid: usize, linkage: usize) {
-        let Some(pushed) = &self.solids[solid].membership else { return };
+    /// Stops the spin of a free body that has been pushed, with a moment of at most that push at an `arm` of some metres.
+    pub(crate) fn resist_rolling(&mut self, solid: usize, arm: f64) {
+        let solid = &self.solids[solid];
+        let Some(pushed) = solid.body.map(|body| &mut self.reactions[body]) else { return };
+        let spin = solid.twist.angular + solid.inverse_inertia * pushed.angular_impulse;
+        let moment = solid.inverse_inertia.inverse() * -spin;
+        if moment.is_finite() {
+            pushed.angular_impulse += moment.clamp_length_max(arm * pushed.impulse.length());
+        }
+    }
+
+    /// Has a linkage move from the start of the step, before anything has pushed it.
+    pub(crate) fn add_linkage(&mut self, motion: LinkageMotion) {
+        self.linkages.push(motion);
+        self.enrol(self.linkages.len() - 1);
+    }
+
+    /// The linkages that have moved, each with whether anything has pressed on it.
+    pub(crate) fn linkages(&self) -> impl Iterator<Item = (&LinkageMotion, bool)> {
+        self.linkages.iter().enumerate().map(|(index, motion)| {
+            let mut bodies = self.members.iter().zip(&self.touched);
+            (motion, bodies.any(|(member, &is_touched)| is_touched && member.is_some_and(|it| it.0 == index)))
+        })
+    }
+
+    /// Notes where every body of a linkage is.
+    fn enrol(&mut self, linkage: usize) {
         for (body, other) in self.solids.iter().filter_map(|solid| solid.body.zip(solid.membership.as_ref())) {
-            if Arc::ptr_eq(&other.linkage, &pushed.linkage) {
+            if Arc::ptr_eq(&other.linkage, self.linkages[linkage].linkage()) {
                 self.members[body] = Some((linkage, other.member));
             }
         }
@@ -452,6 +476,7 @@ impl Scenery {
         for linkage in &mut self.linkages {
             linkage.begin(seconds);
             linkage.settle();
+            linkage.advance();
         }
         for (member, moved) in self.members.iter().zip(&mut self.reactions).filter(|_| !self.linkages.is_empty()) {
             if let Some((linkage, member)) = *member {

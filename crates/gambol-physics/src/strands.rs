@@ -4,7 +4,8 @@
 //! chain gains no energy of its own; following the leader, the usual method, amplifies a shake from bone to bone.
 //! Springs are stepped implicitly, and so are stable at any frequency.
 //!
-//! A distance cannot tell the two sides of a thin solid apart, so each tail's path is also swept against scenery.
+//! A distance cannot tell the two sides of a thin solid apart, so each tail's path is also swept against scenery. What
+//! could pass between a bone's ends, such as a rail or the top of a wall, is kept off by a plane: a speculative contact.
 
 use glam::{DQuat, DVec3};
 
@@ -19,8 +20,16 @@ const PASSES: usize = 2;
 const SETTLING: usize = 40;
 /// A bone that is pushed within this sine (3°) of its own axis would stand as a column, and be shortened.
 const END_ON: f64 = 0.05;
-/// The share of a bone's length that a swept tail is kept clear of a surface, if the bone has no radius.
-const LEAST_CLEARANCE: f64 = 1e-3;
+/// The shares of its length that a thin bone keeps from a swept surface and from an edge, so that its neighbours cannot
+/// pull it across in a substep.
+const LEAST_CLEARANCE: f64 = 0.025;
+const EDGE_CLEARANCE: f64 = 0.05;
+/// Halvings of a bone in the search for its nearest point to a solid, which is then found to a thousandth of its length.
+const BISECTIONS: usize = 10;
+/// A solid is beside a bone if the way out of it is within this sine (17°) of square to the bone.
+const BESIDE: f64 = 0.3;
+/// The least inverse mass of a point of a bone. One by a fixed head has no leverage, and would fling the tail.
+const LEAST_LEVERAGE: f64 = 0.05;
 
 #[derive(Clone, Debug)]
 pub struct Bone {
@@ -60,6 +69,7 @@ pub struct Obstacle<'a> {
 #[derive(Clone, Debug)]
 pub struct Strands {
     pub tails: Vec<DVec3>,
+    heads: Vec<DVec3>,
     velocities: Vec<DVec3>,
     targets: Vec<Target>,
     /// Each tail as its contacts last left it, before its length could draw it through anything.
@@ -73,6 +83,18 @@ struct Surroundings<'a> {
     /// Where they were in the pass before.
     earlier: &'a [Placement],
     near: &'a Near,
+    edges: &'a [EdgeContact],
+}
+
+/// Keeps a point between a bone's ends in front of a plane that moves with an obstacle.
+struct EdgeContact {
+    bone: usize,
+    obstacle: usize,
+    /// From the head, as a share of the bone.
+    along: f64,
+    /// The plane, in the obstacle's space.
+    origin: DVec3,
+    normal: DVec3,
 }
 
 impl Target {
@@ -91,17 +113,19 @@ impl Strands {
         let mut tails: Vec<DVec3> = targets.iter().map(|target| target.tail).collect();
         let near = near_pairs(bones, &targets, &tails, obstacles, 0.0);
         let placements: Vec<Placement> = obstacles.iter().map(|obstacle| obstacle.path[1]).collect();
-        let around = Surroundings { obstacles, placements: &placements, earlier: &placements, near: &near };
+        let around = Surroundings { obstacles, placements: &placements, earlier: &placements, near: &near, edges: &[] };
         let mut cleared = tails.clone();
+        let mut heads = Vec::new();
         for _ in 0..SETTLING {
-            constrain(bones, &targets, &mut tails, &mut cleared, &around);
+            heads = constrain(bones, &targets, &mut tails, &mut cleared, &around);
         }
-        Self { velocities: vec![DVec3::ZERO; tails.len()], tails, targets, cleared }
+        Self { velocities: vec![DVec3::ZERO; tails.len()], tails, heads, targets, cleared }
     }
 
     /// Moves a bone with its animation's jump at a cut, so that it feels nothing of it.
     pub fn shift(&mut self, bone: usize, by: DVec3) {
         self.tails[bone] += by;
+        self.heads[bone] += by;
         self.cleared[bone] += by;
         self.targets[bone].head += by;
         self.targets[bone].tail += by;
@@ -114,12 +138,14 @@ impl Strands {
         let fastest = self.velocities.iter().map(|velocity| velocity.length()).fold(0.0, f64::max);
         let near = near_pairs(bones, &targets, &self.tails, obstacles, fastest * seconds);
         let mut before = self.tails.clone();
+        let mut heads = std::mem::take(&mut self.heads);
         let mut earlier: Vec<Placement> = obstacles.iter().map(|obstacle| obstacle.path[0]).collect();
         for substep in 1..=substeps as usize {
             let amount = substep as f64 / substeps;
             let now: Vec<Target> = self.targets.iter().zip(&targets).map(|(from, to)| from.lerp(to, amount)).collect();
             let placements: Vec<Placement> = obstacles.iter().map(|it| it.path[0].lerp(&it.path[1], amount)).collect();
             before.copy_from_slice(&self.tails);
+            let edges = edge_contacts(bones, &heads, &self.tails, obstacles, &earlier, &near);
             for (k, bone) in bones.iter().enumerate() {
                 let animated = (targets[k].tail - self.targets[k].tail) / seconds;
                 let stiffness = bone.frequency * bone.frequency;
@@ -133,14 +159,15 @@ impl Strands {
             }
             for pass in 0..PASSES {
                 let earlier = if pass == 0 { &earlier } else { &placements };
-                let around = Surroundings { obstacles, placements: &placements, earlier, near: &near };
-                constrain(bones, &now, &mut self.tails, &mut self.cleared, &around);
+                let around = Surroundings { obstacles, placements: &placements, earlier, near: &near, edges: &edges };
+                heads = constrain(bones, &now, &mut self.tails, &mut self.cleared, &around);
             }
             earlier = placements;
             for (velocity, (tail, before)) in self.velocities.iter_mut().zip(self.tails.iter().zip(&before)) {
                 *velocity = (tail - before) / step;
             }
         }
+        self.heads = heads;
         self.targets = targets;
     }
 }
@@ -152,23 +179,95 @@ fn near_pairs(bones: &[Bone], targets: &[Target], tails: &[DVec3], obstacles: &[
     let swept = |it: &Obstacle<'_>| it.shape.bounds().placed(&it.path[0]).union(it.shape.bounds().placed(&it.path[1]));
     let bounds: Vec<_> = obstacles.iter().map(swept).collect();
     let of_bone = |((bone, target), &tail): ((&Bone, &Target), &DVec3)| {
-        let reach = target.span().length() + bone.radius + travel;
-        let gaps = |obstacle| bone.clearances.iter().find(|it| it.0 == obstacle).map_or([bone.radius; 2], |it| it.1);
+        let length = target.span().length();
+        let reach = length + bone.radius + travel;
+        let gaps = |obstacle: usize| {
+            let least = if obstacles[obstacle].is_swept { LEAST_CLEARANCE * length } else { 0.0 };
+            bone.clearances.iter().find(|it| it.0 == obstacle).map_or([bone.radius.max(least); 2], |it| it.1)
+        };
         let near = (0..bounds.len()).filter(|&obstacle| bounds[obstacle].distance_squared(tail) < reach * reach);
         near.map(|obstacle| (obstacle, gaps(obstacle))).collect()
     };
     bones.iter().zip(targets).zip(tails).map(of_bone).collect()
 }
 
+/// Finds where each bone passes nearest to each swept obstacle, if that is between its ends.
+fn edge_contacts(
+    bones: &[Bone],
+    heads: &[DVec3],
+    tails: &[DVec3],
+    obstacles: &[Obstacle<'_>],
+    placements: &[Placement],
+    near: &Near,
+) -> Vec<EdgeContact> {
+    let mut contacts = Vec::new();
+    for (k, bone) in bones.iter().enumerate() {
+        let head = bone.parent.filter(|_| bone.is_joined).map_or(heads[k], |parent| tails[parent]);
+        for &(obstacle, _) in near[k].iter().filter(|it| obstacles[it.0].is_swept) {
+            let ends = [head, tails[k]].map(|end| placements[obstacle].local_point(end));
+            if let Some((along, distance, normal)) = nearest_between(obstacles[obstacle].shape, ends, bone.radius) {
+                let gap = bone.radius.max(EDGE_CLEARANCE * ends[0].distance(ends[1]));
+                let origin = ends[0].lerp(ends[1], along) + normal * (gap - distance);
+                contacts.push(EdgeContact { bone: k, obstacle, along, origin, normal });
+            }
+        }
+    }
+    contacts
+}
+
+/// How far along a bone its distance to a shape is least, that distance, and the way out; nothing if that is at an end.
+/// Along a line the distance to a convex shape is convex, so bisection on the sign of its slope finds the least.
+fn nearest_between(shape: &Shape, [head, tail]: [DVec3; 2], radius: f64) -> Option<(f64, f64, DVec3)> {
+    let (direction, length) = (tail - head).normalize_and_length();
+    let at = |along: f64| shape.distance(head.lerp(tail, along), 2.0 * length + radius);
+    let falls = |along: f64| at(along).map(|(_, normal)| normal.dot(direction) < 0.0);
+    if falls(1.0)? || !falls(0.0)? {
+        return None;
+    }
+    let (mut low, mut high) = (0.0, 1.0);
+    for _ in 0..BISECTIONS {
+        let middle = 0.5 * (low + high);
+        if falls(middle)? {
+            low = middle;
+        } else {
+            high = middle;
+        }
+    }
+    let along = 0.5 * (low + high);
+    // A bone that is already through a wall, behind its root, has no way out sideways.
+    let (distance, normal) = at(along).filter(|(_, normal)| normal.dot(direction).abs() < BESIDE)?;
+    Some((along, distance, normal.reject_from_normalized(direction).normalize()))
+}
+
+impl EdgeContact {
+    /// Moves the bone's tail, and its head if that is the tail of a `parent`, each by its leverage.
+    fn resolve(&self, tails: &mut [DVec3], parent: Option<usize>, head: DVec3, placement: &Placement) {
+        let point = parent.map_or(head, |parent| tails[parent]).lerp(tails[self.bone], self.along);
+        let depth = self.normal.dot(self.origin - placement.local_point(point));
+        if depth > 0.0 {
+            let back = if parent.is_some() { 1.0 - self.along } else { 0.0 };
+            let leverage = (self.along * self.along + back * back).max(LEAST_LEVERAGE);
+            let push = placement.rotation * self.normal * (depth / leverage);
+            tails[self.bone] += push * self.along;
+            if let Some(parent) = parent {
+                tails[parent] += push * back;
+            }
+        }
+    }
+}
+
 impl Surroundings<'_> {
     /// What puts a tail that has gone through an obstacle since the last pass back on its own side, `gap` clear of it.
-    /// It is let through if what it is `held_from` has gone too, or a chain would be left behind by its root.
+    /// It is let through if what it is `held_from` has gone too, or a chain would be left behind by its root. That
+    /// has not gone through if it has only gone round an edge, and is still in sight.
     fn way_back(&self, obstacle: usize, held_from: DVec3, [from, to]: [DVec3; 2], gap: f64) -> DVec3 {
         let shape = self.obstacles[obstacle].shape;
         let placement = &self.placements[obstacle];
         let to = placement.local_point(to);
-        match shape.entry(self.earlier[obstacle].local_point(from), to) {
-            Some((point, normal)) if normal.dot(placement.local_point(held_from) - point) > 0.0 => {
+        let from = self.earlier[obstacle].local_point(from);
+        let held_from = placement.local_point(held_from);
+        match shape.entry(from, to) {
+            Some((point, normal)) if normal.dot(held_from - point) > 0.0 || shape.entry(from, held_from).is_none() => {
                 placement.rotation * normal * (gap + normal.dot(point - to))
             }
             _ => DVec3::ZERO,
@@ -196,14 +295,15 @@ fn unbend(
     }
 }
 
-/// One pass from the roots outwards: each bone's limit, then its contacts, which outrank that, and then its length.
+/// One pass from the roots outwards: each bone's limit, then its contacts, which outrank that, and then its length. The
+/// edges come last of all, since nothing would bring back a bone that had been drawn across one. Gives the heads.
 fn constrain(
     bones: &[Bone],
     targets: &[Target],
     tails: &mut [DVec3],
     cleared: &mut [DVec3],
     around: &Surroundings<'_>,
-) {
+) -> Vec<DVec3> {
     let Surroundings { obstacles, placements, near, .. } = *around;
     // Each bone's head, and its turn from its animated direction.
     let mut placed: Vec<(DVec3, DQuat)> = Vec::with_capacity(bones.len());
@@ -265,4 +365,9 @@ fn constrain(
         }
         placed.push((head, DQuat::from_rotation_arc(axis, direction) * carried));
     }
+    for edge in around.edges {
+        let bone = &bones[edge.bone];
+        edge.resolve(tails, bone.parent.filter(|_| bone.is_joined), placed[edge.bone].0, &placements[edge.obstacle]);
+    }
+    placed.into_iter().map(|(head, _)| head).collect()
 }

@@ -7,6 +7,7 @@ mod constraints;
 mod contacts;
 mod displacement;
 mod fluid;
+mod linearized;
 mod neighbors;
 mod reduced;
 mod self_contact;

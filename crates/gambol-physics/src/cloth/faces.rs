@@ -7,18 +7,21 @@ use glam::DVec3;
 
 use super::Fabric;
 use super::pinch::{Backing, Site};
-use super::relax::{ESCAPE_SPEED, LEAST_LEVERAGE, reach_of};
+use super::relax::{LEAST_LEVERAGE, escape_speed, reach_of};
 use crate::Scenery;
 use crate::collision::Box3;
 use crate::collision::closest::{blend, on_triangle};
 use crate::mesh::gather;
+use crate::ridges::Ridge;
 use crate::scenery::Support;
-use crate::solid::Shape;
+use crate::solid::{Shape, Solid};
 
 const PROJECTIONS: usize = 4;
 /// A mesh is tested against faces only if it is under this many edges across. Its distances are costly, and the
 /// vertices serve well on a larger one.
 const SMALL_MESH: f64 = 4.0;
+/// The feet of a solid are at least this share of its radius apart, which bounds their number.
+const FOOT_SPACING: f64 = 0.3;
 
 /// A point within a triangle that is near a solid.
 pub(super) struct FaceContact {
@@ -26,6 +29,7 @@ pub(super) struct FaceContact {
     weights: [f64; 3],
     pub(super) support: Support,
     first_gap: f64,
+    escape_speed: f64,
     friction: f64,
     pub(super) backing: Option<Box<Backing>>,
 }
@@ -49,18 +53,80 @@ pub(super) fn near_solids(
     let mut contacts = Vec::new();
     for (solid, bounds) in solids.filter(|(_, bounds)| bounds.overlaps(&whole)) {
         let bounds = bounds.inflated(reach);
-        let reach = reach + scenery.solids()[solid].top_speed() * scenery.seconds();
+        let own = &scenery.solids()[solid];
+        let reach = reach + own.top_speed() * scenery.seconds();
+        let feet = if is_small_load(fabric, own) { feet(fabric, own) } else { Vec::new() };
         for &corners in &fabric.rest.triangles {
             let triangle = gather(positions, corners);
             if Box3::around(triangle).overlaps(&bounds) {
                 contacts.extend(FaceContact::between(fabric, corners, triangle, scenery, solid, reach));
+                let under = |foot: &Ridge| FaceContact::under(fabric, corners, triangle, scenery, solid, foot, reach);
+                contacts.extend(feet.iter().filter_map(under));
             }
         }
     }
     contacts
 }
 
+/// Whether a solid can be pushed, and is so small that the vertices alone would not hold it steady.
+pub(super) fn is_small_load(fabric: &Fabric, solid: &Solid) -> bool {
+    solid.inverse_mass > 0.0 && solid.shape.bounds().size().max_element() < SMALL_MESH * fabric.short_edge
+}
+
+/// The corners that a solid may stand on, as balls in the world. On its nearest point alone it would rock for ever.
+fn feet(fabric: &Fabric, solid: &Solid) -> Vec<Ridge> {
+    let mut feet: Vec<Ridge> = Vec::new();
+    solid.shape.for_each_ridge(&solid.shape.bounds().inflated(fabric.thickness), fabric.short_edge, |ridge| {
+        for end in ridge.ends.map(|end| solid.placement.point(end)) {
+            if feet.iter().all(|foot| foot.ends[0].distance(end) > FOOT_SPACING * solid.shape.radius()) {
+                feet.push(Ridge::ball(end, ridge.radius));
+            }
+        }
+    });
+    feet
+}
+
 impl FaceContact {
+    /// The point of a triangle that is squarely under a foot of a solid, if that foot is what it would meet.
+    fn under(
+        fabric: &Fabric,
+        corners: [u32; 3],
+        triangle: [DVec3; 3],
+        scenery: &Scenery,
+        solid: usize,
+        foot: &Ridge,
+        reach: f64,
+    ) -> Option<Self> {
+        let weights = on_triangle(foot.ends[0], triangle);
+        let point = blend(triangle, weights);
+        let gap = point.distance(foot.ends[0]) - foot.radius;
+        if weights.contains(&0.0) || gap > reach {
+            return None;
+        }
+        Self::at(fabric, Site { corners, weights }, point, scenery, solid)
+            .filter(|it| gap < it.first_gap + 0.5 * fabric.thickness)
+    }
+
+    fn at(
+        fabric: &Fabric,
+        Site { corners, weights }: Site,
+        point: DVec3,
+        scenery: &Scenery,
+        solid: usize,
+    ) -> Option<Self> {
+        let support = scenery.support(solid, point, 0.0, f64::INFINITY)?;
+        let first_gap = scenery.gap(&support, point, 0.0);
+        Some(Self {
+            corners,
+            weights,
+            support,
+            first_gap,
+            escape_speed: escape_speed(fabric, scenery, solid, first_gap),
+            friction: fabric.frictions[corners[0] as usize].min(scenery.solids()[solid].friction),
+            backing: None,
+        })
+    }
+
     fn between(
         fabric: &Fabric,
         corners: [u32; 3],
@@ -82,17 +148,16 @@ impl FaceContact {
             }
         }
         let clearly_nearer = nearest.distance + 0.5 * fabric.thickness;
-        if nearest.distance > reach || triangle.iter().any(|&corner| touch(corner, clearly_nearer).is_some()) {
+        // A small load would sink into the faces beside a vertex, and be thrown out when it had left that.
+        let is_left_to_corners = if is_small_load(fabric, &scenery.solids()[solid]) {
+            weights.contains(&1.0)
+        } else {
+            triangle.iter().any(|&corner| touch(corner, clearly_nearer).is_some())
+        };
+        if nearest.distance > reach || is_left_to_corners {
             return None;
         }
-        Some(Self {
-            corners,
-            weights,
-            support: scenery.support(solid, blend(triangle, weights), 0.0, f64::INFINITY)?,
-            first_gap: nearest.distance,
-            friction: fabric.frictions[corners[0] as usize].min(scenery.solids()[solid].friction),
-            backing: None,
-        })
+        Self::at(fabric, Site { corners, weights }, blend(triangle, weights), scenery, solid)
     }
 
     pub(super) fn site(&self) -> Site {
@@ -110,7 +175,7 @@ impl FaceContact {
         step: f64,
     ) {
         let point = blend(gather(positions, self.corners), self.weights);
-        let mut wanted = fabric.thickness.min(self.first_gap + ESCAPE_SPEED * time);
+        let mut wanted = fabric.thickness.min(self.first_gap + self.escape_speed * time);
         let inverse = gather(&fabric.inverse_masses, self.corners);
         let lightest = inverse.into_iter().fold(0.0, f64::max);
         if scenery.gap(&self.support, point, time) >= wanted || lightest == 0.0 {

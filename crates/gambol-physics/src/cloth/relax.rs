@@ -4,6 +4,8 @@
 //! not depend on the substep. Friction is Coulomb's, applied to positions: slip is cut by at most the coefficient times
 //! the depth.
 
+use std::collections::BTreeMap;
+
 use glam::DVec3;
 
 use super::fabric::{BendingConstraint, DistanceConstraint, Tether};
@@ -26,6 +28,10 @@ const VISCOSITY: f64 = 12.0;
 const SLACK_FREQUENCY: f64 = 400.0;
 /// Metres a second at which a vertex found inside a solid is eased out.
 pub(super) const ESCAPE_SPEED: f64 = 0.5;
+/// The share of its overlap with a small load that cloth makes up in a step.
+const RECOVERY: f64 = 0.6;
+/// The lever arm of rolling resistance, as a share of the cloth's thickness. A third of this leaves a die rocking.
+const ROLLING_ARM: f64 = 0.15;
 /// The least effective inverse mass of a contact, as a share of its lightest vertex's.
 pub(super) const LEAST_LEVERAGE: f64 = 0.05;
 /// The substeps a second that a load needs, in units of the root of its weight over a vertex's mass and an edge. At
@@ -92,6 +98,7 @@ struct SolidContact {
     vertex: usize,
     support: Support,
     first_gap: f64,
+    escape_speed: f64,
     /// The gap to keep: the thickness, unless the vertex is squeezed.
     gap: f64,
     friction: f64,
@@ -161,6 +168,22 @@ pub(super) fn relax(
         }
     }
     (0..positions.len()).for_each(|vertex| velocities[vertex] = (positions[vertex] - before[vertex]) / step);
+    resist_rolling(
+        fabric,
+        resting.iter().map(|it| it.support.solid).chain(faces.iter().map(|it| it.support.solid)),
+        scenery,
+    );
+}
+
+/// Gives small loads the rolling resistance of the dent that they lie in. Contact planes are fixed for a step, so they lag
+/// behind a load that rocks, and would keep it rocking.
+fn resist_rolling(fabric: &Fabric, near: impl Iterator<Item = usize>, scenery: &mut Scenery) {
+    let solids = scenery.solids();
+    let small = near.filter(|&solid| faces::is_small_load(fabric, &solids[solid]));
+    let by_body: BTreeMap<_, _> = small.map(|solid| (solids[solid].body, solid)).collect();
+    for solid in by_body.into_values() {
+        scenery.resist_rolling(solid, ROLLING_ARM * fabric.thickness);
+    }
 }
 
 /// Tells each contact with a solid that gives way what is behind the cloth, and centres the vertices that are squeezed.
@@ -205,7 +228,7 @@ fn rate_for_load(
     let holders = fastenings.iter().map(|fastening| scenery.holder(fastening.holder));
     let movable = touching.chain(holders).filter(|solid| solid.inverse_mass > 0.0);
     let load = |solid: &Solid| (solid.twist.linear.length_squared() / BRAKING_LENGTH).max(9.81) / solid.inverse_mass;
-    let loads: std::collections::BTreeMap<_, _> = movable.map(|solid| (solid.body, load(solid))).collect();
+    let loads: BTreeMap<_, _> = movable.map(|solid| (solid.body, load(solid))).collect();
     if loads.is_empty() {
         return 0.0;
     }
@@ -220,16 +243,30 @@ pub(super) fn reach_of(fabric: &Fabric, speed: f64, scenery: &Scenery) -> f64 {
     fabric.thickness + (1.5 * speed + 1.0) * scenery.seconds()
 }
 
+/// Metres a second at which a point that starts a step too near to a solid is eased out.
+///
+/// A small load's own solver leaves it a little off from where the cloth had it. Put right at full speed, that would be a
+/// kick in every step. So only a share of it is, which is Baumgarte stabilization.
+pub(super) fn escape_speed(fabric: &Fabric, scenery: &Scenery, solid: usize, gap: f64) -> f64 {
+    if faces::is_small_load(fabric, &scenery.solids()[solid]) {
+        (RECOVERY * (fabric.thickness - gap) / scenery.seconds()).clamp(0.0, ESCAPE_SPEED)
+    } else {
+        ESCAPE_SPEED
+    }
+}
+
 fn near_solids(fabric: &Fabric, positions: &[DVec3], velocities: &[DVec3], scenery: &Scenery) -> Vec<SolidContact> {
     let mut resting = Vec::new();
     for vertex in (0..positions.len()).filter(|&vertex| fabric.inverse_masses[vertex] > 0.0) {
         let reach = reach_of(fabric, velocities[vertex].length(), scenery);
         scenery.for_each_near(positions[vertex], reach, |support| {
             let friction = fabric.frictions[vertex].min(scenery.solids()[support.solid].friction);
+            let first_gap = scenery.gap(&support, positions[vertex], 0.0);
             resting.push(SolidContact {
                 vertex,
                 support,
-                first_gap: scenery.gap(&support, positions[vertex], 0.0),
+                first_gap,
+                escape_speed: escape_speed(fabric, scenery, support.solid, first_gap),
                 gap: fabric.thickness,
                 friction,
                 backing: None,
@@ -309,7 +346,7 @@ fn rest(
     time: f64,
     step: f64,
 ) {
-    let mut wanted = near.gap.min(near.first_gap + ESCAPE_SPEED * time);
+    let mut wanted = near.gap.min(near.first_gap + near.escape_speed * time);
     if scenery.gap(&near.support, *position, time) >= wanted {
         return;
     }

@@ -5,7 +5,7 @@
 use glam::DVec3;
 
 use super::faces::FaceContact;
-use super::{Bodies, Masses, Probe};
+use super::{Bodies, Masses, Probe, Remedy};
 use crate::Scenery;
 use crate::collision::{Box3, Mover, Tree};
 use crate::penalty::{Anchor, Law};
@@ -15,6 +15,9 @@ use crate::scenery::Support;
 const SLACK: f64 = 0.3;
 /// How many probes of jelly are taken to lean on one rigid body at once.
 const JELLY_CROWD: f64 = 16.0;
+/// A contact with a light body is softened, to keep the step long. But joints can hold that body up under a grain's whole
+/// weight, so there it keeps this share of its stiffness: the grain then sinks by 2% of its radius.
+const LEAST_STIFFNESS: f64 = 0.1;
 /// The share of a contact's mass and stiffness that one pair of probes takes, where either is jelly.
 const JELLY_SHARE: f64 = 0.3;
 /// Probes of one jelly that rest within this many reaches never touch: they may be the two sides of a thin wall.
@@ -170,13 +173,11 @@ impl Bodies {
                 let mass = 1.0
                     / (1.0 / probe.mass
                         + crowd * scenery.inverse_mass(&support, probed.positions[index], support.normal));
-                contacts.push(self.contact(
-                    index,
-                    Other::Solid(support),
-                    mass,
-                    probe.stiffness * mass / probe.mass,
-                    solid.friction,
-                ));
+                let mut stiffness = probe.stiffness * mass / probe.mass;
+                if probe.facing.is_none() && solid.membership.is_some() && self.remedy == Remedy::Adapt {
+                    stiffness = stiffness.max(LEAST_STIFFNESS * probe.stiffness);
+                }
+                contacts.push(self.contact(index, Other::Solid(support), mass, stiffness, solid.friction));
             });
         }
         contacts

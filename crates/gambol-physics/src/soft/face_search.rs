@@ -14,6 +14,7 @@ use super::{Bodies, Masses, SoftBody};
 use crate::Scenery;
 use crate::collision::Box3;
 use crate::ridges::Ridge;
+use crate::solid::Solid;
 
 /// How many contacts, each with a probe's mass, one cell of the lattice bears and stays stable. More share that mass.
 const CELL_CROWD: f64 = 3.0;
@@ -25,6 +26,10 @@ const MOST_SHARE: f64 = 0.5;
 const CRUSHING: f64 = 3.0;
 /// A solid's points are thinned out on a grid with at least this many boxes across it, so a small die keeps its corners.
 const LEAST_BOXES: f64 = 3.0;
+/// A ridge faces a way if that leaves its solid at more than this sine (17°).
+const FACING: f64 = 0.3;
+/// That is tried over this share of the solid's radius, which is less than any wall of it is thick.
+const TRIAL_STRIDE: f64 = 1e-4;
 /// The bits that each of a box's three coordinates has in the name of a contact.
 const BOX_BITS: u32 = 12;
 
@@ -37,8 +42,8 @@ struct Search<'a, F> {
     /// Of its fastest mass.
     speed: f64,
     mass: f64,
-    /// The contacts of the last step.
-    known: &'a [Contact],
+    /// With the contacts of the last step.
+    masses: &'a Masses,
     scenery: &'a Scenery,
     /// By name, which stays the same from step to step.
     found: BTreeMap<u64, FaceContact>,
@@ -65,7 +70,7 @@ impl Bodies {
                 bounds: Box3::around(masses.positions[body.masses.clone()].iter().copied()),
                 speed: speeds.fold(0.0, f64::max).sqrt(),
                 mass: self.mass(jelly),
-                known: &masses.contacts,
+                masses,
                 scenery,
                 found: BTreeMap::new(),
             };
@@ -131,6 +136,13 @@ impl Bodies {
     }
 }
 
+/// Whether a point on a sharp ridge of a solid faces a way, and so can push that way: the lower edge of a blade cannot lift.
+fn can_push(solid: &Solid, point: DVec3, direction: DVec3) -> bool {
+    let stride = TRIAL_STRIDE * solid.shape.radius();
+    let beyond = solid.placement.local_point(point + direction * stride);
+    solid.shape.distance(beyond, FACING * stride).is_none()
+}
+
 impl<'a, F: FnOnce() -> DeformedSurface<'a>> Search<'a, F> {
     fn body(&self) -> &'a SoftBody {
         &self.bodies.bodies[self.jelly]
@@ -149,8 +161,18 @@ impl<'a, F: FnOnce() -> DeformedSurface<'a>> Search<'a, F> {
         }
         // What is deep inside, and did not come in through the surface, was modelled there. It would be shot out.
         let key = Contact::face_key(self.body().probes.start, name);
-        let is_known = self.known.binary_search_by_key(&key, Contact::key).is_ok();
-        let deepest = if is_known { f64::INFINITY } else { self.body().reach };
+        let known = self.masses.contacts.binary_search_by_key(&key, Contact::key).ok();
+        // A ridge that is pressed in stays with the part of the surface that it has dented, though another may now be nearer.
+        if let Some(Other::Face { index, .. }) = known.map(|known| self.masses.contacts[known].other)
+            && let earlier = &self.masses.faces[index]
+            && matches!(earlier.indenter, Indenter::Ridge(_))
+            && earlier.state.depth > 0.0
+            && let Some(surface) = &self.body().surface
+        {
+            let start = surface.nearest_on(earlier.nearest.triangle, center, &self.masses.positions);
+            return Some(surface.descend(start, center, &self.masses.positions).after(&earlier.nearest));
+        }
+        let deepest = if known.is_some() { f64::INFINITY } else { self.body().reach };
         let nearest = self.surface.nearest(center, reach.max(deepest))?;
         (-deepest..reach).contains(&nearest.signed().0).then_some(nearest)
     }
@@ -218,6 +240,9 @@ impl<'a, F: FnOnce() -> DeformedSurface<'a>> Search<'a, F> {
         let center = solid.placement.point(ridge.at(along));
         let Some(nearest) = self.near(name, center, ridge.radius, travel) else { return };
         let (distance, outwards) = nearest.signed();
+        if ridge.radius == 0.0 && !can_push(solid, center, -outwards) {
+            return;
+        }
         if self.found.get(&name).is_none_or(|rival| ridge.radius - distance > rival.state.depth) {
             let is_light = solid.inverse_mass * self.mass > CRUSHING;
             let support = self.scenery.ridge_support(index, center, ridge.radius, -outwards, is_light);

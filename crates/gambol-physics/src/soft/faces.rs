@@ -18,6 +18,8 @@ use crate::scenery::Support;
 const SEARCH_TRAVEL: f64 = 0.003;
 /// Two edges give a contact its normal if the sine between them, and its cosine to the face's normal, are over this.
 const CROSSWISE: f64 = 0.3;
+/// A cell has folded when a corner is inside out by this share of its volume. A deep dent that holds turns it less.
+const FOLDED: f64 = -0.5;
 
 /// What presses on the surface.
 #[derive(Clone, Copy, Debug)]
@@ -108,6 +110,7 @@ impl FaceContact {
     fn follow(&mut self, surface: &JellySurface, center: DVec3, positions: &[DVec3], tolerance: f64) -> (f64, DVec3) {
         let from_corner =
             |nearest: &Nearest| center - surface.sample([surface.triangles[nearest.triangle][0]], positions)[0];
+        let earlier = self.nearest;
         self.nearest = surface.nearest_on(self.nearest.triangle, center, positions);
         // No other triangle can have come into contact before it has covered a good part of its gap.
         let slack = tolerance.max(-0.3 * self.state.depth);
@@ -115,7 +118,21 @@ impl FaceContact {
             self.nearest = surface.descend(self.nearest, center, positions);
             self.searched_at = from_corner(&self.nearest);
         }
+        // Another jelly's probes make no sharp notch, and holding them would draw the two into each other.
+        if matches!(self.indenter, Indenter::Ridge(_)) {
+            self.nearest = self.nearest.after(&earlier);
+        }
         self.nearest.signed()
+    }
+
+    /// Whether a solid presses here so sharply that it has folded the cell. The surface then crosses itself, and may let go.
+    pub fn is_cutting(&self, bodies: &Bodies, positions: &[DVec3]) -> bool {
+        let Some(surface) = &bodies.bodies[self.jelly].surface else { return false };
+        let mut cells =
+            surface.triangles[self.nearest.triangle].iter().map(|&corner| surface.points[corner as usize].cell);
+        matches!(self.indenter, Indenter::Ridge(_))
+            && self.state.depth > 0.0
+            && cells.any(|cell| bodies.cells[cell].least_jacobian(positions) < FOLDED)
     }
 
     /// Gives the jelly an impulse, and the indenter its opposite.

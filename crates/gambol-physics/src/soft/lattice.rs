@@ -105,6 +105,8 @@ fn corner(k: usize) -> IVec3 {
 
 impl Bodies {
     /// Adds jelly in the shape of a closed surface that has volume. Gives its number, and each point's place in it.
+    ///
+    /// Small things press on the surface's own triangles, so those must be no larger than a cell, or they cannot be dented.
     pub fn add_jelly(&mut self, surface: &Surface, jelly: &Jelly) -> (usize, Vec<Embedded>) {
         let mesh = surface.mesh();
         let first_mass = self.rest.len();
@@ -259,6 +261,17 @@ impl Cell {
         let p = gather(points, self.corners);
         let along = |bit: usize| (0..8).map(|k| if k & bit == 0 { -p[k] } else { p[k] }).sum::<DVec3>() * 0.25;
         DMat3::from_cols(along(1), along(2), along(4))
+    }
+
+    /// The least volume that the three edges at a corner span, as a share of that at rest. It is negative where the cell has
+    /// folded through itself.
+    pub(super) fn least_jacobian(&self, positions: &[DVec3]) -> f64 {
+        let p = gather(positions, self.corners);
+        let volume = |k: usize| {
+            let [x, y, z] = [1, 2, 4].map(|bit| p[k | bit] - p[k & !bit]);
+            x.dot(y.cross(z))
+        };
+        (0..8).map(volume).fold(f64::INFINITY, f64::min) / self.size.element_product()
     }
 
     /// Where a normal at rest points now.

@@ -15,6 +15,7 @@ mod rigid_view;
 mod stepping;
 mod surface;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -136,6 +137,8 @@ pub struct Bodies {
 pub struct Masses {
     pub positions: Vec<DVec3>,
     pub velocities: Vec<DVec3>,
+    /// For each jelly whose lattice a solid has folded, when that first happened.
+    pub cuts: BTreeMap<usize, f64>,
     contacts: Vec<contacts::Contact>,
     /// Those that the contacts name.
     faces: Vec<faces::FaceContact>,
@@ -191,6 +194,7 @@ impl Bodies {
         Masses {
             positions,
             velocities,
+            cuts: BTreeMap::new(),
             contacts: Vec::new(),
             faces: Vec::new(),
             finder: PairFinder::new(self.broad_phase),

@@ -53,6 +53,11 @@ impl Masses {
             }
         }
         self.time += seconds;
+        for face in &self.faces {
+            if !self.cuts.contains_key(&face.jelly) && face.is_cutting(bodies, &self.positions) {
+                self.cuts.insert(face.jelly, self.time);
+            }
+        }
         Ok(())
     }
 

@@ -46,13 +46,15 @@ pub(super) struct Nearest {
     pub offset: DVec3,
     /// The triangle's.
     normal: DVec3,
+    /// Whether the point is known to be inside, from where it was a moment ago.
+    is_held: bool,
 }
 
 impl Nearest {
     fn on(triangle: usize, corners: [DVec3; 3], point: DVec3) -> Self {
         let weights = on_triangle(point, corners);
         let normal = area_normal(corners).normalize_or_zero();
-        Self { triangle, weights, offset: point - blend(corners, weights), normal }
+        Self { triangle, weights, offset: point - blend(corners, weights), normal, is_held: false }
     }
 
     /// The squared distance, but for ties.
@@ -66,11 +68,20 @@ impl Nearest {
         self.weights.contains(&0.0) && self.offset.dot(self.normal) < 0.0
     }
 
+    /// The same, for a point that had an `earlier` nearest a moment ago. Under a sharp notch no face's normal tells inside
+    /// from outside, but a point that was inside still is until it passes the surface.
+    pub fn after(self, earlier: &Self) -> Self {
+        let (distance, outwards) = earlier.signed();
+        Self { is_held: distance < 0.0 && self.offset.dot(outwards) < 0.0, ..self }
+    }
+
     /// The distance to the surface, negative inside, and the way out.
     pub fn signed(&self) -> (f64, DVec3) {
         let height = self.offset.dot(self.normal);
         let (away, distance) = self.offset.normalize_and_length();
-        if self.weights.contains(&0.0) && distance > 1e-12 && height > -SQUARELY_BEHIND * distance {
+        if self.is_held && distance > 1e-12 && self.weights.contains(&0.0) {
+            (-distance, -away)
+        } else if self.weights.contains(&0.0) && distance > 1e-12 && height > -SQUARELY_BEHIND * distance {
             (distance, away)
         } else {
             (height, self.normal)

@@ -152,9 +152,14 @@ fn colliding_grains_keep_their_momentum_whichever_the_broad_phase() {
 fn dropped_jelly_squashes_keeps_its_volume_and_carries_another() {
     let jelly = Jelly { mass: 50.0, softness: 0.05, damping: 0.1, resolution: 5, material: ContactMaterial::default() };
     let mut bodies = Bodies::default();
-    let mut slab = Mesh::cuboid(dvec3(0.6, 0.2, 0.6));
-    slab.points.iter_mut().for_each(|point| point.y += 0.2);
-    bodies.add_jelly(&Surface::new(slab), &Jelly { mass: 300.0, ..jelly });
+    let mut sides = Mesh::default();
+    let cuboid = Mesh::cuboid(dvec3(0.6, 0.2, 0.6));
+    for [a, b, c] in (0..6).map(|side| cuboid.corners(2 * side)) {
+        sides.append(&Mesh::sheet(7, 7, |u, v| a + (c - b) * u + (b - a) * v + DVec3::Y * 0.2));
+    }
+    let (slab, _) = Mesh::welded(&sides.points, sides.triangles);
+    let middle = slab.points.iter().position(|point| point.distance(DVec3::Y * 0.4) < 1e-9).unwrap();
+    let dent = bodies.add_jelly(&Surface::new(slab), &Jelly { mass: 300.0, ..jelly }).1[middle];
     let mut ball = sphere(DVec3::Y * 1.3, 0.25, 16);
     let (_, embedded) = bodies.add_jelly(&Surface::new(ball.clone()), &jelly);
     let mut masses = bodies.start();
@@ -164,7 +169,8 @@ fn dropped_jelly_squashes_keeps_its_volume_and_carries_another() {
         run(&bodies, &mut masses, GRAVITY, &[floor()], 1);
         ball.points = embedded.iter().map(|point| point.position(&masses.positions)).collect();
         assert_relative_eq!(ball.volume(), volume, max_relative = 0.05);
-        assert!(ball.bounds().min().y > 0.15);
+        let lowest = ball.bounds().min().y;
+        assert!(lowest > 0.15 && lowest > dent.position(&masses.positions).y - 0.02, "{lowest}");
         flattest = flattest.min(ball.bounds().size().y);
     }
     assert!(flattest < 0.44, "{flattest}");

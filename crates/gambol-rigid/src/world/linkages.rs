@@ -4,9 +4,9 @@ use std::f64::consts::{PI, TAU};
 use std::sync::Arc;
 
 use gambol_physics::Placement;
-use gambol_physics::linkage::{Linkage, Lock, Member, Membership, Row, Stop, Wrench};
+use gambol_physics::linkage::{Joints, Linkage, Lock, Member, MemberId, Membership, Row, Spring, Stop, Wrench};
 use glam::DVec3;
-use rapier3d::prelude::GenericJoint;
+use rapier3d::prelude::{GenericJoint, JointMotor};
 
 use super::support::Touching;
 use super::{Mode, World};
@@ -16,7 +16,6 @@ use crate::{JointDesc, JointKind};
 
 /// The most bodies in a linkage. The cost of its joints grows as the cube of their number.
 const MOST_MEMBERS: usize = 96;
-const ONE_WAY: [f64; 2] = [0.0, f64::INFINITY];
 
 /// The constraints of one island, as they are gathered.
 struct Island<'a> {
@@ -26,6 +25,8 @@ struct Island<'a> {
     members: Vec<Member>,
     locks: Vec<Lock>,
     stops: Vec<Stop>,
+    /// None if springs are taken for the step as a whole.
+    springs: Option<Vec<Spring>>,
 }
 
 /// A relative speed of two bodies, as the wrench that measures it on each.
@@ -58,8 +59,18 @@ impl World {
         found
     }
 
-    /// For each body, its place in a linkage for the coming step, if it has one.
+    /// For each body, its place in a linkage for the coming step, if it has one. Each spring is one implicit step, which
+    /// suits a solver whose contacts are impulses.
     pub fn linkages(&self) -> Vec<Option<Membership>> {
+        self.gather_linkages(false)
+    }
+
+    /// As [`World::linkages`], with springs that stretch from substep to substep, as penalty contacts need them.
+    pub fn sprung_linkages(&self) -> Vec<Option<Membership>> {
+        self.gather_linkages(true)
+    }
+
+    fn gather_linkages(&self, keeps_springs: bool) -> Vec<Option<Membership>> {
         let islands = self.linkage_islands();
         let mut found = vec![None; self.len()];
         let firsts: Vec<usize> = (0..self.len()).filter(|&body| islands[body] == Some(body)).collect();
@@ -67,14 +78,16 @@ impl World {
         for first in firsts {
             let bodies: Vec<usize> = (first..self.len()).filter(|&body| islands[body] == Some(first)).collect();
             let members = bodies.iter().map(|&body| self.member(body)).collect();
-            let mut island = Island { world: self, bodies, members, locks: Vec::new(), stops: Vec::new() };
+            let springs = keeps_springs.then(Vec::new);
+            let mut island = Island { world: self, bodies, members, locks: Vec::new(), stops: Vec::new(), springs };
             for (desc, handle) in self.joints.iter() {
                 if let Some(joint) = self.inner.impulse_joints.get(*handle) {
                     island.add_joint(desc, &joint.data);
                 }
             }
             touching.iter().for_each(|contact| island.add_contact(contact));
-            let linkage = Arc::new(Linkage::new(island.members, island.locks, island.stops));
+            let springs = island.springs.unwrap_or_default();
+            let linkage = Arc::new(Linkage::new(island.members, Joints::Locks(island.locks), island.stops, springs));
             for (member, body) in island.bodies.into_iter().enumerate() {
                 found[body] = Some(Membership { linkage: linkage.clone(), member });
             }
@@ -91,7 +104,14 @@ impl World {
             linear: weight + from_vector(held.user_force()) + pressure.linear,
             angular: from_vector(held.user_torque()) + pressure.angular,
         };
-        Member { inverse_mass: solid.inverse_mass, inverse_inertia: solid.inverse_inertia, load }
+        Member {
+            id: MemberId::Body(body),
+            placement: Placement { position: solid.center, ..self.placement(body) },
+            twist: solid.twist,
+            inverse_mass: solid.inverse_mass,
+            inverse_inertia: solid.inverse_inertia,
+            load,
+        }
     }
 }
 
@@ -124,8 +144,7 @@ impl Island<'_> {
 
     /// Keeps a gap, of which the coordinate is the rate, from closing within the step.
     fn add_gap(&mut self, coordinate: Coordinate, gap: f64) {
-        let slack = self.speed(coordinate) + gap.max(0.0) / self.world.seconds;
-        self.stops.push(Stop { row: self.row(coordinate), slack, bounds: ONE_WAY });
+        self.stops.push(Stop::gap(self.row(coordinate), gap, self.speed(coordinate), self.world.seconds));
     }
 
     fn add_contact(&mut self, &Touching { bodies, point, normal, gap }: &Touching) {
@@ -150,9 +169,14 @@ impl Island<'_> {
             JointKind::Spring { length, stiffness, damping } => {
                 let stretching = self.sliding(bodies, ends, along);
                 let row = self.row(stretching);
+                let speed = self.speed(stretching);
+                if let Some(springs) = &mut self.springs {
+                    let force = stiffness * (length - span) - damping * speed;
+                    return springs.push(Spring { row, force, speed, stiffness, damping, strength: f64::INFINITY });
+                }
                 // Backward Euler: the force of the present motion, and a soft lock for what the step changes in that.
                 let drag = damping + world.seconds * stiffness;
-                let force = stiffness * (length - span) - drag * self.speed(stretching);
+                let force = stiffness * (length - span) - drag * speed;
                 for (member, wrench) in row.into_iter().flatten() {
                     self.members[member].load.linear += wrench.linear * force;
                     self.members[member].load.angular += wrench.angular * force;
@@ -180,22 +204,43 @@ impl Island<'_> {
                 self.locks.push(Lock { row: self.row(rising), compliance: 0.0 });
                 continue;
             }
+            // An angle is taken within half a turn of some other.
+            let value_near = |other: f64| {
+                if axis < 3 {
+                    return relative.position[axis];
+                }
+                let angle = 2.0 * libm::atan2(relative.rotation.xyz()[axis - 3], relative.rotation.w);
+                other + (angle - other + PI).rem_euclid(TAU) - PI
+            };
             if joint.limit_axes.bits() & 1 << axis != 0 {
                 let [low, high] = [joint.limits[axis].min, joint.limits[axis].max].map(f64::from);
-                let value = if axis < 3 {
-                    relative.position[axis]
-                } else {
-                    let middle = 0.5 * (low + high);
-                    let angle = 2.0 * libm::atan2(relative.rotation.xyz()[axis - 3], relative.rotation.w);
-                    middle + (angle - middle + PI).rem_euclid(TAU) - PI
-                };
+                let value = value_near(0.5 * (low + high));
                 self.add_gap(rising, value - low);
                 self.add_gap(falling, high - value);
             }
-            if is_driven(&joint.motors[axis]) {
-                let most = f64::from(joint.motors[axis].max_force);
-                self.stops.push(Stop { row: self.row(rising), slack: 0.0, bounds: [-most, most] });
+            let motor = &joint.motors[axis];
+            if is_driven(motor) {
+                let target = f64::from(motor.target_pos);
+                self.add_motor(rising, motor, target - value_near(target));
             }
         }
+    }
+
+    /// A servo is a spring, if those are kept, and is `error` short of its target. Any other motor holds its present speed.
+    fn add_motor(&mut self, coordinate: Coordinate, motor: &JointMotor, error: f64) {
+        let row = self.row(coordinate);
+        let speed = self.speed(coordinate);
+        let strength = f64::from(motor.max_force);
+        let Some(springs) = self.springs.as_mut().filter(|_| motor.stiffness > 0.0) else {
+            return self.stops.push(Stop::brake(row, 0.0, strength));
+        };
+        // Rapier's gains are accelerations of the two bodies, as if those were free.
+        let mobility = |(member, Wrench { linear, angular }): (usize, Wrench)| {
+            let Member { inverse_mass, inverse_inertia, .. } = self.members[member];
+            inverse_mass * linear.length_squared() + angular.dot(inverse_inertia * angular)
+        };
+        let mobility: f64 = row.into_iter().flatten().map(mobility).sum();
+        let [stiffness, damping] = [motor.stiffness, motor.damping].map(|gain| f64::from(gain) / mobility);
+        springs.push(Spring { row, force: stiffness * error - damping * speed, speed, stiffness, damping, strength });
     }
 }

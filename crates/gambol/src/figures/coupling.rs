@@ -1,14 +1,17 @@
 //! A figure among the other simulations: publishing its links, meeting theirs, taking their pushes, and floating.
 //!
 //! To the others each link is a free body of its own mass. That is the least mass that it can seem to have, so they
-//! never push it too hard. Of two figures, the earlier in the scene resolves their contacts for both.
+//! never push it too hard. Only grains and jelly meet a figure that the world holds as a linkage. Of two figures, the
+//! earlier in the scene resolves their contacts for both.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use gambol_control::figure::{Drive, Figure, Site};
 use gambol_control::simulation::{Push, Reaction, Simulation};
 use gambol_physics::Twist;
 use gambol_physics::buoyancy::{Displacement, Immersed};
+use gambol_physics::linkage::{MemberId, Membership, Wrench};
 use gambol_physics::solid::Solid;
 use gambol_scene::{Diagnostic, Pose};
 use glam::{DMat3, DVec3};
@@ -71,7 +74,15 @@ impl Coupling {
         solids.iter().filter(|it| !self.is_apart && is_met(it)).collect()
     }
 
-    pub fn publish(&self, simulation: &Simulation, wanted: &Wanted, signals: &[Signal], solids: &mut Vec<Published>) {
+    /// `loads` are those that [`Coupling::receive`] last gave, if it has.
+    pub fn publish(
+        &self,
+        simulation: &Simulation,
+        loads: &[Wrench],
+        wanted: &Wanted,
+        signals: &[Signal],
+        solids: &mut Vec<Published>,
+    ) {
         if self.is_apart || !wanted.any(SolidKind::Link, self.own.clone()) {
             return;
         }
@@ -79,6 +90,14 @@ impl Coupling {
         // Whoever stopped only the present velocity of a falling figure would let it sink a little in each tick.
         let is_falling = simulation.is_falling() && self.waters.is_empty() && is_root_limp(figure, simulation.time());
         let fall = if is_falling { figure.gravity * self.tick_seconds } else { DVec3::ZERO };
+        let is_jointed = wanted.any(SolidKind::JointedLink, self.own.clone()) && simulation.is_grounded();
+        let linkage = is_jointed.then(|| {
+            let loads = loads.iter().copied().chain(std::iter::repeat(Wrench::default()));
+            Arc::new(
+                simulation.linkage(self.nodes.iter().map(|&node| MemberId::Link(node)).zip(loads), self.tick_seconds),
+            )
+        });
+        let mut jointed = Vec::new();
         for (link, &node) in self.nodes.iter().enumerate() {
             let Immersed { placement, center, twist, mass, inertia, .. } = link_as_body(simulation, link);
             let is_free = !is_imposed(figure, link, simulation.time());
@@ -103,21 +122,34 @@ impl Coupling {
                     membership: None,
                     deformation: None,
                 };
+                if let Some(linkage) = &linkage {
+                    let membership = is_free.then(|| Membership { linkage: linkage.clone(), member: link });
+                    let solid = Solid { membership, footprint: None, ..solid.clone() };
+                    jointed.push(Published { kind: SolidKind::JointedLink, node, solid });
+                }
                 solids.push(Published { kind: SolidKind::Link, node, solid }.with_pending(signals, self.tick_seconds));
             }
         }
+        solids.append(&mut jointed);
     }
 
-    /// Turns the others' pushes, and the water, into forces for the coming step.
-    pub fn receive(&self, simulation: &mut Simulation, tick: &mut Tick<'_>, pose: &Pose) {
+    /// Turns the others' pushes, and the water, into forces for the coming step. Gives the steady load on each link from
+    /// all but those who push the figure as a linkage.
+    pub fn receive(&self, simulation: &mut Simulation, tick: &mut Tick<'_>, pose: &Pose) -> Vec<Wrench> {
+        let mut others = vec![Wrench::default(); self.nodes.len()];
         let mut loads = vec![(DVec3::ZERO, DVec3::ZERO); self.nodes.len()];
         let just_sent = tick.take_reactions(|node| self.nodes.contains(&node));
         let late = tick.signals.iter().map(|signal| (signal, true));
         for (signal, is_late) in late.chain(just_sent.iter().map(|signal| (signal, false))) {
-            if let Signal::Reaction { node, point, impulse, angular, is_blow } = *signal
+            if let Signal::Reaction { node, point, impulse, angular, is_blow, is_linked } = *signal
                 && let Some(link) = self.nodes.iter().position(|&own| own == node)
             {
-                let angular = angular + (point - link_as_body(simulation, link).center).cross(impulse);
+                // A linkage's proxy has kept its moments about the link's centre, wherever that has gone.
+                let arm = if is_linked { DVec3::ZERO } else { point - link_as_body(simulation, link).center };
+                let angular = angular + arm.cross(impulse);
+                if !is_linked {
+                    others[link] += Wrench { linear: impulse, angular }.scaled(tick.seconds.recip());
+                }
                 if is_blow {
                     strike(simulation, link, [impulse, angular], is_late, tick.seconds);
                 } else {
@@ -133,6 +165,7 @@ impl Coupling {
                 Water::load(&self.waters, displacement, &body, (tick.now.inputs, pose), gravity, tick.seconds);
             loads[link].0 += force;
             loads[link].1 += torque;
+            others[link] += Wrench { linear: force, angular: torque };
         }
         for (link, (force, torque)) in loads.into_iter().enumerate() {
             if force != DVec3::ZERO || torque != DVec3::ZERO {
@@ -140,6 +173,7 @@ impl Coupling {
                 simulation.push(Push { site, force, torque, start: simulation.time(), seconds: tick.seconds });
             }
         }
+        others
     }
 }
 
@@ -200,6 +234,7 @@ pub(super) fn react(
                 impulse,
                 angular: DVec3::ZERO,
                 is_blow: false,
+                is_linked: false,
             }));
         }
     }

@@ -141,6 +141,8 @@ pub(super) struct SimulatedFigure {
     pub solids: Vec<Solid>,
     /// The position at the tick before.
     before: Vec<f64>,
+    /// What the other simulations put on each link in the last tick.
+    loads: Vec<gambol_physics::linkage::Wrench>,
     pub tracked: Option<Tracked>,
 }
 
@@ -217,11 +219,18 @@ impl Simulation for FigureSimulation {
             }
             None => (None, kernel::Simulation::new(Arc::new(figure), &goal, 0)),
         };
-        Ok(SimulatedFigure { before: simulation.position().to_vec(), simulation, goal, solids, tracked })
+        Ok(SimulatedFigure {
+            before: simulation.position().to_vec(),
+            loads: Vec::new(),
+            simulation,
+            goal,
+            solids,
+            tracked,
+        })
     }
 
     fn step(&self, simulated: &mut SimulatedFigure, tick: &mut Tick<'_>, pose: &Pose) -> Result<(), Diagnostic> {
-        let SimulatedFigure { simulation, goal, solids, before, tracked } = simulated;
+        let SimulatedFigure { simulation, goal, solids, before, loads, tracked } = simulated;
         self.find_goal(simulation.figure(), &tick.now, pose, goal)?;
         if self.is_goal_only {
             return Ok(());
@@ -229,7 +238,7 @@ impl Simulation for FigureSimulation {
         tick.signals.iter().for_each(|signal| coupling::hear(signal, &self.assembly, simulation, tick));
         before.copy_from_slice(simulation.position());
         simulation.set_variables(&tick.now.inputs[1..]);
-        self.coupling.receive(simulation, tick, pose);
+        *loads = self.coupling.receive(simulation, tick, pose);
         let mut around = self.scenery.during(solids, tick, pose);
         let neighbors = self.coupling.neighbors(tick.solids);
         around.extend(neighbors.iter().map(|neighbor| neighbor.solid.clone()));
@@ -259,7 +268,7 @@ impl Simulation for FigureSimulation {
     }
 
     fn publish(&self, simulated: &SimulatedFigure, wanted: &Wanted, signals: &[Signal], solids: &mut Vec<Published>) {
-        self.coupling.publish(&simulated.simulation, wanted, signals, solids);
+        self.coupling.publish(&simulated.simulation, &simulated.loads, wanted, signals, solids);
     }
 
     fn apply(&self, simulated: &SimulatedFigure, now: &Moment<'_>, pose: &mut Pose) {

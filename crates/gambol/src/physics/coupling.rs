@@ -1,6 +1,8 @@
 //! The solids that cloth, grains and jelly move among for a step, and handing each push back to its owner.
 
-use gambol_physics::linkage::Wrench;
+use std::collections::BTreeMap;
+
+use gambol_physics::linkage::{MemberId, Wrench};
 use gambol_physics::solid::Solid;
 use gambol_physics::{Bearings, CreepCorrection, Scenery, Stance};
 use gambol_rigid::{Layer, Mode, World};
@@ -30,7 +32,7 @@ pub(super) struct Surroundings {
 impl Surroundings {
     /// Those of these that are touched: the rigid bodies, the figures' links, some `unyielding` solids, and any grains
     /// and jelly, which are numbered as their bodies are. Cloth is light, and meets each as a free body. Whatever gives
-    /// `firm_below` meets jointed bodies as linkages, and a standing body or link under that many kilograms does not
+    /// `firm_below` meets jointed bodies and grounded figures as linkages, and a standing body or link under that many kilograms does not
     /// give way where it is pressed into the ground.
     pub(super) fn new(
         world: &World,
@@ -47,7 +49,7 @@ impl Surroundings {
         };
         let mut solids: Vec<Solid> = world.solids().into_iter().chain(unyielding).filter(is_touched).collect();
         if firm_below.is_some() {
-            let linkages = world.linkages();
+            let linkages = world.sprung_linkages();
             solids.iter_mut().for_each(|solid| solid.membership = solid.body.and_then(|body| linkages[body].clone()));
         }
         let is_light = |solid: &Solid| {
@@ -60,8 +62,12 @@ impl Surroundings {
             }
         }
         let mut owners = Vec::new();
-        for link in tick.solids.chunk_by(|a, b| (a.kind, a.node) == (b.kind, b.node)) {
+        let published = || tick.solids.chunk_by(|a, b| (a.kind, a.node) == (b.kind, b.node));
+        let jointed = published().filter(|link| link[0].kind == SolidKind::JointedLink && firm_below.is_some());
+        let jointed: BTreeMap<usize, &[Published]> = jointed.map(|link| (link[0].node, link)).collect();
+        for link in published() {
             if link[0].kind == SolidKind::Link && collide == Collide::Everything {
+                let link = jointed.get(&link[0].node).copied().unwrap_or(link);
                 for Published { solid, .. } in link {
                     let footprint = solid.footprint.clone().filter(|_| is_light(solid));
                     solids.push(Solid { body: Some(world.len() + owners.len()), footprint, ..solid.clone() });
@@ -149,6 +155,10 @@ impl Surroundings {
                     }
                     None => world.kick(body, impulse, angular),
                 },
+                Some(Owner::Link(node, point)) if self.scenery.is_linked(body) => {
+                    let signal = Signal::Reaction { node, point, impulse, angular, is_blow: false, is_linked: true };
+                    tick.commands.push(Command::Signal(signal));
+                }
                 Some(Owner::Link(node, point)) => {
                     // A reaction that is heard as a signal is one that its figure could not take in the same tick.
                     let is_late =
@@ -161,7 +171,7 @@ impl Surroundings {
                         (load + pressure * (1.0 - struck), angular_load + angular_pressure * (1.0 - struck), false);
                     for (impulse, angular, is_blow) in [blow, steady] {
                         if [impulse, angular] != [DVec3::ZERO; 2] {
-                            let signal = Signal::Reaction { node, point, impulse, angular, is_blow };
+                            let signal = Signal::Reaction { node, point, impulse, angular, is_blow, is_linked: false };
                             tick.commands.push(Command::Signal(signal));
                         }
                     }
@@ -171,4 +181,15 @@ impl Surroundings {
         }
         late
     }
+}
+
+/// The pushes on figures' linkages that were sent in the last tick, and that those are only getting in this one.
+pub(super) fn pending_pushes(tick: &Tick<'_>) -> BTreeMap<MemberId, Wrench> {
+    let push = |signal: &Signal| match *signal {
+        Signal::Reaction { node, impulse, angular, is_linked: true, .. } => {
+            Some((MemberId::Link(node), Wrench { linear: impulse, angular }))
+        }
+        _ => None,
+    };
+    tick.signals.iter().filter_map(push).collect()
 }

@@ -152,8 +152,28 @@ impl SoftBodies {
         (0..self.items.len()).map(|body| self.bodies.mass(body)).fold(0.0, f64::max)
     }
 
+    /// The line of the heaviest.
+    pub(super) fn heaviest_origin(&self) -> Option<&Origin> {
+        let body = (0..self.items.len()).max_by(|&a, &b| self.bodies.mass(a).total_cmp(&self.bodies.mass(b)))?;
+        Some(&self.items[body].origin)
+    }
+
     pub(super) fn total_mass(&self) -> f64 {
         (0..self.items.len()).map(|body| self.bodies.mass(body)).sum()
+    }
+
+    /// Warnings of each jelly that a solid has cut into so far.
+    pub(super) fn messages(&self, state: &SoftBodiesState) -> Vec<Diagnostic> {
+        let warning = |(&body, time): (&usize, &f64)| {
+            let SoftBodyBinding { name, origin, .. } = &self.items[body];
+            let cause = format!(
+                "a thin solid cuts into \"{name}\" at {time:.2} s and folds its lattice, so it may go through or stick"
+            );
+            origin.locate(
+                Diagnostic::warning(cause).with_help("lower its softness or its resolution, or press it less deeply"),
+            )
+        };
+        state.masses.cuts.iter().map(warning).collect()
     }
 
     pub(super) fn nodes(&self) -> impl Iterator<Item = usize> + '_ {

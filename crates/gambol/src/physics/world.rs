@@ -4,7 +4,8 @@
 //! bodies move, with those pushes. This is staggered coupling: each material keeps the solver that suits it, and
 //! they exchange equal and opposite impulses once a tick.
 
-use gambol_physics::{Bearings, CreepCorrection};
+use gambol_physics::linkage::MemberId;
+use gambol_physics::{Bearings, CreepCorrection, Proxies};
 use gambol_scene::{Diagnostic, Pose};
 use glam::DVec3;
 
@@ -12,7 +13,7 @@ use super::bindings::ComponentList;
 use super::blobs::Blobs;
 use super::body::Kind;
 use super::cloth::{ClothSimulation, ClothState};
-use super::coupling::Surroundings;
+use super::coupling::{Surroundings, pending_pushes};
 use super::floating::Floating;
 use super::rigid::{RigidSimulation, RigidState};
 use super::soft_bodies::{SoftBodies, SoftBodiesState};
@@ -43,6 +44,8 @@ pub(super) struct State {
     creeps: Vec<CreepCorrection>,
     /// One for each of the masses.
     bearings: Vec<Bearings>,
+    /// Of the masses that touch everything.
+    proxies: Proxies,
 }
 
 impl Recipe for PhysicsRecipe {
@@ -72,7 +75,10 @@ impl Recipe for PhysicsRecipe {
             let mut access = Access::new(Role::Physics, "physics").reads(read).writes(written, Channels::TRANSFORM);
             access = access.reads_solids(SolidKind::Kinematic, everywhere.clone());
             if !sheets.is_empty() || !masses.is_empty() {
-                access = access.reads_solids(SolidKind::Link, everywhere);
+                access = access.reads_solids(SolidKind::Link, everywhere.clone());
+            }
+            if masses.iter().any(|bodies| bodies.collide == Collide::Everything) {
+                access = access.reads_solids(SolidKind::JointedLink, everywhere);
             }
             compiler.simulation(access, World { gravity: self.settings.gravity, floating, rigid, sheets, masses });
         }
@@ -81,6 +87,20 @@ impl Recipe for PhysicsRecipe {
 
     fn review(&self, compiler: &mut Compiler<'_>) {
         self.warn_of_idle_lines(compiler);
+    }
+}
+
+impl World {
+    /// For a link or a body that has parted from the grains or jelly on it. It stands at the line of the heaviest of those.
+    fn stray_warning(&self, member: MemberId) -> Option<Diagnostic> {
+        let name = match member {
+            MemberId::Body(body) => format!("\"{}\"", self.rigid.bindings.list.get(body)?.name),
+            MemberId::Link(_) => "a figure's link".to_owned(),
+        };
+        let cause =
+            format!("{name} is too light for the grains or jelly on it, which hover over it or sink in by over 2 cm");
+        let warning = Diagnostic::warning(cause).with_help("make it a tenth as heavy as its load, or more");
+        Some(self.masses.first()?.heaviest_origin()?.locate(warning))
     }
 }
 
@@ -97,6 +117,7 @@ impl Simulation for World {
             masses,
             creeps,
             bearings: vec![Bearings::default(); self.masses.len()],
+            proxies: Proxies::default(),
         })
     }
 
@@ -124,16 +145,24 @@ impl Simulation for World {
             }));
         }
         let memories = mass_creeps.iter_mut().zip(&mut state.bearings);
+        let proxies = &mut state.proxies;
+        let pending = pending_pushes(tick);
         for ((bodies, state), (creep, bearings)) in self.masses.iter().zip(&mut state.masses).zip(memories) {
             if bodies.collide == Collide::Everything {
                 bodies.float(state, &self.floating.waters, tick, pose, self.gravity);
             }
             let firm_below = bodies.heaviest() / CRUSHING;
             let mut around = Surroundings::new(world, tick, bodies.collide, Vec::new(), Vec::new(), Some(firm_below));
+            if bodies.collide == Collide::Everything {
+                proxies.apply(&mut around.scenery, &pending);
+            }
             around.hold(world, tick, bearings);
             creep.apply(&mut around.scenery);
             bodies.step(state, tick.now.time, self.gravity, &mut around.scenery)?;
             around.record(world, creep);
+            if bodies.collide == Collide::Everything {
+                proxies.record(&around.scenery, &pending);
+            }
             bearings.record(&around.scenery, self.gravity, bodies.total_mass());
             around.react(world, tick, bearings, |_, _, _| {});
         }
@@ -149,6 +178,11 @@ impl Simulation for World {
         let masses: usize = state.masses.iter().map(|it| it.masses.positions.len()).sum();
         // Rough bytes for each rigid body with its contacts, each vertex of cloth, and each point mass with its pairs.
         6000 * state.rigid.world.len() + 72 * vertices + 1000 * masses
+    }
+
+    fn messages(&self, state: &State) -> Vec<Diagnostic> {
+        let cuts = self.masses.iter().zip(&state.masses).flat_map(|(masses, state)| masses.messages(state));
+        cuts.chain(state.proxies.strays().next().and_then(|member| self.stray_warning(member))).collect()
     }
 
     fn publish(&self, state: &State, wanted: &Wanted, signals: &[Signal], solids: &mut Vec<Published>) {

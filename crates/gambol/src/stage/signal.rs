@@ -27,6 +27,8 @@ pub(crate) enum Signal {
         /// Whether it counts as a blow at the start of the tick that it was sent in, and not as a force throughout that.
         /// The push of something springy must, or it would feed the spring energy.
         is_blow: bool,
+        /// Whether it was given to a link as part of its figure's linkage, which must then not count it as a load too.
+        is_linked: bool,
     },
     /// The body or ragdoll at a node is let go with a velocity.
     Throw { node: usize, velocity: DVec3 },

@@ -18,6 +18,8 @@ pub(crate) enum SolidKind {
     Body,
     /// A link of a simulated figure, at the link's node.
     Link,
+    /// The same link as a member of a linkage, if the world holds its figure. It is published after all the figure's links.
+    JointedLink,
     /// The surface of cloth, jelly or a grain, at the node that was made so.
     Surface,
     /// A member of a flock, at the flock's node.
@@ -38,7 +40,7 @@ impl Published {
     /// has had a tick to move it too.
     pub(crate) fn with_pending(mut self, signals: &[Signal], tick_seconds: f64) -> Self {
         for signal in signals {
-            if let Signal::Reaction { node, point, impulse, angular, is_blow } = *signal
+            if let Signal::Reaction { node, point, impulse, angular, is_blow, .. } = *signal
                 && node == self.node
                 && self.solid.membership.is_none()
             {

@@ -3,7 +3,7 @@
 use gambol::physics::Query;
 use glam::Vec3;
 
-use super::{G, assert_near, at, compiled, place, played};
+use super::{G, assert_near, at, compiled, place, played, warnings_by};
 
 /// Its top is at a height of 0, and its cells are a third of a metre wide.
 const MATTRESS: &str = "plane 9 y=-0.3 { solid; }; box 2 0.3 1 y=-0.15 { jelly softness=0.02 damping=0.5; }";
@@ -75,6 +75,26 @@ fn a_jelly_rests_on_thin_solids() {
             format!("{rails}; box 0.6 0.2 0.6 name=it y=0.15 {{ jelly softness=0.01 damping=0.5 resolution=3; }}");
         assert!(at(&text, 1.5, "it").distance(Vec3::Y * 0.1) < 0.01, "{solid}: {}", at(&text, 1.5, "it"));
     }
+}
+
+#[test]
+fn a_wire_stops_a_falling_jelly_and_warns_if_it_folds_the_lattice() {
+    for (settings, folds) in [("", true), ("softness=0.02", false), ("resolution=3", false)] {
+        let text = format!(
+            "cylinder radius=0.003 height=2 axis=z {{ solid; }}\nbox 0.3 name=it y=0.455 {{ jelly {settings}; }}"
+        );
+        // In free fall it would be 2 m lower.
+        assert!(at(&text, 0.7, "it").y > 0.0, "{text}: {}", at(&text, 0.7, "it"));
+        let lines: Vec<usize> = warnings_by(&text, 0.7).into_iter().map(|warning| warning.0).collect();
+        assert_eq!(lines, if folds { vec![3] } else { vec![] }, "{text}");
+    }
+}
+
+#[test]
+fn a_smooth_blade_does_not_lift_the_jelly_that_it_has_cut_into() {
+    let text = "plane 20 { solid; }; box 0.2 name=it y=0.1 { jelly friction=0; }
+        box 0.004 0.3 0.6 x=0.02 y=\"0.4 - 0.25 * sin(pi * clamp(t, 0, 1)) + 0.5 * max(t - 1, 0)\" { solid friction=0; }";
+    assert!((at(text, 2.0, "it").y - 0.1).abs() < 0.015, "{}", at(text, 2.0, "it"));
 }
 
 #[test]

@@ -8,8 +8,10 @@ mod ground;
 mod idle_lines;
 mod jelly_faces;
 mod jointed;
+mod light_plates;
 mod pairs;
 mod riding;
+mod small_loads;
 mod springs;
 mod tablecloths;
 mod water;
@@ -47,6 +49,14 @@ fn place(nodes: &[(String, Vec3)], name: &str) -> Vec3 {
 
 fn at(text: &str, time: f64, name: &str) -> Vec3 {
     place(&played(text, [time])[0], name)
+}
+
+/// The line and the text of each warning that playing to some time gives.
+fn warnings_by(text: &str, time: f64) -> Vec<(usize, String)> {
+    let stage = compiled(text);
+    let mut player = stage.player().unwrap();
+    player.seek(time).unwrap();
+    player.messages().iter().map(|it| (it.position().unwrap().0, it.text().to_owned())).collect()
 }
 
 fn members(nodes: &[(String, Vec3)], flock: &str) -> Vec<Vec3> {

@@ -187,3 +187,30 @@ fn a_chain_follows_its_root_through_a_plane() {
     );
     assert!(at(&text, 6.0, "tip").distance(Vec3::NEG_Y * 1.6) < 0.02);
 }
+
+#[test]
+fn a_chain_that_is_dragged_past_an_edge_drapes_over_it() {
+    // Each has its top edge along Z, at a height of 0.75.
+    for (solid, rounding) in [
+        ("cylinder radius=0.003 height=1 axis=z y=0.75", 0.003),
+        ("cylinder radius=0.04 height=1 axis=z y=0.75", 0.04),
+        ("box 0.002 0.75 1 y=0.375", 0.0),
+        ("plane 0.75 axis=x y=0.375", 0.0),
+    ] {
+        for (bones, radius, seconds) in [(3, 0.02, 2.0), (6, 0.02, 2.0), (6, 0.001, 2.0), (6, 0.02, 0.3)] {
+            let text = format!(
+                "{solid} {{ solid; }}; group x=\"-0.1 + 0.25 * smoothstep(0, {seconds}, t)\" y=1 {{ {}; }}
+                spring-bones c0 radius={radius}",
+                chain(bones, &format!("y={}", -0.75 / bones as f32))
+            );
+            let [nodes] = played(&text, [3.0]);
+            let names = (0..bones).map(|k| format!("c{k}")).chain(["tip".to_owned()]);
+            let joints: Vec<Vec3> = names.map(|name| place(&nodes, &name)).collect();
+            let bone = joints.windows(2).find(|bone| bone[1].x < 0.0);
+            let Some(&[head, tail]) = bone else { panic!("{text}: it has gone through") };
+            // The edge is to the left of the bone that crosses over it, and the bone's radius away.
+            let clearance = (tail - head).normalize().cross(Vec3::Y * 0.75 - head).z - rounding;
+            assert!(clearance > 0.7 * radius, "{text}: {clearance}");
+        }
+    }
+}

@@ -108,7 +108,7 @@ fn settings() -> Option<PathBuf> {
 pub fn remembered() -> Result<Option<PathBuf>, Diagnostic> {
     let Some(file) = settings().filter(|file| file.exists()) else { return Ok(None) };
     let stored: serde_json::Value = serde_json::from_slice(&Files::default().read(&file)?).unwrap_or_default();
-    match (stored["version"].as_u64(), stored["path"].as_str()) {
+    match (stored["gambol"].as_u64(), stored["path"].as_str()) {
         (Some(SETTINGS_VERSION), Some(path)) => Ok(Some(path.into())),
         _ => Err(Diagnostic::error("this note of where the pose model is cannot be read").in_file(&file)),
     }
@@ -121,6 +121,6 @@ pub fn remember(model: &Path) -> Result<(), Diagnostic> {
     }
     let path = model.as_deref().and_then(Path::to_str).ok_or_else(|| Diagnostic::error("its path is not text"))?;
     let file = settings().ok_or_else(|| Diagnostic::error("there is no home folder"))?;
-    let text = serde_json::json!({ "version": SETTINGS_VERSION, "path": path });
+    let text = serde_json::json!({ "gambol": SETTINGS_VERSION, "path": path });
     output::write(&file, &[], format!("{text}\n").as_bytes())
 }

@@ -169,8 +169,11 @@ mod tests {
 
     const OPERATORS: &[u8] = include_bytes!("../../../../fuzz/seeds/tflite/operators.tflite");
 
+    /// All but the mask of the person's outline, which a capture never computes.
     fn outputs(file: &[u8], input: &[f32], level: Level) -> Vec<f32> {
-        let mut network = Network { level, ..Network::read(file, &signature(file).unwrap()[1]).unwrap() };
+        let [_, mut wanted] = signature(file).unwrap();
+        wanted.retain(|shape| *shape != Shape::new(256, 256, 1));
+        let mut network = Network { level, ..Network::read(file, &wanted).unwrap() };
         network.run(input).into_iter().flat_map(Tensor::values).collect()
     }
 
@@ -189,7 +192,7 @@ mod tests {
         assert_eq!(outputs(OPERATORS, &sawtooth, Level::baseline()), ours);
     }
 
-    /// `.ci/checks/capture.py` writes each network into a folder, with an input and LiteRT's outputs.
+    /// `.ci/checks/litert.py` writes each network into a folder, with an input and LiteRT's outputs.
     #[test]
     #[ignore = "needs BlazePose and LiteRT"]
     fn peer_litert_agrees_on_blazepose_to_a_hundredth_of_a_pixel() {

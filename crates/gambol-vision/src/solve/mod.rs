@@ -104,7 +104,24 @@ pub fn solve(take: &Take) -> Solved {
             .zip(&stretch.planted)
             .for_each(|(any, soles)| *any |= soles.contains(&true));
     }
-    Solved::new(take, &evidence, fit.joined(), fit.setting, is_planted)
+    Solved::new(take, &evidence, without_flicker(&fit.joined(), &times), fit.setting, is_planted)
+}
+
+/// Takes out what alternates from frame to frame, which `check` would call jitter. The filter is [-1, 4, 10, 4, -1] / 16:
+/// it has a zero at half the frame rate, and keeps 94% at a sixth of it, so a stronger smoothness term would blur more.
+fn without_flicker(poses: &[Pose], times: &[f64]) -> Vec<Pose> {
+    /// Seconds between frames past which a limb can really turn back in each.
+    const COARSE: f64 = 0.05;
+    let mut filtered = poses.to_vec();
+    for (first, (five, times)) in poses.array_windows::<5>().zip(times.array_windows::<5>()).enumerate() {
+        let usual = (times[4] - times[0]) / 4.0;
+        if usual < COARSE && times.array_windows().all(|[from, to]| (to - from - usual).abs() < 0.1 * usual) {
+            let [a, b, c, d] = [0, 1, 2, 3].map(|k| five[k + 1].since(&five[k]));
+            let change: [f64; UNKNOWNS] = std::array::from_fn(|k| (a[k] - 3.0 * (b[k] - c[k]) - d[k]) / 16.0);
+            filtered[first + 2] = five[2].moved(&change);
+        }
+    }
+    filtered
 }
 
 impl Fit<'_> {

@@ -19,6 +19,8 @@ const DETECTION_INTERVAL: f64 = 0.1;
 const COASTING: f64 = 1.0;
 /// Sides of the crop by which the hips may be off their course: at once, and for each second since they were seen.
 const STRAY: (f32, f32) = (0.15, 1.0);
+/// Sides of the crop that a body falls in its first second, and the most that it is taken to.
+const FALL: (f32, f32) = (2.0, 1.0);
 /// How far the clothes' colours may be from those remembered, on average, where black to white is √3.
 const OTHER_CLOTHES: f32 = 0.25;
 /// Seconds over which the remembered colours follow the light, and the heading follows the hips.
@@ -67,8 +69,14 @@ impl Trail {
 
     /// Under 1 for a sighting that may be of this person, and less the likelier that is.
     fn unlikeness(&self, picture: &Image, time: f64, seen: &Sighting) -> f32 {
-        let allowed = STRAY.0 + STRAY.1 * (time - self.time) as f32;
-        let stray = seen.crop.center.distance(self.expected(time).center) / self.crop.side();
+        let elapsed = (time - self.time) as f32;
+        let allowed = STRAY.0 + STRAY.1 * elapsed;
+        // They may have stopped anywhere along their course, or have fallen from it.
+        let [moved, course] =
+            [seen.crop, self.expected(time)].map(|it| (it.center - self.crop.center) / self.crop.side());
+        let off = moved - course * (moved.dot(course) / course.length_squared().max(1e-9)).clamp(0.0, 1.0);
+        let fall = (FALL.0 * elapsed * elapsed).min(FALL.1);
+        let stray = off.distance(Vec2::Y * off.y.clamp(0.0, fall));
         // A crop's side doubles when its person's arms go up, so only a gross change of size counts.
         let growth = 0.25 * libm::logf(seen.crop.side() / self.crop.side()).abs();
         (stray.max(growth) / allowed).max(self.clothes.distance(&Clothes::of(picture, seen)) / OTHER_CLOTHES)

@@ -18,6 +18,8 @@ const CONTACT: f32 = 0.03;
 const SLIDE: (f32, f32) = (0.15, 0.1);
 /// A knee that is less than this many leg lengths above its ankle is knelt on, and the foot only trails.
 const KNEELING: f32 = 0.12;
+/// Leg lengths under their usual low point at which the feet have left that ground for another.
+const DROP: f32 = 0.25;
 /// Seconds of the longest jump.
 const FLIGHT: f32 = 1.2;
 /// Leg lengths from the origin within which hips that never leave it have been centred there.
@@ -144,8 +146,17 @@ pub(super) fn findings(motion: &Observed, notes: &mut Vec<String>) -> Vec<Findin
 /// A foot slides if it moves while nothing else holds the body up, or while it lies flat and level.
 fn slides(motion: &Observed, feet: &[Foot; 2], notes: &mut Vec<String>) -> Vec<Finding> {
     let count = motion.worlds.len();
-    let level = quantile((0..count).map(|frame| feet[0].heights[frame].min(feet[1].heights[frame])), 0.3);
-    let slips = [0, 1].map(|side| (0..count).map(|frame| feet[side].slip(motion, frame, level)).collect::<Vec<_>>());
+    let lowest = |frame: usize| feet[0].heights[frame].min(feet[1].heights[frame]);
+    let usual = quantile((0..count).map(lowest), 0.3);
+    // Whoever spends most of a clip on a platform and then jumps down has other ground there.
+    let level = |frame: usize| {
+        let reach = motion.frames_in(FLIGHT / 2.0);
+        let near = frame.saturating_sub(reach)..(frame + reach + 1).min(count);
+        if lowest(frame) < usual - DROP * motion.leg { quantile(near.map(lowest), 0.1) } else { usual }
+    };
+    let levels: Vec<f32> = (0..count).map(level).collect();
+    let slips =
+        [0, 1].map(|side| (0..count).map(|frame| feet[side].slip(motion, frame, levels[frame])).collect::<Vec<_>>());
     let is_fast = |slip: &Vec3| slip.length() > SLIDE.0 * motion.leg;
     let supports = (0..count).filter_map(|frame| {
         slips.iter().filter_map(|slips| slips[frame]).min_by(|a, b| a.length().total_cmp(&b.length()))

@@ -6,7 +6,7 @@ use super::Stretch;
 use super::body::{self, BODY};
 use super::setting::{ELEVATION, PITCH, ROLL, Setting};
 use super::terms::Floor;
-use crate::landmarks::{ANKLE, HEEL, HIP, SHOULDER, TOE};
+use crate::landmarks::{ANKLE, HEEL, HIP, KNEE, SHOULDER, TOE, WRIST};
 use crate::median;
 
 /// The landmarks that can be planted.
@@ -18,9 +18,18 @@ const WINDOW: f64 = 0.05;
 const DRIFT: f64 = 0.55;
 /// The same for its speed in space, and metres for its height: over the lowest foot at first, and then over the floor.
 const FIRST_LIMITS: (f64, f64) = (1.2, 0.12);
-const LIMITS: (f64, f64) = (0.9, 0.07);
+const LIMITS: (f64, f64) = (1.4, 0.1);
 /// The price of landing or lifting, in seconds of a sure contact.
 const FLUTTER: f64 = 0.02;
+/// The price of a second in which nothing holds the body up, in the same unit.
+const UNSUPPORTED: f64 = 1.5;
+/// The hips' downward accelerations, in m/s², between which a body comes to be in flight. The fit smooths much of a
+/// short flight's 9.81 away.
+const FALLING: (f64, f64) = (1.0, 4.0);
+/// Seconds either way over which that is taken.
+const FALL_WINDOW: f64 = 0.1;
+/// Metres over the feet within which another part of the body may bear its weight.
+const RESTING: f64 = 0.15;
 
 /// Takes the way up to be that from the feet to the shoulders, on the whole, and puts the floor under the feet.
 pub fn level(stretches: &[Stretch], setting: &mut Setting) {
@@ -38,7 +47,7 @@ pub fn level(stretches: &[Stretch], setting: &mut Setting) {
 }
 
 /// A point is planted while it is still in the picture, still in space, and low. Each is weighed against its limit, and
-/// a change of mind has a price, so that noise does not make a foot flutter.
+/// a change of mind has a price, so that noise does not make a foot flutter. So has a body that hangs in the air.
 pub fn planted(stretch: &Stretch, setting: &Setting, floor: Floor) -> Vec<[bool; 4]> {
     let soles = SOLES.map(|mark| BODY.at(mark));
     let points: Vec<[DVec3; 4]> = stretch
@@ -47,8 +56,9 @@ pub fn planted(stretch: &Stretch, setting: &Setting, floor: Floor) -> Vec<[bool;
         .map(|pose| body::place(pose, setting.scales()))
         .map(|placed| soles.map(|it| placed[it].at))
         .collect();
-    let gap =
-        |frame: usize, sole: usize| setting.height_of(points[frame][sole]) - BODY.flesh(soles[sole], setting.scales());
+    let gap = |frame: usize, sole: usize| {
+        setting.height_of(points[frame][sole]) - BODY.flesh(soles[sole], setting.scales()) - stretch.grounds[frame]
+    };
     let times = stretch.times;
     let unlikeness = |frame: usize, sole: usize| {
         let first = times.partition_point(|it| *it < times[frame] - WINDOW).min(frame.saturating_sub(1));
@@ -68,12 +78,41 @@ pub fn planted(stretch: &Stretch, setting: &Setting, floor: Floor) -> Vec<[bool;
         };
         (drift.length_squared() / (DRIFT * DRIFT) + speed * speed + height * height).min(3.0)
     };
-    let each = [0, 1, 2, 3].map(|sole| {
-        let costs: Vec<f64> =
-            (0..times.len()).map(|frame| (unlikeness(frame, sole) - 1.0) * stretch.duration_of(frame)).collect();
-        super::viterbi::cheapest::<2>(times.len(), |frame, from, to| {
-            to as f64 * costs[frame] + f64::from(from != to) * FLUTTER
-        })
+    // A state has a bit for each sole.
+    let prices = |frame: usize| {
+        let each = [0, 1, 2, 3].map(|sole| unlikeness(frame, sole) - 1.0);
+        let price = |state: usize| match state {
+            0 => UNSUPPORTED * need_of_feet(stretch, frame, setting),
+            _ => (0..4).filter(|sole| state >> sole & 1 == 1).map(|sole| each[sole]).sum(),
+        };
+        std::array::from_fn(|state| price(state) * stretch.duration_of(frame))
+    };
+    let prices: Vec<[f64; 16]> = (0..times.len()).map(prices).collect();
+    let states = super::viterbi::cheapest::<16>(times.len(), |frame, from, to| {
+        prices[frame][to] + f64::from((from ^ to).count_ones()) * FLUTTER
     });
-    (0..times.len()).map(|frame| each.each_ref().map(|states| states[frame] == 1)).collect()
+    states.into_iter().map(|state| std::array::from_fn(|sole| state >> sole & 1 == 1)).collect()
+}
+
+/// From 1 down to 0 for a body that is falling, or may be since it is not seen, or that rests on its hands, knees or trunk.
+fn need_of_feet(stretch: &Stretch, frame: usize, setting: &Setting) -> f64 {
+    let placed = body::place(&stretch.poses[frame], setting.scales());
+    let lowest = |lefts: &[usize]| {
+        let marks = lefts.iter().flat_map(|&left| [left, left + 1]);
+        marks.map(|mark| setting.height_of(placed[BODY.at(mark)].at)).fold(f64::MAX, f64::min)
+    };
+    let times = stretch.times;
+    let middle = times[frame].min(times[times.len() - 1] - FALL_WINDOW).max(times[0] + FALL_WINDOW);
+    let [before, now, after] = [-FALL_WINDOW, 0.0, FALL_WINDOW]
+        .map(|offset| times.partition_point(|it| *it < middle + offset - 1e-3).min(times.len() - 1));
+    let is_resting = lowest(&[WRIST, KNEE, HIP, SHOULDER]) - lowest(&[HEEL, TOE]) < RESTING;
+    if is_resting || [before, now, after].iter().any(|&frame| stretch.evidence[frame].is_none()) {
+        return 0.0;
+    }
+    let elapsed = |from: usize, to: usize| (times[to] - times[from]).max(1e-3);
+    let rise = |from: usize, to: usize| {
+        setting.up().dot(stretch.poses[to].place - stretch.poses[from].place) / elapsed(from, to)
+    };
+    let fall = (rise(before, now) - rise(now, after)) / (elapsed(before, after) / 2.0);
+    ((FALLING.1 - fall) / (FALLING.1 - FALLING.0)).clamp(0.0, 1.0)
 }

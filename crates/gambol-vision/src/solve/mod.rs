@@ -7,6 +7,7 @@ mod body;
 mod contacts;
 mod evidence;
 mod guess;
+mod levels;
 mod result;
 mod setting;
 mod system;
@@ -59,6 +60,8 @@ struct Stretch<'a> {
     evidence: &'a [Option<Evidence>],
     poses: Vec<Pose>,
     planted: Vec<[bool; 4]>,
+    /// Metres from the floor up to what is stood on.
+    grounds: Vec<f64>,
 }
 
 impl Stretch<'_> {
@@ -85,26 +88,28 @@ pub fn solve(take: &Take) -> Solved {
             ..times.partition_point(|it| *it <= times[to] + OVERLAP);
         let (times, evidence, poses) =
             (&times[frames.clone()], &evidence[frames.clone()], poses[frames.clone()].to_vec());
-        Stretch { times, evidence, poses, planted: vec![[false; 4]; frames.len()], frames }
+        Stretch {
+            times,
+            evidence,
+            poses,
+            planted: vec![[false; 4]; frames.len()],
+            grounds: vec![0.0; frames.len()],
+            frames,
+        }
     };
     let mut fit = Fit { stretches: (0..count).map(stretch).collect(), setting };
 
     fit.descend(Floor::Unknown);
     contacts::level(&fit.stretches, &mut fit.setting);
-    for (known, asked) in
-        [(Floor::Unknown, Floor::Tentative), (Floor::Tentative, Floor::Tentative), (Floor::Tentative, Floor::Firm)]
-    {
-        fit.plant(known);
-        fit.descend(asked);
+    fit.plant(Floor::Unknown);
+    let grounds = levels::grounds(&times, &fit.joined(), &fit.is_planted(), &mut fit.setting);
+    fit.stretches.iter_mut().for_each(|stretch| stretch.grounds = grounds[stretch.frames.clone()].to_vec());
+    fit.descend(Floor::Tentative);
+    for floor in [Floor::Tentative, Floor::Firm, Floor::Firm] {
+        fit.plant(floor);
+        fit.descend(floor);
     }
-    let mut is_planted = vec![false; times.len()];
-    for stretch in &fit.stretches {
-        is_planted[stretch.frames.clone()]
-            .iter_mut()
-            .zip(&stretch.planted)
-            .for_each(|(any, soles)| *any |= soles.contains(&true));
-    }
-    Solved::new(take, &evidence, without_flicker(&fit.joined(), &times), fit.setting, is_planted)
+    Solved::new(take, &evidence, without_flicker(&fit.joined(), &times), fit.setting, fit.is_planted(), grounds)
 }
 
 /// Takes out what alternates from frame to frame, which `check` would call jitter. The filter is [-1, 4, 10, 4, -1] / 16:
@@ -129,6 +134,16 @@ impl Fit<'_> {
         self.stretches
             .par_iter_mut()
             .for_each(|stretch| stretch.planted = contacts::planted(stretch, &self.setting, floor));
+    }
+
+    /// For each frame of the take, whether any sole is.
+    fn is_planted(&self) -> Vec<bool> {
+        let mut is_planted = vec![false; self.stretches[self.stretches.len() - 1].frames.end];
+        for stretch in &self.stretches {
+            let frames = is_planted[stretch.frames.clone()].iter_mut().zip(&stretch.planted);
+            frames.for_each(|(any, soles)| *any |= soles.contains(&true));
+        }
+        is_planted
     }
 
     fn priors(&self, setting: &Setting) -> (system::Shared, f64) {

@@ -21,6 +21,8 @@ pub struct Solved {
     pub agreement: Vec<f32>,
     /// And whether a foot is planted.
     pub is_planted: Vec<bool>,
+    /// And how far over the floor the ground is, as a share of the person's height.
+    pub grounds: Vec<f64>,
 }
 
 impl Solved {
@@ -30,6 +32,7 @@ impl Solved {
         poses: Vec<Pose>,
         setting: Setting,
         is_planted: Vec<bool>,
+        grounds: Vec<f64>,
     ) -> Self {
         let agreement = |(pose, seen): (&Pose, &Option<Evidence>)| {
             let Some(seen) = seen else { return 0.0 };
@@ -50,6 +53,7 @@ impl Solved {
             size: take.size,
             agreement,
             is_planted,
+            grounds: grounds.into_iter().map(|ground| ground / STATURE).collect(),
         }
     }
 

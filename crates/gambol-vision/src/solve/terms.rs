@@ -66,6 +66,8 @@ const BALANCED: Noise = Noise(0.06, 1.5);
 const ERECT: Noise = Noise(0.06, 1.5);
 /// Metres above the floor at which a foot has no say in where the support is.
 const LIFTED: f64 = 0.25;
+/// Metres by which a foot that swings clears the floor, and the seconds that it takes to rise so far.
+const SWING: (f64, f64) = (0.05, 0.045);
 
 /// What is asked of the floor.
 #[derive(Clone, Copy, PartialEq)]
@@ -92,6 +94,8 @@ struct Terms<'a, S> {
     frame: usize,
     /// The frame's duration, in frames at [`RATE`].
     share: f64,
+    /// Metres from the floor up to what is stood on.
+    ground: f64,
     placed: &'a [Placed],
 }
 
@@ -100,7 +104,7 @@ pub fn add(sum: &mut impl Sum, stretch: &Stretch, setting: &Setting, floor: Floo
     for (frame, pose) in stretch.poses.iter().enumerate() {
         let placed = body::place(pose, setting.scales());
         let share = stretch.duration_of(frame) * RATE;
-        let mut terms = Terms { sum, setting, frame, share, placed: &placed };
+        let mut terms = Terms { sum, setting, frame, share, ground: stretch.grounds[frame], placed: &placed };
         if let Some(seen) = &stretch.evidence[frame] {
             terms.reprojection(seen);
             terms.directions(seen);
@@ -110,6 +114,9 @@ pub fn add(sum: &mut impl Sum, stretch: &Stretch, setting: &Setting, floor: Floo
         if floor != Floor::Unknown {
             terms.contacts(stretch, &before, floor);
             terms.support(stretch.planted[frame].contains(&true), floor);
+        }
+        if floor == Floor::Firm {
+            terms.clearance(stretch);
         }
         before = placed;
     }
@@ -221,14 +228,18 @@ impl<S: Sum> Terms<'_, S> {
         }
     }
 
-    /// From the floor up to the flesh around a joint.
+    /// From the ground up to the flesh around a joint.
     fn gap(&self, joint: usize) -> f64 {
-        self.setting.height_of(self.placed[joint].at) - BODY.flesh(joint, self.setting.scales())
+        self.setting.height_of(self.placed[joint].at) - BODY.flesh(joint, self.setting.scales()) - self.ground
     }
 
     fn touch(&mut self, joint: usize, noise: Noise) {
+        self.hold(joint, 0.0, noise);
+    }
+
+    fn hold(&mut self, joint: usize, height: f64, noise: Noise) {
         let (setting, placed) = (self.setting, self.placed);
-        self.scalar(self.gap(joint), noise, |row| {
+        self.scalar(self.gap(joint) - height, noise, |row| {
             row.along(NOW, placed, joint, setting.up());
             row.shared[ELEVATION] += 1.0;
             setting.up_slopes().into_iter().for_each(|(k, slope)| row.shared[k] += slope.dot(placed[joint].at));
@@ -250,6 +261,23 @@ impl<S: Sum> Terms<'_, S> {
                     row.along(NOW, placed, joint, axis * rate);
                     row.along(BEFORE, before, joint, -axis * rate);
                 });
+            }
+        }
+    }
+
+    /// A foot that is not planted is lifted. The picture cannot tell that from one that is dragged a little further off.
+    fn clearance(&mut self, stretch: &Stretch) {
+        let (times, now) = (stretch.times, stretch.times[self.frame]);
+        let (clearance, ramp) = SWING;
+        let near = times.partition_point(|it| *it < now - ramp)..times.partition_point(|it| *it <= now + ramp);
+        for side in 0..2 {
+            let is_down = |&frame: &usize| stretch.planted[frame][side] || stretch.planted[frame][side + 2];
+            let aloft = near.clone().filter(is_down).map(|frame| (times[frame] - now).abs()).fold(ramp, f64::min);
+            let height = clearance * aloft / ramp;
+            for joint in [HEEL + side, TOE + side].map(|mark| BODY.at(mark)) {
+                if aloft > 0.0 && self.gap(joint) < height {
+                    self.hold(joint, height, Floor::Firm.noises().0);
+                }
             }
         }
     }

@@ -34,7 +34,7 @@ pub(super) fn check_legs(take: &Take) -> Outcome<()> {
     Ok(())
 }
 
-pub(super) fn of(watched: &Watched, solved: &Solved) -> Vec<Diagnostic> {
+pub(super) fn of(watched: &Watched, solved: &Solved, height: f64) -> Vec<Diagnostic> {
     let frames = &watched.take.frames;
     let spans = |least: f64, holds: &dyn Fn(usize) -> bool| {
         let indices: Vec<usize> = (0..frames.len()).filter(|&frame| holds(frame)).collect();
@@ -72,6 +72,13 @@ pub(super) fn of(watched: &Watched, solved: &Solved) -> Vec<Diagnostic> {
         let is_aloft = |frame: usize| seen(frame).is_some() && !is_footless(frame) && !solved.is_planted[frame];
         let help = "the height and the travel are guessed there, as on a treadmill, on stairs or lying down";
         warn(spans(FLIGHT, &is_aloft), "no foot rests on the floor", help);
+    }
+    let highest = height * solved.grounds.iter().copied().fold(0.0, f64::max);
+    if highest > 0.0 {
+        let raised = listed(&spans(0.0, &|frame| solved.grounds[frame] > 0.0));
+        let text = format!("the person stands on something up to {highest:.1} m over the floor {raised}");
+        warnings
+            .push(Diagnostic::note(text).with_help("that thing is not captured, so `check` will find them floating"));
     }
     warnings
 }

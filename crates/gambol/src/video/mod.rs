@@ -137,7 +137,7 @@ impl Capture {
             overlay
                 .write(video, &watched, &solved, |done| advance(count + 1 + done * count / watched.frames as u64))?;
         }
-        messages.extend(doubts::of(&watched, &solved));
+        messages.extend(doubts::of(&watched, &solved, height));
         messages.extend(self.assumptions());
         let content = solved.motion(height, watched.rate, watched.frames).into_scene(&files::stem(video));
         let messages = messages.into_iter().map(in_video).map(Message).collect();

@@ -161,3 +161,22 @@ fn uneven_frames_a_brief_hiding_and_a_shaking_camera_leave_the_walk_as_it_is() {
     });
     assert!(worst < 0.06 && (travel - 1.0).abs() < 0.05, "{worst} {travel}");
 }
+
+#[test]
+fn a_jump_down_from_a_ledge_keeps_its_height() {
+    const LEDGE: f32 = 1.2;
+    // The walk stops while the body falls, from 2 s on.
+    let flight = (2.0 * f64::from(LEDGE) / 9.81).sqrt();
+    let times = even(120);
+    let fallen = |time: f64| (time - 2.0).clamp(0.0, flight);
+    let mut points = walk(&times.iter().map(|&time| time - fallen(time)).collect::<Vec<_>>());
+    for (points, &time) in points.iter_mut().zip(&times) {
+        let offset = Vec3::new(0.0, LEDGE - (4.905 * fallen(time) * fallen(time)) as f32, 1.2 * fallen(time) as f32);
+        points.iter_mut().for_each(|point| *point += offset);
+    }
+    let motion = solve(&filmed(&times, &points).0).motion(STATURE, RATE, times.len());
+    let hips = &motion.world().0[motion.index_of("LeftUpLeg").unwrap()];
+    for frame in [10, 50, 90, 115] {
+        assert!((hips[frame].y - points[frame][HIP].y).abs() < 0.15, "{frame}: {}", hips[frame].y);
+    }
+}

@@ -6,7 +6,7 @@ Each clip is rendered on two of the characters, by still cameras of several angl
 then captured, and both that and MediaPipe's own landmarks are compared with the joints that were rendered. Videos and
 landmarks that are in FOLDER already are kept.
 
-It needs numpy, mediapipe==0.10.21 and a release build. GAMBOL names the command, and is otherwise target/release/gambol.
+It needs numpy, mediapipe==0.10.21 and a release build. GAMBOL names the command if it is not target/release/gambol.
 """
 
 import argparse
@@ -124,9 +124,6 @@ def main() -> None:
         if not theirs.exists():
             film(character, clip, CAMERAS[number % len(CAMERAS)], video)
             np.save(theirs, landmarks(video))
-        if os.environ.get("FILM"):
-            print(video.stem, flush=True)
-            continue
         take = video.with_suffix(".take.bvh")
         try:
             gambol("capture", video, "--model", args.model, "--height", stature(character), "-o", take)

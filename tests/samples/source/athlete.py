@@ -179,7 +179,13 @@ def places(hips: Array, turns: dict[str, Array]) -> dict[str, Array]:
 
 def pose(hips: Array, time: float) -> dict[str, Array]:
     """Each bone's turn from rest, in the world."""
-    leans: dict[float, float] = {JUMP - PUNCH - 0.1: 10, JUMP + 0.22: 50, LANDING: 36, LANDING + 0.3: 46, LANDING + 1.1: 0}
+    leans: dict[float, float] = {
+        JUMP - PUNCH - 0.1: 10,
+        JUMP + 0.22: 50,
+        LANDING: 36,
+        LANDING + 0.3: 46,
+        LANDING + 1.1: 0,
+    }
     lean = eased(leans, time)
     turns = {name: turn(X, share * lean) for name, share in {"Hips": 0.7, "Spine": 0.9, "Chest": 1.15}.items()}
     turns |= {"Neck": turn(X, 0.7 * lean), "Head": turn(X, 0.3 * lean)}

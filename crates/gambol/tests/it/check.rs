@@ -44,6 +44,18 @@ fn each_planted_fault_is_found_and_nothing_else() {
 }
 
 #[test]
+fn a_walk_off_a_ledge_floats_and_does_not_slide() {
+    // Most of it is on the ledge, so the steps after the drop are all under the feet's usual height.
+    let mut frames = walker::walk(8);
+    for (k, frame) in frames.iter_mut().enumerate() {
+        let fallen = (k as f32 / walker::RATE - 6.0).max(0.0);
+        frame[0].0.y += (1.0 - 4.9 * fallen * fallen).max(0.0);
+    }
+    let kinds = kinds_in(&walker::open("take.bvh", &walker::bvh(&frames)));
+    assert!(kinds.contains(&"floating") && !kinds.contains(&"foot-slide"), "{kinds:?}");
+}
+
+#[test]
 fn feet_that_trail_behind_the_knees_do_not_slide() {
     let kinds = kinds_after(|t, frame| {
         frame[0].0 = Vec3::new(0.0, 0.6, 0.1 * t * t);

@@ -11,10 +11,15 @@ use crate::landmarks::Sighting;
 /// Pixels along the longer side of the thumbnail in which patches are followed, and along a patch.
 const THUMBNAIL: usize = 192;
 const PATCH: usize = 12;
-/// Mean squared gradient, along its weaker direction, that a patch needs. Black to white is 1.
-const LEAST_TEXTURE: f32 = 4e-5;
+/// Mean squared gradient, along its weaker direction, that a patch needs to be followed. Black to white is 1. Faint
+/// patches are noisier, so they only make up the number.
+const TEXTURE: f32 = 4e-5;
+const FAINT_TEXTURE: f32 = 4e-6;
+const ENOUGH_PATCHES: usize = 40;
 /// With fewer patches, shadows and bystanders could outvote the background.
 const LEAST_PATCHES: usize = 8;
+/// A mean squared difference of grey that is only the video's compression.
+const BANDING: f32 = 3e-6;
 /// Thumbnail pixels of movement that are only noise, and after which the patches are chosen anew.
 const NOISE: f32 = 0.08;
 const FAR: f32 = 2.0;
@@ -56,12 +61,14 @@ impl Thumbnail {
 struct Patch {
     /// Each pixel's place, its grey, and its gradient less the patch's mean, so that exposure has no say.
     pixels: Vec<(Vec2, f32, Vec2)>,
-    inverse_structure: Mat2,
-    moved: Vec2,
+    structure: Mat2,
+    texture: f32,
+    /// None if it is not followed.
+    moved: Option<Vec2>,
 }
 
 impl Patch {
-    fn new(thumbnail: &Thumbnail, corner: Vec2) -> Option<Self> {
+    fn new(thumbnail: &Thumbnail, corner: Vec2) -> Self {
         let pixel = |k: usize| {
             let at = corner + Vec2::new((k % PATCH) as f32, (k / PATCH) as f32);
             let slope = |step: Vec2| (thumbnail.at(at + step) - thumbnail.at(at - step)) / 2.0;
@@ -72,19 +79,28 @@ impl Patch {
         pixels.iter_mut().for_each(|pixel| pixel.2 -= mean);
         let structure: Mat2 = pixels.iter().map(|&(.., slope)| Mat2::from_cols(slope * slope.x, slope * slope.y)).sum();
         // The determinant over the trace is within a factor of two of the lesser eigenvalue.
-        let texture = structure.determinant() / (structure.x_axis.x + structure.y_axis.y) / pixels.len() as f32;
-        (texture > LEAST_TEXTURE).then(|| Self { pixels, inverse_structure: structure.inverse(), moved: Vec2::ZERO })
+        let trace = (structure.x_axis.x + structure.y_axis.y).max(f32::EPSILON);
+        let texture = structure.determinant() / trace / pixels.len() as f32;
+        Self { pixels, structure, texture, moved: None }
     }
 
     fn follow(&mut self, thumbnail: &Thumbnail) {
+        let Some(moved) = &mut self.moved else { return };
         for _ in 0..6 {
-            let mismatch = self.pixels.iter().map(|&(at, grey, slope)| slope * (grey - thumbnail.at(at + self.moved)));
-            let step = (self.inverse_structure * mismatch.sum::<Vec2>()).clamp_length_max(FAR);
-            self.moved += step;
+            let mismatch = self.pixels.iter().map(|&(at, grey, slope)| slope * (grey - thumbnail.at(at + *moved)));
+            let step = (self.structure.inverse() * mismatch.sum::<Vec2>()).clamp_length_max(FAR);
+            *moved += step;
             if step.length() < NOISE / 4.0 {
                 break;
             }
         }
+    }
+
+    /// The variance of its difference from a later picture, if it has moved so far.
+    fn mismatch(&self, thumbnail: &Thumbnail, moved: Vec2) -> f32 {
+        let differences = self.pixels.iter().map(|&(at, grey, _)| grey - thumbnail.at(at + moved));
+        let moments = differences.map(|it| Vec2::new(it, it * it)).sum::<Vec2>() / self.pixels.len() as f32;
+        moments.y - moments.x * moments.x
     }
 }
 
@@ -114,30 +130,47 @@ impl Background {
         self.patches.retain(|patch| is_clear(patch.pixels[0].0));
         self.patches.iter_mut().for_each(|patch| patch.follow(&thumbnail));
         let (moved, scatter) = self.movement();
+        let is_far = moved.length().max(scatter) > FAR;
+        let (moved, scatter) = if self.is_outvoted(&thumbnail, moved) { (Vec2::ZERO, 0.0) } else { (moved, scatter) };
         let (since, before) = self.key.unwrap_or((f64::NEG_INFINITY, Vec2::ZERO));
         let shift = before + moved * scale;
         let length = crop::size_of(picture).max_element();
         self.greatest_shift = self.greatest_shift.max(shift.length() / length);
-        if time - since >= KEY_INTERVAL || moved.length().max(scatter) > FAR {
+        if time - since >= KEY_INTERVAL || is_far {
             self.parallax += scatter * scale / length;
             self.key = Some((time, shift));
             let corners = |length: usize| (1..length - PATCH).step_by(PATCH).map(|at| at as f32);
             let grid = corners(thumbnail.height).flat_map(|y| corners(thumbnail.width).map(move |x| Vec2::new(x, y)));
-            self.patches = grid.filter(|&it| is_clear(it)).filter_map(|it| Patch::new(&thumbnail, it)).collect();
+            self.patches = grid.filter(|&it| is_clear(it)).map(|it| Patch::new(&thumbnail, it)).collect();
+            self.patches.sort_by(|a, b| b.texture.total_cmp(&a.texture));
+            for (rank, patch) in self.patches.iter_mut().enumerate() {
+                let least = if rank < ENOUGH_PATCHES { FAINT_TEXTURE } else { TEXTURE };
+                patch.moved = (patch.texture > least).then_some(Vec2::ZERO);
+            }
         }
         shift
     }
 
     /// The patches' median movement, and their median distance from it.
     fn movement(&self) -> (Vec2, f32) {
-        let median =
-            |of: &dyn Fn(Vec2) -> f32| crate::median(self.patches.iter().map(|patch| of(patch.moved).into())) as f32;
+        let moves: Vec<Vec2> = self.patches.iter().filter_map(|patch| patch.moved).collect();
+        let median = |of: &dyn Fn(Vec2) -> f32| crate::median(moves.iter().map(|&it| of(it).into())) as f32;
         // If even a third of the patches are where they were, so is the camera.
-        let still = self.patches.iter().filter(|patch| patch.moved.length() < NOISE).count();
-        if self.patches.len() < LEAST_PATCHES || 3 * still >= self.patches.len() {
+        let still = moves.iter().filter(|it| it.length() < NOISE).count();
+        if moves.len() < LEAST_PATCHES || 3 * still >= moves.len() {
             return (Vec2::ZERO, 0.0);
         }
         let moved = Vec2::new(median(&|it| it.x), median(&|it| it.y));
         (moved, (median(&|it| it.distance(moved)) - 2.0 * NOISE).max(0.0))
+    }
+
+    /// Whether more patches have plainly stayed than have plainly moved so far. In a bare room most corners may be a
+    /// passer-by's, but mere edges, which cannot be followed, can still tell the two apart.
+    fn is_outvoted(&self, thumbnail: &Thumbnail, moved: Vec2) -> bool {
+        let vote = |patch: &Patch| {
+            let [stayed, went] = [Vec2::ZERO, moved].map(|by| patch.mismatch(thumbnail, by));
+            i32::from(went > 2.0 * stayed + BANDING) - i32::from(stayed > 2.0 * went + BANDING)
+        };
+        moved != Vec2::ZERO && self.patches.iter().map(vote).sum::<i32>() > 0
     }
 }

@@ -2,11 +2,12 @@
 
 use gambol::OpenOptions;
 use gambol_motion::mocap::Motion;
+use gambol_scene::Image;
 use gambol_scene::numerics::Random;
 use gambol_vision::landmarks::{
     ANKLE, COUNT, EAR, ELBOW, HEEL, HIP, INDEX, KNEE, Landmark, NOSE, PINKY, SHOULDER, Sighting, TOE, WRIST,
 };
-use gambol_vision::{Crop, Frame, Take, solve};
+use gambol_vision::{Background, Crop, Frame, Take, solve};
 use glam::{Quat, Vec2, Vec3};
 
 use crate::corpus::repository;
@@ -179,4 +180,34 @@ fn a_jump_down_from_a_ledge_keeps_its_height() {
     for frame in [10, 50, 90, 115] {
         assert!((hips[frame].y - points[frame][HIP].y).abs() < 0.15, "{frame}: {}", hips[frame].y);
     }
+}
+
+/// The shift that is measured over a second, in a room whose only marks are upright stripes and perhaps a patterned
+/// rug. Someone in a patterned coat walks by at 3 pixels a frame.
+fn shift_in_a_bare_room(has_rug: bool, pan: f32) -> Vec2 {
+    let pattern = |x: f32, y: f32| 0.3 * (x / 7.0).sin() * (y / 7.0).sin();
+    let mut background = Background::default();
+    let shifts = (0..=30).map(|frame| {
+        let pixel = |k: u32| {
+            let (x, y) = ((k % 384) as f32 - pan * frame as f32, (k / 384) as f32);
+            let across_coat = x - 40.0 - 3.0 * frame as f32;
+            let grey = match () {
+                () if (0.0..60.0).contains(&across_coat) && y < 150.0 => pattern(across_coat, y),
+                () if has_rug && y > 120.0 => pattern(x, y),
+                () => 0.05 * (x / 9.0).sin(),
+            };
+            [(255.0 * (0.5 + grey)) as u8; 4]
+        };
+        let pixels = (0..384 * 216).map(pixel).collect();
+        let picture = Image { name: String::new(), width: 384, height: 216, pixels, encoded: None };
+        background.shift(&picture, f64::from(frame) / RATE, None)
+    });
+    shifts.collect::<Vec<_>>()[30]
+}
+
+#[test]
+fn a_passer_by_is_not_taken_for_a_moving_camera() {
+    assert_eq!(shift_in_a_bare_room(false, 0.0), Vec2::ZERO);
+    let panned = shift_in_a_bare_room(true, -1.0);
+    assert!(panned.distance(Vec2::new(-30.0, 0.0)) < 1.0, "{panned}");
 }

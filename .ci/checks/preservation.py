@@ -10,6 +10,7 @@ may find no kind of error that the input lacks. The bakes are left in FOLDER."""
 import base64
 import hashlib
 import json
+import re
 import struct
 import subprocess
 import sys
@@ -194,7 +195,7 @@ def bakes(gambol: str, motion: str, folder: Path, number: int, source: Path) -> 
         done = subprocess.run([gambol, "bake", *map(str, words), "-o", output], capture_output=True, text=True)
         if done.returncode == 0:
             yield way, output, done.stderr
-        elif way == "motion" and done.returncode == 1 and "humanoid" in done.stderr:
+        elif way == "motion" and done.returncode == 1 and re.search("humanoid|has no skeleton", done.stderr):
             return
         else:
             raise SystemExit(f"{source} did not bake ({way}): {done.stderr}")

@@ -86,7 +86,9 @@ fn timeline(ui: &mut Ui, session: &mut Session) -> Rect {
         ui.allocate_exact_size(vec2(ui.available_width().max(40.0), HEIGHT), Sense::click_and_drag());
     let track = outer.shrink2(vec2(8.0, 0.0));
     let end = session.end();
-    if let Some(pointer) = response.interact_pointer_pos() {
+    // Merely letting go does not seek, or it would undo a key that came in the same slow frame.
+    let is_new = ui.input(|input| input.pointer.any_pressed() || input.pointer.delta().x != 0.0);
+    if let Some(pointer) = response.interact_pointer_pos().filter(|_| is_new) {
         let time = f64::from(((pointer.x - track.left()) / track.width()).clamp(0.0, 1.0)) * end;
         session.is_playing = false;
         session.go_to(((time * session.rate()).round() / session.rate()).min(end));

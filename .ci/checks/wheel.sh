@@ -16,5 +16,5 @@ test "$(ffprobe -v error -count_frames -show_entries stream=nb_read_frames -of c
 env/bin/gambol render "$footage" --frames 0..30 -o footage.mp4
 XDG_CONFIG_HOME=$folder env/bin/python -c 'import gambol, sys
 take = gambol.capture("footage.mp4", "take.bvh", model=sys.argv[1], height=1.765)
-assert gambol.open(take).joints("smpl22").shape == (30, 22, 3)' "$TARGET/ci-tools/pose-model"
+assert gambol.open(take).joints("smpl22", fps=30).shape == (30, 22, 3)' "$TARGET/ci-tools/pose-model"
 ls env/lib/python*/site-packages/gambol/{py.typed,_native.pyi}

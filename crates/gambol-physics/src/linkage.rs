@@ -401,7 +401,6 @@ fn speed_along(row: &Row, twists: &[Twist]) -> f64 {
 
 fn add_scaled(sums: &mut [Twist], twists: &[Twist], scale: f64) {
     for (sum, twist) in sums.iter_mut().zip(twists) {
-        sum.linear += twist.linear * scale;
-        sum.angular += twist.angular * scale;
+        *sum = *sum + *twist * scale;
     }
 }

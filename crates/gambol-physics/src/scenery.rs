@@ -428,12 +428,11 @@ impl Scenery {
         if *pushed == Reaction::default() {
             self.pushed.push(support.solid);
         }
-        pushed.pressure = Wrench { linear: impulse.linear * steady, angular: impulse.angular * steady };
+        pushed.pressure = impulse.scaled(steady);
         pushed.impulse += impulse.linear - pushed.pressure.linear;
         pushed.angular_impulse += impulse.angular - pushed.pressure.angular;
         if is_borne {
-            let lift = solid.response(pushed.pressure);
-            pushed.sinking = Twist { linear: fall.linear + lift.linear, angular: fall.angular + lift.angular };
+            pushed.sinking = fall + solid.response(pushed.pressure);
         }
     }
 

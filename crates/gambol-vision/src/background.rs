@@ -86,9 +86,10 @@ impl Patch {
 
     fn follow(&mut self, thumbnail: &Thumbnail) {
         let Some(moved) = &mut self.moved else { return };
+        let inverse = self.structure.inverse();
         for _ in 0..6 {
             let mismatch = self.pixels.iter().map(|&(at, grey, slope)| slope * (grey - thumbnail.at(at + *moved)));
-            let step = (self.structure.inverse() * mismatch.sum::<Vec2>()).clamp_length_max(FAR);
+            let step = (inverse * mismatch.sum::<Vec2>()).clamp_length_max(FAR);
             *moved += step;
             if step.length() < NOISE / 4.0 {
                 break;

@@ -203,7 +203,7 @@ impl Linearization<'_> {
     /// Those of the last step, with their impulses, and those that the tick may make.
     fn add_contacts(&mut self) {
         let Simulation { figure, state, contacts, .. } = self.simulation;
-        let step = self.seconds / (self.seconds / figure.step - 1e-6).ceil().max(1.0);
+        let step = self.seconds / self.simulation.steps_in(self.seconds);
         let up = -figure.gravity.normalize_or_zero();
         let mut ahead = contacts.clone();
         ahead.find(figure, &state.kinematics, FORESIGHT * self.seconds);

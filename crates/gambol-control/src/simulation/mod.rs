@@ -226,7 +226,7 @@ impl Simulation {
         self.remember(goal);
         self.contacts.surround(solids, &self.bounds(seconds));
         self.mean_forces.fill(0.0);
-        let steps = (seconds / self.figure.step - 1e-6).ceil().max(1.0);
+        let steps = self.steps_in(seconds);
         for step in 1..=steps as usize {
             let turn = self.whip_speed() * seconds / steps;
             let parts = (turn / MOST_TURN).ceil().clamp(1.0, MOST_PARTS);
@@ -246,6 +246,11 @@ impl Simulation {
         self.ticks += 1;
         self.state.time = self.ticks as f64 * seconds;
         Ok(())
+    }
+
+    /// The whole number of steps that a tick of `seconds` is taken in.
+    fn steps_in(&self, seconds: f64) -> f64 {
+        (seconds / self.figure.step - 1e-6).ceil().max(1.0)
     }
 
     /// The speed of its fastest limp joint. It counts as 0 under a controller, which keeps the steps that it was tuned for.

@@ -178,8 +178,7 @@ impl Island<'_> {
                 let drag = damping + world.seconds * stiffness;
                 let force = stiffness * (length - span) - drag * speed;
                 for (member, wrench) in row.into_iter().flatten() {
-                    self.members[member].load.linear += wrench.linear * force;
-                    self.members[member].load.angular += wrench.angular * force;
+                    self.members[member].load += wrench.scaled(force);
                 }
                 let resistance = world.seconds * drag;
                 self.locks.extend((resistance > 0.0).then(|| Lock { row, compliance: resistance.recip() }));

@@ -56,9 +56,7 @@ pub fn planted(stretch: &Stretch, setting: &Setting, floor: Floor) -> Vec<[bool;
         .map(|pose| body::place(pose, setting.scales()))
         .map(|placed| soles.map(|it| placed[it].at))
         .collect();
-    let gap = |frame: usize, sole: usize| {
-        setting.height_of(points[frame][sole]) - BODY.flesh(soles[sole], setting.scales()) - stretch.grounds[frame]
-    };
+    let gap = |frame: usize, sole: usize| setting.gap(soles[sole], points[frame][sole]) - stretch.grounds[frame];
     let times = stretch.times;
     let unlikeness = |frame: usize, sole: usize| {
         let first = times.partition_point(|it| *it < times[frame] - WINDOW).min(frame.saturating_sub(1));

@@ -17,7 +17,7 @@ const WINDOW: f64 = 0.5;
 pub fn grounds(times: &[f64], poses: &[Pose], is_planted: &[bool], setting: &mut Setting) -> Vec<f64> {
     let feet = |pose: &Pose| {
         let placed = body::place(pose, setting.scales());
-        let gap = |joint: usize| setting.height_of(placed[joint].at) - BODY.flesh(joint, setting.scales());
+        let gap = |joint: usize| setting.gap(joint, placed[joint].at);
         SOLES.map(|mark| gap(BODY.at(mark))).into_iter().fold(f64::MAX, f64::min)
     };
     let heights: Vec<f64> = poses.iter().map(feet).collect();

@@ -2,7 +2,7 @@
 
 use glam::{DQuat, DVec2, DVec3};
 
-use super::body::SEGMENTS;
+use super::body::{BODY, SEGMENTS};
 
 /// The X and the Z of the floor's normal, over its Y: the tangents of the camera's roll and pitch.
 pub const ROLL: usize = SEGMENTS;
@@ -44,6 +44,11 @@ impl Setting {
 
     pub fn height_of(&self, point: DVec3) -> f64 {
         self.up().dot(point) + self.unknowns[ELEVATION]
+    }
+
+    /// From the floor up to the flesh around a joint that is `at` some place.
+    pub fn gap(&self, joint: usize, at: DVec3) -> f64 {
+        self.height_of(at) - BODY.flesh(joint, self.scales())
     }
 
     /// Where a point is in the picture: from its centre, with Y up, in lengths of its longer side.

@@ -230,7 +230,7 @@ impl<S: Sum> Terms<'_, S> {
 
     /// From the ground up to the flesh around a joint.
     fn gap(&self, joint: usize) -> f64 {
-        self.setting.height_of(self.placed[joint].at) - BODY.flesh(joint, self.setting.scales()) - self.ground
+        self.setting.gap(joint, self.placed[joint].at) - self.ground
     }
 
     fn touch(&mut self, joint: usize, noise: Noise) {

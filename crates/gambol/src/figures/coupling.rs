@@ -137,7 +137,7 @@ impl Coupling {
     /// all but those who push the figure as a linkage.
     pub fn receive(&self, simulation: &mut Simulation, tick: &mut Tick<'_>, pose: &Pose) -> Vec<Wrench> {
         let mut others = vec![Wrench::default(); self.nodes.len()];
-        let mut loads = vec![(DVec3::ZERO, DVec3::ZERO); self.nodes.len()];
+        let mut loads = others.clone();
         let just_sent = tick.take_reactions(|node| self.nodes.contains(&node));
         let late = tick.signals.iter().map(|signal| (signal, true));
         for (signal, is_late) in late.chain(just_sent.iter().map(|signal| (signal, false))) {
@@ -153,21 +153,19 @@ impl Coupling {
                 if is_blow {
                     strike(simulation, link, [impulse, angular], is_late, tick.seconds);
                 } else {
-                    loads[link].0 += impulse / tick.seconds;
-                    loads[link].1 += angular / tick.seconds;
+                    loads[link] += Wrench { linear: impulse / tick.seconds, angular: angular / tick.seconds };
                 }
             }
         }
         for (link, displacement) in self.displacements.iter().enumerate() {
             let body = link_as_body(simulation, link);
             let gravity = simulation.figure().gravity;
-            let (force, torque) =
+            let (linear, angular) =
                 Water::load(&self.waters, displacement, &body, (tick.now.inputs, pose), gravity, tick.seconds);
-            loads[link].0 += force;
-            loads[link].1 += torque;
-            others[link] += Wrench { linear: force, angular: torque };
+            loads[link] += Wrench { linear, angular };
+            others[link] += Wrench { linear, angular };
         }
-        for (link, (force, torque)) in loads.into_iter().enumerate() {
+        for (link, Wrench { linear: force, angular: torque }) in loads.into_iter().enumerate() {
             if force != DVec3::ZERO || torque != DVec3::ZERO {
                 let site = Site { link, point: simulation.figure().mechanism.links()[link].center };
                 simulation.push(Push { site, force, torque, start: simulation.time(), seconds: tick.seconds });

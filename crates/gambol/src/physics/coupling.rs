@@ -32,8 +32,8 @@ pub(super) struct Surroundings {
 impl Surroundings {
     /// Those of these that are touched: the rigid bodies, the figures' links, some `unyielding` solids, and any grains
     /// and jelly, which are numbered as their bodies are. Cloth is light, and meets each as a free body. Whatever gives
-    /// `firm_below` meets jointed bodies and grounded figures as linkages, and a standing body or link under that many kilograms does not
-    /// give way where it is pressed into the ground.
+    /// `firm_below` meets jointed bodies and grounded figures as linkages, and a standing body or link under that many
+    /// kilograms does not give way where it is pressed into the ground.
     pub(super) fn new(
         world: &World,
         tick: &Tick<'_>,
@@ -85,10 +85,7 @@ impl Surroundings {
     /// Tells the scenery what weighs on each body and what it stands on, for cloth that is pinched between two.
     pub(super) fn weigh(&mut self, world: &World, gravity: DVec3) {
         let seconds = self.scenery.seconds();
-        let stance = |(weight, footprint): (Wrench, _)| Stance {
-            burden: Wrench { linear: weight.linear * seconds, angular: weight.angular * seconds },
-            footprint,
-        };
+        let stance = |(weight, footprint): (Wrench, _)| Stance { burden: weight.scaled(seconds), footprint };
         let mut stances: Vec<Stance> =
             world.stacked_weights().into_iter().zip(world.footprints()).map(stance).collect();
         // A link is published with its fall, and so needs no burden.

@@ -66,6 +66,10 @@ def check_motion(wheel: str) -> None:
     ffmpeg("-i sideways.mp4 -c copy -metadata:s:v rotate=90 phone.mov")
     check_walk("phone.mov", truth)
 
+    ffmpeg("-i walk.mp4 -vf fade=in:0:12 fade.mp4")
+    said = gambol("capture", "fade.mp4", "--height", HEIGHT, "-o", "fade.bvh")
+    assert aligned_error(joints("fade.bvh")[15:], truth[15:]) < ERROR and "lost" not in said, said
+
     gambol("render", SCENE, "--set", "bystander=true", "-o", "two.mp4")
     check_walk("two.mp4", truth, "--person", 0)
     gambol("capture", "two.mp4", "--person", 1, "-o", "bystander.bvh")
@@ -83,6 +87,7 @@ def check_messages() -> None:
     refused("the video is damaged", "cut.mp4")
     ffmpeg("-i walk.mp4 -c:v mpeg4 old.mp4")
     refused('the codec "mp4v" needs ffmpeg', "old.mp4", path="")
+    assert "sideways or upside down" in gambol("capture", "sideways.mp4", "-o", "sideways.bvh")
     gambol("render", SCENE, "--set", "pan=0.4", "-o", "pan.mp4")
     assert "the camera moves" in gambol("capture", "pan.mp4", "-o", "pan.bvh")
 

@@ -2,15 +2,16 @@
 //!
 //! The landmarks of one frame place the crop of the next. The network will happily move over to whoever walks through
 //! that crop, so each sighting must also be near where the person was heading, and have the colours of their clothes.
+//! Until it has once seen them clearly, it keeps looking for someone better.
 
 use gambol_scene::Image;
 use glam::{Vec2, Vec3};
 
+use crate::census::{self, LIKELY, SURE};
 use crate::crop::{self, Crop};
 use crate::landmarks::{ANKLE, ELBOW, HIP, KNEE, SHOULDER, Sighting};
 use crate::model::PoseModel;
 
-const LEAST_PRESENCE: f32 = 0.5;
 /// Seconds between searches of the whole picture in parts, for people too small for the detector.
 const SEARCH_INTERVAL: f64 = 0.5;
 /// Seconds between runs of the detector while nobody is followed.
@@ -26,8 +27,8 @@ const OTHER_CLOTHES: f32 = 0.25;
 /// Seconds over which the remembered colours follow the light, and the heading follows the hips.
 const CLOTHES_MEMORY: f64 = 1.0;
 const HEADING_MEMORY: f64 = 0.1;
-/// Sides of the crop within which two sightings are of one person.
-const SAME_PERSON: f32 = 0.08;
+/// The clarity by which a sighting must beat a doubtful one that is being followed, to take its place.
+const CLEARER: f32 = 0.15;
 
 /// The mean colours of the chest, the belly, the upper arms, the thighs and the shins.
 #[derive(Clone, Copy)]
@@ -48,9 +49,23 @@ impl Clothes {
         Self([to_waist(SHOULDER), to_waist(HIP), limbs(SHOULDER, ELBOW), limbs(HIP, KNEE), limbs(KNEE, ANKLE)])
     }
 
+    fn lit(&self, gain: f32) -> Self {
+        Self(self.0.map(|color| color * gain))
+    }
+
     fn distance(&self, other: &Self) -> f32 {
         self.0.iter().zip(other.0).map(|(a, b)| a.distance(b)).sum::<f32>() / self.0.len() as f32
     }
+}
+
+/// The mean of a grid of a picture's greys. It follows a fade, or the camera's exposure.
+fn brightness(picture: &Image) -> f32 {
+    const GRID: usize = 12;
+    const DARKEST: f32 = 0.01;
+    let place =
+        |k: usize| (Vec2::new((k % GRID) as f32, (k / GRID) as f32) + 0.5) / GRID as f32 * crop::size_of(picture);
+    let sum: f32 = (0..GRID * GRID).map(|k| crop::color_at(picture, place(k)).element_sum()).sum();
+    (sum / (3 * GRID * GRID) as f32).max(DARKEST)
 }
 
 /// What is known of the person who is followed.
@@ -60,6 +75,10 @@ struct Trail {
     /// Pixels a second.
     heading: Vec2,
     clothes: Clothes,
+    /// That of the pictures in which the clothes were seen.
+    brightness: f32,
+    /// The best that they have been seen with.
+    clarity: f32,
 }
 
 impl Trail {
@@ -79,7 +98,10 @@ impl Trail {
         let stray = off.distance(Vec2::Y * off.y.clamp(0.0, fall));
         // A crop's side doubles when its person's arms go up, so only a gross change of size counts.
         let growth = 0.25 * libm::logf(seen.crop.side() / self.crop.side()).abs();
-        (stray.max(growth) / allowed).max(self.clothes.distance(&Clothes::of(picture, seen)) / OTHER_CLOTHES)
+        // The picture may be brighter because the light is, or because something bright has come into it.
+        let worn = Clothes::of(picture, seen);
+        let relit = self.clothes.lit(brightness(picture) / self.brightness);
+        (stray.max(growth) / allowed).max(self.clothes.distance(&worn).min(relit.distance(&worn)) / OTHER_CLOTHES)
     }
 
     fn extend(&mut self, picture: &Image, time: f64, seen: &Sighting) {
@@ -89,6 +111,8 @@ impl Trail {
         for (kept, now) in self.clothes.0.iter_mut().zip(Clothes::of(picture, seen).0) {
             *kept = kept.lerp(now, share(CLOTHES_MEMORY));
         }
+        self.brightness += (brightness(picture) - self.brightness) * share(CLOTHES_MEMORY);
+        self.clarity = self.clarity.max(seen.clarity());
         self.crop = seen.crop;
         self.time = time;
     }
@@ -101,6 +125,8 @@ pub struct Choice {
     /// Counted from the left, from 0.
     pub person: usize,
     pub people: usize,
+    /// The time of their first sighting. Any before that were of something else.
+    pub since: f64,
 }
 
 pub struct Follower {
@@ -110,9 +136,10 @@ pub struct Follower {
     pub choice: Option<Choice>,
     /// The most that were seen at once while choosing.
     pub most_people: usize,
-    /// When the detector last ran, and when it last went over the picture in parts.
+    /// When the detector last ran, when it last went over the picture in parts, and when the choice was last made or kept.
     detected: f64,
     searched: f64,
+    reconsidered: f64,
     is_mirroring: bool,
 }
 
@@ -128,18 +155,29 @@ impl Follower {
             most_people: 0,
             detected: never,
             searched: never,
+            reconsidered: never,
             is_mirroring: false,
         }
     }
 
     /// The person in the next frame, whose `time` is later than the last one's.
     pub fn follow(&mut self, picture: &Image, time: f64) -> Option<Sighting> {
-        let Some(mut trail) = self.trail.take() else { return self.choose(picture, time) };
+        let seen = self.trail.take().and_then(|trail| self.continue_along(trail, picture, time));
+        let is_due = time - self.reconsidered >= SEARCH_INTERVAL;
+        if self.trail.as_ref().is_none_or(|trail| trail.clarity < SURE && is_due) {
+            self.reconsidered = time;
+            return self.choose(picture, time, seen.as_ref()).or(seen);
+        }
+        seen
+    }
+
+    fn continue_along(&mut self, mut trail: Trail, picture: &Image, time: f64) -> Option<Sighting> {
         // Every other crop is mirrored. The network errs differently on those, and the solver averages that out.
         self.is_mirroring = !self.is_mirroring;
         let expected = Crop { is_mirrored: self.is_mirroring, ..trail.expected(time) };
         let is_theirs = |seen: &Sighting| trail.unlikeness(picture, time, seen) < 1.0;
-        let mut seen = (time - trail.time < COASTING).then(|| self.look(picture, expected)).flatten().filter(is_theirs);
+        let is_fresh = time - trail.time < COASTING;
+        let mut seen = is_fresh.then(|| self.model.landmarker.look(picture, expected)).flatten().filter(is_theirs);
         if seen.is_none() {
             let nearby = Crop::upright(expected.center, 1.5 * expected.side());
             let candidates = self.people(picture, time, Some(nearby)).into_iter().filter(is_theirs);
@@ -153,12 +191,14 @@ impl Follower {
         seen
     }
 
-    fn look(&mut self, picture: &Image, crop: Crop) -> Option<Sighting> {
-        self.model.landmarker.look(picture, crop).filter(|seen| seen.presence >= LEAST_PRESENCE)
-    }
-
-    fn choose(&mut self, picture: &Image, time: f64) -> Option<Sighting> {
+    /// Picks a person, if there is one who is better than whatever is `followed` in this picture.
+    fn choose(&mut self, picture: &Image, time: f64, followed: Option<&Sighting>) -> Option<Sighting> {
+        if self.trail.is_some() {
+            self.detected = f64::NEG_INFINITY;
+        }
         let mut people = self.people(picture, time, None);
+        // Where nobody is likely, the clearest shape will do until somebody is.
+        people.truncate(people.partition_point(|it| it.clarity() >= LIKELY).max(1));
         people.sort_by(|a, b| a.crop.center.x.total_cmp(&b.crop.center.x));
         self.most_people = self.most_people.max(people.len());
         // A bystander at the picture's edge may be nearer, but little of them is shown.
@@ -166,8 +206,20 @@ impl Follower {
             |k: usize| people[k].crop.side() * people[k].points[SHOULDER..].iter().map(|it| it.visibility).sum::<f32>();
         let person = self.wanted.or_else(|| (0..people.len()).max_by(|&a, &b| size(a).total_cmp(&size(b))))?;
         let seen = *people.get(person)?;
-        self.choice = Some(Choice { time, person, people: people.len() });
-        self.trail = Some(Trail { time, crop: seen.crop, heading: Vec2::ZERO, clothes: Clothes::of(picture, &seen) });
+        if self.trail.as_ref().is_some_and(|trail| seen.clarity() < trail.clarity + CLEARER) {
+            return None;
+        }
+        let is_same = |old: &Sighting| census::is_same_body(&seen, old) && old.crop.across.dot(seen.crop.across) > 0.0;
+        let since = self.choice.filter(|_| followed.is_some_and(is_same)).map_or(time, |earlier| earlier.since);
+        self.choice = Some(Choice { time, person, people: people.len(), since });
+        self.trail = Some(Trail {
+            time,
+            crop: seen.crop,
+            heading: Vec2::ZERO,
+            clothes: Clothes::of(picture, &seen),
+            brightness: brightness(picture),
+            clarity: seen.clarity(),
+        });
         Some(seen)
     }
 
@@ -182,39 +234,10 @@ impl Follower {
         let mut crops = self.model.detector.find(picture, nearby.unwrap_or(whole));
         if time - self.searched >= SEARCH_INTERVAL || nearby.is_none() && !crops.is_empty() {
             self.searched = time;
-            for part in nearby.map(|_| whole).into_iter().chain(tiles(size)) {
+            for part in nearby.map(|_| whole).into_iter().chain(census::tiles(size)) {
                 crops.extend(self.model.detector.find(picture, part));
             }
         }
-        let mut people: Vec<Sighting> = Vec::new();
-        for crop in crops {
-            let is_known = |crop: Crop| {
-                people.iter().any(|it| it.crop.center.distance(crop.center) < SAME_PERSON * it.crop.side())
-            };
-            if is_known(crop) {
-                continue;
-            }
-            // The detector's crop is rough. The landmarks give a better one, and a false find seldom passes twice.
-            let seen = self.look(picture, crop).and_then(|first| self.look(picture, first.crop));
-            people.extend(seen.filter(|seen| !people.iter().any(|known| is_same_body(known, seen))));
-        }
-        people
+        census::people(&mut self.model.landmarker, picture, crops)
     }
-}
-
-/// The network may also take a part of a body for a whole one, or see it back to front.
-fn is_same_body(known: &Sighting, seen: &Sighting) -> bool {
-    let is_near =
-        |at: Vec2| known.points.iter().any(|point| point.pixel.distance(at) < SAME_PERSON * known.crop.side());
-    [SHOULDER, HIP, KNEE].into_iter().all(|left| is_near(seen.between(left)))
-}
-
-/// Overlapping squares that cover a picture, of under half its length.
-fn tiles(size: Vec2) -> impl Iterator<Item = Crop> {
-    let side = (0.45 * size.max_element()).min(size.min_element());
-    let centers = move |length: f32| {
-        let steps = ((length - side) / (0.65 * side)).ceil().min(8.0) as usize;
-        (0..=steps).map(move |k| side / 2.0 + (length - side) * k as f32 / steps.max(1) as f32)
-    };
-    centers(size.y).flat_map(move |y| centers(size.x).map(move |x| Crop::upright(Vec2::new(x, y), side)))
 }

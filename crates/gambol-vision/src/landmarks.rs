@@ -17,6 +17,7 @@ pub const OUTPUTS: [Shape; 4] =
 const PEAK_REACH: usize = 3;
 /// A lower peak is no better than the regressed point.
 const LEAST_PEAK: f32 = 0.5;
+const LEAST_PRESENCE: f32 = 0.5;
 
 pub const COUNT: usize = 33;
 pub const NOSE: usize = 0;
@@ -60,13 +61,16 @@ pub struct Landmark {
 #[derive(Clone, Copy, Debug)]
 pub struct Sighting {
     pub points: [Landmark; COUNT],
-    /// The chance that there is a body at all.
-    pub presence: f32,
     /// The crop that would suit it best.
     pub crop: Crop,
 }
 
 impl Sighting {
+    /// The mean sharpness of the landmarks below the head.
+    pub fn clarity(&self) -> f32 {
+        self.points[SHOULDER..].iter().map(|point| point.sharpness).sum::<f32>() / (COUNT - SHOULDER) as f32
+    }
+
     /// Half-way between a point on the left and the same on the right.
     pub fn between(&self, left: usize) -> Vec2 {
         self.points[left].pixel.midpoint(self.points[left + 1].pixel)
@@ -83,7 +87,7 @@ impl Landmarker {
         Ok(Self { network: Network::read(file, &OUTPUTS)?, input: Vec::new() })
     }
 
-    /// Nothing where the network gives no numbers.
+    /// Nothing where the network sees no body, or gives no numbers.
     pub fn look(&mut self, picture: &Image, crop: Crop) -> Option<Sighting> {
         crop.sample(picture, SIDE, &mut self.input, |color, _| color);
         let outputs = self.network.run(&self.input);
@@ -102,11 +106,8 @@ impl Landmarker {
         let crop = Crop::around(landmark(COUNT).pixel, landmark(COUNT + 1).pixel);
         let is_sound =
             |it: &Landmark| it.pixel.is_finite() && it.place.is_finite() && (it.visibility + it.sharpness).is_finite();
-        (points.iter().all(is_sound) && crop.side().is_normal() && crop.center.is_finite()).then_some(Sighting {
-            points,
-            presence,
-            crop,
-        })
+        let has_numbers = points.iter().all(is_sound) && crop.side().is_normal() && crop.center.is_finite();
+        (has_numbers && presence >= LEAST_PRESENCE).then_some(Sighting { points, crop })
     }
 }
 

@@ -6,6 +6,7 @@
 //! This crate is internal and has no stable API; use the `gambol` crate.
 
 mod background;
+mod census;
 mod crop;
 mod detector;
 mod follower;

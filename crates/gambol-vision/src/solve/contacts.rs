@@ -74,6 +74,7 @@ pub fn planted(stretch: &Stretch, setting: &Setting, floor: Floor) -> Vec<[bool;
             Floor::Unknown => (velocity.length() / FIRST_LIMITS.0, (gap(frame, sole) - lowest) / FIRST_LIMITS.1),
             _ => (velocity.length() / LIMITS.0, gap(frame, sole).max(0.0) / LIMITS.1),
         };
+        let height = if is_prop(stretch, setting, &points, frame, sole) { 0.0 } else { height };
         (drift.length_squared() / (DRIFT * DRIFT) + speed * speed + height * height).min(3.0)
     };
     // A state has a bit for each sole.
@@ -90,6 +91,26 @@ pub fn planted(stretch: &Stretch, setting: &Setting, floor: Floor) -> Vec<[bool;
         prices[frame][to] + f64::from((from ^ to).count_ones()) * FLUTTER
     });
     states.into_iter().map(|state| std::array::from_fn(|sole| state >> sole & 1 == 1)).collect()
+}
+
+/// Whether a sole must be bearing weight, wherever the floor is thought to be: it is held still and low for a while, and
+/// the hips are not over the other foot. In a long lunge towards the camera, nothing else shows the floor's tilt.
+fn is_prop(stretch: &Stretch, setting: &Setting, points: &[[DVec3; 4]], frame: usize, sole: usize) -> bool {
+    /// Seconds either way, and the metres across the picture within which the sole stays for that long.
+    const HELD: (f64, f64) = (0.4, 0.08);
+    /// Metres: how far the hips are to the side of the other foot at the least, and how far over this one.
+    const OVERHANG: f64 = 0.18;
+    const BELOW: f64 = 0.35;
+    let times = stretch.times;
+    let first = times.partition_point(|it| *it < times[frame] - HELD.0);
+    let end = times.partition_point(|it| *it <= times[frame] + HELD.0);
+    let own = points[frame][sole];
+    let is_held = points[first..end].iter().all(|it| it[sole].truncate().distance(own.truncate()) < HELD.1);
+    let hips = stretch.poses[frame].place;
+    let other_side = 1 - sole % 2;
+    let other_foot = points[frame][other_side].midpoint(points[frame][other_side + 2]);
+    let overhang = (hips - other_foot).reject_from_normalized(setting.up());
+    is_held && overhang.length() > OVERHANG && (own - other_foot).dot(overhang) > 0.0 && (hips - own).y > BELOW
 }
 
 /// From 1 down to 0 for a body that is falling, or may be since it is not seen, or that rests on its hands, knees or trunk.

@@ -26,6 +26,7 @@ pub struct Evidence {
     pub marks: [Mark; COUNT],
     /// The length in the picture of a metre at the body.
     pub metre: f64,
+    pub clarity: f32,
 }
 
 impl Evidence {
@@ -42,7 +43,7 @@ impl Evidence {
             let mean = marks.iter().map(of).sum::<DVec2>() / COUNT as f64;
             marks.iter().map(|mark| of(mark).distance(mean)).sum::<f64>().max(1e-6)
         };
-        Self { marks, metre: spread(|mark| mark.spot) / spread(|mark| mark.place.truncate()) }
+        Self { marks, metre: spread(|mark| mark.spot) / spread(|mark| mark.place.truncate()), clarity: seen.clarity() }
     }
 
     pub fn hips(&self) -> DVec2 {
@@ -79,6 +80,26 @@ pub fn gather(take: &Take) -> Vec<Option<Evidence>> {
     }
     let mut seen = seen.into_iter();
     take.frames.iter().map(|frame| frame.sighting.and_then(|_| seen.next())).collect()
+}
+
+/// For each frame, whether the ankles leap about near it as no real ones can, since the network cannot make out the legs.
+pub fn flickers(times: &[f64], evidence: &[Option<Evidence>]) -> Vec<bool> {
+    /// Metres by which an ankle must miss its course: at once, and for each second squared between frames.
+    const LEAP: (f64, f64) = (0.3, 100.0);
+    /// Seconds either way within which there must be so many leaps.
+    const NEAR: f64 = 0.2;
+    const LEAPS: usize = 3;
+    let leap = |(three, times): (&[Option<Evidence>; 3], &[f64; 3])| {
+        let [Some(before), Some(now), Some(after)] = three else { return None };
+        let miss =
+            |mark: usize| (before.marks[mark].spot + after.marks[mark].spot - 2.0 * now.marks[mark].spot).length();
+        let step = (times[2] - times[0]) / 2.0;
+        (miss(ANKLE).max(miss(ANKLE + 1)) > (LEAP.0 + LEAP.1 * step * step) * now.metre).then_some(times[1])
+    };
+    let leaps: Vec<f64> = evidence.array_windows().zip(times.array_windows()).filter_map(leap).collect();
+    let count =
+        |time: f64| leaps.partition_point(|it| *it <= time + NEAR) - leaps.partition_point(|it| *it < time - NEAR);
+    times.iter().map(|&time| count(time) >= LEAPS).collect()
 }
 
 /// What a landmark should be if its side is mistaken. A limb that is swapped on its own stays at its side's depth.

@@ -5,12 +5,14 @@ use glam::{DQuat, DVec2, DVec3, Vec2};
 
 use super::Take;
 use super::body::{self, BODY, Pose, STATURE, Segment};
-use super::evidence::Evidence;
+use super::evidence::{Evidence, flickers};
 use super::setting::{ELEVATION, Setting};
 use crate::landmarks::{ANKLE, ELBOW, HEEL, HIP, KNEE, SHOULDER, WRIST};
 
 /// Metres between a joint and its landmark past which the two disagree.
 const DISAGREEMENT: f64 = 0.12;
+/// The clarity under which the landmarks are guesses, so that agreeing with them counts for nothing.
+const LEAST_CLARITY: f32 = 0.42;
 
 pub struct Solved {
     times: Vec<f64>,
@@ -35,7 +37,7 @@ impl Solved {
         grounds: Vec<f64>,
     ) -> Self {
         let agreement = |(pose, seen): (&Pose, &Option<Evidence>)| {
-            let Some(seen) = seen else { return 0.0 };
+            let Some(seen) = seen.as_ref().filter(|seen| seen.clarity >= LEAST_CLARITY) else { return 0.0 };
             let placed = body::place(pose, setting.scales());
             let agrees = |&index: &usize| {
                 let mark = seen.marks[index];
@@ -45,9 +47,11 @@ impl Solved {
             let limbs = [SHOULDER, ELBOW, WRIST, HIP, KNEE, ANKLE].into_iter().flat_map(|left| [left, left + 1]);
             limbs.filter(agrees).count() as f32 / 12.0
         };
-        let agreement = poses.iter().zip(evidence).map(agreement).collect();
+        let times: Vec<f64> = take.frames.iter().map(|frame| frame.time).collect();
+        let agreement = poses.iter().zip(evidence).map(agreement).zip(flickers(&times, evidence));
+        let agreement = agreement.map(|(share, flickers)| if flickers { 0.0 } else { share }).collect();
         Self {
-            times: take.frames.iter().map(|frame| frame.time).collect(),
+            times,
             poses,
             setting,
             size: take.size,

@@ -1,7 +1,7 @@
 //! What is wrong with the footage, and the spans of a capture that are guessed.
 
 use gambol_scene::Diagnostic;
-use gambol_vision::landmarks::{ANKLE, KNEE, Sighting};
+use gambol_vision::landmarks::{ANKLE, KNEE, SHOULDER, Sighting};
 use gambol_vision::{Solved, Take};
 
 use super::Outcome;
@@ -22,6 +22,11 @@ const LISTED: usize = 8;
 
 fn hides_both(seen: &Sighting, left: usize) -> bool {
     seen.points[left].visibility.max(seen.points[left + 1].visibility) < HIDDEN
+}
+
+/// Whether the way from the ankles to the shoulders is within 60° of up the picture.
+fn is_upright(seen: &Sighting) -> bool {
+    (seen.between(SHOULDER) - seen.between(ANKLE)).normalize_or_zero().y < -0.5
 }
 
 pub(super) fn check_legs(take: &Take) -> Outcome<()> {
@@ -64,6 +69,14 @@ pub(super) fn of(watched: &Watched, solved: &Solved, height: f64) -> Vec<Diagnos
         "the limbs are unclear or out of view there; --overlay shows it",
     );
 
+    let sightings = || frames.iter().filter_map(|frame| frame.sighting.as_ref());
+    let mut turned = None;
+    if 4 * sightings().filter(|seen| !is_upright(seen)).count() > 3 * sightings().count() {
+        let text = "the person is sideways or upside down in most of the video, and so is captured lying down or on their head";
+        let help = "if it is the picture that is turned, turn it upright first, as with ffmpeg -vf transpose";
+        turned = Some(Diagnostic::warning(text).with_help(help));
+    }
+
     let camera = &watched.background;
     if camera.greatest_shift > SHAKE || camera.parallax > PARALLAX {
         let text = "the camera moves, so the travel and the floor are wrong, and the feet may slide";
@@ -73,6 +86,7 @@ pub(super) fn of(watched: &Watched, solved: &Solved, height: f64) -> Vec<Diagnos
         let help = "the height and the travel are guessed there, as on a treadmill, on stairs or lying down";
         warn(spans(FLIGHT, &is_aloft), "no foot rests on the floor", help);
     }
+    warnings.extend(turned);
     let highest = height * solved.grounds.iter().copied().fold(0.0, f64::max);
     if highest > 0.0 {
         let raised = listed(&spans(0.0, &|frame| solved.grounds[frame] > 0.0));

@@ -25,7 +25,7 @@ const USUAL_HEIGHT: f64 = 1.7;
 /// Degrees: the main camera of a phone filming in 16:9, and gambol's own.
 const USUAL_FOV: f64 = 40.0;
 const OUTPUTS: [&str; 7] = ["bvh", "glb", "gltf", "fbx", "vrma", "npy", "npz"];
-const WHERE_TO_GET: &str = "get Google's BlazePose, and give the .whl file with --model:\n    \
+const WHERE_TO_GET: &str = "get Google's BlazePose, and give the .whl file with --model. This gets it: \
     pip download mediapipe==0.10.21 --no-deps --python-version 3.11 --platform manylinux_2_28_x86_64";
 
 /// Captures a person's motion from the video of a still camera.

@@ -15,8 +15,11 @@ use super::Outcome;
 const USUAL_RATE: f64 = 30.0;
 /// Pictures that follow the last one sooner than this many seconds are passed over.
 const LEAST_STEP: f64 = 1e-3;
-/// Seconds for which a person must be seen. Anything less is likelier a shape that passed for one.
+/// Seconds for which a person must be seen, and how clearly. Anything less is likelier a shape that passed for one.
 const LEAST_SEEN: f64 = 0.25;
+const LEAST_CLARITY: f32 = 0.33;
+/// The clarity at which a take begins, if it is ever reached.
+const FIRST_CLARITY: f32 = 0.45;
 
 /// A video that has been opened.
 pub(super) struct Reel<'a> {
@@ -99,11 +102,17 @@ impl<'a> Reel<'a> {
         }
 
         messages.extend(chosen(&follower, person).map_err(in_video)?);
-        let is_seen = |frame: &Frame| frame.sighting.is_some();
+        let since = follower.choice.map_or(0.0, |choice| choice.since);
+        // What was followed before anyone was seen well may have been furniture, from which the crop slid over to them.
+        let is_clear =
+            |frame: &&Frame| frame.time >= since && frame.sighting.is_some_and(|it| it.clarity() > FIRST_CLARITY);
+        let since = frames.iter().find(is_clear).map_or(since, |first| first.time);
+        let is_seen = |frame: &Frame| frame.sighting.is_some() && frame.time >= since;
         frames.truncate(frames.iter().rposition(is_seen).map_or(0, |last| last + 1));
         frames.drain(..frames.iter().position(is_seen).unwrap_or_default());
         let duration = times[count - 1];
-        if (frames.iter().filter(|it| is_seen(it)).count() as f64) < (LEAST_SEEN * rate).min(count as f64 / 2.0) {
+        let is_body = |frame: &&Frame| frame.sighting.is_some_and(|seen| seen.clarity() > LEAST_CLARITY);
+        if (frames.iter().filter(is_body).count() as f64) < (LEAST_SEEN * rate).min(count as f64 / 2.0) {
             return Err(in_video(nobody()));
         }
         let size = Vec2::new(size[0] as f32, size[1] as f32);

@@ -75,11 +75,7 @@ fn filmed(times: &[f64], walk: &[[Vec3; COUNT]]) -> (Take, Quat) {
                 sharpness: 0.85,
             }
         });
-        Frame {
-            time,
-            sighting: Some(Sighting { points, presence: 1.0, crop: Crop::upright(SIZE / 2.0, 300.0) }),
-            shift: Vec2::ZERO,
-        }
+        Frame { time, sighting: Some(Sighting { points, crop: Crop::upright(SIZE / 2.0, 300.0) }), shift: Vec2::ZERO }
     };
     (Take { size: SIZE, frames: times.iter().zip(walk).map(&mut frame).collect(), focal: FOCAL.into() }, heading)
 }
@@ -147,6 +143,20 @@ fn legs_that_the_network_swaps_are_swapped_back() {
         }
     });
     assert!(worst < 0.06, "{worst}");
+}
+
+#[test]
+fn legs_that_leap_about_and_landmarks_that_are_vague_are_not_trusted() {
+    let times = even(90);
+    let (mut take, _) = filmed(&times, &walk(&times));
+    for seen in take.frames[20..40].iter_mut().step_by(2).flat_map(|frame| &mut frame.sighting) {
+        seen.points[ANKLE].pixel = seen.points[KNEE + 1].pixel;
+    }
+    for seen in take.frames[60..70].iter_mut().flat_map(|frame| &mut frame.sighting) {
+        seen.points.iter_mut().for_each(|point| point.sharpness = 0.3);
+    }
+    let agreement = solve(&take).agreement;
+    assert_eq!([10, 30, 50, 65, 80].map(|frame| agreement[frame] > 0.7), [true, false, true, false, true]);
 }
 
 #[test]

@@ -144,7 +144,8 @@ impl Editor<'_> {
         })
     }
 
-    /// One clip and then another, moved to start where the first has got to. They overlap for `fade` seconds.
+    /// One clip and then another, moved to start where the first has got to. They overlap for `fade` seconds, in
+    /// which the body is lifted where a mix of their poses would sink it into the floor.
     pub fn joined(&self, first: &Clip, second: &Clip, fade: f64) -> Edited {
         if !(0.0..=first.duration.min(second.duration)).contains(&fade) {
             return Err(Diagnostic::error(format!(
@@ -160,12 +161,22 @@ impl Editor<'_> {
             Affine3A::from_translation(climbed(first, start + 0.5 * fade) - climbed(second, 0.5 * fade)) * onwards;
         let rate = first.rate.into_iter().chain(second.rate).reduce(f64::max);
         let shape = Clip { duration: start + second.duration, rate, ..first.clone() };
+        let ends = [self.pose(&a, start), self.pose(&b, fade)];
+        let underside = Underside::on_floor(self.rig, ends.each_ref()).filter(|_| fade > 0.0 && !self.axes_unknown);
         self.record(&shape, [(first, 0.0), (second, start)], channels(&[&a, &b], &travel), |time| {
             let (mut pose, mut next) = (self.pose(&a, time), self.pose(&b, time - start));
             travel.carry(self.rig, &mut next, &onwards);
             let share = if time > start { ease(((time - start) / fade) as f32) } else { 0.0 };
             let before = pose.clone();
             add_difference(&mut pose, &before, &next, share);
+            if let Some(underside) = underside.as_ref().filter(|_| share > 0.0 && share < 1.0) {
+                self.rig.hierarchy.update(&mut next);
+                self.rig.hierarchy.update(&mut pose);
+                let lift = underside.allowed(&before).min(underside.allowed(&next)) - underside.lowest(&pose);
+                if lift > 0.0 {
+                    travel.carry(self.rig, &mut pose, &Affine3A::from_translation(Vec3::Y * lift));
+                }
+            }
             pose
         })
     }

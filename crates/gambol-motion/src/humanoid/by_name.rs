@@ -118,6 +118,10 @@ impl<'a> Names<'a> {
         let shoulder = upper.and_then(|upper| self.above(upper, side, &["clavicle", "collar", "shoulder", "scapula"]));
         let unnamed = || self.continuation(lower).filter(|_| knuckles(self.rig, lower).is_empty());
         let hand = self.below(lower, side, &["wrist", "hand", "palm"]).or_else(unnamed);
+        // In Acclaim's naming, `wrist` is a bone that only twists, and `hand` below it is what bends.
+        let is_acclaim = self.best(Some(side), &["radius"], |node| node == lower).is_some();
+        let bends = |node| is_acclaim && hand.is_some_and(|wrist| self.rig.hierarchy.parent(node) == Some(wrist));
+        let hand = self.best(Some(side), &["hand"], bends).or(hand);
         // In a chain of `Palm`, `MiddleHand` and `Fingers`, the wrist is at the first.
         let carries_hand = |node| self.rig.is_above(lower, node) && hand.is_some_and(|it| self.rig.is_above(node, it));
         let hand = self.best(Some(side), &["palm"], carries_hand).or(hand);

@@ -323,6 +323,35 @@ fn closing_a_loop_does_not_sink_the_feet() {
 }
 
 #[test]
+fn a_fade_from_standing_to_a_squat_does_not_sink_the_feet() {
+    // Half way, the legs have half the bend but far more than half the height.
+    let body = PLAIN.body().dress(SLIM);
+    let crouch = |bend: f32| {
+        let turns = [(9, -1.0), (10, 2.0), (11, -1.0), (17, -1.0), (18, 2.0), (19, -1.0)];
+        body.held(
+            Vec3::Y * (0.14 + 0.84 * bend.cos()),
+            &turns.map(|(at, share)| (at, Quat::from_rotation_x(share * bend))),
+        )
+    };
+    let joined = edited(&body, |editor| editor.joined(&crouch(0.0), &crouch(1.2), 1.0));
+    let lowest = body.skin(&joined, 0.5, [11, 19]).min.y;
+    assert!(lowest.abs() < 0.01, "{lowest}");
+}
+
+#[test]
+fn in_acclaims_naming_the_hand_is_the_joint_below_the_wrist() {
+    let mut body = PLAIN.body();
+    for (first, side) in [(6, "l"), (14, "r")] {
+        for (joint, name) in (first..).zip(["humerus", "radius", "wrist"]) {
+            body.graph[body.joints[joint]].name = format!("{side}{name}");
+        }
+        body.graph.add(Some(body.joints[first + 2]), Node { is_joint: true, ..Node::named(format!("{side}hand")) });
+    }
+    let rig = Rig::new(&body.graph);
+    assert_eq!(rig.name(Humanoid::find(&rig).unwrap().get(Bone::Hand(Side::Left)).unwrap()), "lhand");
+}
+
+#[test]
 fn travel_that_a_root_bone_shares_with_the_hips_all_comes_off_or_goes_to_the_root() {
     let mut body = PLAIN.body();
     let root = body.graph.parent(body.joints[0]).unwrap();

@@ -443,9 +443,10 @@ fn remove_kinks(corrections: &mut [Correction], limit: f32) {
 /// spared, since they must keep the feet exactly still.
 fn remove_jitter(corrections: &mut [Correction], contacts: &[Contacts]) {
     let rough = corrections.to_vec();
-    for (three, (own, contacts)) in rough.windows(3).zip(corrections.iter_mut().zip(contacts).skip(1)) {
-        // The moment at which hands meet is meant to be sharp.
-        if contacts.touches.iter().any(|touch| matches!(touch.region, Region::Hand(_)) && touch.gap == 0.0) {
+    let hands_meet = |it: &Contacts| it.touches.iter().any(|it| matches!(it.region, Region::Hand(_)) && it.gap == 0.0);
+    for ((three, contacts), own) in rough.windows(3).zip(contacts.windows(3)).zip(corrections.iter_mut().skip(1)) {
+        // The moments at which hands meet and part are meant to be sharp, but not the time for which they are held.
+        if hands_meet(&contacts[1]) && !contacts.iter().all(hands_meet) {
             continue;
         }
         for freedom in UPPER_BODY {

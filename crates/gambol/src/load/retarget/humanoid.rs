@@ -121,7 +121,7 @@ impl Receiver<'_> {
         if cast.len() < people {
             let help = match self.settings.people {
                 People::All => "give one character, which is then copied for each, or as many as there are people",
-                _ => "in a scene file, choose one with person=N; `gambol bake CHARACTER MOTION` takes them all",
+                _ => "in a scene file, import the character or the robot once for each, with person=N",
             };
             self.note(
                 Diagnostic::warning(format!(

@@ -2,7 +2,9 @@
 
 mod deforming;
 mod linkages;
+mod riding;
 mod support;
+mod sweeping;
 
 use std::sync::{Arc, Mutex};
 
@@ -13,6 +15,7 @@ use glam::{DMat3, DVec3};
 use rapier3d::prelude::{self as rapier, PhysicsWorld};
 
 use self::deforming::Reshaping;
+use self::riding::Riders;
 use crate::convert::{self, from_pose, from_vector, pose, vector};
 use crate::winding::Winding;
 use crate::{Collider, Drive, JointDesc, tuning};
@@ -119,6 +122,8 @@ struct BodyState {
     /// Its least half-width: moving further than this in a step, it is swept against other movers too.
     half_width: f32,
     is_swept: bool,
+    /// The range of the bodies that it rides on.
+    carrier: [usize; 2],
     /// What [`World::press`] has asked for in the coming step.
     pressure: Wrench,
 }
@@ -136,6 +141,8 @@ pub struct World {
     hits: Vec<Hit>,
     /// The scenery that changes its shape in the coming step.
     reshapings: Vec<Reshaping>,
+    /// Whether any collider is a triangle mesh.
+    has_mesh: bool,
 }
 
 impl Clone for World {
@@ -189,6 +196,7 @@ impl World {
             windings: Vec::new(),
             hits: Vec::new(),
             reshapings: Vec::new(),
+            has_mesh: false,
         }
     }
 
@@ -212,6 +220,7 @@ impl World {
             Mass::Total(mass) => mass / crate::mass_properties(&body.colliders).volume.max(1e-30),
         };
         for (placement, shape) in &body.colliders {
+            self.has_mesh |= matches!(shape, Shape::Mesh(_));
             let Some(shape) = convert::shape(shape) else { continue };
             let events =
                 if body.reports_hits { rapier::ActiveEvents::COLLISION_EVENTS } else { rapier::ActiveEvents::empty() };
@@ -243,6 +252,7 @@ impl World {
             placement,
             half_width,
             is_swept: false,
+            carrier: [0; 2],
             pressure: Wrench::default(),
         });
         Arc::make_mut(&mut self.bodies).push(body);
@@ -471,7 +481,9 @@ impl World {
         self.inner.integration_parameters.contact_recycling = self.substeps == 1 && !has_turntable;
         for _ in 0..substeps {
             self.windings.iter_mut().for_each(|winding| winding.follow(&mut self.inner));
-            self.inner.step_with_events(&(), &listener);
+            let departures = self.departures();
+            self.inner.step_with_events(&Riders(&self.states), &listener);
+            self.finish_skims(&departures);
             let lost = self.inner.physics_pipeline.quarantine().bodies().first();
             diverged = diverged.or(lost.map(|&handle| self.inner.bodies[handle].user_data as usize));
         }
@@ -519,46 +531,6 @@ impl World {
 
     fn held(&self, body: usize) -> &rapier::RigidBody {
         &self.inner.bodies[self.states[body].handle]
-    }
-
-    /// Rapier's sweep stops a pellet at a wall, but its soft contact leaves a little of a great speed, which is
-    /// enough to carry a small body through. So one whose centre has crossed a standing surface is put back.
-    fn undo_tunnelling(&mut self, body: usize, before: &Placement) {
-        let now = self.placement(body);
-        let half_width = f64::from(self.states[body].half_width);
-        if now.position.distance_squared(before.position) < 0.25 * half_width * half_width
-            || !self.held(body).is_dynamic()
-        {
-            return;
-        }
-        let [(_, shape)] = &self.bodies[body].colliders[..] else { return };
-        let local = from_vector(self.held(body).local_center_of_mass());
-        let from = before.point(local);
-        let path = now.point(local) - before.point(local);
-        let ray = rapier::Ray::new(vector(from), vector(path));
-        let filter = rapier::QueryFilter::exclude_dynamic().groups(self.bodies[body].layer.groups());
-        let hit = self.inner.cast_ray_and_get_normal(&ray, 1.0, true, filter);
-        let Some((wall, hit)) = hit.filter(|hit| hit.1.time_of_impact > 0.0 && !matches!(shape, Shape::Mesh(_))) else {
-            return;
-        };
-        let normal = from_vector(hit.normal) * -from_vector(hit.normal).dot(path).signum();
-        let wall = self.held(self.inner.colliders[wall].user_data as usize);
-        let point = from + path * f64::from(hit.time_of_impact);
-        if from_vector(wall.velocity_at_point(vector(point))).dot(normal).abs() * self.seconds < 0.25 * half_width {
-            let twist = self.twist(body);
-            self.place(body, Placement { position: now.position + point + normal * half_width - (from + path), ..now });
-            self.set_twist(body, Twist { linear: twist.linear - normal * twist.linear.dot(normal).min(0.0), ..twist });
-        }
-    }
-
-    /// Rapier sweeps fast bodies against fixed ones unasked, and against moving ones on request.
-    fn sweep_if_fast(&mut self, body: usize) {
-        let held = self.held(body);
-        let is_fast =
-            held.is_dynamic() && held.linvel().length() * self.seconds as f32 > 2.0 * self.states[body].half_width;
-        if std::mem::replace(&mut self.states[body].is_swept, is_fast) != is_fast {
-            self.inner.bodies[self.states[body].handle].enable_ccd(is_fast);
-        }
     }
 }
 

@@ -39,6 +39,15 @@ impl World {
         found
     }
 
+    /// The pairs of bodies that touched in the last step, in order.
+    pub fn touching_pairs(&self) -> Vec<[usize; 2]> {
+        let is_tight = |it: &Touching| it.gap < 0.05 * f64::from(self.states[it.bodies[0]].half_width);
+        let mut pairs: Vec<[usize; 2]> = self.touching().into_iter().filter(is_tight).map(|it| it.bodies).collect();
+        pairs.sort_unstable();
+        pairs.dedup();
+        pairs
+    }
+
     /// The bodies of each joint that still holds. The world is numbered after the last body.
     pub(super) fn jointed(&self) -> impl Iterator<Item = [usize; 2]> + '_ {
         let holding = self.joints.iter().filter(|(_, handle)| self.inner.impulse_joints.get(*handle).is_some());

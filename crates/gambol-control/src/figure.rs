@@ -170,7 +170,7 @@ pub struct Tether {
     pub string: Option<f64>,
 }
 
-/// A force from outside, in world axes. Its numbers are worked out once, at the start.
+/// A force from outside, in world axes. Its numbers are worked out afresh for each tick.
 #[derive(Clone, Debug)]
 pub struct ExternalForce {
     pub site: Site,

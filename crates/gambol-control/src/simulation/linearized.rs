@@ -98,9 +98,10 @@ impl Linearization<'_> {
 
     /// The pushes that last through the middle of the tick.
     fn add_shoves(&mut self) {
-        let Simulation { pushes, state, .. } = self.simulation;
+        let Simulation { shoves, pushes, state, .. } = self.simulation;
         let middle = state.time + 0.5 * self.seconds;
-        for push in pushes.iter().filter(|push| (push.start..push.start + push.seconds).contains(&middle)) {
+        for push in shoves.iter().chain(pushes).filter(|push| (push.start..push.start + push.seconds).contains(&middle))
+        {
             self.load(push.site.link, push.site.place(&state.kinematics), push.force);
             self.members[push.site.link].load.angular += push.torque;
         }

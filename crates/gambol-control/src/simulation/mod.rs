@@ -21,7 +21,7 @@ use glam::DVec3;
 
 use crate::articulated::{Kinematics, Spatial};
 use crate::control::{Command, ControllerState, Senses};
-use crate::figure::{Drive, Figure, Method, Site};
+use crate::figure::{Drive, ExternalForce, Figure, Method, Site};
 pub use constraints::{FASTEST_RECOVERY, RECOVERY_SECONDS};
 use contacts::{Contact, Contacts};
 use displacement::Displacement;
@@ -84,6 +84,8 @@ pub struct Simulation {
     solver: Solver,
     contacts: Contacts,
     pushes: Vec<Push>,
+    /// One for each of the figure's own, or none if it is spared them.
+    shoves: Vec<Push>,
     setpoints: Setpoints,
     /// The goals of the last three ticks, the newest last.
     goals: [Vec<f64>; 3],
@@ -111,21 +113,14 @@ impl Simulation {
             solver,
             contacts: Contacts::default(),
             pushes: Vec::new(),
+            shoves: Vec::new(),
             setpoints: Setpoints::default(),
             goals: [(); 3].map(|()| goal.to_vec()),
             ticks: 0,
             trial: trial as f64,
             figure,
         };
-        let senses = simulation.senses();
-        let pushes = simulation.figure.shoves.iter().map(|shove| Push {
-            site: shove.site,
-            force: DVec3::from_array(shove.force.each_ref().map(|part| senses.eval(part))),
-            torque: DVec3::ZERO,
-            start: senses.eval(&shove.start),
-            seconds: senses.eval(&shove.seconds),
-        });
-        simulation.pushes = pushes.collect();
+        simulation.shoves = simulation.scripted_shoves();
         simulation
     }
 
@@ -200,6 +195,18 @@ impl Simulation {
         self.state.variables.copy_from_slice(values);
     }
 
+    fn scripted_shoves(&self) -> Vec<Push> {
+        let senses = self.senses();
+        let push = |shove: &ExternalForce| Push {
+            site: shove.site,
+            force: DVec3::from_array(shove.force.each_ref().map(|part| senses.eval(part))),
+            torque: DVec3::ZERO,
+            start: senses.eval(&shove.start),
+            seconds: senses.eval(&shove.seconds),
+        };
+        self.figure.shoves.iter().map(push).collect()
+    }
+
     pub fn push(&mut self, push: Push) {
         self.pushes.retain(|known| known.start + known.seconds > self.state.time);
         self.pushes.push(push);
@@ -207,7 +214,7 @@ impl Simulation {
 
     /// A copy that nothing will push.
     pub fn unpushed(&self) -> Self {
-        Self { pushes: Vec::new(), ..self.clone() }
+        Self { pushes: Vec::new(), shoves: Vec::new(), ..self.clone() }
     }
 
     /// Has its motors take their commands from a table, and not from the goal.
@@ -224,6 +231,9 @@ impl Simulation {
     /// position of each tether's anchor. `solids` are as they stand at its start.
     pub fn tick(&mut self, seconds: f64, goal: &[f64], solids: &[Solid]) -> Result<(), Diverged> {
         self.remember(goal);
+        if !self.shoves.is_empty() {
+            self.shoves = self.scripted_shoves();
+        }
         self.contacts.surround(solids, &self.bounds(seconds));
         self.mean_forces.fill(0.0);
         let steps = self.steps_in(seconds);
@@ -333,7 +343,7 @@ impl Simulation {
         let figure = &*self.figure;
         let state = &mut self.state;
         state.applied.fill(Spatial::ZERO);
-        for push in &self.pushes {
+        for push in self.shoves.iter().chain(&self.pushes) {
             let overlap = (state.time + seconds).min(push.start + push.seconds) - state.time.max(push.start);
             if overlap > 0.0 {
                 state.apply(push.site.link, push.site.place(&state.kinematics), push.force * (overlap / seconds));

@@ -105,6 +105,31 @@ impl Terrain {
 impl PlacedTerrain<'_> {
     /// The height and the upward normal of the first ground below a point.
     pub(crate) fn below(&self, point: Vec3) -> Option<(f32, Vec3)> {
+        self.first_face(point).map(|(height, normal)| (height, normal * normal.y.signum()))
+    }
+
+    /// Of the floors on the vertical through a point, the one nearest to its height. The highest surface is one, and so is
+    /// any that faces up with `headroom` under one that faces down, as under a roof or a tree. What lies under another
+    /// that faces up is buried in it.
+    pub(crate) fn nearest_floor(&self, point: Vec3, sky: f32, headroom: f32) -> Option<(f32, Vec3)> {
+        /// Metres under one surface from which the next is looked for, and the most that are passed.
+        const PAST: f32 = 1e-3;
+        const MOST_SURFACES: usize = 64;
+        let mut nearest = self.below(point + Vec3::Y * sky)?;
+        let mut above = self.first_face(point + Vec3::Y * sky)?;
+        for _ in 0..MOST_SURFACES {
+            let Some(face) = self.first_face(point.with_y(above.0 - PAST)) else { break };
+            let is_floor = face.1.y > 0.0 && above.1.y < 0.0 && above.0 - face.0 > headroom;
+            if is_floor && (face.0 - point.y).abs() < (nearest.0 - point.y).abs() {
+                nearest = face;
+            }
+            above = face;
+        }
+        Some(nearest)
+    }
+
+    /// The height and the outward normal of the first surface below a point.
+    fn first_face(&self, point: Vec3) -> Option<(f32, Vec3)> {
         let rigid = self.rigid.iter().filter_map(|(scene, world, inverse)| {
             let ray = Ray::new(inverse.transform_point3(point), inverse.transform_vector3(Vec3::NEG_Y));
             let hit = scene.nearest(&ray, |_| true)?;
@@ -115,7 +140,6 @@ impl PlacedTerrain<'_> {
                 surface.cast(frame.local_point(point.as_dvec3()), frame.rotation.conjugate() * DVec3::NEG_Y)?;
             Some(((f64::from(point.y) - drop) as f32, (frame.rotation * normal).as_vec3()))
         });
-        let (height, normal) = rigid.chain(surfaces).max_by(|a, b| a.0.total_cmp(&b.0))?;
-        Some((height, normal * normal.y.signum()))
+        rigid.chain(surfaces).max_by(|a, b| a.0.total_cmp(&b.0))
     }
 }

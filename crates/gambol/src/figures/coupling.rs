@@ -250,7 +250,7 @@ fn link_as_body(simulation: &Simulation, link: usize) -> Immersed {
 }
 
 /// Whether neither its animation nor a motor holds the root up.
-fn is_root_limp(figure: &Figure, time: f64) -> bool {
+pub(super) fn is_root_limp(figure: &Figure, time: f64) -> bool {
     figure.mechanism.dofs_of(0).all(|dof| figure.freedoms[dof].drive(time) == Drive::Passive)
 }
 

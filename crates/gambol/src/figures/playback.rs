@@ -15,6 +15,7 @@ use super::coupling::{self, Coupling};
 use super::spec::FigureSpec;
 use super::tracking::{self, GetUpClip, Tracked, Tracking};
 use super::{character, robot};
+use crate::motion::Carriers;
 use crate::physics::Scenery;
 use crate::stage::{
     Access, Channels, Command, Compiler, Moment, Published, Recipe, Role, Signal, Simulation, Tick, Wanted,
@@ -104,6 +105,7 @@ impl Recipe for FigureSpec {
                 path,
                 assembly,
                 scenery,
+                carriers: Carriers::new(compiler),
                 coupling,
                 anchors,
                 motion,
@@ -121,6 +123,7 @@ pub(super) struct FigureSimulation {
     pub path: String,
     pub assembly: Assembly,
     pub scenery: Scenery,
+    carriers: Carriers,
     coupling: Coupling,
     /// For each tether: the node that holds it, and the one that shows its string.
     anchors: Vec<(usize, Option<usize>)>,
@@ -166,6 +169,20 @@ impl FigureSimulation {
         Ok(())
     }
 
+    /// Removes the solids, with their nodes, that it carries, and any body that its root is held by. Each of those moves
+    /// with the figure whatever the figure does, so a contact between them would push for ever.
+    fn leave_out_riders(&self, figure: &Figure, now: &Moment<'_>, nodes: &mut Vec<usize>, solids: &mut Vec<Solid>) {
+        let own = &self.assembly.nodes;
+        let chain = |node: usize| self.carriers.chain(now.hierarchy, node, now.time);
+        let is_held = !figure.floats() || !coupling::is_root_limp(figure, now.time);
+        let holders: Vec<usize> = chain(own.start).filter(|_| is_held).collect();
+        let is_met = |(node, solid): &(usize, Solid)| match solid.inverse_mass > 0.0 {
+            true => !holders.contains(node),
+            false => self.carriers.is_empty() || !chain(*node).any(|carrier| own.contains(&carrier)),
+        };
+        (*nodes, *solids) = nodes.drain(..).zip(solids.drain(..)).filter(is_met).unzip();
+    }
+
     /// Where the root is while its joint is at zero.
     fn mount(&self, now: &Moment<'_>, pose: &Pose) -> Placement {
         Placement::of(&(now.parent_world(pose, self.assembly.bindings[0].node) * self.rest))
@@ -176,9 +193,11 @@ impl FigureSimulation {
         let path = &self.path;
         let link = &figure.mechanism.links()[link].name;
         let rate = (4.0 / figure.step).round();
-        Diagnostic::error(format!("figure \"{path}\" diverged at {time:.3} s, in its link \"{link}\"")).with_help(
-            format!("try rate={rate}, a little drag on light links, or look for a controller's division by 0"),
-        )
+        let help = match self.assembly.character {
+            Some(_) => "look for a solid that crushes it or starts inside it, or for an enormous force".to_owned(),
+            None => format!("try rate={rate}, a little drag on light links, or look for a controller's division by 0"),
+        };
+        Diagnostic::error(format!("figure \"{path}\" diverged at {time:.3} s, in its link \"{link}\"")).with_help(help)
     }
 }
 
@@ -214,7 +233,9 @@ impl Simulation for FigureSimulation {
         let solids = self.scenery.placed(pose);
         let (tracked, simulation) = match &self.tracking {
             Some(tracking) => {
-                let around: Vec<Solid> = solids.iter().chain(&self.floor).cloned().collect();
+                let mut around = solids.clone();
+                self.leave_out_riders(&figure, now, &mut self.scenery.nodes().collect(), &mut around);
+                around.extend(self.floor.clone());
                 tracking.start(&self.assembly, figure, (now, pose), &around).map(|(tracked, it)| (Some(tracked), it))?
             }
             None => (None, kernel::Simulation::new(Arc::new(figure), &goal, 0)),
@@ -240,8 +261,11 @@ impl Simulation for FigureSimulation {
         simulation.set_variables(&tick.now.inputs[1..]);
         *loads = self.coupling.receive(simulation, tick, pose);
         let mut around = self.scenery.during(solids, tick, pose);
+        let mut nodes: Vec<usize> = self.scenery.nodes().collect();
+        self.leave_out_riders(simulation.figure(), &tick.now, &mut nodes, &mut around);
         let neighbors = self.coupling.neighbors(tick.solids);
         around.extend(neighbors.iter().map(|neighbor| neighbor.solid.clone()));
+        nodes.extend(neighbors.iter().map(|neighbor| neighbor.node));
         around.extend(self.floor.clone());
         if let Some((tracked, tracking)) = tracked.as_mut().zip(self.tracking.as_ref()) {
             tracked.command(&self.assembly, simulation, (&tick.now, goal), &around)?;
@@ -249,10 +273,7 @@ impl Simulation for FigureSimulation {
             tracking.report(tick);
         }
         simulation.tick(tick.seconds, goal, &around).map_err(|fault| self.diverged(fault, tick.now.time))?;
-        let node_of = |solid: usize| {
-            solid.checked_sub(solids.len()).map_or_else(|| self.scenery.node(solid), |k| neighbors[k].node)
-        };
-        coupling::react(simulation, &around, node_of, tick.commands);
+        coupling::react(simulation, &around, |solid| nodes[solid], tick.commands);
         Ok(())
     }
 

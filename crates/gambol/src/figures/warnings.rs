@@ -11,6 +11,8 @@ use crate::stage::Compiler;
 
 /// The share of a starting velocity that may be lost to rounding.
 const ROUNDING: f64 = 1e-4;
+/// The ratio of a character's greatest scale to its least past which its body no longer fits its skin.
+const UNEVEN: f64 = 1.05;
 /// The ticks a second at which two figures can share a light jointed body.
 const SHARING_TICKS: f64 = 240.0;
 
@@ -41,12 +43,26 @@ impl FigureSpec {
         let is_fixed = self.root == Some(FigureRoot::Fixed);
         let mut root_drives = figure.freedoms[figure.mechanism.dofs_of(0)].iter().flat_map(|freedom| &freedom.drives);
         let is_free = !is_fixed && root_drives.all(|drive| drive.1 == Drive::Passive);
+        let prospects = Prospects::new(compiler);
+        let root = assembly.bindings[0].node;
+        let origin = compiler.origin.clone();
         if is_free
             && self.simulate.is_none()
-            && let Some((cause, help)) = Prospects::new(compiler).unheeded(compiler, assembly.bindings[0].node)
+            && let Some((cause, help)) = prospects.unheeded(compiler, root)
         {
-            let origin = compiler.origin.clone();
             compiler.warn(&origin, cause, help);
+        }
+        if prospects.is_scaled(compiler, root) {
+            let cause = "its size changes, but it is simulated at the size that it has at time 0";
+            compiler.warn(&origin, cause, "bake it, and scale the result");
+        }
+        let own_world = compiler.rest.worlds[assembly.nodes.start].matrix3;
+        let scales =
+            DVec3::from_array([own_world.x_axis, own_world.y_axis, own_world.z_axis].map(|it| it.length().into()));
+        if assembly.character.is_some() && scales.max_element() > UNEVEN * scales.min_element() {
+            let cause =
+                "it is scaled unevenly, so its limbs change length as they turn, which a simulated body's cannot";
+            compiler.warn(&origin, cause, "scale it evenly; or bake it, and scale the result");
         }
         let at = figure.at_start();
         let mut lost = [self.velocity, self.spin];
@@ -57,7 +73,6 @@ impl FigureSpec {
         }
         let is_lost = |lost: DVec3, given: DVec3| lost.length() > ROUNDING * given.length();
         if is_lost(lost[0], self.velocity) || is_lost(lost[1], self.spin) {
-            let origin = compiler.origin.clone();
             let cause = "the root cannot move in the way that its velocity or spin says";
             compiler.warn(&origin, cause, "leave that part out, or give it root free");
         }

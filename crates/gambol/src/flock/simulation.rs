@@ -139,16 +139,17 @@ impl FlockSimulation {
         (0..).zip(state.flock.placements(&state.rules, now.blend, self.tick_seconds)).map(member_pose).collect()
     }
 
-    /// Finds the ground under each member, and tilts the long ones by a `share` of the way to its slope. Each looks
-    /// down from `headroom` above its feet, and else from the sky. One that has walked off the ground stays at the
-    /// height where it left.
-    fn set_down(&self, state: &mut FlockState, pose: &Pose, headroom: f32, share: f32) {
+    /// Finds the ground under each member, and tilts the long ones by a `share` of the way to its slope. Each starts
+    /// on the floor that is nearest to the flock's plane, and then looks down from above its head. One that has walked off
+    /// the ground stays at the height where it left.
+    fn set_down(&self, state: &mut FlockState, pose: &Pose, is_start: bool, share: f32) {
         let Some(ground) = self.ground.as_ref().map(|ground| ground.placed(&state.ground, pose)) else { return };
         for member in state.flock.members() {
             let id = member.id as usize;
             let [_, before] = state.footholds[id];
-            let from = |height: f32| ground.below(member.position + Vec3::Y * height);
-            let found = from(before.rise + headroom).or_else(|| from(CEILING));
+            let feet = member.position + Vec3::Y * before.rise;
+            let underfoot = (!is_start).then(|| ground.below(feet + Vec3::Y * HEADROOM)).flatten();
+            let found = underfoot.or_else(|| ground.nearest_floor(feet, CEILING, HEADROOM));
             let slope = found.filter(|_| self.bodies[id % self.bodies.len()].is_long).map_or(Vec3::Y, |hit| hit.1);
             let rise = found.map_or(before.rise, |hit| hit.0 - member.position.y);
             state.footholds[id] = [before, Foothold { rise, up: before.up.lerp(slope, share).normalize_or(Vec3::Y) }];
@@ -242,7 +243,7 @@ impl Simulation for FlockSimulation {
             flock,
             rules,
         };
-        self.set_down(&mut state, pose, CEILING, 1.0);
+        self.set_down(&mut state, pose, true, 1.0);
         state.footholds.iter_mut().for_each(|foothold| foothold[0] = foothold[1]);
         state.centers[0] = state.centers[1];
         Ok(state)
@@ -279,7 +280,7 @@ impl Simulation for FlockSimulation {
         if let Some(ground) = &self.ground {
             ground.update(&mut state.ground, (tick.now.inputs, pose), tick.solids, tick.now.hierarchy);
         }
-        self.set_down(state, pose, HEADROOM, (TILT_RESPONSE * seconds).min(1.0));
+        self.set_down(state, pose, false, (TILT_RESPONSE * seconds).min(1.0));
         for member in state.flock.members() {
             let [_, before] = state.paces[member.id as usize];
             let actual = if member.resting { 0.0 } else { member.velocity.length() };

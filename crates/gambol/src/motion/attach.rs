@@ -3,7 +3,9 @@
 //! A hand-over happens on the first tick at or after its time. Keeping the node where it is needs the
 //! pose at that tick, so this is a simulation, whose state is the grip.
 
-use gambol_scene::{Diagnostic, NodeId, Pose};
+use std::collections::BTreeMap;
+
+use gambol_scene::{Diagnostic, Hierarchy, NodeId, Pose};
 use glam::Affine3A;
 
 use crate::stage::{Access, Channels, Compiler, Moment, NodeRef, Recipe, Role, Script, Simulation, Tick};
@@ -67,6 +69,53 @@ impl Recipe for Attachment {
         let access = Access::new(Role::Modifier, "attach").writes([node], Channels::TRANSFORM).reads(carriers);
         compiler.simulation(access, Carrying { node, parent, handovers });
         Ok(())
+    }
+}
+
+/// Which node carries which at any time: its parent, or what it is attached to.
+#[derive(Default)]
+pub(crate) struct Carriers {
+    /// For each node that is attached, the time of each hand-over and its carrier, which is `None` for the parent.
+    handovers: BTreeMap<usize, Vec<(f64, Option<usize>)>>,
+}
+
+impl Carriers {
+    /// A carrier that does not exist is left out, as its attachment reports that.
+    pub(crate) fn new(compiler: &Compiler<'_>) -> Self {
+        let resolve = |it: &Handover| (it.time, it.carrier.as_ref().and_then(|carrier| compiler.index(carrier).ok()));
+        let entry =
+            |it: &Attachment| Some((compiler.hierarchy.index_of(it.node)?, it.handovers.iter().map(resolve).collect()));
+        Self { handovers: compiler.scene.script.recipes().filter_map(entry).collect() }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.handovers.is_empty()
+    }
+
+    pub(crate) fn is_ever_attached(&self, node: usize) -> bool {
+        self.handovers.contains_key(&node)
+    }
+
+    /// Time 0, and the time of each hand-over.
+    pub(crate) fn times(&self) -> impl Iterator<Item = f64> + '_ {
+        std::iter::once(0.0).chain(self.handovers.values().flatten().map(|handover| handover.0))
+    }
+
+    /// What a node itself is attached to at a time.
+    pub(crate) fn attached_to(&self, node: usize, time: f64) -> Option<usize> {
+        self.handovers.get(&node)?.iter().rfind(|handover| handover.0 <= time + ROUNDING)?.1
+    }
+
+    /// A node and all that carry it at a time, nearest first.
+    pub(crate) fn chain<'a>(
+        &'a self,
+        hierarchy: &'a Hierarchy,
+        node: usize,
+        time: f64,
+    ) -> impl Iterator<Item = usize> + 'a {
+        let next = move |&node: &usize| self.attached_to(node, time).or_else(|| hierarchy.parent(node));
+        // Two bodies can be attached to each other.
+        std::iter::successors(Some(node), next).take(hierarchy.len())
     }
 }
 

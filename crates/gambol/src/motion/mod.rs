@@ -8,7 +8,7 @@ mod look_at;
 mod playback;
 mod timeline;
 
-pub(crate) use attach::{Attachment, Handover};
+pub(crate) use attach::{Attachment, Carriers, Handover};
 pub use builder::{Gaze, Keys, Motion};
 pub(crate) use drive::{Base, Drive, Step, compose};
 pub use kinematics::{Freedom, Kinematics};

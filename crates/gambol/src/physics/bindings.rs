@@ -1,6 +1,7 @@
 //! Binds rigid bodies to nodes. A free body is one binding; scenery has one for each shape, and a ragdoll for each limb.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use gambol_physics::display::DisplayCopy;
 use gambol_physics::solid::Shape;
@@ -49,6 +50,17 @@ impl<'a> ComponentList<'a> {
         {
             if std::mem::replace(&mut is_claimed[member.node], true) {
                 return Err(member.origin.error(format!("\"{}\" is physical already", compiler.path(member.node))));
+            }
+        }
+        // A figure's shapes are its own, though scenery around one may follow them.
+        let is_scenery = |node: usize| {
+            let is_solid = |it: &PlacedComponent<'_>| matches!(it.component, PhysicsComponent::Body(body) if body.kind == Kind::Solid);
+            members.iter().any(|member| member.node == node && is_solid(member))
+        };
+        for figure in compiler.scene.script.figures.iter().filter_map(|&id| compiler.hierarchy.index_of(id)) {
+            let mut upwards = std::iter::successors(Some(figure), |&node| compiler.hierarchy.parent(node));
+            if upwards.find(|&node| is_claimed[node]).is_some_and(|owner| !is_scenery(owner)) {
+                is_claimed[figure] = true;
             }
         }
         Ok(Self { members, is_claimed })
@@ -165,6 +177,12 @@ impl BodyBindings {
     /// The binding of a node itself.
     pub(super) fn at(&self, node: usize) -> Option<usize> {
         self.by_node.get(&node).copied()
+    }
+
+    /// All the bindings of the body, the ragdoll or the scenery that one is part of.
+    pub(super) fn whole(&self, binding: usize) -> Range<usize> {
+        let top = self.list[binding].top;
+        self.list.partition_point(|it| it.top < top)..self.list.partition_point(|it| it.top <= top)
     }
 
     /// The binding that a node is part of. The top of a ragdoll stands for its hips.

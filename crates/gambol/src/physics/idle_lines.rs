@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use gambol_rigid::Mode;
 
 use super::body::Kind;
-use super::{Body, Member, PhysicsComponent, PhysicsRecipe};
+use super::{Body, Collide, Member, PhysicsComponent, PhysicsRecipe};
 use crate::deformers::LiveMeshes;
-use crate::motion::{Attachment, Drive};
+use crate::motion::{Attachment, Carriers, Drive};
 use crate::scene::Varying;
 use crate::stage::{Command, Compiler, Signal};
 
@@ -27,6 +27,7 @@ pub(crate) struct Prospects {
     /// Scaled, or given another size, as time goes by.
     resized: BTreeSet<usize>,
     handed_over: BTreeSet<usize>,
+    carriers: Carriers,
     /// With a model that deformers bend.
     deformed: BTreeSet<usize>,
     /// Whether bodies can start afresh, from where their animation has them then.
@@ -35,7 +36,7 @@ pub(crate) struct Prospects {
 
 impl Prospects {
     pub(crate) fn new(compiler: &Compiler<'_>) -> Self {
-        let mut found = Self::default();
+        let mut found = Self { carriers: Carriers::new(compiler), ..Self::default() };
         let meshes = LiveMeshes::new(compiler);
         let has_model = |&node: &usize| compiler.graph[compiler.hierarchy.ids()[node]].model.is_some();
         found
@@ -75,6 +76,11 @@ impl Prospects {
         }
     }
 
+    /// Whether a node, or one above it, is scaled as time goes by.
+    pub(crate) fn is_scaled(&self, compiler: &Compiler<'_>, node: usize) -> bool {
+        std::iter::successors(Some(node), |&node| compiler.hierarchy.parent(node)).any(|it| self.resized.contains(&it))
+    }
+
     fn can_be(&self, node: usize, body: &Body, mode: Mode) -> bool {
         body.mode.inner() == mode || self.modes.get(&node).is_some_and(|modes| modes.contains(&mode))
     }
@@ -99,11 +105,13 @@ impl PhysicsRecipe {
         });
         let yielding: BTreeSet<usize> =
             bodies.filter(|&(node, body)| !prospects.is_unyielding(node, body)).map(|(node, _)| node).collect();
+        let is_soft = |it: &PhysicsComponent| matches!(it, PhysicsComponent::Grain(_) | PhysicsComponent::Jelly(_));
+        let soft: BTreeSet<usize> = placed().filter(|it| is_soft(&it.1.component)).map(|it| it.0).collect();
+        let times: Vec<f64> = prospects.carriers.times().filter(|_| !soft.is_empty()).collect();
         for (node, Member { origin, component, .. }) in placed() {
             let mut warn = Vec::new();
-            let mut above = std::iter::successors(Some(node), |&node| hierarchy.parent(node));
             let is_resized = prospects.resized.range(hierarchy.subtree(node)).next().is_some()
-                || above.any(|above| prospects.resized.contains(&above));
+                || prospects.is_scaled(compiler, node);
             if is_resized
                 && matches!(
                     component,
@@ -124,6 +132,17 @@ impl PhysicsRecipe {
                     warn.push(UNDEFORMED);
                 }
                 warn.extend(idle_mode(compiler, &prospects, node, body));
+                let is_carried = !yielding.contains(&node)
+                    || prospects.can_be(node, body, Mode::Kinematic)
+                    || prospects.handed_over.contains(&node);
+                let is_on_soft =
+                    |&time: &f64| prospects.carriers.chain(hierarchy, node, time).any(|it| soft.contains(&it));
+                if is_carried && body.collide == Collide::Everything && times.iter().any(is_on_soft) {
+                    warn.push((
+                        "this rides on a jelly or a grain, and will drive that along wherever the two touch",
+                        "keep them apart, or make this a body with collide=scenery",
+                    ));
+                }
                 let never_fires = |other: usize| {
                     let mut above = std::iter::successors(Some(other), |&node| hierarchy.parent(node));
                     yielding.range(hierarchy.subtree(other)).next().is_none() && !above.any(|it| yielding.contains(&it))
@@ -166,6 +185,11 @@ fn idle_mode(
         Some((
             "this is always dynamic, so its animation gives it only its place at time 0",
             "give it from=, mode=kinematic or mode=motor; or a velocity",
+        ))
+    } else if !follows && !is_held && !prospects.can_reset && prospects.carriers.is_ever_attached(node) {
+        Some((
+            "this is always dynamic, so attach gives it only its place at time 0",
+            "to have it carried, give it mode=kinematic, or a detach",
         ))
     } else {
         None

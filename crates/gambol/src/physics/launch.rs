@@ -151,7 +151,7 @@ impl Launch {
             let cause = format!(
                 "no throw was found that takes \"{path}\" there in {seconds:.2} s; the best misses by {missed:.3} m"
             );
-            let help = "something may be in the way: give more seconds= for a higher arc, or a point= that it has room to reach";
+            let help = "something may be in the way, the thrower too: give more seconds= for a higher arc, or a point= that it has room to reach";
             return Err(Diagnostic::error(cause).with_help(help));
         }
         let [x, y, z] = velocity.to_array();

@@ -47,6 +47,7 @@ mod parts;
 mod pins;
 mod ragdoll;
 mod resumption;
+mod riding;
 mod rigid;
 mod scenery;
 mod settings;

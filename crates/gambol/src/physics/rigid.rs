@@ -14,6 +14,7 @@ use super::body::Kind;
 use super::holding::{Grip, Holding};
 use super::joint::JointBinding;
 use super::resumption::Resumption;
+use super::riding::Riding;
 use super::world::diverged;
 use super::{PhysicsComponent, Settings, not_negative};
 use crate::events::Actions;
@@ -43,6 +44,7 @@ pub(super) struct RigidSimulation {
     /// For each binding, the simulated body that its target rides on.
     carriers: Vec<Option<usize>>,
     holdings: Vec<Holding>,
+    riding: Riding,
     settings: Settings,
     seconds: f64,
 }
@@ -60,6 +62,10 @@ pub(super) struct RigidState {
     resumptions: Vec<Option<Resumption>>,
     /// One for each holding.
     grips: Vec<Grip>,
+    /// The time of each body's last launch.
+    thrown: Vec<f64>,
+    /// Each body that has been struck while it was kinematic, with the first such time.
+    unfelt_blows: Vec<(usize, f64)>,
 }
 
 impl RigidSimulation {
@@ -119,6 +125,7 @@ impl RigidSimulation {
         let carriers = list.iter().map(carrier).collect();
         Ok(Self {
             holdings: Holding::all(compiler, &bindings),
+            riding: Riding::new(compiler, &bindings),
             bindings,
             links,
             triggers,
@@ -196,7 +203,9 @@ impl RigidSimulation {
         let frozen = vec![None; self.bindings.ragdolls.len()];
         let grips = vec![Grip::default(); self.holdings.len()];
         let resumptions = vec![None; frozen.len()];
-        let mut state = RigidState { world, before, targets, frozen, resumptions, grips };
+        let thrown = vec![f64::NEG_INFINITY; world.len()];
+        let unfelt_blows = Vec::new();
+        let mut state = RigidState { world, before, targets, frozen, resumptions, grips, thrown, unfelt_blows };
         (0..self.bindings.ragdolls.len()).for_each(|ragdoll| self.settle_ragdoll(&mut state, ragdoll, pose));
         self.refuse_stuck_copies(&state.world).map(|()| state)
     }
@@ -233,8 +242,8 @@ impl RigidSimulation {
             is_limp.then(|| ragdoll.unsimulated_joints.iter().map(|&node| pose.locals[node]).collect());
     }
 
-    fn receive(&self, state: &mut RigidState, signal: &Signal, hierarchy: &Hierarchy, pose: &Pose) {
-        let body_at = |node| self.bindings.at_or_above(hierarchy, node);
+    fn receive(&self, state: &mut RigidState, signal: &Signal, now: &Moment<'_>, pose: &Pose) {
+        let body_at = |node| self.bindings.at_or_above(now.hierarchy, node);
         match *signal {
             Signal::SetMode { node, mode } => {
                 if let Some(body) = body_at(node).filter(|&body| state.world.mode(body) != mode) {
@@ -249,6 +258,9 @@ impl RigidSimulation {
             Signal::LocalImpulse { node, point, impulse } => {
                 let Some(body) = body_at(node) else { return };
                 let binding = &self.bindings.list[body];
+                if state.world.mode(body) == Mode::Kinematic && state.unfelt_blows.iter().all(|blow| blow.0 != body) {
+                    state.unfelt_blows.push((body, now.time));
+                }
                 let body_from_node =
                     (binding.residual * pose.worlds[binding.node].inverse() * pose.worlds[node]).as_daffine3();
                 let point = match point {
@@ -260,8 +272,8 @@ impl RigidSimulation {
             Signal::Throw { node, velocity } => {
                 let Some(body) = body_at(node) else { return };
                 self.set_mode(state, body, Mode::Dynamic, pose);
-                let top = self.bindings.list[body].top;
-                for part in (0..self.bindings.list.len()).filter(|&part| self.bindings.list[part].top == top) {
+                for part in self.bindings.whole(body) {
+                    state.thrown[part] = now.time;
                     state.world.set_twist(part, Twist { linear: velocity, ..state.world.twist(part) });
                 }
             }
@@ -348,10 +360,12 @@ impl RigidSimulation {
             holding.hand_over(grip, &mut state.world, tick.now.time, &Placement::of(&pose.worlds[node]));
         }
         // Modes first, so that a blow struck at the moment of letting go is felt.
+        let sets_mode = |signal: &Signal| matches!(signal, Signal::SetMode { .. } | Signal::Throw { .. });
         for wants_modes in [true, false] {
-            let signals = tick.signals.iter().filter(|signal| matches!(signal, Signal::SetMode { .. }) == wants_modes);
-            signals.for_each(|signal| self.receive(state, signal, tick.now.hierarchy, pose));
+            let signals = tick.signals.iter().filter(|signal| sets_mode(signal) == wants_modes);
+            signals.for_each(|signal| self.receive(state, signal, &tick.now, pose));
         }
+        self.riding.update(&mut state.world, &self.bindings, tick.now.hierarchy, (tick.now.time, &state.thrown));
         for (ragdoll, resumption) in self.bindings.ragdolls.iter().zip(&mut state.resumptions) {
             let joint = |part: usize| pose.worlds[self.bindings.list[part].node].translation.as_dvec3();
             if resumption.as_mut().is_some_and(|it| it.follow(ragdoll.bindings.clone().map(joint), self.seconds)) {
@@ -469,6 +483,14 @@ impl RigidSimulation {
             }
         }
         Ok(())
+    }
+
+    pub(super) fn messages<'a>(&'a self, state: &'a RigidState) -> impl Iterator<Item = Diagnostic> + 'a {
+        state.unfelt_blows.iter().map(|&(body, time)| {
+            let BodyBinding { name, origin, .. } = &self.bindings.list[body];
+            let cause = format!("the impulse at {time:.2} s did nothing, since \"{name}\" was kinematic or held");
+            origin.locate(Diagnostic::warning(cause).with_help("make it dynamic, or detach it, by that time"))
+        })
     }
 
     pub(super) fn apply(&self, state: &RigidState, now: &Moment<'_>, pose: &mut Pose) {

@@ -133,11 +133,6 @@ impl Scenery {
             }
         }
     }
-
-    /// The node of one of its solids.
-    pub fn node(&self, solid: usize) -> usize {
-        self.solids[solid].node
-    }
 }
 
 /// Gives solids the velocities that take them to their next places in `seconds`.

@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::bindings::{BodyBindings, ComponentList, PlacedComponent};
+use super::bindings::{BodyBinding, BodyBindings, ComponentList, PlacedComponent};
 use super::body::Kind;
 use super::joint::JointBinding;
 use super::pins::is_worn;
@@ -34,6 +34,13 @@ impl PhysicsRecipe {
                     "make one side a body",
                 );
             }
+        }
+        if let Some(first) = touching_bouncers(compiler, &rigid.bindings) {
+            compiler.warn(
+                &first.origin,
+                "bouncy bodies that touch share a blow, and do not pass it on as those of a Newton's cradle do",
+                "leave gaps of 5 mm for each metre a second of the blow, or 20 mm if they have no joints",
+            );
         }
         let usual = Settings::default();
         let is_soft =
@@ -87,6 +94,19 @@ pub(crate) fn lightest_jointed_body(compiler: &Compiler<'_>) -> Option<(f64, Str
     let (mass, body) = pushed.map(|body| (world.mass_and_inertia(body).0, body)).min_by(|a, b| a.0.total_cmp(&b.0))?;
     let binding = &bindings.list[body];
     Some((mass, binding.name.clone(), binding.origin.clone()))
+}
+
+/// The first of two free and very bouncy bodies that touch at the start, if there is a third to strike them. Impulses at
+/// all contacts are solved together, whereas a real blow travels through a row one contact after another.
+fn touching_bouncers<'a>(compiler: &Compiler<'_>, bindings: &'a BodyBindings) -> Option<&'a BodyBinding> {
+    const BOUNCY: f64 = 0.8;
+    let is_bouncy = |it: &BodyBinding| it.kind == Kind::Free && it.body.restitution >= BOUNCY;
+    bindings.list.iter().filter(|it| is_bouncy(it)).nth(2)?;
+    let weightless = Settings { gravity: DVec3::ZERO, ..Settings::default() };
+    let mut world = RigidSimulation::bare_world(bindings, &weightless, compiler.tick_seconds, compiler.rest);
+    world.step().ok()?;
+    let pairs = world.touching_pairs().into_iter().map(|pair| pair.map(|body| &bindings.list[body]));
+    pairs.into_iter().find(|pair| pair.iter().all(|it| is_bouncy(it))).map(|pair| pair[0])
 }
 
 /// Whether nothing of its own holds it up.

@@ -182,7 +182,8 @@ impl Simulation for World {
 
     fn messages(&self, state: &State) -> Vec<Diagnostic> {
         let cuts = self.masses.iter().zip(&state.masses).flat_map(|(masses, state)| masses.messages(state));
-        cuts.chain(state.proxies.strays().next().and_then(|member| self.stray_warning(member))).collect()
+        let stray = state.proxies.strays().next().and_then(|member| self.stray_warning(member));
+        cuts.chain(stray).chain(self.rigid.messages(&state.rigid)).collect()
     }
 
     fn publish(&self, state: &State, wanted: &Wanted, signals: &[Signal], solids: &mut Vec<Published>) {

@@ -41,7 +41,8 @@ pub(super) struct Lagged {
     pub(super) simulation: Arc<dyn AnySimulation>,
     /// The index of its state.
     pub(super) state: usize,
-    pub(super) written: Vec<usize>,
+    /// The nodes that it poses, each with whether the task sees that. Otherwise it sees their animation.
+    pub(super) written: Vec<(usize, bool)>,
 }
 
 /// What a [`Recipe`](super::Recipe) sees of the scene, and where it puts its work.

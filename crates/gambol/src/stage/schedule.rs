@@ -46,6 +46,9 @@ impl Schedule {
         }
         let moving = subtrees(compiler, writers.keys().copied());
         let mut needs = dependencies(compiler, &mut tasks, &writers, &moving);
+        for reader in 0..tasks.len() {
+            tasks[reader].lagged = own_solvers_seen(compiler, &tasks, &writers, reader);
+        }
         let mut starts: Vec<usize> = (0..tasks.len()).collect();
         starts.sort_by_key(|&index| !tasks[index].access.is_early);
         let order = loop {
@@ -140,6 +143,32 @@ fn dependencies(
     needs
 }
 
+/// A task that animates one body comes before the solver that they all share, and so would see only the animation of any
+/// other. If it reads another, as when cargo is attached to a raft, it sees that solver a tick late.
+fn own_solvers_seen(compiler: &Compiler<'_>, tasks: &[Task], writers: &Writers, reader: usize) -> Vec<Lagged> {
+    let task = &tasks[reader];
+    if task.access.role >= Role::Physics || task.refresh.is_empty() {
+        return Vec::new();
+    }
+    let own: BTreeSet<usize> = task.access.writes.iter().map(|write| write.0).collect();
+    let turns = own.iter().flat_map(|node| &writers[node]).map(|turn| turn.0);
+    let solvers: BTreeSet<usize> = turns.filter(|&turn| tasks[turn].access.role == Role::Physics).collect();
+    let seen = |solver: usize| {
+        let Work::Simulated(simulation, state) = tasks[solver].work.clone() else { return None };
+        let is_posed = |node: &usize| writers.get(node).is_some_and(|turns| turns.iter().any(|turn| turn.0 == solver));
+        // The limbs of a ragdoll or a figure are one thing, which the highest of them stands for.
+        let thing = |node: usize| {
+            std::iter::successors(Some(node), |&node| compiler.hierarchy.parent(node)).filter(is_posed).last()
+        };
+        let own_things: BTreeSet<usize> = own.iter().filter_map(|&node| thing(node)).collect();
+        task.refresh.iter().filter_map(|&node| thing(node as usize)).find(|other| !own_things.contains(other))?;
+        let own = subtrees(compiler, own.iter().copied());
+        let written = tasks[solver].access.writes.iter().map(|write| (write.0, !covers(&own, write.0))).collect();
+        Some(Lagged { simulation, state, written })
+    };
+    solvers.into_iter().filter_map(seen).collect()
+}
+
 /// An order in which each task follows all that it needs, and otherwise keeps to `starts`; or else a cycle.
 fn sorted(needs: &[Vec<usize>], starts: &[usize]) -> Result<Vec<usize>, Vec<usize>> {
     let mut entered = vec![false; needs.len()];
@@ -187,7 +216,7 @@ fn break_cycle(tasks: &mut [Task], needs: &mut [Vec<usize>], cycle: &[usize]) ->
     reads.sort_by_key(|&(reader, _)| tasks[reader].access.role == Role::Physics);
     for (reader, read) in reads {
         if let Work::Simulated(simulation, state) = tasks[read].work.clone() {
-            let written = written(&tasks[read]).into_iter().collect();
+            let written = written(&tasks[read]).into_iter().map(|node| (node, true)).collect();
             tasks[reader].lagged.push(Lagged { simulation, state, written });
             needs[reader].retain(|&needed| needed != read);
             return true;

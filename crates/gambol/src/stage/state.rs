@@ -184,8 +184,14 @@ impl Stage {
         let mut animated = Vec::new();
         for lagged in &task.lagged {
             if let Some(held) = &state.simulations[lagged.state] {
-                animated.extend(lagged.written.iter().map(|&node| (node, pose.locals[node])));
+                let before: Vec<Local> = lagged.written.iter().map(|&(node, _)| pose.locals[node]).collect();
                 lagged.simulation.apply(&**held, now, pose);
+                for (&(node, is_seen), local) in lagged.written.iter().zip(before) {
+                    match is_seen {
+                        true => animated.push((node, local)),
+                        false => pose.locals[node] = local,
+                    }
+                }
             }
         }
         for &node in &task.refresh {

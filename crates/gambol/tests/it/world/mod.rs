@@ -1,6 +1,7 @@
 //! Features in one scene touch each other, and rigid bodies follow their closed forms at any everyday size.
 
 mod aiming;
+mod carrying;
 mod catching;
 mod garments;
 mod grip;
@@ -188,4 +189,28 @@ fn a_limp_chain_on_a_shaking_head_stays_whole_at_the_default_rate() {
         figure head { root fixed; translate x=\"0.2 * sin(8 * t)\" y=\"0.15 * sin(16 * t)\" z=\"0.1 * cos(9 * t)\"; sphere radius=0.04; use strand k=1; }";
     let [before, after] = played(text, [8.0, 8.01]).map(|nodes| place(&nodes, "hair-8"));
     assert!(after.length() < 1.1 && before.distance(after) < 0.3);
+}
+
+#[test]
+fn a_fast_body_loses_no_ground_on_a_floor_of_many_triangles() {
+    let floor = "plane 60 segments=200 { solid; }; box 0.01 2 2 x=5 { solid; }";
+    let ball = "sphere radius=0.11 name=it x=-20 y=0.11 z=0.4 { body velocity=\"5 0 0\" spin=\"0 0 -2604\"; }";
+    assert_near(at(&format!("{floor}; {ball}"), 4.0, "it").x + 20.0, 20.0, 0.02, "rolling");
+    let slider = |friction: f32| {
+        format!("{floor}; box 0.22 name=it x=-20 y=0.11 z=0.4 {{ body velocity=\"8 0 0\" friction={friction}; }}")
+    };
+    assert_near(at(&slider(0.2), 5.0, "it").x + 20.0, 64.0 / (2.0 * 0.2 * G), 0.02, "Coulomb's distance");
+    assert!(at(&slider(0.0), 4.0, "it").x < 5.0 - 0.1, "a thin wall still stops it");
+}
+
+#[test]
+fn a_crowd_starts_under_a_roof_and_on_top_of_a_hill() {
+    for (over, height) in
+        [("box 20 0.2 20 y=4", 0.0), ("sphere radius=8 y=12", 0.0), ("box 20 8 20", 4.0), ("plane 20 y=3", 3.0)]
+    {
+        let text = format!("group park {{ plane 30; {over}; }}; flock men on=park count=4 gait=walk {{ box 0.3; }}");
+        let [nodes] = played(&text, [0.2]);
+        let men = members(&nodes, "men");
+        assert!(men.len() == 4 && men.iter().all(|at| (at.y - height).abs() < 1e-3), "{over}: {men:?}");
+    }
 }

@@ -20,7 +20,7 @@ pub struct Input {
     /// Override a variable of a scene file; may be repeated
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = assignment)]
     variables: Vec<(String, String)>,
-    /// Override the seed of a scene file's random numbers
+    /// Override the seed of random numbers: a scene file's, and those of --simulate
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     /// Play back an input log: keys pressed and variables set, each on its tick

@@ -21,6 +21,8 @@ const UPRIGHT: [f64; 2] = [0.4, 0.7];
 const OFF_FEET: [f64; 2] = [0.075, 0.225];
 const SWING_HEIGHT: [f64; 2] = [0.03, 0.11];
 const SWING_SPEED: [f64; 2] = [0.4, 1.2];
+/// Leg lengths a second: the speeds of the centre of mass over which a body on one foot goes from balancing to walking.
+const POISED: [f64; 2] = [0.25, 0.5];
 /// A standing ankle's answer to a stumble, as a share of a swinging hip's.
 const BRAKING: f64 = 0.5;
 
@@ -52,6 +54,9 @@ pub struct GoalFrame {
     pub links: Vec<LinkGoal>,
     pub center: Vec3,
     pub center_velocity: Vec3,
+    /// From 0 to 1, how far it is balancing on one foot; and then the middle of what that foot stands on.
+    pub poise: f32,
+    pub support: Vec3,
     pub feedback: Vec<Feedback>,
     /// The factor on its residuals.
     pub weight: f32,
@@ -93,6 +98,8 @@ impl Goal {
                 speeds: vec![0.0; angles.len()],
                 center: (performer.center(&at) - ground.origin).as_vec3(),
                 center_velocity: Vec3::ZERO,
+                poise: 0.0,
+                support: Vec3::ZERO,
                 feedback: Vec::new(),
                 weight: 1.0,
                 clearance: clearances[index / STRIDE],
@@ -112,7 +119,30 @@ impl Goal {
         Self { frames, step, homing: 1.0 }
     }
 
-    /// The rest of a frame follows from these and the performer.
+    /// For as long as it balances on one foot, refers that balance to the foot of the body, which is `at`. A body that is
+    /// a little out of place cannot come nearer without a step, and would only lean off its support.
+    pub fn perch(&mut self, performer: &Performer, ground: &Ground, at: &Kinematics) {
+        for leg in &performer.legs {
+            let foot = (at.frames[leg.foot].position - ground.origin).as_vec3();
+            let offset = (foot - self.frames[0].links[leg.foot].position).with_y(0.0);
+            let support = (support(performer, at) - ground.origin).as_vec3();
+            let mut share: f32 = 1.0;
+            for frame in &mut self.frames {
+                let others = performer.legs.iter().filter(|other| other.foot != leg.foot);
+                let relief = others.map(|other| frame.links[other.foot].stance).fold(0.0, f32::max);
+                let speed = f64::from(frame.center_velocity.with_y(0.0).length()) / performer.leg_length;
+                let stillness = 1.0 - ease((speed - POISED[0]) / (POISED[1] - POISED[0])) as f32;
+                share = share.min(frame.links[leg.foot].stance * (1.0 - relief) * stillness);
+                frame.center += offset * share;
+                if share > frame.poise {
+                    frame.poise = share;
+                    frame.support = support;
+                }
+            }
+        }
+    }
+
+    /// The rest of a frame follows from these, the performer and the body's state.
     pub(crate) fn mark(&self, fingerprint: &mut Fingerprint) {
         fingerprint.numbers([self.step, self.homing.into()]);
         for frame in &self.frames {
@@ -149,6 +179,16 @@ impl GoalFrame {
             }
         }
     }
+}
+
+/// The middle of the points of a body that are low enough to bear its weight.
+fn support(performer: &Performer, at: &Kinematics) -> DVec3 {
+    const BEARING: f64 = 0.03;
+    let links = 0..at.frames.len();
+    let top = performer.lowest(links.clone(), at) + BEARING * performer.leg_length;
+    let bearing = links.flat_map(|link| performer.points(link, at)).filter(|(point, radius)| point.y - radius < top);
+    let (sum, count) = bearing.fold((DVec3::ZERO, 0.0), |(sum, count), (point, _)| (sum + point, count + 1.0));
+    sum / count
 }
 
 /// From a posture's lowest surface to the ground.

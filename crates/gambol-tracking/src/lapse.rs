@@ -16,6 +16,8 @@ const BEHIND: f64 = 1.2;
 /// An animation flies if it is this many leg lengths off the ground for so many seconds. No jump lasts as long.
 const ALOFT: f64 = 0.1;
 const LONGEST_FLIGHT: f64 = 1.2;
+/// Seconds for which a dancer may sweep a foot along the floor, without walking on the spot.
+const LONGEST_SHUFFLE: f64 = 0.45;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
@@ -33,6 +35,8 @@ pub enum Cause {
     Strayed,
     /// It is far from where the animation has gone.
     Behind,
+    /// The animation's root leaps along the ground, as when it is set somewhere else.
+    Jumps,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,12 +54,14 @@ pub(crate) struct Verdict {
     pub is_lost: bool,
     /// The time at which its animation last touched the ground.
     grounded: f64,
+    /// The time at which its animation last did anything but walk on the spot.
+    travelled: f64,
 }
 
 impl Verdict {
     /// That of a figure which has no goal at a time.
     pub fn at_ease(time: f64) -> Self {
-        Self { grounded: time, ..Self::default() }
+        Self { grounded: time, travelled: time, ..Self::default() }
     }
 
     /// The next, for a figure that should have reached frame `reached` of its goal, and whose animation is `lead` metres
@@ -86,15 +92,18 @@ impl Verdict {
         let grounded = if is_aloft(&goal.frames[reached]) { self.grounded } else { simulation.time() };
         let flies =
             simulation.time() - grounded > LONGEST_FLIGHT || is_lost && goal.frames[reached..].iter().all(is_aloft);
+        let is_treading = lead.is_some() && is_in_place(performer, goal);
+        let travelled = if is_treading { self.travelled } else { simulation.time() };
         let troubles = [
             (Cause::NoGround, flies && sink > 0.0 && clearance(performer, ground, at).is_none()),
             (Cause::Flies, flies),
             (Cause::Unbalanced, is_lost),
-            (Cause::InPlace, lead.is_some() && is_in_place(performer, goal)),
+            (Cause::InPlace, simulation.time() - travelled > LONGEST_SHUFFLE),
             (Cause::Strayed, error > STRAYED * leg * wanted.len() as f64),
             (Cause::Behind, lead.is_some_and(|lead| lead > BEHIND * leg)),
         ];
-        Self { trouble: troubles.into_iter().find(|trouble| trouble.1).map(|trouble| trouble.0), is_lost, grounded }
+        let trouble = troubles.into_iter().find(|trouble| trouble.1).map(|trouble| trouble.0);
+        Self { trouble, is_lost, grounded, travelled }
     }
 }
 

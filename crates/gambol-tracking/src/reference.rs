@@ -35,6 +35,8 @@ struct Sample {
     /// The root's level velocity, lately.
     velocity: DVec3,
     is_frozen: bool,
+    /// Whether the animated root has just jumped.
+    has_jumped: bool,
     /// From 0 while the animation moves, to 1 once it stands in place of a frozen stride.
     halt: f64,
 }
@@ -93,6 +95,7 @@ impl Reference {
         let mut shift = DVec3::ZERO;
         let mut velocity = DVec3::ZERO;
         let mut halt = 0.0;
+        let mut has_jumped = false;
         let is_frozen = self.samples.back().is_some_and(|last| last.raw == raw);
         if let Some(last) = self.samples.back() {
             let moved = (posture.root.position + last.shift - last.posture.root.position).with_y(0.0);
@@ -109,6 +112,7 @@ impl Reference {
                 shift += velocity * (seconds * (1.0 - ease(halt)));
             } else if moved.length() > FASTEST * performer.leg_length * seconds {
                 shift += velocity * seconds - moved;
+                has_jumped = true;
             } else {
                 // The last step before a freeze is cut short, so the velocity is a running mean.
                 velocity = velocity.lerp(moved / seconds, (seconds / (2.0 * SMOOTHING_SECONDS)).min(1.0));
@@ -119,12 +123,17 @@ impl Reference {
         if let Some(stance) = performer.stance.as_ref().filter(|_| halt > 0.0) {
             posture.blend(&stance.in_place_of(performer, &posture), ease(halt));
         }
-        self.samples.push_back(Arc::new(Sample { raw, posture, shift, velocity, is_frozen, halt }));
+        self.samples.push_back(Arc::new(Sample { raw, posture, shift, velocity, is_frozen, has_jumped, halt }));
     }
 
     /// The posture that was animated at a tick.
     pub fn raw(&self, tick: i64) -> &Posture {
         &self.sample(tick).raw
+    }
+
+    /// Whether a jump of the animated root was left out at a tick.
+    pub fn jumps(&self, tick: i64) -> bool {
+        self.sample(tick).has_jumped
     }
 
     fn sample(&self, tick: i64) -> &Sample {

@@ -40,6 +40,8 @@ const PUSH: f64 = 0.1;
 const FELLING: f64 = 2.2;
 /// Seconds after a push: when it starts to head back to its animation, and when the push is no longer to blame for a fall.
 const AFTERMATH: [f64; 2] = [1.0, 2.5];
+/// Leg lengths by which a body that has been pushed may trail its animation. No push that it stays up in takes it so far.
+const FAR_BEHIND: f64 = 3.0;
 /// Seconds within which a lapse of the same cause is the same lapse.
 const SAME_LAPSE: f64 = 3.0;
 
@@ -213,9 +215,24 @@ impl Tracker {
                 self.report(Lapse { time: take.end.simulation.time(), cause });
             }
             simulation.follow(take.setpoints.clone());
+            let was_far = self.is_far_behind();
             self.present = take;
+            let time = simulation.time();
+            if self.pushed.is_finite() && !was_far && self.is_far_behind() {
+                self.note(Lapse { time, cause: Cause::Behind });
+            }
+            let mut ticks = (1..=self.settings.ticks_a_window() as i64).map(|ahead| tick + ahead);
+            if ticks.any(|tick| self.reference.jumps(tick)) {
+                self.report(Lapse { time, cause: Cause::Jumps });
+            }
         }
         Ok(())
+    }
+
+    fn is_far_behind(&self) -> bool {
+        let end = &self.present.end;
+        let lead = end.conduct.lead(end.simulation.kinematics().frames[0].position);
+        lead.is_some_and(|lead| lead.length() > FAR_BEHIND * self.performer.leg_length)
     }
 
     /// If the figure is not where the rehearsal had it, the level speed that its centre of mass has been given.
@@ -235,14 +252,18 @@ impl Tracker {
             // Staggering, and ending up somewhere else, are what a push is for.
             Cause::Strayed if is_reeling => return,
             Cause::Behind if self.pushed.is_finite() => return,
-            Cause::InPlace if self.lapses.iter().any(|known| known.cause == cause) => return,
+            Cause::InPlace | Cause::Jumps if self.lapses.iter().any(|known| known.cause == cause) => return,
             cause => cause,
         };
         if self.lapses.last().is_some_and(|last| last.cause == Cause::Strayed && time - last.time < AFTERMATH[0]) {
             self.lapses.pop();
         }
-        if !self.lapses.iter().any(|known| known.cause == cause && time - known.time < SAME_LAPSE) {
-            self.lapses.push(Lapse { time, cause });
+        self.note(Lapse { time, cause });
+    }
+
+    fn note(&mut self, lapse: Lapse) {
+        if !self.lapses.iter().any(|known| known.cause == lapse.cause && lapse.time - known.time < SAME_LAPSE) {
+            self.lapses.push(lapse);
         }
     }
 

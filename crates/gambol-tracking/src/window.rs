@@ -113,7 +113,8 @@ impl Window<'_> {
         let span = if is_fallen { Span { count: span.committed, ..span } } else { span };
         let lead = end.conduct.lead(root).map(DVec3::length);
         let postures = end.conduct.postures(performer, reference, (root, self.composure), span);
-        let goal = self.weighted(Goal::new(performer, &ground, postures, span.step), span);
+        let mut goal = self.weighted(Goal::new(performer, &ground, postures, span.step), span);
+        goal.perch(performer, &ground, from.simulation.kinematics());
 
         let width = performer.width();
         let length = width * (span.count / span.committed + 1);

@@ -14,6 +14,9 @@ const VELOCITY: f32 = 0.1;
 const SLIP: f32 = 0.03;
 /// The factor on the drift of the centre of mass.
 const DRIFT: f32 = 0.3;
+/// On one foot: the factor on how far the capture point is from that foot, and the seconds of velocity by which it leads.
+const BALANCE: f32 = 1.0;
+const CAPTURE: f32 = 0.3;
 /// The factor on the overlap of two limbs. A rollout lets them pass, and the true figure will not.
 const OVERLAP: f32 = 0.7;
 
@@ -50,6 +53,11 @@ pub fn measure<S: Simd>(
     }
     push(residuals, (batch.center_velocity - Vector::splat(simd, goal.center_velocity)) * (VELOCITY * metre));
     push(residuals, (batch.center - Vector::splat(simd, goal.center)) * (DRIFT * homing * metre));
+    if goal.poise > 0.0 {
+        let miss = batch.center + batch.center_velocity * CAPTURE - Vector::splat(simd, goal.support);
+        let weight = BALANCE * goal.poise * metre;
+        residuals.extend([miss.x, miss.z].map(|along| (along * weight).to_array()));
+    }
     for [a, b] in &batch.model.self_contacts {
         let overlap = (a.radius + b.radius) - between(segment(batch, a), segment(batch, b));
         residuals.push((overlap.max(0.0) * (OVERLAP * metre)).to_array());

@@ -196,7 +196,7 @@ impl Tracked {
                     .with_help("give it a floor, such as plane 100 { solid; }"),
                 Cause::Flies => {
                     Diagnostic::warning(format!("{lost}: the animation stays in the air, with nothing to hold it up"))
-                        .with_help("whatever it sits, hangs or climbs on must be in the scene, and solid")
+                        .with_help("whatever it sits, hangs or climbs on must be in the scene, and solid; on a lift, its animation must rise too")
                 }
                 Cause::Unbalanced => {
                     Diagnostic::warning(format!("{lost}: no torques were found that keep its balance")).with_help(more)
@@ -210,6 +210,8 @@ impl Tracked {
                 Cause::Strayed => {
                     Diagnostic::warning(format!("{lost}: it stays up, but in another pose")).with_help(more)
                 }
+                Cause::Jumps => Diagnostic::warning(format!("{lost}: the animation jumps to another place"))
+                    .with_help("a body cannot, so it carries on from where it is; `reset` in an event starts it afresh"),
                 Cause::Behind => Diagnostic::warning(format!("{lost}: it has been left over a leg's length behind"))
                     .with_help(
                         "something blocks it, the floor is slippery, or the animation travels further than its steps",

@@ -44,7 +44,7 @@ impl OpenOptions {
         self
     }
 
-    /// Overrides the seed of a scene file's random numbers.
+    /// Overrides the seed of the scene's random numbers.
     #[must_use]
     pub fn seed(mut self, seed: u64) -> Self {
         self.seed = Some(seed);
@@ -95,6 +95,9 @@ impl OpenOptions {
             files.report(Diagnostic::warning(
                 "a rig, a rate, a person or a sample was given, but no input is an array or markers",
             ));
+        }
+        if let Some(seed) = self.seed {
+            scene.script.seed = seed;
         }
         scene.messages.splice(..0, files.take_messages().into_iter().map(Message));
         scene.inputs = files.inputs().to_vec();

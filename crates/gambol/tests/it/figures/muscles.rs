@@ -103,6 +103,27 @@ fn a_walk_on_the_spot_is_reported() {
 }
 
 #[test]
+fn an_animation_that_jumps_away_is_reported() {
+    let stage = walker("translate { key 0 x=0; key 0.3 x=5 ease=step; }; simulate effort=0.25", FLOOR);
+    assert!(said(&at(&stage, 0.6)).contains("jumps to another place"));
+}
+
+#[test]
+fn a_wall_is_reported_also_after_a_push() {
+    let block = "play walk; simulate effort=0.25; shove hips x=150 at=0.2 seconds=0.2";
+    let stage = walker(block, &format!("{FLOOR}\nbox 9 3 0.3 y=1.5 z=1.2 {{ solid; }}"));
+    let said = said(&at(&stage, 4.5));
+    assert!(said.contains("behind") || said.contains("balance"), "{said}");
+}
+
+#[test]
+fn it_holds_a_ball_that_is_attached_to_its_hand() {
+    let ball = "sphere radius=0.1 { attach hand.R; body mode=kinematic; }";
+    let [bare, holding] = ["", ball].map(|it| walker("play walk; simulate effort=0.25", &format!("{FLOOR}\n{it}")));
+    assert_eq!(position(&at(&bare, 1.0), "hips"), position(&at(&holding, 1.0), "hips"));
+}
+
+#[test]
 fn every_humanoid_below_a_node_is_simulated() {
     let pair = [-1, 1].map(|x| format!(r#"import "{SAMPLES}/hero.glb" name=hero{} x={x}"#, x + 1)).join("\n");
     let stage = parsed(&format!("timeline seconds=0.1\ngroup {{ {pair}\nsimulate; }}")).unwrap().compile().unwrap();

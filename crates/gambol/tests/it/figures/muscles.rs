@@ -112,8 +112,8 @@ fn an_animation_that_jumps_away_is_reported() {
 fn a_wall_is_reported_also_after_a_push() {
     let block = "play walk; simulate effort=0.25; shove hips x=150 at=0.2 seconds=0.2";
     let stage = walker(block, &format!("{FLOOR}\nbox 9 3 0.3 y=1.5 z=1.2 {{ solid; }}"));
-    let said = said(&at(&stage, 4.5));
-    assert!(said.contains("behind") || said.contains("balance"), "{said}");
+    let said = said(&at(&stage, 5.2));
+    assert!(said.contains("behind"), "{said}");
 }
 
 #[test]

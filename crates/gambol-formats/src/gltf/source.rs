@@ -35,6 +35,8 @@ pub struct SourceMesh {
     pub model: Arc<Model>,
     /// The primitive that each part of the model was read from.
     pub primitives: Vec<usize>,
+    /// For each part that has only some of its primitive's vertices, which those are.
+    pub rows: Vec<Option<Vec<u32>>>,
 }
 
 pub struct SourceAnimation {

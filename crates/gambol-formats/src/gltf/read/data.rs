@@ -103,11 +103,16 @@ impl Data {
             stored.spend(bytes.len(), 1).map_err(|fault| fault.at(buffer.place()))?;
             data.buffers.push(Arc::new(bytes));
         }
+        data.unpacking(root)
+    }
+
+    /// Makes the document's compressed views readable.
+    pub fn unpacking(mut self, root: Json) -> Result<Self> {
         for view in root.list("bufferViews")? {
-            let unpack = |packing| meshopt::unpack(packing, data.range(packing)?, &data.budget);
-            data.unpacked.push(meshopt::extension(view).map(unpack).transpose()?);
+            let unpack = |packing| meshopt::unpack(packing, self.range(packing)?, &self.budget);
+            self.unpacked.push(meshopt::extension(view).map(unpack).transpose()?);
         }
-        Ok(data)
+        Ok(self)
     }
 
     /// The bytes that a view names by buffer, offset and length.

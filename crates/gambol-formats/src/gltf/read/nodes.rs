@@ -156,20 +156,22 @@ impl Builder<'_> {
         let names: Vec<String> = names.map(|name| name.text().unwrap_or_default().to_owned()).collect();
         let mut parts = Vec::new();
         let mut primitives = Vec::new();
+        let mut rows = Vec::new();
         for (primitive, json) in mesh.list("primitives")?.enumerate() {
             let material = match json.get("material") {
                 Some(material) => self.materials[material.follow("materials")?.0].clone(),
                 None => self.plain.clone(),
             };
-            if let Some(geometry) = primitive::read(json, &names, self.data)? {
+            if let Some((geometry, used)) = primitive::read(json, &names, self.data)? {
                 parts.push(Part { geometry: geometry.into(), material });
                 primitives.push(primitive);
+                rows.push(used);
             }
         }
         let joints = parts.iter().filter_map(|part| part.geometry.influences.as_ref()).flat_map(|skin| &skin.joints);
         let joints_used = joints.max().map_or(0, |&last| last as usize + 1);
         let model = Arc::new(Model::new(mesh.name(), parts, Vec::new()));
-        self.tree.meshes.insert(index, SourceMesh { model: model.clone(), primitives });
+        self.tree.meshes.insert(index, SourceMesh { model: model.clone(), primitives, rows });
         Ok(self.models.entry(index).or_insert((model, joints_used)).clone())
     }
 

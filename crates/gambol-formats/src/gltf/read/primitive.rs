@@ -17,8 +17,9 @@ struct Attributes<'a> {
     used: Option<(&'a [u32], usize)>,
 }
 
-/// Nothing if the primitive has no positions, which the specification says to skip.
-pub fn read(primitive: Json, target_names: &[String], data: &Data) -> Result<Option<Geometry>> {
+/// The geometry, and which of the primitive's vertices it has if not all. Nothing if the primitive has no positions,
+/// which the specification says to skip.
+pub fn read(primitive: Json, target_names: &[String], data: &Data) -> Result<Option<(Geometry, Option<Vec<u32>>)>> {
     let draco = Draco::unpack(primitive, data)?;
     let names = primitive.need("attributes")?;
     let Some(reference) = names.get("POSITION") else { return Ok(None) };
@@ -67,7 +68,7 @@ pub fn read(primitive: Json, target_names: &[String], data: &Data) -> Result<Opt
         positions,
     };
     geometry.validate().map_err(|cause| primitive.fault(cause))?;
-    Ok(Some(crate::normals::repaired(geometry)))
+    Ok(Some((crate::normals::repaired(geometry), used)))
 }
 
 /// Some exporters give every primitive one large list of vertices. If the indices reach less than half

@@ -18,6 +18,7 @@ pub(super) mod offsets;
 pub(super) mod packing;
 mod precision;
 mod pruning;
+mod reweighting;
 mod shared_skins;
 pub(super) mod shear;
 
@@ -81,6 +82,7 @@ pub fn encode_with(
             .with_help("write .glb for the model, or .vrma for its motion"));
     }
     writer.mend_weights();
+    writer.reweight(&graph)?;
     let placed = writer.tree(&graph, markers, &scene.clips)?;
     for (index, clip) in scene.clips.iter().enumerate() {
         writer.animation(clip, details.clips.get(index).unwrap_or(&ClipDetail::default()), &placed);

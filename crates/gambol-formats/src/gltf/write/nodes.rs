@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use super::adoption::indices;
 use super::instances::Plan;
 use super::mesh::Parts;
+use super::reweighting::is_reweighted;
 use super::{Result, Writer, address, named, shear, short, shorts};
 use crate::gltf::references::{append, member, remove, remove_extension, remove_opaque, whole};
 use crate::gltf::source::SourceNode;
@@ -197,7 +198,12 @@ impl Writer {
     /// Updates the skin and the weights of a node that still shows its file's mesh. Returns it, as their carrier.
     fn adjust(&mut self, index: usize, node: &Node, skin: Option<usize>) -> Vec<usize> {
         let original = SourceNode::of(node).map(SourceNode::original);
+        let reweighted = node.model.as_ref().filter(|_| is_reweighted(node));
+        let mesh = reweighted.and_then(|model| self.mesh(model, Parts::Skinned));
         let json = self.document.item("nodes", index);
+        if let Some(mesh) = mesh {
+            json["mesh"] = mesh.into();
+        }
         match skin {
             Some(skin) => json["skin"] = skin.into(),
             None if original.is_some_and(|original| original.skin.is_some()) => _ = remove(json, "skin"),
@@ -258,12 +264,24 @@ impl Writer {
             None => {
                 let matrices: Vec<f32> =
                     skin.joint_from_mesh.iter().flat_map(|&matrix| Mat4::from(matrix).to_cols_array()).collect();
-                let json = json!({"joints": joints, "inverseBindMatrices": self.document.floats(&matrices, 16, None)});
+                let mut json = self.outgrown_skin(node).unwrap_or(json!({}));
+                json["joints"] = joints.into();
+                json["inverseBindMatrices"] = self.document.floats(&matrices, 16, None).into();
                 self.document.push("skins", json)
             }
         };
         self.skins.insert(address(skin), index);
         index
+    }
+
+    /// The name, extras and extensions of the skin that a reweighted node has in its file, to which joints were added.
+    fn outgrown_skin(&self, node: &Node) -> Option<Value> {
+        let origin = SourceNode::of(node).filter(|_| is_reweighted(node))?;
+        let index = whole(&self.adopted[self.file_of(origin)].nodes[origin.index]["skin"])?;
+        let mut json = self.document.items("skins").get(index)?.clone();
+        // It is optional, and may not be above the new joints.
+        remove(&mut json, "skeleton");
+        Some(json)
     }
 
     /// The skin that a node has in its file, if that has the same bind matrices.
@@ -274,10 +292,10 @@ impl Writer {
     }
 }
 
-/// Whether a node came from a glTF file, and shows what it showed there.
+/// Whether a node came from a glTF file, and shows what it showed there, but perhaps for its skin weights.
 fn has_original_model(node: &Node) -> bool {
     let model = |node: &Node| node.model.as_ref().map(Arc::as_ptr);
-    SourceNode::of(node).is_some_and(|origin| model(origin.original()) == model(node))
+    SourceNode::of(node).is_some_and(|origin| model(origin.original()) == model(node)) || is_reweighted(node)
 }
 
 /// Exactly one for each morph target.

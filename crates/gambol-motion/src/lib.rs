@@ -9,6 +9,7 @@ pub mod jointed;
 pub mod lifting;
 pub mod metrics;
 pub mod mocap;
+pub mod painting;
 pub mod quadruped;
 pub mod retarget;
 mod rig;

@@ -16,6 +16,7 @@ mod inspect;
 mod load;
 mod math;
 mod motion;
+mod painting;
 mod particles;
 mod paths;
 pub mod physics;
@@ -36,6 +37,7 @@ pub use inspect::{Check, ClipSummary, Fault, Measurements, Metrics, PlacedNode, 
 pub use load::{Contacts, OpenOptions};
 pub use math::{Bounds, Direction, EulerOrder, Normal, Point, Rotation, Transform, Vector};
 pub use motion::{Freedom, Gaze, Keys, Kinematics, Motion, Timeline};
+pub use painting::Stroke;
 pub use render::{Backend, Background, Film, FrameOrder, Framing, Picture, Quality, Render, Rendered, Sprites};
 pub use scene::{
     Camera, Color, Curve, DisplayList, Field, Hit, Light, Material, MatrixMode, Model, Pattern, RayCaster, Recorder,

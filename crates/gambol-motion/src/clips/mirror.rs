@@ -27,11 +27,11 @@ const LIKENESS: f32 = 0.5;
 const POSED: f32 = 0.15;
 const ON_A_CHARACTER: &str = "put the motion on a character that was bound in a T- or an A-pose, and mirror that";
 
-struct Mirror {
-    normal: Vec3,
-    center: Vec3,
+pub(crate) struct Mirror {
+    pub normal: Vec3,
+    pub center: Vec3,
     /// A node in the middle is its own twin; one that is on one side only has none.
-    twins: Vec<Option<usize>>,
+    pub twins: Vec<Option<usize>>,
     /// The places in a pose's weights of morph targets that are each other's left and right.
     twin_weights: Vec<(usize, usize)>,
 }
@@ -53,7 +53,7 @@ impl Editor<'_> {
 }
 
 impl Mirror {
-    fn new(rig: &Rig) -> Result<Self, Diagnostic> {
+    pub fn new(rig: &Rig) -> Result<Self, Diagnostic> {
         let count = rig.hierarchy.len();
         let names: Vec<Name> = (0..count).map(|node| Name::parse(rig.name(node))).collect();
         let siblings =

@@ -1,7 +1,7 @@
 //! Editing and blending clips.
 
 mod edit;
-mod mirror;
+pub(crate) mod mirror;
 mod mixer;
 mod recorder;
 mod travel;

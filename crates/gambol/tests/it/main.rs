@@ -19,6 +19,7 @@ mod language;
 mod limits;
 mod markers;
 mod measure;
+mod painting;
 mod parity;
 mod physics;
 mod retargeting;

@@ -189,6 +189,32 @@ class Scene:
         """
         self._edit("reach", list(goals.items()), from_, pole, orient)
 
+    def paint_weights(
+        self,
+        mode: Literal["add", "subtract", "smooth"],
+        *paths: ArrayLike,
+        radius: float,
+        joint: str | None = None,
+        strength: float = 1.0,
+        time: float = 0.0,
+        mirror: bool = False,
+        connected: bool = False,
+    ) -> int:
+        """Paint skin weights with one stroke of a spherical brush, and return how many vertices changed.
+
+        A path is a point or points x 3, in the world, on the mesh as it is posed at `time`. The brush is lifted between
+        paths. On them it adds `strength` to the weight of `joint` or subtracts it, fading to nothing at `radius`;
+        "smooth" evens out all joints, and takes none. Each vertex's weights still add up to 1. `mirror` paints the
+        other side too, for the joint's twin, and `connected` spares surfaces that are only near the one under the path.
+        """
+        points = [_points(path) for path in paths]
+        switches = bool(mirror), bool(connected)
+        return int(self._edit("paint_weights", mode, joint, points, radius, strength, time, switches))
+
+    def skin_weights(self, joint: str, time: float = 0.0) -> NDArray[np.float32]:
+        """A joint's weight at each of `vertices(time)`; 0 where it has none."""
+        return np.frombuffer(self._compiled.skin_weights(joint, time), np.float32)
+
     def pose(self, time: float = 0.0) -> Pose:
         """Where every node is at a time in seconds."""
         paths, names, data, residuals = self._compiled.pose(time)
@@ -263,6 +289,13 @@ def _numbers(name: str, values: ArrayLike | None, count: int) -> list[float] | N
     if array.shape != (count,):
         raise Error(f"a {name} is {count} numbers, not an array of shape {array.shape}")
     return [float(value) for value in array]
+
+
+def _points(path: ArrayLike) -> list[list[float]]:
+    array = np.asarray(path, np.float64)
+    if array.ndim not in (1, 2) or array.shape[-1] != 3:
+        raise Error(f"a stroke's path is a point or points x 3, not an array of shape {array.shape}")
+    return [[float(value) for value in point] for point in array.reshape(-1, 3)]
 
 
 def recipe(source: Source, motions: tuple[Source, ...], options: Keywords) -> Recipe:

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
-use gambol::{Check, Player, Reach, Rotation, Stage};
+use gambol::{Check, Player, Reach, Rotation, Stage, Stroke};
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
 
@@ -269,6 +269,42 @@ impl Scene {
             }
             Ok(scene.reach(&reach)?)
         })
+    }
+
+    /// `switches` are whether it is mirrored, and whether it keeps to the connected surface.
+    #[expect(clippy::too_many_arguments, reason = "a recorded edit is replayed with positional arguments")]
+    fn paint_weights(
+        &self,
+        py: Python<'_>,
+        mode: String,
+        joint: Option<String>,
+        paths: Vec<Vec<[f32; 3]>>,
+        radius: f32,
+        strength: f32,
+        time: f64,
+        switches: (bool, bool),
+    ) -> Result<usize> {
+        let (mirror, connected) = switches;
+        let (scene, changed) = self.compute(py, move |mut scene, _| {
+            let stroke = match (mode.as_str(), find(&scene, joint.as_deref())?) {
+                ("add", Some(joint)) => Stroke::add(joint, radius),
+                ("subtract", Some(joint)) => Stroke::subtract(joint, radius),
+                ("smooth", None) => Stroke::smooth(radius),
+                ("add" | "subtract", None) => return Err(refusal(&format!("to {mode} weight, give a joint"))),
+                ("smooth", Some(_)) => return Err(refusal("smoothing acts on all joints at once, so it takes none")),
+                _ => return Err(refusal(&format!("a mode is \"add\", \"subtract\" or \"smooth\", not \"{mode}\""))),
+            };
+            let stroke = stroke.strength(strength).time(time).mirror(mirror).connected(connected);
+            let changed = scene.paint_weights(&paths.into_iter().fold(stroke, Stroke::along))?;
+            Ok((scene, changed))
+        })?;
+        *lock(&self.0) = Version::new(scene);
+        Ok(changed)
+    }
+
+    fn skin_weights<'py>(&self, py: Python<'py>, joint: &str, time: f64) -> Result<Bytes<'py>> {
+        let joint = self.get().find(joint)?;
+        Ok(bytes(py, &self.play(py, move |_, player| player.seek(time).and_then(|()| player.skin_weights(joint)))?))
     }
 
     fn timing(&self, py: Python<'_>) -> Result<(f64, Option<f64>)> {

@@ -1,4 +1,5 @@
 """Drives the viewer's window with xdotool, and checks the screen against `gambol render` and `gambol pose`.
+It also paints skin weights, and checks the saved files with a glTF reader of its own.
 
 Usage: viewer.py GAMBOL [FOLDER_FOR_SCREEN_DUMPS]. Every wait is for something observed, so any speed will do.
 """
@@ -16,14 +17,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gltf_reader import Gltf
 from numpy.typing import NDArray
 
 PATIENCE = 120.0
 FPS = 30
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "robot-and-bunnies.kdl"
+CHARACTER = Path(__file__).resolve().parents[2] / "tests" / "samples" / "hero.glb"
 
 Status = dict[str, Any]
 Pixels = NDArray[np.int16]
+Floats = NDArray[np.float64]
 
 
 class Viewer:
@@ -233,7 +237,179 @@ def check_gpu(gambol: Path, folder: Path) -> None:
         viewer.close()
 
 
+def stored_weights(file: Gltf) -> Floats:
+    """Of all skinned primitives in turn, as vertices x nodes."""
+    tables = []
+    for mesh in (mesh for mesh in file.pose(None, 0).meshes if mesh.is_skinned):
+        joints, attributes = np.array(file.document["skins"][mesh.node["skin"]]["joints"]), mesh.primitive["attributes"]
+        table = np.zeros((len(mesh.positions), len(file.document["nodes"])))
+        for name in (name for name in attributes if name.startswith("JOINTS_")):
+            places = np.arange(len(table))[:, None], joints[file.accessor(attributes[name]).astype(int)]
+            np.add.at(table, places, file.accessor(attributes[name.replace("JOINTS", "WEIGHTS")]))
+        tables.append(table)
+    return np.vstack(tables)
+
+
+def skin_points(file: Gltf, clip: int | None, seconds: float) -> Floats:
+    return np.vstack([mesh.positions for mesh in file.pose(clip, seconds).meshes if mesh.is_skinned])
+
+
+def on_screen(status: Status, points: Floats) -> Floats:
+    """Through a level pinhole camera."""
+    camera, (left, top, width, height) = status["camera"], status["picture"]
+    right = np.cross(camera["forward"], [0, 1, 0])
+    right /= np.linalg.norm(right)
+    seen = (points - camera["position"]) @ np.array([right, np.cross(camera["forward"], right), camera["forward"]]).T
+    focal = height / 2 / np.tan(np.radians(camera["fov"]) / 2)
+    return np.asarray([left + width / 2, top + height / 2] + focal * seen[..., :2] / seen[..., 2:])
+
+
+def brushed(status: Status, points: Floats) -> Floats:
+    """How much of the last stroke each point got, with the path sampled finely in place of its segments."""
+    stroke = status["brush"]["stroke"]
+    pieces = [np.linspace(a, b, 200) for path in stroke["paths"] for a, b in zip(path, path[1:] or path, strict=False)]
+    gaps = np.min([np.linalg.norm(points[:, None] - piece, axis=2).min(axis=1) for piece in pieces], axis=0)
+    nearness = np.clip(1 - gaps / stroke["radius"], 0, 1)
+    return np.asarray(status["brush"]["strength"] * nearness**2 * (3 - 2 * nearness))
+
+
+def check_painting(viewer: Viewer) -> None:
+    """Paints a knee in the middle of a clip, and reads each saved file with NumPy."""
+
+    def stroke(keys: list[str], mode: str) -> Status:
+        viewer.xdotool("key", *keys)
+        last = viewer.wait(mode, lambda s: s["settled"] and s["brush"]["mode"] == mode)["brush"]["stroke"]
+        earlier = viewer.screen(status["picture"])
+        viewer.xdotool("mousemove", *start, "mousedown", 1, "mousemove", *end)
+        # The middle of the path is inside the brush's outline, and above the notices.
+        x, y = (start + end) // 2 - status["picture"][:2]
+        near = np.s_[y - 12 : y + 12, x - 12 : x + 12]
+        viewer.sees(f"a stroke to {mode}", lambda seen: np.abs(seen - earlier)[near].mean() > 1)
+        viewer.xdotool("mouseup", 1)
+        return viewer.wait("its end", lambda s: s["settled"] and s["unsaved"] and s["brush"]["stroke"] != last)
+
+    def save(number: int) -> Gltf:
+        file = Gltf(viewer.save("ctrl+s", f"{viewer.scene.stem}-{number}.glb"))
+        viewer.wait("nothing unsaved", lambda s: not s["unsaved"])
+        weights = stored_weights(file)
+        assert np.abs(weights.sum(axis=1) - 1).max() < 1e-6 and weights.min() >= 0, "the weights are not normalised"
+        return file
+
+    original, source = Gltf(viewer.scene), viewer.scene.read_bytes()
+    names = [node.get("name") for node in original.document["nodes"]]
+    thigh, shin = names.index("thigh.L"), names.index("shin.L")
+    before, posed, places = stored_weights(original), skin_points(original, 0, 0.5), original.pose(0, 0.5).nodes
+    viewer.xdotool("key", "w", "equal", "equal", "equal")
+    status = viewer.wait("the brush", lambda s: s["settled"] and s["brush"] and s["brush"]["strength"] > 0.39)
+    hip, knee, ankle = on_screen(status, np.array([places[name] for name in ("thigh.L", "shin.L", "foot.L")]))
+    start, end = (np.round(hip + share * (knee - hip)).astype(int) for share in (0.5, 0.85))
+    viewer.xdotool(
+        "mousemove", *np.round((knee + ankle) / 2).astype(int), "keydown", "ctrl", "click", 1, "keyup", "ctrl"
+    )
+    viewer.wait("the shin chosen", lambda s: (s["selected"] or "").endswith("shin.L") and s["settled"])
+
+    status = stroke(["1"], "add")
+    path = np.array(status["brush"]["stroke"]["paths"][0])
+    assert np.abs(on_screen(status, path[[0, -1]]) - [start, end]).max() < 1, "the stroke is not under the pointer"
+    added = save(1)
+    weights, amounts = stored_weights(added), brushed(status, posed)
+    assert amounts[before[:, thigh] > 0.5].max() > 0.2, "the stroke missed the thigh"
+    assert np.abs(weights[:, shin] - np.minimum(before[:, shin] + amounts, 1)).max() < 1e-3, "the falloff is wrong"
+    assert (weights[amounts == 0] == before[amounts == 0]).all(), "weights outside the brush changed"
+
+    start = start + [1, 0]
+    status = stroke(["minus", "minus", "minus", "minus", "2"], "subtract")
+    wanted = np.maximum(weights[:, shin] - brushed(status, skin_points(added, 0, 0.5)), 0)
+    assert np.abs(stored_weights(save(2))[:, shin] - wanted).max() < 1e-3, "subtracting is wrong"
+
+    viewer.xdotool("key", "ctrl+z")
+    viewer.wait("an undo", lambda s: s["unsaved"] and s["settled"])
+    assert (stored_weights(save(3)) == weights).all(), "undoing did not bring the weights back"
+    viewer.xdotool("key", "ctrl+z")
+    viewer.wait("the file's own weights", lambda s: s["temporary"] == 0 and s["settled"])
+
+    start = start - [1, 0]
+    status = stroke(["equal", "equal", "equal", "equal", "m", "1"], "add")
+    mirrored, rest = stored_weights(save(4)), skin_points(original, None, 0)
+    twins = np.linalg.norm(rest[:, None] - rest * [-1, 1, 1], axis=2).argmin(axis=1)
+    gains = mirrored - before
+    assert gains[:, shin].max() > 0.2
+    assert np.abs(gains[twins, names.index("shin.R")] - gains[:, shin]).max() < 0.02, "the two sides differ"
+
+    start = start + [1, 0]
+    stroke(["3"], "smooth")
+    viewer.xdotool("key", "Escape")
+    viewer.wait("a warning before quitting", lambda s: "not saved" in (s["notice"] or ""))
+    smoothed = save(5)
+    skinned = [mesh for mesh in original.pose(None, 0).meshes if mesh.is_skinned]
+    firsts = np.cumsum([0] + [len(mesh.positions) for mesh in skinned])
+    corners = np.concatenate([original.indices(mesh) + first for mesh, first in zip(skinned, firsts, strict=False)])
+    triangles = corners.reshape(-1, 3)
+    rough, smooth = (
+        ((w[triangles] - w[np.roll(triangles, 1, 1)]) ** 2).sum() for w in (mirrored, stored_weights(smoothed))
+    )
+    assert smooth < rough - 0.01, "smoothing did not lower the weights' Dirichlet energy"
+
+    assert viewer.scene.read_bytes() == source, "the input was changed"
+    assert np.abs(skin_points(smoothed, None, 0) - rest).max() < 1e-5, "the bind pose moved"
+    for key in ("asset", "scenes", "nodes", "materials", "textures"):
+        assert smoothed.document.get(key) == original.document.get(key), f"the {key} changed"
+    for clip in range(len(original.document["animations"])):
+        ours, theirs = smoothed.pose(clip, 0.3).nodes, original.pose(clip, 0.3).nodes
+        assert all((ours[name] == theirs[name]).all() for name in theirs), "a clip changed"
+
+
+def smooth_once(viewer: Viewer, joint: str, saved: str) -> Gltf:
+    """Dabs the smoothing brush on a joint of a scene, and saves."""
+    viewer.xdotool("key", "w", "3")
+    status = viewer.wait("the brush", lambda s: s["settled"] and s["brush"] and s["brush"]["mode"] == "smooth")
+    nodes = json.loads(viewer.command("pose", 0.5, None, "--json"))["nodes"]
+    place = on_screen(status, np.array(next(node["position"] for node in nodes if node["path"].endswith(joint))))
+    viewer.xdotool("mousemove", *np.round(place).astype(int), "click", 1)
+    viewer.wait("a dab", lambda s: s["unsaved"])
+    return Gltf(viewer.save("ctrl+s", saved))
+
+
+def check_painting_an_import(viewer: Viewer) -> None:
+    """The character's own file is saved, without the scene around it or the motion that was put on it."""
+    original, saved = Gltf(CHARACTER), smooth_once(viewer, "shin.L", f"{CHARACTER.stem}-1.glb")
+    assert saved.document["nodes"] == original.document["nodes"], "the scene got into the character's file"
+    assert [clip["name"] for clip in saved.document["animations"]] == ["Walk", "Wave"], "the clips changed"
+    assert np.abs(stored_weights(saved) - stored_weights(original)).max() > 1e-3, "the weights were not saved"
+
+
+def check_painting_a_scene(viewer: Viewer) -> None:
+    """A skin that no model file holds is saved in a bake of its scene."""
+    saved = smooth_once(viewer, "left_arm", f"{viewer.scene.stem}-1.glb")
+    subprocess.run([viewer.gambol, "bake", viewer.scene, "-o", "plain.glb"], cwd=viewer.folder, check=True)
+    plain = Gltf(viewer.folder / "plain.glb")
+    assert saved.document["nodes"] == plain.document["nodes"] and saved.duration(0) == plain.duration(0)
+    assert np.abs(stored_weights(saved) - stored_weights(plain)).max() > 1e-3, "the weights were not saved"
+
+
+def paint(gambol: Path, check: Callable[[Viewer], None], opened: str) -> None:
+    """Runs a check in a window on one of the files that are put in its folder."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for file in (CHARACTER, CHARACTER.with_name("walk.bvh"), EXAMPLE.with_name("weight-painting.kdl")):
+            shutil.copy(file, folder)
+        walker = 'import "hero.glb" x=1 { rotate y=30; clip stroll file="walk.bvh" contacts=feet; play stroll; }'
+        (folder / "walker.kdl").write_text(f"gambol 1\nsphere radius=0.1\n{walker}\n")
+        viewer = Viewer(gambol, folder, folder / opened)
+        try:
+            viewer.wait("the window", lambda s: s["settled"])
+            viewer.xdotool("search", "--sync", "--onlyvisible", "--name", "gambol", "windowfocus", "--sync")
+            check(viewer)
+            viewer.xdotool("key", "Escape")
+            assert viewer.process.wait(PATIENCE) == 0
+        finally:
+            viewer.close()
+
+
 def main() -> None:
+    paint(Path(sys.argv[1]).resolve(), check_painting, "hero.glb")
+    paint(Path(sys.argv[1]).resolve(), check_painting_an_import, "walker.kdl")
+    paint(Path(sys.argv[1]).resolve(), check_painting_a_scene, "weight-painting.kdl")
     with tempfile.TemporaryDirectory() as name:
         check_gpu(Path(sys.argv[1]).resolve(), Path(name))
     with tempfile.TemporaryDirectory() as name:

@@ -8,6 +8,7 @@ use gambol_scene::rays::Ray;
 use gambol_scene::{Aabb, Camera};
 use glam::{Affine3A, Vec2, Vec3};
 
+use super::brush::{BrushSettings, Trace};
 use super::gestures::{Gesture, Tool};
 use super::gizmo::Space;
 use super::mechanics;
@@ -31,6 +32,8 @@ pub(super) struct Editor {
     pub(super) overlays: Overlays,
     pub(super) tool: Tool,
     pub(super) space: Space,
+    pub(super) brush: BrushSettings,
+    pub(super) last_stroke: Option<Trace>,
     pub(super) gesture: Option<Gesture>,
     /// `None` while the picture follows the scene's camera, or the automatic one.
     pub(super) rig: Option<Rig>,
@@ -53,6 +56,8 @@ impl Editor {
             overlays: Overlays { controllers: true, ..Overlays::default() },
             tool: Tool::Move,
             space: Space::World,
+            brush: BrushSettings::default(),
+            last_stroke: None,
             gesture: None,
             rig: None,
             is_walking: false,
@@ -114,7 +119,7 @@ impl Editor {
     /// Seeks for a while and, once the player has arrived, stages the frame.
     pub(super) fn settle(&mut self) {
         self.session.catch_up(SEEK_BUDGET);
-        let contents = (self.session.revision, self.overlays.weights.then(|| self.selected()));
+        let contents = (self.session.revision, self.shows_weights().then(|| self.selected()));
         if !self.session.has_arrived() || self.contents == Some(contents) {
             return;
         }
@@ -124,9 +129,18 @@ impl Editor {
         {
             *aspect = Some(FRAMED_ASPECT);
         }
-        if let Some(selected) = contents.1 {
-            self.weights.paint(self.session.stage(), &mut self.frame, selected);
+        let brushed = match &self.gesture {
+            Some(Gesture::Paint(painting)) => painting.preview(&self.session, &mut self.frame),
+            _ => Vec::new(),
+        };
+        if self.shows_weights() {
+            let joint = self.selected_joint();
+            self.weights.paint(self.session.stage(), &mut self.frame, joint, &brushed);
         }
+    }
+
+    pub(super) fn shows_weights(&self) -> bool {
+        self.overlays.weights || self.tool == Tool::Paint
     }
 
     /// Whether the frame shows the player's moment. Only then may the two be used together.

@@ -3,9 +3,12 @@
 //! An edit is first tried as a change to the text, which is read again and kept only if the node then
 //! rests where the edit puts it. Any other edit is temporary: it is applied after each reading.
 
+use std::rc::Rc;
+
 use gambol_scene::{Diagnostic, Local, Node, NodeId, Pose, Trs};
 use glam::{Affine3A, Mat3A, Quat, Vec3};
 
+use super::painted::Painted;
 use super::rewrite;
 use super::rewrite::Rewrite;
 use super::source::{Source, Version};
@@ -104,14 +107,25 @@ pub(super) struct Temporary {
 enum Change {
     Nudge { nudge: Nudge, is_driven: bool },
     Parent { parent: Option<String>, new_from_old: Affine3A, is_driven: bool },
+    Weights(Rc<Painted>),
 }
 
 impl Temporary {
+    pub(super) fn painted(path: String, weights: Painted) -> Self {
+        let reason = "its weights are saved to a new file, and not to the one that is open".to_owned();
+        Self { path, change: Change::Weights(Rc::new(weights)), reason }
+    }
+
+    pub(super) fn weights(&self) -> Option<&Rc<Painted>> {
+        if let Change::Weights(weights) = &self.change { Some(weights) } else { None }
+    }
+
     pub(super) fn verb(&self) -> &'static str {
         match self.change {
             Change::Nudge { nudge, .. } if nudge.offset == Vec3::ZERO => "rotated",
             Change::Nudge { .. } => "moved",
             Change::Parent { .. } => "reparented",
+            Change::Weights(_) => "painted",
         }
     }
 
@@ -129,6 +143,7 @@ impl Temporary {
                 scene.script.add(Some(node), Origin::default(), Nudging(node, nudge))
             }
             Change::Nudge { nudge, .. } => scene.content.graph.set_local(node, nudge.applied_to(rest)),
+            Change::Weights(weights) => weights.apply(scene, node, "")?,
             Change::Parent { parent, new_from_old, is_driven } => {
                 let parent = parent.as_deref().map(|parent| scene.find(parent)).transpose()?;
                 scene.set_parent(public, parent)?;

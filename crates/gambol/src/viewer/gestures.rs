@@ -5,6 +5,7 @@ use std::rc::Rc;
 use gambol_scene::NodeId;
 use glam::{Affine3A, Quat, Vec2, Vec3};
 
+use super::brush::Painting;
 use super::editor::Editor;
 use super::edits::{Subject, control_points};
 use super::gizmo::{Gizmo, Handle};
@@ -23,6 +24,8 @@ pub(super) enum Tool {
     Rotate,
     /// Drags bodies and shoves figures.
     Push,
+    /// Paints skin weights.
+    Paint,
 }
 
 /// A drag under way. An edit is always made afresh from the version that it began with.
@@ -30,13 +33,14 @@ pub(super) enum Gesture {
     Node { from: Rc<Version>, subject: Subject, gizmo: Gizmo, handle: Handle, start: Vec2, change: (Vec3, Quat) },
     Point { from: Rc<Version>, node: NodeId, index: usize, world: Affine3A, start: Vec2, anchor: Vec3, offset: Vec3 },
     Push(Grab),
+    Paint(Box<Painting>),
 }
 
 impl Editor {
     pub(super) fn click(&mut self, projection: &Projection, place: Vec2) {
         let picked = self.handle_node_at(projection, place).or_else(|| {
             let pick = self.picker.pick(self.session.player(), &self.frame, projection, place)?;
-            Some(if self.overlays.weights { pick.carrier } else { pick.node })
+            Some(if self.shows_weights() { pick.carrier } else { pick.node })
         });
         self.select(picked);
     }
@@ -50,6 +54,8 @@ impl Editor {
                 self.session.is_playing |= grip.is_some();
                 grip.map(Gesture::Push)
             }
+            // A stroke starts when the button goes down, before that is known to be a drag.
+            Tool::Paint => None,
             Tool::Move | Tool::Rotate => {
                 self.grab_point(projection, start).or_else(|| self.grab_node(projection, start))
             }
@@ -72,6 +78,10 @@ impl Editor {
                 (is_live && before != moved).then(|| self.session.source.with_point_moved(from, *node, *index, local))
             }
             Some(Gesture::Push(grip)) => return grip.aim(projection, place),
+            Some(Gesture::Paint(painting)) => {
+                self.session.revision += u64::from(painting.drag(projection, place));
+                None
+            }
             None => None,
         };
         if let Some(Ok(version)) = preview {
@@ -91,6 +101,7 @@ impl Editor {
                 self.session.commit(from, edited);
             }
             Some(Gesture::Push(grip)) => grip.release(&mut self.session),
+            Some(Gesture::Paint(painting)) => self.lift_brush(*painting),
             None => {}
         }
     }
@@ -111,7 +122,7 @@ impl Editor {
                 Gizmo { origin: gizmo.origin + offset, axes, ..*gizmo }.draw(projection, Some(*handle), marks);
             }
             Some(Gesture::Push(grip)) => grip.draw(self.session.player(), marks),
-            _ if self.tool == Tool::Push => {}
+            _ if matches!(self.tool, Tool::Push | Tool::Paint) => {}
             gesture => {
                 marks.dots.extend(self.points().into_iter().map(|point| (point, CONTROL_POINT, 4.0)));
                 match (gesture, self.gizmo(projection)) {

@@ -4,12 +4,14 @@
 //! version, and an edit makes a new one: by changing the scene's text where it can, so that what
 //! shows is what would be saved.
 
+mod brush;
 mod editor;
 mod edits;
 mod gestures;
 mod gizmo;
 mod mechanics;
 mod overlays;
+mod painted;
 mod picking;
 mod projection;
 mod rewrite;

@@ -44,7 +44,7 @@ impl Picker {
         let hit = surfaces.nearest(&ray_in_world, |_| true)?;
         let point = ray.at(hit.distance);
         if let Some(&node) = stage.drawn.get(hit.id) {
-            return Some(Pick { node, carrier: heaviest_joint(stage, node, &hit).unwrap_or(node), point });
+            return Some(Pick { node, carrier: heaviest_joint(stage, frame, &hit).unwrap_or(node), point });
         }
         // The other draws are members of populations, and the stand-in body of a bare skeleton.
         let members = player.shown.members.iter().map(|member| (member.node, member.world));
@@ -54,7 +54,7 @@ impl Picker {
         candidates.min_by(|a, b| gap(a).total_cmp(&gap(b))).map(|(node, _)| Pick { node, carrier: node, point })
     }
 
-    fn surfaces(&mut self, frame: &Frame) -> RayScene {
+    pub(super) fn surfaces(&mut self, frame: &Frame) -> RayScene {
         self.0.scene(frame.draws.iter().enumerate().map(|(index, draw)| (index, &draw.model, frame.deformation(draw))))
     }
 }
@@ -86,10 +86,15 @@ pub(super) fn bounds_of(player: &Player, frame: &Frame, node: usize, space_from_
     })
 }
 
-fn heaviest_joint(stage: &Stage, node: usize, hit: &Hit<'_>) -> Option<usize> {
-    let skin = node_at(stage, node).skin.as_ref()?;
-    let geometry = &hit.part.geometry;
-    let vertex = geometry.triangles().get(hit.triangle)?[hit.barycentrics.max_position()];
-    let (joint, _) = geometry.influences.as_ref()?.of(vertex as usize).next()?;
+fn heaviest_joint(stage: &Stage, frame: &Frame, hit: &Hit<'_>) -> Option<usize> {
+    let skin = node_at(stage, stage.drawn[hit.id]).skin.as_ref()?;
+    let posed = &hit.part.geometry;
+    let vertex = posed.triangles().get(hit.triangle)?[hit.barycentrics.max_position()] as usize;
+    // What was hit is a posed copy with no weights. Its part is the one that puts this vertex in the same place.
+    let draw = &frame.draws[hit.id];
+    let deformation = frame.deformation(draw);
+    let mut geometries = draw.model.parts().iter().map(|part| &part.geometry);
+    let geometry = geometries.find(|it| deformation.positions(it).nth(vertex) == Some(posed.positions[vertex]))?;
+    let (joint, _) = geometry.influences.as_ref()?.of(vertex).next()?;
     stage.hierarchy.index_of(*skin.joints.get(joint)?)
 }

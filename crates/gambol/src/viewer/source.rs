@@ -97,8 +97,13 @@ impl Source {
 
     /// A name in the working folder that no file has yet, such as `robot-3.png`.
     pub(super) fn free_name(&self, extension: &str) -> PathBuf {
-        let stem = self.paths.first().map(|path| files::stem(path)).unwrap_or_default();
-        let mut names = (1_u64..).map(|count| PathBuf::from(format!("{stem}-{count}.{extension}")));
-        names.find(|name| name.symlink_metadata().is_err()).unwrap_or_default()
+        free_name(self.paths.first().map_or(Path::new(""), |path| path), extension)
     }
+}
+
+/// As [`Source::free_name`], after any file.
+pub(super) fn free_name(after: &Path, extension: &str) -> PathBuf {
+    let stem = files::stem(after);
+    let mut names = (1_u64..).map(|count| PathBuf::from(format!("{stem}-{count}.{extension}")));
+    names.find(|name| name.symlink_metadata().is_err()).unwrap_or_default()
 }

@@ -353,3 +353,95 @@ fn orbiting_keeps_the_target_and_a_jump_is_a_parabola() {
     assert!((top - 1.7 * (1.0 + 2.9 * 2.9 / 14.0)).abs() < 1e-3, "{top}");
     assert_near(rig.eye, Vec3::new(0.0, 1.7, 5.0 - 2.2 * 1.7), 1e-3);
 }
+
+/// A sheet of four corners: the lower two on one joint, and the upper two on another.
+fn sheet(height: f32) -> String {
+    let points = format!("for x 0 1 {{ point x 0 0 {{ weight post; }}; point x {height} 0 {{ weight top; }}; }}");
+    format!(
+        "{CAMERA}box name=b x=-3\nskin sign {{\n joint post {{ joint top y=1; }}\n mesh {{ {points}; face 0 2 3 1; }}\n}}\n"
+    )
+}
+
+impl Bench {
+    /// Presses the brush, with the upper joint, on the sheet beside its corner at the origin.
+    fn start_stroke(&mut self) {
+        self.editor.tool = Tool::Paint;
+        self.editor.select(Some(self.node("top")));
+        self.settle();
+        let lens = self.editor.projection(SIZE);
+        self.editor.press_brush(&lens, lens.project(Vec3::new(0.001, 0.001, 0.0)).unwrap());
+        self.settle();
+    }
+
+    /// The upper joint's weights, added up over the vertices that are drawn.
+    fn shown_weight(&mut self) -> f32 {
+        self.settle();
+        let parts = self.editor.frame.draws.iter().flat_map(|draw| draw.model.parts());
+        let all = parts.filter_map(|part| part.geometry.influences.as_ref());
+        all.flat_map(|it| it.joints.iter().zip(&it.weights)).filter(|it| *it.0 == 1).map(|it| it.1).sum()
+    }
+}
+
+#[test]
+fn a_stroke_shows_as_it_goes_outlasts_edits_and_reloads_and_is_one_step_to_undo() {
+    let mut bench = Bench::new(&sheet(2.0));
+    let painted = bench.shown_weight() + bench.editor.brush.brush.strength;
+    bench.start_stroke();
+    assert!((bench.shown_weight() - painted).abs() < 1e-3 && !bench.editor.session.is_unsaved());
+    bench.editor.release();
+    assert!(bench.editor.session.is_unsaved());
+    bench.start_stroke();
+    bench.editor.release();
+    assert!(bench.shown_weight() > painted + 0.2);
+    bench.editor.session.undo();
+    bench.nudge("b", Vec3::Y, Quat::IDENTITY);
+    assert!((bench.shown_weight() - painted).abs() < 1e-3);
+    bench.edit(&format!("sphere x=3\n{}", sheet(2.0)));
+    assert!((bench.shown_weight() - painted).abs() < 1e-3);
+    assert!(bench.editor.session.find("sphere").is_some() && bench.editor.session.is_unsaved());
+}
+
+#[test]
+fn a_reload_that_would_lose_unsaved_weights_waits_until_they_are_undone() {
+    let mut bench = Bench::new(&sheet(2.0));
+    let unpainted = bench.shown_weight();
+    bench.start_stroke();
+    bench.editor.release();
+    bench.edit(&sheet(3.0));
+    assert!(bench.editor.session.fault.as_ref().unwrap().to_string().contains("would lose the weights"));
+    assert!(bench.shown_weight() > unpainted + 0.2);
+    bench.editor.session.undo();
+    bench.editor.session.reload();
+    assert_eq!(bench.editor.session.fault, None);
+    assert_eq!(bench.shown_weight(), unpainted);
+    assert_eq!(bench.editor.session.player().bounds().unwrap().max().y, 3.0);
+}
+
+#[test]
+fn a_joint_is_picked_on_the_mesh_and_its_unsaved_weights_outlast_a_dropped_motion() {
+    let samples = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../../tests/samples");
+    let mut editor = Editor::new(Session::open(Source::new(vec![samples.join("hero.glb")])).unwrap());
+    editor.tool = Tool::Paint;
+    editor.settle();
+    let lens = editor.projection(SIZE);
+    let [hip, knee, ankle] = ["thigh.L", "shin.L", "foot.L"].map(|joint| {
+        lens.project(editor.session.player().pose.worlds[editor.session.find(joint).unwrap()].translation.into())
+            .unwrap()
+    });
+    editor.click(&lens, knee.midpoint(ankle));
+    assert_eq!(editor.selected(), editor.session.find("shin.L"));
+    let weights = |editor: &Editor| {
+        editor.session.player().skin_weights(editor.session.version.scene.find("shin.L").unwrap()).unwrap()
+    };
+    let unpainted = weights(&editor);
+    editor.press_brush(&lens, hip.midpoint(knee));
+    editor.release();
+    let painted = weights(&editor);
+    assert!(painted != unpainted);
+
+    editor.take_dropped(vec![samples.join("props.glb")]);
+    assert_eq!(editor.session.source.paths.len(), 1);
+    editor.take_dropped(vec![samples.join("dance.bvh")]);
+    assert_eq!(editor.session.source.paths.len(), 2);
+    assert!(weights(&editor) == painted && editor.session.has_unsaved_weights());
+}

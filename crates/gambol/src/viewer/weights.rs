@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use gambol_motion::painting::PaintedMesh;
 use gambol_render::Frame;
-use gambol_scene::{Geometry, Material, Model, Part, Shading};
+use gambol_scene::{Geometry, Material, Model, NodeId, Part, Shading};
 use glam::Vec3;
 
 use super::picking::node_at;
 use crate::Stage;
+use crate::painting::slots_of;
 
-/// A node's own model, the place in its skin of the selected joint, and the painted model.
-type Painted = (Arc<Model>, Option<usize>, Arc<Model>);
+/// A node's own model, the places in its skin of the selected joint, and the painted model.
+type Painted = (Arc<Model>, Option<Vec<usize>>, Arc<Model>);
 
 #[derive(Default)]
 pub(super) struct WeightMaps {
@@ -20,26 +22,28 @@ pub(super) struct WeightMaps {
 }
 
 impl WeightMaps {
-    pub(super) fn paint(&mut self, stage: &Stage, frame: &mut Frame, selected: Option<usize>) {
+    /// `brushed` has the meshes that a stroke is changing, whose skins may have grown.
+    pub(super) fn paint(&mut self, stage: &Stage, frame: &mut Frame, joint: Option<NodeId>, brushed: &[PaintedMesh]) {
         for (draw, &node) in frame.draws.iter_mut().zip(&stage.drawn) {
             let Some(skin) = &node_at(stage, node).skin else { continue };
-            let joint =
-                selected.and_then(|selected| skin.joints.iter().position(|&id| id == stage.hierarchy.ids()[selected]));
-            if !self.painted.get(&node).is_some_and(|known| Arc::ptr_eq(&known.0, &draw.model) && known.1 == joint) {
-                self.painted.insert(node, (draw.model.clone(), joint, Arc::new(painted(&draw.model, joint))));
+            let skin = brushed.iter().find(|mesh| mesh.node == stage.hierarchy.ids()[node]).map_or(skin, |it| &it.skin);
+            let slots = joint.map(|joint| slots_of(&stage.content.graph, skin, joint));
+            if !self.painted.get(&node).is_some_and(|known| Arc::ptr_eq(&known.0, &draw.model) && known.1 == slots) {
+                let model = Arc::new(painted(&draw.model, slots.as_deref()));
+                self.painted.insert(node, (draw.model.clone(), slots, model));
             }
             draw.model = self.painted[&node].2.clone();
         }
     }
 }
 
-fn painted(model: &Model, selected: Option<usize>) -> Model {
+fn painted(model: &Model, selected: Option<&[usize]>) -> Model {
     let shading = Shading::MetallicRoughness { metallic: 0.0, roughness: 1.0 };
     let material = Arc::new(Material { shading, color: glam::Vec4::ONE, double_sided: true, ..Material::default() });
     let paint = |part: &Part| {
         let Some(influences) = &part.geometry.influences else { return part.clone() };
         let color = |vertex| match selected {
-            Some(selected) => heat(influences.of(vertex).filter(|it| it.0 == selected).map(|it| it.1).sum()),
+            Some(selected) => heat(influences.of(vertex).filter(|it| selected.contains(&it.0)).map(|it| it.1).sum()),
             None => influences.of(vertex).map(|(joint, weight)| hue(joint as f32 * 0.618) * weight).sum(),
         };
         let colors = (0..part.geometry.positions.len()).map(|vertex| color(vertex).extend(1.0)).collect();

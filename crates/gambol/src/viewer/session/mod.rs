@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::edits::Subject;
+use super::painted::Painted;
 use super::source::{Source, Version};
 use super::watch::Watch;
 use crate::render::studio::{Studio, StudioOptions};
@@ -63,6 +64,8 @@ pub(super) struct Session {
     tuned: BTreeMap<String, f64>,
     /// The text that the scene file holds.
     stored: Option<String>,
+    /// The painted weights that were last saved.
+    saved_weights: Vec<Rc<Painted>>,
     undos: Vec<Rc<Version>>,
 }
 
@@ -96,6 +99,7 @@ impl Session {
             clip: None,
             camera: None,
             tuned: BTreeMap::new(),
+            saved_weights: Vec::new(),
             undos: Vec::new(),
         })
     }

@@ -52,6 +52,18 @@ impl Session {
         self.report(outcome).is_some()
     }
 
+    /// Refuses a version in which unsaved weights have lapsed, because their mesh has changed or gone.
+    fn keeping_weights(&self, version: Version) -> Result<Rc<Version>> {
+        let lapsed = self.version.painted().find(|(path, _)| version.painted().all(|(kept, _)| kept != *path));
+        match lapsed.filter(|_| self.has_unsaved_weights()) {
+            Some((path, _)) => {
+                let cause = format!("\"{path}\" has changed, and would lose the weights that were painted on it");
+                Err(Diagnostic::error(cause).with_help("save or undo them, and then try again").into())
+            }
+            None => Ok(Rc::new(version)),
+        }
+    }
+
     fn try_to_show(&mut self, version: Rc<Version>, restages: bool) -> Result<()> {
         let mut scene = version.scene.clone();
         self.clip.take_if(|clip| *clip >= scene.content.clips.len());
@@ -97,7 +109,7 @@ impl Session {
     pub fn commit(&mut self, from: Rc<Version>, edited: Result<Version>) {
         let newest = edited.as_ref().ok().and_then(|version| version.temporary.get(from.temporary.len()));
         let notice = newest.map(|edit| format!("This edit is temporary: {}.", edit.reason));
-        match edited.and_then(|version| self.try_to_show(Rc::new(version), false)) {
+        match edited.and_then(|version| self.try_to_show(self.keeping_weights(version)?, false)) {
             Ok(()) => {
                 self.undos.drain(..self.undos.len().saturating_sub(MAX_UNDOS - 1));
                 self.undos.push(from);
@@ -140,6 +152,15 @@ impl Session {
     }
 
     pub fn is_unsaved(&self) -> bool {
+        self.has_unsaved_text() || self.has_unsaved_weights()
+    }
+
+    pub fn has_unsaved_weights(&self) -> bool {
+        let mut painted = self.version.painted();
+        painted.any(|(_, weights)| !self.saved_weights.iter().any(|saved| Rc::ptr_eq(saved, weights)))
+    }
+
+    fn has_unsaved_text(&self) -> bool {
         self.stored.is_some() && (self.version.text() != self.stored.as_deref() || !self.tuned.is_empty())
     }
 
@@ -152,17 +173,36 @@ impl Session {
         }
     }
 
-    /// Writes the edits and the sliders' values to the scene file.
+    /// Writes the edits and the sliders' values to the scene file, and painted weights to new files.
     pub fn save(&mut self) {
-        let outcome = self.try_to_save();
-        if self.report(outcome).is_some() {
-            let left =
-                self.version.temporary.len() + self.tuned.keys().filter_map(|name| self.why_unsavable(name)).count();
-            self.notice = Some(match left {
-                0 => "Saved.".to_owned(),
-                _ => format!("Saved, apart from the temporary edits ({left})."),
-            });
+        let is_painted = self.version.painted().next().is_some();
+        let mut notice = Vec::new();
+        if is_painted && (self.has_unsaved_weights() || !self.has_unsaved_text()) {
+            let outcome = self.save_weights();
+            let Some(saved) = self.report(outcome) else { return };
+            notice.push(saved);
         }
+        if !is_painted || self.has_unsaved_text() {
+            let outcome = self.try_to_save();
+            if self.report(outcome).is_some() {
+                let edits = self.version.temporary.iter().filter(|edit| edit.weights().is_none()).count();
+                notice.push(match edits + self.tuned.keys().filter_map(|name| self.why_unsavable(name)).count() {
+                    0 => "Saved.".to_owned(),
+                    left => format!("Saved, apart from the temporary edits ({left})."),
+                });
+            }
+        }
+        self.notice = (!notice.is_empty()).then(|| notice.join("\n"));
+    }
+
+    /// Returns what to tell the user.
+    fn save_weights(&mut self) -> Result<String> {
+        let (names, warnings) = self.source.save_weights(&self.version)?;
+        self.saved_weights = self.version.painted().map(|(_, weights)| weights.clone()).collect();
+        self.fault = None;
+        let names: Vec<String> = names.iter().map(|name| name.display().to_string()).collect();
+        let warnings: String = warnings.iter().map(|warning| format!("\nWarning: {}.", warning.text())).collect();
+        Ok(format!("Saved the weights in {}.{warnings}", names.join(" and ")))
     }
 
     fn try_to_save(&mut self) -> Result<()> {
@@ -204,7 +244,7 @@ impl Session {
         let loses_edits = !is_same_text && self.version.text() != self.stored.as_deref();
         let temporary = self.version.temporary.len();
         let read = self.source.read(draft, &self.version.temporary);
-        match read.and_then(|version| self.try_to_show(Rc::new(version), true)) {
+        match read.and_then(|version| self.try_to_show(self.keeping_weights(version)?, true)) {
             Ok(()) => {
                 if !is_same_text {
                     self.stored = self.version.text().map(str::to_owned);
@@ -225,10 +265,6 @@ impl Session {
     /// Opens dropped files; or, if they are motions and a character shows, puts them on it. Says whether
     /// the scene is now another one.
     pub fn take_dropped(&mut self, paths: Vec<PathBuf>) -> bool {
-        if self.is_unsaved() {
-            self.notice = Some("Nothing was opened. Save or undo the edits first.".to_owned());
-            return false;
-        }
         let has_body = |graph: &Graph| graph.iter().any(|(_, node)| node.model.is_some());
         let mut source = Source::new(paths.clone());
         source.options.confine = self.source.options.confine;
@@ -237,6 +273,10 @@ impl Session {
         };
         let graph = &self.stage().content.graph;
         let dresses = has_body(graph) && graph.iter().any(|(_, node)| node.is_joint) && paths.iter().all(is_motion);
+        if self.has_unsaved_text() || (self.has_unsaved_weights() && !dresses) {
+            self.notice = Some("Nothing was opened. Save or undo the edits first.".to_owned());
+            return false;
+        }
         let earlier = if dresses && self.source.paths.len() > 1 { self.stage().content.clips.len() } else { 0 };
         if dresses {
             source = Source {
@@ -245,6 +285,15 @@ impl Session {
             };
         }
         let Some(mut opened) = self.report(Self::open(source)) else { return false };
+        if dresses && self.version.painted().next().is_some() {
+            // A new motion is how painted weights are tried out.
+            let painted = self.version.weight_edits().try_fold(Version::clone(&opened.version), Version::with);
+            let shown = painted.and_then(|version| opened.try_to_show(Rc::new(version), false));
+            if self.report(shown).is_none() {
+                return false;
+            }
+            opened.saved_weights.clone_from(&self.saved_weights);
+        }
         opened.use_gpu(self.has_gpu);
         if earlier > 0 {
             opened.select_clip(earlier);

@@ -38,7 +38,7 @@ impl Window {
     pub(super) fn obey_keys(&mut self, ctx: &egui::Context, seconds: f32) -> bool {
         let pressed = std::mem::take(&mut self.keys.pressed);
         for &(key, modifiers, is_repeat) in &pressed {
-            let may_repeat = matches!(key, Key::ArrowLeft | Key::ArrowRight);
+            let may_repeat = matches!(key, Key::ArrowLeft | Key::ArrowRight | Key::OpenBracket | Key::CloseBracket);
             match key {
                 Key::Escape => ctx.send_viewport_cmd(ViewportCommand::Close),
                 _ if is_repeat && !may_repeat || self.editor.gesture.is_some() => {}
@@ -87,7 +87,9 @@ impl Window {
             Key::G => editor.tool = Tool::Move,
             Key::T => editor.tool = Tool::Rotate,
             Key::B => editor.tool = Tool::Push,
+            Key::W => editor.tool = Tool::Paint,
             Key::H => self.shows_panels = !self.shows_panels,
+            _ if editor.tool == Tool::Paint => super::brush::obey_key(&mut editor.brush, key),
             _ => {}
         }
     }

@@ -8,10 +8,11 @@ use crate::viewer::gestures::Tool;
 use crate::viewer::gizmo::Space;
 use crate::viewer::picking::node_at;
 
-const TOOLS: [(Tool, &str, &str); 3] = [
+const TOOLS: [(Tool, &str, &str); 4] = [
     (Tool::Move, "Move", "Drag the selection, a marker or a control point (G)"),
     (Tool::Rotate, "Rotate", "Turn the selection (T)"),
     (Tool::Push, "Push", "Drag a body, or shove a figure (B)"),
+    (Tool::Paint, "Paint", "Paint skin weights (W)"),
 ];
 const SPACES: [(Space, &str); 3] = [(Space::Local, "Local"), (Space::World, "World"), (Space::View, "View")];
 

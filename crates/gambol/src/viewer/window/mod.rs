@@ -1,5 +1,6 @@
 //! The window: eframe's application, and the layout of its panels.
 
+mod brush;
 mod canvas;
 mod fields;
 mod inspector;
@@ -12,6 +13,7 @@ mod tuning;
 mod viewport;
 
 use std::path::PathBuf;
+use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -20,7 +22,9 @@ use gambol_scene::Diagnostic;
 use gambol_view::eframe;
 
 use super::editor::Editor;
+use super::gestures::Tool;
 use super::session::Session;
+use super::source::Version;
 use crate::{Backend, Result};
 use canvas::Canvas;
 
@@ -52,6 +56,8 @@ struct Window {
     holds_pointer: bool,
     /// What has just happened, and when.
     notice: Option<(String, Instant)>,
+    /// The version whose unsaved weights the user was warned of, on asking to quit.
+    warned_of: Weak<Version>,
     picture: Rect,
     timeline: Rect,
 }
@@ -136,6 +142,7 @@ impl Window {
             title: String::new(),
             holds_pointer: false,
             notice: None,
+            warned_of: Weak::new(),
             picture: Rect::ZERO,
             timeline: Rect::ZERO,
         }
@@ -150,6 +157,9 @@ impl Window {
             side(Panel::left("tree"), 190.0).show(ui, |ui| self.tree.show(ui, &mut self.editor));
             side(Panel::right("inspector"), 280.0).show(ui, |ui| {
                 egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+                    if self.editor.tool == Tool::Paint {
+                        brush::show(ui, &mut self.editor);
+                    }
                     inspector::show(ui, &mut self.editor);
                     tuning::show(ui, &mut self.editor.session);
                 });
@@ -181,6 +191,21 @@ impl Window {
         }
     }
 
+    /// Painting is slow to do again, so a window with unsaved weights closes only when asked twice.
+    fn guard_weights(&mut self, ctx: &egui::Context) {
+        if !ctx.input(|input| input.viewport().close_requested()) {
+            return;
+        }
+        self.editor.release();
+        let session = &mut self.editor.session;
+        let shown = Rc::downgrade(&session.version);
+        if session.has_unsaved_weights() && !self.warned_of.ptr_eq(&shown) {
+            self.warned_of = shown;
+            session.notice = Some("The weights are not saved. Ctrl+S saves them; quit again to lose them.".to_owned());
+            ctx.send_viewport_cmd(ViewportCommand::CancelClose);
+        }
+    }
+
     fn save_screenshot(&mut self) {
         let path = self.editor.session.source.free_name("png");
         let outcome = self.canvas.save(&self.editor, &path);
@@ -193,6 +218,11 @@ impl Window {
 impl eframe::App for Window {
     fn raw_input_hook(&mut self, ctx: &egui::Context, input: &mut egui::RawInput) {
         self.keys.intercept(input, ctx.text_edit_focused());
+    }
+
+    /// Unlike `ui`, this runs while the window is hidden too.
+    fn logic(&mut self, ctx: &egui::Context, _frame: &mut eframe::Frame) {
+        self.guard_weights(ctx);
     }
 
     fn ui(&mut self, ui: &mut Ui, _frame: &mut eframe::Frame) {

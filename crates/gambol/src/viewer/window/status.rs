@@ -3,11 +3,15 @@
 use std::path::PathBuf;
 
 use gambol_formats::output;
+use gambol_scene::Camera;
 use gambol_view::eframe::egui::{Context, Rect};
 use serde_json::{Map, Value, json};
 
 use super::Window;
+use super::brush::MODES;
 use crate::Result;
+use crate::viewer::brush::BrushSettings;
+use crate::viewer::gestures::Tool;
 
 pub(super) struct Status {
     path: PathBuf,
@@ -43,6 +47,9 @@ impl Window {
         let names = session.stage().variables.iter().map(|variable| &variable.name);
         let variables: Map<_, _> = names.map(|name| (name.clone(), json!(session.player().variable(name)))).collect();
         let view = editor.view().world_from_view;
+        let camera = editor.view().camera;
+        let half_height = camera.half_extent(self.picture.aspect_ratio()).y;
+        let fov = matches!(camera, Camera::Perspective { .. }).then(|| 2.0 * libm::atanf(half_height).to_degrees());
         json!({
             "files": session.source.paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
             "time": session.time(),
@@ -53,17 +60,36 @@ impl Window {
             "camera": {
                 "mode": if editor.is_walking { "walk" } else if editor.rig.is_some() { "orbit" } else { "scene" },
                 "position": view.translation.to_array(),
+                "fov": fov,
                 "forward": (-view.z_axis).normalize_or_zero().to_array(),
             },
             "variables": variables,
             "inputs": session.player().log.len(),
             "selected": editor.selected().map(|node| session.stage().path(node)),
+            "brush": (editor.tool == Tool::Paint).then(|| self.describe_brush()),
             "unsaved": session.is_unsaved(),
             "temporary": session.version.temporary.len(),
             "error": session.fault.as_ref().map(ToString::to_string),
             "notice": self.notice.as_ref().map(|notice| &notice.0),
             "picture": pixels(self.picture),
             "timeline": pixels(self.timeline),
+        })
+    }
+
+    /// The settings, and the last stroke in the scene's space and units.
+    fn describe_brush(&self) -> Value {
+        let BrushSettings { mode, brush } = self.editor.brush;
+        let stroke = self.editor.last_stroke.as_ref().map(|trace| {
+            let points = |path: &Vec<glam::Vec3>| path.iter().map(|point| point.to_array()).collect::<Vec<_>>();
+            json!({"radius": trace.radius, "paths": trace.paths.iter().map(points).collect::<Vec<_>>()})
+        });
+        json!({
+            "mode": MODES.iter().find(|entry| entry.0 == mode).map(|entry| entry.1.to_lowercase()),
+            "radius": brush.radius,
+            "strength": brush.strength,
+            "mirror": brush.mirror,
+            "connected": brush.connected,
+            "stroke": stroke,
         })
     }
 }

@@ -7,7 +7,8 @@ use gambol_view::eframe::egui::{
 };
 use glam::Vec2;
 
-use super::Window;
+use super::{Window, brush};
+use crate::viewer::gestures::Tool;
 use crate::viewer::overlays::{Color, Marks};
 use crate::viewer::projection::Projection;
 
@@ -38,6 +39,11 @@ impl Window {
         let projection = self.editor.projection(from_egui(rect.size()));
         let marks = self.editor.marks(&projection, response.hover_pos().map(|pointer| from_egui(pointer - rect.min)));
         paint_marks(&painter, rect.min, &projection, &marks);
+        if let Some(pointer) =
+            response.hover_pos().filter(|_| self.editor.tool == Tool::Paint && !self.editor.is_walking)
+        {
+            brush::outline(&painter, &self.editor.brush, pointer);
+        }
         self.paint_messages(ui, &painter);
     }
 
@@ -53,7 +59,10 @@ impl Window {
             editor.own_camera().look(from_egui(pointer.motion().unwrap_or_default()) / 2.0);
             return editor.view() != before;
         }
-        if let Some(at) = response.interact_pointer_pos().map(place) {
+        let is_painting = editor.tool == Tool::Paint;
+        if is_painting {
+            brush::obey_pointer(ui, editor, &projection, response.rect);
+        } else if let Some(at) = response.interact_pointer_pos().map(place) {
             if response.clicked() && editor.is_settled() {
                 editor.click(&projection, at);
             }
@@ -63,7 +72,7 @@ impl Window {
             editor.drag(&projection, at);
         }
         let moved = from_egui(response.drag_delta());
-        if !response.dragged() {
+        if !response.dragged() && !is_painting {
             editor.release();
         } else if editor.gesture.is_none() && moved != Vec2::ZERO {
             match response.dragged_by(PointerButton::Primary) && !shift {

@@ -56,7 +56,11 @@ pub fn is_same_body(clearer: &Sighting, seen: &Sighting) -> bool {
         |at: Vec2| clearer.points.iter().any(|point| point.pixel.distance(at) < SAME_PERSON * clearer.crop.side());
     let is_part = [SHOULDER, HIP, KNEE].into_iter().all(|left| is_near(seen.between(left)));
     let is_ghost = seen.clarity() < FAINTER * clearer.clarity() && overlap(clearer, seen) > COVERED;
-    is_part || is_ghost || is_same_place(&clearer.crop, &seen.crop)
+    // In a deep squat the network cannot tell whether the hips are over the shoulders or under them.
+    let coincide =
+        |left: &usize| clearer.between(*left).distance(seen.between(*left)) < 0.5 * SAME_PERSON * clearer.crop.side();
+    let is_other_reading = [SHOULDER, HIP, KNEE].into_iter().filter(coincide).count() >= 2;
+    is_part || is_ghost || is_other_reading || is_same_place(&clearer.crop, &seen.crop)
 }
 
 /// The share of the smaller of two sightings' bounds that lies in the other's.

@@ -24,6 +24,8 @@ const STRAY: (f32, f32) = (0.15, 1.0);
 const FALL: (f32, f32) = (2.0, 1.0);
 /// How far the clothes' colours may be from those remembered, on average, where black to white is √3.
 const OTHER_CLOTHES: f32 = 0.25;
+/// The same from those of the last sighting, if that was within so many seconds.
+const TURNING: (f32, f32) = (0.11, 0.2);
 /// Seconds over which the remembered colours follow the light, and the heading follows the hips.
 const CLOTHES_MEMORY: f64 = 1.0;
 const HEADING_MEMORY: f64 = 0.1;
@@ -75,6 +77,7 @@ struct Trail {
     /// Pixels a second.
     heading: Vec2,
     clothes: Clothes,
+    latest: Clothes,
     /// That of the pictures in which the clothes were seen.
     brightness: f32,
     /// The best that they have been seen with.
@@ -101,14 +104,18 @@ impl Trail {
         // The picture may be brighter because the light is, or because something bright has come into it.
         let worn = Clothes::of(picture, seen);
         let relit = self.clothes.lit(brightness(picture) / self.brightness);
-        (stray.max(growth) / allowed).max(self.clothes.distance(&worn).min(relit.distance(&worn)) / OTHER_CLOTHES)
+        let change = self.clothes.distance(&worn).min(relit.distance(&worn));
+        // Clothes that are not alike all round change as their wearer turns, but only a little from one frame to the next.
+        let turning = if elapsed < TURNING.0 { self.latest.distance(&worn) / TURNING.1 } else { f32::MAX };
+        (stray.max(growth) / allowed).max((change / OTHER_CLOTHES).min(turning))
     }
 
     fn extend(&mut self, picture: &Image, time: f64, seen: &Sighting) {
         let elapsed = time - self.time;
         let share = |memory: f64| (elapsed / (elapsed + memory)) as f32;
         self.heading = self.heading.lerp((seen.crop.center - self.crop.center) / elapsed as f32, share(HEADING_MEMORY));
-        for (kept, now) in self.clothes.0.iter_mut().zip(Clothes::of(picture, seen).0) {
+        self.latest = Clothes::of(picture, seen);
+        for (kept, now) in self.clothes.0.iter_mut().zip(self.latest.0) {
             *kept = kept.lerp(now, share(CLOTHES_MEMORY));
         }
         self.brightness += (brightness(picture) - self.brightness) * share(CLOTHES_MEMORY);
@@ -217,6 +224,7 @@ impl Follower {
             crop: seen.crop,
             heading: Vec2::ZERO,
             clothes: Clothes::of(picture, &seen),
+            latest: Clothes::of(picture, &seen),
             brightness: brightness(picture),
             clarity: seen.clarity(),
         });

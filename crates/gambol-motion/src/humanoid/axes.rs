@@ -187,13 +187,16 @@ fn up_of_body(rig: &Rig, body: &Humanoid, frames: &[Vec<Affine3A>], size: f32) -
     };
     let postures = Postures { frames: frames.iter().map(posture).collect(), leg: body.leg_length(&frames[0]) };
     let (up, rival) = postures.up(&usual);
-    let Some(own) = usual.first().copied().filter(|&own| usual.len() == 1 && own != up) else {
-        return (up.vector(), rival.map(Up::vector));
-    };
     let ever_stands = |along: Up| {
         let height =
             |frame: &Posture| (frame.shoulders - frame.ankles[0].midpoint(frame.ankles[1])).dot(along.vector());
         postures.frames.iter().any(|frame| height(frame) > STRAIGHT * size)
+    };
+    let is_on_floor = lowest(body, frames, up.vector()).abs() <= ON_FLOOR * size;
+    let Some(own) = usual.first().copied().filter(|&own| usual.len() == 1 && own != up) else {
+        // A body that stands as it rests, on the plane at zero, leaves no doubt, whatever its arms do.
+        let is_certain = usual == [up] && is_on_floor && ever_stands(up);
+        return (up.vector(), rival.filter(|_| !is_certain).map(Up::vector));
     };
     // A fall, turned a quarter, looks like getting up. So where the body stands as it rests, only a floor overrules that.
     if ever_stands(own) {
@@ -202,7 +205,7 @@ fn up_of_body(rig: &Rig, body: &Humanoid, frames: &[Vec<Affine3A>], size: f32) -
     }
     // A crawl, turned a quarter, looks like sitting on a chair. So it takes a floor, or standing straight at some time,
     // to overrule the rest pose, and only the second turns it upside down.
-    let has_floor = lowest(body, frames, up.vector()).abs() <= ON_FLOOR * size && up.vector() != -own.vector();
+    let has_floor = is_on_floor && up.vector() != -own.vector();
     if rival.is_some() && !ever_stands(up) && !has_floor {
         return (own.vector(), Some(up.vector()));
     }

@@ -1,9 +1,10 @@
-//! Decides when each heel and each toe is planted, and makes a first estimate of the floor.
+//! Decides when each heel, toe and hand is planted, and makes a first estimate of the floor.
 
 use glam::{DVec2, DVec3};
 
 use super::Stretch;
 use super::body::{self, BODY};
+use super::evidence::Evidence;
 use super::setting::{ELEVATION, PITCH, ROLL, Setting};
 use super::terms::Floor;
 use crate::landmarks::{ANKLE, HEEL, HIP, KNEE, SHOULDER, TOE, WRIST};
@@ -91,6 +92,26 @@ pub fn planted(stretch: &Stretch, setting: &Setting, floor: Floor) -> Vec<[bool;
         prices[frame][to] + f64::from((from ^ to).count_ones()) * FLUTTER
     });
     states.into_iter().map(|state| std::array::from_fn(|sole| state >> sole & 1 == 1)).collect()
+}
+
+/// For each frame, whether each hand is on the floor: it is held still, and is no higher in the picture than the ankles.
+pub fn resting_hands(times: &[f64], evidence: &[Option<Evidence>]) -> Vec<[bool; 2]> {
+    /// Seconds either way, and metres: the most that the wrist moves in those, and the most that it is over the ankles.
+    const HELD: f64 = 0.15;
+    const STILL: f64 = 0.08;
+    const OVER: f64 = 0.05;
+    let rests = |frame: usize, wrist: usize| {
+        let Some(seen) = evidence[frame].as_ref().filter(|seen| seen.marks[wrist].is_shown) else { return false };
+        let spot = seen.marks[wrist].spot;
+        let near = times.partition_point(|it| *it < times[frame] - HELD)
+            ..times.partition_point(|it| *it <= times[frame] + HELD);
+        let stays = |other: &Evidence| other.marks[wrist].spot.distance(spot) < STILL * seen.metre;
+        let lower_ankle = seen.marks[ANKLE].spot.y.min(seen.marks[ANKLE + 1].spot.y);
+        // Someone who lies on their back, with their head towards the camera, may hold a hand up and still have it so low.
+        let is_hanging = spot.y < seen.marks[wrist - WRIST + SHOULDER].spot.y - 0.3 * seen.metre;
+        spot.y < lower_ankle + OVER * seen.metre && is_hanging && evidence[near].iter().flatten().all(stays)
+    };
+    (0..times.len()).map(|frame| [rests(frame, WRIST), rests(frame, WRIST + 1)]).collect()
 }
 
 /// Whether a sole must be bearing weight, wherever the floor is thought to be: it is held still and low for a while, and

@@ -60,6 +60,7 @@ struct Stretch<'a> {
     evidence: &'a [Option<Evidence>],
     poses: Vec<Pose>,
     planted: Vec<[bool; 4]>,
+    resting_hands: Vec<[bool; 2]>,
     /// Metres from the floor up to what is stood on.
     grounds: Vec<f64>,
 }
@@ -92,6 +93,7 @@ pub fn solve(take: &Take) -> Solved {
             times,
             evidence,
             poses,
+            resting_hands: contacts::resting_hands(times, evidence),
             planted: vec![[false; 4]; frames.len()],
             grounds: vec![0.0; frames.len()],
             frames,

@@ -61,6 +61,8 @@ const RUN_UP: f64 = 0.4;
 
 /// Metres by which the lowest point is over the floor while no foot is planted.
 const GROUNDED: Noise = Noise(0.04, 1.0);
+/// Metres by which the wrist of a hand that seems to rest on the floor is over it.
+const RESTING_HAND: Noise = Noise(0.03, 10.0);
 /// Metres by which the centre of mass is not over the feet, and the shoulders not over the hips.
 const BALANCED: Noise = Noise(0.06, 1.5);
 const ERECT: Noise = Noise(0.06, 1.5);
@@ -113,6 +115,9 @@ pub fn add(sum: &mut impl Sum, stretch: &Stretch, setting: &Setting, floor: Floo
         terms.smoothness(stretch);
         if floor != Floor::Unknown {
             terms.contacts(stretch, &before, floor);
+            for side in (0..2).filter(|&side| stretch.resting_hands[frame][side]) {
+                terms.touch(BODY.at(WRIST + side), RESTING_HAND);
+            }
             terms.support(stretch.planted[frame].contains(&true), floor);
         }
         if floor == Floor::Firm {

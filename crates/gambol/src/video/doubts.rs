@@ -17,6 +17,8 @@ const PARALLAX: f32 = 0.015;
 /// Seconds of doubt that smoothing bridges well, and those of the longest jump.
 const BRIEF: f64 = 0.2;
 const FLIGHT: f64 = 1.2;
+/// Frames a second under which a footfall can pass between two.
+const LEAST_RATE: f64 = 14.0;
 /// Spans that one message lists.
 const LISTED: usize = 8;
 
@@ -45,8 +47,8 @@ pub(super) fn of(watched: &Watched, solved: &Solved, height: f64) -> Vec<Diagnos
         let indices: Vec<usize> = (0..frames.len()).filter(|&frame| holds(frame)).collect();
         // A frame or two of relief does not end a span.
         let runs = indices.chunk_by(|&a, &b| b == a + 1 || frames[b].time - frames[a].time < BRIEF / 2.0);
-        let spans = runs.map(|run| [frames[run[0]].time, frames[run[run.len() - 1]].time]);
-        spans.filter(|[from, to]| to - from + 1.0 / watched.rate >= least).collect::<Vec<_>>()
+        let spans = runs.map(|run| [frames[run[0]].time, frames[run[run.len() - 1]].time + 1.0 / watched.rate]);
+        spans.filter(|[from, to]| to - from >= least).collect::<Vec<_>>()
     };
     let mut warnings = Vec::new();
     let mut warn = |spans: Vec<[f64; 2]>, what: &str, help: &str| {
@@ -87,6 +89,10 @@ pub(super) fn of(watched: &Watched, solved: &Solved, height: f64) -> Vec<Diagnos
         warn(spans(FLIGHT, &is_aloft), "no foot rests on the floor", help);
     }
     warnings.extend(turned);
+    if watched.rate < LEAST_RATE {
+        let text = format!("at {:.0} frames a second, quick steps are missed and the motion is jerky", watched.rate);
+        warnings.push(Diagnostic::warning(text).with_help("film at 24 or more; --rate corrects a rate that is wrong"));
+    }
     let highest = height * solved.grounds.iter().copied().fold(0.0, f64::max);
     if highest > 0.0 {
         let raised = listed(&spans(0.0, &|frame| solved.grounds[frame] > 0.0));

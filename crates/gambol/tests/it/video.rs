@@ -160,6 +160,24 @@ fn legs_that_leap_about_and_landmarks_that_are_vague_are_not_trusted() {
 }
 
 #[test]
+fn a_hand_that_is_held_as_low_as_the_feet_is_on_the_floor() {
+    // Bent double at the hips, and with arms that hang.
+    let times = even(45);
+    let mut pose = walk(&[0.0])[0];
+    let hips = pose[HIP].midpoint(pose[HIP + 1]);
+    pose[..HIP].iter_mut().for_each(|point| *point = hips + Quat::from_rotation_x(2.2) * (*point - hips));
+    for side in 0..2 {
+        let shoulder = pose[SHOULDER + side];
+        for (mark, share) in [(ELBOW, 0.5), (WRIST, 0.92), (INDEX, 0.98), (PINKY, 0.98)] {
+            pose[mark + side] = shoulder.with_y(shoulder.y * (1.0 - share));
+        }
+    }
+    let motion = solve(&filmed(&times, &vec![pose; times.len()]).0).motion(STATURE, RATE, times.len());
+    let wrist = motion.world().0[motion.index_of("LeftHand").unwrap()][22];
+    assert!((wrist.y - pose[WRIST].y).abs() < 0.06, "{wrist} {}", pose[WRIST]);
+}
+
+#[test]
 fn uneven_frames_a_brief_hiding_and_a_shaking_camera_leave_the_walk_as_it_is() {
     let times: Vec<f64> =
         even(120).into_iter().enumerate().filter(|(frame, _)| frame < &50 || frame % 3 != 0).map(|it| it.1).collect();

@@ -13,6 +13,8 @@ const LOST_TILT: f64 = 1.05;
 /// Leg lengths: the mean error of the joints about the root at which it has strayed, and how far it may fall behind.
 const STRAYED: f64 = 0.24;
 const BEHIND: f64 = 1.2;
+/// The same from an animation that stays where it is, at under so many leg lengths a second.
+const ASTRAY: (f64, f64) = (0.55, 0.3);
 /// An animation flies if it is this many leg lengths off the ground for so many seconds. No jump lasts as long.
 const ALOFT: f64 = 0.1;
 const LONGEST_FLIGHT: f64 = 1.2;
@@ -92,6 +94,8 @@ impl Verdict {
         let grounded = if is_aloft(&goal.frames[reached]) { self.grounded } else { simulation.time() };
         let flies =
             simulation.time() - grounded > LONGEST_FLIGHT || is_lost && goal.frames[reached..].iter().all(is_aloft);
+        let is_slow = |frame: &GoalFrame| f64::from(frame.center_velocity.with_y(0.0).length()) < ASTRAY.1 * leg;
+        let is_stationary = goal.frames[reached..].iter().all(is_slow);
         let is_treading = lead.is_some() && is_in_place(performer, goal);
         let travelled = if is_treading { self.travelled } else { simulation.time() };
         let troubles = [
@@ -100,7 +104,7 @@ impl Verdict {
             (Cause::Unbalanced, is_lost),
             (Cause::InPlace, simulation.time() - travelled > LONGEST_SHUFFLE),
             (Cause::Strayed, error > STRAYED * leg * wanted.len() as f64),
-            (Cause::Behind, lead.is_some_and(|lead| lead > BEHIND * leg)),
+            (Cause::Behind, lead.is_some_and(|lead| lead > if is_stationary { ASTRAY.0 } else { BEHIND } * leg)),
         ];
         let trouble = troubles.into_iter().find(|trouble| trouble.1).map(|trouble| trouble.0);
         Self { trouble, is_lost, grounded, travelled }

@@ -175,7 +175,9 @@ impl Window<'_> {
     /// A figure in trouble gets more, even where it is too late to go back. One that is past saving gets the least.
     fn budget(&self, from: &Situation) -> Budget {
         let is_hopeless = from.verdict.is_lost || from.verdict.trouble == Some(Cause::Flies);
-        let level = if is_hopeless { 0 } else { self.attempt.max(usize::from(from.is_strained())) };
+        // A push cannot be rehearsed, so the first attempt at catching it is also the last.
+        let need = usize::from(from.is_strained()) * if self.composure == 0.0 { 2 } else { 1 };
+        let level = if is_hopeless { 0 } else { self.attempt.max(need) };
         let Budget { samples, rounds: [least, most] } = BUDGETS[level];
         let samples = ((samples as f64 * self.settings.effort) as usize).next_multiple_of(LANES).max(2 * LANES);
         Budget { samples, rounds: [least, if is_hopeless { least } else { most }] }

@@ -67,6 +67,9 @@ impl Recipe for FigureSpec {
         let path = compiler.path(root);
         let is_apart = self.touches_only_scenery;
         let scenery = Scenery::new(compiler, |node, is_body| !(own.contains(&node) || is_body && is_apart))?;
+        if self.simulate.is_some() {
+            self.warn_of_hollow_ground(&assembly, &scenery, compiler);
+        }
         let posed = assembly.posed_nodes();
         let mut access =
             Access::new(Role::Physics, format!("figure \"{path}\"")).writes(posed.clone(), Channels::TRANSFORM);

@@ -212,9 +212,9 @@ impl Tracked {
                 }
                 Cause::Jumps => Diagnostic::warning(format!("{lost}: the animation jumps to another place"))
                     .with_help("a body cannot, so it carries on from where it is; `reset` in an event starts it afresh"),
-                Cause::Behind => Diagnostic::warning(format!("{lost}: it has been left over a leg's length behind"))
+                Cause::Behind => Diagnostic::warning(format!("{lost}: it has been left behind, or has wandered from its place"))
                     .with_help(
-                        "something blocks it, the floor is slippery, or the animation travels further than its steps",
+                        "something blocks it, a seat is missing, the floor slips or moves, or the animation is off balance or outruns its steps",
                     ),
             }
         };

@@ -1,12 +1,15 @@
 //! Warnings of what is said of a figure but can have no effect on it, and of what it cannot stand on.
 
+use std::collections::BTreeSet;
+
 use gambol_control::figure::Drive;
 use glam::DVec3;
 
 use super::FigureRoot;
 use super::assemble::Assembly;
 use super::spec::{FigureSpec, Links};
-use crate::physics::{Prospects, is_movable, lightest_jointed_body};
+use crate::ik::feet::Planting;
+use crate::physics::{Prospects, Scenery, is_movable, lightest_jointed_body, soft_nodes};
 use crate::stage::Compiler;
 
 /// The share of a starting velocity that may be lost to rounding.
@@ -88,6 +91,33 @@ impl FigureSpec {
             } else if is_fixed && force.site.link == 0 {
                 compiler.warn(&shove.spot.node.origin, "a shove cannot move a fixed root", "name another link");
             }
+        }
+    }
+
+    /// `plant-feet` fits the animation to whatever is drawn, but only what is solid can hold a body up.
+    pub(super) fn warn_of_hollow_ground(&self, assembly: &Assembly, scenery: &Scenery, compiler: &mut Compiler<'_>) {
+        let hierarchy = compiler.hierarchy;
+        let upwards = |node: usize| std::iter::successors(Some(node), |&node| hierarchy.parent(node));
+        let is_own = |planting: &&Planting| {
+            let character = planting.character.and_then(|id| hierarchy.index_of(id));
+            character
+                .is_none_or(|it| assembly.nodes.contains(&it) || upwards(assembly.nodes.start).any(|above| above == it))
+        };
+        let grounds = compiler.scene.script.recipes().filter(is_own).filter_map(|it| compiler.index(&it.ground).ok());
+        let firm: BTreeSet<usize> = scenery.nodes().chain(soft_nodes(compiler)).collect();
+        let is_hollow = |&node: &usize| {
+            let held = &compiler.graph[hierarchy.ids()[node]];
+            let is_ground = held.model.is_some() && held.skin.is_none() && !assembly.nodes.contains(&node);
+            is_ground && !upwards(node).any(|it| firm.contains(&it))
+        };
+        let hollow = grounds.flat_map(|ground| hierarchy.subtree(ground)).find(is_hollow);
+        if let Some(node) = hollow {
+            let origin = compiler.origin.clone();
+            let cause = format!(
+                "its feet are planted on \"{}\", which is not solid, so it will wade through that",
+                compiler.path(node)
+            );
+            compiler.warn(&origin, cause, "give that a block of { solid; }");
         }
     }
 

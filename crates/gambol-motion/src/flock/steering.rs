@@ -209,7 +209,13 @@ impl Step<'_> {
         }
         if let Some(Bounds::Walls(walls)) = rules.bounds {
             let ahead = member.position + member.velocity * FORESIGHT;
-            away += (ahead.clamp(walls.min, walls.max) - ahead) / (FORESIGHT * top_speed);
+            let back = (ahead.clamp(walls.min, walls.max) - ahead) * rules.axes() / (FORESIGHT * top_speed);
+            away += back;
+            // In a corner that is straight against its velocity, and so cannot turn one that may not slow down.
+            let is_at_wall = member.position.cmple(walls.min) | member.position.cmpge(walls.max);
+            if (is_at_wall & back.cmpne(Vec3::ZERO)).bitmask().count_ones() > 1 {
+                away += perpendicular(member.velocity) * back.length();
+            }
         }
         away * (2.0 * rules.max_acceleration)
     }

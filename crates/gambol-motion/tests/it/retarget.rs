@@ -327,7 +327,7 @@ fn a_fade_from_standing_to_a_squat_does_not_sink_the_feet() {
     // Half way, the legs have half the bend but far more than half the height.
     let body = PLAIN.body().dress(SLIM);
     let crouch = |bend: f32| {
-        let turns = [(9, -1.0), (10, 2.0), (11, -1.0), (17, -1.0), (18, 2.0), (19, -1.0)];
+        let turns = [(9, -1.0), (10, 2.0), (11, -1.0)];
         body.held(
             Vec3::Y * (0.14 + 0.84 * bend.cos()),
             &turns.map(|(at, share)| (at, Quat::from_rotation_x(share * bend))),

@@ -1,8 +1,8 @@
 //! The world of rigid bodies. A clone steps exactly as its original would have, which is what makes seeking exact.
 
 mod deforming;
+mod hooks;
 mod linkages;
-mod riding;
 mod support;
 mod sweeping;
 
@@ -15,7 +15,7 @@ use glam::{DMat3, DVec3};
 use rapier3d::prelude::{self as rapier, PhysicsWorld};
 
 use self::deforming::Reshaping;
-use self::riding::Riders;
+use self::hooks::Hooks;
 use crate::convert::{self, from_pose, from_vector, pose, vector};
 use crate::winding::Winding;
 use crate::{Collider, Drive, JointDesc, tuning};
@@ -122,8 +122,9 @@ struct BodyState {
     /// Its least half-width: moving further than this in a step, it is swept against other movers too.
     half_width: f32,
     is_swept: bool,
-    /// The range of the bodies that it rides on.
-    carrier: [usize; 2],
+    /// The assembly that it is part of, and the one that it rides on.
+    assembly: usize,
+    carrier: Option<usize>,
     /// What [`World::press`] has asked for in the coming step.
     pressure: Wrench,
 }
@@ -224,7 +225,9 @@ impl World {
             let Some(shape) = convert::shape(shape) else { continue };
             let events =
                 if body.reports_hits { rapier::ActiveEvents::COLLISION_EVENTS } else { rapier::ActiveEvents::empty() };
+            let hooks = hooks::needed(&shape, mode != Mode::Fixed);
             let collider = rapier::ColliderBuilder::new(shape)
+                .active_hooks(hooks)
                 .position(pose(placement))
                 .density(density as f32)
                 .friction(body.friction as f32)
@@ -252,7 +255,8 @@ impl World {
             placement,
             half_width,
             is_swept: false,
-            carrier: [0; 2],
+            assembly: index,
+            carrier: None,
             pressure: Wrench::default(),
         });
         Arc::make_mut(&mut self.bodies).push(body);
@@ -482,7 +486,7 @@ impl World {
         for _ in 0..substeps {
             self.windings.iter_mut().for_each(|winding| winding.follow(&mut self.inner));
             let departures = self.departures();
-            self.inner.step_with_events(&Riders(&self.states), &listener);
+            self.inner.step_with_events(&Hooks(&self.states), &listener);
             self.finish_skims(&departures);
             let lost = self.inner.physics_pipeline.quarantine().bodies().first();
             diverged = diverged.or(lost.map(|&handle| self.inner.bodies[handle].user_data as usize));

@@ -6,7 +6,7 @@ use rapier3d::parry::query::ShapeCastOptions;
 use rapier3d::prelude as rapier;
 
 use super::World;
-use super::riding::Riders;
+use super::hooks::Hooks;
 use crate::convert::{from_pose, from_vector, pose, vector};
 
 /// The share of its half-width by which a skimming body is lifted off its mesh, to look for what is really in its way.
@@ -87,7 +87,7 @@ impl World {
 
     /// A query's filter that leaves out what a body rides on, and what rides on it.
     fn meets(&self, body: usize) -> impl Fn(rapier::ColliderHandle, &rapier::Collider) -> bool + '_ {
-        move |_, other| Riders(&self.states).touch(body, other.user_data as usize)
+        move |_, other| Hooks(&self.states).touch(body, other.user_data as usize)
     }
 
     /// Rapier's sweep stops a pellet at a wall, but its soft contact leaves a little of a great speed, which is

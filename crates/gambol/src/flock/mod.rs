@@ -349,6 +349,11 @@ impl Recipe for FlockRecipe {
         let center = compiler.index(self.center)?;
         compiler.tally("flock members", flock.count.into(), MAX_MEMBERS as usize)?;
         let rules = flock.rules(Random::new(compiler.seed(node).into()))?;
+        if (compiler.rest.worlds[node].matrix3.determinant().abs() - 1.0).abs() > 0.01 {
+            let origin = compiler.origin.clone();
+            let cause = "a scale on a flock, or above it, does not resize its members";
+            compiler.warn(&origin, cause, "scale the member, in its own block");
+        }
         let room = rules.natural_radius(flock.count as usize);
         let spread = not_negative("spread", flock.spread.unwrap_or(START_SPREAD * room))?;
         check_crowding(&rules, flock.count, spread)?;

@@ -132,6 +132,11 @@ impl ClothSimulation {
         tops.chain(holders).chain(joints.map(|anchor| anchor.node)).collect::<BTreeSet<_>>().into_iter()
     }
 
+    /// The nodes that it is pinned to.
+    pub(super) fn holders(&self) -> impl Iterator<Item = usize> + '_ {
+        self.grips.iter().map(|grip| grip.holder.0)
+    }
+
     pub(super) fn start(&self, pose: &Pose) -> ClothState {
         let mut cloth =
             gambol_physics::cloth::Cloth::new(self.sheets.iter().flat_map(|it| it.skin.placed(pose)).collect());

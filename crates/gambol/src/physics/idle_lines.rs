@@ -6,7 +6,7 @@ use gambol_rigid::Mode;
 
 use super::body::Kind;
 use super::{Body, Collide, Member, PhysicsComponent, PhysicsRecipe};
-use crate::deformers::LiveMeshes;
+use crate::deformers::{Deformers, LiveMeshes};
 use crate::motion::{Attachment, Carriers, Drive};
 use crate::scene::Varying;
 use crate::stage::{Command, Compiler, Signal};
@@ -24,6 +24,9 @@ pub(crate) struct Prospects {
     struck: BTreeSet<usize>,
     /// Moved by a transform that varies with time.
     driven: BTreeSet<usize>,
+    /// Moved by anything but physics, and by `float` in particular.
+    animated: BTreeSet<usize>,
+    floated: BTreeSet<usize>,
     /// Scaled, or given another size, as time goes by.
     resized: BTreeSet<usize>,
     handed_over: BTreeSet<usize>,
@@ -60,6 +63,8 @@ impl Prospects {
         }
         let resizing = script.recipes::<Varying>().filter(|it| it.changes_size(&compiler.first_inputs()));
         found.resized.extend(resizing.filter_map(|it| index(it.node)));
+        found.animated.extend(compiler.animated());
+        found.floated.extend(script.recipes::<Deformers>().flat_map(|it| &it.floating).filter_map(|it| index(it.node)));
         let handed_over = script.recipes::<Attachment>().filter(|it| it.handovers.iter().any(|one| one.time > 0.0));
         found.handed_over.extend(handed_over.filter_map(|it| index(it.node)));
         found
@@ -67,7 +72,7 @@ impl Prospects {
 
     /// What is said of a grain, a jelly or a free figure that its solver does not follow, and what to do about it.
     pub(crate) fn unheeded(&self, compiler: &Compiler<'_>, node: usize) -> Option<(&'static str, &'static str)> {
-        if self.handed_over.contains(&node) {
+        if self.handed_over.contains(&node) || self.carriers.is_ever_attached(node) && !self.can_reset {
             Some(("this is always simulated, so it cannot be attached", "only a body can be caught and let go"))
         } else if self.driven.contains(&node) && !self.resized.contains(&node) && !self.can_reset {
             Some(("this is always simulated, so its animation gives it only its place at time 0", "give it a velocity"))
@@ -107,6 +112,10 @@ impl PhysicsRecipe {
             bodies.filter(|&(node, body)| !prospects.is_unyielding(node, body)).map(|(node, _)| node).collect();
         let is_soft = |it: &PhysicsComponent| matches!(it, PhysicsComponent::Grain(_) | PhysicsComponent::Jelly(_));
         let soft: BTreeSet<usize> = placed().filter(|it| is_soft(&it.1.component)).map(|it| it.0).collect();
+        let owns_shapes = |it: &PhysicsComponent| !matches!(it, PhysicsComponent::Joint(_) | PhysicsComponent::Blob(_));
+        let figures = compiler.scene.script.figures.iter().filter_map(|&id| hierarchy.index_of(id));
+        let physical: BTreeSet<usize> =
+            placed().filter(|it| owns_shapes(&it.1.component)).map(|it| it.0).chain(figures).collect();
         let times: Vec<f64> = prospects.carriers.times().filter(|_| !soft.is_empty()).collect();
         for (node, Member { origin, component, .. }) in placed() {
             let mut warn = Vec::new();
@@ -132,6 +141,23 @@ impl PhysicsRecipe {
                     warn.push(UNDEFORMED);
                 }
                 warn.extend(idle_mode(compiler, &prospects, node, body));
+                let moves_a_shape = |&part: &usize| {
+                    let held = &compiler.graph[hierarchy.ids()[part]];
+                    let has_shape =
+                        hierarchy.subtree(part).any(|it| compiler.graph[hierarchy.ids()[it]].model.is_some());
+                    let mut upwards = std::iter::successors(Some(part), |&it| hierarchy.parent(it));
+                    (has_shape || held.is_joint) && upwards.find(|it| physical.contains(it)) == Some(node)
+                };
+                let parts = node + 1..hierarchy.subtree(node).end;
+                if body.kind == Kind::Free
+                    && body.collider.is_none()
+                    && prospects.animated.range(parts).any(moves_a_shape)
+                {
+                    warn.push((
+                        "parts of this are animated, but it collides as one rigid piece, in the shape that it has at rest",
+                        "give such a part solid; or choose the shape with collider=",
+                    ));
+                }
                 let is_carried = !yielding.contains(&node)
                     || prospects.can_be(node, body, Mode::Kinematic)
                     || prospects.handed_over.contains(&node);
@@ -185,6 +211,11 @@ fn idle_mode(
         Some((
             "this is always dynamic, so its animation gives it only its place at time 0",
             "give it from=, mode=kinematic or mode=motor; or a velocity",
+        ))
+    } else if !follows && prospects.floated.contains(&node) {
+        Some((
+            "this is always dynamic, so it floats or sinks by its density, and float does nothing",
+            "leave out float, or give it mode=kinematic",
         ))
     } else if !follows && !is_held && !prospects.can_reset && prospects.carriers.is_ever_attached(node) {
         Some((

@@ -160,6 +160,11 @@ pub(super) struct JointBinding {
 }
 
 impl JointBinding {
+    /// Whether it lets its bodies come apart, and collide.
+    pub(super) fn is_slack(&self) -> bool {
+        matches!(self.joint.kind, Kind::Rope | Kind::Spring)
+    }
+
     pub(super) fn new(
         compiler: &Compiler<'_>,
         bindings: &BodyBindings,

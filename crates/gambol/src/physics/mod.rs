@@ -32,6 +32,7 @@ pub(crate) mod body;
 mod cloth;
 mod colliders;
 mod coupling;
+mod cuts;
 mod deformable;
 mod floating;
 mod garment;

@@ -6,6 +6,7 @@ use gambol_rigid::{Mode, World};
 use gambol_scene::Hierarchy;
 
 use super::bindings::BodyBindings;
+use super::joint::JointBinding;
 use crate::motion::Carriers;
 use crate::stage::Compiler;
 
@@ -33,6 +34,23 @@ impl Riding {
         Self { carriers, riders }
     }
 
+    /// Tells the world which bodies move as one machine: the parts of one thing, and bodies that are jointed. A rider that
+    /// pushed any of them would push its carrier.
+    pub(super) fn assemble(&self, world: &mut World, bindings: &BodyBindings, joints: &[JointBinding]) {
+        if self.riders.is_empty() {
+            return;
+        }
+        let mut assemblies: Vec<usize> = (0..bindings.list.len()).map(|body| bindings.whole(body).start).collect();
+        for joint in joints.iter().filter(|joint| !joint.is_slack()) {
+            let (Some(a), b) = joint.bodies else { continue };
+            if [a, b].iter().all(|&body| bindings.list[body].is_posed()) {
+                let [kept, merged] = [assemblies[a], assemblies[b]];
+                assemblies.iter_mut().filter(|it| **it == merged).for_each(|it| *it = kept);
+            }
+        }
+        assemblies.into_iter().enumerate().for_each(|(body, assembly)| world.set_assembly(body, assembly));
+    }
+
     /// Tells the world what each rider passes through in the step that ends at `time`. `thrown` has the time of each
     /// body's last launch.
     pub(super) fn update(
@@ -58,7 +76,7 @@ impl Riding {
             } else {
                 None
             };
-            world.set_carrier(*body, carrier.map_or(0..0, |carrier| bindings.whole(carrier)));
+            world.set_carrier(*body, carrier);
         }
     }
 }

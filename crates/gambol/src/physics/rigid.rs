@@ -11,6 +11,7 @@ use glam::Affine3A;
 
 use super::bindings::{BodyBinding, BodyBindings, ComponentList};
 use super::body::Kind;
+use super::cuts::is_cut;
 use super::holding::{Grip, Holding};
 use super::joint::JointBinding;
 use super::resumption::Resumption;
@@ -56,6 +57,8 @@ pub(super) struct RigidState {
     before: Vec<(Placement, Mode)>,
     /// The last target of each body that had one.
     targets: Vec<Option<Placement>>,
+    /// The speed of each body's target in the last step; unbounded where that is not known.
+    target_speeds: Vec<f64>,
     /// For each ragdoll that is limp, the locals of its joints that have no body.
     frozen: Vec<Option<Vec<Local>>>,
     /// For each ragdoll that has been limp, and has taken up its animation again.
@@ -191,6 +194,7 @@ impl RigidSimulation {
         {
             world.set_twist(index, binding.twist);
         }
+        self.riding.assemble(&mut world, &self.bindings, &self.links);
         for link in &self.links {
             world.join(link.placed(&world, pose));
         }
@@ -205,7 +209,9 @@ impl RigidSimulation {
         let resumptions = vec![None; frozen.len()];
         let thrown = vec![f64::NEG_INFINITY; world.len()];
         let unfelt_blows = Vec::new();
-        let mut state = RigidState { world, before, targets, frozen, resumptions, grips, thrown, unfelt_blows };
+        let target_speeds = vec![f64::INFINITY; world.len()];
+        let mut state =
+            RigidState { world, before, targets, target_speeds, frozen, resumptions, grips, thrown, unfelt_blows };
         (0..self.bindings.ragdolls.len()).for_each(|ragdoll| self.settle_ragdoll(&mut state, ragdoll, pose));
         self.refuse_stuck_copies(&state.world).map(|()| state)
     }
@@ -399,7 +405,13 @@ impl RigidSimulation {
                     copy.follow(world.placement(body), &target, &self.obstacles(&world.solids(), body), self.seconds);
             }
             let from = state.targets[body].replace(target);
-            if world.mode(body) == Mode::Motor {
+            let speed = from.map_or(f64::INFINITY, |from| from.position.distance(target.position) / self.seconds);
+            let speed_before = std::mem::replace(&mut state.target_speeds[body], speed);
+            if from.is_some() && is_cut(speed, speed_before) && world.mode(body) != Mode::Motor {
+                world.set_mode(body, Mode::Kinematic);
+                world.place(body, target);
+                world.set_twist(body, Twist::default());
+            } else if world.mode(body) == Mode::Motor {
                 world.steer(body, &from.unwrap_or(target), &target);
             } else if from != Some(target) {
                 world.set_mode(body, Mode::Kinematic);

@@ -7,6 +7,7 @@ use gambol_scene::{Diagnostic, Pose};
 use glam::DMat3;
 
 use super::bindings::{BodyBindings, ComponentList};
+use super::cuts::is_cut;
 use super::rigid::RigidSimulation;
 use super::{PhysicsRecipe, Settings};
 use crate::Stage;
@@ -105,7 +106,7 @@ impl Scenery {
     pub fn during(&self, held: &mut Vec<Solid>, tick: &Tick<'_>, pose: &Pose) -> Vec<Solid> {
         let mut next = self.placed(pose);
         self.reshape(held, &mut next, tick, pose);
-        set_velocities_towards(held, &next, tick.seconds);
+        set_velocities_towards(held, &mut next, tick.number, tick.seconds);
         self.update_bodies(held, tick.solids);
         std::mem::replace(held, next)
     }
@@ -135,9 +136,18 @@ impl Scenery {
     }
 }
 
-/// Gives solids the velocities that take them to their next places in `seconds`.
-fn set_velocities_towards(solids: &mut [Solid], next: &[Solid], seconds: f64) {
-    for (solid, next) in solids.iter_mut().zip(next).filter(|(solid, next)| solid.placement != next.placement) {
-        solid.twist = solid.placement.twist_to(&next.placement, seconds);
+/// Gives solids the velocities that take them to their next places in a tick of `seconds`. One that is cut to there is
+/// there already. Each of the `next` is left with the velocity that it arrives at.
+fn set_velocities_towards(solids: &mut [Solid], next: &mut [Solid], tick: u64, seconds: f64) {
+    for (solid, next) in solids.iter_mut().zip(next) {
+        let arrival = std::mem::take(&mut solid.twist);
+        if solid.placement != next.placement {
+            let twist = solid.placement.twist_to(&next.placement, seconds);
+            match tick > 1 && is_cut(twist.linear.length(), arrival.linear.length()) {
+                true => solid.clone_from(next),
+                false => solid.twist = twist,
+            }
+            next.twist = twist;
+        }
     }
 }

@@ -4,6 +4,9 @@
 //! bodies move, with those pushes. This is staggered coupling: each material keeps the solver that suits it, and
 //! they exchange equal and opposite impulses once a tick.
 
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
 use gambol_physics::linkage::MemberId;
 use gambol_physics::{Bearings, CreepCorrection, Proxies};
 use gambol_scene::{Diagnostic, Pose};
@@ -33,6 +36,8 @@ pub(super) struct World {
     /// Of each, the island that touches everything comes first, if there is one.
     pub(super) sheets: Vec<ClothSimulation>,
     pub(super) masses: Vec<SoftBodies>,
+    /// The nodes of the grains and jelly that cloth is pinned to.
+    soft_holders: Vec<usize>,
 }
 
 #[derive(Clone)]
@@ -80,7 +85,11 @@ impl Recipe for PhysicsRecipe {
             if masses.iter().any(|bodies| bodies.collide == Collide::Everything) {
                 access = access.reads_solids(SolidKind::JointedLink, everywhere);
             }
-            compiler.simulation(access, World { gravity: self.settings.gravity, floating, rigid, sheets, masses });
+            let pinned_to: BTreeSet<usize> = sheets.iter().flat_map(ClothSimulation::holders).collect();
+            let holds = |&node: &usize| pinned_to.range(compiler.hierarchy.subtree(node)).next().is_some();
+            let soft_holders = masses.iter().flat_map(SoftBodies::nodes).filter(holds).collect();
+            let gravity = self.settings.gravity;
+            compiler.simulation(access, World { gravity, floating, rigid, sheets, masses, soft_holders });
         }
         Ok(())
     }
@@ -91,6 +100,17 @@ impl Recipe for PhysicsRecipe {
 }
 
 impl World {
+    /// A pose in which the grains and jelly that hold cloth are where they were simulated to, at the tick before.
+    fn with_soft_holders<'a>(&self, states: &[SoftBodiesState], now: &Moment<'_>, pose: &'a Pose) -> Cow<'a, Pose> {
+        if self.soft_holders.is_empty() {
+            return Cow::Borrowed(pose);
+        }
+        let mut pose = pose.clone();
+        self.masses.iter().zip(states).for_each(|(masses, state)| masses.apply(state, now, &mut pose));
+        self.soft_holders.iter().for_each(|&node| now.hierarchy.update_range(&mut pose, now.hierarchy.subtree(node)));
+        Cow::Owned(pose)
+    }
+
     /// For a link or a body that has parted from the grains or jelly on it. It stands at the line of the heaviest of those.
     fn stray_warning(&self, member: MemberId) -> Option<Diagnostic> {
         let name = match member {
@@ -126,12 +146,13 @@ impl Simulation for World {
         let world = &mut state.rigid.world;
         self.floating.load(world, tick, pose, self.gravity);
         let mut late_kicks = Vec::new();
+        let held = self.with_soft_holders(&state.masses, &tick.now, pose);
         let (sheet_creeps, mass_creeps) = state.creeps.split_at_mut(self.sheets.len());
         for ((sheets, own), creep) in self.sheets.iter().zip(&mut state.sheets).zip(sheet_creeps) {
             let is_met = |bodies: &SoftBodies| [bodies.collide, sheets.collide] == [Collide::Everything; 2];
             let mut soft = self.masses.first().filter(|bodies| is_met(bodies)).zip(state.masses.first_mut());
             let soft_solids = soft.as_ref().map(|(bodies, state)| bodies.solids(state)).unwrap_or_default();
-            let world_of = |(node, carrier)| self.rigid.carried(world, pose, node, carrier);
+            let world_of = |(node, carrier)| self.rigid.carried(world, &held, node, carrier);
             let wearers = sheets.wearers(own, tick.seconds, world_of);
             let mut around = Surroundings::new(world, tick, sheets.collide, wearers, soft_solids, None);
             around.weigh(world, self.gravity);

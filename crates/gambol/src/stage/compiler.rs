@@ -142,6 +142,13 @@ impl Compiler<'_> {
         writes.filter(|write| write.1.meets(Channels::ROTATION)).map(|write| write.0)
     }
 
+    /// The nodes that the tasks so far move or turn, other than by physics.
+    pub(crate) fn animated(&self) -> impl Iterator<Item = usize> + '_ {
+        let tasks = self.tasks.iter().filter(|task| task.access.role < Role::Physics);
+        let writes = tasks.flat_map(|task| &task.access.writes);
+        writes.filter(|write| write.1.meets(Channels::TRANSFORM)).map(|write| write.0)
+    }
+
     /// Whether any task so far is physical.
     pub(crate) fn has_physics(&self) -> bool {
         self.tasks.iter().any(|task| task.access.role >= Role::Physics)

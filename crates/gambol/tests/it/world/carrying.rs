@@ -2,7 +2,7 @@
 
 use glam::Vec3;
 
-use super::{at, place, played, warnings_by};
+use super::{at, compiled, place, played, warnings_by};
 
 const CART: &str = "plane 40 { solid; }; box 2 0.2 2 name=cart y=0.1 { body velocity=\"1 0 0\" friction=0;";
 
@@ -12,6 +12,8 @@ fn a_cart_coasts_whatever_rides_on_it() {
         "box 0.2 2 0.2 name=it y=1 { solid; }; }",
         "box 0.4 name=it y=0.2 { body mode=kinematic; }; }",
         "figure it y=0.2 { root fixed; box 0.4; link y=0.6 drag=0.1 { hinge z; box 0.1 y=-0.2; }; }; }",
+        "box 0.2 2 0.2 name=it y=1.1 { solid; }; }
+            box 0.8 0.1 0.1 x=0.4 y=1 { body mass=1 velocity=\"1 0 0\"; connect hinge to=cart axis=y point=\"-0.4 0 0\"; }",
         "}; box 0.4 name=it y=0.2 { solid; attach cart; }",
         "}; box 0.4 name=it y=0.2 { body mode=kinematic; attach cart; }",
     ] {
@@ -47,6 +49,21 @@ fn a_shove_follows_the_time_and_the_variables() {
     };
     assert!((speed("shove it x=\"2 * t\" at=1 seconds=1") - 3.0).abs() < 0.02);
     assert!((speed("shove it x=f at=1 seconds=1") - 3.0).abs() < 1e-3);
+}
+
+#[test]
+fn cloth_that_is_pinned_to_a_grain_or_a_jelly_goes_with_it() {
+    for kind in ["grain", "jelly"] {
+        let text = format!(
+            "physics gravity=0; sphere radius=0.1 name=it y=0.3 {{ {kind} velocity=\"1 0 0\"; }}
+            plane 0.4 segments=4 {{ cloth {{ pin \"x > 0.15\" to=it; }}; }}"
+        );
+        let stage = compiled(&text);
+        let mut player = stage.player().unwrap();
+        player.seek(2.0).unwrap();
+        let left = player.vertices().iter().map(|it| it.x).fold(f32::MAX, f32::min);
+        assert!((left - 1.8).abs() < 0.12, "{kind}: {left}");
+    }
 }
 
 #[test]

@@ -214,3 +214,32 @@ fn a_crowd_starts_under_a_roof_and_on_top_of_a_hill() {
         assert!(men.len() == 4 && men.iter().all(|at| (at.y - height).abs() < 1e-3), "{over}: {men:?}");
     }
 }
+
+#[test]
+fn a_barrel_on_its_side_stays_where_it_is_and_rolls_down_a_slope_at_two_thirds_of_g() {
+    let barrel = "cylinder name=it radius=0.3 height=0.9 axis=z y=0.3 { body; }";
+    for floor in ["plane 40 { solid; }", "box 40 1 40 y=-0.5 { solid; }"] {
+        assert!(at(&format!("{floor}; {barrel}"), 20.0, "it").x.abs() < 0.01, "{floor}");
+    }
+    let sloped = format!("physics gravity=\"0.3 -9.81 0\"; plane 40 {{ solid; }}; {barrel}");
+    assert_near(at(&sloped, 5.0, "it").x, 0.5 * 0.2 * 25.0, 0.02, "rolling");
+}
+
+#[test]
+fn a_solid_that_is_cut_to_another_place_hits_nothing_on_the_way() {
+    let lift = "plane 20 { solid; }; box 4 0.2 4 { translate { key 0 y=0.9; key 1 y=50 ease=step; }; solid; }";
+    for thing in [
+        "sphere radius=0.2 name=it y=1.2 { grain; }",
+        "box 0.4 name=it y=1.2 { body; }",
+        "figure it y=1.2 { box 0.4; }",
+    ] {
+        assert_near(at(&format!("{lift}; {thing}"), 3.0, "it").y, 0.2, 0.05, thing);
+    }
+}
+
+#[test]
+fn a_lone_walker_is_not_trapped_in_a_corner() {
+    let text = "flock f count=1 gait=walk speed=1.4 { bounds 10 2 10; box 0.3; }";
+    let places = played(text, [20.0, 21.0, 30.0, 31.0, 40.0, 41.0]).map(|nodes| members(&nodes, "f")[0]);
+    assert!(places.as_chunks().0.iter().all(|[a, b]| a.distance(*b) > 0.1), "{places:?}");
+}

@@ -14,6 +14,7 @@ from ._measuring import Metrics, measure
 from ._messages import Error, InputWarning
 from ._rendering import Video, join, render
 from ._scene import Pose, Scene, bake, open, parse, sprites
+from ._scripting import Tick
 from ._training import train
 
 __version__: str = _native.VERSION
@@ -25,6 +26,7 @@ __all__ = [
     "Metrics",
     "Pose",
     "Scene",
+    "Tick",
     "Video",
     "bake",
     "bake_each",

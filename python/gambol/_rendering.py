@@ -8,6 +8,7 @@ import itertools
 import pickle
 import shutil
 import tempfile
+import uuid
 import weakref
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 #: The longest video that is put into a notebook.
 EMBEDDED_BYTES = 64 << 20
 MEDIA = {".mp4": "video/mp4", ".webm": "video/webm", ".gif": "image/gif", ".apng": "image/png", ".png": "image/png"}
+MEDIA[".wav"] = "audio/wav"
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class Video:
         if media is None or not self.path.is_file() or self.path.stat().st_size > EMBEDDED_BYTES:
             return None
         source = f'src="data:{media};base64,{base64.b64encode(self.path.read_bytes()).decode()}" style="max-width:100%"'
+        if media.startswith("audio"):
+            return f"<audio {source} controls></audio>"
         return (
             f"<img {source}>" if media.startswith("image") else f"<video {source} controls autoplay loop muted></video>"
         )
@@ -55,8 +59,9 @@ def render(
 ) -> Video:
     """Render a file, a scene or an array of joint positions, with whatever light, floor and camera it lacks.
 
-    `output` is .mp4, .gif, .apng, one .png, or frames such as "out/%04d.png". Without it, the result is a temporary
-    MP4 to look at in a notebook. It takes the keywords of `open`, and these, which are as the command's flags:
+    `output` is .mp4, .gif, .apng, one .png, frames such as "out/%04d.png", or .wav for the sound alone. Without it, the
+    result is a temporary MP4 to look at in a notebook. It takes the keywords of `open`, and these, which are as the
+    command's flags:
 
     - `size`: (width, height), by default (1280, 720)
     - `fps`, `frames`: frames a second, and a `range` of them
@@ -83,7 +88,7 @@ def render(
 
 
 def join(frames: Iterable[PathLike], output: PathLike, *, fps: float, as_given: bool = False) -> Video:
-    """Write picture files, in order, as one .mp4, .gif or .apng.
+    """Write picture files, in order, as one .mp4, .gif or .apng. An .mp4 or a .wav gets the sound that they carry.
 
     Numbered files that were sorted as text are put in the order of their numbers, and missing or stale frames are an
     error. With `as_given`, exactly these files are joined in exactly this order.
@@ -99,8 +104,8 @@ def numbered(pattern: Path, frame: int) -> Path:
 
 
 def _write(scene: Scene, output: Path, look: Keywords, client: Client | None) -> Video:
-    is_png = output.suffix.lower() == ".png"
-    if client is not None and (not is_png or _native.numbered(output, 0)):
+    is_one_piece = output.suffix.lower() in (".png", ".wav") and not _native.numbered(output, 0)
+    if client is not None and not is_one_piece:
         return Video(output, _spread(scene, output, look, client))
     frames, remarks = scene._compiled.render(output, lowered(look))
     report(remarks)
@@ -145,6 +150,9 @@ def _ranges(frames: list[int], longest: int) -> Iterator[range]:
 
 def _fingerprint(scene: Scene, look: Keywords) -> str:
     """Differs whenever the frames might, so that those of another job are never taken up."""
+    # Nothing shows whether a function, or anything that it calls, has changed.
+    if scene._recipe.has_scripts():
+        return uuid.uuid4().hex[:16]
     stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in scene._compiled.files()]
     job = pickle.dumps((_native.VERSION, scene._recipe, sorted(look.items()), stamps), protocol=4)
     return hashlib.sha256(job).hexdigest()[:16]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Union
@@ -30,7 +30,8 @@ from ._options import (
     lowered,
     only,
 )
-from ._sources import Edit, Recipe, floats
+from ._scripting import Script, Tick
+from ._sources import Edit, Recipe, floats, numbers
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -172,7 +173,7 @@ class Scene:
         space: Space = "parent",
     ) -> None:
         """Set parts of a node's rest pose. `rotation` is a quaternion (x, y, z, w), and `scale` is always its own."""
-        parts = _numbers("position", position, 3), _numbers("rotation", rotation, 4), _numbers("scale", scale, 3)
+        parts = numbers("position", position, 3), numbers("rotation", rotation, 4), numbers("scale", scale, 3)
         self._edit("place", node, *parts, space)
 
     def transform(self, node: str, *, space: Space = "parent") -> NDArray[np.float32]:
@@ -214,6 +215,18 @@ class Scene:
     def skin_weights(self, joint: str, time: float = 0.0) -> NDArray[np.float32]:
         """A joint's weight at each of `vertices(time)`; 0 where it has none."""
         return np.frombuffer(self._compiled.skin_weights(joint, time), np.float32)
+
+    def add_script(
+        self, node: str, function: Callable[[Tick], object], *, state: Any = None, moves: str | Iterable[str] = ()
+    ) -> None:
+        """Call `function(tick)` before each tick. It may move its own node, and those in `moves`.
+
+        `tick.state` starts as a copy of `state`, or as an empty dictionary, and seeking restores it. A tick may be run
+        many times, so the function should change nothing else. If it raises, playing stops with an `Error` that gives
+        the node, the time and the traceback.
+        """
+        script = Script.checked(function, self._compiled.path(node), state)
+        self._edit("add_script", node, [moves] if isinstance(moves, str) else list(moves), script)
 
     def pose(self, time: float = 0.0) -> Pose:
         """Where every node is at a time in seconds."""
@@ -279,16 +292,6 @@ def _pictures(
             films[os.getpid()] = scene._film(look)
         film = films[os.getpid()]
         yield _picture(film, frame / film.fps)
-
-
-def _numbers(name: str, values: ArrayLike | None, count: int) -> list[float] | None:
-    if values is None:
-        return None
-    array = np.asarray(values, np.float64)
-    array = np.full(count, array) if name == "scale" and array.ndim == 0 else array
-    if array.shape != (count,):
-        raise Error(f"a {name} is {count} numbers, not an array of shape {array.shape}")
-    return [float(value) for value in array]
 
 
 def _points(path: ArrayLike) -> list[list[float]]:

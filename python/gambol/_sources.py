@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._messages import Error, report
@@ -64,6 +64,13 @@ class Recipe:
             getattr(scene, edit.method)(*arguments)
         return scene
 
+    def has_scripts(self) -> bool:
+        """Whether any Python function takes part in it."""
+        parts = [self.source, *(motion for _, motion in self.motions)]
+        parts += [argument for edit in self.edits for argument in edit.arguments]
+        is_own = any(edit.method == "add_script" for edit in self.edits)
+        return is_own or any(isinstance(part, Recipe) and part.has_scripts() for part in parts)
+
     def anchored(self) -> "Recipe":
         """With paths that hold in any working folder."""
         source = self.source.absolute() if isinstance(self.source, Path) else self.source
@@ -100,3 +107,14 @@ def floats(values: Any) -> NDArray[np.float32]:
         raise Error(f"{expected}, not {type(values).__name__} of {array.dtype}")
     with np.errstate(over="ignore"):
         return array.astype(np.float32, order="C")
+
+
+def numbers(name: str, values: ArrayLike | None, count: int) -> list[float] | None:
+    """A position, a rotation or the like, as plain floats."""
+    if values is None:
+        return None
+    array = np.asarray(values, np.float64)
+    array = np.full(count, array) if name == "scale" and array.ndim == 0 else array
+    if array.shape != (count,):
+        raise Error(f"a {name} is {count} numbers, not an array of shape {array.shape}")
+    return [float(value) for value in array]

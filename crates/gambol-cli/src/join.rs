@@ -14,7 +14,7 @@ pub struct Args {
     /// The pictures, in order; missing and stale frames are found by their numbers
     #[arg(required = true, value_name = "FRAME")]
     pub frames: Vec<PathBuf>,
-    /// .mp4, .gif or .apng; with ffmpeg also .webm, .mov, .mkv and more
+    /// .mp4, .gif, .apng or .wav (the sound); with ffmpeg also .webm, .mov, .mkv and more
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// Frames a second, which the pictures do not record

@@ -19,11 +19,11 @@ Examples:
   gambol render --compare real.bvh generated.npy -o both.mp4
   gambol render --each takes/*.bvh -o videos/{name}.mp4";
 
-/// Render a video, a picture or a contact sheet
+/// Render a video, a picture, a contact sheet or the sound
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// .mp4, .gif, .apng, .png (one frame) or DIR/%04d.png; with ffmpeg also .webm, .mov, .mkv and more
+    /// .mp4, .gif, .apng, .png (one frame), DIR/%04d.png or .wav (the sound); with ffmpeg also .webm, .mov, .mkv and more
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// The picture's size in pixels

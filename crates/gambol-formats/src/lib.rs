@@ -26,6 +26,7 @@ pub mod pose_model;
 pub mod rate;
 pub mod robot;
 mod skins;
+pub mod sound;
 pub mod text;
 pub mod unfinished;
 pub mod video;

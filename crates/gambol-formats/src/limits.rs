@@ -18,6 +18,12 @@ pub const PIXELS: u64 = 3 << 27;
 pub const VIDEO_FRAMES: u64 = 1_000_000;
 /// Bytes of networks in a pose model's package.
 pub const POSE_MODEL_BYTES: u64 = 1 << 28;
+/// Samples in a recording of sound: 46 minutes at 48 kHz.
+pub const SOUND_SAMPLES: usize = 1 << 27;
+/// The size of one sample, where full scale is 1. Floats may overshoot, but 60 dB more is damage or a wrong scale.
+pub const SOUND_PEAK: f32 = 1000.0;
+/// Seconds in a soundtrack, which is held in memory.
+pub const SOUNDTRACK_SECONDS: f64 = 7200.0;
 /// Seconds in a clip.
 pub const CLIP_SECONDS: f64 = 1e6;
 

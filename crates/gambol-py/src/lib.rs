@@ -8,6 +8,7 @@ mod measuring;
 mod messages;
 mod options;
 mod scene;
+mod scripting;
 mod training;
 mod work;
 
@@ -24,6 +25,7 @@ mod native {
         film::{Film, join, numbered},
         measuring::measure,
         scene::Scene,
+        scripting::Tick,
         training::Training,
     };
 

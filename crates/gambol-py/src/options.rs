@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use gambol::figures::{Search, TrainOptions};
-use gambol::{Background, Bake, ClipEdit, Framing, OpenOptions, Quality, Render, RootMotion, Skinning, Space, Sprites};
+use gambol::{
+    Background, Bake, ClipEdit, Framing, OpenOptions, Quality, Render, RootMotion, Rotation, Skinning, Space, Sprites,
+};
 use pyo3::conversion::FromPyObjectOwned;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -23,7 +25,7 @@ fn get<'py, T: FromPyObjectOwned<'py>>(keywords: &Keywords<'py>, key: &str) -> P
     value.map(extract).transpose()
 }
 
-fn choice<T: Copy>(key: &str, word: &str, choices: &[(&str, T)]) -> Result<T> {
+pub fn choice<T: Copy>(key: &str, word: &str, choices: &[(&str, T)]) -> Result<T> {
     choices.iter().find(|choice| choice.0 == word).map(|choice| choice.1).ok_or_else(|| {
         let words: Vec<&str> = choices.iter().map(|choice| choice.0).collect();
         refusal(&format!("{key} is one of {}, not \"{word}\"", words.join(", ")))
@@ -32,6 +34,10 @@ fn choice<T: Copy>(key: &str, word: &str, choices: &[(&str, T)]) -> Result<T> {
 
 pub fn space(word: &str) -> Result<Space> {
     choice("space", word, &[("parent", Space::Parent), ("world", Space::World)])
+}
+
+pub fn rotation(xyzw: [f32; 4]) -> Result<Rotation> {
+    Rotation::from_quaternion(xyzw).ok_or_else(|| refusal("a rotation is a quaternion that is not zero"))
 }
 
 pub fn opening(keywords: &Keywords) -> Result<OpenOptions> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
-use gambol::{Check, Player, Reach, Rotation, Stage, Stroke};
+use gambol::{Check, Player, Reach, Stage, Stroke};
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
 
@@ -184,6 +184,11 @@ impl Scene {
         Ok(scene.nodes().map(|node| scene.path(node)).collect::<gambol::Result<_>>()?)
     }
 
+    fn path(&self, path: &str) -> Result<String> {
+        let scene = self.get();
+        Ok(scene.path(scene.find(path)?)?)
+    }
+
     fn transform(&self, path: &str, space: &str) -> Result<[[f32; 4]; 4]> {
         let scene = self.get();
         Ok(scene.transform(scene.find(path)?, options::space(space)?)?.to_columns())
@@ -238,11 +243,8 @@ impl Scene {
         scale: Option<[f32; 3]>,
         space: &str,
     ) -> Result<()> {
-        let unit = |xyzw| {
-            Rotation::from_quaternion(xyzw).ok_or_else(|| refusal("a rotation is a quaternion that is not zero"))
-        };
         let space = options::space(space)?;
-        let rotation = rotation.map(unit).transpose()?;
+        let rotation = rotation.map(options::rotation).transpose()?;
         self.edit(|scene| {
             let node = scene.find(path)?;
             scale.into_iter().try_for_each(|scale| scene.set_scale(node, scale))?;
@@ -305,6 +307,13 @@ impl Scene {
     fn skin_weights<'py>(&self, py: Python<'py>, joint: &str, time: f64) -> Result<Bytes<'py>> {
         let joint = self.get().find(joint)?;
         Ok(bytes(py, &self.play(py, move |_, player| player.seek(time).and_then(|()| player.skin_weights(joint)))?))
+    }
+
+    fn add_script(&self, path: &str, moves: Vec<String>, script: Py<PyAny>) -> Result<()> {
+        self.edit(|scene| {
+            let moves = moves.iter().map(|other| scene.find(other)).collect::<gambol::Result<Vec<_>>>()?;
+            Ok(scene.add_script(scene.find(path)?, &moves, crate::scripting::closure(script))?)
+        })
     }
 
     fn timing(&self, py: Python<'_>) -> Result<(f64, Option<f64>)> {

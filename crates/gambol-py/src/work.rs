@@ -29,6 +29,7 @@ pub fn run<T: Send + 'static>(
     stop: &Flag,
     work: impl FnOnce(&ThreadPool) -> Result<T> + Send + 'static,
 ) -> Result<T> {
+    crate::scripting::refuse_within_script()?;
     let pool = pool()?;
     let (sender, mut receiver) = mpsc::channel();
     let thread = std::thread::spawn(move || drop(sender.send(work(pool))));

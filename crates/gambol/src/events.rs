@@ -128,6 +128,18 @@ impl Actions {
         }
         Ok(())
     }
+
+    /// As [`Actions::fire`], for a hit at a speed, which sets the loudness of any sound that it plays.
+    pub(crate) fn fire_on_hit(&self, tick: &mut Tick<'_>, speed: f64) -> Result<(), Diagnostic> {
+        let first = tick.commands.len();
+        self.fire(tick)?;
+        for command in &mut tick.commands[first..] {
+            if let Command::Signal(Signal::Play { impact, .. }) = command {
+                *impact = Some(speed);
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Action {

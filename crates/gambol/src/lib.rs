@@ -23,6 +23,8 @@ pub mod physics;
 mod population;
 mod render;
 mod scene;
+mod scripting;
+mod sound;
 mod stage;
 mod syntax;
 mod video;
@@ -43,6 +45,8 @@ pub use scene::{
     Camera, Color, Curve, DisplayList, Field, Hit, Light, Material, MatrixMode, Model, Pattern, RayCaster, Recorder,
     Shape, Skinning, Space, Texture, Wrap,
 };
+pub use scripting::ScriptTick;
+pub use sound::Sound;
 pub use stage::{Ease, Formula, NodeId, Player, Scene, Stage};
 pub use video::Capture;
 #[cfg(feature = "view")]

@@ -47,7 +47,7 @@ pub fn open(path: &Path, what: &str) -> Outcome<Footage> {
 }
 
 /// The cause in the last line of a log, which starts with the file's name or a filter's address.
-fn last_words(log: &[u8]) -> Option<String> {
+pub(crate) fn last_words(log: &[u8]) -> Option<String> {
     let text = String::from_utf8_lossy(log);
     let line = text.lines().rfind(|line| !line.trim().is_empty() && !line.contains("Last message repeated"))?;
     Some(line.rsplit(": ").next()?.rsplit("] ").next()?.to_owned())

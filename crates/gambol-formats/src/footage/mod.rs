@@ -7,6 +7,7 @@ mod mp4;
 
 use std::path::Path;
 
+pub(crate) use ffmpeg::last_words;
 use gambol_scene::{Diagnostic, Image};
 
 use crate::{files, limits};

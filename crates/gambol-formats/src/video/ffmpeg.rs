@@ -1,5 +1,6 @@
 //! Other containers, by piping raw frames to the ffmpeg on the user's PATH.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use gambol_scene::Diagnostic;
 
 use super::{Reel, Sink, fraction};
 use crate::output::Output;
+use crate::sound::Soundtrack;
 use crate::unfinished;
 
 /// MP4 comes this way only in a build without the `mp4` feature.
@@ -18,6 +20,26 @@ pub const CONTAINERS: [&str; 8] = ["mp4", "webm", "mov", "mkv", "avi", "m4v", "o
 
 pub fn holds_transparency(container: &str) -> bool {
     matches!(container, "webm" | "mov" | "webp")
+}
+
+pub fn holds_sound(container: &str) -> bool {
+    container != "webp"
+}
+
+fn sound_settings(container: &str) -> &'static str {
+    match container {
+        // AVI cannot say how late a compressed track starts, so one would lag the picture.
+        "avi" => "-c:a pcm_s16le",
+        "ogv" => "-q:a 6",
+        _ => "-b:a 192k",
+    }
+}
+
+/// The prefix keeps any name from being read as an option or a protocol.
+fn as_argument(output: &Output) -> OsString {
+    let mut argument = OsString::from("file:");
+    argument.push(output.temporary_path());
+    argument
 }
 
 fn settings(container: &str, is_transparent: bool) -> &'static str {
@@ -81,16 +103,21 @@ pub struct Pipe {
     frames: Option<ChildStdin>,
     log: File,
     output: Output,
+    /// The WAV file that ffmpeg reads. It is never committed, and so is removed as any unfinished output is.
+    _sound: Option<Output>,
 }
 
 impl Pipe {
-    pub fn new(container: &str, path: &Path, inputs: &[PathBuf], reel: &Reel) -> Result<Self, Diagnostic> {
+    pub fn new(
+        container: &str,
+        path: &Path,
+        inputs: &[PathBuf],
+        reel: &Reel,
+        sound: Option<Soundtrack>,
+    ) -> Result<Self, Diagnostic> {
         let output = Output::create(path, inputs)?;
         let log = tempfile::tempfile().map_err(|error| output.failure(&error))?;
         let (frames, seconds) = fraction(reel.rate, 90_000);
-        // The prefix keeps any name from being read as an option or a protocol.
-        let mut target = std::ffi::OsString::from("file:");
-        target.push(output.temporary_path());
         let mut command = Command::new("ffmpeg");
         command
             .args("-y -loglevel error -f rawvideo -pixel_format rgba".split(' '))
@@ -100,13 +127,20 @@ impl Pipe {
                 "-framerate",
                 &format!("{frames}/{seconds}"),
             ])
-            .args(["-i", "-"])
+            .args(["-i", "-"]);
+        let mut sound_file = None;
+        if let Some(sound) = sound {
+            let file = sound_file.insert(Output::create(path, inputs)?);
+            sound.encode(file).map_err(|error| output.failure(&error))?;
+            command.args(["-f", "wav", "-i"]).arg(as_argument(file)).args(sound_settings(container).split(' '));
+        }
+        command
             .args(settings(container, reel.is_transparent).split(' '))
-            .arg(target)
+            .arg(as_argument(&output))
             .stderr(log.try_clone().map_err(|error| output.failure(&error))?);
         let process = Running::start(&mut command, container, path)?;
         let frames = unfinished::lock(&process.0).stdin.take();
-        Ok(Self { process, frames, log, output })
+        Ok(Self { process, frames, log, output, _sound: sound_file })
     }
 
     /// Closes ffmpeg's input and waits for it to end.

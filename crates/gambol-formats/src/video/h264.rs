@@ -13,6 +13,7 @@ use openh264::formats::YUVSlices;
 use super::mp4::Muxer;
 use super::{Reel, Sink};
 use crate::output::Output;
+use crate::sound::Soundtrack;
 
 /// The quantiser. At 18 the loss is hard to see, even in flat colour.
 const QUANTISER: u8 = 18;
@@ -54,7 +55,7 @@ pub struct Video {
 }
 
 impl Video {
-    pub fn new(path: &Path, inputs: &[PathBuf], reel: &Reel) -> Result<Self, Diagnostic> {
+    pub fn new(path: &Path, inputs: &[PathBuf], reel: &Reel, sound: Option<Soundtrack>) -> Result<Self, Diagnostic> {
         super::check_mp4_size(path, (reel.width, reel.height))?;
         let config = EncoderConfig::new()
             .skip_frames(false)
@@ -71,7 +72,7 @@ impl Video {
         let output = Output::create(path, inputs)?;
         let encoder =
             Encoder::with_api_config(OpenH264API::from_source(), config).map_err(|error| output.failure(&error))?;
-        Ok(Self { encoder, muxer: Muxer::new(output, reel)?, size: (reel.width, reel.height) })
+        Ok(Self { encoder, muxer: Muxer::new(output, reel, sound)?, size: (reel.width, reel.height) })
     }
 }
 

@@ -4,7 +4,10 @@
 //! at once; a [`Sink`] then takes the packed frames in order. Nothing takes its final name before
 //! [`Sink::finish`].
 
+#[cfg(feature = "mp4")]
+mod aac;
 mod ffmpeg;
+mod frame_sound;
 mod gif;
 #[cfg(feature = "mp4")]
 mod h264;
@@ -16,9 +19,12 @@ mod stamp;
 
 use std::path::{Path, PathBuf};
 
+pub use frame_sound::FrameSound;
 use gambol_scene::Diagnostic;
 pub use numbered::Numbered;
 pub use stamp::Stamp;
+
+use crate::sound::Soundtrack;
 
 /// What a video will hold. Its pictures are sRGB with straight alpha, in rows from the top.
 #[derive(Clone, Debug)]
@@ -67,7 +73,7 @@ impl Format {
                 let others = ffmpeg::CONTAINERS[1..].join(", .");
                 Diagnostic::error(format!("cannot render to a file whose name ends in \".{other}\""))
                     .in_file(path)
-                    .with_help(format!("use .mp4, .gif, .apng, .png or DIR/%04d.png; or, with ffmpeg, .{others}"))
+                    .with_help(format!("use .mp4, .gif, .apng, .png, DIR/%04d.png or .wav; or, with ffmpeg, .{others}"))
             })?),
         })
     }
@@ -82,6 +88,14 @@ impl Format {
             Self::Mp4 => false,
             Self::Ffmpeg(container) => ffmpeg::holds_transparency(container),
             _ => true,
+        }
+    }
+
+    pub fn holds_sound(&self) -> bool {
+        match self {
+            Self::Mp4 | Self::Frames(_) => true,
+            Self::Ffmpeg(container) => ffmpeg::holds_sound(container),
+            Self::Png | Self::Apng | Self::Gif => false,
         }
     }
 
@@ -116,16 +130,27 @@ impl Format {
 
     /// Starts the output. `inputs` are the files that it must not replace.
     pub fn create(&self, path: &Path, inputs: &[PathBuf], reel: &Reel) -> Result<Box<dyn Sink>, Diagnostic> {
+        self.create_with_sound(path, inputs, reel, None)
+    }
+
+    /// As [`Format::create`]. Sound may be given to a format that [holds it](Format::holds_sound).
+    pub fn create_with_sound(
+        &self,
+        path: &Path,
+        inputs: &[PathBuf],
+        reel: &Reel,
+        sound: Option<Soundtrack>,
+    ) -> Result<Box<dyn Sink>, Diagnostic> {
         Ok(match self {
-            Self::Png => Box::new(numbered::Files::new(std::iter::once((path.to_owned(), None)), inputs)),
-            Self::Frames(pattern) => pattern.create(reel.frames.clone(), inputs)?,
+            Self::Png => Box::new(numbered::Files::new(std::iter::once((path.to_owned(), None, None)), inputs)),
+            Self::Frames(pattern) => pattern.create(reel, sound, inputs)?,
             Self::Apng => Box::new(png::Animated::new(path, inputs, reel)?),
             Self::Gif => Box::new(gif::Gif::new(path, inputs, reel)?),
             #[cfg(feature = "mp4")]
-            Self::Mp4 => Box::new(h264::Video::new(path, inputs, reel)?),
+            Self::Mp4 => Box::new(h264::Video::new(path, inputs, reel, sound)?),
             #[cfg(not(feature = "mp4"))]
-            Self::Mp4 => Box::new(ffmpeg::Pipe::new("mp4", path, inputs, reel)?),
-            Self::Ffmpeg(container) => Box::new(ffmpeg::Pipe::new(container, path, inputs, reel)?),
+            Self::Mp4 => Box::new(ffmpeg::Pipe::new("mp4", path, inputs, reel, sound)?),
+            Self::Ffmpeg(container) => Box::new(ffmpeg::Pipe::new(container, path, inputs, reel, sound)?),
         })
     }
 }

@@ -1,13 +1,13 @@
 //! A file for each frame.
 
 use std::io::Write;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use gambol_scene::Diagnostic;
 
-use super::{Sink, Stamp};
+use super::{FrameSound, Reel, Sink, Stamp};
 use crate::output::{self, Closed, Output};
+use crate::sound::Soundtrack;
 
 /// From `%20` on, a percent sign and two digits are the URL escape of a character that a name may hold.
 const FIRST_ESCAPE: u8 = 20;
@@ -54,12 +54,24 @@ impl Numbered {
         self.stamp = Some(Stamp { render, frame: 0, count });
     }
 
-    pub(super) fn create(&self, frames: Range<u64>, inputs: &[PathBuf]) -> Result<Box<dyn Sink>, Diagnostic> {
+    pub(super) fn create(
+        &self,
+        reel: &Reel,
+        sound: Option<Soundtrack>,
+        inputs: &[PathBuf],
+    ) -> Result<Box<dyn Sink>, Diagnostic> {
+        let frames = reel.frames.clone();
         for frame in frames.clone() {
             output::destination(&self.path(frame), inputs)?;
         }
         let pattern = self.clone();
-        let files = frames.map(move |frame| (pattern.path(frame), pattern.stamp.map(|stamp| Stamp { frame, ..stamp })));
+        let frame_rate = reel.rate;
+        let mut samples = sound.map(|sound| sound.0.into_iter());
+        let files = frames.map(move |frame| {
+            let count = Soundtrack::span(frame..frame + 1, frame_rate).count();
+            let sound = samples.as_mut().map(|rest| FrameSound { frame_rate, samples: rest.take(count).collect() });
+            (pattern.path(frame), pattern.stamp.map(|stamp| Stamp { frame, ..stamp }), sound)
+        });
         Ok(Box::new(Files::new(files, inputs)))
     }
 }
@@ -77,9 +89,12 @@ impl<P> Files<P> {
     }
 }
 
-impl<P: Iterator<Item = (PathBuf, Option<Stamp>)> + Send> Sink for Files<P> {
+impl<P: Iterator<Item = (PathBuf, Option<Stamp>, Option<FrameSound>)> + Send> Sink for Files<P> {
     fn push(&mut self, mut packed: Vec<u8>) -> Result<(), Diagnostic> {
-        let (path, stamp) = self.paths.next().expect("a path for every frame");
+        let (path, stamp, sound) = self.paths.next().expect("a path for every frame");
+        if let Some(sound) = sound {
+            sound.insert_into(&mut packed);
+        }
         if let Some(stamp) = stamp {
             stamp.insert_into(&mut packed);
         }

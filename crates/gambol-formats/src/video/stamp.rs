@@ -7,7 +7,7 @@ use std::path::Path;
 const KEYWORD: &str = "gambol";
 const VERSION: &str = "1";
 /// A PNG's signature and its header chunk, which must come first.
-const HEADER_BYTES: usize = 33;
+pub(super) const HEADER_BYTES: usize = 33;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Stamp {

@@ -32,7 +32,7 @@ pub use joint_positions::JointPositions;
 pub(crate) use sampled::checked_rate;
 
 use crate::stage::range::within;
-use crate::{Message, Result, Scene};
+use crate::{Message, Result, Scene, sound};
 
 /// How far each track of a driven scene may stray from a sampled frame where no tolerance is given: in its parent's
 /// units, in radians, or as it is for a scale or a weight.
@@ -143,6 +143,9 @@ impl Bake {
             return Err(Diagnostic::error("only .glb, .gltf and .vrm files can be compressed").in_file(path).into());
         }
         let mut messages = Vec::new();
+        if !scene.script.is_idle() {
+            messages.extend(sound::left_out(&scene.compile()?, "a bake"));
+        }
         let mut scene = laps::whole_laps(scene, &mut messages)?;
         // A VRM player swings an avatar's springs itself.
         if extension.starts_with("vrm") && scene.script.implied.is_some() {

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use gambol_scene::{Clip, Diagnostic, NodeId as Inner, Track};
 
 use crate::scene::merge;
+use crate::sound::ImportedSounds;
 use crate::{Bake, Message, NodeId, Result, Scene};
 
 impl Scene {
@@ -21,6 +22,10 @@ impl Scene {
             true => (Cow::Owned(other.recorded(name, &mut notes)?), 0),
             false => (Cow::Borrowed(&other.content), other.chosen_clip.unwrap_or(0)),
         };
+        let sounds = match is_recorded {
+            true => ImportedSounds::record(&other.compile()?, name, &mut notes)?,
+            false => ImportedSounds::default(),
+        };
         let top = self.add(parent, name)?;
         let copies = self.content.graph.graft(Some(top.inner), &content.graph);
         let copy_of = |id: Inner| content.graph.get(id).and(copies.get(id.slot()).copied().flatten());
@@ -36,6 +41,7 @@ impl Scene {
         self.script.joints.extend(joints.filter_map(|(&id, joint)| Some((copy_of(id)?, joint.clone()))));
         let markers = other.script.markers.iter().filter_map(|(&id, kind)| Some((copy_of(id)?, kind.clone())));
         self.script.markers.extend(markers);
+        sounds.add_to(self, top.inner, copy_of);
         if other.script.implied.is_some() {
             self.imply_springs();
         }

@@ -193,11 +193,11 @@ impl Recipe for Drive {
     }
 }
 
-struct Driver {
-    node: usize,
+pub(super) struct Driver {
+    pub(super) node: usize,
     base: Option<Local>,
     channels: Channels,
-    steps: Vec<Step>,
+    pub(super) steps: Vec<Step>,
 }
 
 impl Operator for Driver {

@@ -4,11 +4,22 @@ use gambol_scene::expr::Expr;
 use gambol_scene::{Diagnostic, Node, NodeId, Pose};
 use glam::{Quat, Vec3};
 
+use super::Step;
+use super::drive::Driver;
+use crate::Stage;
 use crate::stage::{Access, Channels, Compiler, Moment, NodeRef, Operator, Recipe, Role};
 
 /// The axis that counts as a node's front: cameras and lights face -Z and, as in glTF, models face +Z.
 pub(crate) fn front_of(node: &Node) -> Vec3 {
     if node.camera.is_some() || node.light.is_some() { Vec3::NEG_Z } else { Vec3::Z }
+}
+
+/// The axis of a node that `look-at`, or else `travel`, turns to the front.
+pub(crate) fn front_as_turned(stage: &Stage, node: usize) -> Option<Vec3> {
+    let looking = stage.operators::<Looking>().filter(|looking| looking.node == node).map(|looking| looking.forward);
+    let steps = stage.operators::<Driver>().filter(|driver| driver.node == node).flat_map(|driver| &driver.steps);
+    let travelling = steps.filter_map(|step| if let Step::Travel { forward, .. } = step { *forward } else { None });
+    travelling.chain(looking).last()
 }
 
 /// Turns the unit axis `forward` to a unit direction, with the node's +Y as near to `up` as it can be.

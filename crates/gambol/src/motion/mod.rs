@@ -12,6 +12,6 @@ pub(crate) use attach::{Attachment, Carriers, Handover};
 pub use builder::{Gaze, Keys, Motion};
 pub(crate) use drive::{Base, Drive, Step, compose};
 pub use kinematics::{Freedom, Kinematics};
-pub(crate) use look_at::{LookAt, facing, front_of};
+pub(crate) use look_at::{LookAt, facing, front_as_turned, front_of};
 pub(crate) use playback::Playback;
 pub use timeline::Timeline;

@@ -139,6 +139,10 @@ fn lineage(
         return Err(here(Diagnostic::error(format!("an emitter has at most {MAX_KINDS} kinds of particle"))));
     }
     let mesh = particles.mesh.as_ref().map(|scene| Prototype::new(scene, &[], compiler)).transpose().map_err(here)?;
+    if mesh.as_ref().is_some_and(|mesh| crate::sound::has_sound(&mesh.stage)) {
+        let help = "put the sound on a group around the emitter, and play it from the event that bursts";
+        return Err(here(Diagnostic::error("a particle cannot have a sound of its own").with_help(help)));
+    }
     if mesh.as_ref().is_some_and(|mesh| mesh.stage.has_scenery) {
         compiler.warn(
             &particles.origin,

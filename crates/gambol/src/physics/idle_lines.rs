@@ -90,8 +90,17 @@ impl Prospects {
         body.mode.inner() == mode || self.modes.get(&node).is_some_and(|modes| modes.contains(&mode))
     }
 
+    /// Whether it is ever in a mode in which it follows its animation.
+    pub(super) fn can_follow(&self, node: usize, body: &Body) -> bool {
+        self.can_be(node, body, Mode::Kinematic) || self.can_be(node, body, Mode::Motor)
+    }
+
+    pub(super) fn is_handed_over(&self, node: usize) -> bool {
+        self.handed_over.contains(&node)
+    }
+
     /// Whether nothing can ever push it. Rapier finds no contacts between two such.
-    fn is_unyielding(&self, node: usize, body: &Body) -> bool {
+    pub(super) fn is_unyielding(&self, node: usize, body: &Body) -> bool {
         !self.can_be(node, body, Mode::Dynamic) && !self.can_be(node, body, Mode::Motor)
     }
 }
@@ -196,9 +205,9 @@ fn idle_mode(
     body: &Body,
 ) -> Option<(&'static str, &'static str)> {
     let can_be = |mode| prospects.can_be(node, body, mode);
-    let follows = can_be(Mode::Kinematic) || can_be(Mode::Motor);
+    let follows = prospects.can_follow(node, body);
     let is_struck = prospects.struck.range(compiler.hierarchy.subtree(node)).next().is_some();
-    let is_held = prospects.handed_over.contains(&node);
+    let is_held = prospects.is_handed_over(node);
     if !body.can_fall() {
         None
     } else if prospects.is_unyielding(node, body) && (is_struck || body.drag.is_some()) {

@@ -479,7 +479,7 @@ impl RigidSimulation {
                     && list[other].top != trigger.own
                     && trigger.other.contains(&list[other].node)
             };
-            let fires = |hit: &gambol_rigid::Hit| {
+            let fires = |hit: &&gambol_rigid::Hit| {
                 let [a, b] = hit.bodies;
                 // A member of a flock has no node, and so fires only the triggers that name none.
                 let is_wanted = match b < list.len() {
@@ -490,8 +490,8 @@ impl RigidSimulation {
                 };
                 hit.speed >= trigger.speed && is_wanted
             };
-            if state.world.hits().iter().any(fires) {
-                trigger.actions.fire(tick)?;
+            if let Some(speed) = state.world.hits().iter().filter(fires).map(|hit| hit.speed).reduce(f64::max) {
+                trigger.actions.fire_on_hit(tick, speed)?;
             }
         }
         Ok(())

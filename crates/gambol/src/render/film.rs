@@ -1,9 +1,11 @@
 //! Stages made ready to draw, with their timing, and one picture of them at any time.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use gambol_formats::sound::Soundtrack;
 use gambol_render::{Frame, View};
 use gambol_scene::{Aabb, Diagnostic};
 use rayon::ThreadPool;
@@ -11,9 +13,11 @@ use rayon::ThreadPool;
 use super::backend::FrameRenderer;
 use super::caption::Corner;
 use super::picture::Grid;
+use super::soundtrack::{self, Excerpt};
 use super::studio::{Studio, StudioOptions};
 use super::{Backend, Framing, Picture, Render, caption};
 use crate::error::Optionally;
+use crate::sound::has_sound;
 use crate::stage::range::within;
 use crate::{Message, Player, Result, Stage};
 
@@ -195,6 +199,24 @@ impl<'a> Film<'a> {
             }
         }
         Ok(())
+    }
+
+    /// What is heard during some frames, if any of its scenes has sound. Of several, the first is heard.
+    pub(super) fn hear(&mut self, frames: Range<u64>, messages: &mut Vec<Message>) -> Result<Option<Soundtrack>> {
+        let mut audible = self.panels.iter_mut().filter(|panel| has_sound(panel.player.stage));
+        let Some(panel) = audible.next() else { return Ok(None) };
+        let mut said = Vec::new();
+        if audible.next().is_some() {
+            said.push(Diagnostic::warning(format!(
+                "several scenes have sound, and only \"{}\" is heard",
+                panel.caption
+            )));
+        }
+        let excerpt = Excerpt { frames, rate: self.rate, count: self.frame_count };
+        let hear = || soundtrack::hear(&mut panel.player, &panel.staging, &excerpt, &mut said);
+        let soundtrack = on(self.pool.as_deref(), hear)?;
+        messages.extend(said.into_iter().map(Message));
+        Ok(Some(soundtrack))
     }
 
     /// A warning for each panel in which nothing has shown so far.

@@ -6,7 +6,8 @@ use gambol_formats::video::{Format, Reel};
 use gambol_formats::{Files, picture};
 use gambol_scene::{Diagnostic, Image};
 
-use super::{Background, Render, film, sequence, writing};
+use super::{Background, Render, film, sequence, soundtrack, writing};
+use crate::error::Optionally;
 use crate::{Message, Result};
 
 /// Where a PNG file gives its colour type, and the bit of that which means alpha.
@@ -23,15 +24,30 @@ pub enum FrameOrder {
 }
 
 pub(super) fn join(render: &Render, order: FrameOrder, frames: Vec<PathBuf>, path: &Path) -> Result<Vec<Message>> {
-    let (frames, warnings) = match order {
+    let (frames, mut warnings) = match order {
         FrameOrder::Numbered => sequence::arrange(&frames)?,
         FrameOrder::AsGiven => (frames, Vec::new()),
     };
-    write(render, &frames, path)?;
+    if soundtrack::is_wav(path) {
+        write_wav(render, &frames, path, &mut warnings)?;
+    } else {
+        write(render, &frames, path, &mut warnings)?;
+    }
     Ok(warnings.into_iter().map(Message).collect())
 }
 
-fn write(render: &Render, frames: &[PathBuf], path: &Path) -> Result<()> {
+fn write_wav(render: &Render, frames: &[PathBuf], path: &Path, warnings: &mut Vec<Diagnostic>) -> Result<()> {
+    let rate = render.fps.unwrap_or(film::DEFAULT_RATE);
+    writing::check_wav(&Render::new().fps(rate), path, frames)?;
+    let earlier = warnings.len();
+    let Some(sound) = soundtrack::of_frames(frames, rate, warnings)? else {
+        let fault = Diagnostic::error("the frames have no sound at this frame rate").in_file(path);
+        return Err(fault.maybe_with_help(warnings.get(earlier).and_then(Diagnostic::help)).into());
+    };
+    Ok(sound.write(path, frames)?)
+}
+
+fn write(render: &Render, frames: &[PathBuf], path: &Path, warnings: &mut Vec<Diagnostic>) -> Result<()> {
     let format = Format::of(path)?;
     let (first, has_alpha) = read(frames.first().ok_or_else(|| Diagnostic::error("there are no frames to join"))?)?;
     let size = (first.width, first.height);
@@ -46,7 +62,12 @@ fn write(render: &Render, frames: &[PathBuf], path: &Path) -> Result<()> {
     let total = frames.len() as u64;
     let is_transparent = whole.studio_options.background.is_some();
     let reel = Reel { width: size.0 as usize, height: size.1 as usize, rate, frames: 0..total, is_transparent };
-    writing::stream(&format, &reel, format.create(path, frames, &reel)?, |frame, picture| {
+    let mut sound = soundtrack::of_frames(frames, rate, warnings)?;
+    if sound.take_if(|_| !format.holds_sound()).is_some() {
+        let lost = Diagnostic::warning("this format cannot carry sound, so that of the frames is left out");
+        warnings.push(lost.with_help("join them to .mp4, or for the sound alone to .wav"));
+    }
+    writing::stream(&format, &reel, format.create_with_sound(path, frames, &reel, sound)?, |frame, picture| {
         let file = &frames[frame as usize];
         let (Image { width, height, pixels, .. }, _) = read(file)?;
         let fault = if (width, height) != size {

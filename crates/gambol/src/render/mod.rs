@@ -6,6 +6,7 @@ mod film;
 mod joining;
 mod picture;
 mod sequence;
+mod soundtrack;
 mod sprites;
 pub(crate) mod studio;
 mod writing;
@@ -226,14 +227,20 @@ impl Render {
     }
 
     /// Writes `.mp4`, `.gif`, `.apng`, one `.png`, or numbered frames such as `out/%04d.png`; and
-    /// `.webm`, `.mov` and others through ffmpeg.
+    /// `.webm`, `.mov` and others through ffmpeg. Videos and numbered frames carry the scene's
+    /// [sound](crate::Scene::add_sound), and a `.wav` holds that alone.
     pub fn write(&self, stage: &Stage, path: impl AsRef<Path>) -> Result<Rendered> {
         writing::write(self, &[("", stage)], path.as_ref())
     }
 
     /// Refuses, with no scene yet, what [`Render::write`] would: a size, a setting, or a place that cannot be written.
     pub fn check_output(&self, path: impl AsRef<Path>) -> Result<()> {
-        writing::check(self, path.as_ref(), &[]).map(drop)
+        let path = path.as_ref();
+        if soundtrack::is_wav(path) {
+            writing::check_wav(self, path, &[])
+        } else {
+            writing::check(self, path, &[]).map(drop)
+        }
     }
 
     /// As [`Render::write`], with several stages side by side, each under its caption.
@@ -248,10 +255,13 @@ impl Render {
 
     /// As [`Render::film`], at the size and the rate that writing to this file would use. Nothing is written.
     pub fn film_for<'a>(&self, stage: &'a Stage, path: impl AsRef<Path>) -> Result<Film<'a>> {
+        if soundtrack::is_wav(path.as_ref()) {
+            return self.film(stage);
+        }
         Ok(writing::Plan::for_file(self, &[("", stage)], path.as_ref())?.0.film)
     }
 
-    /// Writes picture files, in order, as one video: the very one that rendering them together would give.
+    /// Writes picture files, in order, as one video with their sound: the very one that rendering them together would give.
     /// Of the settings, only the rate (30 by default) and the progress function are used.
     pub fn join<P: AsRef<Path>>(&self, frames: impl IntoIterator<Item = P>, path: impl AsRef<Path>) -> Result<()> {
         self.join_in(FrameOrder::Numbered, frames, path).map(drop)

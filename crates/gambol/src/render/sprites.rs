@@ -106,6 +106,7 @@ impl Sprites {
         output::check_destination(&index_path, &scene.inputs)?;
         let mut messages = Vec::new();
         let stage = on_the_spot(scene, &mut messages)?.compile()?;
+        messages.extend(crate::sound::left_out(&stage, "a sprite atlas"));
         let frames = (stage.duration() * self.fps).round().clamp(1.0, f64::from(u16::MAX)) as u32;
         let times: Vec<f64> =
             (0..frames).map(|frame| stage.duration() * f64::from(frame) / f64::from(frames)).collect();

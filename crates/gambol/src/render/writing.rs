@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
+use gambol_formats::output;
 use gambol_formats::video::{Format, Reel, Sink};
 use gambol_scene::Diagnostic;
 use rayon::prelude::*;
@@ -15,8 +16,8 @@ use rayon::prelude::*;
 use super::caption::Corner;
 use super::film::Film;
 use super::picture::Grid;
-use super::{Background, Picture, Render, caption, film};
-use crate::{Message, Result, Stage};
+use super::{Background, Picture, Render, caption, film, soundtrack};
+use crate::{Message, Result, Stage, sound};
 
 const MOST_FRAMES: u64 = 10_000_000;
 /// Frames that wait to be packed take at most this much memory, unless one alone is larger.
@@ -124,7 +125,50 @@ fn inputs(stages: &[(&str, &Stage)]) -> Vec<PathBuf> {
     stages.iter().flat_map(|(_, stage)| stage.inputs.iter().cloned()).collect()
 }
 
+/// As [`check`], for the sound alone.
+pub(super) fn check_wav(render: &Render, path: &Path, inputs: &[PathBuf]) -> Result<()> {
+    if render.time.is_some() || render.sheet.is_some() {
+        let fault = Diagnostic::error("a .wav holds sound, which has no single moment and no contact sheet");
+        return Err(fault.in_file(path).with_help("for a part of it, give a range of frames").into());
+    }
+    render.fps.map(film::check_rate).transpose()?;
+    render.frames.as_ref().map(check_range).transpose()?;
+    output::check_destination(path, inputs)?;
+    Ok(())
+}
+
+/// The sound that a video of the same frames would carry.
+fn write_wav(render: &Render, stages: &[(&str, &Stage)], path: &Path) -> Result<Rendered> {
+    check_wav(render, path, &inputs(stages))?;
+    let start = Instant::now();
+    let mut film = Film::new(render, stages, render.size, f64::INFINITY)?;
+    let frames = render.frames.clone().unwrap_or(0..film.frame_count());
+    let count = frames.end - frames.start;
+    let mut messages: Vec<Message> =
+        (frames.end > film.frame_count()).then(|| past_the_end(stages, &film)).into_iter().collect();
+    let Some(sound) = film.hear(frames, &mut messages)? else {
+        let fault = Diagnostic::error("the scene has no sound to write").in_file(path);
+        return Err(fault.with_help("give a node a line such as sound tone=440").into());
+    };
+    messages.extend(film.happenings());
+    let animating = start.elapsed();
+    render.report(count, count)?;
+    sound.write(path, &inputs(stages))?;
+    Ok(Rendered { frames: count, animating, drawing: Duration::ZERO, writing: start.elapsed() - animating, messages })
+}
+
+fn past_the_end(stages: &[(&str, &Stage)], film: &Film) -> Message {
+    let seconds = stages.iter().map(|(_, stage)| stage.duration()).fold(0.0, f64::max);
+    let last = film.frame_count() - 1;
+    Message(Diagnostic::warning(format!(
+        "what was asked for goes past the scene's end, at {seconds:.3} s and frame {last}"
+    )))
+}
+
 pub(super) fn write(render: &Render, stages: &[(&str, &Stage)], path: &Path) -> Result<Rendered> {
+    if soundtrack::is_wav(path) {
+        return write_wav(render, stages, path);
+    }
     let (Plan { mut film, size, sheet }, mut format) = Plan::for_file(render, stages, path)?;
     let mut messages = std::mem::take(&mut film.messages);
 
@@ -134,11 +178,7 @@ pub(super) fn write(render: &Render, stages: &[(&str, &Stage)], path: &Path) -> 
     let count = film.frame_count();
     let rate = film.fps();
     if frames.end > count || render.time.is_some_and(|time| time > count as f64 / rate) {
-        let seconds = stages.iter().map(|(_, stage)| stage.duration()).fold(0.0, f64::max);
-        messages.push(Message(Diagnostic::warning(format!(
-            "what was asked for goes past the scene's end, at {seconds:.3} s and frame {}",
-            count - 1
-        ))));
+        messages.push(past_the_end(stages, &film));
     }
     if let Format::Frames(pattern) = &mut format {
         pattern.stamp(fingerprint(render, stages, &film), count);
@@ -149,8 +189,17 @@ pub(super) fn write(render: &Render, stages: &[(&str, &Stage)], path: &Path) -> 
         }
     }
     let is_transparent = render.studio_options.background == Some(Background::Transparent);
+    let mut sound = None;
+    if format.holds_sound() {
+        sound = film.hear(frames.clone(), &mut messages)?;
+    } else if format == Format::Png {
+        let has_sound = stages.iter().any(|(_, stage)| sound::has_sound(stage));
+        messages.extend(has_sound.then(|| Message(Diagnostic::note("a still picture leaves out the scene's sound"))));
+    } else {
+        messages.extend(stages.iter().find_map(|(_, stage)| sound::left_out(stage, "this format")).map(Message));
+    }
     let reel = Reel { width: size.0 as usize, height: size.1 as usize, rate, frames, is_transparent };
-    let sink = format.create(path, &inputs(stages), &reel)?;
+    let sink = format.create_with_sound(path, &inputs(stages), &reel, sound)?;
 
     let pool = film.pool();
     let start = Instant::now();

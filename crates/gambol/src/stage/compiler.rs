@@ -209,7 +209,8 @@ impl Compiler<'_> {
         let living = scene.script.entries.iter().filter(|entry| entry.owner.is_none_or(|id| graph.contains(id)));
         let recast = scene.chosen_statement().and_then(|chosen| chosen.character);
         let living = living.filter(|entry| recast.is_none() || entry.owner != recast || !entry.recipe.plays_clips());
-        let faults = living.clone().filter_map(|entry| {
+        let in_pass = |is_last: bool| living.clone().filter(move |entry| entry.recipe.needs_commands() == is_last);
+        let faults = in_pass(false).chain(in_pass(true)).filter_map(|entry| {
             self.origin = entry.origin.clone();
             entry.recipe.compile(self).err().map(|fault| self.origin.locate(fault))
         });

@@ -15,6 +15,7 @@ mod keyed;
 mod node_id;
 mod operator;
 mod player;
+mod prelude;
 pub(crate) mod range;
 mod scene;
 mod schedule;
@@ -44,11 +45,12 @@ pub(crate) use keyed::{Blend, Key, Keyed};
 pub use node_id::NodeId;
 pub(crate) use operator::*;
 pub use player::Player;
+pub(crate) use prelude::Prelude;
 pub use scene::Scene;
 pub(crate) use scene::{ShelvedClip, find_clip};
 use schedule::Schedule;
 pub(crate) use script::*;
-pub(crate) use signal::{Command, Signal, key_name, key_press};
+pub(crate) use signal::{Command, ScriptedPlace, Signal, key_name, key_press};
 pub(crate) use solids::{Published, SolidKind, Wanted};
 pub(crate) use stop::Stop;
 pub(crate) use target::{NodeRef, Target};
@@ -79,6 +81,8 @@ pub struct Stage {
     pub(crate) lit: Vec<usize>,
     /// Times and cameras, in order. The first holds from the start.
     pub(crate) cuts: Vec<(f64, usize)>,
+    /// The first marker of that kind.
+    pub(crate) microphone: Option<usize>,
     /// Simulation ticks a second.
     pub(crate) tick_rate: f64,
     /// The keyboard keys that it answers to.
@@ -149,7 +153,9 @@ impl Scene {
         let having = |wanted: fn(&gambol_scene::Node) -> bool| {
             (0..hierarchy.len()).filter(|&index| !hidden[index] && wanted(&graph[hierarchy.ids()[index]])).collect()
         };
+        let microphones = script.markers.iter().filter(|(_, kind)| *kind == "microphone");
         let mut stage = Stage {
+            microphone: microphones.filter_map(|(&id, _)| hierarchy.index_of(id)).min(),
             replayed: Vec::new(),
             stop: self.stop.clone(),
             content: self.content.clone(),
@@ -247,6 +253,11 @@ impl Stage {
     /// Whether nothing in it ever changes.
     pub(crate) fn is_still(&self) -> bool {
         self.schedule.tasks.is_empty()
+    }
+
+    /// Fails if the work has been told to stop.
+    pub(crate) fn check_stop(&self) -> std::result::Result<(), Diagnostic> {
+        self.stop.check()
     }
 
     pub(crate) fn is_simulated(&self) -> bool {

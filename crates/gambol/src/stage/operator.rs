@@ -8,7 +8,7 @@ use gambol_render::Frame;
 use gambol_scene::{Camera, Diagnostic, Hierarchy, Light, Local, Model, Pose};
 use glam::Affine3A;
 
-use super::{Command, Foresight, Published, Signal, SolidKind, Wanted};
+use super::{Command, Foresight, Prelude, Published, Signal, SolidKind, Wanted};
 
 /// A set of one node's channels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -55,6 +55,8 @@ impl From<gambol_scene::Channel> for Channels {
 pub(crate) enum Role {
     /// First. A channel has at most one source.
     Source,
+    /// Next: the place that scripts give it, in place of any channel of that.
+    Script,
     /// Next, in written order: each adjusts what came before.
     Modifier,
     /// Then: it takes the pose so far as its target. A channel has at most one.
@@ -75,6 +77,7 @@ pub(crate) struct Access {
     pub(super) reads_previous: bool,
     pub(super) is_early: bool,
     pub(super) foresees: bool,
+    pub(super) leads: bool,
     pub(super) solids: Vec<(SolidKind, Range<usize>)>,
 }
 
@@ -88,6 +91,7 @@ impl Access {
             reads_previous: false,
             is_early: false,
             foresees: false,
+            leads: false,
             solids: Vec::new(),
         }
     }
@@ -127,6 +131,12 @@ impl Access {
     pub(crate) fn foresees(mut self) -> Self {
         self.foresees = true;
         self
+    }
+
+    /// The simulation acts before each tick, in [`Simulation::lead`].
+    pub(crate) fn leads(mut self) -> Self {
+        self.leads = true;
+        self.reads_previous_tick()
     }
 
     /// The simulation uses [`Tick::previous`], which orders nothing and so makes no cycle.
@@ -222,6 +232,11 @@ pub(crate) trait Simulation: Any + Send + Sync {
     /// Advances to `tick.now`. `pose` is already at that time, for all that the simulation reads.
     fn step(&self, state: &mut Self::State, tick: &mut Tick<'_>, pose: &Pose) -> Result<(), Diagnostic>;
 
+    /// Acts between two ticks, if its access [leads](Access::leads). Its commands are carried out in the coming one.
+    fn lead(&self, _state: &mut Self::State, _prelude: &Prelude<'_>) -> Result<Vec<Command>, Diagnostic> {
+        Ok(Vec::new())
+    }
+
     /// Roughly how much memory a clone of the state takes, for the budget of checkpoints.
     fn bytes(&self, state: &Self::State) -> usize;
 
@@ -300,6 +315,7 @@ pub(super) fn state_of<S: Simulation>(state: &dyn AnyState) -> &S::State {
 pub(super) trait AnySimulation: Any + Send + Sync {
     fn start(&self, now: &Moment<'_>, pose: &Pose) -> Result<Box<dyn AnyState>, Diagnostic>;
     fn step(&self, state: &mut dyn AnyState, tick: &mut Tick<'_>, pose: &Pose) -> Result<(), Diagnostic>;
+    fn lead(&self, state: &mut dyn AnyState, prelude: &Prelude<'_>) -> Result<Vec<Command>, Diagnostic>;
     fn bytes(&self, state: &dyn AnyState) -> usize;
     fn publish(&self, state: &dyn AnyState, wanted: &Wanted, signals: &[Signal], solids: &mut Vec<Published>);
     fn messages(&self, state: &dyn AnyState) -> Vec<Diagnostic>;
@@ -316,6 +332,11 @@ impl<S: Simulation> AnySimulation for S {
     fn step(&self, state: &mut dyn AnyState, tick: &mut Tick<'_>, pose: &Pose) -> Result<(), Diagnostic> {
         let held = (state as &mut dyn Any).downcast_mut::<Held<S::State>>().expect(PAIRED);
         Simulation::step(self, &mut held.0, tick, pose)
+    }
+
+    fn lead(&self, state: &mut dyn AnyState, prelude: &Prelude<'_>) -> Result<Vec<Command>, Diagnostic> {
+        let held = (state as &mut dyn Any).downcast_mut::<Held<S::State>>().expect(PAIRED);
+        Simulation::lead(self, &mut held.0, prelude)
     }
 
     fn bytes(&self, state: &dyn AnyState) -> usize {

@@ -180,6 +180,12 @@ impl Player<'_> {
         }
     }
 
+    /// What events and live input command for a tick from 1 on. The pose is not to be read until the next seek.
+    pub(crate) fn commands_due(&mut self, tick: u64) -> std::result::Result<Vec<Command>, Diagnostic> {
+        self.advance_to(tick - 1)?;
+        Ok(self.state.pending.iter().cloned().chain(logged_for(&self.log, tick)).collect())
+    }
+
     pub(crate) fn moment(&self) -> Moment<'_> {
         self.stage.moment(&self.inputs, self.blend)
     }
@@ -260,8 +266,7 @@ impl Player<'_> {
         while self.state.tick < tick {
             self.stage.stop.check()?;
             let next = self.state.tick + 1;
-            let logged = self.log[self.log.partition_point(|entry| entry.0 < next)..].iter();
-            let logged = logged.take_while(|entry| entry.0 == next).map(|entry| entry.1.clone());
+            let logged = logged_for(&self.log, next);
             if let Err(fault) = self.stage.step(&mut self.state, logged, &mut self.pose, &mut self.previous) {
                 // A step that fails leaves the state half done.
                 self.state = self.checkpoints.latest(next - 1).clone();
@@ -280,6 +285,11 @@ impl Shown {
         self.lights.clear();
         self.cameras.clear();
     }
+}
+
+fn logged_for(log: &[(u64, Command)], tick: u64) -> impl Iterator<Item = Command> {
+    let later = log[log.partition_point(|entry| entry.0 < tick)..].iter();
+    later.take_while(move |entry| entry.0 == tick).map(|entry| entry.1.clone())
 }
 
 /// The last entry for a node, in a list sorted by node.

@@ -26,6 +26,11 @@ pub(crate) trait Recipe: CloneRecipe + Any + Debug + Send + Sync {
         false
     }
 
+    /// Whether it is compiled after the others, since it must know [all that their events can do](Compiler::commands).
+    fn needs_commands(&self) -> bool {
+        false
+    }
+
     /// Warns of what can have no effect, once every recipe has compiled and all that events can do is known.
     fn review(&self, _compiler: &mut Compiler<'_>) {}
 }

@@ -1,7 +1,9 @@
 //! What reaches a simulation from outside it: from events, from live input, and from other simulations.
 
+use std::sync::Arc;
+
 use gambol_scene::Diagnostic;
-use glam::DVec3;
+use glam::{DVec3, Quat, Vec3};
 
 /// A message that every simulation hears at the start of a tick. Nodes are indices into the hierarchy.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,6 +40,20 @@ pub(crate) enum Signal {
     Shove { node: usize, force: DVec3, seconds: f64 },
     /// The simulated body at a node follows its animation from this far away in the world; or it is down, and does not.
     Displaced { node: usize, by: Option<DVec3> },
+    /// The sounds of a node start. If a hit plays them, it gives its speed.
+    Play { node: usize, impact: Option<f64> },
+    /// The sounds of a node stop.
+    Silence { node: usize },
+    /// Where scripts have put each of the nodes that they may move, in the order of those nodes.
+    Scripted(Arc<[ScriptedPlace]>),
+}
+
+/// The channels of a node's local that scripts have set.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct ScriptedPlace {
+    pub(crate) translation: Option<Vec3>,
+    pub(crate) rotation: Option<Quat>,
+    pub(crate) scale: Option<Vec3>,
 }
 
 /// A change to the state, carried out at the start of a tick.

@@ -17,9 +17,9 @@ pub(super) struct State {
     /// As they were at the tick before, which holds until this one is reached.
     earlier_variables: Vec<f64>,
     /// Sent during this tick, for the next.
-    pending: Vec<Command>,
+    pub(super) pending: Vec<Command>,
     /// `None` only until the simulation has started.
-    simulations: Vec<Option<Box<dyn AnyState>>>,
+    pub(super) simulations: Vec<Option<Box<dyn AnyState>>>,
 }
 
 impl State {
@@ -66,7 +66,15 @@ impl Stage {
         state.tick += 1;
         state.earlier_variables.clone_from(&state.variables);
         let mut signals = Vec::new();
-        for command in std::mem::take(&mut state.pending).into_iter().chain(logged) {
+        let pending = std::mem::take(&mut state.pending);
+        self.carry_out(state, pending.into_iter().chain(logged), &mut signals);
+        let scripted = self.run_prelude(state, previous)?;
+        self.carry_out(state, scripted.into_iter(), &mut signals);
+        self.run_tick(state, &signals, pose, previous)
+    }
+
+    fn carry_out(&self, state: &mut State, commands: impl Iterator<Item = Command>, signals: &mut Vec<Signal>) {
+        for command in commands {
             match command {
                 Command::Set(slot, value) => state.variables[slot] = value,
                 Command::Signal(signal) => signals.push(signal),
@@ -76,7 +84,6 @@ impl Stage {
                 }
             }
         }
-        self.run_tick(state, &signals, pose, previous)
     }
 
     /// Poses every node at a moment no later than the state's tick, and after the tick before.

@@ -31,6 +31,7 @@ impl Stage {
             let channels: Channels = own.map(|write| write.1).reduce(|a, b| a | b)?;
             let verb = match task.access.role {
                 Role::Source => "set",
+                Role::Script => "may be set",
                 Role::Modifier => "adjusted",
                 Role::Physics => "simulated",
                 Role::Secondary => "swung",

@@ -12,7 +12,7 @@ use crate::syntax::Statement;
 
 pub(super) const KEYWORDS: &[Keyword] = &[("on", on)];
 
-const ACTIONS: [&str; 8] = ["set", "scatter", "burst", "press", "reset", "mode", "impulse", "release"];
+const ACTIONS: [&str; 10] = ["set", "scatter", "burst", "press", "reset", "mode", "impulse", "release", "play", "stop"];
 
 fn on(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     let mut a = cx.arguments(block, s);
@@ -71,6 +71,7 @@ fn kinds(cx: &Context, block: &Block, s: &Statement) -> Lowered<Vec<ActionKind>>
         }
         "press" => vec![a.text(0).and_then(|key| Ok(Action::press(&a.need(key, "a key")?).kind))?],
         "mode" | "impulse" | "release" => vec![super::physics::action(&mut a)?.into()],
+        "play" | "stop" => vec![super::sounds::action(&mut a, block)?.into()],
         _ => vec![ActionKind::Reset],
     };
     a.finish_leaf().map(|()| kinds)

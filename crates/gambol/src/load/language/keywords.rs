@@ -36,10 +36,11 @@ const OTHERS: &[&[Keyword]] = &[
     super::motions::KEYWORDS,
     super::nodes::KEYWORDS,
     super::physics::KEYWORDS,
+    super::sounds::KEYWORDS,
 ];
 
 /// Words from other languages, and ours for the same thing.
-const SYNONYMS: [(&str, &str); 9] = [
+const SYNONYMS: [(&str, &str); 11] = [
     ("cube", "box"),
     ("move", "translate"),
     ("position", "translate"),
@@ -49,6 +50,8 @@ const SYNONYMS: [(&str, &str); 9] = [
     ("def", "define"),
     ("color", "material"),
     ("path", "travel"),
+    ("audio", "sound"),
+    ("speaker", "sound"),
 ];
 
 fn all() -> impl Iterator<Item = (&'static Keyword, bool)> {

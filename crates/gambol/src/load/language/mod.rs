@@ -29,6 +29,7 @@ mod populations;
 mod prototype;
 mod scope;
 mod shapes;
+mod sounds;
 mod transforms;
 mod values;
 
@@ -41,6 +42,7 @@ pub(crate) use arguments::{Arguments, FIRST_SENSOR, Slot, fixed};
 pub(crate) use context::{Block, Context, Head};
 use extend::extend;
 use gambol_formats::Files;
+use gambol_formats::sound::Recording;
 use gambol_scene::expr::Scope as _;
 use gambol_scene::{Diagnostic, Material, Model, NodeId};
 pub(crate) use keywords::Keyword;
@@ -71,6 +73,7 @@ struct Caches {
     prototypes: HashMap<prototype::Signature, prototype::Shared>,
     /// With how each was read.
     files: HashMap<(PathBuf, String), Rc<Scene>>,
+    recordings: HashMap<PathBuf, Lowered<Arc<Recording>>>,
     includes: HashMap<PathBuf, Arc<[Statement]>>,
     /// Those that no skin has taken yet.
     weights: BTreeMap<NodeId, (mesh::Weights, Origin)>,

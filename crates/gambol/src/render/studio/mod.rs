@@ -130,9 +130,16 @@ impl Studio {
     }
 
     /// The turn and scale that stand the file upright.
-    #[cfg(feature = "view")]
     pub(crate) fn world_from_file(&self) -> Affine3A {
         self.figure.upright_from_file.unwrap_or_default()
+    }
+
+    /// Where the camera is at the player's moment, as [`Studio::fill`] has it.
+    pub(crate) fn world_from_view(&self, player: &Player) -> Affine3A {
+        match &self.shot {
+            Some(shot) => shot.view(player.time()).world_from_view,
+            None => self.world_from_file() * player.view().map(|view| view.world_from_view).unwrap_or_default(),
+        }
     }
 
     /// As [`Studio::fill`], with no floor, and lit for a view of the caller's own.

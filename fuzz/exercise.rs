@@ -16,6 +16,7 @@ const ROBOT: &[u8] = include_bytes!("seeds/xml/pendulum.xml");
 const MESHED: &str =
     "<robot name='a'><link name='b'><visual><geometry><mesh filename='input.stl'/></geometry></visual></link></robot>";
 const TEXTURED: &str = "gambol 1\nbox texture=\"input.png\"\npanorama \"input.png\"";
+const SOUNDING: &str = "gambol 1\ntimeline seconds=0.1\ncamera z=2\nbox { sound file=\"input.wav\" loop=#true; }";
 const PLAYABLE: &str = "gambol 1
 let stiff=25
 var speed=1
@@ -63,6 +64,14 @@ impl Bench {
             "picture" => {
                 self.file("input.png", bytes);
                 options.open(self.file("textured.kdl", TEXTURED.as_bytes()))
+            }
+            "wav" => {
+                self.file("input.wav", bytes);
+                let stage = options.open(self.file("sounding.kdl", SOUNDING.as_bytes()))?.compile()?;
+                return Render::new().write(&stage, self.folder.join("output.wav")).map(drop);
+            }
+            "frame-sound" => {
+                return Render::new().join([self.file("input.png", bytes)], self.folder.join("output.wav"));
             }
             "stl" => {
                 self.file("input.stl", bytes);
@@ -119,6 +128,10 @@ impl Bench {
         // Staging and baking play a scene to its end, which a valid one may take hours to reach.
         if stage.duration() <= 1.0 {
             Render::new().size(16, 16).film(&stage)?.picture(0.05)?;
+            if self.reader == "kdl" {
+                // A scene with no sound is refused here, which is no fault of its own.
+                let _ = Render::new().write(&stage, self.folder.join("output.wav"));
+            }
             let baked = self.folder.join("output.glb");
             Bake::new().write(scene, &baked)?;
             Scene::open(baked).expect("a bake opens");

@@ -145,5 +145,8 @@ def _describe(cause: BaseException) -> str:
     """The exception, and then the user's own part of the traceback."""
     calls = traceback.extract_tb(cause.__traceback__)
     own = [call for call in calls if os.path.dirname(call.filename) != os.path.dirname(__file__)]
-    text = str(cause) if isinstance(cause, Error) else f"{type(cause).__name__}: {cause}".removesuffix(": ")
+    if isinstance(cause, Error):
+        text = str(cause).replace("\n  = help: ", "; ")
+    else:
+        text = f"{type(cause).__name__}: {cause}".removesuffix(": ")
     return "".join([text, "\n", *traceback.format_list(own[-SHOWN_CALLS:])])

@@ -88,6 +88,15 @@ def test_a_joined_video_is_the_same_file(cluster, joints, name, options, tmp_pat
     assert contents(tmp_path / "spread") == contents(tmp_path / "alone")
 
 
+@pytest.mark.parametrize("name", ["car.mp4", "car.wav"])
+def test_a_split_render_has_the_same_scripts_and_sound(cluster, name, tmp_path):
+    scene = gambol.parse("gambol 1; timeline seconds=1; box { sound tone=440; }; camera z=9")
+    scene.add_script("box", lambda tick: tick.translate("box", [5 * tick.seconds, 0, 0]))
+    gambol.render(scene, tmp_path / "alone" / name, **SMALL)
+    gambol.render(scene, tmp_path / "spread" / name, client=cluster.client, **SMALL)
+    assert contents(tmp_path / "spread") == contents(tmp_path / "alone")
+
+
 def test_a_split_render_goes_on_from_the_frames_that_it_has(cluster, joints, tmp_path, monkeypatch):
     def cut_short(*_, **__):
         raise KeyboardInterrupt

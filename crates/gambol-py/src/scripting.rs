@@ -49,17 +49,18 @@ pub fn closure(script: Py<PyAny>) -> impl FnMut(&mut ScriptTick<'_>) -> Outcome 
 
 /// Gives Python the tick for the length of one call.
 fn lend<T>(py: Python<'_>, tick: &mut ScriptTick<'_>, call: impl FnOnce(&Py<Tick>) -> PyResult<T>) -> PyResult<T> {
-    struct Loan(Py<Tick>);
+    /// With whether this thread was in a script already, as it may be when it takes up work while it waits.
+    struct Loan(Py<Tick>, bool);
 
     impl Drop for Loan {
         fn drop(&mut self) {
             *lock(&self.0.get().0) = None;
-            IS_IN_SCRIPT.set(false);
+            IS_IN_SCRIPT.set(self.1);
         }
     }
 
-    let loan = Loan(Py::new(py, Tick(Mutex::new(Some(Lent(NonNull::from(tick).cast())))))?);
-    IS_IN_SCRIPT.set(true);
+    let lent = Py::new(py, Tick(Mutex::new(Some(Lent(NonNull::from(tick).cast())))))?;
+    let loan = Loan(lent, IS_IN_SCRIPT.replace(true));
     call(&loan.0)
 }
 
@@ -125,8 +126,9 @@ impl Tick {
         self.on(node, |tick, node| Ok(tick.velocity(node)?.into()))
     }
 
-    fn members(&self, flock: Option<&str>) -> Result<Vec<[f32; 3]>> {
-        self.on(flock, |tick, flock| Ok(tick.members(flock)?.into_iter().map(Into::into).collect()))
+    /// This waits for other threads, which may be waiting for the GIL to run scripts of their own.
+    fn members(&self, py: Python<'_>, flock: Option<&str>) -> Result<Vec<[f32; 3]>> {
+        py.detach(|| self.on(flock, |tick, flock| Ok(tick.members(flock)?.into_iter().map(Into::into).collect())))
     }
 
     fn variable(&self, name: &str) -> Result<f64> {

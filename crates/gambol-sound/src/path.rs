@@ -68,6 +68,11 @@ impl Path {
         start + share * (leaving + share * (square + share * cube))
     }
 
+    /// Roughly, in metres a second.
+    pub(crate) fn velocity(&self, time: f64) -> DVec3 {
+        if time < 0.0 { DVec3::ZERO } else { self.tangent(self.knot_before(time).0) * CONTROL_RATE }
+    }
+
     /// The velocity in metres a knot: a central difference, or a one-sided one at the end of a stretch.
     fn tangent(&self, knot: usize) -> DVec3 {
         let first = if knot > 0 && self.continues_from(knot - 1) { knot - 1 } else { knot };

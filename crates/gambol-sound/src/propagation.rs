@@ -12,6 +12,8 @@ use crate::{Emitter, Path, Stereo};
 const SPEED_OF_SOUND: f64 = 343.0;
 /// The retarded time is found to within this many seconds: a 20,000th of a sample.
 const PRECISION: f64 = 1e-9;
+/// Seconds by which the first step towards a bracket is lengthened.
+const FIRST_EXTRA: f64 = 1e-4;
 /// Halvings that bring any bracket within the precision, or to the rounding of its ends.
 const MOST_HALVINGS: usize = 64;
 /// A root that leaves more than this many metres between the wavefront and the listener is a jump, and no root.
@@ -63,14 +65,17 @@ impl Listener {
 fn retarded_time(path: &Path, ear: DVec3, time: f64) -> Option<f64> {
     // How far the wavefront that set out at some time has gone past the ear.
     let overshoot = |emitted: f64| SPEED_OF_SOUND * (time - emitted) - path.at(emitted).distance(ear);
+    // A supersonic source has two roots, close together, so the bracket is sought by Newton's steps back from now,
+    // which do not pass the later one. A little is added to each, which grows, so that they soon do.
+    let mut early = time;
     let mut late = time;
-    let mut delay = PRECISION - overshoot(time) / SPEED_OF_SOUND;
-    // This ends, since a path stands still before time 0.
-    while overshoot(time - delay) < 0.0 {
-        late = time - delay;
-        delay *= 2.0;
+    let mut extra = FIRST_EXTRA;
+    while overshoot(early) < 0.0 {
+        late = early;
+        let away = (path.at(late) - ear).normalize_or_zero();
+        early = late + overshoot(late) / (SPEED_OF_SOUND + path.velocity(late).dot(away).max(0.0)) - extra;
+        extra *= 2.0;
     }
-    let mut early = time - delay;
     for _ in 0..MOST_HALVINGS {
         if late - early <= PRECISION {
             break;

@@ -62,7 +62,11 @@ pub(super) fn decode(bytes: &[u8]) -> Outcome<Option<Recording>> {
     let sample: fn(u64, usize) -> f32 = match (layout.format, width) {
         // Only 8-bit samples are unsigned.
         (INTEGERS, 1) => |bits, _| (bits as f32 - 128.0) / 128.0,
-        // Samples fill their bytes from the top, so the width alone gives the scale.
+        // ALSA keeps 24 bits in the bottom three of four bytes, which shows as a lowest byte that is not padding.
+        (INTEGERS, 4) if layout.bits == 24 && data.chunks_exact(4).any(|bytes| order.number(bytes) & 0xff != 0) => {
+            |bits, _| (bits << 40) as i64 as f32 / -(i64::MIN as f32)
+        }
+        // Otherwise samples fill their bytes from the top, so the width alone gives the scale.
         (INTEGERS, 2..=8) => |bits, width| (bits << (64 - 8 * width)) as i64 as f32 / -(i64::MIN as f32),
         (FLOATS, 4) => |bits, _| f32::from_bits(bits as u32),
         (FLOATS, 8) => |bits, _| f64::from_bits(bits) as f32,
@@ -136,7 +140,7 @@ impl Layout {
         };
         let is_extensible = field(0, 2)? == EXTENSIBLE;
         Ok(Self {
-            format: field(if is_extensible { 24 } else { 0 }, 2)?,
+            format: if is_extensible { field(24, 4)? } else { field(0, 2)? },
             channels: field(2, 2)? as usize,
             rate: field(4, 4)? as u32,
             bytes_a_second: field(8, 4)?,

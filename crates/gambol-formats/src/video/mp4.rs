@@ -37,6 +37,8 @@ pub struct Muxer {
     key_frames: Vec<u32>,
     /// Empty for a silent video.
     packets: Vec<Vec<u8>>,
+    /// Samples at their start that are not played.
+    priming: u64,
     sound: Samples,
 }
 
@@ -76,8 +78,8 @@ impl Samples {
 
 impl Muxer {
     pub fn new(mut output: Output, reel: &Reel, sound: Option<Soundtrack>) -> Result<Self, Diagnostic> {
-        let packets = sound.as_ref().map(aac::encode).transpose().map_err(|error| output.failure(&error))?;
-        let packets = packets.unwrap_or_default();
+        let track = sound.as_ref().map(aac::encode).transpose().map_err(|error| output.failure(&error))?;
+        let aac::Track { packets, priming } = track.unwrap_or_default();
         // Each frame has a size, and may be a key frame.
         let mut reserved = TRACK_BYTES + 8 * reel.count();
         if !packets.is_empty() {
@@ -97,6 +99,7 @@ impl Muxer {
             pictures: Samples::default(),
             key_frames: Vec::new(),
             packets,
+            priming,
             sound: Samples::default(),
         })
     }
@@ -191,7 +194,7 @@ impl Muxer {
             boxed(b"sbgp", &[&words(&[0]), b"roll", &words(&[1, count, 1])]),
         ];
         // The edit list skips the priming and ends with the pictures, which keeps the two in step to the sample.
-        let skipped = u64::from(aac::PRIMING_SAMPLES).to_be_bytes();
+        let skipped = self.priming.to_be_bytes();
         let edit = boxed(b"elst", &[&words(&[1 << 24, 1]), &duration.to_be_bytes(), &skipped, &words(&[1 << 16])]);
         let timing = timing(Soundtrack::RATE, u64::from(count) * u64::from(aac::PACKET_SAMPLES));
         let media = media(&timing, b"soun", &boxed(b"smhd", &[&[0; 8]]), &tables.concat());

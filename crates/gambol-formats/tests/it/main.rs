@@ -3,4 +3,5 @@
 mod footage;
 mod readers;
 mod samples;
+mod sound;
 mod writer;

@@ -143,9 +143,7 @@ impl Bake {
             return Err(Diagnostic::error("only .glb, .gltf and .vrm files can be compressed").in_file(path).into());
         }
         let mut messages = Vec::new();
-        if !scene.script.is_idle() {
-            messages.extend(sound::left_out(&scene.compile()?, "a bake"));
-        }
+        messages.extend(sound::scene_has_sound(scene).then(|| sound::left_out("a bake")));
         let mut scene = laps::whole_laps(scene, &mut messages)?;
         // A VRM player swings an avatar's springs itself.
         if extension.starts_with("vrm") && scene.script.implied.is_some() {

@@ -75,6 +75,9 @@ impl Recipe for FigureSpec {
             Access::new(Role::Physics, format!("figure \"{path}\"")).writes(posed.clone(), Channels::TRANSFORM);
         if self.simulate.is_some() {
             access = access.reads(posed).foresees();
+        } else {
+            let followed = (!self.has_free_root(&assembly)).then_some(assembly.bindings[0].node);
+            compiler.always_simulated.extend(posed.into_iter().filter(|&node| Some(node) != followed));
         }
         if let Some(request) = &self.spacetime {
             return super::plan::compile(request, assembly, &scenery, is_apart, access, compiler);

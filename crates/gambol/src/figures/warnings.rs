@@ -20,6 +20,13 @@ const UNEVEN: f64 = 1.05;
 const SHARING_TICKS: f64 = 240.0;
 
 impl FigureSpec {
+    /// Whether nothing ever draws the root to its animation.
+    pub(super) fn has_free_root(&self, assembly: &Assembly) -> bool {
+        let figure = &assembly.figure;
+        let mut root_drives = figure.freedoms[figure.mechanism.dofs_of(0)].iter().flat_map(|freedom| &freedom.drives);
+        self.root != Some(FigureRoot::Fixed) && root_drives.all(|drive| drive.1 == Drive::Passive)
+    }
+
     pub(super) fn warn_of_idle_settings(&self, assembly: &Assembly, compiler: &mut Compiler<'_>) {
         self.warn_of_a_shared_body(compiler);
         let figure = &assembly.figure;
@@ -44,12 +51,10 @@ impl FigureSpec {
             compiler.warn(&origin, cause, "write simulate in the block of its import, in place of the figure");
         }
         let is_fixed = self.root == Some(FigureRoot::Fixed);
-        let mut root_drives = figure.freedoms[figure.mechanism.dofs_of(0)].iter().flat_map(|freedom| &freedom.drives);
-        let is_free = !is_fixed && root_drives.all(|drive| drive.1 == Drive::Passive);
         let prospects = Prospects::new(compiler);
         let root = assembly.bindings[0].node;
         let origin = compiler.origin.clone();
-        if is_free
+        if self.has_free_root(assembly)
             && self.simulate.is_none()
             && let Some((cause, help)) = prospects.unheeded(compiler, root)
         {

@@ -22,10 +22,7 @@ impl Scene {
             true => (Cow::Owned(other.recorded(name, &mut notes)?), 0),
             false => (Cow::Borrowed(&other.content), other.chosen_clip.unwrap_or(0)),
         };
-        let sounds = match is_recorded {
-            true => ImportedSounds::record(&other.compile()?, name, &mut notes)?,
-            false => ImportedSounds::default(),
-        };
+        let sounds = ImportedSounds::record(other, name, &mut notes)?;
         let top = self.add(parent, name)?;
         let copies = self.content.graph.graft(Some(top.inner), &content.graph);
         let copy_of = |id: Inner| content.graph.get(id).and(copies.get(id.slot()).copied().flatten());

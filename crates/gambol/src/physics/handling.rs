@@ -21,6 +21,7 @@ pub(crate) fn handling(compiler: &Compiler<'_>) -> Vec<Handling> {
     for top in script.figures.iter().filter_map(|&figure| hierarchy.index_of(figure)) {
         nodes[hierarchy.subtree(top)].iter_mut().for_each(|node| node.takes_impulses = true);
     }
+    compiler.always_simulated.iter().for_each(|&link| nodes[link].is_always_simulated = true);
     for member in script.recipes::<PhysicsRecipe>().flat_map(|recipe| &recipe.members) {
         let Some(top) = hierarchy.index_of(member.node) else { continue };
         match &member.component {

@@ -13,6 +13,8 @@ use crate::{Player, Result};
 
 /// Full scale is 1, and this is half of the least step of 16 bits.
 const INAUDIBLE: f32 = 0.5 / 32768.0;
+/// Half a decibel over full scale. Resampling a recording that was mastered to its limit gives less.
+const NOTED_PEAK: f32 = 1.06;
 /// Frames may be joined at a rate that is off by this share, as 29.97 is, if they also end within half a frame.
 const MOST_RATE_ERROR: f64 = 0.002;
 
@@ -44,7 +46,7 @@ pub(super) fn hear(
     let performance =
         Performance::record(player, seconds, studio.world_from_file(), |now| studio.world_from_view(now))?;
     let (soundtrack, peak) = performance.mix(Soundtrack::span(frames.clone(), *rate))?;
-    if peak > 1.0 {
+    if peak > NOTED_PEAK {
         let decibels = 20.0 * libm::log10f(peak);
         let note = format!("the sound would clip by up to {decibels:.1} dB, so it is turned down where it is loudest");
         messages.push(Diagnostic::note(note).with_help("lower the volumes to keep its dynamics"));

@@ -21,7 +21,7 @@ use super::film::{check_rate, check_size};
 use super::studio::{Studio, StudioOptions};
 use super::{Background, Framing, Picture};
 use crate::stage::range::within;
-use crate::{ClipEdit, Message, Result, RootMotion, Scene, Stage};
+use crate::{ClipEdit, Message, Result, RootMotion, Scene, Stage, sound};
 
 /// Clear pixels round each cell, so that a game's filtering does not bleed one into the next.
 const MARGIN: f32 = 1.0;
@@ -106,7 +106,7 @@ impl Sprites {
         output::check_destination(&index_path, &scene.inputs)?;
         let mut messages = Vec::new();
         let stage = on_the_spot(scene, &mut messages)?.compile()?;
-        messages.extend(crate::sound::left_out(&stage, "a sprite atlas"));
+        messages.extend(sound::has_sound(&stage).then(|| sound::left_out("a sprite atlas")));
         let frames = (stage.duration() * self.fps).round().clamp(1.0, f64::from(u16::MAX)) as u32;
         let times: Vec<f64> =
             (0..frames).map(|frame| stage.duration() * f64::from(frame) / f64::from(frames)).collect();

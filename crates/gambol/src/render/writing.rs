@@ -192,11 +192,11 @@ pub(super) fn write(render: &Render, stages: &[(&str, &Stage)], path: &Path) -> 
     let mut sound = None;
     if format.holds_sound() {
         sound = film.hear(frames.clone(), &mut messages)?;
-    } else if format == Format::Png {
-        let has_sound = stages.iter().any(|(_, stage)| sound::has_sound(stage));
-        messages.extend(has_sound.then(|| Message(Diagnostic::note("a still picture leaves out the scene's sound"))));
-    } else {
-        messages.extend(stages.iter().find_map(|(_, stage)| sound::left_out(stage, "this format")).map(Message));
+    } else if stages.iter().any(|(_, stage)| sound::has_sound(stage)) {
+        messages.push(Message(match format {
+            Format::Png => Diagnostic::note("a still picture leaves out the scene's sound"),
+            _ => sound::left_out("this format"),
+        }));
     }
     let reel = Reel { width: size.0 as usize, height: size.1 as usize, rate, frames, is_transparent };
     let sink = format.create_with_sound(path, &inputs(stages), &reel, sound)?;

@@ -79,3 +79,8 @@ impl Scene {
         Ok(())
     }
 }
+
+/// Runs the page's snippet as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../../../../docs/scripts.md")]
+struct Manual;

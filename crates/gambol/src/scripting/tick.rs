@@ -212,7 +212,7 @@ impl<'a> ScriptTick<'a> {
     fn movable(&self, node: NodeId) -> Result<usize> {
         let node = self.index(node)?;
         let (cause, help) = if self.scripts.handling[node].is_always_simulated {
-            ("is always simulated, so a script cannot place it", "push it with impulse, or give a body mode=kinematic")
+            ("is always simulated, so a script cannot place it", "push it with impulse, or make it kinematic")
         } else if !self.script.moves.contains(&node) {
             ("is not among the nodes that this script may move", "list it in `moves` when you add the script")
         } else {

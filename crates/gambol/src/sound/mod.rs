@@ -17,8 +17,9 @@ use gambol_scene::Diagnostic;
 pub(crate) use import::ImportedSounds;
 pub(crate) use performance::Performance;
 use speakers::{PlacedSound, SoundsRecipe};
-pub(crate) use speakers::{has_sound, left_out};
+pub(crate) use speakers::{has_sound, left_out, scene_has_sound};
 
+use crate::scene::merge;
 use crate::stage::Expression;
 use crate::stage::range::within;
 use crate::syntax::Origin;
@@ -181,8 +182,7 @@ impl Scene {
     pub fn add_sound(&mut self, node: impl Into<Option<NodeId>>, sound: &Sound) -> Result<()> {
         let node = self.resolve_parent(node.into())?;
         self.place_sound(node, sound.clone(), Origin::default())?;
-        let unknown = sound.files.iter().find(|file| !self.inputs.contains(file));
-        self.inputs.extend(unknown.cloned());
+        merge(&mut self.inputs, &sound.files);
         Ok(())
     }
 

@@ -34,6 +34,12 @@ pub(super) struct Take {
     cues: Vec<(f64, Cue)>,
 }
 
+impl Take {
+    pub(super) fn has_cues(&self) -> bool {
+        !self.cues.is_empty()
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 enum Cue {
     /// Its own start, which no action gave.

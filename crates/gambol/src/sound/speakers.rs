@@ -9,11 +9,11 @@ use gambol_sound::Envelope;
 
 use super::performance::Take;
 use super::{Content, Sound};
-use crate::Stage;
-use crate::flock::FlockSimulation;
+use crate::flock::{FlockRecipe, FlockSimulation};
 use crate::stage::range::within;
 use crate::stage::{Access, Command, Compiler, Operator, Recipe, Role, Signal};
 use crate::syntax::Origin;
+use crate::{Scene, Stage};
 
 /// 120 dB over full scale: enough to be heard from any distance.
 const LOUDEST: f64 = 1e6;
@@ -144,6 +144,10 @@ impl Speaker {
         self.own_seconds().min(length).min(decay).is_infinite()
     }
 
+    pub(super) fn has_constant_levels(&self) -> bool {
+        self.volume.as_constant().is_some() && self.pitch.as_constant().is_some()
+    }
+
     pub(super) fn is_spatial(&self) -> bool {
         self.node.is_some() && self.placed.sound.is_spatial != Some(false)
     }
@@ -177,10 +181,17 @@ pub(crate) fn has_sound(stage: &Stage) -> bool {
     !speakers(stage).is_empty() || members_have_sound(stage)
 }
 
-/// The warning for an output, such as "a bake", that cannot carry the stage's sound.
-pub(crate) fn left_out(stage: &Stage, output: &str) -> Option<Diagnostic> {
-    has_sound(stage).then(|| {
-        Diagnostic::warning(format!("{output} cannot carry sound, so the scene's is left out"))
-            .with_help("render it to .wav, or with the picture to .mp4")
-    })
+/// As [`has_sound`], without compiling.
+pub(crate) fn scene_has_sound(scene: &Scene) -> bool {
+    let graph = &scene.content.graph;
+    let mut own = scene.script.recipes::<SoundsRecipe>().flat_map(|recipe| &recipe.0);
+    let flocks = scene.script.recipes::<FlockRecipe>().filter(|recipe| graph.contains(recipe.node));
+    own.any(|placed| placed.node.is_none_or(|node| graph.contains(node)))
+        || flocks.flat_map(|recipe| &recipe.flock.kinds).any(|kind| scene_has_sound(&kind.scene))
+}
+
+/// The warning for an output, such as "a bake", that cannot carry a scene's sound.
+pub(crate) fn left_out(output: &str) -> Diagnostic {
+    Diagnostic::warning(format!("{output} cannot carry sound, so the scene's is left out"))
+        .with_help("render it to .wav, or with the picture to .mp4")
 }

@@ -64,6 +64,8 @@ pub(crate) struct Compiler<'a> {
     pub(super) keys: BTreeSet<String>,
     /// Set by a recipe that makes a node scenery.
     pub(crate) has_scenery: bool,
+    /// The links of figures that take no notice of their nodes' animation.
+    pub(crate) always_simulated: Vec<usize>,
     pub(super) end: Option<f64>,
     pub(super) endless: bool,
     pub(super) totals: RefCell<BTreeMap<&'static str, f64>>,

@@ -137,6 +137,7 @@ impl Scene {
             hidden: vec![false; hierarchy.len()],
             keys: BTreeSet::new(),
             has_scenery: false,
+            always_simulated: Vec::new(),
             end: None,
             endless: false,
         };

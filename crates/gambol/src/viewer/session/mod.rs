@@ -128,7 +128,8 @@ impl Session {
     /// Warnings and notes from reading, compiling and staging.
     pub(super) fn messages(&self) -> Vec<Message> {
         let own = self.version.scene.messages().iter().chain(self.stage().messages()).cloned();
-        own.chain(self.staging.messages.iter().cloned().map(Message)).collect()
+        let unheard = crate::sound::has_sound(self.stage()).then(|| crate::sound::left_out("the viewer"));
+        own.chain(self.staging.messages.iter().cloned().chain(unheard).map(Message)).collect()
     }
 
     /// Shows a fault, if there is one.

@@ -1,7 +1,8 @@
 """Usage: sound.py GAMBOL SCENE. Checks sound against ffmpeg and against the Doppler formula.
 
-It fails if a video's sound strays from the WAV file's, if a sound file is read otherwise than ffmpeg reads it, or if a
-passing tone has the wrong pitch. SCENE is at 30 frames a second, and lasts over 100 frames."""
+It fails if a video's sound strays from the WAV file's, if a sound file is read otherwise than ffmpeg reads it, if a
+damaged one is not refused, or if a passing tone has the wrong pitch.
+SCENE is at 30 frames a second, and lasts over 100 frames."""
 
 import subprocess
 import sys
@@ -96,6 +97,17 @@ def check_reading(gambol: str, folder: Path, name: str) -> bool:
     return bool(error <= MOST_SAMPLE_ERROR)
 
 
+def check_damage(gambol: str, folder: Path, name: str, is_cut: bool) -> bool:
+    """Cuts a saved file in half, or overwrites its middle."""
+    whole = (folder / name).read_bytes()
+    middle = len(whole) // 2
+    (folder / f"bad-{name}").write_bytes(whole[:middle] + (b"" if is_cut else bytes(900) + whole[middle + 900 :]))
+    (folder / "bad.kdl").write_text(f'gambol 1\nsound file="bad-{name}"')
+    done = subprocess.run([gambol, "pose", folder / "bad.kdl"], capture_output=True, text=True)
+    print(f"{name}, {'cut' if is_cut else 'damaged'}: {done.stderr.splitlines()[:1]}")
+    return done.returncode == 1 and "bad.kdl:2" in done.stderr
+
+
 def check_doppler(gambol: str, folder: Path) -> bool:
     """A tone passes at 30 m/s, 5 m off. Its pitch is the rate of the phase of the analytic signal, over each 10 ms."""
     text = 'timeline seconds=4; marker kind=microphone; box x="30 * (t - 2)" z=-5 { sound tone=440 near=4; }'
@@ -123,6 +135,8 @@ def main(gambol: str, scene: str) -> int:
         folder = Path(name)
         passed = check_videos(gambol, scene, folder)
         passed += [check_reading(gambol, folder, name) for name in SAVED]
+        passed += [check_damage(gambol, folder, f"sound.{kind}", True) for kind in ["ogg", "opus", "flac", "m4a"]]
+        passed += [check_damage(gambol, folder, f"sound.{kind}", False) for kind in ["ogg", "flac", "mp3"]]
         passed.append(check_doppler(gambol, folder))
     return int(not all(passed))
 

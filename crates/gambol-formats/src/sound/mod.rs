@@ -2,6 +2,7 @@
 
 mod downmix;
 mod ffmpeg;
+mod framing;
 mod soundtrack;
 mod wav;
 
@@ -54,6 +55,7 @@ impl Recording {
             wav::decode(&bytes).transpose().unwrap_or_else(|| ffmpeg::decode(path, "a compressed WAV file"))
         } else if let Some(kind) = ffmpeg::recognise(&bytes) {
             ffmpeg::decode(path, kind)
+                .and_then(|recording| framing::check_whole(&bytes, &recording).map(|()| recording))
         } else {
             let cause = if bytes.is_empty() { "the file is empty" } else { "the file is in no known format of sound" };
             Err(Diagnostic::error(cause).with_help("use WAV; or, with ffmpeg, MP3, Ogg, FLAC, AIFF or M4A"))

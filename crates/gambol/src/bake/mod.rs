@@ -171,7 +171,7 @@ impl Bake {
             "bvh" | "npy" | "npz" => skeleton::skeleton(scene, self, path),
             _ => {
                 let unknown = Diagnostic::error("the output's extension names no format that can be baked");
-                let help = "use .glb, .gltf, .vrm, .fbx, .vrma, .bvh, .npy, .npz or .csv; `gambol sprites` makes a sprite atlas";
+                let help = "use .glb, .gltf, .vrm, .fbx, .vrma, .bvh, .npy, .npz or .csv; `gambol sprites` makes a sprite atlas, and `gambol render` a .wav";
                 Err(unknown.in_file(path).with_help(help).into())
             }
         }

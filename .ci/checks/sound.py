@@ -89,7 +89,7 @@ def heard(gambol: str, text: str, output: Path) -> Samples:
 
 
 def check_reading(gambol: str, folder: Path, name: str) -> bool:
-    run("ffmpeg", "-v", "error", "-i", folder / "whole.wav", "-t", "1", *SAVED[name].split(), folder / name)
+    run("ffmpeg", "-v", "error", "-i", folder / "whole.wav", *SAVED[name].split(), folder / name)
     expected = decode(folder / name)
     found = heard(gambol, f'sound file="{name}"', folder / "read.wav")
     error = np.abs(found[: len(expected)] - expected).max()

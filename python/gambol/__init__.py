@@ -13,6 +13,7 @@ from ._checking import Fault, check
 from ._measuring import Metrics, measure
 from ._messages import Error, InputWarning
 from ._rendering import Video, join, render
+from ._rigging import rig
 from ._scene import Pose, Scene, bake, open, parse, sprites
 from ._scripting import Tick
 from ._training import train
@@ -38,6 +39,7 @@ __all__ = [
     "parse",
     "render",
     "render_each",
+    "rig",
     "sprites",
     "train",
 ]

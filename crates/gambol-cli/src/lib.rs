@@ -17,6 +17,7 @@ mod measure;
 mod pose;
 mod progress;
 mod render;
+mod rig;
 mod signals;
 mod sprites;
 mod train;
@@ -52,6 +53,7 @@ enum Command {
     Join(join::Args),
     Bake(bake::Args),
     Sprites(sprites::Args),
+    Rig(rig::Args),
     Capture(capture::Args),
     View(view::Args),
     Example(example::Args),
@@ -77,7 +79,7 @@ impl Command {
             Self::Check(args) => Some(&mut args.input.paths),
             Self::Measure(args) => Some(&mut args.input.paths),
             Self::Train(args) => Some(&mut args.input.paths),
-            Self::Capture(_) | Self::Example(_) | Self::Completions(_) => None,
+            Self::Rig(_) | Self::Capture(_) | Self::Example(_) | Self::Completions(_) => None,
         }
     }
 }
@@ -100,6 +102,7 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Join(args) => join::run(&args),
         Command::Bake(args) => bake::run(&args),
         Command::Sprites(args) => sprites::run(&args),
+        Command::Rig(args) => rig::run(&args),
         Command::Capture(args) => capture::run(&args),
         Command::View(args) => view::run(args),
         Command::Example(args) => example::run(&args),

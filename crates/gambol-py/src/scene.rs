@@ -153,6 +153,22 @@ impl Scene {
         })
     }
 
+    /// Returns what there is to say of the rig.
+    fn rig(&self, py: Python<'_>, joints: Option<PathBuf>, save_joints: Option<PathBuf>) -> Result<Remarks> {
+        let mut rigging = gambol::Rigging::new();
+        if let Some(path) = joints {
+            rigging = rigging.joints(path);
+        }
+        if let Some(path) = save_joints {
+            rigging = rigging.save_joints(path);
+        }
+        let known = self.get().messages().len();
+        let scene = self.compute(py, move |mut scene, _| Ok(scene.rig(&rigging).map(|()| scene)?))?;
+        let said = remarks(&scene.messages()[known..]);
+        *lock(&self.0) = Version::new(scene);
+        Ok(said)
+    }
+
     /// A scene whose clips a body has performed, and what there is to say of that.
     fn simulated(&self, py: Python<'_>) -> Result<(Self, Remarks)> {
         let (scene, messages) = self.compute(py, |mut scene, _| {

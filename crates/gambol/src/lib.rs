@@ -36,7 +36,7 @@ pub use clips::{ClipEdit, Layer, Play, RootMotion, States, Steer};
 pub use error::{Error, Message, Result};
 pub use ik::{Aim, Reach, Residual};
 pub use inspect::{Check, ClipSummary, Fault, Measurements, Metrics, PlacedNode, Report, Summary, Trajectories};
-pub use load::{Contacts, OpenOptions};
+pub use load::{Contacts, OpenOptions, Rigging};
 pub use math::{Bounds, Direction, EulerOrder, Normal, Point, Rotation, Transform, Vector};
 pub use motion::{Freedom, Gaze, Keys, Kinematics, Motion, Timeline};
 pub use painting::Stroke;

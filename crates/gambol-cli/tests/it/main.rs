@@ -12,5 +12,6 @@ mod judging;
 #[cfg(unix)]
 mod process;
 mod rendering;
+mod rigging;
 mod scripting;
 mod texturing;

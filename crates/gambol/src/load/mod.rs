@@ -5,8 +5,10 @@ mod import;
 pub(crate) mod language;
 mod open;
 mod retarget;
+mod rigging;
 mod robot;
 mod trajectories;
 
 pub use open::OpenOptions;
 pub use retarget::Contacts;
+pub use rigging::Rigging;

@@ -23,6 +23,7 @@ mod painting;
 mod parity;
 mod physics;
 mod retargeting;
+mod rigging;
 mod robots;
 mod samples;
 mod scripts;

@@ -9,6 +9,7 @@ mod buffers;
 mod compression;
 mod document;
 mod equipment;
+mod first_weights;
 mod instances;
 mod material;
 mod mending;
@@ -77,6 +78,7 @@ pub fn encode_with(
     let graph = crate::skins::shared(&scene.graph, |node| node.provenance.is_none());
     let mut writer = Writer { compress: details.compress, ..Writer::default() };
     writer.adopt_sources(scene);
+    writer.add_first_weights(&graph);
     if details.must_be_vrm && !adoption::is_vrm(&writer.document.root) {
         return Err(Diagnostic::error("only a VRM avatar can be written as .vrm, and the input holds none")
             .with_help("write .glb for the model, or .vrma for its motion"));

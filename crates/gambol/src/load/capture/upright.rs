@@ -1,6 +1,7 @@
 //! Stands a scene upright and on its floor. This is `--up` for BVH, OBJ, FBX, glTF and described skeletons.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use gambol_motion::humanoid::Axes;
 use gambol_motion::mocap::Up;
@@ -43,12 +44,16 @@ pub(in crate::load) fn on_its_floor(motion: &crate::Scene) -> Cow<'_, Scene> {
     content
 }
 
-/// Scales a bare skeleton's offsets and travel. No format that leaves its unit unstated has skins.
+/// Scales a skeleton's offsets and travel, and the skin that it has if it was rigged from a file with no unit.
 fn scale(content: &mut Scene, factor: f32) {
     let ids: Vec<NodeId> = content.graph.iter().map(|(id, _)| id).collect();
     for id in ids {
         let trs = content.graph[id].local.trs();
         content.graph.set_local(id, Trs { translation: trs.translation * factor, ..trs }.into());
+        if let Some(skin) = content.graph[id].skin.as_mut().map(Arc::make_mut) {
+            let scaling = Affine3A::from_scale(Vec3::splat(factor));
+            skin.joint_from_mesh.iter_mut().for_each(|matrix| *matrix = scaling * *matrix);
+        }
     }
     let tracks = content.clips.iter_mut().flat_map(|clip| &mut clip.tracks);
     for track in tracks.filter(|track| track.channel == Channel::Translation) {

@@ -72,16 +72,26 @@ fn from_file(cx: &mut Context, block: &Block, a: &mut Arguments, file: &str, fro
     let chosen = crate::stage::find_clip(&motion.clips, from.as_deref().unwrap_or("0"))
         .map_err(|fault| a.origin("file").locate(fault))?;
     motion.clips = vec![motion.clips.swap_remove(chosen)];
-    let maps = match a.text("bone-map")? {
+    let bone_map = a.text("bone-map")?;
+    let has_bone_map = bone_map.is_some();
+    let maps = match bone_map {
         Some(map) => cx.resolve(a.origin("bone-map"), &map).and_then(|map| BoneMaps::read(cx.files, &map))?,
         None => BoneMaps::default(),
     };
     let settings = retargeting(cx, a)?;
+    let root = cx.import(block)?.root;
+    let unrigged = match has_bone_map {
+        true => None,
+        false => cx.scene.rig_for(Some(root), &motion, "the character"),
+    };
+    // It may have been given a skeleton since.
+    let own = isolated(&cx.scene.content.graph, Some(root));
     let import = cx.import(block)?;
     let rig = Rig::new(&own);
     let mut clips = Vec::new();
     let mut receiver = Receiver::new(&rig, import.axes_unknown, &maps)?.with_joints(&cx.scene.script);
     receiver.settings = Settings { states_heading: read.states_heading, ..settings };
+    receiver.unrigged = unrigged.map(|fault| fault.with_help(super::import::RIG_HELP));
     receiver.take(&motion, "", &file_name(&path), &mut clips).map_err(|fault| a.origin("file").locate(fault))?;
     cx.caches.travel_scale = receiver.settings.travel_scale;
     for note in receiver.notes.into_iter().map(Message).chain(read.messages) {

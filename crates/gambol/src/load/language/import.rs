@@ -12,14 +12,19 @@ use crate::motion::{Base, Drive};
 use crate::paths::Paths;
 use crate::stage::{ShelvedClip, find_clip};
 use crate::syntax::Statement;
-use crate::{OpenOptions, Scene};
+use crate::{OpenOptions, Rigging, Scene};
 
-pub(super) const KEYWORDS: &[Keyword] = &[("import", import), ("node", reopen)];
+pub(super) const KEYWORDS: &[Keyword] = &[("import", import), ("node", reopen), ("rig", rig)];
 
 /// Searching this many nodes counts as one statement towards their limit.
 const NODES_A_STATEMENT: u64 = 64;
 /// So does copying this many tracks.
 const TRACKS_A_STATEMENT: u64 = 2;
+
+/// Rigging counts as this many statements.
+const STATEMENTS_A_RIG: u64 = 5000;
+pub(super) const RIG_HELP: &str =
+    "write its joints with `gambol rig --save-joints FILE`, correct them, and start this block with `rig joints=FILE`";
 
 /// One copy of a file's contents.
 pub(crate) struct Import {
@@ -70,6 +75,23 @@ fn import(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     cx.run(&mut inner, &s.children, &mut |_, _, _| Ok(false));
     cx.close(root, inner, Base::Parent);
     Ok(())
+}
+
+/// Gives the import whose block it is in a skeleton and a skin.
+fn rig(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
+    let root = cx.import(block)?.root;
+    let mut a = cx.arguments(block, s);
+    let mut rigging = Rigging::new();
+    if let Some(file) = a.text("joints")? {
+        rigging = rigging.joints(cx.resolve(a.origin("joints"), &file)?);
+    }
+    a.finish_leaf()?;
+    cx.statements += STATEMENTS_A_RIG;
+    let name = format!("\"{}\"", cx.scene.content.graph[root].name);
+    cx.scene.rig_below(cx.files, Some(root), &rigging, &name).map_err(|fault| match fault.help() {
+        Some(crate::load::rigging::HELP) => fault.with_help(RIG_HELP),
+        _ => fault,
+    })
 }
 
 /// What a statement says of the capture that it names, but for `person`: a clip reads all the people, so that the one

@@ -152,6 +152,7 @@ impl Receiver<'_> {
             outlined: vec![bone_map::outline(&its_rig, &stand_in.body)],
             clip: self.clip.clone(),
             left_out: Vec::new(),
+            unrigged: None,
             notes: Vec::new(),
         };
         let Some(mut carried) = receiver.retarget_humanoid(rig, body, axes_unknown, clip, file)? else {

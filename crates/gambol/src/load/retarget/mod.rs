@@ -98,6 +98,10 @@ impl OpenOptions {
                 "the bone map has a section for \"{unused}\", which is not among the motions"
             )));
         }
+        let unrigged = match motions.first().filter(|_| self.bone_map.is_none() && self.save_bone_map.is_none()) {
+            Some((_, motion)) => scene.rig_for(None, &motion.content, &file_name(character)),
+            None => None,
+        };
         let has_skin = |scene: &Scene| scene.content.graph.iter().any(|(_, node)| node.skin.is_some());
         if let Some((path, _)) = motions
             .iter()
@@ -110,6 +114,7 @@ impl OpenOptions {
         let rig = Rig::new(&scene.content.graph);
         let mut receiver = Receiver::new(&rig, scene.content.axes_unknown, &maps)?.with_joints(&scene.script);
         receiver.settings = Settings { people: People::All, ..self.retargeting };
+        receiver.unrigged = unrigged;
         if let Some(path) = &self.save_bone_map {
             save_maps(path, &[files.inputs(), &scene.inputs].concat(), &receiver, motions.iter().copied())?;
         }
@@ -141,10 +146,12 @@ impl Scene {
     /// One clip is called `name`; several are called `name/` and then their own names. What was
     /// assumed is added to [`Scene::messages`].
     pub fn add_motion(&mut self, name: &str, motion: &Scene) -> Result<()> {
+        let unrigged = self.rig_for(None, &motion.content, "the character");
         let rig = Rig::new(&self.content.graph);
         let maps = BoneMaps::default();
         let mut receiver = Receiver::new(&rig, self.content.axes_unknown, &maps)?.with_joints(&self.script);
         receiver.settings.states_heading = motion.states_heading;
+        receiver.unrigged = unrigged;
         let mut clips = self.content.clips.clone();
         receiver.take(&super::capture::on_its_floor(motion), name, name, &mut clips)?;
         self.messages.extend(receiver.notes.into_iter().map(Message));
@@ -171,6 +178,8 @@ pub(crate) struct Receiver<'a> {
     clip: Option<String>,
     /// The joints that move in the file's clips so far, and that nothing of the character moves with.
     left_out: Vec<String>,
+    /// Why the character, which is a bare mesh, could not be rigged.
+    pub(crate) unrigged: Option<Diagnostic>,
     pub(crate) notes: Vec<Diagnostic>,
 }
 
@@ -187,6 +196,7 @@ impl<'a> Receiver<'a> {
             outlined: Vec::new(),
             clip: None,
             left_out: Vec::new(),
+            unrigged: None,
             notes: Vec::new(),
         })
     }
@@ -323,7 +333,9 @@ impl<'a> Receiver<'a> {
             (Err(why), _) if !namesakes.cover(clip) && self.has_declared_joints() => {
                 return Err(with_remedy(why, "the character"));
             }
-            (Err(why), _) if !namesakes.cover(clip) => return Err(unmapped(why, self.rig, "the character")),
+            (Err(why), _) if !namesakes.cover(clip) => {
+                return Err(self.unrigged.take().unwrap_or_else(|| unmapped(why, self.rig, "the character")));
+            }
             (_, Err(why)) if !namesakes.cover(clip) => return Err(unmapped(why, rig, file)),
             _ => (namesakes.follow(clip)?, "was matched to the character by its joints' names"),
         };

@@ -22,7 +22,15 @@ pub(crate) enum Voxel {
     Empty,
     /// A triangle passes through it.
     Boundary,
-    Inner,
+    /// One ray from it escapes: through a hole, or from under a skirt or a cape.
+    Sheltered,
+    Enclosed,
+}
+
+impl Voxel {
+    pub fn is_inner(self) -> bool {
+        matches!(self, Self::Sheltered | Self::Enclosed)
+    }
 }
 
 /// A voxel is named by its index in `voxels`. One has its centre at the origin, so a symmetric mesh stays so.
@@ -61,8 +69,9 @@ impl Solid {
             let share = row as f32 / rows as f32;
             let (from, to) = (apex.lerp(b, share), apex.lerp(c, share));
             let columns = steps(opposite.min_element() * share);
+            let stride = (to - from) / columns as f32;
             for column in 0..=columns {
-                if let Some(voxel) = self.locate(from.lerp(to, column as f32 / columns as f32)) {
+                if let Some(voxel) = self.locate(from + stride * column as f32) {
                     self.voxels[voxel] = Voxel::Boundary;
                 }
             }
@@ -84,7 +93,7 @@ impl Solid {
         }
         for (voxel, blocked) in self.voxels.iter_mut().zip(blocked) {
             if *voxel == Voxel::Empty && blocked >= LEAST_BLOCKED_RAYS {
-                *voxel = Voxel::Inner;
+                *voxel = if blocked > LEAST_BLOCKED_RAYS { Voxel::Enclosed } else { Voxel::Sheltered };
             }
         }
     }
@@ -93,15 +102,15 @@ impl Solid {
     pub fn eroded(&self) -> Option<Self> {
         let mut eroded = self.clone();
         for voxel in self.filled() {
-            let is_inner = |voxel: usize| self.voxels[voxel] == Voxel::Inner;
+            let is_inner = |voxel: usize| self.voxels[voxel].is_inner();
             let is_deep = self.strides().iter().all(|step| is_inner(voxel + step) && is_inner(voxel - step));
             eroded.voxels[voxel] = match (is_inner(voxel), is_deep) {
                 (false, _) => Voxel::Empty,
                 (true, false) => Voxel::Boundary,
-                (true, true) => Voxel::Inner,
+                (true, true) => self.voxels[voxel],
             };
         }
-        self.voxels.contains(&Voxel::Inner).then_some(eroded)
+        self.voxels.iter().any(|voxel| voxel.is_inner()).then_some(eroded)
     }
 
     /// Joins the pieces that float apart, as a robot's do, by the shortest bridges that are no longer than `widest`.

@@ -49,7 +49,8 @@ fn a_rig_keeps_all_that_the_file_had_and_is_the_same_on_any_number_of_threads() 
     assert_eq!(after["meshes"][0]["extras"]["author"], "someone");
     assert!(after["meshes"][0]["primitives"][0]["attributes"]["_SECOND_NORMAL"].is_number());
     assert_eq!(after["skins"].as_array().unwrap().len(), 1);
-    let info = |file: &str| serde_json::from_str::<Value>(&gambol(folder.path(), &format!("info {file} --json")).1).unwrap();
+    let info =
+        |file: &str| serde_json::from_str::<Value>(&gambol(folder.path(), &format!("info {file} --json")).1).unwrap();
     assert_eq!(info("hero.glb")["triangles"].as_u64().unwrap(), info("bare.glb")["triangles"].as_u64().unwrap());
 }
 

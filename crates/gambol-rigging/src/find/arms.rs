@@ -17,11 +17,15 @@ const LEAST_SLENDERNESS: f32 = 3.0;
 const LEAST_LENGTH: f32 = 0.12;
 /// A section of a wing or a cape spans more than this many times the radius that its area would give.
 const MOST_FLATNESS: f32 = 1.5;
+/// The least share of an arm's length that lies between its ends. A spider's leg is more bent.
+const LEAST_STRAIGHTNESS: f32 = 0.72;
 /// The sines of the most that an arm may point up, and forwards or back.
 const MOST_RAISED: f32 = 0.65;
 const MOST_FORWARD: f32 = 0.7;
 /// The shoulder joint is this many of the arm's radii under the top of the shoulder.
 const UNDER_ACROMION: f32 = 1.2;
+/// The most radians between the upper arm and the whole arm, as seen from the front.
+const MOST_BEND: f32 = 0.25;
 /// An arm hangs if the sine of its slope is more than this.
 const HANGING: f32 = 0.4;
 /// An adult's hand is this share of the length from shoulder to fingertip. The wrist is sought within the range.
@@ -63,14 +67,17 @@ impl Arm {
         if !is_long || median(sections.iter().map(|section| section.span / section.radius)) > MOST_FLATNESS {
             return None;
         }
-        let shoulder = shoulder(solid, side, upper, armpit, radius)?;
         let tip = side.reflect(solid.centre(tip));
+        let shoulder = shoulder(solid, side, upper, tip, armpit, radius)?;
         let direction = (tip - shoulder).try_normalize()?;
         if direction.x <= 0.0 || direction.y > MOST_RAISED || direction.z.abs() > MOST_FORWARD {
             return None;
         }
 
         let length = free_length + shoulder.distance(sections.last()?.centre);
+        if tip.distance(shoulder) < LEAST_STRAIGHTNESS * length {
+            return None;
+        }
         let forearm = sections.iter().take_while(|section| section.distance < FOREARM * length).last()?;
         let lower = distances.reached().iter().take_while(|&&voxel| distances.of(voxel) < forearm.distance);
         let lower: Vec<Vec3> = lower.map(|&voxel| side.reflect(solid.centre(voxel))).collect();
@@ -121,12 +128,15 @@ fn armpit(silhouette: &Silhouette, side: Side, sections: &[Section], crotch: i32
 
 /// Follows the upper arm's axis until it is above the armpit. If the arm hangs, where that is depends too much on how
 /// far down a sleeve touches the side, so the height is taken from the top of the shoulder.
-fn shoulder(solid: &Solid, side: Side, upper: &[Section], armpit: Vec2, radius: f32) -> Option<Vec3> {
+fn shoulder(solid: &Solid, side: Side, upper: &[Section], tip: Vec3, armpit: Vec2, radius: f32) -> Option<Vec3> {
     let (outer, inner) = upper.split_at(upper.len() / 2);
     let [outer, inner] = [outer, inner].map(|half| mean(half.iter().map(|section| section.centre)));
     // A bent elbow is among the sections, and would send the axis out through the back.
-    let inwards = (inner? - outer?).with_z(0.0).try_normalize()?;
+    let local = (inner? - outer?).with_z(0.0).try_normalize()?;
     let last = upper.last()?.centre;
+    // A short arm has few sections here, and a big head may draw them upwards.
+    let whole = (last - tip).with_z(0.0).try_normalize()?;
+    let inwards = (whole + (local - whole).clamp_length_max(MOST_BEND)).normalize();
     let mut shoulder = (inner? + inwards * (last - inner?).dot(inwards)).with_z(last.z);
     let stride = 0.5 * solid.step;
     for _ in 0..(6.0 * radius / stride) as usize {

@@ -48,13 +48,13 @@ pub(super) fn find(points: &[Vec3], triangles: &[[u32; 3]], side: Side, arm: &Ar
     // Fingers that touch come apart as the solid is worn down.
     let solids = std::iter::successors(Some(Solid::new(points, &triangles, length / VOXELS)), Solid::eroded);
     let mut best = Vec::new();
-    for (erosions, solid) in solids.take(MOST_EROSIONS + 1).enumerate() {
+    for solid in solids.take(MOST_EROSIONS + 1) {
         let chains = chains(solid, wrist, along, length).unwrap_or_default();
-        // Wearing down a thin mitten leaves shreds, which are seldom as many as a hand's fingers.
-        if chains.len() > best.len() && (erosions == 0 || chains.len() >= FINGERS.len() - 1) {
+        if chains.len() > best.len() {
             best = chains;
         }
-        if best.len() == FINGERS.len() {
+        // Wearing down a thin mitten would leave shreds.
+        if best.len() == FINGERS.len() || best.len() <= 2 {
             break;
         }
     }

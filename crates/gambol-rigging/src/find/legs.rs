@@ -1,11 +1,14 @@
 //! The legs: the cleft between them, the line through the middle of each, and the joints along that.
 
+use std::ops::RangeInclusive;
+
 use glam::{IVec3, Vec3};
 
 use super::silhouette::Silhouette;
 use crate::Side;
 use crate::curve::{least_by, mean, median};
 use crate::solid::{Solid, Voxel};
+use crate::surface::DisjointSets;
 
 /// A row is cleft if its middle is thinner than this share of both its sides. Legs that touch still leave a groove.
 const GROOVE: f32 = 0.6;
@@ -20,8 +23,10 @@ const SHORTEST_CLEFT: f32 = 0.03;
 const HIP_ABOVE_CROTCH: f32 = 1.2;
 /// A skirt or a coat hides the crotch, so the hips are at least this share of the shoulders' height: for an adult,
 /// and for the stoutest of cartoons. With each is the trunk's width, as a share of the same.
-const SLIM: (f32, f32) = (0.63, 0.26);
+const SLIM: (f32, f32) = (0.65, 0.26);
 const STOUT: (f32, f32) = (0.3, 0.7);
+/// Tight clothes carry the groove up past the crotch, so the hips are seldom put above this share of the same.
+const HIGHEST_HIP: f32 = 0.7;
 /// The ankle's height, and that at which the shin is clear of the foot, as shares of the hip's.
 const ANKLE: f32 = 0.085;
 const SHIN: f32 = 0.2;
@@ -30,8 +35,14 @@ const KNEE: f32 = 0.51;
 /// The hip joint is this much further out than the centroid of its half of the pelvis.
 const HIP_SPREAD: f32 = 1.2;
 
+/// Fewer voxels than this are no slice of a leg.
+const LEAST_ISLAND: usize = 4;
+/// What is under the cleft is a pedestal if it covers this many times as much as the feet.
+const PEDESTAL: u32 = 3;
+
 /// The gap between the legs, in rows.
 pub(super) struct Cleft {
+    pub soles: i32,
     pub crotch: i32,
     pub rows: i32,
 }
@@ -47,13 +58,16 @@ impl Cleft {
         };
         let cleft_rows: Vec<i32> = (floor..floor + rows(HIGHEST_CROTCH)).filter(|&y| is_cleft(y)).collect();
         let from = |start: usize| {
-            let mut cleft = Self { crotch: cleft_rows[start], rows: 1 };
+            let mut cleft = Self { soles: floor, crotch: cleft_rows[start], rows: 1 };
+            if silhouette.area(floor) > PEDESTAL * silhouette.area(cleft.crotch) {
+                cleft.soles = cleft.crotch;
+            }
             for &y in &cleft_rows[start + 1..] {
                 // A short cleft is not carried over a long touch, which is more likely a pelvis under a hollow waist.
                 if y - cleft.crotch > rows(LONGEST_TOUCH).min(cleft.rows.max(2)) {
                     break;
                 }
-                cleft = Self { crotch: y, rows: cleft.rows + 1 };
+                cleft = Self { crotch: y, rows: cleft.rows + 1, ..cleft };
             }
             cleft
         };
@@ -71,9 +85,9 @@ pub(super) struct Leg {
 }
 
 impl Leg {
-    pub fn trace(solid: &Solid, silhouette: &Silhouette, side: Side) -> Option<Self> {
+    pub fn trace(solid: &Solid, rows: RangeInclusive<i32>, side: Side) -> Option<Self> {
         let mut slices: Vec<(Vec3, f32)> = Vec::new();
-        for y in silhouette.rows.clone() {
+        for y in rows {
             let below = slices.last().copied();
             // A hand or a tail is another island of the row: smaller, or further from where the leg just was.
             let merit = |&(centre, radius): &(Vec3, f32)| {
@@ -94,10 +108,16 @@ impl Leg {
         (mean(near.iter().map(|slice| slice.0)).unwrap_or_default().with_y(y), median(near.iter().map(|slice| slice.1)))
     }
 
+    /// The middle of the shin where it is thinnest: above the instep, and below any hem.
+    fn shin(&self, length: f32) -> Vec3 {
+        let slices = [0.6, 0.8, 1.0].map(|share| self.at(self.floor + share * SHIN * length));
+        least_by(slices, |slice| slice.1).unwrap_or_default().0
+    }
+
     /// The hip, the knee and the ankle.
     pub fn joints(&self, hip_y: f32, crotch_y: f32) -> [Vec3; 3] {
         let length = hip_y - self.floor;
-        let ankle = self.at(self.floor + SHIN * length).0.with_y(self.floor + ANKLE * length);
+        let ankle = self.shin(length).with_y(self.floor + ANKLE * length);
         let pelvis = self.at(hip_y).0;
         let thigh = self.at(crotch_y.max(self.floor + SHIN * length) - 2.0 * self.step).0;
         let is_hidden = hip_y - crotch_y > 0.3 * length;
@@ -117,7 +137,7 @@ impl Leg {
     /// How far ahead of the shin the middle of the foot is, as a share of the leg's length.
     pub fn toe_lead(&self, hip_y: f32) -> f32 {
         let length = hip_y - self.floor;
-        (self.at(self.floor + 0.03 * length).0.z - self.at(self.floor + SHIN * length).0.z) / length
+        (self.at(self.floor + 0.03 * length).0.z - self.shin(length).z) / length
     }
 }
 
@@ -137,7 +157,7 @@ pub(super) fn hip_height(
     let stoutness = ((median(widths) / stature - SLIM.1) / (STOUT.1 - SLIM.1)).clamp(0.0, 1.0);
     let lowest = floor + stature * (SLIM.0 + (STOUT.0 - SLIM.0) * stoutness);
     let above_crotch = (HIP_ABOVE_CROTCH * thigh).min(0.25 * (shoulder_y - crotch_y));
-    (crotch_y + above_crotch).max(lowest)
+    (crotch_y + above_crotch).min(floor + HIGHEST_HIP * stature).max(crotch_y + 0.4 * above_crotch).max(lowest)
 }
 
 /// The centre and the radius of each connected part of one side of a row. Sheets count only where there is no more.
@@ -147,14 +167,18 @@ fn islands(solid: &Solid, side: Side, y: i32) -> Vec<(Vec3, f32)> {
     let row = depths.flat_map(|z| columns.clone().filter_map(move |x| solid.index(IVec3::new(x, y, z))));
     let filled: Vec<usize> = row.filter(|&voxel| solid.is_filled(voxel)).collect();
     let across = [1, (solid.counts.x * solid.counts.y) as usize];
-    // Erosion by one voxel removes sheets, and parts things that only touch.
-    let is_deep = |voxel: &usize| {
-        solid.voxels[*voxel] == Voxel::Inner
-            || across.iter().all(|step| solid.is_filled(voxel + step) && solid.is_filled(voxel - step))
+    // Erosion by one voxel removes sheets, and parts things that only touch. What is merely sheltered may be the air
+    // between a leg and a cape, so it counts only where a row has nothing better.
+    let eroded = |is_within: fn(Voxel) -> bool| {
+        let is_deep = |voxel: &usize| {
+            let around = across.iter().flat_map(|step| [voxel + step, voxel - step]);
+            solid.voxels[*voxel] == Voxel::Enclosed || around.chain([*voxel]).all(|near| is_within(solid.voxels[near]))
+        };
+        Some(filled.iter().copied().filter(is_deep).collect::<Vec<_>>()).filter(|deep| deep.len() >= LEAST_ISLAND)
     };
-    let deep: Vec<usize> = filled.iter().copied().filter(is_deep).collect();
-    let voxels = if deep.is_empty() { filled } else { deep };
-    let mut sets = crate::surface::DisjointSets::new(voxels.len());
+    let sure = eroded(|voxel| matches!(voxel, Voxel::Boundary | Voxel::Enclosed));
+    let voxels = sure.or_else(|| eroded(|voxel| voxel != Voxel::Empty)).unwrap_or(filled);
+    let mut sets = DisjointSets::new(voxels.len());
     for (number, voxel) in (0..).zip(&voxels) {
         for other in across.iter().filter_map(|step| voxels.binary_search(&(voxel + step)).ok()) {
             sets.join(number, other as u32);

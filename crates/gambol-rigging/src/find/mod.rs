@@ -42,6 +42,8 @@ const HAND_SIZE: f32 = 0.1;
 const MOST_TIPS: usize = 4;
 /// One arm is at least this share of the other's length. If not, the longer holds something.
 const ARM_RATIO: f32 = 0.88;
+/// As a share of the height. Anything wider is a slab with corners, and no body.
+const WIDEST_WAIST: f32 = 0.58;
 /// Joints that are this near to each other's image are made symmetric.
 const SYMMETRIC: f32 = 0.015;
 /// To overrule the way that files usually face, feet must lead the shins by this share of the legs' length.
@@ -127,13 +129,14 @@ impl Body {
         let mut solid = Solid::new(&frame.points(surface), triangles, BODY_VOXEL);
         let silhouette = Silhouette::new(&solid);
         let cleft = Cleft::find(&silhouette).ok_or(Refusal::NoLegs)?;
+        let top = *silhouette.rows.end();
         let crotch_y = cleft.crotch as f32 * solid.step;
-        let [Some(left), Some(right)] = Side::BOTH.map(|side| Leg::trace(&solid, &silhouette, side)) else {
+        let [Some(left), Some(right)] = Side::BOTH.map(|side| Leg::trace(&solid, cleft.soles..=top, side)) else {
             return Err(Refusal::NoLegs);
         };
         let legs = [left, right];
         let height = silhouette.height() as f32 * solid.step;
-        let floor = *silhouette.rows.start() as f32 * solid.step;
+        let floor = cleft.soles as f32 * solid.step;
 
         let belly = solid.nearest(Vec3::Y * (crotch_y + 0.1 * height));
         solid.bridge(belly, WIDEST_GAP);
@@ -144,13 +147,9 @@ impl Body {
         let sole = legs[0].sole(hip_y).min(legs[1].sole(hip_y));
         let legs = legs.map(|leg| leg.joints(hip_y, crotch_y));
 
-        let top = *silhouette.rows.end();
         let crown = (cleft.crotch..=top).rev().find(|&y| silhouette.is_body(0, y)).unwrap_or(cleft.crotch);
-        let head = (crown as f32 * solid.step - shoulder_y) / height;
-        let trunk = arms[0].joints[0].midpoint(arms[1].joints[0]) - legs[0][0].midpoint(legs[1][0]);
-        let leg = legs[0][0] - legs[0][2];
-        let is_upright = trunk.y > 0.1 * height && trunk.z.abs() < 0.6 * trunk.y && leg.x.hypot(leg.z) < 0.7 * leg.y;
-        if !is_upright || head < 0.04 || shoulder_y - floor < 0.3 * height || arms[0].length > 0.9 * height {
+        let waist = silhouette.middle_width((hip_y.midpoint(arms[0].armpit_y) / solid.step) as i32) as f32 * solid.step;
+        if waist > WIDEST_WAIST * height || !has_proportions(&arms, &legs, floor, crown as f32 * solid.step, height) {
             return Err(Refusal::Proportions);
         }
         // Long legs, and feet, tell a body from one that stands on its ears. Most files have Y up.
@@ -203,6 +202,30 @@ impl Body {
         joints.values_mut().for_each(|at| *at = surface.to_world(self.frame.to_surface(*at)));
         joints
     }
+}
+
+/// Whether limbs are set as on a biped. The bounds are wide, for cartoons and robots, and are shares of the height.
+fn has_proportions(arms: &[Arm; 2], legs: &[[Vec3; 3]; 2], floor: f32, crown: f32, height: f32) -> bool {
+    const SHORTEST_TRUNK: f32 = 0.1;
+    const SHORTEST_HEAD: f32 = 0.04;
+    const LOWEST_SHOULDERS: f32 = 0.3;
+    const WIDEST_SHOULDERS: f32 = 0.5;
+    const WIDEST_HIPS: f32 = 0.36;
+    const LONGEST_ARM: f32 = 0.9;
+    /// The tangent of the most that the trunk or a leg may lean.
+    const MOST_LEAN: f32 = 0.65;
+    let [left, right] = arms.map(|arm| arm.joints[0]);
+    let chest = left.midpoint(right);
+    let trunk = chest - legs[0][0].midpoint(legs[1][0]);
+    let is_upright = |bone: Vec3| bone.with_y(0.0).length() < MOST_LEAN * bone.y;
+    is_upright(trunk)
+        && legs.iter().all(|[hip, _, ankle]| is_upright(hip - ankle))
+        && trunk.y > SHORTEST_TRUNK * height
+        && crown - chest.y > SHORTEST_HEAD * height
+        && chest.y - floor > LOWEST_SHOULDERS * height
+        && left.distance(right) < WIDEST_SHOULDERS * height
+        && legs[0][0].distance(legs[1][0]) < WIDEST_HIPS * height
+        && arms.iter().all(|arm| arm.length < LONGEST_ARM * height)
 }
 
 /// Of the tips on each side, the one furthest out that has an arm behind it.

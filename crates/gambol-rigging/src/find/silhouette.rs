@@ -26,7 +26,7 @@ impl Silhouette {
         for layer in solid.voxels.chunks(pixels) {
             for (pixel, &voxel) in layer.iter().enumerate() {
                 thicknesses[pixel] += u16::from(voxel != Voxel::Empty);
-                is_hollow[pixel] |= voxel == Voxel::Inner;
+                is_hollow[pixel] |= voxel.is_inner();
             }
         }
         let row_of = |pixel: Option<usize>| solid.coordinates(pixel.unwrap_or(0)).y;
@@ -56,6 +56,11 @@ impl Silhouette {
     pub fn middle_width(&self, y: i32) -> i32 {
         let run = |sign: i32| (1..).take_while(|&x| self.is_body(sign * x, y)).count() as i32;
         run(1) + run(-1) + 1
+    }
+
+    /// The voxels in a row.
+    pub fn area(&self, y: i32) -> u32 {
+        (-self.half_width..=self.half_width).map(|x| u32::from(self.thickness(x, y))).sum()
     }
 
     pub fn height(&self) -> i32 {

@@ -27,6 +27,10 @@ const SNAP_COSINE: f32 = 0.9994;
 const SAME_COSINE: f32 = 0.966;
 /// A shell is a prop if less than this share of it has a mirror image.
 const PROP_SYMMETRY: f32 = 0.4;
+/// A smaller share of the surface than this hides no joint.
+const SMALLEST_PROP: f32 = 0.004;
+/// The least ratio of the areas of two shells that are a pair.
+const TWINS: f32 = 0.8;
 
 #[derive(Clone, Copy)]
 pub(super) struct Mirror {
@@ -147,13 +151,27 @@ impl Cloud {
 
     /// The shells that have no mirror image, such as a sword or a satchel, in order.
     pub fn props(&self, mirror: &Mirror) -> Vec<u32> {
-        let mut shells: BTreeMap<u32, (f32, f32)> = BTreeMap::new();
-        for sample in &self.samples {
-            let (matched, count) = shells.entry(sample.shell).or_default();
-            *matched += self.agreement(mirror, sample.position);
-            *count += 1.0;
+        #[derive(Default)]
+        struct Tally {
+            samples: f32,
+            matched: f32,
+            /// The sum of the samples' signed distances from the mirror.
+            side: f32,
         }
-        shells.into_iter().filter(|(_, (matched, count))| *matched < PROP_SYMMETRY * count).map(|it| it.0).collect()
+        let mut shells: BTreeMap<u32, Tally> = BTreeMap::new();
+        for sample in &self.samples {
+            let tally = shells.entry(sample.shell).or_default();
+            tally.samples += 1.0;
+            tally.matched += self.agreement(mirror, sample.position);
+            tally.side += sample.position.dot(mirror.normal) - mirror.offset;
+        }
+        let least = SMALLEST_PROP * self.samples.len() as f32;
+        shells.retain(|_, shell| shell.matched < PROP_SYMMETRY * shell.samples && shell.samples > least);
+        // Two of a size on opposite sides are sleeves or gloves, on arms that are held differently.
+        let are_twins =
+            |a: &Tally, b: &Tally| a.side * b.side < 0.0 && a.samples.min(b.samples) > TWINS * a.samples.max(b.samples);
+        let single = shells.iter().filter(|(_, shell)| !shells.values().any(|other| are_twins(shell, other)));
+        single.map(|(&shell, _)| shell).collect()
     }
 }
 

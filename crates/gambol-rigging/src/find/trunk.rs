@@ -9,14 +9,15 @@ use crate::{Joint, Joints, Side};
 
 /// Places from the middle of the hip joints to the middle of the shoulder joints.
 const SPINE: [(Joint, f32); 4] =
-    [(Joint::Hips, 0.1), (Joint::Spine(0), 0.3), (Joint::Spine(1), 0.52), (Joint::Spine(2), 0.75)];
+    [(Joint::Hips, 0.05), (Joint::Spine(0), 0.25), (Joint::Spine(1), 0.49), (Joint::Spine(2), 0.75)];
 /// How far above the shoulder joints the neck is sought, as shares of their height.
 const NECKS: std::ops::Range<f32> = 0.03..0.3;
-/// The skull turns this far above the narrowest part of the neck, and the neck starts this far below, in the same unit.
-const SKULL_ABOVE: f32 = 0.025;
-const NECK_BELOW: f32 = 0.035;
-/// A collarbone starts this share of the way from the spine to the shoulder.
+/// The skull turns this far above and ahead of the narrowest part of the neck, and the neck starts this far below, in the same unit.
+const SKULL_ABOVE: f32 = 0.018;
+const NECK_BELOW: f32 = 0.045;
+/// A collarbone starts this share of the way from the spine to the shoulder, and this share of the stature ahead.
 const COLLARBONE: f32 = 0.3;
+const COLLARBONE_AHEAD: f32 = 0.015;
 /// The ball of the foot is this share of the way from the ankle to the tips of the toes.
 const BALL: f32 = 0.62;
 
@@ -31,11 +32,11 @@ pub(super) fn add_missing(solid: &Solid, joints: &mut Joints) {
     let throat = narrowest(solid, chest, stature);
     let rise = throat.y - chest.y;
     found.push((Joint::Neck, chest.lerp(throat, (1.0 - NECK_BELOW * stature / rise).max(0.5))));
-    found.push((Joint::Head, throat + Vec3::Y * SKULL_ABOVE * stature));
+    found.push((Joint::Head, throat + Vec3::new(0.0, 1.0, 0.7) * SKULL_ABOVE * stature));
 
     for side in Side::BOTH {
         let collarbone = chest.lerp(joints[&Joint::Arm(side)], COLLARBONE);
-        found.push((Joint::Shoulder(side), collarbone + Vec3::Y * 0.2 * rise.min(0.1 * stature)));
+        found.push((Joint::Shoulder(side), collarbone + Vec3::Z * COLLARBONE_AHEAD * stature));
         let ankle = joints[&Joint::Foot(side)];
         let sole = ankle - Vec3::Y * 0.7 * solid.reach(ankle, Vec3::NEG_Y);
         // Feet may be turned out, so the toes are at the end of the longest ray.

@@ -176,12 +176,12 @@ impl Skeleton {
         shares.add(self.neck.joint, share * (1.0 - skull));
         shares.add(self.head.joint, share * skull);
 
-        let below_arms = left;
+        let for_legs = left * parts.legs[number];
         for (side, own) in Side::BOTH.into_iter().zip([parts.left_leg[number], 1.0 - parts.left_leg[number]]) {
             let leg = &self.legs[side as usize];
             let hip = leg[0].at;
             let out = ((point.x - hip.x) * side.sign()).clamp(-hip.x.abs(), 0.5 * leg[0].reach);
-            let share = below_arms * own * leg[0].passed(point - Vec3::Y * GROIN_SLOPE * out);
+            let share = for_legs * own * leg[0].passed(point - Vec3::Y * GROIN_SLOPE * out);
             left -= share;
             shares.spread(leg, point, share);
         }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::flesh::Flesh;
 use super::inpaint::{Guess, Laplacian};
 use crate::curve::{Curve, smoothstep};
-use crate::joints::FINGERS;
+use crate::joints::{FINGERS, between};
 use crate::solid::Solid;
 use crate::{Joint, Joints, Side, Surface};
 
@@ -26,10 +26,17 @@ const CUTS: [f32; 5] = [0.5, 0.75, 1.0, 1.4, 1.8];
 /// A point is sure of its leg if it is this share of the way out from the middle to that leg's axis.
 const OWN_LEG: f32 = 0.75;
 
+/// The legs' hold fades between these many radii of the thigh behind them.
+const TAIL: (f32, f32) = (3.5, 6.0);
+/// A shell that reaches further from the wrist than this share of the forearm and hand is held, and no finger bends it.
+const HELD: f32 = 1.0;
+
 /// Each field has a value from 0 to 1 for each point.
 pub(super) struct Parts {
     pub arms: [Vec<f32>; 2],
     pub head: Vec<f32>,
+    /// The most that the legs may have.
+    pub legs: Vec<f32>,
     /// The left leg's share of what the legs have.
     pub left_leg: Vec<f32>,
     /// Each finger's share of what its hand has. Both hands are in one field.
@@ -71,7 +78,7 @@ impl Body<'_> {
         );
         let arms = [left, right];
         let fingers = self.fingers(&arms).par_iter().map(|guesses| laplacian.inpaint(guesses)).collect();
-        Parts { arms, head, left_leg, fingers }
+        Parts { arms, head, legs: self.legs(), left_leg, fingers }
     }
 
     fn arm(&self, side: Side, nearness: &[Nearness]) -> Vec<Guess> {
@@ -126,12 +133,12 @@ impl Body<'_> {
     /// Hair may lie on an arm, but must not be lifted by it. It is a shell that is on the skull and goes round no arm.
     fn free_hair(&self, side: Side, nearness: &[Nearness], guesses: &mut [Guess]) {
         let upper = self.flesh.arms[side as usize].0[0];
-        let mut is_on_skull = vec![false; self.points.len()];
+        let is_on_skull =
+            self.shells_with(|number, point| nearness[number].head < MARGIN && point.y > self.flesh.skull.centre.y);
         // For each shell, the quarters of the arm's girth that it covers.
         let mut quarters = vec![0_u8; self.points.len()];
         let (u, v) = upper.direction().any_orthonormal_pair();
         for ((&point, near), &shell) in self.points.iter().zip(nearness).zip(&self.surface.shells) {
-            is_on_skull[shell as usize] |= near.head < MARGIN && point.y > self.flesh.skull.centre.y;
             let offset = point - upper.ends[0];
             if near.arms[side as usize] < LOOSE && offset.dot(upper.direction()) > 0.0 {
                 quarters[shell as usize] |= 1 << (u8::from(offset.dot(u) > 0.0) + 2 * u8::from(offset.dot(v) > 0.0));
@@ -155,6 +162,33 @@ impl Body<'_> {
             contest(near.head, near.rest.min(near.arms[0]).min(near.arms[1]), MARGIN, LOOSE)
         };
         self.points.iter().zip(nearness).map(guess).collect()
+    }
+
+    /// A skirt moves with the legs, but not a tail, which reaches far behind them, or a cape: a shell that hangs from the
+    /// chest and has nothing in front of the legs.
+    fn legs(&self) -> Vec<f32> {
+        let hips = between(&self.joints, Joint::UpLeg);
+        let chest = self.joints[&Joint::Spine(2)];
+        let thigh = self.flesh.legs[0].0[0].radii[0];
+        let is_high = self.shells_with(|_, point| point.y > chest.y);
+        let is_in_front = self.shells_with(|_, point| point.y < hips.y && point.z > hips.z);
+        let is_low = self.shells_with(|_, point| point.y < hips.y - 2.0 * thigh);
+        let share = |(&point, &shell): (&Vec3, &u32)| {
+            let shell = shell as usize;
+            let behind = self.flesh.legs[0].0.iter().map(|bone| bone.ends[0].z).fold(f32::INFINITY, f32::min) - point.z;
+            let is_cape = is_high[shell] && is_low[shell] && !is_in_front[shell];
+            if is_cape { 0.0 } else { smoothstep(TAIL.1, TAIL.0, behind / thigh) }
+        };
+        self.points.iter().zip(&self.surface.shells).map(share).collect()
+    }
+
+    /// By shell: whether any of its points, given with its number, passes a test.
+    fn shells_with(&self, test: impl Fn(usize, Vec3) -> bool) -> Vec<bool> {
+        let mut found = vec![false; self.points.len()];
+        for (number, (&point, &shell)) in self.points.iter().zip(&self.surface.shells).enumerate() {
+            found[shell as usize] |= test(number, point);
+        }
+        found
     }
 
     fn left_leg(&self) -> Vec<Guess> {
@@ -184,9 +218,17 @@ impl Body<'_> {
             let lines: Vec<Option<Curve>> =
                 (0..FINGERS.len() as u8).map(|finger| self.finger_line(side, finger)).collect();
             let is_thumb_alone = lines[1..].iter().all(Option::is_none);
+            let is_in_hand = |number: usize, point: Vec3| {
+                (point - hand.ends[0]).dot(hand.direction()) > -0.3 * hand.length() && arms[side as usize][number] > 0.0
+            };
+            let is_held = self.shells_with(|number, point| {
+                is_in_hand(number, point)
+                    && arms[side as usize][number] > 0.9
+                    && point.distance(hand.ends[0])
+                        > HELD * (self.flesh.arms[side as usize].0[1].length() + hand.length())
+            });
             for (number, &point) in self.points.iter().enumerate() {
-                let is_in_hand = (point - hand.ends[0]).dot(hand.direction()) > -0.3 * hand.length();
-                if !is_in_hand || arms[side as usize][number] == 0.0 {
+                if !is_in_hand(number, point) || is_held[self.surface.shells[number] as usize] {
                     continue;
                 }
                 let gaps: [f32; FINGERS.len()] = std::array::from_fn(|finger| {

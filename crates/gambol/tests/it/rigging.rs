@@ -103,7 +103,8 @@ fn a_soup_with_holes_is_rigged_in_any_orientation_and_unit() {
     let folder = tempfile::tempdir().unwrap();
     let turns = [Quat::from_rotation_x(90_f32.to_radians()), Quat::from_euler(glam::EulerRot::XYZ, 2.5, 0.7, -1.1)];
     for (turn, scale) in turns.into_iter().zip([100.0, 0.02]) {
-        let moved = Affine3A::from_scale_rotation_translation(Vec3::splat(scale), turn, Vec3::new(3.0, -2.0, 1.0) * scale);
+        let moved =
+            Affine3A::from_scale_rotation_translation(Vec3::splat(scale), turn, Vec3::new(3.0, -2.0, 1.0) * scale);
         let path = write_soup(&clay(&[]), &folder.path().join("soup.obj"), moved, |triangle| triangle % 23 != 0);
         assert_joints(&rigged(Scene::open(path).unwrap()), 35.0, moved);
     }
@@ -129,7 +130,11 @@ fn a_joint_turns_what_is_beyond_it_rigidly_and_leaves_the_rest_still() {
         ("RightForeArm", |at| at.x < -0.58, |at| at.x > -0.4),
         ("LeftUpLeg", |at| at.x > 0.0 && at.y < 0.7, |at| at.y > 1.1 || (at.x < 0.0 && at.y < 0.7)),
         ("Head", |at| at.y > 1.66, |at| at.y < 1.5),
-        ("LeftHandMiddle1", |at| at.x > 0.9 && (0.0..0.024).contains(&at.z), |at| at.x < 0.8 || (at.x > 0.89 && at.z > 0.026)),
+        (
+            "LeftHandMiddle1",
+            |at| at.x > 0.9 && (0.0..0.024).contains(&at.z),
+            |at| at.x < 0.8 || (at.x > 0.89 && at.z > 0.026),
+        ),
     ];
     for (joint, follows, stays) in cases {
         let pivot = at(&scene, 0.0, joint);
@@ -137,7 +142,10 @@ fn a_joint_turns_what_is_beyond_it_rigidly_and_leaves_the_rest_still() {
         let pairs = turned(&scene, joint, Rotation::z(50.0));
         assert!(pairs.iter().any(|pair| follows(pair.0)));
         for (rest, posed) in pairs {
-            assert!(!follows(rest) || posed.distance(pivot + turn * (rest - pivot)) < 2e-3, "{joint} leaves {rest} behind");
+            assert!(
+                !follows(rest) || posed.distance(pivot + turn * (rest - pivot)) < 2e-3,
+                "{joint} leaves {rest} behind"
+            );
             assert!(!stays(rest) || posed.distance(rest) < 2e-3, "{joint} drags {rest} to {posed}");
         }
     }
@@ -181,11 +189,15 @@ fn arms_against_the_sides_are_refused_and_then_rigged_from_their_joints() {
 fn what_is_no_humanoid_is_refused_with_the_reason() {
     let table = "box 1.6 0.06 0.9 y=0.75; for x -0.7 0.7 { for z -0.4 0.4 { box 0.07 0.75 0.07 x=x y=0.37 z=z; }; }";
     let scarecrow = "capsule y=1 radius=0.15 height=2; capsule y=1.5 axis=x radius=0.05 height=1.6";
-    for (text, reason) in [(table, "cannot be rigged"), (scarecrow, "no two legs"), ("sphere", "no two legs"), ("plane", "no two legs")] {
+    for (text, reason) in
+        [(table, "cannot be rigged"), (scarecrow, "no two legs"), ("sphere", "no two legs"), ("plane", "no two legs")]
+    {
         let fault = Scene::parse(&format!("gambol 1\n{text}")).unwrap().rig(&Rigging::new()).unwrap_err().to_string();
         assert!(fault.contains(reason) && fault.contains("--joints FILE"), "{text}: {fault}");
     }
-    for (mut scene, reason) in [(Scene::new(), "no surface"), (Scene::open(sample("hero.glb")).unwrap(), "a skin already")] {
+    for (mut scene, reason) in
+        [(Scene::new(), "no surface"), (Scene::open(sample("hero.glb")).unwrap(), "a skin already")]
+    {
         assert!(scene.rig(&Rigging::new()).unwrap_err().to_string().contains(reason));
     }
 }
@@ -227,7 +239,8 @@ fn a_bare_mesh_is_rigged_on_the_way_to_a_motion_from_files_from_rust_and_in_a_sc
     assert!(farthest(&expected, &vertices(&added, 0.7)) < 1e-5);
     for rig in ["", "rig"] {
         let text = format!("gambol 1\nimport {mesh:?} x=2 {{\n{rig}\nclip walk file={walk:?}\nplay walk\n}}");
-        let moved: Vec<Vec3> = vertices(&Scene::parse(&text).unwrap(), 0.7).iter().map(|at| at - 2.0 * Vec3::X).collect();
+        let moved: Vec<Vec3> =
+            vertices(&Scene::parse(&text).unwrap(), 0.7).iter().map(|at| at - 2.0 * Vec3::X).collect();
         assert!(farthest(&expected, &moved) < 1e-3);
     }
 }

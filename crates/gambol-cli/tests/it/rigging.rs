@@ -16,6 +16,13 @@ fn split(glb: &[u8]) -> (Value, &[u8]) {
     (serde_json::from_slice(&glb[HEADERS..HEADERS + length]).unwrap(), &glb[HEADERS + length..])
 }
 
+fn joined(document: &Value, rest: &[u8]) -> Vec<u8> {
+    let mut text = document.to_string();
+    text += &" ".repeat(text.len().next_multiple_of(4) - text.len());
+    let [whole, chunk] = [HEADERS + text.len() + rest.len(), text.len()].map(|length| (length as u32).to_le_bytes());
+    [&HERO[..8], &whole, &chunk, b"JSON", text.as_bytes(), rest].concat()
+}
+
 /// Writes the hero's meshes alone, with things on the first that gambol does not draw, and returns that document.
 fn write_bare_hero(path: &Path) -> Value {
     let (mut document, rest) = split(HERO);
@@ -26,10 +33,7 @@ fn write_bare_hero(path: &Path) -> Value {
     let mesh = &mut document["meshes"][0];
     mesh["extras"]["author"] = "someone".into();
     mesh["primitives"][0]["attributes"]["_SECOND_NORMAL"] = mesh["primitives"][0]["attributes"]["NORMAL"].clone();
-    let mut text = document.to_string();
-    text += &" ".repeat(text.len().next_multiple_of(4) - text.len());
-    let [whole, chunk] = [HEADERS + text.len() + rest.len(), text.len()].map(|length| (length as u32).to_le_bytes());
-    std::fs::write(path, [&HERO[..8], &whole, &chunk, b"JSON", text.as_bytes(), rest].concat()).unwrap();
+    std::fs::write(path, joined(&document, rest)).unwrap();
     document
 }
 
@@ -52,6 +56,26 @@ fn a_rig_keeps_all_that_the_file_had_and_is_the_same_on_any_number_of_threads() 
     let info =
         |file: &str| serde_json::from_str::<Value>(&gambol(folder.path(), &format!("info {file} --json")).1).unwrap();
     assert_eq!(info("hero.glb")["triangles"].as_u64().unwrap(), info("bare.glb")["triangles"].as_u64().unwrap());
+}
+
+#[test]
+fn the_nodes_that_are_left_of_an_old_rig_do_not_take_a_motion_from_the_mesh() {
+    let folder = tempfile::tempdir().unwrap();
+    let (mut document, rest) = split(HERO);
+    document.as_object_mut().unwrap().retain(|key, _| key != "skins" && key != "animations");
+    document["nodes"]
+        .as_array_mut()
+        .unwrap()
+        .iter_mut()
+        .for_each(|node| _ = node.as_object_mut().unwrap().remove("skin"));
+    std::fs::write(folder.path().join("stripped.glb"), joined(&document, rest)).unwrap();
+    std::fs::write(folder.path().join("walk.bvh"), include_bytes!("../../../../tests/samples/walk.bvh")).unwrap();
+    let bounds = |time: f64| {
+        let (_, pose, messages) = gambol(folder.path(), &format!("pose stripped.glb walk.bvh --json --time {time}"));
+        assert!(messages.contains("was rigged"), "{messages}");
+        serde_json::from_str::<Value>(&pose).unwrap()["bounds"].clone()
+    };
+    assert_ne!(bounds(0.0), bounds(1.0));
 }
 
 #[test]

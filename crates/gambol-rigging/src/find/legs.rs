@@ -30,6 +30,8 @@ const HIGHEST_HIP: f32 = 0.7;
 /// The ankle's height, and that at which the shin is clear of the foot, as shares of the hip's.
 const ANKLE: f32 = 0.085;
 const SHIN: f32 = 0.2;
+/// A slice that is this many times as wide as one just below it is of a dress.
+const HEM: f32 = 1.35;
 /// The knee's place from the ankle to the hip.
 const KNEE: f32 = 0.51;
 /// The hip joint is this much further out than the centroid of its half of the pelvis.
@@ -108,10 +110,10 @@ impl Leg {
         (mean(near.iter().map(|slice| slice.0)).unwrap_or_default().with_y(y), median(near.iter().map(|slice| slice.1)))
     }
 
-    /// The middle of the shin where it is thinnest: above the instep, and below any hem.
+    /// The middle of the shin: above the instep, or lower if a dress covers it there.
     fn shin(&self, length: f32) -> Vec3 {
-        let slices = [0.6, 0.8, 1.0].map(|share| self.at(self.floor + share * SHIN * length));
-        least_by(slices, |slice| slice.1).unwrap_or_default().0
+        let [low, usual] = [0.6, 1.0].map(|share| self.at(self.floor + share * SHIN * length));
+        if usual.1 > HEM * low.1 { low.0 } else { usual.0 }
     }
 
     /// The hip, the knee and the ankle.

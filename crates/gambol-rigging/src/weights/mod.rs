@@ -176,8 +176,10 @@ impl Skeleton {
         shares.add(self.neck.joint, share * (1.0 - skull));
         shares.add(self.head.joint, share * skull);
 
+        // This takes off the tail of the inpainting, which runs some way down the other thigh.
+        let left_leg = smoothstep(0.0, 1.0, parts.left_leg[number]);
         let for_legs = left * parts.legs[number];
-        for (side, own) in Side::BOTH.into_iter().zip([parts.left_leg[number], 1.0 - parts.left_leg[number]]) {
+        for (side, own) in Side::BOTH.into_iter().zip([left_leg, 1.0 - left_leg]) {
             let leg = &self.legs[side as usize];
             let hip = leg[0].at;
             let out = ((point.x - hip.x) * side.sign()).clamp(-hip.x.abs(), 0.5 * leg[0].reach);

@@ -17,6 +17,9 @@ const MARGIN: f32 = 1.5;
 const FINGER_MARGIN: f32 = 1.35;
 /// Past this many radii from every part, a point is on a cape or a hat's brim, and follows what that hangs from.
 const LOOSE: f32 = 2.2;
+/// In a part's radii: the furthest that its skin may be, and the corners of a head that is a box.
+const ON_SKIN: f32 = 1.2;
+const BOX_CORNER: f32 = 1.6;
 /// Within this many of the arm's radii of the shoulder joint, position alone decides, so that all layers move alike.
 const SHOULDER_REGION: f32 = 2.4;
 /// There, the arm's hold fades as its distance goes between these multiples of the trunk's.
@@ -71,17 +74,18 @@ impl Body<'_> {
             rest: flesh.legs.iter().map(|leg| leg.distance(point)).fold(flesh.trunk_distance(point), f32::min),
         };
         let nearness: Vec<Nearness> = self.points.par_iter().map(nearness).collect();
-        let arm = |side| laplacian.inpaint(&self.arm(side, &nearness));
+        let is_cape = self.capes();
+        let arm = |side| laplacian.inpaint(&self.arm(side, &nearness, &is_cape));
         let ((left, right), (head, left_leg)) = rayon::join(
             || rayon::join(|| arm(Side::Left), || arm(Side::Right)),
             || rayon::join(|| laplacian.inpaint(&self.head(&nearness)), || laplacian.inpaint(&self.left_leg())),
         );
         let arms = [left, right];
         let fingers = self.fingers(&arms).par_iter().map(|guesses| laplacian.inpaint(guesses)).collect();
-        Parts { arms, head, legs: self.legs(), left_leg, fingers }
+        Parts { arms, head, legs: self.legs(&is_cape), left_leg, fingers }
     }
 
-    fn arm(&self, side: Side, nearness: &[Nearness]) -> Vec<Guess> {
+    fn arm(&self, side: Side, nearness: &[Nearness], is_cape: &[bool]) -> Vec<Guess> {
         let upper = self.flesh.arms[side as usize].0[0];
         let severed = self.severed(side);
         let guess = |(&point, near): (&Vec3, &Nearness)| {
@@ -93,13 +97,16 @@ impl Body<'_> {
                     return Guess::sure(f32::from(is_in));
                 }
             }
+            if self.is_skull(point) {
+                return Guess::sure(0.0);
+            }
             if point.distance(upper.ends[0]) < SHOULDER_REGION * upper.radii[0] {
                 return Guess::sure(smoothstep(SHOULDER_FADE.1, SHOULDER_FADE.0, own / other));
             }
             contest(own, other, MARGIN, LOOSE)
         };
         let mut guesses: Vec<Guess> = self.points.iter().zip(nearness).map(guess).collect();
-        self.free_hair(side, nearness, &mut guesses);
+        self.free_hair_and_capes(side, nearness, is_cape, &mut guesses);
         guesses
     }
 
@@ -130,8 +137,8 @@ impl Body<'_> {
         })
     }
 
-    /// Hair may lie on an arm, but must not be lifted by it. It is a shell that is on the skull and goes round no arm.
-    fn free_hair(&self, side: Side, nearness: &[Nearness], guesses: &mut [Guess]) {
+    /// These may lie on an arm, but are not lifted by it unless they go round it. Hair is a shell that is on the skull.
+    fn free_hair_and_capes(&self, side: Side, nearness: &[Nearness], is_cape: &[bool], guesses: &mut [Guess]) {
         let upper = self.flesh.arms[side as usize].0[0];
         let is_on_skull =
             self.shells_with(|number, point| nearness[number].head < MARGIN && point.y > self.flesh.skull.centre.y);
@@ -145,16 +152,26 @@ impl Body<'_> {
             }
         }
         for (guess, &shell) in guesses.iter_mut().zip(&self.surface.shells) {
-            if is_on_skull[shell as usize] && quarters[shell as usize] != 0b1111 {
+            if (is_on_skull[shell as usize] || is_cape[shell as usize]) && quarters[shell as usize] != 0b1111 {
                 *guess = Guess::sure(0.0);
             }
         }
     }
 
+    /// The underside of a big head is nearer to the shoulders than to its own middle, so its height must tell.
+    fn is_skull(&self, point: Vec3) -> bool {
+        let Flesh { skull, neck, arms, .. } = &self.flesh;
+        let upper = arms[0].0[0];
+        let distance = skull.distance(point);
+        (distance < BOX_CORNER && point.y > neck.ends[1].y - 0.4 * neck.length())
+            || (distance < ON_SKIN && point.y > upper.ends[0].y + upper.radii[0])
+    }
+
     fn head(&self, nearness: &[Nearness]) -> Vec<Guess> {
         let neck = self.flesh.neck;
         let guess = |(&point, near): (&Vec3, &Nearness)| {
-            if neck.distance(point) < 1.2
+            if self.is_skull(point)
+                || neck.distance(point) < ON_SKIN
                 || point.y > self.flesh.skull.centre.y && near.head < near.arms[0].min(near.arms[1])
             {
                 return Guess::sure(1.0);
@@ -164,20 +181,24 @@ impl Body<'_> {
         self.points.iter().zip(nearness).map(guess).collect()
     }
 
-    /// A skirt moves with the legs, but not a tail, which reaches far behind them, or a cape: a shell that hangs from the
-    /// chest and has nothing in front of the legs.
-    fn legs(&self) -> Vec<f32> {
+    /// By shell: whether it hangs from the chest to the thighs, and has nothing in front of the legs.
+    fn capes(&self) -> Vec<bool> {
         let hips = between(&self.joints, Joint::UpLeg);
         let chest = self.joints[&Joint::Spine(2)];
         let thigh = self.flesh.legs[0].0[0].radii[0];
         let is_high = self.shells_with(|_, point| point.y > chest.y);
+        let is_low = self.shells_with(|_, point| point.y < hips.y - thigh);
         let is_in_front = self.shells_with(|_, point| point.y < hips.y && point.z > hips.z);
-        let is_low = self.shells_with(|_, point| point.y < hips.y - 2.0 * thigh);
-        let share = |(&point, &shell): (&Vec3, &u32)| {
-            let shell = shell as usize;
-            let behind = self.flesh.legs[0].0.iter().map(|bone| bone.ends[0].z).fold(f32::INFINITY, f32::min) - point.z;
-            let is_cape = is_high[shell] && is_low[shell] && !is_in_front[shell];
-            if is_cape { 0.0 } else { smoothstep(TAIL.1, TAIL.0, behind / thigh) }
+        (0..self.points.len()).map(|shell| is_high[shell] && is_low[shell] && !is_in_front[shell]).collect()
+    }
+
+    /// A skirt moves with the legs, but not a cape, or a tail that reaches far behind them.
+    fn legs(&self, is_cape: &[bool]) -> Vec<f32> {
+        let bones = self.flesh.legs[0].0;
+        let back = bones.iter().map(|bone| bone.ends[0].z).fold(f32::INFINITY, f32::min);
+        let share = |(point, &shell): (&Vec3, &u32)| match is_cape[shell as usize] {
+            true => 0.0,
+            false => smoothstep(TAIL.1, TAIL.0, (back - point.z) / bones[0].radii[0]),
         };
         self.points.iter().zip(&self.surface.shells).map(share).collect()
     }

@@ -100,12 +100,19 @@ impl Scene {
         // A puppet of plain nodes takes a motion by their names or their shape, and a face by its morph targets' names.
         let own = isolated(graph, top);
         let rig = Rig::new(&own);
-        let Err(Unmapped::Partial(found)) = Humanoid::find(&rig) else { return None };
+        let found = match Humanoid::find(&rig) {
+            Err(Unmapped::Partial(found)) => found,
+            // These are what is left of a rig that was taken away, and would move nothing.
+            Ok(leftovers) if !leftovers.nodes().any(|node| rig.moves_mesh[node]) => leftovers,
+            _ => return None,
+        };
+        let is_leftover = found.missing().next().is_none();
         let performer = Rig::new(&motion.graph);
         let namesakes = Namesakes::new(&rig, &performer);
-        let needs_body =
-            |clip: &Clip| !clip.tracks.iter().all(|track| is_facial(&performer, track)) && !namesakes.cover(clip);
-        if found.with_stand_ins(&rig).is_some() || !motion.clips.iter().any(needs_body) {
+        let needs_body = |clip: &Clip| {
+            !clip.tracks.iter().all(|track| is_facial(&performer, track)) && (is_leftover || !namesakes.cover(clip))
+        };
+        if (!is_leftover && found.with_stand_ins(&rig).is_some()) || !motion.clips.iter().any(needs_body) {
             return None;
         }
         let name = format!("{name} has no skeleton, and");
@@ -157,6 +164,14 @@ impl Scene {
         let skinned = meshes.bind(&mut graph, &joints, [up, forward], &gambol_rigging::weights(&surface, &joints));
         let mut messages =
             vec![Diagnostic::note(format!("{subject} was rigged with {}", summary(&joints, up, forward)))];
+        let earlier = meshes::below(&self.content.graph, top);
+        let is_taken = |name: &String| earlier.iter().any(|&id| graph[id].name == *name);
+        let taken: Vec<String> = joints.keys().map(Joint::to_string).filter(is_taken).collect();
+        if !taken.is_empty() {
+            let twice = Diagnostic::warning(format!("other nodes have the names of new joints: {}", listed(&taken)));
+            messages
+                .push(twice.with_help("name such a joint by its path, or rename the other node in the mesh's file"));
+        }
         // Nothing but its joints moves a skinned mesh.
         let carries = |node: NodeId| graph.contains(node) && graph.subtree(node).any(|below| skinned.contains(&below));
         let is_stilled =

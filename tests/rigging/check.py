@@ -7,6 +7,8 @@ shoulders, elbows, wrists, hips, knees and ankles are then compared with its art
 and their vertices are compared at twelve moments, less the level offset between the two bodies: a longer leg takes
 longer steps, which says nothing of the skin. Errors are means, as shares of the character's height.
 
+A character whose meshes are compressed must first be baked to .fbx, since they are read here with NumPy alone.
+
 FOLDER keeps the bare meshes, the rigs and the clips on them, to look at. It needs numpy and a release build. GAMBOL
 names the command if it is not target/release/gambol.
 """
@@ -70,7 +72,7 @@ def gambol(*words: object) -> None:
 
 
 def bind(file: Gltf) -> None:
-    """Moves the joints of the largest skin to where they were bound, about the first of them."""
+    """Moves the joints of the largest skin to where they were bound, in the space of its mesh."""
     nodes = file.document["nodes"]
     skin = max(file.document["skins"], key=lambda skin: len(skin["joints"]))
     binds = np.linalg.inv(file.accessor(skin["inverseBindMatrices"]).reshape(-1, 4, 4).transpose(0, 2, 1))
@@ -83,9 +85,8 @@ def bind(file: Gltf) -> None:
         return np.eye(4) if index is None else np.asarray(world(parents.get(index)) @ parent_from_node(nodes[index]))
 
     joints = sorted(zip(skin["joints"], binds, strict=False), key=lambda pair: len(ancestry(pair[0])))
-    world_from_mesh = world(joints[0][0]) @ np.linalg.inv(joints[0][1])
     for joint, mesh_from_joint in joints:
-        local = np.linalg.inv(world(parents.get(joint))) @ world_from_mesh @ mesh_from_joint
+        local = np.linalg.inv(world(parents.get(joint))) @ mesh_from_joint
         nodes[joint]["matrix"] = local.T.flatten().tolist()
 
 
@@ -93,15 +94,38 @@ def points_of(pose: Pose) -> Array:
     return np.concatenate([mesh.positions for mesh in pose.meshes])
 
 
+def nearest_axis(direction: Array) -> Array:
+    return np.asarray(np.sign(direction) * np.eye(3)[np.argmax(np.abs(direction))])
+
+
+def stance(bound: dict[str, Array], stored: dict[str, Array]) -> Array:
+    """The quarter turns and the scale that stand a bind pose up, with the size and the heading of the stored pose."""
+
+    def axes(joints: dict[str, Array], up: Array) -> Array:
+        across = joints["left-upper-leg"] - joints["right-upper-leg"]
+        left = nearest_axis(across - up * (across @ up))
+        thigh = np.linalg.norm(joints["left-upper-leg"] - joints["left-lower-leg"])
+        return np.asarray(np.column_stack([left, up, np.cross(left, up)]) * thigh)
+
+    up = nearest_axis(bound["left-upper-arm"] - bound["left-foot"])
+    return np.asarray(axes(stored, np.array([0, 1, 0])) @ np.linalg.inv(axes(bound, up)))
+
+
 def read(path: Path, bone_map: Path) -> Character:
     file = Gltf(path)
+    names = dict(re.findall(r'^ +([\w-]+) +"(.*?)"', bone_map.read_text().split("}")[0], re.MULTILINE))
+    stored = file.pose(None, 0)
+    if "skins" not in file.document or not all(names.get(bone) in stored.nodes for bone in LIMBS):
+        raise RuntimeError("its own rig lacks a skin, or a joint that is compared")
     bind(file)
     pose = file.pose(None, 0)
+    bound = {bone: pose.nodes[names[bone]] for bone in LIMBS}
+    turn = stance(bound, {bone: stored.nodes[names[bone]] for bone in LIMBS})
+    points = points_of(pose) @ turn.T
+    floor = np.array([0, points[:, 1].min(), 0])
     starts = np.cumsum([0] + [len(mesh.positions) for mesh in pose.meshes])
     triangles = np.concatenate([file.indices(mesh) + start for mesh, start in zip(pose.meshes, starts, strict=False)])
-    names = dict(re.findall(r'^ +([\w-]+) +"(.*?)"', bone_map.read_text().split("}")[0], re.MULTILINE))
-    joints = {bone: pose.nodes[name] for bone, name in names.items() if name in pose.nodes}
-    return Character(points_of(pose), triangles.reshape(-1, 3), joints)
+    return Character(points - floor, triangles.reshape(-1, 3), {bone: turn @ at - floor for bone, at in bound.items()})
 
 
 def write_mesh(path: Path, points: Array, triangles: Array) -> None:

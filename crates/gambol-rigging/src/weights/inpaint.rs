@@ -128,7 +128,8 @@ mod tests {
         let points: Vec<Vec3> =
             (0..2 * COLUMNS).map(|k| Vec3::new((k / 2) as f32, (k % 2) as f32, 0.0) * 0.001).collect();
         let triangles: Vec<[u32; 3]> = (0..2 * COLUMNS - 2).map(|k| [k, k + 1, k + 2]).collect();
-        let guess = |k: u32| Guess { value: f32::from(k / 2 == COLUMNS - 1), is_sure: k / 2 % (COLUMNS - 1) == 0 };
+        let guess =
+            |k: u32| Guess { value: f32::from(k / 2 == COLUMNS - 1), is_sure: (k / 2).is_multiple_of(COLUMNS - 1) };
         let values = Laplacian::new(&points, &triangles).inpaint(&(0..2 * COLUMNS).map(guess).collect::<Vec<_>>());
         for (point, value) in points.iter().zip(values) {
             assert!((value - point.x / 0.02).abs() < 0.005, "{value} at {point}");

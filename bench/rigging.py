@@ -12,7 +12,7 @@ from pathlib import Path
 from harness import PEERS, QUICK, SAMPLES, gambol, row, run, tries
 
 #: The cells along the clay figure that give it 20,000 vertices.
-DETAIL = 60 if QUICK else 156
+DETAIL = 60 if QUICK else 157
 TRIES = 5
 
 

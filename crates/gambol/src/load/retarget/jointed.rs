@@ -252,6 +252,9 @@ impl Receiver<'_> {
                 && !rig.is_helper(node)
                 && !result.used.contains(&node)
                 && !theirs.is_in_leg(rig, node)
+                // Whatever turns the whole trunk is carried over with it.
+                && node != theirs.top()
+                && !rig.is_above(node, theirs.top())
                 && !follows(node)
         };
         let lost: Vec<String> = moved.filter(is_lost).map(|node| rig.label(node)).collect();

@@ -35,7 +35,7 @@ use crate::stage::range::within;
 use crate::{Message, Result, Scene, sound};
 
 /// How far each track of a driven scene may stray from a sampled frame where no tolerance is given: in its parent's
-/// units, in radians, or as it is for a scale or a weight.
+/// units or the world's, whichever are smaller; in radians, or as it is for a scale or a weight.
 const TRACK_TOLERANCE: f32 = 0.0005;
 /// The share of a tolerance that goes to the rounding of compressed meshes. The keys have the rest.
 const MESH_SHARE: f32 = 0.2;

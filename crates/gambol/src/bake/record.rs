@@ -218,12 +218,14 @@ impl<'a> Recording<'a> {
         let moved = stage.driven().par_iter().zip(&self.samples).flat_map_iter(|(&index, (transforms, weights))| {
             let weights = if self.meshes.contains_key(&index) { &[] } else { &weights[..] };
             let rest = self.posable.contains(&ids[index]).then(|| self.node(index));
-            tracks(ids[index], times, (transforms, weights), rest, tolerance)
+            let parent = stage.hierarchy.parent(index).map(|parent| stage.rest.worlds[parent].matrix3);
+            let unit = parent.map_or(1.0, |it| it.x_axis.length().max(it.y_axis.length()).max(it.z_axis.length()));
+            tracks(ids[index], times, (transforms, weights), rest, (tolerance, unit))
         });
         let mut all: Vec<Track> = moved.collect();
         let helpers = shear::add_parents(graph, stretches.iter().map(|(node, stretch)| (*node, stretch[0])));
         for (helper, (_, stretch)) in helpers.into_iter().zip(&stretches) {
-            all.extend(tracks(helper, times, (stretch, &[]), None, tolerance));
+            all.extend(tracks(helper, times, (stretch, &[]), None, (tolerance, 1.0)));
         }
         let spins_fast = |transforms: &[Trs]| {
             2 * transforms.windows(2).filter(|pair| pair[0].rotation.dot(pair[1].rotation) < WIDEST_TURN).count()
@@ -276,12 +278,13 @@ impl<'a> Recording<'a> {
 }
 
 /// A track for each channel that changes, or that stands still away from the `rest` of a node which keeps that.
+/// `unit` is the length in the world of one of its parent's units, which is 100 under many an armature.
 fn tracks(
     node: NodeId,
     times: &[f32],
     (transforms, weights): (&[Trs], &[f32]),
     rest: Option<&Node>,
-    tolerance: Option<f32>,
+    (tolerance, unit): (Option<f32>, f32),
 ) -> Vec<Track> {
     let channels = |transforms: &[Trs], weights: &[f32]| -> [(Channel, Vec<f32>); 4] {
         [
@@ -296,7 +299,8 @@ fn tracks(
     for (index, (channel, values)) in
         channels(transforms, weights).into_iter().enumerate().filter(|(_, it)| !it.1.is_empty())
     {
-        let keys = reduce(times, &values, channel, tolerance);
+        let magnification = if channel == Channel::Translation { unit.max(1.0) } else { 1.0 };
+        let keys = reduce(times, &values, channel, tolerance.map(|tolerance| tolerance / magnification));
         let width = keys.width();
         let changes = keys.values[width..] != keys.values[..keys.values.len() - width];
         let is_away = rests.as_ref().is_some_and(|rests| {
@@ -339,5 +343,5 @@ fn cutting_camera(
     let node =
         graph.add(None, Node { local: places[0].into(), camera: Some(views[0].camera.into()), ..Node::named("cuts") });
     others.into_iter().for_each(|root| graph.set_parent(root, None).expect("a living root stays a root"));
-    tracks(node, &times, (&places, &[]), None, tolerance)
+    tracks(node, &times, (&places, &[]), None, (tolerance, 1.0))
 }

@@ -149,6 +149,8 @@ class Scene:
             recipe = self._recipe.reread({"set": {**(variables or {}), **more}})
             built = recipe.build()
             self._state = recipe, built
+        if any(edit.method == "paint_weights" for edit in recipe.edits):
+            report([(False, "strokes are painted again at the same places in the world, even if the mesh has moved")])
         report(remark for remark in built.messages() if remark not in known)
 
     def add(self, name: str, content: Source | None = None, *, parent: str | None = None) -> str:

@@ -12,7 +12,7 @@ mod waveform;
 
 pub use mix::{Mix, mix};
 pub use path::Path;
-pub use propagation::Listener;
+pub use propagation::{Listener, SPEED_OF_SOUND};
 pub use source::{Emitter, Envelope, Levels, Source, Voice};
 pub use waveform::Waveform;
 

@@ -9,7 +9,7 @@ use glam::{DVec3, Vec3};
 use crate::{Emitter, Path, Stereo};
 
 /// Metres a second, in dry air at 20 °C.
-const SPEED_OF_SOUND: f64 = 343.0;
+pub const SPEED_OF_SOUND: f64 = 343.0;
 /// The retarded time is found to within this many seconds: a 20,000th of a sample.
 const PRECISION: f64 = 1e-9;
 /// Seconds by which the first step towards a bracket is lengthened.

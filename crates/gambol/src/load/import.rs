@@ -12,12 +12,14 @@ impl Scene {
     /// Copies another scene under a new node, sharing its meshes. Its nodes can be found by path, and its
     /// selected clip plays along with this scene's. Each of its clips can also be chosen, as `name/clip`.
     ///
-    /// If formulas or simulations drive it, it is recorded as by [`Bake::exact`], and a note says so.
+    /// If formulas or simulations drive it, it is recorded as by [`Bake::exact`], and a note says so. One with no end of
+    /// its own is recorded for as long as this scene's timeline lasts.
     pub fn import(&mut self, parent: impl Into<Option<NodeId>>, name: &str, other: &Self) -> Result<NodeId> {
         let parent = parent.into();
         let mut notes = Vec::new();
         self.resolve_parent(parent)?;
         let is_recorded = other.script.has_motion();
+        let other = &*self.prolonged(other);
         let (content, playing) = match is_recorded {
             true => (Cow::Owned(other.recorded(name, &mut notes)?), 0),
             false => (Cow::Borrowed(&other.content), other.chosen_clip.unwrap_or(0)),
@@ -51,12 +53,28 @@ impl Scene {
         Ok(top)
     }
 
+    /// Another scene, made to last as long as this one's timeline if it has none and would end sooner.
+    fn prolonged<'a>(&self, other: &'a Self) -> Cow<'a, Self> {
+        let may_go_on = other.script.seconds.is_none() && other.script.has_motion();
+        let ends_sooner =
+            |&seconds: &f64| other.compile().is_ok_and(|stage| stage.is_endless && stage.duration() < seconds);
+        let Some(seconds) = self.script.seconds.filter(|_| may_go_on).filter(ends_sooner) else {
+            return Cow::Borrowed(other);
+        };
+        let mut longer = other.clone();
+        longer.script.seconds = Some(seconds);
+        Cow::Owned(longer)
+    }
+
     fn recorded(&self, name: &str, notes: &mut Vec<Diagnostic>) -> Result<gambol_scene::Scene> {
         let mut uncut = self.clone();
         uncut.script.cuts.clear();
         uncut.shelf.clear();
-        notes.push(Diagnostic::note(format!("\"{name}\" is imported as a recording of each of its frames")));
-        Bake::new().exact(true).keyed(&uncut, notes)
+        let recording = Bake::new().exact(true).keyed(&uncut, notes)?;
+        let end =
+            recording.clips.first().map_or(String::new(), |clip| format!(", which ends at {:.1} s", clip.duration));
+        notes.push(Diagnostic::note(format!("\"{name}\" is imported as a recording of each of its frames{end}")));
+        Ok(recording)
     }
 
     /// Adds tracks to the clip that plays. With `more_follow`, there will be such a clip even if it is empty.

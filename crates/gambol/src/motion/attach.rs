@@ -66,7 +66,8 @@ impl Recipe for Attachment {
             compiler.warn(&origin, "detach does nothing, since this is never attached", "write attach NODE before it");
         }
         let carriers = handovers.iter().filter_map(|handover| handover.1).chain(parent);
-        let access = Access::new(Role::Modifier, "attach").writes([node], Channels::TRANSFORM).reads(carriers);
+        let access =
+            Access::new(Role::Modifier, "attach").writes([node], Channels::TRANSFORM).reads(carriers).cumulative();
         compiler.simulation(access, Carrying { node, parent, handovers });
         Ok(())
     }

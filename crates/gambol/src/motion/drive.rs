@@ -188,6 +188,7 @@ impl Recipe for Drive {
         let channels = self.channels(&rest);
         let keyed = self.steps.iter().any(|step| step.last_key().is_some());
         let access = Access::new(role, if keyed { "a keyed transform" } else { "a transform" });
+        let access = if base.is_none() { access.cumulative() } else { access };
         compiler.operator(access.writes([node], channels), Driver { node, base, channels, steps: self.steps.clone() });
         Ok(())
     }

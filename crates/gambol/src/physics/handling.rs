@@ -10,6 +10,8 @@ pub(crate) struct Handling {
     pub(crate) is_always_simulated: bool,
     /// Whether it rides on something that an impulse can move.
     pub(crate) takes_impulses: bool,
+    /// Whether its scale bears on a collider, which is fitted once.
+    pub(crate) sizes_a_collider: bool,
 }
 
 /// One for each node. It needs every command of the scene's events.
@@ -24,6 +26,9 @@ pub(crate) fn handling(compiler: &Compiler<'_>) -> Vec<Handling> {
     compiler.always_simulated.iter().for_each(|&link| nodes[link].is_always_simulated = true);
     for member in script.recipes::<PhysicsRecipe>().flat_map(|recipe| &recipe.members) {
         let Some(top) = hierarchy.index_of(member.node) else { continue };
+        let upwards = std::iter::successors(Some(top), |&node| hierarchy.parent(node));
+        let has_model = |&node: &usize| compiler.graph[hierarchy.ids()[node]].model.is_some();
+        upwards.chain(hierarchy.subtree(top).filter(has_model)).for_each(|node| nodes[node].sizes_a_collider = true);
         match &member.component {
             PhysicsComponent::Body(body) if body.can_fall() => {
                 let never_follows = !prospects.can_follow(top, body) && !prospects.is_handed_over(top);

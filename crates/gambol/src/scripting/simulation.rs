@@ -28,6 +28,9 @@ pub(super) struct Scripts {
     pub(super) slots: BTreeMap<usize, usize>,
     /// By node.
     pub(super) handling: Vec<Handling>,
+    /// The nodes to which something adds a move of its own after the scripts' turn. A script reads where that has put
+    /// them, so any move that it made would take the other twice.
+    pub(super) offset: BTreeSet<usize>,
 }
 
 pub(super) struct Compiled {
@@ -71,7 +74,8 @@ impl Recipe for ScriptsRecipe {
             let access = Access::new(Role::Script, "a script").writes([node], Channels::TRANSFORM);
             compiler.simulation(access, Placing { node, slot });
         }
-        compiler.simulation(Access::new(Role::Source, "a script").leads(), Scripts { list, slots, handling });
+        let offset = compiler.offset_nodes().collect();
+        compiler.simulation(Access::new(Role::Source, "a script").leads(), Scripts { list, slots, handling, offset });
         Ok(())
     }
 

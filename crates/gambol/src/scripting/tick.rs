@@ -189,6 +189,10 @@ impl<'a> ScriptTick<'a> {
     /// Sets a node's own scale.
     pub fn set_scale(&mut self, node: NodeId, scale: impl Into<Vector>) -> Result<()> {
         let node = self.movable(node)?;
+        if self.scripts.handling[node].sizes_a_collider {
+            let fault = self.fault(node, "collides at the size that it has at time 0, so a script cannot scale it");
+            return Err(fault.with_help("a solid follows a deform that reads a variable").into());
+        }
         self.place(node, ScriptedPlace { scale: Some(scale.into().glam()), ..ScriptedPlace::default() })
     }
 
@@ -213,6 +217,11 @@ impl<'a> ScriptTick<'a> {
         let node = self.index(node)?;
         let (cause, help) = if self.scripts.handling[node].is_always_simulated {
             ("is always simulated, so a script cannot place it", "push it with impulse, or make it kinematic")
+        } else if self.scripts.offset.contains(&node) {
+            (
+                "is also placed by attach, its joint's values or a node block, so a script cannot place it",
+                "move a group inside it or around it, or set a variable that those read",
+            )
         } else if !self.script.moves.contains(&node) {
             ("is not among the nodes that this script may move", "list it in `moves` when you add the script")
         } else {

@@ -192,9 +192,7 @@ impl<'a> Part<'a> {
     fn note(&mut self, posed: &Player<'_>, knot: usize, heard_from_posed: Affine3A) -> Result<()> {
         let (volume, pitch) = self.speaker.levels(knot, posed.moment().inputs)?;
         self.take.levels.push(volume, pitch);
-        if let Some(node) = self.speaker.node.filter(|_| self.speaker.is_spatial()) {
-            self.places.push(heard_from_posed.transform_point3(posed.pose.worlds[node].translation.into()));
-        }
+        self.places.extend(self.speaker.place(&posed.pose).map(|place| heard_from_posed.transform_point3(place)));
         Ok(())
     }
 

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use gambol_scene::expr::{Expr, Type};
-use gambol_scene::{Diagnostic, NodeId};
-use gambol_sound::Envelope;
+use gambol_scene::{Diagnostic, NodeId, Pose};
+use gambol_sound::{Envelope, SPEED_OF_SOUND};
+use glam::Vec3;
 
 use super::performance::Take;
 use super::{Content, Sound};
@@ -19,8 +20,10 @@ use crate::{Scene, Stage};
 const LOUDEST: f64 = 1e6;
 /// Six octaves up.
 const HIGHEST_PITCH: f64 = 64.0;
-/// Seconds that a scene with no timeline lasts after a sound, in which that can travel 85 m.
+/// Seconds that a scene with no timeline lasts after a sound is due at the listener, in which they may have parted by 85 m.
 const TRAVEL_SECONDS: f64 = 0.25;
+/// Seconds by which such a scene takes an action to have played a sound.
+const CUE_SECONDS: f64 = 1.0;
 
 /// Every sound of a scene.
 #[derive(Clone, Debug, Default)]
@@ -51,6 +54,8 @@ impl Operator for Speakers {}
 pub(super) struct Speaker {
     pub(super) placed: PlacedSound,
     pub(super) node: Option<usize>,
+    /// If that is no joint, the joints below it. A character walks or falls away from the node that it is imported as.
+    joints: Vec<usize>,
     /// When it starts with no action.
     pub(super) start: Option<f64>,
     volume: Expr,
@@ -89,9 +94,12 @@ impl Speaker {
         if sound.impact.is_some() && !waits && imported.is_none() {
             compiler.warn(origin, "impact does nothing, since no hit plays this", "write body { hit { play; }; }");
         }
+        let is_joint = |&node: &usize| compiler.graph[compiler.hierarchy.ids()[node]].is_joint;
+        let below = node.filter(|node| !is_joint(node)).map_or(0..0, |node| compiler.hierarchy.subtree(node));
         let speaker = Self {
             placed: placed.clone(),
             node,
+            joints: below.filter(is_joint).collect(),
             start: sound.from.or((!waits).then_some(0.0)),
             volume: sound.volume.resolve(compiler, Type::Number)?,
             pitch: sound.pitch.resolve(compiler, Type::Number)?,
@@ -111,18 +119,41 @@ impl Speaker {
         if let Some(imported) = &self.placed.imported {
             return compiler.lasts_until(imported.seconds);
         }
-        let Some(start) = self.start else { return };
         let Envelope { length, decay } = self.envelope();
-        let own = self.own_seconds() / self.pitch.as_constant().unwrap_or(1.0);
-        let end = start + own.min(length).min(decay);
+        let pitch = Some(self.pitch.eval(&compiler.first_inputs())).filter(|&pitch| pitch >= 1.0 / HIGHEST_PITCH);
+        let own = self.own_seconds()
+            / pitch.map_or(1.0, |pitch| if self.pitch.as_constant().is_some() { pitch } else { pitch.min(1.0) });
+        let end = self.start.unwrap_or(CUE_SECONDS) + own.min(length).min(decay);
         if end.is_finite() {
-            compiler.lasts_until(end + if self.is_spatial() { TRAVEL_SECONDS } else { 0.0 });
-        } else {
+            compiler.lasts_until(end + self.travel_seconds(compiler));
+        } else if let Some(start) = self.start {
             compiler.never_ends();
             if start > 0.0 {
                 compiler.lasts_until(start + 1.0);
             }
         }
+    }
+
+    /// Ample time for it to reach the microphone, or else the farthest camera, from where they all are at rest.
+    fn travel_seconds(&self, compiler: &Compiler<'_>) -> f64 {
+        let Some(place) = self.place(compiler.rest) else { return 0.0 };
+        let hierarchy = compiler.hierarchy;
+        let microphones = compiler.scene.script.markers.iter().filter(|(_, kind)| *kind == "microphone");
+        let microphone = microphones.filter_map(|(&id, _)| hierarchy.index_of(id)).min();
+        let is_listener = |&node: &usize| match microphone {
+            Some(microphone) => node == microphone,
+            None => compiler.graph[hierarchy.ids()[node]].camera.is_some(),
+        };
+        let distance = |node: usize| place.distance(compiler.rest.worlds[node].translation.into());
+        let farthest = (0..hierarchy.len()).filter(is_listener).map(distance).fold(0.0, f32::max);
+        f64::from(farthest) / SPEED_OF_SOUND + TRAVEL_SECONDS
+    }
+
+    /// Where it is heard from, unless it is heard alike everywhere.
+    pub(super) fn place(&self, pose: &Pose) -> Option<Vec3> {
+        let node = self.node.filter(|_| self.is_spatial())?;
+        let nodes = if self.joints.is_empty() { std::slice::from_ref(&node) } else { &self.joints };
+        Some(nodes.iter().map(|&node| Vec3::from(pose.worlds[node].translation)).sum::<Vec3>() / nodes.len() as f32)
     }
 
     /// The length of a recording that plays once.

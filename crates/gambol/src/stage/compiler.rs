@@ -151,6 +151,11 @@ impl Compiler<'_> {
         writes.filter(|write| write.1.meets(Channels::TRANSFORM)).map(|write| write.0)
     }
 
+    /// The nodes that the cumulative modifiers so far move.
+    pub(crate) fn offset_nodes(&self) -> impl Iterator<Item = usize> + '_ {
+        self.tasks.iter().filter(|task| task.access.is_cumulative).flat_map(|task| &task.access.writes).map(|it| it.0)
+    }
+
     /// Whether any task so far is physical.
     pub(crate) fn has_physics(&self) -> bool {
         self.tasks.iter().any(|task| task.access.role >= Role::Physics)

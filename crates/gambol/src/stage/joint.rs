@@ -82,7 +82,7 @@ impl NodeJoint {
         let channel = |dof: &Dof| if dof.slides { Channels::TRANSLATION } else { Channels::ROTATION };
         let channels = self.dofs.iter().fold(Channels::NONE, |channels, dof| channels | channel(dof));
         compiler.origin = self.origin.clone();
-        let access = Access::new(Role::Modifier, "the joint").writes([node], channels);
+        let access = Access::new(Role::Modifier, "the joint").writes([node], channels).cumulative();
         compiler.operator(access, Driven { node, joint: self.clone() });
     }
 }

@@ -100,6 +100,8 @@ pub struct Stage {
     /// The index of the clip that plays.
     clip: usize,
     has_timeline: bool,
+    /// Whether its motion has no end of its own.
+    pub(crate) is_endless: bool,
     duration: f64,
     rate: Option<f64>,
     messages: Vec<Message>,
@@ -171,6 +173,7 @@ impl Scene {
             wanted: Wanted(schedule.tasks.iter().flat_map(|task| task.access.solids.iter().cloned()).collect()),
             has_scenery,
             clip: self.chosen_clip.unwrap_or(0),
+            is_endless: endless,
             has_timeline: script.seconds.is_some() || script.fps.is_some() || endless,
             duration: script
                 .seconds

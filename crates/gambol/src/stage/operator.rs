@@ -78,6 +78,7 @@ pub(crate) struct Access {
     pub(super) is_early: bool,
     pub(super) foresees: bool,
     pub(super) leads: bool,
+    pub(super) is_cumulative: bool,
     pub(super) solids: Vec<(SolidKind, Range<usize>)>,
 }
 
@@ -92,6 +93,7 @@ impl Access {
             is_early: false,
             foresees: false,
             leads: false,
+            is_cumulative: false,
             solids: Vec::new(),
         }
     }
@@ -124,6 +126,12 @@ impl Access {
     /// It runs as soon as all that it reads has run, so that those it pushes feel that within the same tick.
     pub(crate) fn early(mut self) -> Self {
         self.is_early = true;
+        self
+    }
+
+    /// The modifier adds its own move to the pose so far, so that a pose which has been through it must not go through again.
+    pub(crate) fn cumulative(mut self) -> Self {
+        self.is_cumulative = true;
         self
     }
 

@@ -210,7 +210,7 @@ fn scripts_and_events_act_on_each_other_and_a_script_lapses_with_its_node() -> R
 #[test]
 fn a_failure_names_the_node_and_the_time_and_leaves_the_player_usable() -> Result<()> {
     type Fault = fn(&mut ScriptTick<'_>) -> Result<()>;
-    let faults: [(Fault, &str); 9] = [
+    let faults: [(Fault, &str); 13] = [
         (|_| panic!("out of fuel"), "it panicked: out of fuel"),
         (|tick| tick.find("crat").map(drop), "did you mean"),
         (|tick| tick.variable("sped").map(drop), "did you mean \"speed\""),
@@ -218,21 +218,34 @@ fn a_failure_names_the_node_and_the_time_and_leaves_the_player_usable() -> Resul
         (|tick| tick.set_scale(tick.find("post")?, [2.0; 3]), "not among the nodes"),
         (|tick| tick.translate(tick.find("crate")?, Space::World, [1.0; 3]), "always simulated"),
         (|tick| tick.translate(tick.find("worm")?, Space::World, [1.0; 3]), "always simulated"),
+        (|tick| tick.translate(tick.find("sword")?, Space::World, [0.0; 3]), "also placed by"),
+        (|tick| tick.translate(tick.find("elbow")?, Space::World, [0.0; 3]), "also placed by"),
+        (|tick| tick.translate(tick.find("hat")?, Space::World, [0.0; 3]), "also placed by"),
+        (|tick| tick.set_scale(tick.find("wall")?, [2.0; 3]), "cannot scale it"),
         (|tick| tick.impulse(tick.find("post")?, [1.0; 3], None), "is no body"),
         (|tick| tick.members(tick.node()).map(drop), "is not a flock"),
     ];
     for (fault, cause) in faults {
         let mut scene = parse(
             "var speed=1; group car { group pilot; }; box name=crate { body; }; box name=post x=3
-             figure worm x=9 { box 0.1; }",
+             figure worm x=9 { box 0.1; }; box name=wall x=-9 { solid; }
+             box name=sword { attach post; }; joint elbow { hinge z 30; }; box name=hat; node hat { translate x=2; }",
         );
         let script = move |tick: &mut ScriptTick<'_>| Ok(if tick.time() < 0.5 { Ok(()) } else { fault(tick) }?);
-        scene.add_script(scene.find("pilot")?, &[scene.find("crate")?], script)?;
+        scene.add_script(scene.find("pilot")?, &[scene.find("crate")?, scene.find("wall")?], script)?;
         let stage = scene.compile()?;
         let mut player = stage.player()?;
         let error = player.seek(1.0).unwrap_err().to_string();
         assert!(error.contains("the script of \"car/pilot\" failed at 0.500 s") && error.contains(cause), "{error}");
         player.seek(0.4)?;
     }
+    Ok(())
+}
+
+#[test]
+fn an_endless_scene_is_imported_for_as_long_as_its_host_lasts() -> Result<()> {
+    let mut host = parse("timeline seconds=10");
+    host.import(None, "guest", &parse("box name=b x=t"))?;
+    assert_relative_eq!(place(&host, "guest/b", 9.0)?.position().x, 9.0, epsilon = 1e-3);
     Ok(())
 }

@@ -372,3 +372,18 @@ fn a_bad_sound_is_an_error_at_its_line() {
         assert!(message.text().contains(cause) && message.position().unwrap().0 == 3, "{error}");
     }
 }
+
+#[test]
+fn a_scene_with_no_timeline_lasts_until_a_far_sound_has_been_heard() {
+    let heard = hear("marker kind=microphone; group x=686 { sound tone=440 seconds=0.5 near=300; }");
+    assert_times(&heard.onsets(), &[686.0 / SPEED_OF_SOUND], 0.01);
+    assert!(heard.0[0].len() as f64 > 2.5 * RATE);
+}
+
+#[test]
+fn a_sound_on_a_character_goes_with_its_joints() {
+    let heard =
+        hear("timeline seconds=2; marker kind=microphone; group { sound tone=440; joint hips z=\"-5 - 20 * t\"; }");
+    let receding = 440.0 * SPEED_OF_SOUND / (SPEED_OF_SOUND + 20.0);
+    assert!((heard.pitch(0.5..1.5) / receding - 1.0).abs() < 0.005);
+}

@@ -9,6 +9,8 @@ use super::watching::Watched;
 
 /// The visibility under which a joint is hidden.
 const HIDDEN: f32 = 0.35;
+/// The share of the picture's height, at its bottom, in which an ankle leaves no room for its foot.
+const EDGE: f32 = 0.035;
 /// The share of the limbs' joints that must be seen where they are solved to be.
 pub(super) const LEAST_AGREEMENT: f32 = 0.7;
 /// Shares of the picture's longer side by which the camera may shift, which is undone, and move in other ways.
@@ -61,7 +63,10 @@ pub(super) fn of(watched: &Watched, solved: &Solved, height: f64) -> Vec<Diagnos
     let ends = ends.into_iter().filter(|[from, to]| to - from >= BRIEF / 2.0).collect();
     warn(ends, "the person is not seen", "their nearest pose is held there; `bake --trim` cuts it off");
     warn(spans(BRIEF, &|frame| seen(frame).is_none()), "the person is lost", "the motion is only bridged there");
-    let is_footless = |frame: usize| seen(frame).is_some_and(|seen| hides_both(seen, ANKLE));
+    // The network draws a foot that is just out of view at the picture's edge, and is sure of it.
+    let bottom = (1.0 - EDGE) * watched.take.size.y;
+    let is_cropped = |seen: &Sighting| seen.points[ANKLE..ANKLE + 2].iter().any(|ankle| ankle.pixel.y > bottom);
+    let is_footless = |frame: usize| seen(frame).is_some_and(|seen| hides_both(seen, ANKLE) || is_cropped(seen));
     warn(spans(BRIEF, &is_footless), "the feet are hidden", "the legs and the travel are guessed there");
     let is_unsure =
         |frame: usize| seen(frame).is_some() && !is_footless(frame) && solved.agreement[frame] < LEAST_AGREEMENT;

@@ -35,6 +35,11 @@ impl Obstacle {
         self.half_extents.length() + self.radius
     }
 
+    /// The height of its lowest point.
+    pub fn bottom(&self) -> f32 {
+        self.center.y - (self.rotation.conjugate() * Vec3::Y).abs().dot(self.half_extents) - self.radius
+    }
+
     /// The distance from a point to the surface, negative inside, and the way out.
     pub fn distance(&self, point: Vec3) -> (f32, Vec3) {
         let local = self.rotation.conjugate() * (point - self.center);

@@ -139,8 +139,17 @@ pub struct Surface {
 
 impl Surface {
     /// A closed mesh that is inside out is turned the right way.
-    pub fn new(mut mesh: Mesh) -> Self {
+    pub fn new(mesh: Mesh) -> Self {
         let is_closed = mesh.open_edges() == 0;
+        Self::build(mesh, is_closed)
+    }
+
+    /// One that has no inside and is met from both sides, even if it is closed.
+    pub fn shell(mesh: Mesh) -> Self {
+        Self::build(mesh, false)
+    }
+
+    fn build(mut mesh: Mesh, is_closed: bool) -> Self {
         if is_closed && mesh.volume() < 0.0 {
             mesh.triangles.iter_mut().for_each(|corners| corners.swap(1, 2));
         }

@@ -56,6 +56,10 @@ pub fn fit(mesh: &Mesh, how: Fit, can_fall: bool) -> Result<Vec<Collider>, Strin
     let convex = || hull(&mesh.points).map(|shape| vec![(Placement::IDENTITY, shape)]).ok_or_else(|| FLAT.to_owned());
     match how {
         Fit::Auto | Fit::Mesh if is_flat && !can_fall => Ok(exact()),
+        // Closed scenery that faces inwards may be a room, or just inside out. A shell holds things up in either case.
+        Fit::Auto | Fit::Mesh if !can_fall && mesh.volume() < 0.0 && mesh.open_edges() == 0 => {
+            Ok(vec![(Placement::IDENTITY, Shape::Mesh(Arc::new(Surface::shell(mesh.clone()))))])
+        }
         Fit::Mesh | Fit::Pieces if (can_fall || how == Fit::Pieces) && mesh.open_edges() > 0 => {
             Err(format!("it is open along {} edges, so it has no inside", mesh.open_edges()))
         }
@@ -64,9 +68,15 @@ pub fn fit(mesh: &Mesh, how: Fit, can_fall: bool) -> Result<Vec<Collider>, Strin
         Fit::Box => Ok(vec![primitive(mesh, how, 1).0]),
         Fit::Capsule => Ok(vec![primitive(mesh, how, size.max_position()).0]),
         Fit::Cylinder => {
-            // The axis is the one across which the other two sizes are most alike.
+            // The axis is the one across which the other two sizes are most alike, and no corner sticks out of their circle.
+            let middle = mesh.bounds().min() + size / 2.0;
+            let corner = |axis: usize| {
+                let across = |vector: DVec3| vector * (DVec3::ONE - DVec3::AXES[axis]);
+                let farthest = mesh.points.iter().map(|&point| across(point - middle).length()).fold(0.0, f64::max);
+                (farthest - across(size).max_element() / 2.0).max(0.0)
+            };
             let unlike = DVec3::new(size.y - size.z, size.z - size.x, size.x - size.y).abs() - DVec3::Y * 1e-3 * size.y;
-            Ok(vec![primitive(mesh, how, unlike.min_position()).0])
+            Ok(vec![primitive(mesh, how, (unlike + 0.1 * DVec3::from_array([0, 1, 2].map(corner))).min_position()).0])
         }
         Fit::Hull => convex(),
         Fit::Pieces => pieces(mesh).ok_or_else(|| FLAT.into()),

@@ -191,6 +191,14 @@ fn support(performer: &Performer, at: &Kinematics) -> DVec3 {
     sum / count
 }
 
+/// The least gap between any part of a posture and the solids around it, or 0 if it is clear of them.
+pub fn deepest(performer: &Performer, ground: &Ground, at: &Kinematics) -> f64 {
+    let points = (0..at.frames.len()).flat_map(|link| performer.points(link, at));
+    points
+        .filter_map(|(center, radius)| Some(ground.clearance(center, performer.leg_length)? - radius))
+        .fold(0.0, f64::min)
+}
+
 /// From a posture's lowest surface to the ground.
 pub fn clearance(performer: &Performer, ground: &Ground, at: &Kinematics) -> Option<f64> {
     /// Leg lengths above the lowest point within which another may still be nearer to the ground, as on stairs.

@@ -39,6 +39,8 @@ pub enum Cause {
     Behind,
     /// The animation's root leaps along the ground, as when it is set somewhere else.
     Jumps,
+    /// It starts inside a solid that it cannot be lifted out of, such as a wall.
+    Embedded,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -14,7 +14,7 @@ use gambol_scene::Diagnostic;
 use glam::DVec3;
 
 use crate::conduct::Conduct;
-use crate::goal::{Goal, clearance};
+use crate::goal::{Goal, clearance, deepest};
 use crate::ground::Ground;
 use crate::memo::Fingerprint;
 use crate::posture::ease;
@@ -42,6 +42,10 @@ const FELLING: f64 = 2.2;
 const AFTERMATH: [f64; 2] = [1.0, 2.5];
 /// Leg lengths by which a body that has been pushed may trail its animation. No push that it stays up in takes it so far.
 const FAR_BEHIND: f64 = 3.0;
+/// Leg lengths by which a body may start inside a solid, once it has been lifted out of the ground.
+const EMBEDDED: f64 = 0.02;
+/// The cosine of the lean past which an animation is lying down, so that there is nothing to fell.
+const LYING: f64 = 0.5;
 /// Seconds within which a lapse of the same cause is the same lapse.
 const SAME_LAPSE: f64 = 3.0;
 
@@ -121,6 +125,8 @@ impl Tracker {
         let mut posture = Posture::of(&figure.mechanism, &figure.start);
         posture.root.position.y -= clearance(&performer, &ground, &figure.at_start()).unwrap_or(0.0).min(0.0);
         figure.start = posture.coordinates(&figure.mechanism);
+        let depth = -deepest(&performer, &ground, &figure.at_start());
+        let embedded = (depth > EMBEDDED * performer.leg_length).then_some(Lapse { time: 0.0, cause: Cause::Embedded });
         let simulation = Simulation::new(Arc::new(figure), &posture.angles, 0);
         let end = Situation::new(&performer, simulation.unpushed(), conduct);
         let tracker = Self {
@@ -133,7 +139,7 @@ impl Tracker {
             lead: LONGEST_LEAD,
             retry: Retry::default(),
             pushed: f64::NEG_INFINITY,
-            lapses: Vec::new(),
+            lapses: embedded.into_iter().collect(),
         };
         Ok((tracker, simulation))
     }
@@ -188,8 +194,9 @@ impl Tracker {
             if blow.is_some_and(|speed| speed > PUSH * self.performer.leg_length) {
                 self.pushed = time;
             }
-            if blow.is_some_and(|speed| speed > FELLING * self.performer.size.sqrt()) && self.performer.stance.is_some()
-            {
+            let stance = self.performer.stance.as_ref();
+            let is_standing = stance.is_some_and(|it| it.uprightness(animated.root.rotation) > LYING);
+            if blow.is_some_and(|speed| speed > FELLING * self.performer.size.sqrt()) && is_standing {
                 end.conduct = Conduct::Fallen {
                     since: time,
                     posture: Posture::of(&simulation.figure().mechanism, simulation.position()),
@@ -283,6 +290,7 @@ impl Tracker {
         let take = window.take(from, span).map_err(|Diverged(link)| {
             let link = &performer.figure.mechanism.links()[link].name;
             Diagnostic::error(format!("the simulated body diverged at {:.3} s, in its link \"{link}\"", span.time))
+                .with_help("look for a solid that crushes it, or that it starts inside")
         })?;
 
         let has_failed = take.end.verdict.trouble == Some(Cause::Unbalanced);

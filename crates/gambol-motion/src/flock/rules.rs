@@ -124,6 +124,8 @@ pub struct Surroundings {
     pub threats: Vec<Threat>,
     pub obstacles: Vec<Obstacle>,
     pub strangers: Vec<Stranger>,
+    /// By member, how far over the flock's plane its feet and its head are. Empty for fliers, which are points.
+    pub statures: Vec<[f32; 2]>,
     /// Members forget the leader and each other, and run outwards.
     pub scattering: bool,
 }

@@ -7,6 +7,7 @@ use glam::Vec3;
 
 use super::neighbors::Neighborhood;
 use super::{Bounds, Gait, Member, Rules, Surroundings};
+use crate::obstacle::Obstacle;
 
 const GRAVITY: f32 = 9.81;
 
@@ -182,13 +183,14 @@ impl Step<'_> {
         let Self { rules, surroundings, .. } = *self;
         let mut away = Vec3::ZERO;
         for threat in &surroundings.threats {
-            let (direction, distance) = (member.position - threat.position).normalize_and_length();
+            let (direction, distance) = (self.feet(member) - threat.position).normalize_and_length();
             away += direction * ((1.0 - distance / threat.radius).max(0.0) * 2.0 * threat.weight);
         }
         for obstacle in &surroundings.obstacles {
             let range = obstacle.reach() + rules.spacing + FORESIGHT * top_speed;
-            if member.position.distance_squared(obstacle.center) < range * range {
-                let (distance, outward) = obstacle.distance(member.position);
+            let nearest = self.facing(member, obstacle);
+            if nearest.distance_squared(obstacle.center) < range * range {
+                let (distance, outward) = obstacle.distance(nearest);
                 let closing = (-member.velocity.dot(outward)).max(0.0);
                 let urgency = (1.0 - distance / (0.5 * rules.spacing + FORESIGHT * closing)).clamp(0.0, 1.0);
                 let aside = (member.velocity + outward * closing).normalize_or(perpendicular(outward));
@@ -220,6 +222,29 @@ impl Step<'_> {
         away * (2.0 * rules.max_acceleration)
     }
 
+    /// Where a member is drawn, on its ground.
+    #[inline(always)]
+    fn feet(&self, member: &Member) -> Vec3 {
+        self.surroundings
+            .statures
+            .get(member.id as usize)
+            .map_or(member.position, |&[feet, _]| member.position + Vec3::Y * feet)
+    }
+
+    /// The point of a member that would meet an obstacle: its feet, or else as near to that thing's middle as it is tall.
+    #[inline(always)]
+    fn facing(&self, member: &Member, obstacle: &Obstacle) -> Vec3 {
+        /// Metres over the feet within which an obstacle stands on their ground.
+        const STANDING: f32 = 0.02;
+        let feet = self.feet(member);
+        match self.surroundings.statures.get(member.id as usize) {
+            Some(&[_, head]) if obstacle.bottom() > feet.y + STANDING => {
+                feet.with_y(obstacle.center.y.min(member.position.y + head))
+            }
+            _ => feet,
+        }
+    }
+
     /// The nearest velocity to the one wanted that the limits on speed and turning allow.
     #[inline(always)]
     fn limited(&self, member: &Member, wanted: Vec3, top_speed: f32) -> Vec3 {
@@ -239,8 +264,9 @@ impl Step<'_> {
         let axes = self.rules.axes();
         for obstacle in &self.surroundings.obstacles {
             let reach = obstacle.reach();
-            if member.position.distance_squared(obstacle.center) < reach * reach {
-                let (distance, outward) = obstacle.distance(member.position);
+            let nearest = self.facing(member, obstacle);
+            if nearest.distance_squared(obstacle.center) < reach * reach {
+                let (distance, outward) = obstacle.distance(nearest);
                 if distance < 0.0 {
                     let out = (outward * axes).try_normalize();
                     let out = out.unwrap_or_else(|| ((member.position - obstacle.center) * axes).normalize_or(Vec3::X));

@@ -197,6 +197,15 @@ impl<'a> Names<'a> {
             else {
                 continue;
             };
+            // Some exporters hang a copy of each joint on it, with no length.
+            let is_copy = |&last: &usize| {
+                let hand_size = self.rig.position(last).distance(self.rig.position(hand));
+                self.rig.hierarchy.subtree(*node).len() == 1
+                    && self.rig.position(*node).distance(self.rig.position(last)) < 1e-3 * hand_size
+            };
+            if chain.last().is_some_and(is_copy) {
+                continue;
+            }
             if !name.mentions("in") && chain.last().is_none_or(|&last| self.rig.is_above(last, *node)) {
                 chain.push(*node);
             }

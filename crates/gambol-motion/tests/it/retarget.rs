@@ -352,6 +352,21 @@ fn in_acclaims_naming_the_hand_is_the_joint_below_the_wrist() {
 }
 
 #[test]
+fn a_copy_of_a_finger_joint_is_not_taken_for_the_next() {
+    let mut body = PLAIN.body();
+    let mut add = |parent, name: &str, length: f32| {
+        let local = Trs { translation: Vec3::X * length, ..Trs::default() }.into();
+        body.graph.add(Some(parent), Node { is_joint: true, local, ..Node::named(name) })
+    };
+    let first = add(body.joints[8], "m:LeftHandIndex1", 0.09);
+    add(first, "m:LeftHandIndex1.001", 0.0);
+    add(first, "m:LeftHandIndex2", 0.03);
+    let rig = Rig::new(&body.graph);
+    let second = Humanoid::find(&rig).unwrap().get(Bone::Finger(Side::Left, 1, 1));
+    assert_eq!(rig.name(second.unwrap()), "m:LeftHandIndex2");
+}
+
+#[test]
 fn travel_that_a_root_bone_shares_with_the_hips_all_comes_off_or_goes_to_the_root() {
     let mut body = PLAIN.body();
     let root = body.graph.parent(body.joints[0]).unwrap();

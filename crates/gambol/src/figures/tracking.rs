@@ -210,6 +210,8 @@ impl Tracked {
                 Cause::Strayed => {
                     Diagnostic::warning(format!("{lost}: it stays up, but in another pose")).with_help(more)
                 }
+                Cause::Embedded => Diagnostic::warning(format!("{lost}: it starts inside a solid, and is lifted or thrown out"))
+                    .with_help("move it, or that solid, until they are clear at the start"),
                 Cause::Jumps => Diagnostic::warning(format!("{lost}: the animation jumps to another place"))
                     .with_help("a body cannot, so it carries on from where it is; `reset` in an event starts it afresh"),
                 Cause::Behind => Diagnostic::warning(format!("{lost}: it has been left behind, or has wandered from its place"))

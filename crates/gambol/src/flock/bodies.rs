@@ -27,6 +27,11 @@ pub(super) struct MemberBody {
 }
 
 impl MemberBody {
+    /// The height of its top, over the member's origin.
+    pub(super) fn top(&self) -> f32 {
+        self.height + self.half_height + self.radius
+    }
+
     pub(super) fn new(kind: Option<&Prototype>, spacing: f32) -> Self {
         let mut bounds = Aabb::EMPTY;
         for stage in kind.iter().map(|kind| &kind.stage) {

@@ -354,6 +354,10 @@ impl Recipe for FlockRecipe {
             let cause = "a scale on a flock, or above it, does not resize its members";
             compiler.warn(&origin, cause, "scale the member, in its own block");
         }
+        if flock.kinds.iter().any(|kind| kind.scene.script.markers.iter().any(|(_, kind)| kind == "microphone")) {
+            let origin = compiler.origin.clone();
+            compiler.warn(&origin, "a microphone on a member hears nothing", "write it outside the flock");
+        }
         let room = rules.natural_radius(flock.count as usize);
         let spread = not_negative("spread", flock.spread.unwrap_or(START_SPREAD * room))?;
         check_crowding(&rules, flock.count, spread)?;

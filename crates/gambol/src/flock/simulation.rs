@@ -1,7 +1,7 @@
 //! A flock on the stage: reads its leaders and obstacles from the pose, steps, and shows its members.
 
 use gambol_motion::Obstacle;
-use gambol_motion::flock::{self, Bounds, Leader, Placement, Rules, Stranger, Surroundings, Threat};
+use gambol_motion::flock::{self, Bounds, Gait, Leader, Placement, Rules, Stranger, Surroundings, Threat};
 use gambol_physics::solid::Shape;
 use gambol_render::Frame;
 use gambol_scene::expr::Expr;
@@ -158,6 +158,15 @@ impl FlockSimulation {
         state.centers[1].y += total / state.footholds.len().max(1) as f32;
     }
 
+    /// For each member that walks or hops, how far over the flock's plane its feet and its head are.
+    fn statures(&self, state: &FlockState) -> Vec<[f32; 2]> {
+        let stature = |id: usize| {
+            let feet = state.footholds.get(id).map_or(0.0, |foothold| foothold[1].rise);
+            [feet, feet + self.bodies[id % self.bodies.len()].top().max(0.0)]
+        };
+        (0..if self.rules.gait == Gait::Fly { 0 } else { self.count as usize }).map(stature).collect()
+    }
+
     /// The ground for members to plant their feet on.
     fn terrain<'a>(&'a self, state: &'a FlockState, pose: &Pose) -> Option<PlacedTerrain<'a>> {
         self.ground.as_ref().map(|ground| ground.placed(&state.ground, pose))
@@ -272,6 +281,7 @@ impl Simulation for FlockSimulation {
             threats: self.threats.iter().map(threat).collect(),
             obstacles: self.obstacles(tick, pose),
             strangers: self.strangers(tick.solids),
+            statures: self.statures(state),
             scattering: state.scattering > 0.0,
         };
         self.weigh(&mut state.rules, &tick.now)?;

@@ -32,7 +32,9 @@ pub(super) fn residual_key(residual: &Affine3A) -> [i64; 9] {
 pub(super) fn mesh_of(geometry: &Geometry, transform: &Affine3A) -> Mesh {
     let points: Vec<DVec3> =
         geometry.positions.iter().map(|&point| transform.transform_point3(point).as_dvec3()).collect();
-    Mesh::welded(&points, geometry.triangles().iter().copied()).0
+    let is_mirrored = transform.matrix3.determinant() < 0.0;
+    let facing_out = |&[a, b, c]: &[u32; 3]| if is_mirrored { [a, c, b] } else { [a, b, c] };
+    Mesh::welded(&points, geometry.triangles().iter().map(facing_out)).0
 }
 
 /// Colliders for a model that can fall, in the frame that a transform takes it to.

@@ -7,7 +7,7 @@ use gambol_rigid::Mode;
 use super::body::Kind;
 use super::{Body, Collide, Member, PhysicsComponent, PhysicsRecipe};
 use crate::deformers::{Deformers, LiveMeshes};
-use crate::motion::{Attachment, Carriers, Drive};
+use crate::motion::{Attachment, Carriers, Drive, LookAt};
 use crate::scene::Varying;
 use crate::stage::{Command, Compiler, Signal};
 
@@ -22,7 +22,7 @@ pub(crate) struct Prospects {
     /// The modes that events can put each body in.
     modes: BTreeMap<usize, Vec<Mode>>,
     struck: BTreeSet<usize>,
-    /// Moved by a transform that varies with time.
+    /// Moved by a transform that varies with time, or turned towards another node.
     driven: BTreeSet<usize>,
     /// Moved by anything but physics, and by `float` in particular.
     animated: BTreeSet<usize>,
@@ -61,6 +61,9 @@ impl Prospects {
             found.driven.extend(index(drive.node).filter(|_| timed().next().is_some()));
             found.resized.extend(index(drive.node).filter(|_| timed().any(|step| step.scales())));
         }
+        found
+            .driven
+            .extend(script.recipes::<LookAt>().filter(|it| it.target.is_some()).filter_map(|it| index(it.node)));
         let resizing = script.recipes::<Varying>().filter(|it| it.changes_size(&compiler.first_inputs()));
         found.resized.extend(resizing.filter_map(|it| index(it.node)));
         found.animated.extend(compiler.animated());

@@ -197,7 +197,10 @@ impl JointBinding {
     pub(super) fn placed(&self, world: &gambol_rigid::World, pose: &Pose) -> gambol_rigid::JointDesc {
         let joint = &self.joint;
         let space = pose.worlds[self.node].as_daffine3();
-        let rotation = DQuat::from_rotation_arc(DVec3::X, space.transform_vector3(joint.axis).normalize_or(DVec3::X));
+        // A mirror reverses the sense of a turn.
+        let sense = if joint.kind == Kind::Slide { 1.0 } else { space.matrix3.determinant().signum() };
+        let axis = (space.transform_vector3(joint.axis) * sense).normalize_or(DVec3::X);
+        let rotation = DQuat::from_rotation_arc(DVec3::X, axis);
         let near = Placement { position: space.transform_point3(joint.point), rotation };
         let end = joint.end.unwrap_or_default();
         let end = self.other_node.map_or(end, |other| pose.worlds[other].as_daffine3().transform_point3(end));

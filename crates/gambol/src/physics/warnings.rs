@@ -8,6 +8,7 @@ use super::joint::JointBinding;
 use super::pins::is_worn;
 use super::rigid::RigidSimulation;
 use super::{Collide, Mode, PhysicsComponent, PhysicsRecipe, Settings};
+use crate::motion::Carriers;
 use crate::stage::Compiler;
 use crate::syntax::Origin;
 
@@ -34,6 +35,14 @@ impl PhysicsRecipe {
                     "make one side a body",
                 );
             }
+        }
+        let one_way: Vec<_> = rigid.links.iter().filter(|link| is_one_way(compiler, &rigid.bindings, link)).collect();
+        for link in one_way {
+            compiler.warn(
+                &link.origin,
+                "one end of this joint is a solid that rides on something simulated, and that is not pulled back",
+                "join it to that body itself; a figure cannot be joined to one",
+            );
         }
         if let Some(first) = touching_bouncers(compiler, &rigid.bindings) {
             compiler.warn(
@@ -94,6 +103,17 @@ pub(crate) fn lightest_jointed_body(compiler: &Compiler<'_>) -> Option<(f64, Str
     let (mass, body) = pushed.map(|body| (world.mass_and_inertia(body).0, body)).min_by(|a, b| a.0.total_cmp(&b.0))?;
     let binding = &bindings.list[body];
     Some((mass, binding.name.clone(), binding.origin.clone()))
+}
+
+/// Whether one end of a joint is scenery that a body or a figure carries.
+fn is_one_way(compiler: &Compiler<'_>, bindings: &BodyBindings, link: &JointBinding) -> bool {
+    let ends = link.bodies.0.into_iter().chain([link.bodies.1]).map(|body| &bindings.list[body]);
+    let Some(solid) = ends.into_iter().find(|end| !end.is_posed()) else { return false };
+    let is_simulated = |node: usize| {
+        compiler.scene.script.figures.contains(&compiler.hierarchy.ids()[node])
+            || bindings.at(node).is_some_and(|body| bindings.list[body].mode == gambol_rigid::Mode::Dynamic)
+    };
+    Carriers::new(compiler).chain(compiler.hierarchy, solid.node, 0.0).any(is_simulated)
 }
 
 /// The first of two free and very bouncy bodies that touch at the start, if there is a third to strike them. Impulses at

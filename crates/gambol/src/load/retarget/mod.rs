@@ -121,6 +121,15 @@ impl OpenOptions {
         let mut clips = Vec::new();
         for &(path, motion) in motions {
             receiver.notes.extend(motion.messages.iter().map(|message| message.0.clone()));
+            if motion.script.has_motion() {
+                let cause = format!(
+                    "only the clips of {} are taken, and not what its statements or scripts do",
+                    file_name(path)
+                );
+                receiver
+                    .notes
+                    .push(Diagnostic::warning(cause).with_help("bake it first, and give the result as the motion"));
+            }
             receiver.settings.states_heading = motion.states_heading;
             let blame = if receiver.body.is_ok() { path } else { character };
             let name = gambol_formats::files::stem(path);
@@ -369,7 +378,7 @@ fn unmapped(why: &Unmapped, rig: &Rig, whose: &str) -> Diagnostic {
     let shows_nothing = matches!(why, Unmapped::Partial(found) if found.nodes().next().is_none());
     if shows_nothing && !(0..rig.hierarchy.len()).any(|node| rig.is_joint(node)) {
         return Diagnostic::error(format!("{whose} has no skeleton")).with_help(
-            "rig it in a modelling program; or, if it has a node for each limb, name those with --bone-map",
+            "rig it first, as `gambol rig` does a humanoid; or, if it has a node for each limb, name those with --bone-map",
         );
     }
     with_remedy(why, whose)

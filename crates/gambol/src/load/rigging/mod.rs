@@ -164,6 +164,15 @@ impl Scene {
         let skinned = meshes.bind(&mut graph, &joints, [up, forward], &gambol_rigging::weights(&surface, &joints));
         let mut messages =
             vec![Diagnostic::note(format!("{subject} was rigged with {}", summary(&joints, up, forward)))];
+        let customs = [(Vec3::Y, Vec3::Z), (Vec3::Z, Vec3::NEG_Y)];
+        let is_reversed = |&(usual_up, usual_forward): &(Vec3, Vec3)| {
+            up.dot(usual_up) > UPRIGHT_COSINE && forward.dot(usual_forward) < -UPRIGHT_COSINE
+        };
+        if !is_enough && customs.iter().any(is_reversed) {
+            let cause = "by the shape of its feet it faces the other way than most meshes do, but a long cape can give that shape";
+            let help = "if it is back to front, swap Left and Right in the file of --save-joints, delete the toes there, and give it to --joints";
+            messages.push(Diagnostic::warning(cause).with_help(help));
+        }
         let earlier = meshes::below(&self.content.graph, top);
         let is_taken = |name: &String| earlier.iter().any(|&id| graph[id].name == *name);
         let taken: Vec<String> = joints.keys().map(Joint::to_string).filter(is_taken).collect();

@@ -124,6 +124,12 @@ fn it_holds_a_ball_that_is_attached_to_its_hand() {
 }
 
 #[test]
+fn a_start_inside_a_wall_is_reported() {
+    let stage = walker("simulate effort=0.25", &format!("{FLOOR}\nbox 4 3 1 y=1.5 z=-0.53 {{ solid; }}"));
+    assert!(said(&at(&stage, 0.05)).contains("starts inside a solid"));
+}
+
+#[test]
 fn every_humanoid_below_a_node_is_simulated() {
     let pair = [-1, 1].map(|x| format!(r#"import "{SAMPLES}/hero.glb" name=hero{} x={x}"#, x + 1)).join("\n");
     let stage = parsed(&format!("timeline seconds=0.1\ngroup {{ {pair}\nsimulate; }}")).unwrap().compile().unwrap();

@@ -30,6 +30,12 @@ fn a_setting_that_can_do_nothing_is_warned_of_at_its_line() {
         ("box y=1 { body; box 2 0.1 0.1 { rotate y=\"90 * t\"; }; }", "one rigid piece"),
         ("flock count=2 { scale 0.1; box; }", "does not resize"),
         ("box 9 0.2 9 name=step; import \"hero.glb\" { plant-feet on=step; simulate; }", "wade through"),
+        ("marker m x=t; box y=1 { body; look-at m; }", "only its place at time 0"),
+        ("flock count=2 { box; marker kind=microphone; }", "hears nothing"),
+        (
+            "box y=1 { body; box 0.1 name=hook { solid; }; }; box x=3 y=1 { body; connect rope to=hook; }",
+            "not pulled back",
+        ),
         ("box name=a { solid; }; box x=t { solid { hit a { reset; }; }; }", "never fires"),
         ("box { scale \"1 + t\"; solid; }", "size changes"),
         ("sphere radius=\"1 + t\" { body; }", "size changes"),

@@ -243,3 +243,69 @@ fn a_lone_walker_is_not_trapped_in_a_corner() {
     let places = played(text, [20.0, 21.0, 30.0, 31.0, 40.0, 41.0]).map(|nodes| members(&nodes, "f")[0]);
     assert!(places.as_chunks().0.iter().all(|[a, b]| a.distance(*b) > 0.1), "{places:?}");
 }
+
+#[test]
+fn a_walker_avoids_what_stands_on_its_ground_or_hangs_at_its_waist_but_not_what_is_over_its_head() {
+    for (level, bottom, is_avoided) in [(2.0, 0.0, true), (0.0, 0.9, true), (2.0, 0.9, true), (0.0, 3.5, false)] {
+        let text = format!(
+            "plane 40 y={level} name=land; box 1 0.4 1 name=thing x=4 z=0.1 y={}; marker goal x=12
+            flock men count=1 spread=0 gait=walk speed=1.4 on=land {{ follow goal; avoid thing; box 0.3 1.7 0.3 y=0.85; }}",
+            level + bottom + 0.2
+        );
+        let path = played(&text, [2.6, 2.8, 3.0, 3.2, 3.4, 3.6]).map(|nodes| members(&nodes, "men")[0]);
+        let is_inside = |at: &Vec3| (at.x - 4.0).abs() < 0.45 && (at.z - 0.1).abs() < 0.45;
+        assert_eq!(!path.iter().any(is_inside), is_avoided, "{level} {bottom}: {path:?}");
+    }
+}
+
+#[test]
+fn a_mirrored_hinge_turns_as_a_mirror_image() {
+    let door = |scale: i32| {
+        let text = format!(
+            "physics gravity=0; group {{ scale x={scale}; box 1 1 0.1 x=0.5 {{ marker tip x=0.5; body; connect hinge axis=y point=\"-0.5 0 0\" target=60; }}; }}"
+        );
+        at(&text, 3.0, "tip")
+    };
+    assert!(
+        door(1).distance(door(-1) * Vec3::new(-1.0, 1.0, 1.0)) < 0.01 && door(1).z < -0.8,
+        "{} {}",
+        door(1),
+        door(-1)
+    );
+}
+
+#[test]
+fn a_barrel_as_long_as_it_is_wide_is_fitted_about_its_own_axis() {
+    let text = "plane 40 { solid; }; cylinder name=it radius=0.3 height=0.6 axis=z y=0.3 { body shape=cylinder velocity=\"3 0 0\"; }";
+    let [early, late] = played(text, [1.0, 2.0]).map(|nodes| place(&nodes, "it").x);
+    assert_near(late - early, 2.0, 0.02, "two thirds of its speed");
+}
+
+#[test]
+fn a_closed_room_has_a_floor_and_a_mirrored_block_is_still_filled() {
+    let folder = tempfile::tempdir().unwrap();
+    let corners = (0..8).map(|k| format!("v {} {} {}\n", 8 * (k & 1) - 4, 3 * (k >> 1 & 1), 8 * (k >> 2) - 4));
+    let inwards = "f 1 2 4 3\nf 5 7 8 6\nf 1 5 6 2\nf 3 4 8 7\nf 1 3 7 5\nf 2 6 8 4\n";
+    std::fs::write(folder.path().join("room.obj"), corners.collect::<String>() + inwards).unwrap();
+    for mirror in [1, -1] {
+        let text = format!(
+            "gambol 1; import \"room.obj\" {{ scale x={mirror}; solid; }}; sphere radius=0.2 name=it y=1 {{ body; }}"
+        );
+        let stage = gambol::OpenOptions::new().folder(folder.path()).parse(&text).unwrap().compile().unwrap();
+        assert_near(place(&moments(&stage, [2.0])[0], "it").y, 0.2, 0.02, mirror);
+    }
+    let sunk = "box 8 2 8 y=-1 { scale x=-1; solid; }; sphere radius=0.2 name=it y=-0.3 { body; }";
+    assert_near(at(sunk, 2.0, "it").y, 0.2, 0.02, "pushed out");
+}
+
+#[test]
+fn a_bake_keeps_small_moves_under_a_great_scale() {
+    let scene = parsed("timeline seconds=2; group { scale 100; box 0.01 name=it y=\"0.0002 * sin(6 * t)\"; }");
+    let folder = tempfile::tempdir().unwrap();
+    gambol::Bake::new().write(&scene, folder.path().join("bob.glb")).unwrap();
+    let baked = Scene::open(folder.path().join("bob.glb")).unwrap().compile().unwrap();
+    let times = [0.3, 0.8, 1.3];
+    for (time, nodes) in times.into_iter().zip(moments(&baked, times)) {
+        assert!((f64::from(place(&nodes, "it").y) - 0.02 * (6.0 * time).sin()).abs() < 6e-4, "{time}");
+    }
+}

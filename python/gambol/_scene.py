@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._messages import report
+from ._messages import Error, report
 from ._options import (
     Atlas,
     Baking,

@@ -137,7 +137,7 @@ impl Editor<'_> {
             if let Some(lift) =
                 guard.map(|(underside, least)| least - underside.lowest(&pose)).filter(|&lift| lift > 0.0)
             {
-                travel.carry(self.rig, &mut pose, &Affine3A::from_translation(Vec3::Y * lift));
+                travel.lift(self.rig, &mut pose, lift);
             }
             travel.carry(self.rig, &mut pose, &carried);
             pose
@@ -174,7 +174,7 @@ impl Editor<'_> {
                 self.rig.hierarchy.update(&mut pose);
                 let lift = underside.allowed(&before).min(underside.allowed(&next)) - underside.lowest(&pose);
                 if lift > 0.0 {
-                    travel.carry(self.rig, &mut pose, &Affine3A::from_translation(Vec3::Y * lift));
+                    travel.lift(self.rig, &mut pose, lift);
                 }
             }
             pose

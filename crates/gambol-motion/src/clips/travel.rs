@@ -27,6 +27,8 @@ pub(super) struct Travel {
     pub moving: Vec<usize>,
     /// A bone on the floor, above the probe, that travels.
     pub root: Option<usize>,
+    /// The highest node that the clips give a position.
+    pub(super) first_placed: Option<usize>,
 }
 
 impl Travel {
@@ -69,7 +71,7 @@ impl Travel {
                     .is_some_and(|probe| rig.is_above(top, probe) && height(top).abs() < ROOT_HEIGHT * height(probe))
         };
         let root = tops.iter().copied().find(is_root);
-        Self { up, probe, tops, moving, root }
+        Self { up, probe, tops, moving, root, first_placed: placed.first().map(|entry| entry.0) }
     }
 
     /// Where on the floor a pose stands.
@@ -144,7 +146,17 @@ impl Travel {
 
     /// Moves a whole pose, and leaves its world transforms up to date.
     pub fn carry(&self, rig: &Rig, pose: &mut Pose, by: &Affine3A) {
-        for &top in &self.tops {
+        Self::shift(&self.tops, rig, pose, by);
+    }
+
+    /// Raises the body, also in clips that hold one pose and so have no travel.
+    pub fn lift(&self, rig: &Rig, pose: &mut Pose, height: f32) {
+        let tops = if self.tops.is_empty() { self.first_placed.as_slice() } else { &self.tops };
+        Self::shift(tops, rig, pose, &Affine3A::from_translation(Vec3::Y * height));
+    }
+
+    fn shift(tops: &[usize], rig: &Rig, pose: &mut Pose, by: &Affine3A) {
+        for &top in tops {
             let world = *by * pose.worlds[top];
             set_world(rig, pose, top, world.matrix3, Some(world.translation.into()));
             rig.hierarchy.update_range(pose, rig.hierarchy.subtree(top));

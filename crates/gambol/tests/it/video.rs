@@ -168,13 +168,19 @@ fn a_hand_that_is_held_as_low_as_the_feet_is_on_the_floor() {
     pose[..HIP].iter_mut().for_each(|point| *point = hips + Quat::from_rotation_x(2.2) * (*point - hips));
     for side in 0..2 {
         let shoulder = pose[SHOULDER + side];
-        for (mark, share) in [(ELBOW, 0.5), (WRIST, 0.92), (INDEX, 0.98), (PINKY, 0.98)] {
-            pose[mark + side] = shoulder.with_y(shoulder.y * (1.0 - share));
-        }
+        pose[WRIST + side] = shoulder.with_y(0.05);
+        pose[ELBOW + side] = shoulder.midpoint(pose[WRIST + side]);
+        [pose[INDEX + side], pose[PINKY + side]] = [pose[WRIST + side] + Vec3::new(0.0, -0.02, 0.09); 2];
     }
-    let motion = solve(&filmed(&times, &vec![pose; times.len()]).0).motion(STATURE, RATE, times.len());
+    let (mut take, _) = filmed(&times, &vec![pose; times.len()]);
+    // The network takes such arms to reach towards the camera.
+    for seen in take.frames.iter_mut().flat_map(|frame| &mut frame.sighting) {
+        seen.points[ELBOW..WRIST].iter_mut().for_each(|point| point.place.z -= 0.2);
+        seen.points[WRIST..HIP].iter_mut().for_each(|point| point.place.z -= 0.4);
+    }
+    let motion = solve(&take).motion(STATURE, RATE, times.len());
     let wrist = motion.world().0[motion.index_of("LeftHand").unwrap()][22];
-    assert!((wrist.y - pose[WRIST].y).abs() < 0.06, "{wrist} {}", pose[WRIST]);
+    assert!(wrist.y < 0.13, "{wrist}");
 }
 
 #[test]

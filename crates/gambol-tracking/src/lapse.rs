@@ -18,6 +18,9 @@ const ASTRAY: (f64, f64) = (0.55, 0.3);
 /// An animation flies if it is this many leg lengths off the ground for so many seconds. No jump lasts as long.
 const ALOFT: f64 = 0.1;
 const LONGEST_FLIGHT: f64 = 1.2;
+/// Leg lengths: the clearance at which a flight begins, and the least of a leap. Then the share of that which a body must reach.
+const AIRBORNE: f64 = 0.02;
+const LEAP: (f64, f64) = (0.15, 0.25);
 /// Seconds for which a dancer may sweep a foot along the floor, without walking on the spot.
 const LONGEST_SHUFFLE: f64 = 0.45;
 
@@ -41,6 +44,8 @@ pub enum Cause {
     Jumps,
     /// It starts inside a solid that it cannot be lifted out of, such as a wall.
     Embedded,
+    /// The animation leaps, and it hardly leaves the ground.
+    Earthbound,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -60,6 +65,8 @@ pub(crate) struct Verdict {
     grounded: f64,
     /// The time at which its animation last did anything but walk on the spot.
     travelled: f64,
+    /// The greatest clearances, in metres, of its animation and of itself in the present flight.
+    peaks: [f64; 2],
 }
 
 impl Verdict {
@@ -100,16 +107,23 @@ impl Verdict {
         let is_stationary = goal.frames[reached..].iter().all(is_slow);
         let is_treading = lead.is_some() && is_in_place(performer, goal);
         let travelled = if is_treading { self.travelled } else { simulation.time() };
+        let height = goal.frames[reached].clearance.filter(|&gap| gap > AIRBORNE * leg && !floats);
+        let has_missed_leap =
+            height.is_none() && self.peaks[0] > LEAP.0 * leg && self.peaks[1] < LEAP.1 * self.peaks[0];
+        let peaks = height.map_or([0.0; 2], |height| {
+            [self.peaks[0].max(height), self.peaks[1].max(clearance(performer, ground, at).unwrap_or(leg))]
+        });
         let troubles = [
             (Cause::NoGround, flies && sink > 0.0 && clearance(performer, ground, at).is_none()),
             (Cause::Flies, flies),
             (Cause::Unbalanced, is_lost),
             (Cause::InPlace, simulation.time() - travelled > LONGEST_SHUFFLE),
             (Cause::Strayed, error > STRAYED * leg * wanted.len() as f64),
+            (Cause::Earthbound, has_missed_leap),
             (Cause::Behind, lead.is_some_and(|lead| lead > if is_stationary { ASTRAY.0 } else { BEHIND } * leg)),
         ];
         let trouble = troubles.into_iter().find(|trouble| trouble.1).map(|trouble| trouble.0);
-        Self { trouble, is_lost, grounded, travelled }
+        Self { trouble, is_lost, grounded, travelled, peaks }
     }
 }
 

@@ -257,7 +257,7 @@ impl Tracker {
         let cause = match cause {
             Cause::Unbalanced if is_reeling => Cause::Pushed,
             // Staggering, and ending up somewhere else, are what a push is for.
-            Cause::Strayed if is_reeling => return,
+            Cause::Strayed | Cause::Earthbound if is_reeling => return,
             Cause::Behind if self.pushed.is_finite() => return,
             Cause::InPlace | Cause::Jumps if self.lapses.iter().any(|known| known.cause == cause) => return,
             cause => cause,
@@ -295,7 +295,7 @@ impl Tracker {
 
         let has_failed = take.end.verdict.trouble == Some(Cause::Unbalanced);
         let is_strained = take.end.is_strained();
-        let may_mend = from.verdict.trouble.is_none_or(|cause| cause == Cause::Strayed)
+        let may_mend = from.verdict.trouble.is_none_or(|cause| matches!(cause, Cause::Strayed | Cause::Earthbound))
             && self.rehearsed.len() >= LEAST_TAKEN_BACK
             && (has_failed || is_strained && attempt == 0);
         match TAKEN_BACK.get(attempt).filter(|_| may_mend) {

@@ -212,6 +212,8 @@ impl Tracked {
                 }
                 Cause::Embedded => Diagnostic::warning(format!("{lost}: it starts inside a solid, and is lifted or thrown out"))
                     .with_help("move it, or that solid, until they are clear at the start"),
+                Cause::Earthbound => Diagnostic::warning(format!("{lost}: the animation has just leapt, and it hardly left the ground"))
+                    .with_help("a leap that is slowed down hangs for longer than a body can; a true one may need more strength="),
                 Cause::Jumps => Diagnostic::warning(format!("{lost}: the animation jumps to another place"))
                     .with_help("a body cannot, so it carries on from where it is; `reset` in an event starts it afresh"),
                 Cause::Behind => Diagnostic::warning(format!("{lost}: it has been left behind, or has wandered from its place"))

@@ -130,6 +130,15 @@ fn a_start_inside_a_wall_is_reported() {
 }
 
 #[test]
+fn a_leap_that_it_is_too_weak_for_is_reported() {
+    let stage = walker(
+        r#"translate y="0.17 * max(0, 1 - 8 * (t - 0.8) * (t - 0.8))"; simulate effort=0.25 strength=0.3"#,
+        FLOOR,
+    );
+    assert!(said(&at(&stage, 1.5)).contains("hardly left the ground"));
+}
+
+#[test]
 fn every_humanoid_below_a_node_is_simulated() {
     let pair = [-1, 1].map(|x| format!(r#"import "{SAMPLES}/hero.glb" name=hero{} x={x}"#, x + 1)).join("\n");
     let stage = parsed(&format!("timeline seconds=0.1\ngroup {{ {pair}\nsimulate; }}")).unwrap().compile().unwrap();

@@ -155,7 +155,13 @@ class Scene:
 
     def add(self, name: str, content: Source | None = None, *, parent: str | None = None) -> str:
         """Add a node, with a copy of anything that can be opened below it, and return its path."""
-        return str(self._edit("add", name, parent, None if content is None else as_scene(content, {})))
+        if content is None:
+            return str(self._edit("add", name, parent, None))
+        other = as_scene(content, {})
+        known = {*self._compiled.messages(), *other._compiled.messages()}
+        path = str(self._edit("add", name, parent, other))
+        report(remark for remark in self._compiled.messages() if remark not in known)
+        return path
 
     def remove(self, node: str) -> None:
         """Remove a node and all below it."""

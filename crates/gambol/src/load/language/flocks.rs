@@ -26,7 +26,12 @@ fn flock(cx: &mut Context, block: &mut Block, s: &Statement) -> Lowered<()> {
     let (node, mut inner) = cx.open(block, head, s)?;
     cx.run(&mut inner, &own.children, &mut |cx, block, child| take(&mut flock, cx, block, child));
     if !looks.is_empty() {
-        flock.kinds.push(kind(cx, &inner, &looks, s)?);
+        let loose = kind(cx, &inner, &looks, s)?;
+        if !flock.kinds.is_empty() && loose.scene.content.graph.iter().all(|(_, node)| node.model.is_none()) {
+            let cause = "what stands beside the member blocks is one more kind of member, and this one has no shape";
+            cx.warn(&looks[0].origin, cause, "write it in each member block");
+        }
+        flock.kinds.push(loose);
     }
     cx.close(node, inner, Base::Parent);
     cx.scene.add_flock_at(node, flock, s.origin.clone());

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use gambol_formats::Files;
-use gambol_rigging::{Joint, Joints};
+use gambol_rigging::{Joint, Joints, Side};
 use gambol_scene::{Aabb, Diagnostic};
 use glam::Vec3;
 
@@ -73,6 +73,19 @@ fn numbers(statement: &Statement) -> Option<Vec<f64>> {
 
 impl Given {
     pub fn check_places(&self, bounds: Aabb) -> Outcome<()> {
+        /// The least share of the mesh's size that a whole skeleton spans.
+        const SPANNED: f32 = 0.5;
+        let span = Aabb::of(self.joints.values().copied()).size().max_element();
+        let is_whole = Joint::essential().all(|joint| self.joints.contains_key(&joint));
+        if let Some(line) =
+            self.lines.values().next().filter(|_| is_whole && span < SPANNED * bounds.size().max_element())
+        {
+            let help = format!(
+                "positions are in the mesh's own unit, in which it spans {:.3} to {:.3}",
+                bounds.min, bounds.max
+            );
+            return Err(line.error("these joints span under half of the mesh").with_help(help));
+        }
         let margin = MARGIN * bounds.size().max_element();
         let is_outside = |at: Vec3| at.distance(at.clamp(bounds.min, bounds.max)) > margin;
         let Some((joint, _)) = self.joints.iter().find(|(_, at)| is_outside(**at)) else { return Ok(()) };
@@ -92,6 +105,22 @@ impl Given {
                 None => return Err(line.error(format!("{joint} hangs from {parent}, which is not given"))),
                 Some(other) if other == at => return Err(line.error(format!("{joint} and {parent} are in one place"))),
                 Some(_) => {}
+            }
+        }
+        let line_of = |among: [Joint; 2]| among.iter().find_map(|joint| self.lines.get(joint));
+        let across = |of: fn(Side) -> Joint| joints[&of(Side::Left)] - joints[&of(Side::Right)];
+        let roots = Side::BOTH.map(Joint::Arm);
+        if let Some(line) = line_of(roots).or(line_of(Side::BOTH.map(Joint::UpLeg)))
+            && across(Joint::Arm).dot(across(Joint::UpLeg)) < 0.0
+        {
+            return Err(line.error("the left arm is on the side of the right leg"));
+        }
+        for [top, middle, end] in Side::BOTH.into_iter().flat_map(|side| [Joint::arm(side), Joint::leg(side)]) {
+            let line = self.lines.get(&middle).or(line_of([top, end]));
+            if let Some(line) =
+                line.filter(|_| (joints[&middle] - joints[&top]).dot(joints[&end] - joints[&middle]) < 0.0)
+            {
+                return Err(line.error(format!("{middle} is not between {top} and {end}")));
             }
         }
         Ok(())

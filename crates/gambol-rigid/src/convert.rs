@@ -67,3 +67,28 @@ pub fn mass_properties(colliders: &[Collider]) -> MassProperties {
         inertia: DMat3::from_cols_array(&total.reconstruct_inertia_matrix().to_cols_array().map(f64::from)),
     }
 }
+
+/// Wedges that tile the large faces of a hull which have over four corners, such as a round table's top. Parry clips a
+/// contact against only four corners of a face, so what lies on the rest of one has no support, and sinks in.
+pub fn facing_of(shape: &rapier::SharedShape) -> Option<rapier::SharedShape> {
+    /// Metres across a face under which little can lie on it.
+    const LARGE: f32 = 0.4;
+    let hull = shape.as_convex_polyhedron()?;
+    let middle = hull.points().iter().sum::<rapier::Vector>() / hull.points().len() as f32;
+    let mut wedges = Vec::new();
+    for face in hull.faces().iter().filter(|face| face.num_vertices_or_edges > 4) {
+        let indices = &hull.vertices_adj_to_face()[face.first_vertex_or_edge as usize..];
+        let corners: Vec<rapier::Vector> =
+            indices[..face.num_vertices_or_edges as usize].iter().map(|&k| hull.points()[k as usize]).collect();
+        if corners.iter().all(|corner| corner.distance(corners[0]) < LARGE) {
+            continue;
+        }
+        // Strips from side to side, which are wider than the sectors of a fan.
+        let last = corners.len() - 1;
+        for k in 0..last / 2 {
+            let points = [corners[k], corners[k + 1], corners[last - k - 1], corners[last - k], middle];
+            wedges.extend(rapier::SharedShape::convex_hull(&points).map(|wedge| (rapier::Pose::IDENTITY, wedge)));
+        }
+    }
+    (!wedges.is_empty()).then(|| rapier::SharedShape::compound(wedges))
+}

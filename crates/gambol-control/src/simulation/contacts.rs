@@ -191,7 +191,11 @@ pub(super) fn touches(
     };
     report(count + 2, middle.filter(|&(_, _, gap)| gap < least - 1e-4), &mut least);
     // A small thing that lies on a wide face is far from the part's own corners, and would rock on one middle point.
-    if solid.inverse_mass > 0.0 && matches!(part.shape, Shape::Hull(_) | Shape::Cylinder { .. }) {
+    let is_wide = matches!(
+        (&part.shape, &solid.shape),
+        (Shape::Hull(_) | Shape::Cylinder { .. }, _) | (Shape::Cuboid { .. }, Shape::Hull(_))
+    );
+    if solid.inverse_mass > 0.0 && is_wide {
         let (corners, rounding) = corners_of(&solid.shape);
         for (feature, corner) in (count + 3..).zip(corners) {
             let touch = against_point(part, &frame, solid.placement.point(corner), rounding);

@@ -226,6 +226,7 @@ impl World {
             let events =
                 if body.reports_hits { rapier::ActiveEvents::COLLISION_EVENTS } else { rapier::ActiveEvents::empty() };
             let hooks = hooks::needed(&shape, mode != Mode::Fixed);
+            let facing = convert::facing_of(&shape);
             let collider = rapier::ColliderBuilder::new(shape)
                 .active_hooks(hooks)
                 .position(pose(placement))
@@ -237,7 +238,10 @@ impl World {
                 .active_events(events)
                 .collision_groups(body.layer.groups())
                 .user_data(index as u128);
-            self.inner.insert_collider(collider, Some(handle));
+            let facing = facing.map(|shape| rapier::ColliderBuilder { shape, ..collider.clone() }.density(0.0));
+            for collider in [collider].into_iter().chain(facing) {
+                self.inner.insert_collider(collider, Some(handle));
+            }
         }
         self.inner.bodies[handle].recompute_mass_properties_from_colliders(&self.inner.colliders);
         let half_width = body

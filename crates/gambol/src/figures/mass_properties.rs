@@ -3,7 +3,7 @@
 use gambol_control::articulated::{Inertia, Link};
 use gambol_control::figure::{Friction, Part};
 use gambol_physics::Placement;
-use gambol_physics::solid::Shape;
+use gambol_physics::solid::{Shape, Surface};
 use gambol_rigid::{MassProperties, mass_properties};
 use gambol_scene::Diagnostic;
 use glam::Affine3A;
@@ -29,7 +29,7 @@ impl LinkShapes {
                 fault.with_help("put it in a decoration block, to have it only drawn")
             })?);
         }
-        Ok(Self { shapes })
+        Ok(Self { shapes: shapes.into_iter().map(centred).collect() })
     }
 
     /// Gives the link its mass, and returns the parts that the scenery and any fluid act on.
@@ -68,4 +68,14 @@ impl LinkShapes {
         link.inertia = whole.central() * (link.mass / whole.mass);
         Ok(parts)
     }
+}
+
+/// A hull about a point inside it. Contacts take a part's origin to say which side of a sheet it is on, and a model's own
+/// origin is mostly at its base.
+fn centred((placement, shape): (Placement, Shape)) -> (Placement, Shape) {
+    let Shape::Hull(surface) = &shape else { return (placement, shape) };
+    let mut mesh = surface.mesh().clone();
+    let middle = mesh.points.iter().sum::<glam::DVec3>() / mesh.points.len() as f64;
+    mesh.points.iter_mut().for_each(|point| *point -= middle);
+    (placement * Placement::at(middle), Shape::Hull(Surface::new(mesh).into()))
 }

@@ -358,6 +358,7 @@ impl Recipe for FlockRecipe {
             let origin = compiler.origin.clone();
             compiler.warn(&origin, "a microphone on a member hears nothing", "write it outside the flock");
         }
+        compiler.always_simulated.extend([node, center]);
         let room = rules.natural_radius(flock.count as usize);
         let spread = not_negative("spread", flock.spread.unwrap_or(START_SPREAD * room))?;
         check_crowding(&rules, flock.count, spread)?;

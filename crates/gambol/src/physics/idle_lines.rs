@@ -147,6 +147,12 @@ impl PhysicsRecipe {
             if matches!(component, PhysicsComponent::Grain(_) | PhysicsComponent::Jelly(_)) {
                 warn.extend(prospects.unheeded(compiler, node));
             }
+            if let PhysicsComponent::Cloth(cloth) = component
+                && cloth.pins.is_empty()
+                && prospects.handed_over.contains(&node)
+            {
+                warn.push(("attach carries only the pinned vertices of cloth, and this has none", "give it a pin"));
+            }
             if let PhysicsComponent::Body(body) = component {
                 let mut deformed = prospects.deformed.range(hierarchy.subtree(node));
                 if deformed.any(|&it| compiler.graph[hierarchy.ids()[it]].skin.is_some()) {

@@ -36,6 +36,7 @@ fn a_setting_that_can_do_nothing_is_warned_of_at_its_line() {
             "box y=1 { body; box 0.1 name=hook { solid; }; }; box x=3 y=1 { body; connect rope to=hook; }",
             "not pulled back",
         ),
+        ("marker h x=t; plane y=1 { cloth; attach h at=1; }", "only the pinned"),
         ("box name=a { solid; }; box x=t { solid { hit a { reset; }; }; }", "never fires"),
         ("box { scale \"1 + t\"; solid; }", "size changes"),
         ("sphere radius=\"1 + t\" { body; }", "size changes"),

@@ -309,3 +309,25 @@ fn a_bake_keeps_small_moves_under_a_great_scale() {
         assert!((f64::from(place(&nodes, "it").y) - 0.02 * (6.0 * time).sin()).abs() < 6e-4, "{time}");
     }
 }
+
+#[test]
+fn things_lie_anywhere_on_a_round_flat_top() {
+    for kind in ["solid", "body"] {
+        let text = format!(
+            "plane 9 {{ solid; }}; lathe {{ {kind}; point 0 0; point 1 0; point 1.5 1; point 0 1; }}
+            cylinder radius=0.15 height=0.03 name=plate y=1.02 z=0.8 {{ body; }}; box 0.2 name=crate y=1.102 z=-0.8 {{ body; }}"
+        );
+        let [nodes] = played(&text, [3.0]);
+        assert_near(place(&nodes, "plate").y, 1.015, 0.003, kind);
+        assert_near(place(&nodes, "crate").y, 1.1, 0.003, kind);
+    }
+}
+
+#[test]
+fn a_figure_whose_origin_is_at_its_base_stands_on_a_sheet_and_on_another_figure() {
+    for (under, top) in [("plane 9 { solid; }", 0.0), ("figure { root fixed; box 2 1 2 y=0.5; }", 1.0)] {
+        let pot = "lathe { point 0 0; point 0.3 0; point 0.2 0.5; point 0 0.5; }";
+        let rest = at(&format!("{under}; figure it y={} {{ {pot}; }}", top + 0.05), 2.0, "it");
+        assert!((rest.y - top).abs() < 0.005, "{under}: {rest}");
+    }
+}

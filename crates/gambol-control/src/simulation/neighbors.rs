@@ -1,5 +1,7 @@
 //! The solids within a figure's reach, which move on, and give way, through the steps of a tick.
 
+use std::ops::Range;
+
 use gambol_physics::Twist;
 use gambol_physics::collision::Box3;
 use gambol_physics::linkage::{LinkageMotion, Wrench};
@@ -16,6 +18,8 @@ pub(super) struct Neighbor {
     pub solid: Solid,
     /// Its linkage among those that are near, and its place in that.
     member: Option<(usize, usize)>,
+    /// The neighbours among which are all the shapes of its body. A push on one moves them all.
+    whole: Range<usize>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -38,12 +42,20 @@ impl Neighbors {
                 .membership
                 .as_ref()
                 .map(|it| (LinkageMotion::place_in(&mut self.linkages, &it.linkage), it.member));
-            self.list.push(Neighbor { index, is_firm_copy: false, solid: moving, member });
+            self.list.push(Neighbor { index, is_firm_copy: false, solid: moving, member, whole: 0..0 });
             if solid.footprint.is_some() {
                 let solid =
                     Solid { inverse_mass: 0.0, inverse_inertia: DMat3::ZERO, membership: None, ..solid.clone() };
-                self.list.push(Neighbor { index, is_firm_copy: true, solid, member: None });
+                self.list.push(Neighbor { index, is_firm_copy: true, solid, member: None, whole: 0..0 });
             }
+        }
+        let is_same_body =
+            |a: &Neighbor, b: &Neighbor| (a.solid.body, a.solid.center) == (b.solid.body, b.solid.center);
+        let mut start = 0;
+        for shapes in self.list.chunk_by_mut(is_same_body) {
+            let whole = start..start + shapes.len();
+            shapes.iter_mut().for_each(|shape| shape.whole = whole.clone());
+            start = whole.end;
         }
     }
 
@@ -83,11 +95,15 @@ impl Neighbors {
 
     #[inline]
     pub fn push(&mut self, neighbor: usize, point: DVec3, impulse: DVec3) {
-        let Neighbor { solid, member, .. } = &mut self.list[neighbor];
+        let Neighbor { solid, member, whole, .. } = &self.list[neighbor];
         let wrench = Wrench::at(point - solid.center, impulse);
         match *member {
             Some((linkage, member)) => self.linkages[linkage].push(member, wrench),
-            None => solid.kick(wrench),
+            None if solid.inverse_mass > 0.0 => {
+                let whole = whole.clone();
+                self.list[whole].iter_mut().for_each(|shape| shape.solid.kick(wrench));
+            }
+            None => {}
         }
     }
 

@@ -331,3 +331,14 @@ fn a_figure_whose_origin_is_at_its_base_stands_on_a_sheet_and_on_another_figure(
         assert!((rest.y - top).abs() < 0.005, "{under}: {rest}");
     }
 }
+
+#[test]
+fn a_thing_of_many_shapes_lands_on_a_figure_without_a_bounce() {
+    let shapes = "box 0.3 y=0.15; box 0.3 y=0.15 x=0.3; box 0.3 y=0.15 z=0.3; box 0.3 y=0.15 x=-0.3";
+    for thing in [format!("figure it y=1.2 {{ {shapes}; }}"), format!("group it y=1.2 {{ {shapes}; body; }}")] {
+        let text = format!("figure {{ root fixed; box 3 1 3 y=0.5; }}; {thing}");
+        for nodes in played(&text, [0.3, 1.5]) {
+            assert_near(place(&nodes, "it").y, 1.0, 0.01, &thing);
+        }
+    }
+}

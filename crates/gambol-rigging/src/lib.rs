@@ -2,7 +2,7 @@
 //!
 //! This crate is internal and has no stable API; use the `gambol` crate.
 //!
-//! Both steps work in the body's own [frame](frame::Frame), where it stands along Y, faces +Z and has its left at +X,
+//! Both steps work in the body's own frame, where it stands along Y, faces +Z and has its left at +X,
 //! and where the mesh is about one unit across. Lengths in constants are in that unit unless they say otherwise.
 
 mod curve;

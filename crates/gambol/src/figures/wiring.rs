@@ -41,7 +41,11 @@ impl Assembly {
             let force = shove.force.clone();
             let start = shove.start.clone();
             let seconds = shove.seconds.clone();
-            let site = self.site(&shove.spot)?;
+            let mut site = self.site(&shove.spot)?;
+            // A character's own node and its root bone move with its hips, but lie on the floor.
+            if self.character.is_some() && site.link == 0 && shove.spot.point == glam::DVec3::ZERO {
+                site.point = glam::DVec3::ZERO;
+            }
             self.figure.shoves.push(ExternalForce { site, force, start, seconds });
         }
         self.figure.find_mirror();

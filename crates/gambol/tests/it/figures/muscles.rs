@@ -139,6 +139,13 @@ fn a_leap_that_it_is_too_weak_for_is_reported() {
 }
 
 #[test]
+fn a_shove_on_the_character_is_one_on_its_hips() {
+    let [whole, hips] =
+        ["hero", "hips"].map(|name| walker(&format!("simulate effort=0.25; shove {name} x=200 at=0.1"), FLOOR));
+    assert_eq!(position(&at(&whole, 0.4), "hips"), position(&at(&hips, 0.4), "hips"));
+}
+
+#[test]
 fn every_humanoid_below_a_node_is_simulated() {
     let pair = [-1, 1].map(|x| format!(r#"import "{SAMPLES}/hero.glb" name=hero{} x={x}"#, x + 1)).join("\n");
     let stage = parsed(&format!("timeline seconds=0.1\ngroup {{ {pair}\nsimulate; }}")).unwrap().compile().unwrap();
